@@ -1,0 +1,1 @@
+"""The library: events, models, storage, learners and queries. It starts no process."""

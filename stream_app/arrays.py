@@ -1,0 +1,32 @@
+"""The array types that the models share, and the few operations that all of them need."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Keys = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+Item = TypeVar("Item", bound=np.generic)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scales the last axis to length 1, and leaves a zero vector as it is.
+
+    >>> unit(np.array([[3.0, 4.0], [0.0, 0.0]])).tolist()
+    [[0.6, 0.8], [0.0, 0.0]]
+    """
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    scaled: Floats = vectors / np.where(lengths > 0, lengths, 1)
+    return scaled
+
+
+def grown(array: NDArray[Item], rows: int) -> NDArray[Item]:
+    """`array` itself if it has `rows` rows, or else a copy padded with zeros to at least twice its length."""
+    if rows <= len(array):
+        return array
+    larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

@@ -1,0 +1,29 @@
+"""What can go wrong. Each message names the thing, the cause and the remedy."""
+
+
+class EyefulError(Exception):
+    """A failure that the caller or the operator can act on; its message is written for them."""
+
+
+class InvalidInputError(EyefulError):
+    """The caller sent something that cannot be accepted. Nothing has changed."""
+
+
+class UnreadableImageError(InvalidInputError):
+    """A file is not an image that can be decoded. The message gives the cause, without the file's name."""
+
+
+class NotFoundError(EyefulError):
+    """The caller named an image or a session that does not exist."""
+
+
+class UnavailableError(EyefulError):
+    """A backend is away or the backlog is full. The same call can succeed later."""
+
+
+class SetupError(EyefulError):
+    """The service cannot start as it was asked to."""
+
+
+class FencedError(EyefulError):
+    """Another learner has committed to the partition since this one read it."""

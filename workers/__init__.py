@@ -1,0 +1,1 @@
+"""The processes: thin shells around `stream_app`."""
