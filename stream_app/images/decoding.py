@@ -1,0 +1,77 @@
+"""From the bytes of a file to the picture that a viewer would show."""
+
+import warnings
+from contextlib import suppress
+from io import BytesIO
+
+import pillow_heif
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from stream_app.errors import UnreadableImageError
+from stream_app.images.colour import eight_bit, srgb_on_white
+
+# Pillow's other readers are little used, and its EPS reader runs Ghostscript. AVIF comes before HEIF
+# because both claim files with the generic brand, and only the first hands back those that it cannot read.
+FORMATS = {
+    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
+    "PNG": (".png", ".apng"),
+    "WEBP": (".webp",),
+    "TIFF": (".tif", ".tiff"),
+    "AVIF": (".avif",),
+    "HEIF": (".heic", ".heif", ".hif"),
+    "GIF": (".gif",),
+    "BMP": (".bmp",),
+}
+SUFFIXES = frozenset(suffix for suffixes in FORMATS.values() for suffix in suffixes)
+PIXEL_LIMIT = 300_000_000
+
+# The cheap reductions are box filters. Stopping at twice the size that the caller needs leaves the last
+# step to the caller's own filter, which hides their aliasing.
+HEADROOM = 2
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = PIXEL_LIMIT
+# Pillow warns of damaged metadata that it then skips. `catch_warnings` around a call is not thread-safe.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+def decode(data: bytes, *, side: int | None = None) -> Image.Image:
+    """The first frame of an image file, upright, in 8-bit sRGB, on white and without metadata.
+
+    A caller that needs only `side` pixels on the shorter side may get a smaller copy, never below that.
+    Raises `UnreadableImageError` for anything that cannot be decoded.
+    """
+    if not data:
+        raise UnreadableImageError("the file is empty")
+    try:
+        return _picture(data, side)
+    except UnidentifiedImageError as error:
+        raise UnreadableImageError(
+            "the file is damaged or not a supported image (JPEG, PNG, WebP, TIFF, AVIF, HEIC, GIF, BMP)"
+        ) from error
+    except Image.DecompressionBombError as error:
+        raise UnreadableImageError(
+            f"the image has more than {PIXEL_LIMIT // 10**6} megapixels; save a smaller copy"
+        ) from error
+    except MemoryError as error:
+        raise UnreadableImageError("the image does not fit in memory; save a smaller copy") from error
+    except Exception as error:  # Each codec reports damage with exception types of its own.
+        raise UnreadableImageError("the image is damaged or cut short") from error
+
+
+def _picture(data: bytes, side: int | None) -> Image.Image:
+    file = Image.open(BytesIO(data), formats=tuple(FORMATS))
+    if file.width * file.height > PIXEL_LIMIT:  # Pillow itself refuses only at twice its limit.
+        raise Image.DecompressionBombError
+    if side:
+        file.draft(None, (HEADROOM * side, HEADROOM * side))
+    file.load()
+    # In place, so that the turn stands even where the rest of the EXIF block is too broken to rewrite.
+    with suppress(Exception):
+        ImageOps.exif_transpose(file, in_place=True)
+    image = eight_bit(file)
+    if side and (factor := min(image.size) // (HEADROOM * side)) > 1:
+        image = image.reduce(factor)
+    picture = srgb_on_white(image, file.info.get("icc_profile"))
+    picture.info.clear()
+    return picture
