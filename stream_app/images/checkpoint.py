@@ -1,0 +1,84 @@
+"""Pretrained weights on the Hugging Face hub, and the cache of what is built from them."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from safetensors import safe_open
+
+from stream_app.arrays import Floats
+from stream_app.errors import SetupError
+from stream_app.images.graph import Affine
+
+GRAPH_VERSION = 1  # Raise it with any change to the graphs, or caches will go on serving the old ones.
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The tensors of a safetensors file whose names start with `prefix`, each read when it is asked for."""
+
+    file: Path
+    prefix: str = ""
+
+    def within(self, module: str) -> "Weights":
+        return Weights(self.file, f"{self.prefix}{module}.")
+
+    def tensor(self, name: str) -> Floats:
+        with safe_open(self.file, "numpy") as tensors:
+            array: Floats = tensors.get_tensor(self.prefix + name)
+        return array
+
+    def layer(self, name: str) -> Affine:
+        return Affine(self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias"))
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One commit of a model's repository."""
+
+    repository: str
+    revision: str
+
+    def weights(self) -> Weights:
+        return Weights(self.download("model.safetensors"))
+
+    def download(self, name: str) -> Path:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # The client reads it on import.
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.repository, name, revision=self.revision))
+        except Exception as error:  # The client lets through the errors of whichever transport it used.
+            cause = str(error.__cause__ or error).partition("\n")[0].rstrip(".")
+            raise SetupError(
+                f"cannot download {self.repository} from the Hugging Face hub ({cause}); "
+                "start once with a network connection, or pass --encoder classic, which needs no download"
+            ) from error
+
+    def cached(self, cache: Path, name: str, build: Callable[[], bytes]) -> Path:
+        """The file `name` in this checkpoint's folder of `cache`. The first process to miss it builds it."""
+        model = self.repository.rpartition("/")[2]
+        path = cache / f"{model}-{self.revision[:8]}-v{GRAPH_VERSION}" / name
+        try:
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with FileLock(path.with_name("build.lock")):
+                    if not path.exists():
+                        _write_atomically(path, build())
+        except OSError as error:
+            raise SetupError(
+                f"cannot write the encoder to {path.parent} ({error.strerror or error}); "
+                "make room there and let this user write to it"
+            ) from error
+        return path
+
+
+def _write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f"{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
