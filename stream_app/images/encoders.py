@@ -1,0 +1,49 @@
+"""What an encoder does, and how to get one by name."""
+
+from pathlib import Path
+from typing import Protocol
+
+from PIL import Image
+
+from stream_app.arrays import Floats
+from stream_app.errors import SetupError
+
+
+class Encoder(Protocol):
+    """Turns images, and perhaps texts, into vectors of one space. Any number of threads may share one."""
+
+    width: int
+    """The length of every vector."""
+
+    side: int
+    """The pixels that it needs on an image's shorter side; pass this to `decode`."""
+
+    reads_text: bool
+
+    def encode_image(self, image: Image.Image) -> Floats:
+        """The float32 vector of an RGB image: finite, never all zero, and dependent on that image alone."""
+
+    def encode_text(self, text: str) -> Floats:
+        """The float32 vector of a description. Raises `InvalidInputError` unless `reads_text`."""
+
+
+def load_encoder(name: str, cache: Path) -> Encoder | None:
+    """The encoder called `name`, or None for "none". A pretrained one is built in `cache` on first use."""
+    # Imported on demand, so that a process pays only for the runtime that it uses.
+    match name:
+        case "siglip":
+            from stream_app.images.siglip import Siglip
+
+            return Siglip(cache)
+        case "dinov2":
+            from stream_app.images.dinov2 import Dinov2
+
+            return Dinov2(cache)
+        case "classic":
+            from stream_app.images.classic import Classic
+
+            return Classic()
+        case "none":
+            return None
+        case _:
+            raise SetupError(f"there is no encoder called {name!r}; choose siglip, dinov2, classic or none")
