@@ -1,5 +1,6 @@
 """The array types that the models share, and the few operations that all of them need."""
 
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -30,3 +31,8 @@ def grown(array: NDArray[Item], rows: int) -> NDArray[Item]:
     larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def blocks(keys: Keys, size: int = 4096) -> Iterator[Keys]:
+    """Few enough keys at a time that their vectors fit in the processor's cache."""
+    return (keys[start : start + size] for start in range(0, len(keys), size))

@@ -1,0 +1,27 @@
+"""Event time: whole microseconds since 1970."""
+
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+SECOND = 1_000_000
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_lock = threading.Lock()
+_latest = 0
+
+
+def stamp() -> int:
+    """The time now, and later than every earlier stamp even if the clock is coarse or is set back."""
+    global _latest
+    with _lock:
+        _latest = max(_latest + 1, time.time_ns() // 1000)
+        return _latest
+
+
+def from_datetime(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def to_datetime(microseconds: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=microseconds)

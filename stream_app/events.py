@@ -1,0 +1,109 @@
+"""Everything that can happen to a library. Every change is one of these events, in the log.
+
+`time` is in microseconds since 1970, stamped once, when the event enters.
+"""
+
+import numpy as np
+
+from stream_app.arrays import Floats
+from stream_app.records import Record
+
+
+class Rated(Record, frozen=True, kw_only=True, tag="rating"):
+    user: str
+    image: str
+    rating: float
+    time: int
+
+
+class RatingDeleted(Record, frozen=True, kw_only=True, tag="rating_deleted"):
+    user: str
+    image: str
+    time: int
+
+
+class UserErased(Record, frozen=True, kw_only=True, tag="user_erased"):
+    user: str
+    time: int
+
+
+class Source(Record, frozen=True, kw_only=True):
+    """The file in a photo folder that an image was read from, as it was then."""
+
+    path: bytes
+    size: int
+    modified: int
+    digest: str
+
+
+class ImageAdded(Record, frozen=True, kw_only=True, tag="image"):
+    """A new image, or a new vector for a known one. `vector` is little-endian float32."""
+
+    id: str
+    vector: bytes
+    time: int
+    source: Source | None = None
+    upload: str | None = None
+
+
+class ImageDeleted(Record, frozen=True, kw_only=True, tag="image_deleted"):
+    id: str
+    time: int
+
+
+class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
+    path: bytes
+    prefix: str
+
+
+class PhotoFound(Record, frozen=True, kw_only=True, tag="photo_found"):
+    """A known photo has moved, been touched or come back. Its content is the same."""
+
+    key: int
+    id: str
+    source: Source
+
+
+class PhotoLost(Record, frozen=True, kw_only=True, tag="photo_lost"):
+    key: int
+
+
+class Query(Record, frozen=True, kw_only=True):
+    """What a session looks for: a library image, or else a vector, with the text that it came from."""
+
+    image: str | None = None
+    vector: bytes | None = None
+    text: str | None = None
+
+
+class Page(Record, frozen=True, kw_only=True):
+    """The preliminary results in the order shown. Those in `set_b` came from `code`; the rest are set A."""
+
+    shown: list[str]
+    set_b: list[str] = []
+    code: int | None = None
+
+
+class Selected(Record, frozen=True, kw_only=True, tag="selection"):
+    """Picks and rejections in a session, with all that is needed to learn from them, and no user."""
+
+    session: str
+    query: Query
+    page: Page
+    selected: list[str]
+    rejected: list[str]
+    time: int
+
+
+RatingEvent = Rated | RatingDeleted | UserErased
+ImageEvent = ImageAdded | ImageDeleted | PhotoFound | PhotoLost
+LibraryEvent = ImageEvent | FolderAdded | Selected
+Event = RatingEvent | LibraryEvent
+
+
+def pack_vector(vector: Floats) -> bytes:
+    return vector.astype("<f4").tobytes()
+
+
+def unpack_vector(packed: bytes) -> Floats:
+    return np.frombuffer(packed, "<f4")

@@ -1,0 +1,38 @@
+"""The log: accepted events, in order within each partition, until they are learned."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+
+class Message(NamedTuple):
+    """Some events for one partition, packed together."""
+
+    partition: int
+    payload: bytes
+    events: int
+
+
+class Entry(NamedTuple):
+    offset: int
+    payload: bytes
+
+
+class Log(Protocol):
+    """Offsets count a partition's events from 1, and a message has the offset of its last event.
+
+    Every method may raise `UnavailableError`, and may be called from any thread.
+    """
+
+    def append(self, messages: Sequence[Message]) -> dict[int, int]:
+        """Makes the messages durable, and returns the last offset that they took in each partition."""
+
+    def read(self, partition: int, after: int, limit: int, timeout: float) -> list[Entry]:
+        """The next messages, about `limit` events of them. Waits `timeout` seconds if there are none."""
+
+    def ends(self) -> dict[int, int]:
+        """The last offset in each partition that has ever had a message."""
+
+    def trim(self, partition: int, through: int) -> None:
+        """Forgets the messages up to an offset."""
+
+    def close(self) -> None: ...

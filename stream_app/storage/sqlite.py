@@ -1,0 +1,68 @@
+"""One SQLite file, shared by threads: many readers and one writer at a time."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from stream_app.errors import SetupError, UnavailableError
+
+
+def schema(name: str) -> str:
+    return (files("stream_app.storage") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+class Database:
+    def __init__(self, path: Path, tables: str, *, durable: bool = True) -> None:
+        self._path = path
+        self._durable = durable
+        self._idle: list[sqlite3.Connection] = []
+        self._turn = threading.Lock()
+        try:
+            self._writer = self._connect()
+            self._writer.execute("PRAGMA journal_mode = WAL")
+            self._writer.executescript(tables)
+        except sqlite3.DatabaseError as error:
+            raise SetupError(
+                f"{path} cannot be opened: {error}; check its permissions, or restore it from a backup"
+            ) from error
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._reporting():
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            try:
+                yield connection
+            finally:
+                self._idle.append(connection)
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction, committed unless the block raises."""
+        with self._turn, self._reporting(), self._writer:
+            self._writer.execute("BEGIN IMMEDIATE")
+            yield self._writer
+
+    def close(self) -> None:
+        with self._turn:
+            for connection in (*self._idle, self._writer):
+                connection.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
+        connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+        # On macOS a plain fsync stops at the drive's cache.
+        connection.execute(f"PRAGMA fullfsync = {int(self._durable)}")
+        return connection
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise UnavailableError(f"{self._path.name}: {error}; check the data folder's disk") from error

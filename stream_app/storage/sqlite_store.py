@@ -1,0 +1,98 @@
+"""The store in SQLite files."""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from stream_app.errors import FencedError
+from stream_app.storage.sqlite import Database, schema
+from stream_app.storage.store import Checkpoint, Key, Writes
+
+ROWS_PER_STATEMENT = 256
+
+# CROSS JOIN fixes the order of the loops, so that each wanted row is one look-up.
+_READ = 'SELECT grp, key, value FROM (VALUES {rows}) CROSS JOIN "{table}" ON grp = column1 AND key = column2'
+_SCAN = 'SELECT grp, key, value FROM "{table}" WHERE grp IN (VALUES {rows})'
+_PUT = 'REPLACE INTO "{table}" VALUES {rows}'
+
+
+class SqliteStore:
+    def __init__(self, folder: Path) -> None:
+        self._database = Database(folder / "store.db", schema("store"))
+        # A file of their own spares sessions a disk sync and a wait behind the learners' commits.
+        self._kept = Database(folder / "sessions.db", schema("kept"), durable=False)
+        with self._database.reading() as sql:
+            self._tables = {name for (name,) in sql.execute("SELECT name FROM sqlite_master")}
+
+    def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
+        paired = bool(keys) and isinstance(keys[0], tuple)
+        return self._select(_READ, table, [_columns(key) for key in keys], paired)
+
+    def scan(self, table: str, groups: Sequence[int] | None = None) -> dict[Key, bytes]:
+        wanted = [0] if groups is None else groups
+        return self._select(_SCAN, table, [(group,) for group in wanted], paired=groups is not None)
+
+    def checkpoints(self) -> dict[int, Checkpoint]:
+        with self._database.reading() as sql:
+            return {row[0]: Checkpoint(*row[1:]) for row in sql.execute("SELECT * FROM checkpoints")}
+
+    def commit(self, partition: int, checkpoint: Checkpoint, writes: Writes) -> None:
+        for table in writes:
+            self._create(table)
+        with self._database.writing() as sql:
+            stored = sql.execute("SELECT commits FROM checkpoints WHERE part = ?", (partition,)).fetchone()
+            if checkpoint.commits != (stored[0] if stored else 0) + 1:
+                raise FencedError(f"another learner has committed to partition {partition}")
+            sql.execute("REPLACE INTO checkpoints VALUES (?, ?, ?)", (partition, *checkpoint))
+            for table, rows in writes.items():
+                present = [(*_columns(key), value) for key, value in rows.items() if value is not None]
+                absent = [_columns(key) for key, value in rows.items() if value is None]
+                _in_bulk(sql, _PUT, table, sorted(present))
+                sql.executemany(f'DELETE FROM "{table}" WHERE grp = ? AND key = ?', absent)
+
+    def keep(self, name: str, value: bytes, seconds: float) -> None:
+        now = time.time()
+        with self._kept.writing() as sql:
+            sql.execute("DELETE FROM kept WHERE expires <= ?", (now,))
+            sql.execute("REPLACE INTO kept VALUES (?, ?, ?)", (name, value, now + seconds))
+
+    def recall(self, name: str) -> bytes | None:
+        with self._kept.reading() as sql:
+            query = "SELECT value FROM kept WHERE name = ? AND expires > ?"
+            rows = sql.execute(query, (name, time.time())).fetchall()
+        return rows[0][0] if rows else None
+
+    def close(self) -> None:
+        self._database.close()
+        self._kept.close()
+
+    def _create(self, table: str) -> None:
+        if table not in self._tables:
+            with self._database.writing() as sql:
+                sql.execute(schema("table").format(table=table))
+            self._tables.add(table)
+
+    def _select(self, query: str, table: str, wanted: list[Any], paired: bool) -> dict[Key, bytes]:
+        self._create(table)
+        with self._database.reading() as sql:
+            rows = _in_bulk(sql, query, table, wanted)
+        if paired:
+            return {(group, key): value for group, key, value in rows}
+        return {key: value for _, key, value in rows}
+
+
+def _columns(key: Key) -> tuple[int, int | str]:
+    return key if isinstance(key, tuple) else (0, key)
+
+
+def _in_bulk(sql: sqlite3.Connection, statement: str, table: str, rows: list[Any]) -> list[Any]:
+    """Runs a statement on many rows at once, since each call hands the interpreter lock to another thread."""
+    results = []
+    for start in range(0, len(rows), ROWS_PER_STATEMENT):
+        some = rows[start : start + ROWS_PER_STATEMENT]
+        places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+        results += sql.execute(statement.format(table=table, rows=places), [*chain(*some)]).fetchall()
+    return results
