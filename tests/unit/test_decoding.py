@@ -24,9 +24,7 @@ CUT_EXIF = b"Exif\0\0II*\0\x08\0\0\0\x05\0\x12\x01"
 
 def flag(size: tuple[int, int] = (96, 64)) -> Image.Image:
     """A picture whose every turn and flip looks different."""
-    return Image.fromarray(np.array(QUARTERS, np.uint8).reshape(2, 2, 3)).resize(
-        size, Image.Resampling.NEAREST
-    )
+    return Image.fromarray(np.array(QUARTERS, np.uint8).reshape(2, 2, 3)).resize(size, Image.Resampling.NEAREST)
 
 
 def saved(image: Image.Image, kind: str, **options: Any) -> bytes:
@@ -217,9 +215,7 @@ def test_transparent_parts_lie_on_white(kind: str) -> None:
         ("P", "GIF", RED, {"transparency": 0}),
     ],
 )
-def test_every_way_to_say_transparent_gives_white(
-    mode: str, kind: str, fill: Any, options: dict[str, Any]
-) -> None:
+def test_every_way_to_say_transparent_gives_white(mode: str, kind: str, fill: Any, options: dict[str, Any]) -> None:
     assert_shows(decode(saved(Image.new(mode, (8, 8), fill), kind, **options)), WHITE, within=0)
 
 

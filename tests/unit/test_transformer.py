@@ -32,9 +32,7 @@ class Draw:
     def block(self) -> Block:
         return Block(
             norm=self.norm(),
-            attention=Attention(
-                query=self.linear(), key=self.linear(), value=self.linear(), mix=self.linear()
-            ),
+            attention=Attention(query=self.linear(), key=self.linear(), value=self.linear(), mix=self.linear()),
             perceptron=Perceptron(
                 norm=self.norm(),
                 expand=self.linear(outputs=2 * WIDTH),
@@ -110,9 +108,7 @@ def test_patches_become_tokens_row_by_row(draw: Draw, tmp_path: Path) -> None:
     pixels, projection = draw.normal(8, 12, 3), Affine(draw.normal(WIDTH, 3, 4, 4), draw.normal(WIDTH))
     graph = Graph(np.float32, pixels.shape)
     tokens = Transformer(graph=graph, heads=HEADS, gelu_approximation="none").embed_patches(projection)
-    expected = (
-        np.einsum("rycxk,wkyx->rcw", pixels.reshape(2, 4, 3, 4, 3), projection.weight) + projection.bias
-    )
+    expected = np.einsum("rycxk,wkyx->rcw", pixels.reshape(2, 4, 3, 4, 3), projection.weight) + projection.bias
     assert error(run(graph, tokens, pixels, tmp_path), expected) < 1e-5
 
 

@@ -20,13 +20,9 @@ def test_a_file_is_built_once(tmp_path: Path) -> None:
     assert MODEL.cached(tmp_path, "graph", lambda: b"second").read_bytes() == b"first"
 
 
-def test_a_new_revision_or_graph_version_builds_again(
-    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
-) -> None:
+def test_a_new_revision_or_graph_version_builds_again(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     MODEL.cached(tmp_path, "graph", lambda: b"old")
-    assert (
-        Checkpoint("maker/model", "fedcba98").cached(tmp_path, "graph", lambda: b"new").read_bytes() == b"new"
-    )
+    assert Checkpoint("maker/model", "fedcba98").cached(tmp_path, "graph", lambda: b"new").read_bytes() == b"new"
     monkeypatch.setattr(checkpoint, "GRAPH_VERSION", checkpoint.GRAPH_VERSION + 1)
     assert MODEL.cached(tmp_path, "graph", lambda: b"newer").read_bytes() == b"newer"
 
@@ -63,9 +59,7 @@ from stream_app.images.encoders import load_encoder
 load_encoder({name!r}, pathlib.Path(sys.argv[1]))
 """
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
-    result = subprocess.run(
-        [sys.executable, "-c", script, tmp_path], env=offline, capture_output=True, text=True
-    )
+    result = subprocess.run([sys.executable, "-c", script, tmp_path], env=offline, capture_output=True, text=True)
     message = result.stderr.splitlines()[-1]
     assert "SetupError: cannot download" in message
     assert "--encoder classic" in message

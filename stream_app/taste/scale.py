@@ -1,0 +1,52 @@
+"""The range of a library's ratings."""
+
+import math
+from typing import Self
+
+from stream_app.arrays import Floats
+from stream_app.records import Record
+
+_BEND = 0.1
+
+
+class Scale(Record, frozen=True):
+    """The models see every scale as -2 to 2, so that their priors hold for all of them.
+
+    >>> import numpy as np
+    >>> Scale.parse("0:100").standardise(np.array([0, 75])).tolist()
+    [-2.0, 1.0]
+    """
+
+    low: float
+    high: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            low, high = map(float, text.split(":"))
+        except ValueError:
+            low = high = math.nan
+        if not 0 < high - low < math.inf:
+            raise ValueError(f"{text!r} is not a scale; give the lowest and the highest rating, such as 1:5")
+        return cls(low, high)
+
+    def __str__(self) -> str:
+        return f"{self.low:.15g}:{self.high:.15g}"
+
+    def __contains__(self, rating: float) -> bool:
+        return self.low <= rating <= self.high
+
+    @property
+    def step(self) -> float:
+        """The rating points in one of the models' units."""
+        return (self.high - self.low) / 4
+
+    def standardise(self, ratings: Floats) -> Floats:
+        return (ratings - self.low) / self.step - 2
+
+    def restore(self, scores: Floats) -> Floats:
+        """Scores beyond the scale are bent into it, not cut off, so that they keep their order."""
+        inside = scores.astype(float).clip(_BEND - 2, 2 - _BEND)
+        beyond = scores - inside
+        restored: Floats = (inside + _BEND * beyond / (_BEND + abs(beyond)) + 2) * self.step + self.low
+        return restored
