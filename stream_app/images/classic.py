@@ -62,9 +62,7 @@ def texture(grey: Image.Image) -> Floats:
     histograms = []
     for side in TEXTURE_SIDES:
         levels = np.asarray(grey.resize((side, side), Image.Resampling.BOX), np.int16)
-        neighbours = np.stack(
-            [levels[row : row + side - 2, column : column + side - 2] for row, column in RING]
-        )
+        neighbours = np.stack([levels[row : row + side - 2, column : column + side - 2] for row, column in RING])
         brighter = neighbours > levels[1:-1, 1:-1] + NOISE
         one_arc = (brighter != np.roll(brighter, 1, axis=0)).sum(axis=0) <= 2
         histograms.append(_shares(np.where(one_arc, brighter.sum(axis=0), 9), 10))
@@ -82,9 +80,7 @@ def shape(grey: Image.Image) -> Floats:
     edges = np.where(np.hypot(down, across) > EDGE, directions, DIRECTIONS)
     half, middle = SIDE // 2, SIDE // 4
     corners = ((0, 0), (0, half), (half, 0), (half, half), (middle, middle))
-    return np.stack(
-        [_shares(edges[top : top + half, left : left + half], DIRECTIONS + 1) for top, left in corners]
-    )
+    return np.stack([_shares(edges[top : top + half, left : left + half], DIRECTIONS + 1) for top, left in corners])
 
 
 def _shares(labels: NDArray[np.number], bins: int) -> Floats:

@@ -33,9 +33,7 @@ def srgb_on_white(image: Image.Image, profile: bytes | None) -> Image.Image:
 def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if profile:
         with suppress(ImageCms.PyCMSError):  # Viewers ignore a profile that is broken or does not fit.
-            transform = ImageCms.buildTransform(
-                BytesIO(profile), ImageCms.createProfile("sRGB"), image.mode, "RGB"
-            )
+            transform = ImageCms.buildTransform(BytesIO(profile), ImageCms.createProfile("sRGB"), image.mode, "RGB")
             return transform.apply(image)
     return image.convert("RGB")
 

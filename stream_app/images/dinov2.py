@@ -72,9 +72,7 @@ def _blocks(tower: Weights) -> Iterator[Block]:
         yield Block(
             norm=block.layer("norm1"),
             attention=Attention(query=query, key=key, value=value, mix=mix),
-            perceptron=Perceptron(
-                norm=block.layer("norm2"), expand=block.layer("mlp.fc1"), contract=contract
-            ),
+            perceptron=Perceptron(norm=block.layer("norm2"), expand=block.layer("mlp.fc1"), contract=contract),
         )
 
 

@@ -26,9 +26,7 @@ class Graph:
     """A function of one tensor, `INPUT`. Tensors go by name, and each method returns that of its result."""
 
     def __init__(self, dtype: DTypeLike, shape: tuple[int, ...]) -> None:
-        self._input = helper.make_tensor_value_info(
-            INPUT, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape
-        )
+        self._input = helper.make_tensor_value_info(INPUT, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 
@@ -72,9 +70,7 @@ class Graph:
         output = helper.make_tensor_value_info("output", TensorProto.FLOAT, ["width"])
         graph = helper.make_graph([*self._nodes, flatten], "tower", [self._input], [output], self._constants)
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
-        file: bytes = helper.make_model(
-            graph, opset_imports=opsets, ir_version=IR_VERSION
-        ).SerializeToString()
+        file: bytes = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION).SerializeToString()
         return file
 
     def _constant(self, array: NDArray[Any]) -> str:

@@ -56,9 +56,7 @@ class _Reader:
         try:
             self._tokenizer = Tokenizer.from_file(str(vocabulary)).compile()
         except Exception as error:  # The library raises nothing narrower.
-            raise SetupError(
-                f"cannot load {vocabulary} ({error}); delete it to have it fetched again"
-            ) from error
+            raise SetupError(f"cannot load {vocabulary} ({error}); delete it to have it fetched again") from error
         self._tower = Tower(graph)
 
     def __call__(self, text: str) -> Floats:

@@ -1,0 +1,72 @@
+"""The images of a library as a worker holds them: ids, which are live, and a working copy of the vectors."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from stream_app.arrays import Floats, Keys, Mask, grown, unit
+from stream_app.storage.layout import Image
+
+
+class Catalog:
+    def __init__(self, scratch: Path | None) -> None:
+        self.ids: list[str] = []
+        self.keys: dict[str, int] = {}
+        self.arrivals: list[str] = []  # every id, in the order that it became known here
+        self.count = 0
+        self._live: Mask = np.zeros(1, bool)
+        self._vectors: Floats = np.zeros((0, 0), np.float16)
+        self._scratch = scratch
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def find(self, id_: str) -> int | None:
+        """The key of the live image that has, or once had, this id."""
+        key = self.keys.get(id_)
+        return key if key is not None and self._live[key] else None
+
+    def live(self, keys: Keys) -> Mask:
+        """An image that the store has and this copy does not have yet is not live."""
+        live = self._live
+        return (keys < len(live)) & live.take(keys, mode="clip")
+
+    def live_keys(self) -> Keys:
+        return np.flatnonzero(self._live)
+
+    def vectors(self, keys: Keys) -> Floats:
+        """Of unit length, and not centred."""
+        return self._vectors[keys].astype(np.float32)
+
+    def features(self, keys: Keys, centre: Floats) -> Floats:
+        """What the models see of each image: its direction from the centre."""
+        if not len(keys):
+            return np.zeros((0, len(centre)), np.float32)
+        return unit(self.vectors(keys) - centre)
+
+    def put_vectors(self, keys: Keys, vectors: Floats) -> None:
+        if keys.max() >= len(self._vectors):
+            self._grow(2 * int(keys.max() + 1), vectors.shape[1])
+        self._vectors[keys] = unit(vectors.astype(float))
+
+    def put_images(self, images: Iterable[tuple[int, Image]]) -> None:
+        """New keys must come in order."""
+        for key, image in images:
+            self.ids[key : key + 1] = [image.id]
+            self._live = grown(self._live, key + 1)
+            self.count += image.live - bool(self._live[key])
+            self._live[key] = image.live
+
+    def put_aliases(self, aliases: dict[str, int]) -> None:
+        self.arrivals += [id_ for id_ in aliases if id_ not in self.keys]
+        self.keys |= aliases
+
+    def _grow(self, rows: int, width: int) -> None:
+        """The file has no name, so it goes with the process however that ends."""
+        with tempfile.TemporaryFile(dir=self._scratch) as file:
+            larger = np.asarray(np.memmap(file, np.float16, "w+", shape=(rows, width)))
+        if len(self._vectors):
+            larger[: len(self._vectors)] = self._vectors
+        self._vectors = larger

@@ -1,0 +1,41 @@
+"""Uploaded image files, kept in a folder under the hash of their content."""
+
+import hashlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from stream_app.errors import UnavailableError
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def save_upload(folder: Path, content: bytes) -> str:
+    """Returns the file's digest once the file is durable, so that no event names one that a crash lost."""
+    name = digest(content)
+    shelf = folder / name[:2]
+    try:
+        shelf.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            with (Path(scratch) / name).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            (Path(scratch) / name).replace(shelf / name)
+        for each in (shelf, folder, folder.parent):
+            _sync_folder(each)
+    except OSError as error:
+        raise UnavailableError(f"an upload cannot be saved: {error.strerror}; check the data disk") from error
+    return name
+
+
+def _sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":  # which cannot open a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,93 @@
+"""What callers may send, and how it becomes events. A batch is checked whole before any of it is published."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from stream_app import clock
+from stream_app.errors import InvalidInputError
+from stream_app.events import ImageAdded, Rated, pack_vector, unpack_vector
+from stream_app.records import Record
+from stream_app.taste.scale import Scale
+
+LONGEST_ID = 4096
+WIDEST_VECTOR = 4096
+CLOCK_SKEW = 24 * 3600 * clock.SECOND
+
+Id = Annotated[str, Meta(min_length=1, max_length=LONGEST_ID)] | int
+Vector = Annotated[list[float] | bytes, Meta(description="Numbers, or base64 of little-endian float32")]
+Time = Annotated[datetime, Meta(tz=True)] | float
+
+
+class Input(Record, frozen=True, forbid_unknown_fields=True):
+    """A misspelt field is an error, since ignoring it would lose what it holds."""
+
+
+class NewImage(Input, frozen=True):
+    id: Id
+    vector: Vector
+
+
+class NewRating(Input, frozen=True):
+    """`time` is RFC 3339 or Unix seconds, and the time of arrival by default. The latest rating stands."""
+
+    user: Id
+    image: Id
+    rating: float
+    time: Time | None = None
+
+
+def accept_ratings(ratings: Sequence[NewRating], scale: Scale) -> list[Rated]:
+    now, events = clock.stamp(), []
+    for position, each in enumerate(ratings):
+        if each.rating not in scale:
+            raise InvalidInputError(
+                f"ratings[{position}].rating: {each.rating:g} is outside the library's scale {scale}; "
+                "convert it to that scale"
+            )
+        time = now if each.time is None else _accept_time(each.time, now, f"ratings[{position}].time")
+        events.append(Rated(user=str(each.user), image=str(each.image), rating=each.rating, time=time))
+    return events
+
+
+def accept_images(images: Sequence[NewImage], width: int | None) -> list[ImageAdded]:
+    """In a library that has no width yet, the first vector sets it."""
+    now, events = clock.stamp(), []
+    for position, each in enumerate(images):
+        vector = accept_vector(each.vector, width, f"images[{position}].vector")
+        width = len(unpack_vector(vector))
+        events.append(ImageAdded(id=str(each.id), vector=vector, time=now))
+    return events
+
+
+def accept_vector(given: Vector, width: int | None, place: str) -> bytes:
+    if isinstance(given, bytes) and len(given) % 4:
+        raise InvalidInputError(f"{place}: {len(given)} bytes are not whole numbers; send little-endian float32")
+    with np.errstate(over="ignore"):
+        packed = given if isinstance(given, bytes) else pack_vector(np.array(given))
+    vector = unpack_vector(packed)
+    if width is not None and len(vector) != width:
+        fault = f"it has {len(vector)} numbers and the library's have {width}; use the library's encoder"
+    elif not 0 < len(vector) <= WIDEST_VECTOR:
+        fault = f"it has {len(vector)} numbers; send from 1 to {WIDEST_VECTOR}"
+    elif not np.isfinite(vector).all():
+        fault = "it holds NaN, or a number too large for float32; send finite numbers"
+    elif not vector.any():
+        fault = "it is all zeros and points nowhere; check what the encoder was given"
+    else:
+        return packed
+    raise InvalidInputError(f"{place}: {fault}")
+
+
+def _accept_time(given: Time, now: int, place: str) -> int:
+    time = clock.from_datetime(given) if isinstance(given, datetime) else given * clock.SECOND
+    if time < 0:
+        raise InvalidInputError(f"{place}: {given} is before 1970; leave it out to use the time of arrival")
+    if not time <= now + CLOCK_SKEW:
+        raise InvalidInputError(
+            f"{place}: {given} is more than a day ahead; send RFC 3339 or Unix seconds, not milliseconds"
+        )
+    return round(time)

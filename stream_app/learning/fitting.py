@@ -1,0 +1,112 @@
+"""The M step: sums the rating partitions' deltas, fits the model, and publishes it."""
+
+from functools import partial
+
+import numpy as np
+
+from stream_app.arrays import Floats, grown
+from stream_app.errors import FencedError
+from stream_app.histories import history
+from stream_app.replica import Replica
+from stream_app.storage import layout
+from stream_app.storage.layout import LIBRARY, MODEL, ONLY, Coverage
+from stream_app.storage.transaction import Transaction
+from stream_app.taste.online_em import Witness, m_step
+from stream_app.taste.statistics import Contributions, Statistics
+from stream_app.taste.topics import FOUNDER_RATINGS
+
+WITNESSES = 128
+WITNESS_RATINGS = 64
+IMAGES_PER_BLOCK = 256
+# The statistics are saved once the deltas to replay after a restart outweigh them, and at least this many.
+UNSAVED_ROWS = 10_000
+
+
+class Fitter:
+    """Runs beside the library partition's learner, and is fenced in the same way."""
+
+    def __init__(self, replica: Replica) -> None:
+        self._replica, self._library, self._store = replica, replica.library, replica.library.store
+        self._checkpoint = self._library.checkpoint(MODEL)
+        self._coverage = layout.COVERAGE.get(self._store, ONLY) or Coverage()
+        self._summed = dict(self._coverage.saved)
+        self._unsaved_blocks: set[int] = set()
+        self._unsaved_rows = 0
+        self.statistics = Statistics()
+        for block, moments in layout.STATISTICS.scan(self._store).items():
+            self._block(block)[:] = moments
+
+    def step(self) -> bool:
+        """Publishes a new model if anything has changed, and tells whether it has."""
+        checkpoints = self._store.checkpoints()
+        due = {p: checkpoints[p].commits for p in self._library.rating_partitions if p in checkpoints}
+        self._replica.refresh()
+        with self._replica.lock:
+            revised, model = (
+                self._replica.summary.revised,
+                self._replica.model.but(centre=self._replica.centre),
+            )
+        if {**due, LIBRARY: revised} == {LIBRARY: 0, **self._coverage.fitted}:
+            return False
+        for partition, commits in due.items():
+            self._sum(partition, commits)
+
+        transaction = Transaction(self._store, MODEL, self._checkpoint)
+        catalog, rated = self._replica.catalog, self.statistics.rated()
+        images, witnesses = rated[catalog.live(rated)], self._witnesses(model.centre)
+        if len(images):
+            features = partial(catalog.features, centre=model.centre)
+            model = m_step(model, features, images, self.statistics.moments[images], list(witnesses.values()))
+            eligible = [user for user, each in witnesses.items() if len(each.history.images) >= FOUNDER_RATINGS]
+            model = model.but(topics=model.topics.seeded(eligible))
+        transaction[layout.MODELS][ONLY] = model if len(images) else None
+
+        self._coverage = self._coverage.but(fitted={**due, LIBRARY: revised})
+        if self._unsaved_rows >= max(UNSAVED_ROWS, len(rated)):
+            self._save(transaction)
+        transaction[layout.COVERAGE][ONLY] = self._coverage
+        self._checkpoint = transaction.commit()
+        self._replica.refresh()
+        return True
+
+    def _sum(self, partition: int, commits: int) -> None:
+        for number in range(self._summed.get(partition, 0) + 1, commits + 1):
+            delta = layout.DELTAS.get(self._store, (partition, number))
+            if delta is None:
+                raise FencedError("another learner has taken over the M step")
+            for sign, (images, values) in ((1, delta.added), (-1, delta.removed)):
+                self.statistics.add(Contributions(images, values), sign)
+                self._unsaved_blocks.update(np.unique(images // IMAGES_PER_BLOCK).tolist())
+                self._unsaved_rows += 1 + len(images)
+        self._summed[partition] = commits
+
+    def _save(self, transaction: Transaction) -> None:
+        for block in self._unsaved_blocks:
+            transaction[layout.STATISTICS][block] = self._block(block).copy()
+        self._coverage = self._coverage.but(saved=dict(self._summed))
+        self._unsaved_blocks, self._unsaved_rows = set(), 0
+
+    def _block(self, block: int) -> Floats:
+        end = (block + 1) * IMAGES_PER_BLOCK
+        self.statistics.moments = grown(self.statistics.moments, end)
+        return self.statistics.moments[end - IMAGES_PER_BLOCK : end]
+
+    def _witnesses(self, centre: Floats) -> dict[int, Witness]:
+        """Another random sample for each step, of few enough users that the rest still make a model."""
+        tallies = layout.TALLIES.read(self._store, self._library.rating_partitions)
+        random = np.random.default_rng(self._checkpoint.commits)
+        drawn = [
+            self._library.user_key(partition, serial)
+            for partition, tally in tallies.items()
+            for serial in random.choice(tally.keys, min(tally.keys, 2 * WITNESSES), replace=False).tolist()
+        ]
+        profiles = layout.PROFILES.read(self._store, drawn)
+        raters = [user for user in random.permutation(drawn).tolist() if user in profiles and profiles[user].ratings]
+        most = min(WITNESSES, 1 + sum(tally.users for tally in tallies.values()) // 4)
+        witnesses = {}
+        for user in raters[:most]:
+            rows = layout.CONTRIBUTIONS.scan(self._store, [user])
+            contributions = Contributions.unpack([image for _, image in rows], list(rows.values()))
+            own = history(self._replica, user, profiles[user], centre, newest=WITNESS_RATINGS)
+            witnesses[user] = Witness(own, contributions)
+        return witnesses

@@ -1,0 +1,111 @@
+"""The facts about images: their keys, ids, vectors and files."""
+
+import logging
+
+import numpy as np
+
+from stream_app.arrays import Floats, unit
+from stream_app.events import ImageAdded, ImageDeleted, ImageEvent, PhotoFound, PhotoLost, unpack_vector
+from stream_app.storage import layout
+from stream_app.storage.layout import ONLY, Image, Space, Summary
+from stream_app.storage.transaction import Transaction
+
+# The centre is the mean of the library and this many zero vectors, so that three photos still differ from it.
+CENTRE_PRIOR = 10
+# It is renewed once the mean has moved by this share of the images' distance from it.
+CENTRE_DRIFT = 0.01
+
+logger = logging.getLogger(__name__)
+
+
+class ImageLedger:
+    """Applies the image events of one transaction."""
+
+    def __init__(self, transaction: Transaction, space: str) -> None:
+        self.vectors = transaction[layout.vectors_in(space)]
+        self._transaction, self._space = transaction, space
+        self._images, self._aliases = transaction[layout.IMAGES], transaction[layout.ALIASES]
+        self._summary = transaction[layout.SUMMARY][ONLY] or Summary()
+        self._arrived: list[Floats] = []
+
+    def apply(self, event: ImageEvent) -> None:
+        match event:
+            case ImageAdded():
+                self._add(event)
+            case ImageDeleted():
+                key = self._aliases[event.id]
+                if key is not None and (image := self._images[key]):
+                    self._put(key, image.but(deleted=True, time=max(event.time, image.time)))
+            case PhotoFound():
+                self._find(event)
+            case PhotoLost():
+                if image := self._images[event.key]:
+                    self._put(event.key, image.but(lost=True))
+
+    def close(self) -> None:
+        if self._arrived:
+            self._recentre(unit(np.array(self._arrived, float)))
+        if self._images.written:
+            self._transaction[layout.SUMMARY][ONLY] = self._summary
+
+    def _add(self, event: ImageAdded) -> None:
+        vector = unpack_vector(event.vector)
+        if not self._fits(vector):
+            logger.warning("image %r is dropped: another vector has just fixed a different width", event.id)
+            return
+        key, known = self._holder(event.id)
+        # Neither a late duplicate nor reading its folder again brings a deleted image back.
+        if known and known.deleted and (event.time <= known.time or event.source):
+            return
+        if key is None:
+            key = self._summary.keys
+            self._summary = self._summary.but(keys=key + 1)
+        elif self.vectors[key] != event.vector:
+            self._revise()
+        self._put(key, Image(event.id, event.time, upload=event.upload))
+        self.vectors[key] = event.vector
+        self._arrived.append(vector)
+        if event.source:
+            self._transaction[layout.SOURCES][key] = event.source
+
+    def _find(self, event: PhotoFound) -> None:
+        if (image := self._images[event.key]) is None:
+            return
+        key, displaced = self._holder(event.id)
+        if displaced and key is not None and key != event.key:
+            # Its file was overwritten, or its own move follows. Either way it keeps its ratings.
+            self._put(key, displaced.but(id=f"{event.id} (replaced {key})", lost=True))
+        self._put(event.key, image.but(id=event.id, lost=False))
+        self._transaction[layout.SOURCES][event.key] = event.source
+
+    def _holder(self, id_: str) -> tuple[int, Image] | tuple[None, None]:
+        """The image whose present id this is. An id that an image has moved away from is free."""
+        key = self._aliases[id_]
+        if key is not None and (image := self._images[key]) and image.id == id_:
+            return key, image
+        return None, None
+
+    def _put(self, key: int, image: Image) -> None:
+        if (before := self._images[key]) and before.live != image.live:
+            self._revise()
+        if not before or before.id != image.id:
+            self._aliases[image.id] = key
+            self._summary = self._summary.but(arrived=self._transaction.number)
+        self._images[key] = image
+
+    def _revise(self) -> None:
+        self._summary = self._summary.but(revised=self._transaction.number)
+
+    def _fits(self, vector: Floats) -> bool:
+        space = self._transaction[layout.SPACES][self._space]
+        return len(vector) == len(space.centre if space else self._arrived[0] if self._arrived else vector)
+
+    def _recentre(self, vectors: Floats) -> None:
+        spaces, zero = self._transaction[layout.SPACES], np.zeros(vectors.shape[1])
+        space = spaces[self._space] or Space(total=zero, count=0, centre=zero, version=0)
+        space = space.but(total=space.total + vectors.sum(0), count=space.count + len(vectors))
+        mean = space.total / (space.count + CENTRE_PRIOR)
+        if not space.version or np.linalg.norm(mean - space.centre) > CENTRE_DRIFT * np.sqrt(1 - mean @ mean):
+            space = space.but(centre=mean.astype(np.float32), version=space.version + 1)
+            self._revise()
+        spaces[self._space] = space

@@ -1,0 +1,97 @@
+"""The learner of a rating partition."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from stream_app.events import RatingEvent, UserErased
+from stream_app.learning.ledger import RatingLedger, waiting_in
+from stream_app.learning.partition import Learner
+from stream_app.learning.profiles import Profiles
+from stream_app.publishing import rating_events
+from stream_app.replica import Replica
+from stream_app.storage.layout import COVERAGE, DELTAS, ONLY, PROFILES, TALLIES, Coverage, Tally
+from stream_app.storage.log import Entry
+from stream_app.storage.transaction import Transaction
+
+# One E step for each rating is not enough for EM to converge, so each changed rating also pays for this
+# many revisits of others, up to so many rounds of the partition. The cost of an event stays constant.
+REVISITS_PER_RATING = 32
+MOST_ROUNDS = 10
+RATINGS_PER_STEP = 2000
+USERS_PER_STEP = 200
+
+
+class RatingLearner(Learner):
+    def __init__(self, replica: Replica, partition: int) -> None:
+        super().__init__(replica, partition)
+        self._tally = TALLIES.get(self.store, partition) or Tally()
+        self._waiting = waiting_in(self.store, partition)
+        self._arrivals_seen = 0
+
+    def idle(self) -> bool:
+        self.replica.refresh()
+        if self._tally.pending and self._tally.followed < self.replica.summary.arrived:
+            self._apply([], offset=None)
+            return True
+        # A new round waits for an M step on the last, or it would only repeat it.
+        if self._tally.owed > 0 and self._coverage().fitted.get(self.partition, 0) >= self._tally.swept:
+            self._revisit()
+            return True
+        return False
+
+    def _learn(self, entries: list[Entry]) -> None:
+        self._apply([event for entry in entries for event in rating_events(entry.payload)], entries[-1].offset)
+
+    def _apply(self, events: Sequence[RatingEvent], offset: int | None) -> None:
+        transaction, catalog = self._begin(), self.replica.catalog
+        named = {event.image for event in events if not isinstance(event, UserErased)}
+        with self.replica.lock:
+            images = {id_: catalog.keys[id_] for id_ in named if id_ in catalog.keys}
+            unseen = catalog.arrivals[self._arrivals_seen :]
+            arrivals = [(id_, catalog.keys[id_]) for id_ in unseen if id_ in self._waiting]
+            self._arrivals_seen, followed = len(catalog.arrivals), self.replica.commits
+
+        ledger = RatingLedger(transaction, self.library, self.partition, self._waiting, self._tally.keys)
+        ledger.admit(arrivals)
+        ledger.apply(events, images)
+        profiles = Profiles(transaction, self.replica, {user for user, _ in ledger.before} | {*ledger.pending})
+        profiles.replace(ledger.before)
+        owed = self._tally.owed + REVISITS_PER_RATING * len(ledger.before)
+        self._tally = self._tally.but(keys=ledger.keys, followed=followed, owed=owed)
+        self._commit(transaction, profiles, ledger.pending, offset)
+
+    def _revisit(self) -> None:
+        transaction, tally = self._begin(), self._tally
+        founders = self.replica.model.topics.unfounded()
+        users = {user for user in founders if user % self.library.settings.partitions == self.partition}
+        serials = range(tally.cursor, min(tally.cursor + USERS_PER_STEP, tally.keys))
+        keys = [self.library.user_key(self.partition, serial) for serial in serials]
+        stored, cursor, size = PROFILES.read(self.store, keys), tally.cursor, 0
+        for user in keys:
+            cursor += 1
+            if user in stored:
+                users.add(user)
+                size += stored[user].ratings
+            if size >= RATINGS_PER_STEP:
+                break
+
+        profiles = Profiles(transaction, self.replica, users)
+        profiles.revisit()
+        self._tally = tally.but(owed=tally.owed - size, cursor=cursor)
+        if cursor == tally.keys:
+            self._tally = self._tally.but(cursor=0, swept=transaction.number)
+        self._commit(transaction, profiles, Counter(), offset=None)
+
+    def _commit(self, transaction: Transaction, profiles: Profiles, pending: Counter[int], offset: int | None) -> None:
+        delta, changes = profiles.close(pending)
+        transaction[DELTAS][self.partition, transaction.number] = delta
+        saved = self._coverage().saved.get(self.partition, 0)
+        for number in range(self._tally.trimmed + 1, saved + 1):
+            transaction[DELTAS][self.partition, number] = None
+        tally = self._tally.but(**{name: getattr(self._tally, name) + by for name, by in changes.items()})
+        self._tally = tally.but(trimmed=saved, owed=min(tally.owed, MOST_ROUNDS * tally.ratings))
+        transaction[TALLIES][self.partition] = self._tally
+        self.checkpoint = transaction.commit(offset)
+
+    def _coverage(self) -> Coverage:
+        return COVERAGE.get(self.store, ONLY) or Coverage()

@@ -1,0 +1,64 @@
+"""How far the learners have come."""
+
+from collections.abc import Iterator
+
+from stream_app.library import Library
+from stream_app.publishing import Receipt, unlearned
+from stream_app.records import Record
+from stream_app.replica import Replica
+from stream_app.storage.layout import COVERAGE, LIBRARY, ONLY, TALLIES, Coverage, Tally
+
+
+class Progress(Record, frozen=True, kw_only=True):
+    images: int
+    users: int
+    ratings: int
+    codes: int
+    pending: int
+    lag: int
+    fitting: int
+
+
+def progress(replica: Replica) -> Progress:
+    """Reads each stage after the one that feeds it, so that work in flight is never missed."""
+    library = replica.library
+    lag = unlearned(library)
+    replica.refresh()
+    summary, tallies = replica.summary, _tallies(library)
+    lag += sum(_has_yet_to_follow(tally, summary.arrived) for tally in tallies)
+
+    checkpoints = library.store.checkpoints()
+    fitted = (COVERAGE.get(library.store, ONLY) or Coverage()).fitted
+    due = {p: checkpoints[p].commits for p in library.rating_partitions if p in checkpoints}
+    due[LIBRARY] = summary.revised
+    unfitted = sum(fitted.get(partition, 0) < commits for partition, commits in due.items())
+    return Progress(
+        images=replica.catalog.count,
+        users=sum(tally.users for tally in tallies),
+        ratings=sum(tally.ratings for tally in tallies),
+        codes=len(replica.codes),
+        pending=sum(tally.pending for tally in tallies),
+        lag=lag,
+        fitting=lag + unfitted + sum(max(0, tally.owed) for tally in tallies),
+    )
+
+
+def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:
+    """Yields for as long as the events are not learned and visible here. The caller sleeps in between."""
+    library = replica.library
+    for partition, offset in receipt.items():
+        while library.checkpoint(partition).offset < offset:
+            yield True
+    replica.refresh()
+    if LIBRARY in receipt:
+        arrived = replica.summary.arrived
+        while any(_has_yet_to_follow(tally, arrived) for tally in _tallies(library)):
+            yield True
+
+
+def _tallies(library: Library) -> list[Tally]:
+    return list(TALLIES.read(library.store, library.rating_partitions).values())
+
+
+def _has_yet_to_follow(tally: Tally, arrived: int) -> bool:
+    return tally.pending > 0 and tally.followed < arrived

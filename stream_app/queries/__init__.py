@@ -1,0 +1,1 @@
+"""Answers from a replica and the store: scores, recommendations, sessions and listings."""

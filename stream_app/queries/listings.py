@@ -1,0 +1,135 @@
+"""What a library holds, a page at a time. A page's `next` is the cursor of the one after it."""
+
+import heapq
+from datetime import datetime
+from itertools import islice
+
+import numpy as np
+
+from stream_app import clock
+from stream_app.errors import InvalidInputError, NotFoundError
+from stream_app.events import unpack_vector
+from stream_app.queries.scores import profile_of
+from stream_app.records import Record
+from stream_app.replica import Replica
+from stream_app.storage import layout
+
+IMAGES_PER_CODE = 100
+
+
+class ListedImage(Record, frozen=True, omit_defaults=True):
+    id: str
+    vector: list[float] | None = None
+
+
+class ImagePage(Record, frozen=True):
+    images: list[ListedImage]
+    next: str | None
+
+
+class ListedRating(Record, frozen=True):
+    image: str
+    rating: float
+    time: datetime
+
+
+class RatingPage(Record, frozen=True):
+    ratings: list[ListedRating]
+    next: str | None
+
+
+class UserSummary(Record, frozen=True):
+    """`topic_counts` sums the topic posteriors of the `ratings` that are learned; `topics` is theta."""
+
+    ratings: int
+    pending: int
+    topic_counts: list[float]
+    topics: list[float]
+
+
+class Member(Record, frozen=True):
+    image: str
+    confidence: int
+
+
+class ListedCode(Record, frozen=True):
+    code: int
+    images: list[Member]
+
+
+class CodePage(Record, frozen=True):
+    codes: list[ListedCode]
+    next: str | None
+
+
+def one_image(replica: Replica, id_: str, with_vector: bool) -> ImagePage:
+    replica.refresh()
+    if (key := replica.catalog.find(id_)) is None:
+        raise NotFoundError(f"id: {id_!r} is not in the library; leave id out to list what is")
+    return ImagePage(_listed(replica, [key], with_vector), None)
+
+
+def images(replica: Replica, cursor: str | None, count: int, with_vectors: bool) -> ImagePage:
+    """In the order of their arrival."""
+    replica.refresh()
+    live = replica.catalog.live_keys()
+    keys = live[live >= _position(cursor)][: count + 1].tolist()
+    return ImagePage(_listed(replica, keys[:count], with_vectors), _next(keys, count))
+
+
+def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> RatingPage:
+    """In the order of their images' ids, so that a pending rating keeps its place when its image arrives."""
+    key, _ = profile_of(replica, replica.library.user_hash(user))
+    store, own = replica.library.store, [] if key is None else [key]
+    pending, learned = layout.PENDING.scan(store, own), layout.RATINGS.scan(store, own)
+    replica.refresh()
+    by_id = {id_: rating for (_, id_), rating in pending.items()}
+    by_id |= {replica.catalog.ids[image]: rating for (_, image), rating in learned.items()}
+    standing = (
+        ListedRating(id_, rating.value, clock.to_datetime(rating.time))
+        for id_, rating in sorted(by_id.items())
+        if rating.value is not None and id_ >= (cursor or "")
+    )
+    rows = list(islice(standing, count + 1))
+    return RatingPage(rows[:count], rows[count].image if len(rows) > count else None)
+
+
+def user_summary(replica: Replica, user: str) -> UserSummary:
+    _, profile = profile_of(replica, replica.library.user_hash(user))
+    replica.refresh()
+    theta = replica.model.topics.theta(np.array(profile.topic_counts))
+    return UserSummary(profile.ratings, profile.pending, list(profile.topic_counts), theta.tolist())
+
+
+def codes(replica: Replica, cursor: str | None, count: int) -> CodePage:
+    start, catalog = _position(cursor), replica.catalog
+    with replica.lock:
+        replica.refresh()
+        listed = []
+        for code in sorted(code for code in replica.codes.members if code >= start):
+            members = replica.codes.members[code]
+            keys = np.array(list(members), np.int64)
+            best = heapq.nlargest(IMAGES_PER_CODE, keys[catalog.live(keys)].tolist(), key=members.__getitem__)
+            if best:
+                listed.append(ListedCode(code, [Member(catalog.ids[key], members[key]) for key in best]))
+            if len(listed) > count:
+                break
+    return CodePage(listed[:count], _next([each.code for each in listed], count))
+
+
+def _listed(replica: Replica, keys: list[int], with_vectors: bool) -> list[ListedImage]:
+    table = layout.vectors_in(replica.library.settings.encoder)
+    stored = table.read(replica.library.store, keys if with_vectors else [])
+    vectors = {key: unpack_vector(packed).tolist() for key, packed in stored.items()}
+    return [ListedImage(replica.catalog.ids[key], vectors.get(key)) for key in keys]
+
+
+def _position(cursor: str | None) -> int:
+    try:
+        return int(cursor or 0)
+    except ValueError:
+        raise InvalidInputError("cursor: it is not from this listing; pass `next` back as it came") from None
+
+
+def _next(positions: list[int], count: int) -> str | None:
+    return str(positions[count]) if len(positions) > count else None

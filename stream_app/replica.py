@@ -1,0 +1,109 @@
+"""A worker's copy of the library partition and the model, kept current from the store's change feed."""
+
+import threading
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from stream_app.arrays import Floats, Keys, blocks
+from stream_app.catalog import Catalog
+from stream_app.events import unpack_vector
+from stream_app.library import Library
+from stream_app.retrieval.codes import CodeBook
+from stream_app.retrieval.index import Index
+from stream_app.storage import layout
+from stream_app.storage.layout import LIBRARY, MODEL, ONLY, Change, Space, Summary
+from stream_app.taste.model import Model
+
+
+class Replica:
+    """All the threads of a process share one. Hold `lock` to see it stand still.
+
+    `commits` is the last commit of the library partition that it reflects. Rows are read after the feed
+    that names them, so they may be newer than that; reading one again changes nothing.
+    """
+
+    def __init__(self, library: Library, scratch: Path | None = None) -> None:
+        self.library = library
+        self.lock = threading.RLock()
+        self.commits = self.model_version = 0
+        self.summary = Summary()
+        self.space: Space | None = None
+        self.catalog = Catalog(scratch)
+        self.codes = CodeBook(self.catalog.vectors)
+        self._index = Index(self.catalog)
+        self._model: Model | None = None
+        self._store = library.store
+        self.refresh()
+
+    @property
+    def centre(self) -> Floats:
+        return self.space.centre if self.space else np.zeros(0, np.float32)
+
+    @property
+    def model(self) -> Model:
+        return self._model or Model.blank(self.centre)
+
+    def features(self, keys: Keys) -> Floats:
+        return self.catalog.features(keys, self.centre)
+
+    def candidates(self, direction: Floats, count: int, without: Collection[int] = ()) -> Keys:
+        with self.lock:
+            return self._index.candidates(direction, count, without)
+
+    def refresh(self) -> None:
+        with self.lock:
+            commits = {partition: at.commits for partition, at in self._store.checkpoints().items()}
+            if commits[LIBRARY] > self.commits:
+                self._follow(commits[LIBRARY])
+            if commits.get(MODEL, 0) > self.model_version:
+                self._model, self.model_version = layout.MODELS.get(self._store, ONLY), commits[MODEL]
+
+    def _follow(self, commits: int) -> None:
+        missed = commits - self.commits
+        feed = layout.FEED.read(self._store, range(self.commits + 1, commits + 1)) if self.commits else {}
+        if len(feed) == missed:
+            self._catch_up(list(feed.values()))
+        else:
+            self._reload()
+        self.commits = commits
+
+    def _catch_up(self, changes: list[Change]) -> None:
+        aliases = layout.ALIASES.read(self._store, {id_ for change in changes for id_ in change.aliases})
+        codes = {code for change in changes for code in change.codes}
+        members = {member for change in changes for member in change.members}
+        self._read_images(
+            {key for change in changes for key in change.images},
+            {key for change in changes for key in change.vectors},
+        )
+        self.catalog.put_aliases(aliases)
+        self.codes.put_codes(dict.fromkeys(codes) | layout.CODES.read(self._store, codes))
+        self.codes.put_members(dict.fromkeys(members, 0) | layout.MEMBERS.read(self._store, members))
+
+    def _reload(self) -> None:
+        """At the start, and after falling so far behind that the feed has been trimmed."""
+        aliases, codes = layout.ALIASES.scan(self._store), layout.CODES.scan(self._store)
+        members = layout.MEMBERS.scan(self._store, list(codes))
+        self.codes = CodeBook(self.catalog.vectors)
+        known = set(range(len(self.catalog)))
+        self._read_images(known, known)
+        self.catalog.put_aliases(aliases)
+        self.codes.put_codes(codes)
+        self.codes.put_members(members)
+
+    def _read_images(self, rows: set[int], vectors: set[int]) -> None:
+        """Reads these again, and every new image. So it comes after any row that may name an image."""
+        self.summary = layout.SUMMARY.get(self._store, ONLY) or Summary()
+        if not (rows or self.summary.keys > len(self.catalog)):
+            return
+        encoder = self.library.settings.encoder
+        self.space = layout.SPACES.get(self._store, encoder)
+        new = set(range(len(self.catalog), self.summary.keys))
+        changed = np.array(sorted(vectors | new), np.int64)
+        for keys in blocks(changed):
+            packed = layout.vectors_in(encoder).read(self._store, keys.tolist())
+            self.catalog.put_vectors(keys, np.stack([unpack_vector(packed[key]) for key in keys.tolist()]))
+        self.catalog.put_images(sorted(layout.IMAGES.read(self._store, rows | new).items()))
+        self.codes.images_changed(vectors)
+        self._index.update(changed, self.centre)

@@ -1,0 +1,19 @@
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+from tests.rig import Rig
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread_as_in_the_service():
+    threadpool_limits(1)
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with Rig(tmp_path) as rig:
+        yield rig

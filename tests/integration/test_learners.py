@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+
+from stream_app import clock
+from stream_app.errors import FencedError, SetupError, UnavailableError
+from stream_app.events import ImageAdded, ImageDeleted, Rated, RatingDeleted, UserErased, pack_vector
+from stream_app.learning.ratings import RatingLearner
+from stream_app.library import Library
+from stream_app.publishing import publish
+from stream_app.replica import Replica
+from stream_app.storage.layout import DELTAS, USERS
+from stream_app.storage.sqlite_log import SqliteLog
+from tests.rig import clustered
+
+
+def rated(rating, time, image="0"):
+    return Rated(user="ann", image=image, rating=rating, time=time)
+
+
+@pytest.fixture
+def rig(rig):
+    rig.add(clustered(2, 10))
+    return rig
+
+
+def test_the_latest_time_wins_and_log_order_breaks_ties(rig):
+    rig.learn(rated(5, time=20), rated(1, time=10))
+    assert rig.ratings("ann") == {"0": 5}
+    rig.learn(rated(3, time=20))
+    assert rig.ratings("ann") == {"0": 3}
+
+
+@pytest.mark.parametrize("removal", [RatingDeleted(user="ann", image="0", time=10), UserErased(user="ann", time=10)])
+def test_a_rating_from_a_clock_that_is_ahead_can_be_removed_for_good(rig, removal):
+    rig.learn(rated(5, time=99), removal, rated(5, time=99))
+    assert rig.ratings("ann") == {}
+    rig.learn(rated(2, time=100))
+    assert rig.ratings("ann") == {"0": 2}
+
+
+def test_an_erased_user_leaves_no_id(rig):
+    rig.learn(rated(5, time=1), rated(5, time=1, image="late"), UserErased(user="ann", time=2))
+    assert [user.id for user in USERS.scan(rig.store).values()] == [None]
+    assert not any("ann" in name for name in USERS.scan(rig.store))
+
+
+def test_a_pending_rating_survives_a_restart_and_is_learned_when_its_image_comes(rig):
+    rig.learn(rated(5, time=1, image="late"))
+    assert (rig.progress().pending, rig.progress().ratings) == (1, 0)
+    rig.restart()
+    rig.add(clustered(1, 1), ["late"])
+    assert (rig.progress().pending, rig.progress().ratings) == (0, 1)
+
+
+def test_redelivered_events_are_dropped(rig):
+    rig.publish(rated(5, time=1))
+    entries, learner = rig.log.read(0, 0, 10, 0), rig.learners[1]
+    rig.learn(rated(2, time=1))
+    learner.learn(entries)
+    assert rig.ratings("ann") == {"0": 2}
+
+
+def test_a_stale_learner_is_fenced(rig):
+    stale = RatingLearner(rig.replica, 0)
+    rig.learn(rated(5, time=1))
+    with pytest.raises(FencedError):
+        stale.learn(rig.log.read(0, 0, 10, 0))
+    assert rig.progress().ratings == 1
+
+
+def test_a_deleted_image_is_masked_in_the_model_and_a_late_duplicate_does_not_bring_it_back(rig):
+    added = ImageAdded(id="x", vector=pack_vector(clustered(1, 1)[0]), time=clock.stamp())
+    rig.learn(added, rated(5, time=1, image="x"), rated(1, time=1))
+    rig.learn(ImageDeleted(id="x", time=clock.stamp()), added)
+    rig.settle()
+    assert rig.replica.model.shared.rated.tolist() == [0]
+    assert rig.scores("ann", ["x"]).tolist() == [None]
+
+    rig.learn(added.but(time=clock.stamp()))
+    rig.settle()
+    assert rig.replica.model.shared.rated.tolist() == [0, 20]
+
+
+@pytest.mark.parametrize("feed_length", [1, 100])
+def test_another_replica_catches_up_by_the_feed_or_by_reloading(rig, monkeypatch, feed_length):
+    monkeypatch.setattr("stream_app.learning.library.FEED_LENGTH", feed_length)
+    other = Replica(rig.library)
+    rig.add(clustered(2, 1, seed=1), ["0", "new"])
+    rig.select(rig.search(2), [3, 4])
+    rig.learn(ImageDeleted(id="1", time=clock.stamp()))
+    other.refresh()
+
+    keys = np.arange(21)
+    assert other.catalog.ids == rig.replica.catalog.ids
+    assert other.catalog.live(keys).tolist() == [key != 1 for key in keys]
+    assert np.array_equal(other.features(keys), rig.replica.features(keys))
+    assert other.codes.members == rig.replica.codes.members != {}
+
+
+def test_deltas_go_once_the_statistics_are_saved(rig, monkeypatch):
+    monkeypatch.setattr("stream_app.learning.fitting.UNSAVED_ROWS", 1)
+    for time in range(20):
+        rig.learn(rated(1 + time % 5, time))
+        rig.fitter.step()
+    assert len(DELTAS.scan(rig.store, [0])) == 1
+
+
+def test_a_full_backlog_refuses_more_until_it_is_learned(rig):
+    rig.publish(rated(1, time=1), rated(2, time=2))
+    with pytest.raises(UnavailableError, match="backlog is full"):
+        publish(rig.library, [rated(3, time=3)], backlog=2)
+    rig.learn()
+    assert publish(rig.library, [rated(3, time=3)], backlog=2) == {0: 3}
+
+
+def test_a_log_that_is_behind_its_store_is_refused(rig, tmp_path_factory):
+    empty = SqliteLog(tmp_path_factory.mktemp("empty"))
+    with pytest.raises(SetupError, match="log is older than the store"):
+        Library.open(empty, rig.store)
+    empty.close()

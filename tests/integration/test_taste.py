@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from stream_app.arrays import unit
+from stream_app.queries import listings
+from stream_app.taste.scale import Scale
+from tests.rig import Rig, clustered
+
+SCHOOLS, USERS, IMAGES, WIDTH, RATINGS = 3, 90, 300, 16, 40
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Vectors, each school's true scores, and ratings by users of those schools, in a random order."""
+    random = np.random.default_rng(0)
+    vectors = unit(random.standard_normal((IMAGES, WIDTH)))
+    truth = 3 + 0.8 * np.sqrt(WIDTH) * unit(random.standard_normal((SCHOOLS, WIDTH))) @ vectors.T
+    rows = [
+        (user, image, np.clip(random.normal(truth[user % SCHOOLS, image], 0.3), 1, 5))
+        for user in range(USERS)
+        for image in random.choice(IMAGES, RATINGS, replace=False)
+    ]
+    return vectors, truth.clip(1, 5), [rows[row] for row in random.permutation(len(rows))]
+
+
+@pytest.fixture(scope="module")
+def streamed(planted, tmp_path_factory):
+    vectors, _, rows = planted
+    with Rig(tmp_path_factory.mktemp("streamed"), partitions=2) as rig:
+        rig.add(vectors)
+        for start in range(0, len(rows), 300):
+            rig.rate(rows[start : start + 300])
+            rig.fitter.step()
+        rig.settle()
+        yield rig
+
+
+def batch_em(vectors, rows):
+    """The paper's algorithm, written apart from the product. Returns the scores, users by images."""
+    users, images, ratings = map(np.array, zip(*rows, strict=True))
+    design, theta = np.column_stack([vectors[images], np.ones(len(rows))]), np.full((USERS, SCHOOLS), 1e-9)
+    theta[:SCHOOLS] = np.eye(SCHOOLS)
+    posteriors = theta[users]
+    for _ in range(50):
+        grams = [(design.T * p) @ design + np.eye(WIDTH + 1) / 10 for p in posteriors.T]
+        weights = np.linalg.solve(grams, ((posteriors.T * ratings) @ design)[..., None])[..., 0]
+        squares = (ratings[:, None] - design @ weights.T) ** 2
+        variances = (posteriors * squares).sum(0) / posteriors.sum(0)
+        posteriors = softmax(np.log(theta[users] + 1e-12) - (squares / variances + np.log(variances)) / 2, axis=1)
+        theta = np.stack([np.bincount(users, p) for p in posteriors.T], 1) + 0.1
+        theta /= theta.sum(1, keepdims=True)
+    return (theta @ (weights[:, :-1] @ vectors.T + weights[:, -1:])).clip(1, 5)
+
+
+def rmse(a, b):
+    return np.sqrt(np.mean((a - b) ** 2))
+
+
+def thetas(rig):
+    return np.array([listings.user_summary(rig.replica, str(user)).topics for user in range(USERS)])
+
+
+def test_online_em_gives_each_planted_school_its_own_topics(streamed):
+    by_school = np.array([thetas(streamed)[school::SCHOOLS].sum(0) for school in range(SCHOOLS)])
+    assert by_school.max(0).sum() / by_school.sum() > 0.9
+
+
+def test_online_em_agrees_with_batch_em(planted, streamed):
+    vectors, truth, rows = planted
+    model, keys = streamed.replica.model, np.arange(IMAGES)
+    features = streamed.replica.catalog.features(keys, model.centre)
+    without_layer_3 = 3 + model.shared.scores(keys, features) + thetas(streamed) @ (features @ model.topics.weights).T
+    online, batch, true = without_layer_3.clip(1, 5), batch_em(vectors, rows), truth[np.arange(USERS) % SCHOOLS]
+    assert rmse(true, true.mean(0)) > 0.5, "one model for all would be this far off"
+    assert rmse(online, batch) < 0.15
+    assert rmse(online, true) < rmse(batch, true) + 0.08
+
+
+def test_a_newcomer_is_known_after_a_few_ratings(planted, streamed):
+    _, truth, _ = planted
+    streamed.rate(("new", image, truth[1, image]) for image in range(6))
+    assert rmse(streamed.scores("new", range(IMAGES)), truth[1]) < 0.3
+
+
+def test_an_unknown_user_gets_the_shared_taste_with_a_wider_stddev(planted, streamed):
+    _, truth, _ = planted
+    assert rmse(streamed.scores("nobody", range(IMAGES)), truth.mean(0)) < 0.15
+    unknown, known = ([s.stddev for s in streamed.scorer.scores(u, ["1", "2", "3"])] for u in ("nobody", "0"))
+    assert np.mean(unknown) > 1.3 * np.mean(known)
+
+
+def test_recommendations_are_the_best_scores_among_unrated_images(streamed):
+    unrated = [str(image) for image in range(IMAGES) if str(image) not in streamed.ratings("0")]
+    best = [unrated[row] for row in np.argsort(-streamed.scores("0", unrated))[:10]]
+    assert [each.image for each in streamed.scorer.recommendations("0", 10)] == best
+
+
+def test_the_layers_add_up_to_one_direction(streamed):
+    taste, _ = streamed.scorer.taste(streamed.library.user_hash("0"))
+    features = unit(np.random.default_rng(0).standard_normal((20, WIDTH)))
+    scores = taste.scores(np.full(20, IMAGES), features)
+    assert np.ptp(scores - features @ taste.direction()) < 1e-4
+
+
+def test_a_rating_changes_the_next_score_before_any_m_step(rig):
+    rig.add(clustered(2, 10))
+    before = rig.scores("ann", [1, 11])
+    rig.rate([("ann", 0, 5), ("ann", 10, 1)])
+    liked, disliked = rig.scores("ann", [1, 11])
+    assert before.tolist() == [3, 3]
+    assert liked > 3.5 > 2.5 > disliked
+
+
+def test_scores_follow_the_scale(tmp_path_factory):
+    answers = []
+    for low, high in (1, 5), (-100, 100):
+        with Rig(tmp_path_factory.mktemp("scale"), scale=Scale(low, high)) as rig:
+            rig.add(clustered(2, 10))
+            rig.rate([("ann", 0, high), ("ann", 10, low)])
+            rig.settle()
+            [answer] = rig.scorer.scores("ann", ["1"])
+            answers.append([(answer.score - low) / (high - low), answer.stddev / (high - low)])
+    assert answers[0] == pytest.approx(answers[1])
