@@ -1,0 +1,175 @@
+import os
+import sys
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from stream_app import clock
+from stream_app.events import ImageDeleted
+from stream_app.images.classic import Classic
+from stream_app.queries import listings
+from tests.photos import photo
+from tests.rig import Rig
+from workers.indexer import Indexer
+
+
+class Counting(Classic):
+    encoded = 0
+
+    def encode_image(self, image):
+        self.encoded += 1
+        return super().encode_image(image)
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with Rig(tmp_path, encoder="classic") as rig:
+        yield rig
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Holds a.png, b.png and trip/c.png, from oldest to newest."""
+    for seed, name in enumerate(["a.png", "b.png", "trip/c.png"]):
+        put(tmp_path / "photos" / name, seed)
+        os.utime(tmp_path / "photos" / name, (1000 + seed, 1000 + seed))
+    return tmp_path / "photos"
+
+
+def put(path, seed):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(photo(seed))
+
+
+def index(rig, *folders):
+    """Reads the folders once, as after a restart. Returns how many photos were encoded, and what was skipped."""
+    encoder, stop = Counting(), threading.Event()
+    indexer = Indexer(rig.replica, encoder, folders)
+    thread = threading.Thread(target=indexer.run, args=[stop])
+    thread.start()
+    while indexer.remaining and thread.is_alive():
+        rig.learn()
+    stop.set()
+    thread.join()
+    return encoder.encoded, {path.name: cause for path, cause in indexer.skipped.items()}
+
+
+def ids(rig):
+    return [image.id for image in listings.images(rig.replica, None, 100, False).images]
+
+
+@contextmanager
+def indexed_and_rated(rig, folder):
+    """After the block has changed the folder, reads it again and checks that nothing had to be encoded."""
+    index(rig, folder)
+    rig.rate([("ann", "a.png", 1), ("ann", "b.png", 2), ("ann", "trip/c.png", 3)])
+    yield
+    assert index(rig, folder) == (0, {})
+
+
+def test_newest_photos_come_first_and_none_is_modified(rig, folder):
+    before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*.png")}
+    assert index(rig, folder) == (3, {})
+    assert ids(rig) == ["trip/c.png", "b.png", "a.png"]
+    assert {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*.*")} == before
+
+
+def test_only_new_and_changed_photos_are_encoded_again(rig, folder):
+    index(rig, folder)
+    old = listings.one_image(rig.replica, "a.png", True)
+    put(folder / "a.png", 10)
+    put(folder / "d.png", 11)
+    (folder / "b.png").touch()
+    assert index(rig, folder) == (2, {})
+    assert listings.one_image(rig.replica, "a.png", True) != old
+    assert index(rig, folder) == (0, {})
+
+
+def test_ratings_follow_a_moved_photo_and_its_old_id_still_works(rig, folder):
+    with indexed_and_rated(rig, folder):
+        (folder / "a.png").rename(folder / "trip/z.png")
+    rig.rate([("bo", "a.png", 4)])
+    assert rig.ratings("ann") == {"trip/z.png": 1, "b.png": 2, "trip/c.png": 3}
+    assert rig.ratings("bo") == {"trip/z.png": 4}
+
+
+def test_ratings_follow_photos_that_swap_names(rig, folder):
+    with indexed_and_rated(rig, folder):
+        for old, new in ("a.png", "x"), ("b.png", "a.png"), ("x", "b.png"):
+            (folder / old).rename(folder / new)
+    assert rig.ratings("ann") == {"b.png": 1, "a.png": 2, "trip/c.png": 3}
+    assert sorted(ids(rig)) == ["a.png", "b.png", "trip/c.png"]
+
+
+def test_a_new_photo_under_a_moved_ones_name_does_not_take_its_ratings(rig, folder):
+    index(rig, folder)
+    rig.rate([("ann", "a.png", 5)])
+    (folder / "a.png").rename(folder / "kept.png")
+    put(folder / "a.png", 10)
+    assert index(rig, folder) == (1, {})
+    assert rig.ratings("ann") == {"kept.png": 5}
+    assert len(ids(rig)) == 4
+
+
+def test_a_photo_that_leaves_is_hidden_and_returns_with_its_ratings(rig, folder, tmp_path):
+    with indexed_and_rated(rig, folder):
+        (folder / "trip").rename(tmp_path / "away")
+    assert ids(rig) == ["b.png", "a.png"]
+    (tmp_path / "away").rename(folder / "trip")
+    assert index(rig, folder) == (0, {})
+    assert ids(rig)[0] == "trip/c.png"
+    assert rig.ratings("ann")["trip/c.png"] == 3
+
+
+def test_ratings_follow_a_renamed_folder(rig, folder):
+    with indexed_and_rated(rig, folder):
+        pass
+    assert index(rig, folder.rename(folder.with_name("new"))) == (0, {})
+    assert rig.ratings("ann") == {"new/a.png": 1, "new/b.png": 2, "new/trip/c.png": 3}
+
+
+def test_a_deleted_photo_stays_deleted_when_it_is_edited_or_moved(rig, folder):
+    with indexed_and_rated(rig, folder):
+        rig.learn(*(ImageDeleted(id=id_, time=clock.stamp()) for id_ in ("a.png", "b.png")))
+        put(folder / "a.png", 10)
+        (folder / "b.png").rename(folder / "moved.png")
+    assert ids(rig) == ["trip/c.png"]
+
+
+def test_adding_a_folder_changes_no_id_and_takes_a_free_prefix(rig, folder, tmp_path):
+    index(rig, folder)
+    put(tmp_path / "other/trip/c.png", 10)
+    assert index(rig, tmp_path / "other/trip") == (1, {})
+    assert ids(rig) == ["trip/c.png", "b.png", "a.png", "trip 2/c.png"]
+
+
+def test_two_first_folders_both_get_names_and_a_folder_inside_another_adds_nothing(rig, folder, tmp_path):
+    put(tmp_path / "more/d.png", 10)
+    assert index(rig, folder, tmp_path / "more", folder / "trip") == (4, {})
+    assert sorted(ids(rig)) == ["more/d.png", "photos/a.png", "photos/b.png", "photos/trip/c.png"]
+
+
+def test_a_photo_does_not_replace_a_callers_image(rig, folder):
+    rig.add([[1.0] * Classic.width], ["a.png"])
+    assert index(rig, folder) == (2, {"a.png": "another image has the id 'a.png'; rename the file"})
+
+
+def test_an_unreadable_file_is_named_with_its_cause_and_system_files_are_ignored(rig, folder, caplog):
+    (folder / "broken.jpg").write_bytes(b"not a picture")
+    for name in "._a.png", ".thumbnails/a.png", "@eaDir/a.png", "notes.txt":
+        put(folder / name, 10)
+    encoded, skipped = index(rig, folder)
+    assert (encoded, list(skipped)) == (3, ["broken.jpg"])
+    assert f"broken.jpg': {skipped['broken.jpg']}" in caplog.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only text in file names")
+def test_odd_entries_neither_hang_nor_stop_the_scan(rig, folder):
+    put(folder / os.fsdecode(b"caf\xe9.png"), 10)
+    os.mkfifo(folder / "pipe.png")
+    (folder / "loop").symlink_to(folder)
+    (folder / "dangling.png").symlink_to(folder / "gone.png")
+    assert index(rig, folder) == (4, {"dangling.png": "No such file or directory"})
+    assert "caf\\xe9.png" in ids(rig)
+    assert index(rig, folder)[0] == 0

@@ -1,0 +1,14 @@
+"""The `eyeful` command. A subcommand imports what it runs only when it runs, so that `--help` is quick."""
+
+import click
+
+from workers.cli.serve import serve
+
+
+@click.group(context_settings={"show_default": True, "max_content_width": 110})
+@click.version_option(package_name="eyeful")
+def main() -> None:
+    """Eyeful learns what each person finds beautiful, and what people mean when they search images."""
+
+
+main.add_command(serve)

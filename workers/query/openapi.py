@@ -1,0 +1,68 @@
+"""The OpenAPI document. Routes decode their own bodies, so their shapes are added to it here."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, cast
+
+import msgspec
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
+from litestar.openapi.spec import (
+    Components,
+    OpenAPIMediaType,
+    OpenAPIResponse,
+    Operation,
+    RequestBody,
+    SecurityScheme,
+)
+
+from workers.query.problems import MEDIA_TYPE, Problem
+
+FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
+
+
+def config() -> OpenAPIConfig:
+    return OpenAPIConfig(
+        title="Eyeful",
+        version=version("eyeful"),
+        path="/",
+        render_plugins=[JsonRenderPlugin(path="/openapi.json")],
+        use_handler_docstrings=True,
+        operation_id_creator=lambda handler, *_: handler.handler_name,
+        components=Components(security_schemes={"key": SecurityScheme(type="http", scheme="bearer")}),
+        security=[{}, {"key": []}],
+    )
+
+
+def described(body: type | None = None, form: dict[str, Any] | None = None) -> type[Operation]:
+    """An operation that takes this JSON body, or a form with these fields, and fails with a problem."""
+    content = {"application/json": _media(_inline_schema(body))} if body else {}
+    if form:
+        content["multipart/form-data"] = _media({"type": "object", "properties": form})
+    problem = {MEDIA_TYPE: _media(_inline_schema(Problem))}
+
+    @dataclass
+    class Described(Operation):
+        def __post_init__(self) -> None:
+            self.request_body = RequestBody(content=content, required=True) if content else None
+            self.responses = {code: each for code, each in (self.responses or {}).items() if code < "300"} | {
+                "4XX": OpenAPIResponse("Refused; nothing has changed", content=problem),
+                "503": OpenAPIResponse("A backend is away or the backlog is full; send again", content=problem),
+            }
+
+    return Described
+
+
+def _media(schema: Any) -> OpenAPIMediaType:
+    return OpenAPIMediaType(schema=cast("Any", schema))
+
+
+def _inline_schema(shape: type) -> Any:
+    (schema,), components = msgspec.json.schema_components([shape], ref_template="{name}")
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, dict):
+            return inline(components[node["$ref"]]) if "$ref" in node else {k: inline(v) for k, v in node.items()}
+        return [inline(item) for item in node] if isinstance(node, list) else node
+
+    return inline(schema)

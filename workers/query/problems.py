@@ -1,0 +1,50 @@
+"""Errors as RFC 9457 problem details."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from litestar import Request, Response
+from litestar.exceptions import HTTPException, ValidationException
+
+from stream_app.errors import InvalidInputError, NotFoundError, UnavailableError
+from stream_app.records import Record
+
+MEDIA_TYPE = "application/problem+json"
+
+logger = logging.getLogger(__name__)
+
+
+class Problem(Record, frozen=True):
+    """`detail` names the item, the field and the remedy."""
+
+    title: str
+    status: int
+    detail: str
+
+
+def answer(request: Request[Any, Any, Any], error: Exception) -> Response[Problem]:
+    match error:
+        case InvalidInputError():
+            return _problem(400, str(error))
+        case NotFoundError():
+            return _problem(404, str(error))
+        case UnavailableError():
+            return _problem(503, str(error), {"Retry-After": "1"})
+        case ValidationException(extra=list(faults)):
+            return _problem(400, "; ".join(f"{fault.get('key')}: {fault['message']}" for fault in faults))
+        case HTTPException(status_code=404 | 405):
+            route = f"{request.method} {request.scope['path']}"
+            return _problem(error.status_code, f"there is no {route}; see /openapi.json", error.headers)
+        case HTTPException(status_code=413):
+            return _problem(413, "the request is too large; send it in smaller batches")
+        case HTTPException() if error.status_code < 500:
+            return _problem(error.status_code, error.detail, error.headers)
+    logger.error("%s %r failed", request.method, request.scope["path"], exc_info=error)
+    return _problem(500, "the service has a fault; its log has the details")
+
+
+def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response[Problem]:
+    problem = Problem(HTTPStatus(status).phrase, status, detail)
+    return Response(problem, status_code=status, media_type=MEDIA_TYPE, headers=headers)

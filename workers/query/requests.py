@@ -1,0 +1,59 @@
+"""Reading requests: query parameters, JSON bodies and uploaded files."""
+
+from collections import Counter
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from litestar import Request
+from litestar.datastructures import UploadFile
+from litestar.params import QueryParameter
+
+from stream_app.errors import InvalidInputError
+from stream_app.intake import LONGEST_ID
+from stream_app.records import Record
+
+PAGE = 24
+LONGEST_PAGE = 1000
+
+Body = TypeVar("Body")
+Call = Request[Any, Any, Any]
+
+Name = Annotated[str, QueryParameter(min_length=1, max_length=LONGEST_ID)]
+Wait = Annotated[bool, QueryParameter(description="Answer only once the events are learned, not just durable")]
+Cursor = Annotated[str | None, QueryParameter(description="The `next` of the page before")]
+PageSize = Annotated[int, QueryParameter(ge=1, le=LONGEST_PAGE, description="How many to give")]
+Count = Annotated[int, msgspec.Meta(ge=1, le=LONGEST_PAGE, description="How many results to give")]
+
+
+async def refuse_repeats(request: Call) -> None:
+    """Only one of the values would be used, and the caller would not know."""
+    for name, times in Counter(name for name, _ in request.query_params.multi_items()).items():
+        if times > 1:
+            raise InvalidInputError(f"{name}: it is given {times} times; make one request for each")
+
+
+async def json_body(request: Call, shape: type[Body]) -> Body:
+    try:
+        return msgspec.json.decode((await request.body()).decode("utf-8-sig"), type=shape)
+    except msgspec.ValidationError as error:
+        fault, _, place = str(error).partition(" - at `$.")
+        raise InvalidInputError(f"{place.rstrip('`') or 'body'}: {fault}; see /openapi.json") from error
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InvalidInputError(f"body: {error}; send JSON in UTF-8") from error
+
+
+def is_multipart(request: Call) -> bool:
+    return request.content_type[0] == "multipart/form-data"
+
+
+async def form_body(request: Call) -> tuple[list[tuple[str, bytes]], dict[str, str]]:
+    """The files, as names with their content, and the other fields."""
+    parts = list((await request.form()).multi_items())
+    files = [(part.filename, await part.read()) for _, part in parts if isinstance(part, UploadFile)]
+    if not files:
+        raise InvalidInputError("body: the form holds no file; attach an image with its file name")
+    return files, {name: part for name, part in parts if isinstance(part, str)}
+
+
+class Accepted(Record, frozen=True):
+    accepted: int

@@ -1,0 +1,48 @@
+from litestar import delete, get, post
+
+from stream_app import clock
+from stream_app.events import RatingDeleted, UserErased
+from stream_app.intake import Input, NewRating, accept_ratings
+from stream_app.queries import listings
+from workers.query.openapi import described
+from workers.query.requests import Accepted, Call, Cursor, Name, PageSize, Wait, json_body
+from workers.query.worker import Worker
+
+
+class NewRatings(Input, frozen=True):
+    ratings: list[NewRating]
+
+
+@post("/ratings", status_code=200, operation_class=described(NewRatings))
+async def add_ratings(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
+    """Adds or replaces ratings. One for an image that has not arrived is kept until it does."""
+    ratings = (await json_body(request, NewRatings)).ratings
+    await worker.publish(accept_ratings(ratings, worker.library.settings.scale), wait)
+    return Accepted(len(ratings))
+
+
+@get("/ratings", operation_class=described(), sync_to_thread=True)
+def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000) -> listings.RatingPage:
+    """A user's ratings, pending ones too, in the order of their images' ids."""
+    return listings.ratings(worker.replica, user, cursor, n)
+
+
+@delete("/ratings", operation_class=described())
+async def delete_rating(worker: Worker, user: Name, image: Name, wait: Wait = False) -> None:
+    """Deletes a rating, and takes back what it taught."""
+    await worker.publish([RatingDeleted(user=user, image=image, time=clock.stamp())], wait)
+
+
+@get("/users", operation_class=described(), sync_to_thread=True)
+def get_user(worker: Worker, id: Name) -> listings.UserSummary:
+    """How many ratings a user has given, and their mix of topics."""
+    return listings.user_summary(worker.replica, id)
+
+
+@delete("/users", operation_class=described())
+async def erase_user(worker: Worker, id: Name, wait: Wait = False) -> None:
+    """Erases a user's id and ratings, and takes back what they taught. No older rating is accepted again."""
+    await worker.publish([UserErased(user=id, time=clock.stamp())], wait)
+
+
+ROUTES = [add_ratings, list_ratings, delete_rating, get_user, erase_user]

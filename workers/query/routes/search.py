@@ -1,0 +1,114 @@
+from typing import Annotated
+
+import msgspec
+from litestar import get, post
+from litestar.concurrency import sync_to_thread
+
+from stream_app.errors import InvalidInputError
+from stream_app.events import Query
+from stream_app.intake import Id, Input, Vector, accept_vector
+from stream_app.queries import listings
+from stream_app.records import Record
+from workers.query.openapi import FILE, described
+from workers.query.requests import (
+    PAGE,
+    Call,
+    Count,
+    Cursor,
+    PageSize,
+    Wait,
+    form_body,
+    is_multipart,
+    json_body,
+)
+from workers.query.worker import QueryWorker, Worker
+
+LONGEST_TEXT = 1000
+MOST_PICKS = 1000
+
+Picks = Annotated[list[Id], msgspec.Meta(max_length=MOST_PICKS)]
+
+
+class NewSession(Input, frozen=True):
+    """Give one of `image`, `text` and `vector`."""
+
+    image: Id | None = None
+    text: Annotated[str, msgspec.Meta(pattern=r"\S", max_length=LONGEST_TEXT)] | None = None
+    vector: Vector | None = None
+    user: Id | None = None
+    n: Count = PAGE
+
+
+class NewSelection(Input, frozen=True):
+    session: str
+    selected: Picks
+    rejected: Picks = []
+    n: Count = PAGE
+
+
+class Result(Record, frozen=True):
+    image: str
+
+
+class Preliminary(Record, frozen=True):
+    session: str
+    results: list[Result]
+
+
+class Final(Record, frozen=True):
+    results: list[Result]
+
+
+@post(
+    "/sessions",
+    status_code=200,
+    operation_class=described(NewSession, {"file": FILE, "n": {"type": "integer"}}),
+)
+async def open_session(request: Call, worker: Worker) -> Preliminary:
+    """The preliminary query, by a library image, a text, a vector or a file. The file is not kept."""
+    files: list[tuple[str, bytes]] = []
+    if is_multipart(request):
+        files, fields = await form_body(request)
+        try:
+            asked = msgspec.convert(fields, NewSession, strict=False)
+        except msgspec.ValidationError as error:
+            raise InvalidInputError(f"form: {error}; see /openapi.json") from error
+    else:
+        asked = await json_body(request, NewSession)
+    return await sync_to_thread(_preliminary, worker, asked, files)
+
+
+@post("/selections", status_code=200, operation_class=described(NewSelection))
+async def select(request: Call, worker: Worker, wait: Wait = False) -> Final:
+    """The final query. The picks also teach the label codes. Post again to refine."""
+    asked = await json_body(request, NewSelection)
+    selected, rejected = list(map(str, asked.selected)), list(map(str, asked.rejected))
+    session, event = await sync_to_thread(worker.searcher.select, asked.session, selected, rejected)
+    results = await sync_to_thread(worker.searcher.final, session, asked.n)
+    await sync_to_thread(worker.searcher.keep, session)
+    await worker.publish([event], wait)
+    return Final([Result(id_) for id_ in results])
+
+
+@get("/codes", operation_class=described(), sync_to_thread=True)
+def list_codes(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> listings.CodePage:
+    """The label codes, each with its 100 most confident images."""
+    return listings.codes(worker.replica, cursor, n)
+
+
+def _preliminary(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Preliminary:
+    if len(files) + sum(each is not None for each in (asked.image, asked.text, asked.vector)) != 1:
+        raise InvalidInputError("body: a session has one query; give one of image, text, vector or a file")
+    if files:
+        query = Query(vector=worker.encode_file(*files[0]))
+    elif asked.text is not None:
+        query = Query(vector=worker.encode_text(asked.text), text=asked.text)
+    elif asked.vector is not None:
+        query = Query(vector=accept_vector(asked.vector, worker.width(), "vector"))
+    else:
+        query = Query(image=str(asked.image))
+    session = worker.searcher.preliminary(query, asked.n)
+    return Preliminary(session.id, [Result(id_) for id_ in session.page.shown])
+
+
+ROUTES = [open_session, select, list_codes]

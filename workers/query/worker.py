@@ -1,0 +1,68 @@
+"""What the routes work with."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from litestar.concurrency import sync_to_thread
+from litestar.di import NamedDependency
+from litestar.params import SkipValidation
+
+from stream_app.errors import InvalidInputError, UnavailableError, UnreadableImageError
+from stream_app.events import Event, pack_vector
+from stream_app.images.decoding import decode
+from stream_app.images.encoders import Encoder
+from stream_app.progress import until_learned
+from stream_app.publishing import publish
+from stream_app.queries.scores import Scorer
+from stream_app.queries.sessions import Searcher
+from stream_app.replica import Replica
+from workers.indexer import Indexer
+
+LONGEST_WAIT = 120
+
+
+class QueryWorker:
+    def __init__(
+        self, replica: Replica, encoder: Encoder | None, uploads: Path, indexer: Indexer | None = None
+    ) -> None:
+        self.replica, self.library, self.uploads, self.indexer = replica, replica.library, uploads, indexer
+        self.scorer, self.searcher = Scorer(replica), Searcher(replica)
+        self._encoder = encoder
+
+    async def publish(self, events: Sequence[Event], wait: bool) -> None:
+        """Returns once the events are durable or, with `wait`, learned. Waiting holds no thread."""
+        receipt = await sync_to_thread(publish, self.library, events)
+        unlearned, start = until_learned(self.replica, receipt), time.monotonic()
+        while wait and await sync_to_thread(next, unlearned, False):
+            waited = time.monotonic() - start
+            if waited > LONGEST_WAIT:
+                raise UnavailableError("the events are logged but not yet learned; watch `lag` in /v1/status")
+            await asyncio.sleep(min(0.001 + waited / 10, 0.1))
+
+    def width(self) -> int | None:
+        """The width of the library's vectors, unless the first has yet to fix it."""
+        if self._encoder:
+            return self._encoder.width
+        self.replica.refresh()
+        return len(self.replica.centre) or None
+
+    def encode_file(self, name: str, content: bytes) -> bytes:
+        encoder = self._encoder_for(f"file {name!r}")
+        try:
+            return pack_vector(encoder.encode_image(decode(content, side=encoder.side)))
+        except UnreadableImageError as error:
+            raise InvalidInputError(f"file {name!r}: {error}") from error
+
+    def encode_text(self, text: str) -> bytes:
+        return pack_vector(self._encoder_for("text").encode_text(text))
+
+    def _encoder_for(self, place: str) -> Encoder:
+        if self._encoder is None:
+            raise InvalidInputError(f"{place}: this library has no encoder (--encoder none); send a vector")
+        return self._encoder
+
+
+Worker = NamedDependency[SkipValidation[QueryWorker]]
+"""How a route asks for the worker."""
