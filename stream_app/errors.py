@@ -27,3 +27,6 @@ class SetupError(EyefulError):
 
 class FencedError(EyefulError):
     """Another learner has committed to the partition since this one read it."""
+
+    def __init__(self, partition: int) -> None:
+        super().__init__(f"another learner has committed to partition {partition}")

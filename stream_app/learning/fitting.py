@@ -73,7 +73,7 @@ class Fitter:
         for number in range(self._summed.get(partition, 0) + 1, commits + 1):
             delta = layout.DELTAS.get(self._store, (partition, number))
             if delta is None:
-                raise FencedError("another learner has taken over the M step")
+                raise FencedError(MODEL)
             for sign, (images, values) in ((1, delta.added), (-1, delta.removed)):
                 self.statistics.add(Contributions(images, values), sign)
                 self._unsaved_blocks.update(np.unique(images // IMAGES_PER_BLOCK).tolist())

@@ -45,7 +45,7 @@ class SqliteStore:
         with self._database.writing() as sql:
             stored = sql.execute("SELECT commits FROM checkpoints WHERE part = ?", (partition,)).fetchone()
             if checkpoint.commits != (stored[0] if stored else 0) + 1:
-                raise FencedError(f"another learner has committed to partition {partition}")
+                raise FencedError(partition)
             sql.execute("REPLACE INTO checkpoints VALUES (?, ?, ?)", (partition, *checkpoint))
             for table, rows in writes.items():
                 present = [(*_columns(key), value) for key, value in rows.items() if value is not None]

@@ -62,9 +62,11 @@ def test_redelivered_events_are_dropped(rig):
 
 def test_a_stale_learner_is_fenced(rig):
     stale = RatingLearner(rig.replica, 0)
-    rig.learn(rated(5, time=1))
+    rig.publish(rated(5, time=1))
+    entries = rig.log.read(0, 0, 10, 0)
+    rig.learn()
     with pytest.raises(FencedError):
-        stale.learn(rig.log.read(0, 0, 10, 0))
+        stale.learn(entries)
     assert rig.progress().ratings == 1
 
 

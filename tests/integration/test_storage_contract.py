@@ -3,26 +3,31 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import cache
 
 import pytest
 
 from stream_app.errors import FencedError
 from stream_app.storage.log import Entry, Message
+from stream_app.storage.memory import MemoryLog, MemoryStore
 from stream_app.storage.sqlite_log import SqliteLog
 from stream_app.storage.sqlite_store import SqliteStore
 from stream_app.storage.store import Checkpoint
 
 
-@pytest.fixture
-def open_log(tmp_path):
+def connections(make):
     with ExitStack() as stack:
-        yield lambda: stack.enter_context(closing(SqliteLog(tmp_path)))
+        yield lambda: stack.enter_context(closing(make()))
 
 
-@pytest.fixture
-def open_store(tmp_path):
-    with ExitStack() as stack:
-        yield lambda: stack.enter_context(closing(SqliteStore(tmp_path)))
+@pytest.fixture(params=["memory", "sqlite"])
+def open_log(request, tmp_path):
+    yield from connections({"memory": cache(MemoryLog), "sqlite": lambda: SqliteLog(tmp_path)}[request.param])
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+def open_store(request, tmp_path):
+    yield from connections({"memory": cache(MemoryStore), "sqlite": lambda: SqliteStore(tmp_path)}[request.param])
 
 
 @pytest.fixture
