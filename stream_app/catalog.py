@@ -28,10 +28,14 @@ class Catalog:
         key = self.keys.get(id_)
         return key if key is not None and self._live[key] else None
 
+    def find_all(self, ids: Iterable[str]) -> Keys:
+        """The keys of those that `find` finds, each once, in the order of the keys."""
+        return np.unique(np.array([key for id_ in ids if (key := self.find(id_)) is not None], np.int64))
+
     def live(self, keys: Keys) -> Mask:
         """An image that the store has and this copy does not have yet is not live."""
         live = self._live
-        return (keys < len(live)) & live.take(keys, mode="clip")
+        return (keys >= 0) & (keys < len(live)) & live.take(keys, mode="clip")
 
     def live_keys(self) -> Keys:
         return np.flatnonzero(self._live)

@@ -95,10 +95,33 @@ class Selected(Record, frozen=True, kw_only=True, tag="selection"):
     time: int
 
 
+class CodeNamed(Record, frozen=True, kw_only=True, tag="code_named"):
+    code: int
+    name: str
+    time: int
+
+
+class CodesMerged(Record, frozen=True, kw_only=True, tag="codes_merged"):
+    code: int
+    into: int
+    time: int
+
+
+class CodeDeleted(Record, frozen=True, kw_only=True, tag="code_deleted"):
+    code: int
+    time: int
+
+
 RatingEvent = Rated | RatingDeleted | UserErased
 ImageEvent = ImageAdded | ImageDeleted | PhotoFound | PhotoLost
-LibraryEvent = ImageEvent | FolderAdded | Selected
+CodeEdit = CodeNamed | CodesMerged | CodeDeleted
+LibraryEvent = ImageEvent | FolderAdded | Selected | CodeEdit
 Event = RatingEvent | LibraryEvent
+
+
+def teaches_codes(event: Event) -> bool:
+    """A message holds only events that do, or only events that do not."""
+    return isinstance(event, Selected | CodeEdit)
 
 
 def pack_vector(vector: Floats) -> bytes:

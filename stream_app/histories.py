@@ -5,18 +5,26 @@ import numpy as np
 from stream_app.arrays import Floats
 from stream_app.replica import Replica
 from stream_app.storage.layout import RATINGS, Profile
+from stream_app.taste import likes
 from stream_app.taste.model import History
 
 
 def history(replica: Replica, user: int | None, profile: Profile, centre: Floats, newest: int | None = None) -> History:
     """The ratings of live images, or only the newest so many. An unknown user has none."""
     stored = RATINGS.scan(replica.library.store, [] if user is None else [user])
-    rows = sorted((each.time, image, each.value) for (_, image), each in stored.items() if each.value is not None)
-    images, values = np.array([row[1] for row in rows], np.int64), np.array([row[2] for row in rows])
-    kept = np.flatnonzero(replica.catalog.live(images))[-newest if newest else None :]
-    return History(
-        images[kept],
-        replica.catalog.features(images[kept], centre),
-        replica.library.settings.scale.standardise(values[kept]),
-        np.array(profile.topic_counts),
-    )
+    rows = [(each.time, image, each.value) for (_, image), each in stored.items() if each.value is not None]
+    times, images = np.array([row[:2] for row in rows], np.int64).reshape(-1, 2).T
+    scale = replica.library.settings.scale
+    ratings, given = scale.standardise(np.array([row[2] for row in rows])), np.ones(len(rows), bool)
+    if scale.likes and user is not None:
+        model, count = replica.model, int(likes.missing_negatives(np.array(len(rows)), ratings.sum()))
+        drawn = np.setdiff1d(likes.drawn(user, count, model.shared.rated, len(replica.catalog), model.exposure), images)
+        times = np.concatenate([times, np.random.default_rng(user).permuted(np.resize(times[ratings > 0], len(drawn)))])
+        images, ratings = np.concatenate([images, drawn]), np.concatenate([ratings, -np.ones(len(drawn))])
+        given = np.arange(len(images)) < len(rows)
+
+    # Among ratings of one time, the order must not follow the library's, where like lies next to like.
+    order = np.lexsort((images * 2_654_435_761 % 2**32, times))
+    kept = order[replica.live(images[order])][-newest if newest else None :]
+    features = replica.catalog.features(images[kept], centre)
+    return History(images[kept], features, ratings[kept], times[kept], given[kept], np.array(profile.topic_counts))

@@ -44,9 +44,9 @@ def accept_ratings(ratings: Sequence[NewRating], scale: Scale) -> list[Rated]:
     now, events = clock.stamp(), []
     for position, each in enumerate(ratings):
         if each.rating not in scale:
+            remedy = "send 1 for a like, or 0 for shown and not liked" if scale.likes else "convert it to that scale"
             raise InvalidInputError(
-                f"ratings[{position}].rating: {each.rating:g} is outside the library's scale {scale}; "
-                "convert it to that scale"
+                f"ratings[{position}].rating: {each.rating:g} is outside the library's scale {scale}; {remedy}"
             )
         time = now if each.time is None else _accept_time(each.time, now, f"ratings[{position}].time")
         events.append(Rated(user=str(each.user), image=str(each.image), rating=each.rating, time=time))

@@ -1,12 +1,25 @@
 """How far the learners have come."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
+from stream_app import clock
 from stream_app.library import Library
 from stream_app.publishing import Receipt, unlearned
 from stream_app.records import Record
 from stream_app.replica import Replica
-from stream_app.storage.layout import COVERAGE, LIBRARY, ONLY, TALLIES, Coverage, Tally
+from stream_app.storage.layout import COVERAGE, ERRORS, LIBRARY, ONLY, TALLIES, Coverage, Errors, Tally
+
+
+class Accuracy(Record, frozen=True):
+    """`rmse` is over the newest of the `tested` ratings, each predicted before it was learned. `drifts` counts
+    the times that the error has risen by more than chance.
+    """
+
+    rmse: float | None
+    tested: int
+    drifts: int
+    last_drift: datetime | None
 
 
 class Progress(Record, frozen=True, kw_only=True):
@@ -17,6 +30,7 @@ class Progress(Record, frozen=True, kw_only=True):
     pending: int
     lag: int
     fitting: int
+    error: Accuracy
 
 
 def progress(replica: Replica) -> Progress:
@@ -40,6 +54,7 @@ def progress(replica: Replica) -> Progress:
         pending=sum(tally.pending for tally in tallies),
         lag=lag,
         fitting=lag + unfitted + sum(max(0, tally.owed) for tally in tallies),
+        error=_accuracy(library),
     )
 
 
@@ -54,6 +69,12 @@ def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:
         arrived = replica.summary.arrived
         while any(_has_yet_to_follow(tally, arrived) for tally in _tallies(library)):
             yield True
+
+
+def _accuracy(library: Library) -> Accuracy:
+    errors = ERRORS.get(library.store, ONLY) or Errors()
+    rmse = None if errors.rmse is None else errors.rmse * library.settings.scale.step
+    return Accuracy(rmse, errors.tested, errors.drifts, clock.to_datetime(errors.drifted) if errors.drifted else None)
 
 
 def _tallies(library: Library) -> list[Tally]:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby, islice
 
 from msgspec import msgpack
 
 from stream_app.errors import UnavailableError
-from stream_app.events import Event, LibraryEvent, RatingEvent
+from stream_app.events import Event, LibraryEvent, RatingEvent, teaches_codes
 from stream_app.library import Library
 from stream_app.storage.layout import LIBRARY
 from stream_app.storage.log import Message
@@ -31,9 +32,9 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
         by_partition[partition].append(event)
     messages = []
     for partition, own in by_partition.items():
-        for start in range(0, len(own), EVENTS_PER_MESSAGE):
-            some = own[start : start + EVENTS_PER_MESSAGE]
-            messages.append(Message(partition, msgpack.encode(some), len(some)))
+        for _, alike in groupby(own, teaches_codes):
+            while some := list(islice(alike, EVENTS_PER_MESSAGE)):
+                messages.append(Message(partition, msgpack.encode(some), len(some)))
     return library.log.append(messages)
 
 

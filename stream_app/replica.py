@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, blocks
+from stream_app.arrays import Floats, Keys, Mask, blocks
 from stream_app.catalog import Catalog
 from stream_app.events import unpack_vector
 from stream_app.library import Library
@@ -48,6 +48,9 @@ class Replica:
     def features(self, keys: Keys) -> Floats:
         return self.catalog.features(keys, self.centre)
 
+    def live(self, keys: Keys) -> Mask:
+        return self.catalog.live(keys)
+
     def candidates(self, direction: Floats, count: int, without: Collection[int] = ()) -> Keys:
         with self.lock:
             return self._index.candidates(direction, count, without)
@@ -71,26 +74,22 @@ class Replica:
 
     def _catch_up(self, changes: list[Change]) -> None:
         aliases = layout.ALIASES.read(self._store, {id_ for change in changes for id_ in change.aliases})
-        codes = {code for change in changes for code in change.codes}
-        members = {member for change in changes for member in change.members}
+        codes = layout.changed_codes(self._store, changes)
         self._read_images(
             {key for change in changes for key in change.images},
             {key for change in changes for key in change.vectors},
         )
         self.catalog.put_aliases(aliases)
-        self.codes.put_codes(dict.fromkeys(codes) | layout.CODES.read(self._store, codes))
-        self.codes.put_members(dict.fromkeys(members, 0) | layout.MEMBERS.read(self._store, members))
+        self.codes.put(codes)
 
     def _reload(self) -> None:
         """At the start, and after falling so far behind that the feed has been trimmed."""
-        aliases, codes = layout.ALIASES.scan(self._store), layout.CODES.scan(self._store)
-        members = layout.MEMBERS.scan(self._store, list(codes))
+        aliases, codes = layout.ALIASES.scan(self._store), layout.all_codes(self._store)
         self.codes = CodeBook(self.catalog.vectors)
         known = set(range(len(self.catalog)))
         self._read_images(known, known)
         self.catalog.put_aliases(aliases)
-        self.codes.put_codes(codes)
-        self.codes.put_members(members)
+        self.codes.put(codes)
 
     def _read_images(self, rows: set[int], vectors: set[int]) -> None:
         """Reads these again, and every new image. So it comes after any row that may name an image."""
@@ -105,5 +104,5 @@ class Replica:
             packed = layout.vectors_in(encoder).read(self._store, keys.tolist())
             self.catalog.put_vectors(keys, np.stack([unpack_vector(packed[key]) for key in keys.tolist()]))
         self.catalog.put_images(sorted(layout.IMAGES.read(self._store, rows | new).items()))
-        self.codes.images_changed(vectors)
+        self.codes.vectors_changed(vectors)
         self._index.update(changed, self.centre)

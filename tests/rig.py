@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_app.evaluation.lab import Lab
 from stream_app.library import Library
-from stream_app.queries import listings
+from stream_app.queries import codes, listings
 from stream_app.storage.sqlite_log import SqliteLog
 from stream_app.storage.sqlite_store import SqliteStore
 
@@ -31,5 +31,5 @@ class Rig(Lab):
         return {each.image: each.rating for each in listings.ratings(self.replica, user, None, 10_000).ratings}
 
     def codes(self):
-        page = listings.codes(self.replica, None, 10_000)
+        page = codes.codes(self.replica, None, 10_000)
         return {code.code: {each.image: each.confidence for each in code.images} for code in page.codes}

@@ -47,7 +47,8 @@ class Lab:
         self.learners: list[Learner] = [LibraryLearner(self.replica)]
         self.learners += [RatingLearner(self.replica, partition) for partition in self.library.rating_partitions]
         self.fitter = Fitter(self.replica)
-        self.scorer, self.searcher = Scorer(self.replica), Searcher(self.replica)
+        self.scorer = Scorer(self.replica)
+        self.searcher = Searcher(self.scorer)
 
     def publish(self, *events: Event) -> Receipt:
         return publish(self.library, events)

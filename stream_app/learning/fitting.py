@@ -7,11 +7,13 @@ import numpy as np
 from stream_app.arrays import Floats, grown
 from stream_app.errors import FencedError
 from stream_app.histories import history
+from stream_app.learning.examiner import Examiner
+from stream_app.learning.profiles import Pair
 from stream_app.replica import Replica
 from stream_app.storage import layout
 from stream_app.storage.layout import LIBRARY, MODEL, ONLY, Coverage
 from stream_app.storage.transaction import Transaction
-from stream_app.taste.online_em import Witness, m_step
+from stream_app.taste.online_em import Witness, m_step, m_step_on_likes
 from stream_app.taste.statistics import Contributions, Statistics
 from stream_app.taste.topics import FOUNDER_RATINGS
 
@@ -32,6 +34,7 @@ class Fitter:
         self._summed = dict(self._coverage.saved)
         self._unsaved_blocks: set[int] = set()
         self._unsaved_rows = 0
+        self._examiner = Examiner(replica)
         self.statistics = Statistics()
         for block, moments in layout.STATISTICS.scan(self._store).items():
             self._block(block)[:] = moments
@@ -48,16 +51,19 @@ class Fitter:
             )
         if {**due, LIBRARY: revised} == {LIBRARY: 0, **self._coverage.fitted}:
             return False
-        for partition, commits in due.items():
-            self._sum(partition, commits)
+        probes = [probe for partition, commits in due.items() for probe in self._sum(partition, commits)]
 
         transaction = Transaction(self._store, MODEL, self._checkpoint)
+        if probes:
+            transaction[layout.ERRORS][ONLY] = self._examiner.test(model, probes)
         catalog, rated = self._replica.catalog, self.statistics.rated()
         images, witnesses = rated[catalog.live(rated)], self._witnesses(model.centre)
         if len(images):
             features = partial(catalog.features, centre=model.centre)
-            model = m_step(model, features, images, self.statistics.moments[images], list(witnesses.values()))
-            eligible = [user for user, each in witnesses.items() if len(each.history.images) >= FOUNDER_RATINGS]
+            likes = self._library.settings.scale.likes
+            step = partial(m_step_on_likes, library=catalog.live_keys()) if likes else m_step
+            model = step(model, features, images, self.statistics.moments[images], list(witnesses.values()))
+            eligible = [user for user, each in witnesses.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
             model = model.but(topics=model.topics.seeded(eligible))
         transaction[layout.MODELS][ONLY] = model if len(images) else None
 
@@ -69,7 +75,9 @@ class Fitter:
         self._replica.refresh()
         return True
 
-    def _sum(self, partition: int, commits: int) -> None:
+    def _sum(self, partition: int, commits: int) -> list[Pair]:
+        """Returns the probes that the model has yet to see."""
+        probes = []
         for number in range(self._summed.get(partition, 0) + 1, commits + 1):
             delta = layout.DELTAS.get(self._store, (partition, number))
             if delta is None:
@@ -78,7 +86,10 @@ class Fitter:
                 self.statistics.add(Contributions(images, values), sign)
                 self._unsaved_blocks.update(np.unique(images // IMAGES_PER_BLOCK).tolist())
                 self._unsaved_rows += 1 + len(images)
+            if number > self._coverage.fitted.get(partition, 0):
+                probes += delta.probes
         self._summed[partition] = commits
+        return probes
 
     def _save(self, transaction: Transaction) -> None:
         for block in self._unsaved_blocks:

@@ -33,6 +33,7 @@ class RatingLedger:
         self.before: dict[tuple[int, int], float | None] = {}
         self.pending: Counter[int] = Counter()
         self._library, self._partition, self._waiting = library, partition, waiting
+        self._likes = library.settings.scale.likes
         self._users, self._ratings = transaction[USERS], transaction[RATINGS]
         self._pending, self._waiting_rows = transaction[PENDING], transaction[WAITING]
 
@@ -41,7 +42,7 @@ class RatingLedger:
         for id_, image in arrivals:
             for user in list(self._waiting.get(id_, ())):
                 if pending := self._pending[user, id_]:
-                    self._put(user, image, _settle(self._ratings[user, image], pending))
+                    self._put(user, image, _settle(self._ratings[user, image], pending, self._likes))
                 self._put_pending(user, id_, None)
 
     def apply(self, events: Sequence[RatingEvent], images: Mapping[str, int]) -> None:
@@ -65,9 +66,10 @@ class RatingLedger:
             if user.id is None and rating.value is not None:
                 self._users[hashed] = user.but(id=event.user)
             if (image := images.get(event.image)) is not None:
-                self._put(user.key, image, _settle(self._ratings[user.key, image], rating))
+                self._put(user.key, image, _settle(self._ratings[user.key, image], rating, self._likes))
             else:
-                self._put_pending(user.key, event.image, _settle(self._pending[user.key, event.image], rating))
+                settled = _settle(self._pending[user.key, event.image], rating, self._likes)
+                self._put_pending(user.key, event.image, settled)
 
     def _enrol(self, hashed: str) -> User:
         user = self._users[hashed] = User(self._library.user_key(self._partition, self.keys), id=None)
@@ -102,17 +104,22 @@ class RatingLedger:
                 del self._waiting[id_]
 
 
-def _settle(old: Rating | None, new: Rating) -> Rating:
+def _settle(old: Rating | None, new: Rating, likes: bool) -> Rating:
     """Which of two ratings stands, where `new` is the later in the log.
 
     A deletion removes even a rating from a client whose clock is ahead, and no retry of that rating
-    gets past its tombstone.
+    gets past its tombstone. A like outranks a showing without one, whichever is the later.
     """
+    if new.value is None:
+        time = max(old.time, new.time) if old else new.time
+        return Rating(None, time, deleted=time)
     if old is None:
         return new
-    if new.value is None:
-        return Rating(None, max(old.time, new.time))
-    return new if new.time > old.time or (new.time == old.time and old.value is not None) else old
+    if new.time <= old.deleted:
+        return old
+    if likes and old.value is not None and old.value != new.value:
+        return Rating(1.0, max(old.time, new.time), old.deleted)
+    return new.but(deleted=max(old.deleted, new.deleted)) if new.time >= old.time else old
 
 
 def _stands(rating: Rating | None) -> bool:

@@ -1,43 +1,64 @@
-"""The learner of the library partition: images, folders and selections."""
+"""The learner of the library partition: images, folders, selections and edits of codes."""
 
-from stream_app.events import FolderAdded, Selected
+from itertools import groupby
+
+from stream_app.events import CodeEdit, FolderAdded, LibraryEvent, Selected, teaches_codes
 from stream_app.learning.images import ImageLedger
 from stream_app.learning.partition import Learner
-from stream_app.learning.selections import learn_selection
+from stream_app.learning.selections import CodeLedger
 from stream_app.publishing import library_events
 from stream_app.replica import Replica
-from stream_app.storage.layout import ALIASES, CODES, FEED, FOLDERS, IMAGES, LIBRARY, MEMBERS, Change
+from stream_app.retrieval.codes import CodeBook
+from stream_app.storage import layout
+from stream_app.storage.layout import FEED, LIBRARY, Change
 from stream_app.storage.log import Entry
 
 FEED_LENGTH = 10_000
 
 
 class LibraryLearner(Learner):
-    """Commits message by message, so that a selection finds all that came before it in the replica."""
+    """It learns in a code book of its own, so that no query sees what is not committed."""
 
     def __init__(self, replica: Replica) -> None:
         super().__init__(replica, LIBRARY)
+        self._book = CodeBook(replica.catalog.vectors)
+        self._book.put(layout.all_codes(self.store))
 
     def _learn(self, entries: list[Entry]) -> None:
-        for offset, payload in entries:
-            transaction = self._begin()
-            images = ImageLedger(transaction, self.library.settings.encoder)
-            for event in library_events(payload):
-                match event:
-                    case Selected():
-                        learn_selection(transaction, self.replica, event)
-                    case FolderAdded():
-                        transaction[FOLDERS][event.prefix] = event.path
-                    case _:
-                        images.apply(event)
-            images.close()
-            transaction[FEED][transaction.number] = Change(
-                images=list(transaction[IMAGES].written),
-                vectors=list(images.vectors.written),
-                aliases=list(transaction[ALIASES].written),
-                codes=list(transaction[CODES].written),
-                members=list(transaction[MEMBERS].written),
-            )
-            transaction[FEED][transaction.number - FEED_LENGTH] = None
-            self.checkpoint = transaction.commit(offset)
+        """Images and selections go in separate commits, so that a selection finds its images in the replica."""
+        messages = [(offset, library_events(payload)) for offset, payload in entries]
+        for _, run in groupby(messages, key=lambda message: teaches_codes(message[1][0])):
+            offsets, lists = zip(*run, strict=True)
+            self._apply([event for events in lists for event in events], offsets[-1])
         self.replica.refresh()
+
+    def _apply(self, events: list[LibraryEvent], offset: int) -> None:
+        transaction = self._begin()
+        images = ImageLedger(transaction, self.library.settings.encoder)
+        codes = CodeLedger(transaction, self.replica, self._book)
+        for event in events:
+            if isinstance(event, Selected):
+                codes.select(event)
+            elif isinstance(event, CodeEdit):
+                codes.edit(event)
+            elif isinstance(event, FolderAdded):
+                transaction[layout.FOLDERS][event.prefix] = event.path
+            else:
+                images.apply(event)
+        images.close()
+        self._book.vectors_changed(images.vectors.written)
+
+        rows = self._book.take_changes()
+        transaction[layout.CODES].written |= rows.names
+        transaction[layout.MEMBERS].written |= rows.members
+        transaction[layout.LINKS].written |= rows.links
+        transaction[FEED][transaction.number] = Change(
+            images=list(transaction[layout.IMAGES].written),
+            vectors=list(images.vectors.written),
+            aliases=list(transaction[layout.ALIASES].written),
+            codes=list(rows.names),
+            members=list(rows.members),
+            links=list(rows.links),
+        )
+        transaction[FEED][transaction.number - FEED_LENGTH] = None
+        self.checkpoint = transaction.commit(offset)

@@ -14,6 +14,8 @@ from stream_app.taste.statistics import TOPICS, Contributions, sum_by
 
 # A revisit leaves a contribution as it is unless some part of it has moved by more than this.
 SETTLED = 0.02
+# At most so many of a commit's ratings are set aside to test the model.
+PROBES = 16
 
 Pair = tuple[int, int]
 
@@ -30,6 +32,7 @@ class Profiles:
         self._offsets: Floats = np.array([profile.offset for profile in self._before])
         self._counts: Floats = np.array([profile.topic_counts for profile in self._before]).reshape(-1, TOPICS)
         self._added = self._removed = Contributions.unpack([], [])
+        self._probes: list[Pair] = []
 
     def replace(self, before: Mapping[Pair, float | None]) -> None:
         """Takes back what the changed ratings contributed, and runs the E step on their new values."""
@@ -43,6 +46,7 @@ class Profiles:
         known = online_em.Raters(self._offsets, self._counts)
         added, self._offsets = online_em.e_step(self._model, self._features, self._ratings(values), known)
         self._contribute(list(values), added)
+        self._probes = list(values)[:: 1 + len(values) // PROBES]
 
     def revisit(self) -> None:
         """Runs the E step afresh on all these users' ratings."""
@@ -68,15 +72,26 @@ class Profiles:
             len(self._added.images) - len(self._removed.images),
             pending.total(),
         )
-        delta = Delta((self._added.images, self._added.values), (self._removed.images, self._removed.values))
+        delta = Delta(
+            (self._added.images, self._added.values), (self._removed.images, self._removed.values), self._probes
+        )
         return delta, totals
+
+    def shares(self) -> Floats:
+        """The change in each topic's number of users. A user is split among topics as their ratings are."""
+        before = np.array([profile.topic_counts for profile in self._before]).reshape(-1, TOPICS)
+        now, then = (counts / counts.sum(1, keepdims=True).clip(min=1) for counts in (self._counts, before))
+        change: Floats = (now - then).sum(0)
+        return change
 
     def _features(self, images: Keys) -> Floats:
         return self._replica.catalog.features(images, self._model.centre)
 
     def _ratings(self, values: Mapping[Pair, float]) -> online_em.Ratings:
         raters, images = self._columns(list(values))
-        return online_em.Ratings(raters, images, self._scale.standardise(np.array(list(values.values()))))
+        return online_em.Ratings(
+            raters, images, self._scale.standardise(np.array(list(values.values()))), self._scale.likes
+        )
 
     def _columns(self, pairs: Sequence[Pair]) -> tuple[Keys, Keys]:
         users, images = np.array(pairs, np.int64).reshape(-1, 2).T

@@ -89,7 +89,8 @@ class RatingLearner(Learner):
         for number in range(self._tally.trimmed + 1, saved + 1):
             transaction[DELTAS][self.partition, number] = None
         tally = self._tally.but(**{name: getattr(self._tally, name) + by for name, by in changes.items()})
-        self._tally = tally.but(trimmed=saved, owed=min(tally.owed, MOST_ROUNDS * tally.ratings))
+        shares = tuple((profiles.shares() + tally.shares).tolist())
+        self._tally = tally.but(shares=shares, trimmed=saved, owed=min(tally.owed, MOST_ROUNDS * tally.ratings))
         transaction[TALLIES][self.partition] = self._tally
         self.checkpoint = transaction.commit(offset)
 

@@ -1,43 +1,72 @@
-"""Similar Behavior Learning: a session's picks reinforce a label code or found one."""
+"""The facts about selections and operators' edits, and the label codes that are learned from them."""
 
-from stream_app.events import Selected
+from stream_app.events import CodeDeleted, CodeEdit, CodeNamed, CodesMerged, Selected
 from stream_app.replica import Replica
-from stream_app.retrieval.codes import founded_by, similar_behavior
-from stream_app.storage.layout import CODES, MEMBERS, SELECTIONS, SESSION_CODES, Selection
+from stream_app.retrieval import behavior
+from stream_app.retrieval.codes import CodeBook
+from stream_app.retrieval.feedback import Feedback, founded_by, query_key, updated
+from stream_app.storage.layout import DELETED, EDITS, HEIRS, SELECTIONS, Selection, follow_heirs
 from stream_app.storage.transaction import Transaction
 
 
-def learn_selection(transaction: Transaction, replica: Replica, event: Selected) -> None:
-    def keys(ids: list[str]) -> list[int]:
-        return list(dict.fromkeys(replica.catalog.keys[id_] for id_ in ids if id_ in replica.catalog.keys))
+class CodeLedger:
+    """Applies the selections and edits of one transaction to the learner's own code book."""
 
-    before = transaction[SELECTIONS][event.session] or Selection(
-        query_image=replica.catalog.keys.get(event.query.image or ""),
-        query_vector=event.query.vector,
-        query_text=event.query.text,
-        shown=keys(event.page.shown),
-        set_b=keys(event.page.set_b),
-        shown_code=event.page.code,
-        selected=[],
-        rejected=[],
-        time=event.time,
-    )
-    selected, rejected = keys(event.selected), keys(event.rejected)
-    after = before.but(
-        selected=[key for key in dict.fromkeys(before.selected + selected) if key not in rejected],
-        rejected=[key for key in dict.fromkeys(before.rejected + rejected) if key not in selected],
-    )
-    transaction[SELECTIONS][event.session] = after
+    def __init__(self, transaction: Transaction, replica: Replica, book: CodeBook) -> None:
+        self._selections, self._edits, self._heirs = transaction[SELECTIONS], transaction[EDITS], transaction[HEIRS]
+        self._replica, self._book = replica, book
 
-    code = transaction[SESSION_CODES][event.session]
-    if code is None:
-        if not after.selected:
+    def select(self, event: Selected) -> None:
+        before = self._selections[event.session] or Selection(
+            query_image=self._replica.catalog.keys.get(event.query.image or ""),
+            query_vector=event.query.vector,
+            query_text=event.query.text,
+            shown=self._keys(event.page.shown),
+            set_b=self._keys(event.page.set_b),
+            shown_code=event.page.code,
+            selected=[],
+            rejected=[],
+            time=event.time,
+        )
+        selected, rejected = updated(before, self._keys(event.selected), self._keys(event.rejected))
+        after = self._selections[event.session] = before.but(selected=selected, rejected=rejected)
+        self.learn(event.session, before, after)
+
+    def learn(self, session: str, before: Selection, after: Selection) -> None:
+        number = self._standing(founded_by(session))
+        if number == DELETED or before == after or not (before.selected or after.selected):
             return
-        code = after.shown_code
-        if code is None or not similar_behavior(after.selected, after.set_b):
-            code = founded_by(event.session)
-            transaction[CODES][code] = event.time
-        transaction[SESSION_CODES][event.session] = code
-    members = transaction[MEMBERS]
-    for key in set(before.selected) ^ set(after.selected):
-        members[code, key] = (members[code, key] or 0) + (1 if key in after.selected else -1) or None
+        if number not in self._book:
+            self._book.put_name(number, "")
+        behavior.reinforce(self._book, number, _feedback(session, before), _feedback(session, after))
+        if number in self._book:
+            self._heirs.written |= behavior.converge(self._replica, self._book, number)
+
+    def edit(self, event: CodeEdit) -> None:
+        self._edits[f"{event.time}:{event.code}"] = event
+        number = self._standing(event.code)
+        if number not in self._book:
+            return
+        match event:
+            case CodeNamed():
+                self._book.put_name(number, event.name)
+            case CodesMerged() if (into := self._standing(event.into)) in self._book and into != number:
+                behavior.merge(self._book, number, into)
+                self._heirs[number] = into
+            case CodeDeleted():
+                self._book.put_name(number, None)
+                self._heirs[number] = DELETED
+
+    def _standing(self, number: int) -> int:
+        return follow_heirs(self._heirs.__getitem__, number)
+
+    def _keys(self, ids: list[str]) -> list[int]:
+        keys = self._replica.catalog.keys
+        return list(dict.fromkeys(keys[id_] for id_ in ids if id_ in keys))
+
+
+def _feedback(session: str, selection: Selection) -> Feedback:
+    query = selection.query_image
+    if query is None:
+        query = query_key(selection.query_text, selection.query_vector or session.encode())
+    return Feedback(query, selection.shown, selection.selected, selection.rejected)

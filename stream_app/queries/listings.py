@@ -1,6 +1,5 @@
 """What a library holds, a page at a time. A page's `next` is the cursor of the one after it."""
 
-import heapq
 from datetime import datetime
 from itertools import islice
 
@@ -13,8 +12,6 @@ from stream_app.queries.scores import profile_of
 from stream_app.records import Record
 from stream_app.replica import Replica
 from stream_app.storage import layout
-
-IMAGES_PER_CODE = 100
 
 
 class ListedImage(Record, frozen=True, omit_defaults=True):
@@ -47,21 +44,6 @@ class UserSummary(Record, frozen=True):
     topics: list[float]
 
 
-class Member(Record, frozen=True):
-    image: str
-    confidence: int
-
-
-class ListedCode(Record, frozen=True):
-    code: int
-    images: list[Member]
-
-
-class CodePage(Record, frozen=True):
-    codes: list[ListedCode]
-    next: str | None
-
-
 def one_image(replica: Replica, id_: str, with_vector: bool) -> ImagePage:
     replica.refresh()
     if (key := replica.catalog.find(id_)) is None:
@@ -73,8 +55,8 @@ def images(replica: Replica, cursor: str | None, count: int, with_vectors: bool)
     """In the order of their arrival."""
     replica.refresh()
     live = replica.catalog.live_keys()
-    keys = live[live >= _position(cursor)][: count + 1].tolist()
-    return ImagePage(_listed(replica, keys[:count], with_vectors), _next(keys, count))
+    keys = live[live >= position(cursor)][: count + 1].tolist()
+    return ImagePage(_listed(replica, keys[:count], with_vectors), next_cursor(keys, count))
 
 
 def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> RatingPage:
@@ -101,22 +83,6 @@ def user_summary(replica: Replica, user: str) -> UserSummary:
     return UserSummary(profile.ratings, profile.pending, list(profile.topic_counts), theta.tolist())
 
 
-def codes(replica: Replica, cursor: str | None, count: int) -> CodePage:
-    start, catalog = _position(cursor), replica.catalog
-    with replica.lock:
-        replica.refresh()
-        listed = []
-        for code in sorted(code for code in replica.codes.members if code >= start):
-            members = replica.codes.members[code]
-            keys = np.array(list(members), np.int64)
-            best = heapq.nlargest(IMAGES_PER_CODE, keys[catalog.live(keys)].tolist(), key=members.__getitem__)
-            if best:
-                listed.append(ListedCode(code, [Member(catalog.ids[key], members[key]) for key in best]))
-            if len(listed) > count:
-                break
-    return CodePage(listed[:count], _next([each.code for each in listed], count))
-
-
 def _listed(replica: Replica, keys: list[int], with_vectors: bool) -> list[ListedImage]:
     table = layout.vectors_in(replica.library.settings.encoder)
     stored = table.read(replica.library.store, keys if with_vectors else [])
@@ -124,12 +90,12 @@ def _listed(replica: Replica, keys: list[int], with_vectors: bool) -> list[Liste
     return [ListedImage(replica.catalog.ids[key], vectors.get(key)) for key in keys]
 
 
-def _position(cursor: str | None) -> int:
+def position(cursor: str | None) -> int:
     try:
         return int(cursor or 0)
     except ValueError:
         raise InvalidInputError("cursor: it is not from this listing; pass `next` back as it came") from None
 
 
-def _next(positions: list[int], count: int) -> str | None:
+def next_cursor(positions: list[int], count: int) -> str | None:
     return str(positions[count]) if len(positions) > count else None

@@ -1,4 +1,4 @@
-"""Personal scores and recommendations."""
+"""Personal scores, the reasons for them, and the questions that would improve them."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -6,14 +6,17 @@ from functools import lru_cache
 import numpy as np
 
 from stream_app.arrays import Floats, Keys, blocks
+from stream_app.errors import NotFoundError
 from stream_app.histories import history
 from stream_app.records import Record
 from stream_app.replica import Replica
-from stream_app.retrieval.index import SHORTLIST
 from stream_app.storage.layout import PROFILES, USERS, Profile
-from stream_app.taste.model import Taste
+from stream_app.taste.model import History, Taste
+from stream_app.taste.questions import most_telling
 
 CACHED_TASTES = 128
+QUESTION_POOL = 600
+REASONS = 5
 
 
 class Score(Record, frozen=True):
@@ -24,9 +27,23 @@ class Score(Record, frozen=True):
     stddev: float | None = None
 
 
-class Recommendation(Record, frozen=True):
+class Reason(Record, frozen=True):
+    """One of the user's own ratings, and how many points it moves the score by."""
+
+    image: str
+    rating: float
+    effect: float
+
+
+class Explanation(Record, frozen=True):
+    """`shared`, `topics` and `personal` add up to the score."""
+
     image: str
     score: float
+    shared: float
+    topics: float
+    personal: float
+    because: list[Reason]
 
 
 def profile_of(replica: Replica, user_hash: str) -> tuple[int | None, Profile]:
@@ -39,13 +56,13 @@ def profile_of(replica: Replica, user_hash: str) -> tuple[int | None, Profile]:
 
 class Scorer:
     def __init__(self, replica: Replica) -> None:
-        self._replica, self._catalog, self._scale = replica, replica.catalog, replica.library.settings.scale
+        self.replica, self._catalog, self._scale = replica, replica.catalog, replica.library.settings.scale
         self._solved = lru_cache(CACHED_TASTES)(self._solve)
 
     def scores(self, user: str, ids: Sequence[str]) -> list[Score]:
-        self._replica.refresh()
+        self.replica.refresh()
         keys = [self._catalog.find(id_) for id_ in ids]
-        taste, _ = self.taste(self._replica.library.user_hash(user))
+        taste, _ = self.taste(self.replica.library.user_hash(user))
         found: dict[int | None, tuple[float, float]] = {}
         for some in blocks(np.array([key for key in keys if key is not None], np.int64)):
             features = self._catalog.features(some, taste.model.centre)
@@ -54,32 +71,44 @@ class Scorer:
             found |= zip(some.tolist(), zip(scores.tolist(), stddevs.tolist(), strict=True), strict=True)
         return [Score(id_, *found.get(key, ())) for id_, key in zip(ids, keys, strict=True)]
 
-    def recommendations(self, user: str, count: int) -> list[Recommendation]:
-        self._replica.refresh()
-        taste, rated = self.taste(self._replica.library.user_hash(user))
-        keys = self._candidates(taste, count, rated)
-        scores = self._scale.restore(self.standard_scores(taste, keys))
-        best = np.argsort(-scores, kind="stable")[:count]
-        return [Recommendation(self._catalog.ids[keys[row]], float(scores[row])) for row in best]
+    def explanation(self, user: str, id_: str) -> Explanation:
+        taste, own = self.taste(self.replica.library.user_hash(user))
+        if (key := self._catalog.find(id_)) is None:
+            raise NotFoundError(f"image: {id_!r} is not in the library; GET /v1/images lists it")
+        keys = np.array([key])
+        features = self._catalog.features(keys, taste.model.centre)
+        shared, with_topics, score = self._scale.restore(np.cumsum(taste.layers(keys, features))).tolist()
+        effects = self._scale.step * taste.influences(keys, features, own)[0] * own.given
+        ratings = self._scale.unstandardise(own.ratings)
+        because = [
+            Reason(self._catalog.ids[own.images[row]], float(ratings[row]), float(effects[row]))
+            for row in np.argsort(-abs(effects))[:REASONS]
+            if effects[row]
+        ]
+        return Explanation(id_, score, shared, with_topics - shared, score - with_topics, because)
 
-    def taste(self, user_hash: str) -> tuple[Taste, Keys]:
-        """The user's scorer, and the images that they have rated."""
-        user, profile = profile_of(self._replica, user_hash)
+    def questions(self, user: str, count: int, among: Sequence[str] | None = None) -> list[str]:
+        """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""
+        taste, own = self.taste(self.replica.library.user_hash(user))
+        keys = self._catalog.live_keys() if among is None else self._catalog.find_all(among)
+        keys = np.setdiff1d(keys, own.rated, assume_unique=True)
+        if len(keys) > QUESTION_POOL:
+            keys = np.random.default_rng().choice(keys, QUESTION_POOL, replace=False)
+        doubts = taste.doubts(keys, self._catalog.features(keys, taste.model.centre))
+        return [self._catalog.ids[keys[row]] for row in most_telling(*doubts, count)]
+
+    def taste(self, user_hash: str) -> tuple[Taste, History]:
+        """The user's scorer, and the ratings that it was solved from."""
+        user, profile = profile_of(self.replica, user_hash)
         # Ratings that are this new may be of images that arrived since the last refresh.
-        self._replica.refresh()
-        return self._solved(user, profile, self._replica.model_version, self._replica.summary.revised)
+        self.replica.refresh()
+        return self._solved(user, profile, self.replica.model_version, self.replica.summary.revised)
 
     def standard_scores(self, taste: Taste, keys: Keys) -> Floats:
         return taste.scores(keys, self._catalog.features(keys, taste.model.centre))
 
-    def _solve(self, user: int | None, profile: Profile, *versions: int) -> tuple[Taste, Keys]:
+    def _solve(self, user: int | None, profile: Profile, *versions: int) -> tuple[Taste, History]:
         """`versions` only tell the cache when the answer is out of date."""
-        model = self._replica.model
-        own = history(self._replica, user, profile, model.centre)
-        return model.personalised(own), own.images
-
-    def _candidates(self, taste: Taste, count: int, rated: Keys) -> Keys:
-        """The index knows nothing of image effects, so the images with the largest join its shortlist."""
-        favourites = np.setdiff1d(taste.model.shared.favourites(SHORTLIST), rated)
-        nearest = self._replica.candidates(taste.direction(), count, without=rated.tolist())
-        return np.union1d(nearest, favourites[self._catalog.live(favourites)])
+        model = self.replica.model
+        own = history(self.replica, user, profile, model.centre)
+        return model.personalised(own), own

@@ -1,7 +1,7 @@
 """The two-step search: a preliminary query, the searcher's picks, and a final query."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec import msgpack
@@ -10,11 +10,25 @@ from stream_app import clock
 from stream_app.arrays import Floats, unit
 from stream_app.errors import InvalidInputError, NotFoundError
 from stream_app.events import Page, Query, Selected, unpack_vector
+from stream_app.queries.scores import Scorer
 from stream_app.records import Record
-from stream_app.replica import Replica
-from stream_app.retrieval.codes import similar_behavior
+from stream_app.retrieval import pages, ranking
+from stream_app.retrieval.behavior import NEIGHBOURHOOD
+from stream_app.retrieval.feedback import Feedback, query_key, updated
+from stream_app.retrieval.space import Ranking, nearest
 
 LIFETIME = 3600
+# At a weight of 1, one step of a five-star scale makes up for this share of a first page's relevance.
+TASTE = 0.05
+# So many of a text's best matches show where it lies among the images.
+TEXT_MATCHES = 8
+
+
+class Viewer(Record, frozen=True):
+    """Whose taste orders the results, by the keyed hash of their id, and with what weight."""
+
+    user_hash: str
+    weight: float = 1.0
 
 
 class Session(Record, frozen=True, kw_only=True):
@@ -23,32 +37,30 @@ class Session(Record, frozen=True, kw_only=True):
     id: str
     query: Query
     page: Page
+    viewer: Viewer | None = None
     selected: list[int] = []
     rejected: list[int] = []
 
 
 class Searcher:
-    def __init__(self, replica: Replica, lifetime: float = LIFETIME) -> None:
-        self._replica, self._catalog, self._store = replica, replica.catalog, replica.library.store
-        self._lifetime = lifetime
+    def __init__(self, scorer: Scorer, lifetime: float = LIFETIME) -> None:
+        self._scorer, self._replica, self._lifetime = scorer, scorer.replica, lifetime
+        self._catalog, self._store = self._replica.catalog, self._replica.library.store
 
-    def preliminary(self, query: Query, count: int) -> Session:
-        """Set A, the nearest images, and set B, the nearest code's, at two to one and shuffled."""
-        with self._replica.lock:
-            self._replica.refresh()
-            if query.image is not None and self._catalog.find(query.image) is None:
-                raise NotFoundError(f"image: {query.image!r} is not in the library; GET /v1/images lists it")
-            set_a, set_b, code = [], [], None
-            if self._catalog.count:
-                direction, own = self._direction(query), self._own(query)
-                code = self._replica.codes.nearest(direction, self._replica.centre)
-                members = self._replica.codes.members[code] if code is not None else {}
-                live = [key for key in members if key not in own and self._catalog.live(np.array(key))]
-                set_b = sorted(live, key=lambda key: -members[key])[: count // 3]
-                set_a = self._nearest(direction, count - len(set_b), [*own, *set_b])
-        shown = np.random.default_rng().permutation(set_a + set_b).tolist() if set_b else set_a
-        page = Page(shown=self._ids(shown), set_b=self._ids(set_b), code=code)
-        return self.keep(Session(id=secrets.token_urlsafe(16), query=query, page=page))
+    def preliminary(self, query: Query, count: int, viewer: Viewer | None = None) -> Session:
+        """Set A, the nearest images, and set B, the likeliest code's, at two to one and shuffled."""
+        self._replica.refresh()
+        if query.image is not None and self._catalog.find(query.image) is None:
+            raise NotFoundError(f"image: {query.image!r} is not in the library; GET /v1/images lists it")
+        sets = pages.Sets([], [], None)
+        if self._catalog.count:
+            key, matches = self._key(query), self._matches(query, max(NEIGHBOURHOOD, 2 * count))
+            direction, neighbours = self._direction(query, matches), self._ordered(ranking.relative(matches), viewer)
+            with self._replica.lock:
+                sets = pages.preliminary(self._replica, self._replica.codes, key, direction, neighbours, count, [key])
+        shown = np.random.default_rng().permutation(sets.a + sets.b).tolist() if sets.b else sets.a
+        page = Page(shown=self._ids(shown), set_b=self._ids(sets.b), code=sets.code)
+        return self.keep(Session(id=secrets.token_urlsafe(16), query=query, page=page, viewer=viewer))
 
     def select(self, id_: str, selected: Sequence[str], rejected: Sequence[str]) -> tuple[Session, Selected]:
         """The session with these picks and rejections, and the event to publish. Nothing is stored yet."""
@@ -68,46 +80,57 @@ class Searcher:
             rejected=list(rejected),
             time=clock.stamp(),
         )
-        return session.but(
-            selected=[key for key in dict.fromkeys(session.selected + picks) if key not in rejections],
-            rejected=[key for key in dict.fromkeys(session.rejected + rejections) if key not in picks],
-        ), event
+        picks, rejections = updated(session, picks, rejections)
+        return session.but(selected=picks, rejected=rejections), event
 
     def final(self, session: Session, count: int) -> list[str]:
-        """The images nearest to the query, the picks and, if a pick came from set B, that code."""
+        if not self._catalog.count:
+            return []
+        key, shown = self._key(session.query), self._keys(session.page.shown, "session")
+        feedback, direction = Feedback(key, shown, session.selected, session.rejected), self._direction(session.query)
+        without = [key, *session.selected, *session.rejected]
         with self._replica.lock:
-            if not self._catalog.count:
-                return []
-            examples = [
-                self._direction(session.query),
-                *self._replica.features(np.array(session.selected, int)),
-            ]
-            direction, code = unit(np.mean(examples, axis=0)), session.page.code
-            if code is not None and similar_behavior(session.selected, self._keys(session.page.set_b, "")):
-                direction = direction + unit(self._replica.codes.mean(code) - self._replica.centre)
-            without = [*self._own(session.query), *session.selected, *session.rejected]
-            return self._ids(self._nearest(direction, count, without))
+            relevant = ranking.final(self._replica, self._replica.codes, direction, feedback, count, without)
+        return self._ids(self._ordered(relevant, session.viewer)[:count])
 
     def keep(self, session: Session) -> Session:
         self._store.keep(session.id, msgpack.encode(session), self._lifetime)
         return session
 
-    def _direction(self, query: Query) -> Floats:
+    def _key(self, query: Query) -> int:
+        return query_key(query.text, query.vector or b"") if query.image is None else self._catalog.keys[query.image]
+
+    def _vector(self, query: Query) -> Floats:
         if query.vector is None:
-            return self._replica.features(np.array(self._own(query))).ravel()
+            return self._catalog.vectors(np.array([self._key(query)])).ravel()
         vector = unit(unpack_vector(query.vector).astype(float)).astype(np.float32)
         if len(vector) != len(self._replica.centre):
             raise InvalidInputError("session: its vector is not as wide as the library's first image; open another")
-        # Texts lie apart from all images, so the images' centre is no part of them.
-        return vector if query.text is not None else unit(vector - self._replica.centre)
+        return vector
 
-    def _own(self, query: Query) -> list[int]:
-        return [] if query.image is None else [self._catalog.keys[query.image]]
+    def _matches(self, query: Query, count: int) -> Ranking:
+        vector, centre = self._vector(query), self._replica.centre
+        if query.text is None:
+            return nearest(self._replica, unit(vector - centre), count, [self._key(query)])
+        # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
+        images = self._replica.candidates(vector, count)
+        return Ranking(images, (self._catalog.vectors(images) - centre) @ vector).best(count)
 
-    def _nearest(self, direction: Floats, count: int, without: Collection[int]) -> list[int]:
-        keys = self._replica.candidates(direction, count, without)
-        best: list[int] = keys[np.argsort(-(self._replica.features(keys) @ direction))[:count]].tolist()
-        return best
+    def _direction(self, query: Query, matches: Ranking | None = None) -> Floats:
+        """The query as an example among the images."""
+        if query.text is None:
+            return unit(self._vector(query) - self._replica.centre)
+        best = (matches or self._matches(query, TEXT_MATCHES)).images[:TEXT_MATCHES]
+        return unit(self._vector(query) + self._replica.features(best).mean(0))
+
+    def _ordered(self, relevant: Ranking, viewer: Viewer | None) -> list[int]:
+        """By relevance and, for a user who has rated anything, by taste."""
+        images, scores = relevant
+        if viewer and viewer.weight:
+            taste, history = self._scorer.taste(viewer.user_hash)
+            if len(history.images):
+                scores = scores + TASTE * viewer.weight * self._scorer.standard_scores(taste, images)
+        return list(Ranking(images, scores).best(len(images)).images.tolist())
 
     def _ids(self, keys: Sequence[int]) -> list[str]:
         return [self._catalog.ids[key] for key in keys]

@@ -1,69 +1,155 @@
 """Label codes: groups of images that people have picked together, each image with a confidence."""
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, unit
+from stream_app.arrays import Floats, Keys
 
 
-def founded_by(session: str) -> int:
-    """A new code's number comes from its session, so that learning a session again gives the same code."""
-    return int.from_bytes(hashlib.blake2b(session.encode(), digest_size=6).digest())
+class Member(NamedTuple):
+    """How many of a code's sessions picked an image, and how many picked it or searched by it."""
+
+    confidence: int = 0
+    credit: int = 0
+
+    def plus(self, other: "Member", times: int = 1) -> "Member":
+        return Member(self.confidence + times * other.confidence, self.credit + times * other.credit)
 
 
-def similar_behavior(picks: Collection[int], set_b: Collection[int]) -> bool:
-    """The paper's case 2: a pick from set B says that this searcher means what that code's searchers meant."""
-    return any(pick in set_b for pick in picks)
+@dataclass
+class Code:
+    """`credit` and `confidence` are the members' sums. By other code, `shared` counts the members of both that
+    either has picked, and `passed` how often searchers who meant one have passed over the other's images.
+    """
+
+    name: str = ""
+    members: dict[int, Member] = field(default_factory=dict)
+    credit: int = 0
+    confidence: int = 0
+    shared: Counter[int] = field(default_factory=Counter)
+    passed: dict[int, float] = field(default_factory=dict)
+    total: Floats | None = None
+    core: list[int] | None = None
 
 
-class CodeBook:
-    """`members[code][image]` is the image's confidence: how many of the code's sessions picked it."""
+class Rows(NamedTuple):
+    """Some of a code book as it is stored. `None` stands for a row that is gone."""
+
+    names: dict[int, str | None]
+    members: dict[tuple[int, int], Member | None]
+    links: dict[tuple[int, int], float | None]
+
+
+CORE = 200
+
+
+class CodeBook(dict[int, Code]):
+    """All the codes by number. A negative key stands for a query that is no library image, and has no vector."""
 
     def __init__(self, vectors: Callable[[Keys], Floats]) -> None:
-        self.members: dict[int, dict[int, int]] = {}
-        self._codes_of: dict[int, set[int]] = defaultdict(set)
-        self._means: dict[int, Floats] = {}
+        super().__init__()
         self._vectors = vectors
+        self._credits: dict[int, dict[int, int]] = {}
+        self._changed = Rows({}, {}, {})
 
-    def __len__(self) -> int:
-        return len(self.members)
+    def credits(self, image: int) -> Mapping[int, int]:
+        """The image's credit in each code that it belongs to."""
+        return self._credits.get(image, {})
 
-    def put_codes(self, codes: Mapping[int, int | None]) -> None:
-        for code, founded in codes.items():
-            if founded is None:
-                self.members.pop(code, None)
-            else:
-                self.members.setdefault(code, {})
+    def votes(self, weights: Iterable[tuple[int, float]]) -> dict[int, float]:
+        """Each image splits its weight among its codes, by its credit in them."""
+        votes: dict[int, float] = defaultdict(float)
+        for image, weight in weights:
+            total = sum(self.credits(image).values())
+            for number, credit in self.credits(image).items():
+                votes[number] += weight * credit / total
+        return dict(votes)
 
-    def put_members(self, confidences: Mapping[tuple[int, int], int]) -> None:
-        for (code, image), confidence in confidences.items():
-            self._means.pop(code, None)
-            if confidence and code in self.members:
-                self.members[code][image] = confidence
-                self._codes_of[image].add(code)
-            else:
-                self.members.get(code, {}).pop(image, None)
-                self._codes_of[image].discard(code)
-
-    def images_changed(self, images: Iterable[int]) -> None:
-        for image in images:
-            for code in self._codes_of.get(image, ()):
-                self._means.pop(code, None)
-
-    def mean(self, code: int) -> Floats:
+    def mean(self, number: int) -> Floats:
         """The members' vectors, weighted by confidence (equation 4)."""
-        if code not in self._means:
-            members = self.members[code]
-            vectors = self._vectors(np.array(list(members)))
-            self._means[code] = np.average(vectors, axis=0, weights=list(members.values()))
-        return self._means[code]
+        code = self[number]
+        if code.total is None:
+            picked = {image: member.confidence for image, member in code.members.items() if member.confidence}
+            code.total = np.array([*picked.values()], float) @ self._vectors(np.array([*picked], np.int64))
+        return (code.total / max(code.confidence, 1)).astype(np.float32)
 
-    def nearest(self, direction: Floats, centre: Floats) -> int | None:
-        """The code whose mean is most like the query (equation 3)."""
-        codes = [code for code, members in self.members.items() if members]
-        if not codes:
-            return None
-        return codes[int((unit(np.stack([self.mean(code) for code in codes]) - centre) @ direction).argmax())]
+    def core(self, number: int) -> list[int]:
+        """The code's best members, the best first."""
+        code = self[number]
+        if code.core is None:
+            images = (image for image in code.members if image >= 0)
+            code.core = heapq.nlargest(CORE, images, key=lambda image: (code.members[image], -image))
+        return code.core
+
+    def put_name(self, number: int, name: str | None) -> None:
+        """Founds or names a code or, given `None`, removes it with its members and links."""
+        if name is not None:
+            self.setdefault(number, Code()).name = name
+        elif number in self:
+            for image in list(self[number].members):
+                self.put_member(number, image, None)
+            for other in list(self[number].passed):
+                self.put_link(number, other, None)
+            del self[number]
+        self._changed.names[number] = name
+
+    def put_member(self, number: int, image: int, member: Member | None) -> None:
+        code, homes = self[number], self._credits.setdefault(image, {})
+        old, new = code.members.pop(image, Member()), member or Member()
+        homes.pop(number, None)
+        for other in homes:
+            theirs = self[other].members[image]
+            if step := _shared(new, theirs) - _shared(old, theirs):
+                for one, two in (number, other), (other, number):
+                    self[one].shared[two] += step
+                    if not self[one].shared[two]:
+                        del self[one].shared[two]
+        if new.credit:
+            code.members[image], homes[number] = new, new.credit
+        elif not homes:
+            del self._credits[image]
+
+        change = new.plus(old, -1)
+        code.credit, code.confidence, code.core = code.credit + change.credit, code.confidence + change.confidence, None
+        if code.total is not None and change.confidence:
+            code.total = code.total + change.confidence * self._vectors(np.array([image]))[0].astype(float)
+        self._changed.members[number, image] = new if new.credit else None
+
+    def put_link(self, one: int, two: int, passed: float | None) -> None:
+        for number, other in (one, two), (two, one):
+            if passed:
+                self[number].passed[other] = passed
+            else:
+                self[number].passed.pop(other, None)
+        self._changed.links[min(one, two), max(one, two)] = passed or None
+
+    def put(self, rows: Rows) -> None:
+        """Takes in stored rows. One whose code has yet to be founded here will come again, after it."""
+        for number, name in rows.names.items():
+            self.put_name(number, name)
+        for (number, image), member in rows.members.items():
+            if number in self:
+                self.put_member(number, image, member)
+        for (one, two), passed in rows.links.items():
+            if one in self and two in self:
+                self.put_link(one, two, passed)
+        self.take_changes()
+
+    def take_changes(self) -> Rows:
+        changed, self._changed = self._changed, Rows({}, {}, {})
+        return changed
+
+    def vectors_changed(self, images: Iterable[int]) -> None:
+        for image in images:
+            for number in self.credits(image):
+                self[number].total = None
+
+
+def _shared(one: Member, two: Member) -> bool:
+    """Two groups may search by the same image and mean different things, so that alone joins nothing."""
+    return bool(one.credit and two.credit and (one.confidence or two.confidence))

@@ -4,9 +4,13 @@ Facts are what callers and folders have told the library, and are never lost. Le
 from them. Each row has one writer: the learner of its partition.
 """
 
+from collections.abc import Callable, Collection
+
 from stream_app.arrays import Floats, Keys
-from stream_app.events import Source
+from stream_app.events import CodeEdit, Source
 from stream_app.records import Record
+from stream_app.retrieval.codes import Member, Rows
+from stream_app.storage.store import Store
 from stream_app.storage.tables import Table
 from stream_app.taste.model import Model
 from stream_app.taste.scale import Scale
@@ -71,6 +75,7 @@ ALIASES: Table[str, int] = Table("aliases", int)  # every id that an image has h
 SOURCES: Table[int, Source] = Table("sources", Source)
 FOLDERS: Table[str, bytes] = Table("folders", bytes)  # id prefix -> path
 SELECTIONS: Table[str, Selection] = Table("selections", Selection)
+EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
 
 
 def vectors_in(space: str) -> Table[int, bytes]:
@@ -90,10 +95,11 @@ class User(Row, frozen=True):
 
 
 class Rating(Row, frozen=True):
-    """With no value, the tombstone of a deleted rating."""
+    """With no value, the tombstone of a deleted rating. `deleted` is the time of the last tombstone."""
 
     value: float | None
     time: int
+    deleted: int = -1
 
 
 USERS: Table[str, User] = Table("users", User)  # by the keyed hash of the id
@@ -129,14 +135,37 @@ class Change(Record, frozen=True, kw_only=True, omit_defaults=True):
     aliases: list[str] = []
     codes: list[int] = []
     members: list[tuple[int, int]] = []
+    links: list[tuple[int, int]] = []
 
 
 SUMMARY: Table[int, Summary] = Table("summary", Summary)
 SPACES: Table[str, Space] = Table("spaces", Space)
-CODES: Table[int, int] = Table("codes", int)  # code -> when it was founded
-MEMBERS: Table[tuple[int, int], int] = Table("members", int)  # code and image key -> confidence
-SESSION_CODES: Table[str, int] = Table("session_codes", int)
+CODES: Table[int, str] = Table("codes", str)  # code -> its name, or ""
+MEMBERS: Table[tuple[int, int], Member] = Table("members", Member)  # by code and image key
+LINKS: Table[tuple[int, int], float] = Table("links", float)  # two codes, the lower first -> their passes
+HEIRS: Table[int, int] = Table("heirs", int)  # a code that is gone -> the one it merged into, or DELETED
 FEED: Table[int, Change] = Table("feed", Change)  # by commit number
+
+DELETED = 0
+
+
+def follow_heirs(heir_of: Callable[[int], int | None], code: int) -> int:
+    while (heir := heir_of(code)) is not None:
+        code = heir
+    return code
+
+
+def all_codes(store: Store) -> Rows:
+    names = CODES.scan(store)
+    return Rows({**names}, {**MEMBERS.scan(store, list(names))}, {**LINKS.scan(store, list(names))})
+
+
+def changed_codes(store: Store, changes: Collection[Change]) -> Rows:
+    return Rows(
+        CODES.look_up(store, (code for change in changes for code in change.codes)),
+        MEMBERS.look_up(store, (member for change in changes for member in change.members)),
+        LINKS.look_up(store, (link for change in changes for link in change.links)),
+    )
 
 
 # Learned in a rating partition
@@ -159,6 +188,7 @@ class Tally(Record, frozen=True, kw_only=True):
     users: int = 0
     ratings: int = 0
     pending: int = 0
+    shares: tuple[float, ...] = (0.0,) * TOPICS  # each topic's number of users
     followed: int = 0  # the library commit up to which pending ratings have met their images
     owed: int = 0  # how many ratings are due a revisit
     cursor: int = 0  # the user at which revisits go on
@@ -167,10 +197,13 @@ class Tally(Record, frozen=True, kw_only=True):
 
 
 class Delta(Row, frozen=True):
-    """The contributions that one commit added and removed, as image keys and values."""
+    """The contributions that one commit added and removed, as image keys and values, and a sample of its new
+    ratings, by user and image key.
+    """
 
     added: tuple[Keys, Floats]
     removed: tuple[Keys, Floats]
+    probes: list[tuple[int, int]]
 
 
 PROFILES: Table[int, Profile] = Table("profiles", Profile)
@@ -190,6 +223,17 @@ class Coverage(Record, frozen=True, kw_only=True):
     saved: dict[int, int] = {}
 
 
+class Errors(Record, frozen=True, kw_only=True):
+    """The newest errors of predictions that were made before their ratings were learned, on the standard scale."""
+
+    recent: list[float] = []
+    rmse: float | None = None
+    tested: int = 0
+    drifts: int = 0
+    drifted: int | None = None
+
+
+ERRORS: Table[int, Errors] = Table("errors", Errors)
 MODELS: Table[int, Model] = Table("models", Model)
 STATISTICS: Table[int, Floats] = Table("statistics", Floats)  # blocks of the images' moments
 COVERAGE: Table[int, Coverage] = Table("coverage", Coverage)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from types import UnionType
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -29,7 +30,7 @@ encode = msgpack.Encoder(enc_hook=_pack_array).encode
 class Table(Generic[K, V]):
     """A table whose values are one type, stored as MessagePack with arrays in NumPy's own format."""
 
-    def __init__(self, name: str, holds: type[V]) -> None:
+    def __init__(self, name: str, holds: type[V] | UnionType) -> None:
         self.name = name
         self._decode = msgpack.Decoder(holds, dec_hook=_unpack_array).decode
 
@@ -38,6 +39,11 @@ class Table(Generic[K, V]):
 
     def read(self, store: Store, keys: Iterable[K]) -> dict[K, V]:
         return self._decoded(store.read(self.name, list(keys)))
+
+    def look_up(self, store: Store, keys: Iterable[K]) -> dict[K, V | None]:
+        """As `read`, but a row that does not exist is there as `None`."""
+        wanted = dict.fromkeys(keys)
+        return wanted | self.read(store, wanted)
 
     def scan(self, store: Store, groups: Sequence[int] | None = None) -> dict[K, V]:
         return self._decoded(store.scan(self.name, groups))

@@ -28,8 +28,7 @@ class Draft(Generic[K, V]):
 
     def prefetch(self, keys: Iterable[K]) -> None:
         """Reads rows in one call that would otherwise take a call each."""
-        wanted = dict.fromkeys(key for key in keys if key not in self._stored)
-        self._stored |= wanted | self._table.read(self._store, wanted)
+        self._stored |= self._table.look_up(self._store, (key for key in keys if key not in self._stored))
 
     def assume_empty(self, group: int) -> None:
         """Spares the reads in a group that is known to be new."""

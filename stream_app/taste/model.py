@@ -5,29 +5,47 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys
+from stream_app.arrays import Floats, Keys, Mask
 from stream_app.records import Record
-from stream_app.taste.personal import GAIN, LEANINGS, WEIGHTS, Correction, Diversity
+from stream_app.taste.changes import last_change
+from stream_app.taste.personal import GAIN, LEANINGS, OFFSET_PRIOR, WEIGHTS, Correction, Diversity
 from stream_app.taste.shared import Shared
 from stream_app.taste.topics import Topics
 
 
 class History(NamedTuple):
-    """One user's ratings on the standard scale, oldest first, and the sums of their topic posteriors."""
+    """One user's ratings on the standard scale, oldest first, and the sums of their topic posteriors.
+
+    A rating that is not `given` is a sampled negative.
+    """
 
     images: Keys
     features: Floats
     ratings: Floats
+    times: Keys
+    given: Mask
     topic_counts: Floats
+
+    @property
+    def rated(self) -> Keys:
+        return self.images[self.given]
+
+    def rows(self, rows: slice | Keys | Mask) -> "History":
+        images, features, ratings, times, given, counts = self
+        return History(images[rows], features[rows], ratings[rows], times[rows], given[rows], counts)
 
 
 class Model(Record, frozen=True, kw_only=True):
-    """What all users share. Its weights apply to features taken about `centre`."""
+    """What all users share. Its weights apply to features taken about `centre`.
+
+    `exposure` is how often an unrated image is drawn as a negative for likes, beside a rated one.
+    """
 
     centre: Floats
     shared: Shared
     topics: Topics
     diversity: Diversity = Diversity()
+    exposure: float = 1.0
 
     @classmethod
     def blank(cls, centre: Floats) -> Self:
@@ -36,7 +54,7 @@ class Model(Record, frozen=True, kw_only=True):
     def layers(self, images: Keys, features: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
         """For a user with this theta: the shared scores, the topics' scores, and the design of layer 3."""
         shared = self.shared.scores(images, features)
-        by_topic = features @ self.topics.weights
+        by_topic = features @ self.topics.weights * self.topics.worth
         mixed = by_topic @ theta
         departures = (by_topic - mixed[:, None]) * np.sqrt(theta)
         columns = [np.ones((len(images), 1)), shared[:, None] - self.shared.intercept, departures, features]
@@ -49,21 +67,59 @@ class Model(Record, frozen=True, kw_only=True):
         return design, history.ratings - shared - mixed
 
     def personalised(self, history: History) -> "Taste":
-        correction = Correction.solve(*self.unexplained(history), self.diversity)
-        return Taste(self, self.topics.theta(history.topic_counts), correction)
+        """Ratings from before a change of taste are set aside."""
+        diversity = self.diversity
+        if start := last_change(history.times, lambda rows: self._as_stranger(history.rows(rows))):
+            history, diversity = self.recounted(history.rows(slice(start, None))), diversity.widened()
+        # Sampled negatives cannot tell what a user dislikes from what they were never shown. So they count for
+        # less, and for least as a sign that the user disagrees with everyone.
+        given = float(history.given.mean()) if history.given.any() else 1.0
+        diversity = diversity._replace(gain=diversity.gain * given**2)
+        correction = Correction.solve(*self.unexplained(history), diversity, trust=given**0.5)
+        return Taste(self, self.topics.theta(history.topic_counts), correction, start)
+
+    def recounted(self, history: History) -> History:
+        """The history with the topic counts of these ratings alone."""
+        residuals = history.ratings - self.shared.scores(history.images, history.features)
+        residuals = residuals - residuals.sum() / (len(residuals) + OFFSET_PRIOR)
+        means, raters = history.features @ self.topics.weights, np.zeros(len(residuals), np.int64)
+        return history._replace(topic_counts=self.topics.infer(residuals, means, raters)[history.given].sum(0))
+
+    def _as_stranger(self, history: History) -> tuple[Floats, Floats]:
+        """The covariance and the residuals of ratings by a user who may be like anyone, or unlike all."""
+        design, residuals = self.unexplained(history._replace(topic_counts=self.topics.masses))
+        return self.diversity.widened().covariance(design, ratings=0), residuals
 
 
 @dataclass(frozen=True)
 class Taste:
-    """One user's scorer."""
+    """One user's scorer, solved from their history from row `start` on."""
 
     model: Model
     theta: Floats
     correction: Correction
+    start: int = 0
 
     def scores(self, images: Keys, features: Floats) -> Floats:
+        shared, mixed, personal = self.layers(images, features)
+        return shared + mixed + personal
+
+    def layers(self, images: Keys, features: Floats) -> tuple[Floats, Floats, Floats]:
         shared, mixed, design = self.model.layers(images, features, self.theta)
-        return shared + mixed + design @ self.correction.mean
+        return shared, mixed, design @ self.correction.mean
+
+    def influences(self, images: Keys, features: Floats, history: History) -> Floats:
+        """(images, ratings): what each of the user's ratings adds to each image's personal layer."""
+        *_, design = self.model.layers(images, features, self.theta)
+        shared, mixed, rated = self.model.layers(history.images, history.features, self.theta)
+        influences = self.correction.covariances(design, rated) * (history.ratings - shared - mixed)
+        influences[:, : self.start] = 0
+        return influences * self.correction.trust / self.correction.noise
+
+    def doubts(self, images: Keys, features: Floats) -> tuple[Floats, Floats]:
+        """The covariance of the personal layer among these images, and the rest of each rating's variance."""
+        *_, design = self.model.layers(images, features, self.theta)
+        return self.correction.covariances(design, design), self.model.shared.variances(images) + self.correction.noise
 
     def stddevs(self, images: Keys, features: Floats) -> Floats:
         """The standard deviation of the rating that the user would give to each image."""
@@ -73,7 +129,7 @@ class Taste:
 
     def direction(self) -> Floats:
         """The layers as one weight vector. A score is this times the features, but for the image's effect."""
-        mean, topics = self.correction.mean, self.model.topics.weights
+        mean, topics = self.correction.mean, self.model.topics.weights * self.model.topics.worth
         leanings = mean[LEANINGS] * np.sqrt(self.theta)
         mix = self.theta * (1 - leanings.sum()) + leanings
         direction: Floats = (1 + mean[GAIN]) * self.model.shared.weights + topics @ mix + mean[WEIGHTS]

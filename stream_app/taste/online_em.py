@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.arrays import Floats, Keys, blocks
-from stream_app.taste import personal
+from stream_app.taste import likes, personal
+from stream_app.taste.calibration import diversity, worth
 from stream_app.taste.model import History, Model
 from stream_app.taste.statistics import TOPICS, Contributions, Statistics, sum_by
-from stream_app.taste.variances import estimate
 
 FITTED_IMAGES = 50_000
-OFFSET_PRIOR = 3
 
 Features = Callable[[Keys], Floats]
 
@@ -23,6 +22,7 @@ class Ratings(NamedTuple):
     raters: Keys
     images: Keys
     values: Floats
+    likes: bool = False
 
 
 class Raters(NamedTuple):
@@ -69,9 +69,19 @@ def m_step(model: Model, features: Features, images: Keys, moments: Floats, witn
 
     model = model.but(shared=model.shared.with_spread(fitted, totals[rows]))
     model = _regressed(model, images[rows], fitted, moments[rows])
-    diversity = _diversity(model, images[rows], fitted, moments[rows], witnesses)
+    blind, histories = _blind(model, images[rows], fitted, moments[rows], witnesses), [w.history for w in witnesses]
+    model = model.but(diversity=diversity(blind, histories), topics=model.topics.but(worth=worth(blind, histories)))
     projections = np.concatenate([features(block) @ model.shared.weights for block in blocks(images)])
-    return model.but(shared=model.shared.with_effects(images, projections, totals), diversity=diversity)
+    return model.but(shared=model.shared.with_effects(images, projections, totals))
+
+
+def m_step_on_likes(
+    model: Model, features: Features, images: Keys, moments: Floats, witnesses: Sequence[Witness], library: Keys
+) -> Model:
+    """`library` holds every live image. Those that only stand in as negatives keep no effect."""
+    model = model.but(topics=model.topics.but(penalty=likes.TOPIC_PENALTY))
+    model = m_step(model, features, *likes.with_background(images, moments, library), witnesses)
+    return model.but(shared=model.shared.with_effects_of(images), exposure=likes.exposure(moments, len(library)))
 
 
 def _predict(model: Model, features: Features, ratings: Ratings) -> tuple[Floats, Floats]:
@@ -82,8 +92,10 @@ def _predict(model: Model, features: Features, ratings: Ratings) -> tuple[Floats
 
 
 def _offsets(ratings: Ratings, residuals: Floats, before: Floats, counts: Floats) -> Floats:
-    """Each user's running mean residual, shrunk toward zero."""
-    weights, users = counts + OFFSET_PRIOR, len(before)
+    """Each user's running mean residual, shrunk toward zero. Likes have none, as it would absorb them."""
+    if ratings.likes:
+        return np.zeros(len(before))
+    weights, users = counts + personal.OFFSET_PRIOR, len(before)
     arrived = np.bincount(ratings.raters, minlength=users)
     offsets: Floats = (before * weights + sum_by(ratings.raters, residuals, users)) / (weights + arrived)
     return offsets
@@ -97,13 +109,8 @@ def _regressed(model: Model, images: Keys, features: Floats, moments: Floats) ->
     return model.but(shared=shared, topics=topics)
 
 
-def _diversity(
-    model: Model, images: Keys, features: Floats, moments: Floats, witnesses: Sequence[Witness]
-) -> personal.Diversity:
-    """How far users stray from a model that has not seen their ratings.
-
-    Against the full model they would seem to stray less than they do, and layer 3 would learn too slowly.
-    """
+def _blind(model: Model, images: Keys, features: Floats, moments: Floats, witnesses: Sequence[Witness]) -> Model:
+    """The model as it would be without the witnesses' ratings."""
     seen = Statistics()
     for _, contributions in witnesses:
         used = contributions[np.isin(contributions.images, images)]
@@ -113,10 +120,4 @@ def _diversity(
     # A witness may have rated since the moments were summed; that leaves negative masses.
     others *= others[:, :1] > 0
     blind = _regressed(model, images, features, others)
-    blind = blind.but(topics=blind.topics.but(masses=model.topics.masses))
-
-    evidence = [personal.evidence(*blind.unexplained(history)) for history, _ in witnesses]
-    prior, start = np.array(personal.Diversity()), np.array(model.diversity)
-    variances = estimate(evidence, start=start, prior=prior, strength=np.full(len(prior), 2), steps=3)
-    # Each step hears other witnesses, so it goes only halfway.
-    return personal.Diversity(*np.sqrt(start * variances).tolist())
+    return blind.but(topics=blind.topics.but(masses=model.topics.masses))

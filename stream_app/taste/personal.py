@@ -21,6 +21,8 @@ OFFSET, GAIN, LEANINGS, WEIGHTS = COLUMNS = (
     slice(2 + TOPICS, None),
 )
 RECENT = 200
+WHOLLY = 1.0  # the variance of the leanings of a user who may belong to any one topic
+OFFSET_PRIOR = 3  # a quick estimate of an offset counts this many ratings of zero
 
 # How many observations the population's variances are worth when one user's are estimated.
 _POPULATION = np.array([4, 4, 4, 4, 10])
@@ -34,6 +36,24 @@ class Diversity(NamedTuple):
     leanings: float = 0.2
     weights: float = 0.3
     noise: float = 0.5
+
+    def widened(self) -> "Diversity":
+        """For a user whose taste has changed, and may now be the reverse of everyone's."""
+        return self._replace(gain=self.gain + 1)
+
+    def prior(self, columns: int, ratings: int) -> Floats:
+        """The variance of each coefficient."""
+        prior = np.empty(columns)
+        for block, variance in zip(COLUMNS, self, strict=False):
+            prior[block] = variance
+        # Until some ratings have placed the user among the topics, they may belong wholly to any one.
+        prior[LEANINGS] = min(self.leanings, WHOLLY) + WHOLLY / (1 + ratings)
+        return prior
+
+    def covariance(self, design: Floats, ratings: int) -> Floats:
+        """That of ratings with this design, before any is seen."""
+        scaled = design * np.sqrt(self.prior(design.shape[1], ratings), dtype=np.float32)
+        return scaled @ scaled.T + self.noise * np.eye(len(design))
 
 
 def evidence(design: Floats, residuals: Floats) -> Evidence:
@@ -49,24 +69,28 @@ class Correction:
     prior: Floats
     learned: Floats
     noise: float
+    trust: float
 
     @classmethod
-    def solve(cls, design: Floats, residuals: Floats, population: Diversity) -> Self:
-        """`design` is (ratings, columns), oldest first; `residuals` is what layers 1 and 2 leave."""
+    def solve(cls, design: Floats, residuals: Floats, population: Diversity, trust: float = 1.0) -> Self:
+        """`design` is (ratings, columns), oldest first; `residuals` is what layers 1 and 2 leave.
+
+        Each row counts as `trust` ratings.
+        """
         usual, recent = np.array(population), evidence(design[-RECENT:], residuals[-RECENT:])
-        *variances, noise = estimate([recent], start=usual, prior=usual, strength=_POPULATION, steps=3)
-        prior = np.empty(design.shape[1])
-        for block, variance in zip(COLUMNS, variances, strict=True):
-            prior[block] = variance
-        # Until some ratings have placed the user among the topics, they may belong wholly to any one.
-        prior[LEANINGS] += 1 / (1 + len(design))
+        own = Diversity(*estimate([recent], start=usual, prior=usual, strength=_POPULATION, steps=3).tolist())
+        prior, noise = own.prior(design.shape[1], len(design)), own.noise
 
         if len(design) > design.shape[1]:
             design, residuals = _summary(design, residuals)
-        root = cholesky((design * prior) @ design.T + noise * np.eye(len(design)), lower=True)
+        root = cholesky((design * prior) @ design.T + noise / trust * np.eye(len(design)), lower=True)
         learned = solve_triangular(root, design * prior, lower=True)
         mean = solve_triangular(root, residuals, lower=True) @ learned
-        return cls(mean.astype(np.float32), prior.astype(np.float32), learned.astype(np.float32), noise)
+        return cls(mean.astype(np.float32), prior.astype(np.float32), learned.astype(np.float32), noise, trust)
+
+    def covariances(self, left: Floats, right: Floats) -> Floats:
+        """Between the rows of two designs."""
+        return (left * self.prior - (left @ self.learned.T) @ self.learned) @ right.T
 
     def variances(self, design: Floats) -> Floats:
         """How unsure the correction is of each row, before the noise of a rating."""

@@ -54,7 +54,7 @@ class Shared(Record, frozen=True, kw_only=True):
     def with_spread(self, features: Floats, moments: Floats) -> "Shared":
         """Estimates the variances from each image's count, sum and sum of squares, (images, 3)."""
         counts, sums, squares = moments.T
-        within, repeats = (squares - sums**2 / counts).sum(), (counts - 1).sum()
+        within, repeats = (squares - sums**2 / counts).sum(), (counts - 1).clip(min=0).sum()
         prior, strength = np.array(Spread()), np.array([2, 2, 4 + repeats])
         prior[-1] = (4 * prior[-1] + within) / strength[-1]
 
@@ -71,7 +71,7 @@ class Shared(Record, frozen=True, kw_only=True):
     def with_weights(self, features: Floats, moments: Floats) -> "Shared":
         """An image's mean rating counts by its precision, which the image's own effect limits."""
         counts, sums, _ = moments.T
-        means = sums / np.maximum(counts, 1)
+        means = sums / np.maximum(counts, 1e-9)
         intercept = _intercept(means, counts, self.spread)
         precisions = _precisions(counts, self.spread)
         totals = precisions * (means - intercept)
@@ -84,6 +84,11 @@ class Shared(Record, frozen=True, kw_only=True):
         unexplained = sums - counts * (self.intercept + projections)
         effects = unexplained / (counts + self.spread.noise / self.spread.effect)
         return self.but(rated=images, effects=effects.astype(np.float32), counts=counts.astype(np.float32))
+
+    def with_effects_of(self, images: Keys) -> "Shared":
+        """Keeps the effects of these images alone."""
+        kept = np.isin(self.rated, images)
+        return self.but(rated=self.rated[kept], effects=self.effects[kept], counts=self.counts[kept])
 
     def _of(self, images: Keys, values: Floats) -> Floats:
         if not len(self.rated):

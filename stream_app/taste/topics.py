@@ -20,12 +20,16 @@ NOBODY = -1
 class Topics(Record, frozen=True, kw_only=True):
     """`weights` is (width, topics). For each topic, `masses` holds how many ratings it explains, and
     `founders` the key of the user whom it was seeded from. A topic keeps its slot for good.
+
+    EM fits the users that it has seen better than it predicts them, so scores take the weights times `worth`.
     """
 
     weights: Floats
     variances: Floats
     masses: Floats
     founders: Keys
+    penalty: float = PENALTY
+    worth: float = 1.0
 
     @classmethod
     def blank(cls, width: int) -> Self:
@@ -72,7 +76,7 @@ class Topics(Record, frozen=True, kw_only=True):
         `moments` is (images, 3, topics), and `shared` (images,) holds the scores to take out of it.
         """
         masses, sums, squares = moments.transpose(1, 0, 2)
-        weights = ridge(features, masses, sums - masses * shared[:, None], PENALTY, self.weights)
+        weights = ridge(features, masses, sums - masses * shared[:, None], self.penalty, self.weights)
         means = shared[:, None] + features @ weights
         errors, mass = (squares - 2 * means * sums + means**2 * masses).sum(0), masses.sum(0)
         # A young topic fits its few ratings too well; its variance starts from that of all topics.

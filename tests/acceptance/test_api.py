@@ -36,7 +36,7 @@ def test_rate_score_and_recommend(service):
     assert unknown == {"image": "nowhere", "score": None, "stddev": None}
     assert (liked["image"], disliked["image"]) == ("2", "22")
     assert liked["score"] > 3 > disliked["score"]
-    results = service.get("recommendations", user="ann", n=5)["results"]
+    results = service.get("recommendations", user="ann", n=5, variety=0)["results"]
     assert len(results) == 5
     assert all(2 <= int(row["image"]) < 20 for row in results)
     user = service.get("users", id="ann")
@@ -215,3 +215,28 @@ def test_an_empty_library_answers_and_only_one_first_batch_fixes_the_width(tmp_p
         assert service.settle()["images"] == 1
         late = service.http.post("selections", json={"session": opened["session"], "selected": []})
         assert "open another" in problem(late)
+
+
+def test_an_operator_names_merges_and_deletes_codes(tmp_path):
+    with Service(tmp_path, "--encoder", "none") as own:
+        own.add(clustered(3, 10))
+        for first in 0, 10, 20:
+            own.post("selections", session=own.post("sessions", image=first, n=3)["session"], selected=[first + 1])
+        one, two, three = (code["code"] for code in own.get("codes")["codes"])
+        own.http.patch("codes", json={"code": one, "name": "<b>sea"}).raise_for_status()
+        own.http.post("codes/merges", json={"code": one, "into": two}).raise_for_status()
+        own.delete("codes", code=three)
+        assert [(c["code"], c["name"], c["confidence"]) for c in own.get("codes")["codes"]] == [(two, "<b>sea", 2)]
+        assert own.http.delete("codes", params={"code": three}).status_code == 404
+
+
+def test_questions_topics_and_explanations_answer_from_an_empty_library_on(tmp_path):
+    with Service(tmp_path, "--encoder", "none", "--scale", "likes") as own:
+        assert own.get("questions", user="ann") == own.get("recommendations", user="ann") == {"results": []}
+        assert own.get("topics") == {"topics": []}
+        own.add(clustered(3, 10))
+        [asked] = own.get("questions", user="ann", n=1)["results"]
+        own.rate([("ann", asked["image"], 1)])
+        assert own.settle()["error"]["tested"] == 1
+        assert own.get("explanation", user="ann", image=0)["because"][0]["image"] == asked["image"]
+        assert [topic["share"] for topic in own.get("topics")["topics"]] == [1]

@@ -7,6 +7,7 @@ from stream_app.events import ImageAdded, ImageDeleted, Rated, RatingDeleted, Us
 from stream_app.learning.ratings import RatingLearner
 from stream_app.library import Library
 from stream_app.publishing import publish
+from stream_app.queries.codes import CodePage, codes
 from stream_app.replica import Replica
 from stream_app.storage.layout import DELTAS, USERS
 from stream_app.storage.sqlite_log import SqliteLog
@@ -96,7 +97,7 @@ def test_another_replica_catches_up_by_the_feed_or_by_reloading(rig, monkeypatch
     assert other.catalog.ids == rig.replica.catalog.ids
     assert other.catalog.live(keys).tolist() == [key != 1 for key in keys]
     assert np.array_equal(other.features(keys), rig.replica.features(keys))
-    assert other.codes.members == rig.replica.codes.members != {}
+    assert codes(other, None, 10) == codes(rig.replica, None, 10) != CodePage([], None)
 
 
 def test_deltas_go_once_the_statistics_are_saved(rig, monkeypatch):

@@ -4,6 +4,7 @@ import pytest
 from stream_app import clock
 from stream_app.errors import NotFoundError
 from stream_app.events import ImageDeleted
+from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher
 from stream_app.replica import Replica
 from tests.rig import Rig, clustered
@@ -104,13 +105,13 @@ def test_codes_survive_a_restart(rig):
 
 
 def test_another_query_worker_can_continue_a_session(rig):
-    session, other = rig.search(0), Searcher(Replica(rig.library))
+    session, other = rig.search(0), Searcher(Scorer(Replica(rig.library)))
     continued, _ = other.select(session.id, ["1"], [])
     assert other.final(continued, 24) == rig.select(session, [1])
 
 
 def test_an_expired_session_is_refused(rig):
-    rig.searcher = Searcher(rig.replica, lifetime=0)
+    rig.searcher = Searcher(rig.scorer, lifetime=0)
     with pytest.raises(NotFoundError, match="expired"):
         rig.select(rig.search(0), [1])
 

@@ -4,6 +4,8 @@ from scipy.special import softmax
 
 from stream_app.arrays import unit
 from stream_app.queries import listings
+from stream_app.queries.recommendations import recommendations
+from stream_app.queries.topics import topics
 from stream_app.taste.scale import Scale
 from tests.rig import Rig, clustered
 
@@ -93,7 +95,7 @@ def test_an_unknown_user_gets_the_shared_taste_with_a_wider_stddev(planted, stre
 def test_recommendations_are_the_best_scores_among_unrated_images(streamed):
     unrated = [str(image) for image in range(IMAGES) if str(image) not in streamed.ratings("0")]
     best = [unrated[row] for row in np.argsort(-streamed.scores("0", unrated))[:10]]
-    assert [each.image for each in streamed.scorer.recommendations("0", 10)] == best
+    assert [each.image for each in recommendations(streamed.scorer, "0", 10, variety=0)] == best
 
 
 def test_the_layers_add_up_to_one_direction(streamed):
@@ -101,6 +103,56 @@ def test_the_layers_add_up_to_one_direction(streamed):
     features = unit(np.random.default_rng(0).standard_normal((20, WIDTH)))
     scores = taste.scores(np.full(20, IMAGES), features)
     assert np.ptp(scores - features @ taste.direction()) < 1e-4
+
+
+def test_an_explanation_adds_up_to_the_score(streamed):
+    explained = streamed.scorer.explanation("0", "7")
+    assert explained.shared + explained.topics + explained.personal == pytest.approx(explained.score)
+    assert explained.score == pytest.approx(streamed.scores("0", [7])[0], abs=1e-5)
+    own = streamed.ratings("0")
+    assert [each.rating for each in explained.because] == pytest.approx([own[each.image] for each in explained.because])
+
+
+def test_the_influences_of_a_users_ratings_add_up_to_the_personal_layer(streamed):
+    taste, history = streamed.scorer.taste(streamed.library.user_hash("0"))
+    keys = np.arange(10)
+    features = streamed.replica.catalog.features(keys, taste.model.centre)
+    assert taste.influences(keys, features, history).sum(1) == pytest.approx(taste.layers(keys, features)[2], abs=1e-3)
+
+
+def test_a_score_is_explained_by_the_rated_image_that_is_like_it(rig):
+    rig.add(clustered(3, 10))
+    rig.rate([("ann", 0, 5), ("ann", 10, 1), ("ann", 20, 3)])
+    assert [rig.scorer.explanation("ann", image).because[0].image for image in ("1", "11")] == ["0", "10"]
+
+
+def test_topics_show_their_share_of_users_and_their_schools_favourites(planted, streamed):
+    _, truth, _ = planted
+    listed = topics(streamed.replica, 10)
+    assert sum(topic.share for topic in listed) == pytest.approx(1)
+    largest = listed[0]
+    assert largest.share == pytest.approx(thetas(streamed)[:, largest.topic].mean(), abs=0.03)
+    school = truth[thetas(streamed)[:, largest.topic].argmax() % SCHOOLS]
+    assert school[list(map(int, largest.best))].mean() > 4 > 2 > school[list(map(int, largest.worst))].mean()
+
+
+def test_questions_cover_what_is_unknown_and_are_unrated(rig):
+    rig.add(clustered(4, 20, spread=0.2))
+    assert {int(image) // 20 for image in rig.scorer.questions("ann", 4)} == {0, 1, 2, 3}
+    rig.rate(("ann", image, 4) for image in range(0, 60, 4))
+    assert int(rig.scorer.questions("ann", 1)[0]) // 20 == 3
+    assert sorted(rig.scorer.questions("ann", 100, among=["0", "1", "2", "absent"])) == ["1", "2"]
+
+
+@pytest.mark.parametrize("burst", [30, 1500])
+def test_a_burst_does_not_fill_the_page(rig, burst):
+    others = clustered(40, 50, width=64)
+    rig.add(np.concatenate([others[:1] + clustered(1, burst, 64, spread=0.05) - clustered(1, 1, 64, 0), others]))
+    rig.rate([("ann", 0, 5), ("ann", burst + 100, 2)])
+    plain, varied = (recommendations(rig.scorer, "ann", 12, variety) for variety in (0, 1))
+    assert sum(int(each.image) <= burst for each in plain) == 12
+    assert sum(int(each.image) <= burst for each in varied) == 1
+    assert varied[0] == plain[0]
 
 
 def test_a_rating_changes_the_next_score_before_any_m_step(rig):

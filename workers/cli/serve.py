@@ -20,7 +20,7 @@ from workers.cli.options import Folder, option, until_interrupted
 @option("--port", type=click.IntRange(0, 65535), default=8000, help="With 0, any free port.")
 @option("--host", default="127.0.0.1", help="Any but a loopback address needs an API key.")
 @option("--api-key", help="Callers must send it as `Authorization: Bearer KEY`.")
-@option("--scale", metavar="LOW:HIGH", help="The range of ratings. A new library takes 1:5.")
+@option("--scale", metavar="LOW:HIGH", help="The range of ratings, or `likes`. A new library takes 1:5.")
 @option(
     "--encoder",
     type=click.Choice(["siglip", "dinov2", "classic", "none"]),

@@ -7,14 +7,14 @@ from litestar.middleware import DefineMiddleware
 from workers.query import openapi, problems
 from workers.query.guard import Guard
 from workers.query.requests import refuse_repeats
-from workers.query.routes import images, ratings, search, status, taste
+from workers.query.routes import codes, images, ratings, search, status, taste
 from workers.query.worker import QueryWorker
 
 LARGEST_BODY = 256 * 2**20
 
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> Litestar:
-    routes = [*status.ROUTES, *images.ROUTES, *ratings.ROUTES, *taste.ROUTES, *search.ROUTES]
+    routes = [*status.ROUTES, *images.ROUTES, *ratings.ROUTES, *taste.ROUTES, *search.ROUTES, *codes.ROUTES]
     return Litestar(
         [Router("/v1", route_handlers=routes)],
         dependencies={"worker": Provide(lambda: worker, sync_to_thread=False)},

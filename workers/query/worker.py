@@ -28,7 +28,8 @@ class QueryWorker:
         self, replica: Replica, encoder: Encoder | None, uploads: Path, indexer: Indexer | None = None
     ) -> None:
         self.replica, self.library, self.uploads, self.indexer = replica, replica.library, uploads, indexer
-        self.scorer, self.searcher = Scorer(replica), Searcher(replica)
+        self.scorer = Scorer(replica)
+        self.searcher = Searcher(self.scorer)
         self._encoder = encoder
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:

@@ -1,21 +1,20 @@
 from typing import Annotated
 
 import msgspec
-from litestar import get, post
+from litestar import post
 from litestar.concurrency import sync_to_thread
 
 from stream_app.errors import InvalidInputError
 from stream_app.events import Query
 from stream_app.intake import Id, Input, Vector, accept_vector
-from stream_app.queries import listings
+from stream_app.queries.sessions import Viewer
 from stream_app.records import Record
 from workers.query.openapi import FILE, described
 from workers.query.requests import (
     PAGE,
     Call,
     Count,
-    Cursor,
-    PageSize,
+    Result,
     Wait,
     form_body,
     is_multipart,
@@ -30,12 +29,13 @@ Picks = Annotated[list[Id], msgspec.Meta(max_length=MOST_PICKS)]
 
 
 class NewSession(Input, frozen=True):
-    """Give one of `image`, `text` and `vector`."""
+    """Give one of `image`, `text` and `vector`. `taste` is the weight of the user's taste, and 0 turns it off."""
 
     image: Id | None = None
     text: Annotated[str, msgspec.Meta(pattern=r"\S", max_length=LONGEST_TEXT)] | None = None
     vector: Vector | None = None
     user: Id | None = None
+    taste: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 1.0
     n: Count = PAGE
 
 
@@ -44,10 +44,6 @@ class NewSelection(Input, frozen=True):
     selected: Picks
     rejected: Picks = []
     n: Count = PAGE
-
-
-class Result(Record, frozen=True):
-    image: str
 
 
 class Preliminary(Record, frozen=True):
@@ -62,7 +58,9 @@ class Final(Record, frozen=True):
 @post(
     "/sessions",
     status_code=200,
-    operation_class=described(NewSession, {"file": FILE, "n": {"type": "integer"}}),
+    operation_class=described(
+        NewSession, {"file": FILE, "user": {"type": "string"}, "taste": {"type": "number"}, "n": {"type": "integer"}}
+    ),
 )
 async def open_session(request: Call, worker: Worker) -> Preliminary:
     """The preliminary query, by a library image, a text, a vector or a file. The file is not kept."""
@@ -90,12 +88,6 @@ async def select(request: Call, worker: Worker, wait: Wait = False) -> Final:
     return Final([Result(id_) for id_ in results])
 
 
-@get("/codes", operation_class=described(), sync_to_thread=True)
-def list_codes(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> listings.CodePage:
-    """The label codes, each with its 100 most confident images."""
-    return listings.codes(worker.replica, cursor, n)
-
-
 def _preliminary(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Preliminary:
     if len(files) + sum(each is not None for each in (asked.image, asked.text, asked.vector)) != 1:
         raise InvalidInputError("body: a session has one query; give one of image, text, vector or a file")
@@ -107,8 +99,9 @@ def _preliminary(worker: QueryWorker, asked: NewSession, files: list[tuple[str, 
         query = Query(vector=accept_vector(asked.vector, worker.width(), "vector"))
     else:
         query = Query(image=str(asked.image))
-    session = worker.searcher.preliminary(query, asked.n)
+    viewer = None if asked.user is None else Viewer(worker.library.user_hash(str(asked.user)), asked.taste)
+    session = worker.searcher.preliminary(query, asked.n, viewer)
     return Preliminary(session.id, [Result(id_) for id_ in session.page.shown])
 
 
-ROUTES = [open_session, select, list_codes]
+ROUTES = [open_session, select]

@@ -1,0 +1,61 @@
+"""The label codes, as callers and operators see them."""
+
+from functools import partial
+
+import numpy as np
+
+from stream_app.errors import NotFoundError
+from stream_app.queries.listings import next_cursor, position
+from stream_app.records import Record
+from stream_app.replica import Replica
+from stream_app.storage.layout import HEIRS, follow_heirs
+
+IMAGES_PER_CODE = 100
+
+
+class Member(Record, frozen=True):
+    image: str
+    confidence: int
+
+
+class ListedCode(Record, frozen=True):
+    """`confidence` is the sum over all the code's images, listed or not."""
+
+    code: int
+    name: str | None
+    confidence: int
+    images: list[Member]
+
+
+class CodePage(Record, frozen=True):
+    codes: list[ListedCode]
+    next: str | None
+
+
+def codes(replica: Replica, cursor: str | None, count: int) -> CodePage:
+    """In the order of their numbers. A code with no live image is left out."""
+    start, listed = position(cursor), []
+    with replica.lock:
+        replica.refresh()
+        for number in sorted(number for number in replica.codes if number >= start):
+            if (code := _listed(replica, number)).images:
+                listed.append(code)
+            if len(listed) > count:
+                break
+    return CodePage(listed[:count], next_cursor([each.code for each in listed], count))
+
+
+def standing(replica: Replica, number: int, field: str) -> int:
+    """The code that has this number, or that the one which had it has merged into."""
+    heir = follow_heirs(partial(HEIRS.get, replica.library.store), number)
+    replica.refresh()
+    if heir not in replica.codes:
+        raise NotFoundError(f"{field}: there is no code {number}; GET /v1/codes lists them")
+    return heir
+
+
+def _listed(replica: Replica, number: int) -> ListedCode:
+    code, core = replica.codes[number], np.array(replica.codes.core(number), np.int64)
+    members = (Member(replica.catalog.ids[key], code.members[key].confidence) for key in core[replica.live(core)])
+    picked = [member for member in members if member.confidence]
+    return ListedCode(number, code.name or None, code.confidence, picked[:IMAGES_PER_CODE])

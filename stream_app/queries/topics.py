@@ -1,0 +1,41 @@
+"""The topics of taste, shown by their images."""
+
+import numpy as np
+
+from stream_app.arrays import Floats
+from stream_app.records import Record
+from stream_app.replica import Replica
+from stream_app.storage.layout import TALLIES
+from stream_app.taste.variety import varied
+
+
+class Topic(Record, frozen=True):
+    """`topic` is its place in a user's `topics`. `share` is of all users, each split as their ratings are."""
+
+    topic: int
+    share: float
+    best: list[str]
+    worst: list[str]
+
+
+def topics(replica: Replica, count: int) -> list[Topic]:
+    """The largest first."""
+    replica.refresh()
+    model, tallies = replica.model, TALLIES.read(replica.library.store, replica.library.rating_partitions)
+    if not model.topics.masses.any():
+        return []
+    users = np.sum([tally.shares for tally in tallies.values()], axis=0).clip(min=0) * model.topics.active
+
+    def favourites(weights: Floats) -> list[str]:
+        keys = replica.candidates(weights, count)
+        features = replica.catalog.features(keys, model.centre)
+        scores = features @ weights
+        rows, _ = varied(scores / (abs(scores).max(initial=0) or 1), features, count, variety=1)
+        return [replica.catalog.ids[keys[row]] for row in rows]
+
+    return [
+        Topic(slot, float(users[slot] / (users.sum() or 1)), favourites(weights), favourites(-weights))
+        for slot in np.argsort(-users, kind="stable").tolist()
+        if model.topics.active[slot]
+        for weights in [model.topics.weights[:, slot]]
+    ]

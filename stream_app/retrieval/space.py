@@ -1,0 +1,45 @@
+"""What retrieval needs of a library, and the two searches that the rest builds on."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from stream_app.arrays import Floats, Keys, Mask, unit
+from stream_app.retrieval.codes import CodeBook
+
+
+class Space(Protocol):
+    @property
+    def centre(self) -> Floats: ...
+    def features(self, keys: Keys) -> Floats: ...
+    def live(self, keys: Keys) -> Mask: ...
+    def candidates(self, direction: Floats, count: int, without: Collection[int] = ()) -> Keys: ...
+
+
+class Ranking(NamedTuple):
+    """Images with their scores."""
+
+    images: Keys
+    scores: Floats
+
+    def best(self, count: int) -> "Ranking":
+        rows = np.argsort(-self.scores, kind="stable")[:count]
+        return Ranking(self.images[rows], self.scores[rows])
+
+
+def nearest(space: Space, direction: Floats, count: int, without: Collection[int] = ()) -> Ranking:
+    images = space.candidates(direction, count, without)
+    return Ranking(images, space.features(images) @ direction).best(count)
+
+
+def codes_around(space: Space, book: CodeBook, direction: Floats, images: Iterable[int]) -> list[int]:
+    """The codes of these images, the one whose mean is most like `direction` first (equation 3).
+
+    Going through nearby images keeps the cost of a search the same however many codes there are.
+    """
+    numbers = sorted({number for image in images for number in book.credits(image)})
+    if not numbers:
+        return []
+    likeness = unit(np.stack([book.mean(number) for number in numbers]) - space.centre) @ direction
+    return [numbers[row] for row in np.argsort(-likeness, kind="stable")]

@@ -1,0 +1,65 @@
+from typing import Annotated
+
+from litestar import delete, get, patch, post
+from litestar.concurrency import sync_to_thread
+from litestar.params import QueryParameter
+from msgspec import Meta
+
+from stream_app import clock
+from stream_app.events import CodeDeleted, CodeNamed, CodesMerged
+from stream_app.intake import Input
+from stream_app.queries import codes
+from workers.query.openapi import described
+from workers.query.requests import Call, Cursor, PageSize, Wait, json_body
+from workers.query.worker import Worker
+
+LAST_CODE = 2**52
+
+Number = Annotated[int, Meta(ge=1, le=LAST_CODE)]
+
+
+class NewName(Input, frozen=True):
+    """An empty name takes the code's name away."""
+
+    code: Number
+    name: Annotated[str, Meta(max_length=200)]
+
+
+class NewMerge(Input, frozen=True):
+    code: Number
+    into: Number
+
+
+@get("/codes", operation_class=described(), sync_to_thread=True)
+def list_codes(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> codes.CodePage:
+    """The label codes, each with its 100 most confident images."""
+    return codes.codes(worker.replica, cursor, n)
+
+
+@patch("/codes", status_code=204, operation_class=described(NewName))
+async def name_code(request: Call, worker: Worker, wait: Wait = False) -> None:
+    """Names a code. Codes with different names never merge by themselves."""
+    asked = await json_body(request, NewName)
+    code = await sync_to_thread(codes.standing, worker.replica, asked.code, "code")
+    await worker.publish([CodeNamed(code=code, name=asked.name.strip(), time=clock.stamp())], wait)
+
+
+@post("/codes/merges", status_code=204, operation_class=described(NewMerge))
+async def merge_codes(request: Call, worker: Worker, wait: Wait = False) -> None:
+    """Adds one code's confidences to another's. Its number then stands for the other."""
+    asked = await json_body(request, NewMerge)
+    code = await sync_to_thread(codes.standing, worker.replica, asked.code, "code")
+    into = await sync_to_thread(codes.standing, worker.replica, asked.into, "into")
+    await worker.publish([CodesMerged(code=code, into=into, time=clock.stamp())], wait)
+
+
+@delete("/codes", operation_class=described())
+async def delete_code(
+    worker: Worker, code: Annotated[int, QueryParameter(ge=1, le=LAST_CODE)], wait: Wait = False
+) -> None:
+    """Deletes a code. Its images stay in the library."""
+    number = await sync_to_thread(codes.standing, worker.replica, code, "code")
+    await worker.publish([CodeDeleted(code=number, time=clock.stamp())], wait)
+
+
+ROUTES = [list_codes, name_code, merge_codes, delete_code]
