@@ -1,0 +1,15 @@
+"""What every format of table yields."""
+
+from typing import Any, NamedTuple
+
+
+class Row(NamedTuple):
+    """`values` has one item for each wanted column. `line` counts from 1, as an editor or a spreadsheet does."""
+
+    line: int
+    values: list[Any]
+
+
+class BadRow(NamedTuple):
+    line: int
+    cause: str
