@@ -2,10 +2,11 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 from uuid import UUID
 
@@ -20,8 +21,8 @@ _SPELLINGS: dict[DecimalMark, re.Pattern[str]] = {
 }
 
 
-class Unreadable(NamedTuple):
-    """What a spreadsheet left in place of a value, such as #REF!."""
+class Lost(NamedTuple):
+    """What a spreadsheet left in place of a value, such as #REF! or 1.23457E+11."""
 
     shown: str
 
@@ -49,6 +50,8 @@ def to_text(cell: object) -> str:
             return str(cell).removesuffix(".0")
         case float() if math.isfinite(cell):
             raise ValueError(f"{cell} is a number that has lost its last digits; store the column as text")
+        case Lost():
+            raise ValueError(f"{cell} is what a spreadsheet left of it; export it again, with the column as text")
         case date():
             raise ValueError(f"{cell} was turned into a date; store the column as text")
     raise ValueError(f"{shown(cell)} is not text; store the column as text")
@@ -73,7 +76,8 @@ class Numbers:
         elif isinstance(cell, int | float | Decimal) and not isinstance(cell, bool):
             number = float(cell)
         if not math.isfinite(number):
-            raise ValueError(f"{shown(cell)} is not a number; write one such as 4 or 4.5, or remove the row")
+            example = "4,5" if self._given == "comma" else "4.5"
+            raise ValueError(f"{shown(cell)} is not a number; write one such as 4 or {example}, or remove the row")
         return number
 
     def _parse(self, text: str) -> float:
@@ -95,8 +99,9 @@ class Numbers:
         return next((mark for readings in every if len(readings) == 1 for mark in readings), None)
 
 
+@lru_cache(maxsize=4096)
 def _readings(text: str) -> dict[DecimalMark, float]:
-    text = text.strip().replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", text).strip().replace("\N{MINUS SIGN}", "-")
     return {
         mark: float(text.replace(",", "") if mark == "point" else text.replace(".", "").replace(",", "."))
         for mark, spelling in _SPELLINGS.items()

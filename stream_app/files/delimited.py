@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from stream_app.errors import InvalidInputError
 from stream_app.files.headers import HEAD, Wanted, folded
@@ -13,6 +14,12 @@ from stream_app.files.spreadsheet import unguarded
 from stream_app.files.text import read_lines
 
 _DELIMITERS = ",;\t|"
+
+
+class _Record(NamedTuple):
+    line: int
+    cells: list[str]
+    ended: bool  # by a line break, and not by the end of the file
 
 
 def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Iterator[Row | BadRow]:
@@ -27,39 +34,46 @@ def read_delimited(path: Path, wanted: Wanted, encoding: str | None) -> Iterator
         header = next(records)
         if isinstance(header, BadRow):
             raise InvalidInputError(f"line {header.line}: {header.cause}")
-        yield from _rows(records, header[1], wanted)
+        yield from wanted.strays([_split([line], delimiter) for line in head[:start]], header.cells)
+        yield from _rows(records, header.cells, wanted)
 
 
 def _find_header(head: list[str], wanted: Wanted) -> tuple[int, str]:
     """The delimiter is the one that brings out the wanted names, which no title or decimal comma can mislead."""
-    trials = [(start, delimiter) for start in range(len(head)) for delimiter in _DELIMITERS]
-    return trials[wanted.likeliest(_split(head[start : start + 3], delimiter) for start, delimiter in trials)]
+    rows, delimiters = [], []
+    for start in range(len(head)):
+        # A name in the header may be wrapped over a few lines.
+        splits = [(_split(head[start : start + 5], delimiter), delimiter) for delimiter in _DELIMITERS]
+        row, delimiter = max(splits, key=lambda split: wanted.likeness(split[0]))
+        rows.append(row)
+        delimiters.append(delimiter)
+        if wanted.fits(row):
+            break
+    start = wanted.find(rows)
+    return start, delimiters[start]
 
 
 def _split(lines: list[str], delimiter: str) -> list[str]:
     record = next(_records(lines, delimiter, 1))
-    return [] if isinstance(record, BadRow) else record[1]
+    return [] if isinstance(record, BadRow) else record.cells
 
 
-def _records(lines: Iterable[str], delimiter: str, first: int) -> Iterator[tuple[int, list[str], bool] | BadRow]:
-    """Each record's first line, its cells, and whether a line ending closes it."""
+def _records(lines: Iterable[str], delimiter: str, first: int) -> Iterator[_Record | BadRow]:
     latest = ""
     reader = csv.reader(((latest := each) for each in lines), delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         line = first + reader.line_num
         try:
-            yield line, next(reader), latest.endswith(("\n", "\r"))
+            yield _Record(line, next(reader), latest.endswith(("\n", "\r")))
         except StopIteration:
             return
         except csv.Error as error:
             yield BadRow(line, f'a quote is stray or never closed ({error}); close it, and write "" for one in a cell')
 
 
-def _rows(
-    records: Iterator[tuple[int, list[str], bool] | BadRow], header: list[str], wanted: Wanted
-) -> Iterator[Row | BadRow]:
+def _rows(records: Iterator[_Record | BadRow], header: list[str], wanted: Wanted) -> Iterator[Row | BadRow]:
     places, width = wanted.places(header), len(header)
-    usual = 0
+    read, usual = [place for place in places if place is not None], 0
     for record in records:
         if isinstance(record, BadRow):
             yield record
@@ -74,8 +88,10 @@ def _rows(
         elif len(cells) < min(width, usual) and not ended:
             yield BadRow(line, f"the file ends after {len(cells)} of {width} cells; copy or export it again")
         else:
-            cells += [""] * (width - len(cells))
-            yield Row(line, wanted.pick(places, [unguarded(cell.strip()) for cell in cells]))
+            row: list[object] = [*cells, *[""] * (width - len(cells))]
+            for place in read:
+                row[place] = unguarded(str(row[place]).strip())
+            yield Row(line, wanted.pick(places, row))
 
 
 def _repeats(cells: list[str], header: list[str]) -> bool:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from stream_app.errors import InvalidInputError
+from stream_app.files.rows import BadRow
 
 HEAD = 100  # rows among which the header is looked for
 
@@ -41,29 +43,49 @@ class Wanted:
         self.columns = columns
         self._names = names
 
-    def fit(self, row: Sequence[object]) -> tuple[bool, int]:
-        """Whether `row` can be the header, and how many of the wanted columns it names."""
-        found = [bool(self._candidates(column, row)) for column in self.columns]
-        return all(has or not self._needed(each) for each, has in zip(self.columns, found, strict=True)), sum(found)
+    def fits(self, row: Sequence[object]) -> bool:
+        """Whether `row` can be the header."""
+        found = [column for column in self.columns if self._candidates(column, row)]
+        return bool(found) and all(column in found for column in self.columns if self._needed(column))
 
-    def likeliest(self, rows: Iterable[Sequence[object]]) -> int:
-        """The position of the header among `rows`, or else of the row that an error should describe."""
-        ranks = [(self.fit(row), sum(bool(folded(cell)) for cell in row)) for row in rows]
-        if not any(filled for _, filled in ranks):
+    def likeness(self, row: Sequence[object]) -> tuple[bool, int, int]:
+        """Orders rows by how much they look like the header."""
+        named = sum(bool(self._candidates(column, row)) for column in self.columns)
+        return self.fits(row), named, sum(bool(folded(cell)) for cell in row)
+
+    def find(self, head: Sequence[Sequence[object]]) -> int:
+        """The position of the header among the first rows, or else of the row that an error should describe."""
+        if not any(folded(cell) for row in head for cell in row):
             raise InvalidInputError("it is empty; save it again with a header and its rows")
-        return ranks.index(max(ranks))
+        return max(range(len(head)), key=lambda at: (True,) if self.fits(head[at]) else self.likeness(head[at]))
+
+    def strays(self, above: Sequence[Sequence[object]], header: Sequence[object]) -> list[BadRow]:
+        """Rows just above the header that are data and no title, as when a sort took the header along."""
+        shapes = {
+            place: r"[-+\d., ]+" if column.kind == "number" else r"(?s).+"
+            for column, place in zip(self.columns, self.places(header), strict=True)
+            if place is not None and self._needed(column)
+        }
+        adjoining = takewhile(lambda numbered: any(map(folded, numbered[1])), reversed(list(enumerate(above, 1))))
+        return [
+            BadRow(line, "it looks like data, above the header; move the header up, or put an empty row under a title")
+            for line, row in sorted(adjoining)
+            if len(shapes) > 1 and all(re.fullmatch(shape, _text(row, place)) for place, shape in shapes.items())
+        ]
 
     def places(self, header: Sequence[object]) -> list[int | None]:
         """Where each wanted column is in `header`."""
         places = [self._place(column, header) for column in self.columns]
         for place in places:
             if place is not None and places.count(place) > 1:
-                raise InvalidInputError(f"the column {header[place]!r} is named twice in --columns; name it once")
+                raise InvalidInputError(
+                    f"the column {header[place]!r} would be read twice; give each of --columns its own"
+                )
         return places
 
     def pick(self, places: Sequence[int | None], row: Sequence[object]) -> list[object]:
         return [
-            column.default if place is None else row[place] for column, place in zip(self.columns, places, strict=False)
+            column.default if place is None else row[place] for column, place in zip(self.columns, places, strict=True)
         ]
 
     def _place(self, column: Column, header: Sequence[object]) -> int | None:
@@ -92,6 +114,10 @@ class Wanted:
         return _matches(header, {folded(column.name)} - taken) or _matches(
             header, set(map(folded, column.aliases)) - taken
         )
+
+
+def _text(row: Sequence[object], place: int) -> str:
+    return "" if place >= len(row) or row[place] is None else str(row[place])
 
 
 def _matches(header: Sequence[object], names: set[str]) -> list[int]:

@@ -34,6 +34,8 @@ def read_json_lines(path: Path, wanted: Wanted, encoding: str | None) -> Iterato
             # A key that the first object has and this one lacks is an empty cell, not a column that the file lacks.
             places = [-1 if now is None and then is not None else now for now, then in zip(places, first, strict=True)]
             yield Row(line, wanted.pick(places, [*values, None]))
+    if not first:
+        raise InvalidInputError("it is empty; save it again with one object to a line")
 
 
 def _members(text: str) -> tuple[tuple[str, ...], list[object]]:

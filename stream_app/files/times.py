@@ -15,13 +15,15 @@ from stream_app.files.cells import shown
 Dates = Literal["day-first", "month-first", "year-first", "unix", "excel"]
 
 _ORDERS = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}  # of year, month and day
-_NUMERIC_DATE = re.compile(r"(\d{1,4})([-/.:]) ?(\d\d?)\2 ?(\d{1,4})\.?(?:[ T,]+(.*))?")
+_NUMERIC_DATE = re.compile(r"(?:[A-Za-z]{3,9},? )?(?!\d\d?:)(\d{1,4})([-/.:]) ?(\d\d?)\2 ?(\d{1,4})\.?(?:[ T,]+(.*))?")
 _COMPACT_DATE = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?")
 _NUMBER = re.compile(r"\d+([.,]\d+)?(e\+?\d\d?)?")
+_GROUPED_NUMBER = re.compile(r"\d{1,3}([.,'\s])\d{3}(\1\d{3})+")
+_MONTH = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _NO_TIME = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"}
 
-# From 1973 to 2100. The range spans less than a factor of 1,000, so a number falls in it in one unit at most.
-_UNIX_SECONDS = (10**8, 4_102_444_800)
+# From 1980 to 2100: so narrow that a number falls in it in one unit at most, and not if it has lost a digit.
+_UNIX_SECONDS = (315_532_800, 4_102_444_800)
 _EXCEL_1970 = 25_569
 
 
@@ -38,6 +40,8 @@ class Times:
             return None
         if _NUMBER.fullmatch(text) and (self._dates == "unix" or not _COMPACT_DATE.fullmatch(text)):
             return self._count(text)
+        if grouped := _GROUPED_NUMBER.fullmatch(text):
+            return self._count(text.replace(grouped[1], ""))
         moment = _from_iso(text) or self._from_spelling(text)
         if moment is None:
             raise ValueError(f"{shown(cell)} is not a whole date; write it as 2024-01-31 14:05 or in Unix seconds")
@@ -52,12 +56,12 @@ class Times:
         for per_second in (1, 10**3, 10**6, 10**9):
             if low * per_second <= number < high * per_second:
                 return int(number * clock.SECOND // per_second)
-        if number < low and self._dates == "unix":
+        if number < high and self._dates == "unix":
             return int(number * clock.SECOND)
         if _EXCEL_1970 <= number < _EXCEL_1970 + high // 86_400 and self._dates == "excel":
             return round((number - _EXCEL_1970) * 86_400) * clock.SECOND
         raise ValueError(
-            f"{text} is no Unix time from 1973 to 2100; pass --dates unix if it counts seconds from 0, "
+            f"{text} is no Unix time from 1980 to 2100; pass --dates unix if it counts seconds from 0, "
             "or --dates excel if it is a spreadsheet's count of days"
         )
 
@@ -65,7 +69,8 @@ class Times:
         if _COMPACT_DATE.fullmatch(text):
             return _from_iso(f"{text[:8]}T{text[8:] or '00'}")
         if not (parts := _NUMERIC_DATE.fullmatch(text)):
-            return _from_words(text) if re.search(r"[a-zA-Z]{3}", text) else None
+            # Without a month's name, dateutil would guess which number is the day.
+            return _from_words(text) if _MONTH.search(text) else None
         if (day := self._day(parts.group(1, 3, 4), text)) is None:
             return None
         text = f"{day} {parts[5] or '00:00'}"
@@ -129,8 +134,8 @@ def _from_words(text: str) -> datetime | None:
 
     # dateutil fills what is missing from a default, so a date is whole only if two defaults give the same.
     defaults = datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC)
-    # It also reads GMT+2 as POSIX does, two hours west.
-    plain = re.sub(r"(GMT|UTC)(?=[+-]\d)", "", text)
+    # It also reads GMT+2 as POSIX does, two hours west, and stumbles on the zone that JavaScript names last.
+    plain = re.sub(r"(GMT|UTC)(?=[+-]\d)|\(.*\)$", "", text)
     try:
         one, other = (parser.parse(plain, default=default, tzinfos=_zone) for default in defaults)
         return one if one == other else None

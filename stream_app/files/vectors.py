@@ -44,7 +44,7 @@ def read_vectors(path: Path, columns: Mapping[str, str] = UNNAMED) -> Iterator[t
 
 
 def holds_vectors(path: Path, columns: Mapping[str, str] = UNNAMED) -> bool:
-    """True of every npz file, and of Parquet that has a vector column."""
+    """True of every npz file, and of Parquet that has a vector column and no ratings."""
     if path.suffix.lower() not in PARQUET:
         return path.suffix.lower() == ".npz"
     from stream_app.files.parquet import holds_lists_of_numbers, open_parquet
@@ -53,9 +53,10 @@ def holds_vectors(path: Path, columns: Mapping[str, str] = UNNAMED) -> bool:
         schema = file.schema_arrow
     if "vector" in columns:
         return True
-    # Lists under an unknown name count too, so that the error is about the vector column and not the ratings.
-    rated = "rating" in columns or Wanted([RATING], UNNAMED).fit(schema.names)[0]
-    return not rated and any(holds_lists_of_numbers(field.type) for field in schema)
+    if "rating" in columns or Wanted([IMAGE, RATING], UNNAMED).fits(schema.names):
+        return False
+    # Lists under an unknown name count too, so that the error is about the vector column and not about ratings.
+    return Wanted([_VECTOR], UNNAMED).fits(schema.names) or any(map(holds_lists_of_numbers, schema.types))
 
 
 def encoder_of(path: Path) -> str | None:

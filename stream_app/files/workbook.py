@@ -4,6 +4,7 @@ import re
 import warnings
 import zlib
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,16 +13,16 @@ from zipfile import BadZipFile
 import openpyxl
 
 from stream_app.errors import InvalidInputError
-from stream_app.files.cells import Unreadable
+from stream_app.files.cells import Lost
 from stream_app.files.headers import HEAD, Wanted
-from stream_app.files.rows import Row
+from stream_app.files.rows import BadRow, Row
 
 # openpyxl has no error of its own for a broken file. The XML parsers' errors are kinds of SyntaxError.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, OSError, SyntaxError, TypeError, ValueError)
 _ZEROS = re.compile(r"00+(?=;|$)")
 
 
-def read_workbook(path: Path, wanted: Wanted, sheet: str | None) -> Iterator[Row]:
+def read_workbook(path: Path, wanted: Wanted, sheet: str | None) -> Iterator[Row | BadRow]:
     with path.open("rb") as file:
         try:
             yield from _rows(_choose(_sheets(file), wanted, sheet), wanted)
@@ -32,8 +33,7 @@ def read_workbook(path: Path, wanted: Wanted, sheet: str | None) -> Iterator[Row
 
 
 def _sheets(file: BinaryIO) -> list[Any]:
-    # The warnings are about features that would be lost on saving.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
+    with _quietly():
         return openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets
 
 
@@ -43,22 +43,22 @@ def _choose(sheets: list[Any], wanted: Wanted, name: str | None) -> Any:
         if not found:
             raise InvalidInputError(f"it has no sheet {name!r}; pass --sheet with one of {_titles(sheets)}")
         return found[0]
-    fits = [max(map(wanted.fit, islice(_values(each), HEAD)), default=(False, -1)) for each in sheets]
-    found = [each for each, (whole, _) in zip(sheets, fits, strict=True) if whole]
-    if len(found) > 1:
+    likeness = {each: max(map(wanted.likeness, islice(_values(each), HEAD)), default=(False, 0, 0)) for each in sheets}
+    if len(found := [each for each, (fits, _, _) in likeness.items() if fits]) > 1:
         raise InvalidInputError(f"the sheets {_titles(found)} each hold such a table; pass --sheet NAME")
-    return sheets[fits.index(max(fits))]
+    return max(sheets, key=likeness.__getitem__)
 
 
 def _titles(sheets: list[Any]) -> str:
     return ", ".join(repr(each.title) for each in sheets)
 
 
-def _rows(sheet: Any, wanted: Wanted) -> Iterator[Row]:
+def _rows(sheet: Any, wanted: Wanted) -> Iterator[Row | BadRow]:
     head = list(islice(_values(sheet), HEAD))
-    start = wanted.likeliest(head)
+    start = wanted.find(head)
     header = head[start]
     places = wanted.places(header)
+    yield from wanted.strays(head[:start], header)
     for line, cells in islice(enumerate(_values(sheet), 1), start + 1, None):
         if cells != header and any(cell not in (None, "") for cell in cells):
             yield Row(line, wanted.pick(places, cells + [None] * (len(header) - len(cells))))
@@ -67,16 +67,29 @@ def _rows(sheet: Any, wanted: Wanted) -> Iterator[Row]:
 def _values(sheet: Any) -> Iterator[list[object]]:
     # Some programs record too small a size, and openpyxl would stop there without a word.
     sheet.reset_dimensions()
-    return ([_value(cell) for cell in row] for row in sheet.iter_rows())
+    rows = sheet.iter_rows()
+    while True:
+        with _quietly():
+            batch = [[_value(cell) for cell in row] for row in islice(rows, HEAD)]
+        if not batch:
+            return
+        yield from batch
+
+
+def _quietly() -> AbstractContextManager[None]:
+    """openpyxl warns of features that would be lost on saving, and nothing is saved."""
+    return warnings.catch_warnings(action="ignore", category=UserWarning)
 
 
 def _value(cell: Any) -> object:
     value = cell.value
     if cell.data_type == "e":
-        return Unreadable(value)
+        return Lost(value)
     if isinstance(value, str):
         return value.strip()
-    if type(value) is int and value < 10**15 and (zeros := _ZEROS.match(cell.number_format)):
-        return str(value).zfill(zeros.end())
-    # Excel keeps 15 digits. As a float, a longer number is refused as an id.
-    return float(value) if type(value) is int and value >= 10**15 else value
+    if type(value) is not int:
+        return value
+    if value >= 10**15:
+        return float(value)  # Excel keeps 15 digits, and a float this long is refused as an id.
+    zeros = _ZEROS.match(cell.number_format)
+    return str(value).zfill(zeros.end()) if zeros else value
