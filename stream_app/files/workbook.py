@@ -18,7 +18,7 @@ from stream_app.files.headers import HEAD, Wanted
 from stream_app.files.rows import BadRow, Row
 
 # openpyxl has no error of its own for a broken file. The XML parsers' errors are kinds of SyntaxError.
-_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, OSError, SyntaxError, TypeError, ValueError)
+_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError, ValueError)
 _ZEROS = re.compile(r"00+(?=;|$)")
 
 

@@ -114,3 +114,10 @@ def test_a_truncated_file_is_refused(workbook, parquet, kept):
         path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
         with pytest.raises(InvalidInputError, match=f"{path.name}: it is cut short"):
             list(read_ratings(path))
+
+
+def test_a_workbook_in_an_unknown_kind_of_zip_is_refused(workbook):
+    path = workbook(data=[HEADER])
+    path.write_bytes(re.sub(rb"(?s)(PK\x01\x02..).", lambda entry: entry[1] + b"\xff", path.read_bytes()))
+    with pytest.raises(InvalidInputError, match="not a workbook"):
+        list(read_ratings(path))
