@@ -18,6 +18,7 @@ class Catalog:
         self.count = 0
         self._live: Mask = np.zeros(1, bool)
         self._vectors: Floats = np.zeros((0, 0), np.float16)
+        self._aspects: Floats = np.zeros(0, np.float32)
         self._scratch = scratch
 
     def __len__(self) -> int:
@@ -36,6 +37,10 @@ class Catalog:
         """An image that the store has and this copy does not have yet is not live."""
         live = self._live
         return (keys >= 0) & (keys < len(live)) & live.take(keys, mode="clip")
+
+    def aspect(self, id_: str) -> float | None:
+        """Width over height, for an image whose pixels the library has."""
+        return round(float(self._aspects[self.keys[id_]]), 3) or None
 
     def live_keys(self) -> Keys:
         return np.flatnonzero(self._live)
@@ -62,10 +67,18 @@ class Catalog:
             self._live = grown(self._live, key + 1)
             self.count += image.live - bool(self._live[key])
             self._live[key] = image.live
+            self._aspects = grown(self._aspects, key + 1)
+            self._aspects[key] = image.aspect or 0
 
     def put_aliases(self, aliases: dict[str, int]) -> None:
         self.arrivals += [id_ for id_ in aliases if id_ not in self.keys]
         self.keys |= aliases
+
+    def cut(self, keys: int, aliases: dict[str, int]) -> None:
+        """Forgets the images from this key on, and any id but these, as the store may have."""
+        self._live[keys:] = False
+        self.keys = {id_: key for id_, key in self.keys.items() if aliases.get(id_) == key}
+        self.ids, self.count = self.ids[:keys], int(self._live.sum())
 
     def _grow(self, rows: int, width: int) -> None:
         """The file has no name, so it goes with the process however that ends."""

@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 SECOND = 1_000_000
+SKEW = 24 * 3600 * SECOND  # how far ahead a caller's clock may be
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _lock = threading.Lock()

@@ -37,13 +37,14 @@ class Source(Record, frozen=True, kw_only=True):
 
 
 class ImageAdded(Record, frozen=True, kw_only=True, tag="image"):
-    """A new image, or a new vector for a known one. `vector` is little-endian float32."""
+    """A new image, or a new vector for a known one. `vector` is little-endian float32; `aspect` is width / height."""
 
     id: str
     vector: bytes
     time: int
     source: Source | None = None
     upload: str | None = None
+    aspect: float | None = None
 
 
 class ImageDeleted(Record, frozen=True, kw_only=True, tag="image_deleted"):
@@ -112,10 +113,30 @@ class CodeDeleted(Record, frozen=True, kw_only=True, tag="code_deleted"):
     time: int
 
 
+class Refused(Record, frozen=True, kw_only=True, tag="refused"):
+    """A dead letter. `id` says where it came from."""
+
+    id: str
+    content: bytes
+    cause: str
+    time: int
+
+
+class LetterDropped(Record, frozen=True, kw_only=True, tag="letter_dropped"):
+    id: str
+
+
+class LettersErased(Record, frozen=True, kw_only=True, tag="letters_erased"):
+    """Goes with each `UserErased`, since dead letters are in another partition than ratings."""
+
+    user: str
+
+
 RatingEvent = Rated | RatingDeleted | UserErased
 ImageEvent = ImageAdded | ImageDeleted | PhotoFound | PhotoLost
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
-LibraryEvent = ImageEvent | FolderAdded | Selected | CodeEdit
+LetterEvent = Refused | LetterDropped | LettersErased
+LibraryEvent = ImageEvent | FolderAdded | Selected | CodeEdit | LetterEvent
 Event = RatingEvent | LibraryEvent
 
 

@@ -15,10 +15,13 @@ from stream_app.taste.scale import Scale
 
 LONGEST_ID = 4096
 WIDEST_VECTOR = 4096
-CLOCK_SKEW = 24 * 3600 * clock.SECOND
+LONGEST_TEXT = 1000
+MOST_PICKS = 1000
 
 Id = Annotated[str, Meta(min_length=1, max_length=LONGEST_ID)] | int
 Vector = Annotated[list[float] | bytes, Meta(description="Numbers, or base64 of little-endian float32")]
+Picks = Annotated[list[Id], Meta(max_length=MOST_PICKS)]
+Text = Annotated[str, Meta(pattern=r"\S", max_length=LONGEST_TEXT)]
 Time = Annotated[datetime, Meta(tz=True)] | float
 
 
@@ -43,14 +46,17 @@ class NewRating(Input, frozen=True):
 def accept_ratings(ratings: Sequence[NewRating], scale: Scale) -> list[Rated]:
     now, events = clock.stamp(), []
     for position, each in enumerate(ratings):
-        if each.rating not in scale:
-            remedy = "send 1 for a like, or 0 for shown and not liked" if scale.likes else "convert it to that scale"
-            raise InvalidInputError(
-                f"ratings[{position}].rating: {each.rating:g} is outside the library's scale {scale}; {remedy}"
-            )
-        time = now if each.time is None else _accept_time(each.time, now, f"ratings[{position}].time")
-        events.append(Rated(user=str(each.user), image=str(each.image), rating=each.rating, time=time))
+        rating = accept_rating(each.rating, scale, f"ratings[{position}].rating")
+        time = now if each.time is None else accept_time(each.time, now, f"ratings[{position}].time")
+        events.append(Rated(user=str(each.user), image=str(each.image), rating=rating, time=time))
     return events
+
+
+def accept_rating(rating: float, scale: Scale, place: str) -> float:
+    if rating not in scale:
+        remedy = "send 1 for a like, or 0 for shown and not liked" if scale.likes else "convert it to that scale"
+        raise InvalidInputError(f"{place}: {rating:g} is outside the library's scale {scale}; {remedy}")
+    return rating
 
 
 def accept_images(images: Sequence[NewImage], width: int | None) -> list[ImageAdded]:
@@ -82,11 +88,11 @@ def accept_vector(given: Vector, width: int | None, place: str) -> bytes:
     raise InvalidInputError(f"{place}: {fault}")
 
 
-def _accept_time(given: Time, now: int, place: str) -> int:
+def accept_time(given: Time, now: int, place: str) -> int:
     time = clock.from_datetime(given) if isinstance(given, datetime) else given * clock.SECOND
     if time < 0:
         raise InvalidInputError(f"{place}: {given} is before 1970; leave it out to use the time of arrival")
-    if not time <= now + CLOCK_SKEW:
+    if not time <= now + clock.SKEW:
         raise InvalidInputError(
             f"{place}: {given} is more than a day ahead; send RFC 3339 or Unix seconds, not milliseconds"
         )

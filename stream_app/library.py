@@ -4,10 +4,10 @@ import hashlib
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from stream_app.errors import FencedError, SetupError
-from stream_app.storage.layout import FORMAT, LIBRARY, ONLY, SETTINGS, Settings
+from stream_app.storage.layout import FORMAT, LIBRARY, ONLY, PUBLIC, SETTINGS, Settings
 from stream_app.storage.log import Log
 from stream_app.storage.store import Checkpoint, Store
 from stream_app.storage.transaction import Transaction
@@ -15,6 +15,11 @@ from stream_app.taste.scale import Scale
 
 DEFAULT_ENCODER = "siglip"
 DEFAULT_SCALE = Scale(1, 5)
+
+ACCEPT_LOSS = "start one learner with --accept-loss to go on from what the topic holds"
+MOVE = "export the library and import it into another namespace"
+
+Transport = Literal["sqlite", "redis", "kafka"]
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,15 @@ class Library:
         encoder: str | None = None,
         scale: Scale | None = None,
         partitions: int = 1,
+        transport: Transport = "sqlite",
     ) -> Self:
         """Opens the library in the store, or makes one. An encoder or a scale, if given, must be its own."""
         while (settings := remembered_settings(store, encoder, scale)) is None:
+            if any(partition > PUBLIC for partition in log.ends()) and SETTINGS.get(store, ONLY) is None:
+                raise SetupError(
+                    "the store is empty, but the log has another library's events; restore the store from a backup, "
+                    "or start a new library with another --data or --namespace"
+                )
             transaction = Transaction(store, LIBRARY, Checkpoint())
             transaction[SETTINGS][ONLY] = Settings(
                 format=FORMAT,
@@ -41,16 +52,35 @@ class Library:
                 scale=scale or DEFAULT_SCALE,
                 partitions=partitions,
                 secret=secrets.token_bytes(32),
+                transport=transport,
             )
             with suppress(FencedError):  # another process has just made it
                 transaction.commit()
-        checkpoints, ends = store.checkpoints(), log.ends()
-        if any(ends.get(partition, 0) < checkpoint.offset for partition, checkpoint in checkpoints.items()):
+        if settings.transport != transport:
+            remedy = "pass --kafka" if settings.transport == "kafka" else "leave --kafka out"
+            raise SetupError(f"the library keeps its log in {settings.transport.title()}; {remedy}, or {MOVE}")
+        library = cls(log, store, settings)
+        library.check_partitions(partitions)
+        return library
+
+    def check_partitions(self, count: int) -> None:
+        if count != self.settings.partitions:
             raise SetupError(
-                "the log is older than the store, so new events would be taken for old ones; "
-                "restore both from the same backup"
+                f"the ratings topic has {count} partitions, and the library was made with {self.settings.partitions}, "
+                f"which decides where each user belongs; {MOVE}"
             )
-        return cls(log, store, settings)
+
+    def check_log(self) -> None:
+        if min(self.behind().values(), default=0) < 0:
+            on_kafka = self.settings.transport == "kafka"
+            remedy = f"a topic has been recreated; {ACCEPT_LOSS}" if on_kafka else "restore both from the same backup"
+            raise SetupError(f"the log is older than the store, so new events would be taken for old ones; {remedy}")
+
+    def behind(self) -> dict[int, int]:
+        """How far each partition's learner is from the end of the log. Below zero, the log has been replaced."""
+        offsets = {partition: checkpoint.offset for partition, checkpoint in self.store.checkpoints().items()}
+        ends = self.log.ends()
+        return {partition: ends.get(partition, 0) - offsets.get(partition, 0) for partition in offsets | ends}
 
     @property
     def rating_partitions(self) -> range:
@@ -84,6 +114,6 @@ def remembered_settings(store: Store, encoder: str | None, scale: Scale | None) 
         if asked not in (None, own):
             raise SetupError(
                 f"the library was made with --{option} {own}, not {asked}; "
-                f"leave --{option} out, or start another library with --data"
+                f"leave --{option} out, or start another library with --data or --namespace"
             )
     return settings

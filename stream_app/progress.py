@@ -8,7 +8,18 @@ from stream_app.library import Library
 from stream_app.publishing import Receipt, unlearned
 from stream_app.records import Record
 from stream_app.replica import Replica
-from stream_app.storage.layout import COVERAGE, ERRORS, LIBRARY, ONLY, TALLIES, Coverage, Errors, Tally
+from stream_app.storage.layout import (
+    COVERAGE,
+    ERRORS,
+    LIBRARY,
+    MAILBOX,
+    ONLY,
+    TALLIES,
+    Coverage,
+    Errors,
+    Mailbox,
+    Tally,
+)
 
 
 class Accuracy(Record, frozen=True):
@@ -28,6 +39,7 @@ class Progress(Record, frozen=True, kw_only=True):
     ratings: int
     codes: int
     pending: int
+    dead_letters: int
     lag: int
     fitting: int
     error: Accuracy
@@ -52,6 +64,7 @@ def progress(replica: Replica) -> Progress:
         ratings=sum(tally.ratings for tally in tallies),
         codes=len(replica.codes),
         pending=sum(tally.pending for tally in tallies),
+        dead_letters=(MAILBOX.get(library.store, ONLY) or Mailbox()).letters,
         lag=lag,
         fitting=lag + unfitted + sum(max(0, tally.owed) for tally in tallies),
         error=_accuracy(library),

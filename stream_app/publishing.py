@@ -1,45 +1,73 @@
 """How events enter the log, and how they are read back."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from msgspec import msgpack
 
-from stream_app.errors import UnavailableError
-from stream_app.events import Event, LibraryEvent, RatingEvent, teaches_codes
+from stream_app.errors import InvalidInputError, UnavailableError
+from stream_app.events import Event, LettersErased, LibraryEvent, RatingEvent, UserErased, teaches_codes
 from stream_app.library import Library
-from stream_app.storage.layout import LIBRARY
+from stream_app.storage.layout import LIBRARY, PUBLIC
 from stream_app.storage.log import Message
 
 BACKLOG = 1_000_000
 EVENTS_PER_MESSAGE = 1000
+LARGEST_MESSAGE = 900 * 2**10  # A Kafka broker takes a megabyte by default.
 
 Receipt = dict[int, int]
 """The offset that each partition must reach for the published events to be learned."""
 
-rating_events = msgpack.Decoder(list[RatingEvent]).decode
-library_events = msgpack.Decoder(list[LibraryEvent]).decode
+_rating_events = msgpack.Decoder(list[RatingEvent]).decode
+_library_events = msgpack.Decoder(list[LibraryEvent]).decode
+
+
+def rating_events(payload: bytes) -> list[RatingEvent]:
+    return _rating_events(payload) if payload else []
+
+
+def library_events(payload: bytes) -> list[LibraryEvent]:
+    return _library_events(payload) if payload else []
 
 
 def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -> Receipt:
     """Returns once the events are durable."""
-    if (waiting := unlearned(library)) >= backlog:
+    if (waiting := unlearned(library, public=False)) >= backlog:
         raise UnavailableError(f"the backlog is full, with {waiting} events to learn; send this again shortly")
     by_partition: dict[int, list[Event]] = defaultdict(list)
     for event in events:
         partition = library.partition_of(event.user) if isinstance(event, RatingEvent) else LIBRARY
         by_partition[partition].append(event)
-    messages = []
+        if isinstance(event, UserErased):
+            by_partition[LIBRARY].append(LettersErased(user=event.user))
+    messages: list[Message] = []
     for partition, own in by_partition.items():
         for _, alike in groupby(own, teaches_codes):
             while some := list(islice(alike, EVENTS_PER_MESSAGE)):
-                messages.append(Message(partition, msgpack.encode(some), len(some)))
-    return library.log.append(messages)
+                messages += _packed(partition, some)
+    return library.log.append(messages) if messages else {}
 
 
-def unlearned(library: Library) -> int:
+def unlearned(library: Library, public: bool = True) -> int:
     """How many of the events that are in the log now have yet to be learned."""
-    ends = library.log.ends()
-    offsets = {partition: checkpoint.offset for partition, checkpoint in library.store.checkpoints().items()}
-    return sum(max(0, end - offsets.get(partition, 0)) for partition, end in ends.items())
+    behind = library.behind()
+    if min(behind.values(), default=0) < 0:
+        raise UnavailableError("the log is older than the store, so new events would be lost; an operator must act")
+    return sum(count for partition, count in behind.items() if public or partition > PUBLIC)
+
+
+def check_size(event: Event) -> Event:
+    if len(msgpack.encode([event])) > LARGEST_MESSAGE:
+        raise InvalidInputError(f"an event takes more than {LARGEST_MESSAGE // 1024} KB; name fewer images in it")
+    return event
+
+
+def _packed(partition: int, events: list[Event]) -> Iterator[Message]:
+    payload = msgpack.encode(events)
+    if len(payload) <= LARGEST_MESSAGE:
+        yield Message(partition, payload, len(events))
+    else:
+        check_size(events[0])
+        for half in events[: len(events) // 2], events[len(events) // 2 :]:
+            yield from _packed(partition, half)

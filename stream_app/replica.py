@@ -34,8 +34,13 @@ class Replica:
         self.codes = CodeBook(self.catalog.vectors)
         self._index = Index(self.catalog)
         self._model: Model | None = None
-        self._store = library.store
+        self._store, self._epoch = library.store, library.store.epoch
         self.refresh()
+
+    @property
+    def version(self) -> tuple[int, int, int]:
+        """Changes with all that a user's scorer depends on, but for their own ratings."""
+        return self._epoch, self.model_version, self.summary.revised
 
     @property
     def centre(self) -> Floats:
@@ -58,6 +63,8 @@ class Replica:
     def refresh(self) -> None:
         with self.lock:
             commits = {partition: at.commits for partition, at in self._store.checkpoints().items()}
+            if self._epoch != self._store.epoch:
+                self._epoch, self.commits, self.model_version, self._model = self._store.epoch, 0, 0, None
             if commits[LIBRARY] > self.commits:
                 self._follow(commits[LIBRARY])
             if commits.get(MODEL, 0) > self.model_version:
@@ -83,9 +90,11 @@ class Replica:
         self.codes.put(codes)
 
     def _reload(self) -> None:
-        """At the start, and after falling so far behind that the feed has been trimmed."""
+        """At the start, after falling so far behind that the feed is trimmed, and after the store has restarted."""
         aliases, codes = layout.ALIASES.scan(self._store), layout.all_codes(self._store)
         self.codes = CodeBook(self.catalog.vectors)
+        self._index = Index(self.catalog)
+        self.catalog.cut((layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, aliases)
         known = set(range(len(self.catalog)))
         self._read_images(known, known)
         self.catalog.put_aliases(aliases)

@@ -32,10 +32,10 @@ def eventually(condition):
 
 
 class Process:
-    def __init__(self, folder, *arguments, **variables):
+    def __init__(self, folder, *arguments, program=None, **variables):
         self._log = folder / f"{uuid.uuid4().hex}.log"
         with self._log.open("w") as output:
-            command = [EYEFUL, *map(str, arguments)]
+            command = [*(program or [EYEFUL]), *map(str, arguments)]
             self.process = subprocess.Popen(command, stderr=output, cwd=folder, env=environment(**variables))
 
     def __enter__(self):
@@ -98,9 +98,9 @@ class Service(Process):
     def ratings(self, user):
         return {row["image"]: row["rating"] for row in self.pages("ratings", user=user)}
 
-    def settle(self):
+    def settle(self, gauge="fitting"):
         def at_rest():
             status = self.get("status")
-            return not (status["fitting"] or status["indexing"]) and status
+            return not (status[gauge] or status["indexing"]) and status
 
         return eventually(at_rest)

@@ -25,6 +25,9 @@ def start_logging() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[_AboveTheBar()])
     for package in ("stream_app", "workers"):
         logging.getLogger(package).setLevel(logging.INFO)
+    # These repeat a lost connection many times a second. The loops that use them report it once.
+    for package in ("aiokafka", "faust", "mode"):
+        logging.getLogger(package).setLevel(logging.CRITICAL)
 
 
 @contextmanager

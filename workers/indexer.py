@@ -21,6 +21,7 @@ from stream_app.publishing import publish
 from stream_app.replica import Replica
 from stream_app.storage.layout import FOLDERS, IMAGES, LIBRARY, SOURCES
 from workers.console import progress_bar
+from workers.crew import Shift
 
 PHOTOS_PER_MESSAGE = 16
 RESCAN = 60
@@ -42,14 +43,14 @@ class Indexer:
         )
         self._undecodable: set[Photo] = set()
 
-    def run(self, stop: threading.Event) -> None:
-        while not stop.is_set():
+    def run(self, stop: Shift) -> None:
+        while stop.goes_on():
             start = time.monotonic()
             unread = self._survey(stop)
             pause = max(RESCAN, 20 * (time.monotonic() - start))
             self._encode(unread, stop)
             self._settle(stop)
-            self.remaining = 0
+            self.remaining, stop.failure = 0, None
             stop.wait(pause)
 
     def _survey(self, stop: threading.Event) -> list[Photo]:
@@ -100,7 +101,8 @@ class Indexer:
             return None
         self.skipped.pop(photo.path, None)
         vector = pack_vector(self._encoder.encode_image(image))
-        return ImageAdded(id=photo.id, vector=vector, time=clock.stamp(), source=source_of(photo, digest(content)))
+        source, aspect = source_of(photo, digest(content)), image.width / image.height
+        return ImageAdded(id=photo.id, vector=vector, time=clock.stamp(), source=source, aspect=aspect)
 
     def _skip(self, path: Path, cause: str) -> None:
         if self.skipped.get(path) != cause:

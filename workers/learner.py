@@ -1,81 +1,69 @@
 """The loops that feed the learners from the log and run the M step."""
 
-import logging
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
-from stream_app.errors import EyefulError
+from stream_app.errors import UnavailableError
 from stream_app.learning.fitting import Fitter
 from stream_app.learning.library import LibraryLearner
 from stream_app.learning.partition import Learner
+from stream_app.learning.public import Forwarder
 from stream_app.learning.ratings import RatingLearner
 from stream_app.publishing import unlearned
 from stream_app.replica import Replica
+from stream_app.storage.layout import LIBRARY, PUBLIC
+from stream_app.storage.log import Entry
+from workers.crew import Loop, Shift
 
 BATCH = 10_000
 POLL = 0.05
-RETRY = 1.0
 
-Loop = Callable[[threading.Event], None]
-"""Works until the event is set."""
+Read = Callable[[int, int, int, float], list[Entry]]
+"""As `Log.read`."""
 
-logger = logging.getLogger(__name__)
+
+def partition_loops(replica: Replica, partition: int, read: Read) -> dict[str, Loop]:
+    """What the owner of a partition runs."""
+    if partition == LIBRARY:
+        learning = partial(_consume, partial(LibraryLearner, replica), read)
+        return {"library learner": learning, "M step": partial(_fit, replica)}
+    if partition <= PUBLIC:
+        return {f"forwarder {PUBLIC - partition}": partial(_consume, partial(Forwarder, replica, partition), read)}
+    return {f"rating learner {partition}": partial(_consume, partial(RatingLearner, replica, partition), read)}
 
 
 def learning_loops(replica: Replica) -> dict[str, Loop]:
-    loops: dict[str, Loop] = {
-        "library learner": partial(_consume, partial(LibraryLearner, replica)),
-        "M step": partial(_fit, replica),
-    }
-    for partition in replica.library.rating_partitions:
-        loops[f"rating learner {partition}"] = partial(_consume, partial(RatingLearner, replica, partition))
-    return loops
+    """What a process that owns every partition runs."""
+    library = replica.library
+    each = (partition_loops(replica, p, library.log.read) for p in (LIBRARY, *library.rating_partitions))
+    return {name: loop for loops in each for name, loop in loops.items()}
 
 
-@contextmanager
-def running(loops: dict[str, Loop]) -> Iterator[None]:
-    """Runs each loop on a thread, and starts it afresh whenever it fails."""
-    stop = threading.Event()
-
-    def persist(name: str, loop: Loop) -> None:
-        while not stop.is_set():
-            try:
-                loop(stop)
-            except Exception as error:
-                expected = isinstance(error, EyefulError)
-                logger.error("The %s failed, and starts again: %s", name, error, exc_info=not expected)
-                stop.wait(RETRY)
-
-    threads = [threading.Thread(target=persist, args=each, name=each[0], daemon=True) for each in loops.items()]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
-
-
-def _consume(make: Callable[[], Learner], stop: threading.Event) -> None:
+def _consume(make: Callable[[], Learner], read: Read, shift: Shift) -> None:
     learner = make()
-    log, trimmed, busy = learner.library.log, 0, False
-    while not stop.is_set():
-        entries = log.read(learner.partition, learner.checkpoint.offset, BATCH, timeout=0 if busy else POLL)
+    library, partition, trimmed, busy = learner.library, learner.partition, 0, False
+    epoch = library.store.epoch
+    while shift.goes_on():
+        entries = read(partition, learner.checkpoint.offset, BATCH, 0 if busy else POLL)
+        _check_epoch(learner.replica, epoch)
         learner.learn(entries)
         busy = not entries and learner.idle()
         if learner.checkpoint.offset - trimmed >= (BATCH if entries else 1):
-            trimmed = learner.checkpoint.offset
-            log.trim(learner.partition, trimmed)
+            # The store's word, not this learner's, says what may be forgotten.
+            library.log.trim(partition, trimmed := library.checkpoint(partition).offset)
 
 
-def _fit(replica: Replica, stop: threading.Event) -> None:
-    fitter = Fitter(replica)
-    while not stop.is_set():
+def _fit(replica: Replica, shift: Shift) -> None:
+    fitter, epoch = Fitter(replica), replica.library.store.epoch
+    while shift.goes_on():
         start = time.monotonic()
-        fitter.step()
+        _check_epoch(replica, epoch)
         # Events come first: while any wait, M steps take a fifth of one core.
-        stop.wait(POLL + (4 * (time.monotonic() - start) if unlearned(replica.library) else 0))
+        yielding = fitter.step() and unlearned(replica.library)
+        shift.wait(POLL + (4 * (time.monotonic() - start) if yielding else 0))
+
+
+def _check_epoch(replica: Replica, epoch: int) -> None:
+    if replica.library.store.epoch != epoch:
+        raise UnavailableError("the store has restarted, and may have lost its last commits")

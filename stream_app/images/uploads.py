@@ -13,10 +13,14 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def upload_path(folder: Path, name: str) -> Path:
+    return folder / name[:2] / name
+
+
 def save_upload(folder: Path, content: bytes) -> str:
     """Returns the file's digest once the file is durable, so that no event names one that a crash lost."""
     name = digest(content)
-    shelf = folder / name[:2]
+    shelf = upload_path(folder, name).parent
     try:
         shelf.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:

@@ -63,6 +63,8 @@ class Fitter:
             likes = self._library.settings.scale.likes
             step = partial(m_step_on_likes, library=catalog.live_keys()) if likes else m_step
             model = step(model, features, images, self.statistics.moments[images], list(witnesses.values()))
+            if not model.is_finite():  # Each model starts from the last, so one like this would never mend.
+                raise ArithmeticError("the M step has given a model that is not finite")
             eligible = [user for user, each in witnesses.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
             model = model.but(topics=model.topics.seeded(eligible))
         transaction[layout.MODELS][ONLY] = model if len(images) else None

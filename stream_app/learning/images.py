@@ -1,7 +1,5 @@
 """The facts about images: their keys, ids, vectors and files."""
 
-import logging
-
 import numpy as np
 
 from stream_app.arrays import Floats, unit
@@ -15,8 +13,6 @@ CENTRE_PRIOR = 10
 # It is renewed once the mean has moved by this share of the images' distance from it.
 CENTRE_DRIFT = 0.01
 
-logger = logging.getLogger(__name__)
-
 
 class ImageLedger:
     """Applies the image events of one transaction."""
@@ -27,6 +23,12 @@ class ImageLedger:
         self._images, self._aliases = transaction[layout.IMAGES], transaction[layout.ALIASES]
         self._summary = transaction[layout.SUMMARY][ONLY] or Summary()
         self._arrived: list[Floats] = []
+
+    def fault(self, event: ImageAdded) -> str | None:
+        """The first vector fixes the width, and another may have been accepted before that was known."""
+        space, vector = self._transaction[layout.SPACES][self._space], unpack_vector(event.vector)
+        width = len(space.centre if space else self._arrived[0] if self._arrived else vector)
+        return None if len(vector) == width else f"vector: it has {len(vector)} numbers and the library's have {width}"
 
     def apply(self, event: ImageEvent) -> None:
         match event:
@@ -50,19 +52,18 @@ class ImageLedger:
 
     def _add(self, event: ImageAdded) -> None:
         vector = unpack_vector(event.vector)
-        if not self._fits(vector):
-            logger.warning("image %r is dropped: another vector has just fixed a different width", event.id)
-            return
         key, known = self._holder(event.id)
         # Neither a late duplicate nor reading its folder again brings a deleted image back.
         if known and known.deleted and (event.time <= known.time or event.source):
+            return
+        if known and event.time < known.time and not event.source:
             return
         if key is None:
             key = self._summary.keys
             self._summary = self._summary.but(keys=key + 1)
         elif self.vectors[key] != event.vector:
             self._revise()
-        self._put(key, Image(event.id, event.time, upload=event.upload))
+        self._put(key, Image(event.id, event.time, upload=event.upload, aspect=event.aspect))
         self.vectors[key] = event.vector
         self._arrived.append(vector)
         if event.source:
@@ -95,10 +96,6 @@ class ImageLedger:
 
     def _revise(self) -> None:
         self._summary = self._summary.but(revised=self._transaction.number)
-
-    def _fits(self, vector: Floats) -> bool:
-        space = self._transaction[layout.SPACES][self._space]
-        return len(vector) == len(space.centre if space else self._arrived[0] if self._arrived else vector)
 
     def _recentre(self, vectors: Floats) -> None:
         spaces, zero = self._transaction[layout.SPACES], np.zeros(vectors.shape[1])

@@ -79,7 +79,7 @@ class RatingLedger:
         return user
 
     def _erased(self, user: User, time: int) -> User:
-        ratings, pending = self._ratings.group(user.key), self._pending.group(user.key)
+        ratings, pending = self._ratings.rows(user.key), self._pending.rows(user.key)
         for _, image in ratings:
             self._put(user.key, image, None)
         for _, id_ in pending:

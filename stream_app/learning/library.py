@@ -2,8 +2,9 @@
 
 from itertools import groupby
 
-from stream_app.events import CodeEdit, FolderAdded, LibraryEvent, Selected, teaches_codes
+from stream_app.events import CodeEdit, FolderAdded, ImageAdded, LetterEvent, LibraryEvent, Selected, teaches_codes
 from stream_app.learning.images import ImageLedger
+from stream_app.learning.letters import LetterLedger
 from stream_app.learning.partition import Learner
 from stream_app.learning.selections import CodeLedger
 from stream_app.publishing import library_events
@@ -26,19 +27,27 @@ class LibraryLearner(Learner):
 
     def _learn(self, entries: list[Entry]) -> None:
         """Images and selections go in separate commits, so that a selection finds its images in the replica."""
-        messages = [(offset, library_events(payload)) for offset, payload in entries]
-        for _, run in groupby(messages, key=lambda message: teaches_codes(message[1][0])):
-            offsets, lists = zip(*run, strict=True)
-            self._apply([event for events in lists for event in events], offsets[-1])
+        messages = [(entry, library_events(entry.payload)) for entry in entries]
+        for _, run in groupby(messages, key=lambda message: any(map(teaches_codes, message[1][:1]))):
+            read, lists = zip(*run, strict=True)
+            self._apply([event for events in lists for event in events], read[-1])
         self.replica.refresh()
 
-    def _apply(self, events: list[LibraryEvent], offset: int) -> None:
+    def _apply(self, events: list[LibraryEvent], through: Entry) -> None:
         transaction = self._begin()
         images = ImageLedger(transaction, self.library.settings.encoder)
         codes = CodeLedger(transaction, self.replica, self._book)
+        letters = LetterLedger(transaction)
         for event in events:
             if isinstance(event, Selected):
-                codes.select(event)
+                if fault := codes.fault(event):
+                    letters.refuse(event, fault)
+                else:
+                    codes.select(event)
+            elif isinstance(event, ImageAdded) and (fault := images.fault(event)):
+                letters.refuse(event, fault)
+            elif isinstance(event, LetterEvent):
+                letters.apply(event)
             elif isinstance(event, CodeEdit):
                 codes.edit(event)
             elif isinstance(event, FolderAdded):
@@ -61,4 +70,4 @@ class LibraryLearner(Learner):
             links=list(rows.links),
         )
         transaction[FEED][transaction.number - FEED_LENGTH] = None
-        self.checkpoint = transaction.commit(offset)
+        self.checkpoint = transaction.commit(through)

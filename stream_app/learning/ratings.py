@@ -31,24 +31,25 @@ class RatingLearner(Learner):
     def idle(self) -> bool:
         self.replica.refresh()
         if self._tally.pending and self._tally.followed < self.replica.summary.arrived:
-            self._apply([], offset=None)
+            self._apply([], through=None)
             return True
         # A new round waits for an M step on the last, or it would only repeat it.
         if self._tally.owed > 0 and self._coverage().fitted.get(self.partition, 0) >= self._tally.swept:
-            self._revisit()
+            with self._suspecting_a_rival():
+                self._revisit()
             return True
         return False
 
     def _learn(self, entries: list[Entry]) -> None:
-        self._apply([event for entry in entries for event in rating_events(entry.payload)], entries[-1].offset)
+        self._apply([event for entry in entries for event in rating_events(entry.payload)], entries[-1])
 
-    def _apply(self, events: Sequence[RatingEvent], offset: int | None) -> None:
+    def _apply(self, events: Sequence[RatingEvent], through: Entry | None) -> None:
         transaction, catalog = self._begin(), self.replica.catalog
         named = {event.image for event in events if not isinstance(event, UserErased)}
         with self.replica.lock:
             images = {id_: catalog.keys[id_] for id_ in named if id_ in catalog.keys}
             unseen = catalog.arrivals[self._arrivals_seen :]
-            arrivals = [(id_, catalog.keys[id_]) for id_ in unseen if id_ in self._waiting]
+            arrivals = [(id_, catalog.keys[id_]) for id_ in unseen if id_ in self._waiting and id_ in catalog.keys]
             self._arrivals_seen, followed = len(catalog.arrivals), self.replica.commits
 
         ledger = RatingLedger(transaction, self.library, self.partition, self._waiting, self._tally.keys)
@@ -58,7 +59,7 @@ class RatingLearner(Learner):
         profiles.replace(ledger.before)
         owed = self._tally.owed + REVISITS_PER_RATING * len(ledger.before)
         self._tally = self._tally.but(keys=ledger.keys, followed=followed, owed=owed)
-        self._commit(transaction, profiles, ledger.pending, offset)
+        self._commit(transaction, profiles, ledger.pending, through)
 
     def _revisit(self) -> None:
         transaction, tally = self._begin(), self._tally
@@ -80,9 +81,11 @@ class RatingLearner(Learner):
         self._tally = tally.but(owed=tally.owed - size, cursor=cursor)
         if cursor == tally.keys:
             self._tally = self._tally.but(cursor=0, swept=transaction.number)
-        self._commit(transaction, profiles, Counter(), offset=None)
+        self._commit(transaction, profiles, Counter(), through=None)
 
-    def _commit(self, transaction: Transaction, profiles: Profiles, pending: Counter[int], offset: int | None) -> None:
+    def _commit(
+        self, transaction: Transaction, profiles: Profiles, pending: Counter[int], through: Entry | None
+    ) -> None:
         delta, changes = profiles.close(pending)
         transaction[DELTAS][self.partition, transaction.number] = delta
         saved = self._coverage().saved.get(self.partition, 0)
@@ -92,7 +95,7 @@ class RatingLearner(Learner):
         shares = tuple((profiles.shares() + tally.shares).tolist())
         self._tally = tally.but(shares=shares, trimmed=saved, owed=min(tally.owed, MOST_ROUNDS * tally.ratings))
         transaction[TALLIES][self.partition] = self._tally
-        self.checkpoint = transaction.commit(offset)
+        self.checkpoint = transaction.commit(through)
 
     def _coverage(self) -> Coverage:
         return COVERAGE.get(self.store, ONLY) or Coverage()

@@ -16,6 +16,12 @@ class CodeLedger:
         self._selections, self._edits, self._heirs = transaction[SELECTIONS], transaction[EDITS], transaction[HEIRS]
         self._replica, self._book = replica, book
 
+    def fault(self, event: Selected) -> str | None:
+        for id_ in event.query.image, *event.selected, *event.rejected:
+            if id_ is not None and id_ not in self._replica.catalog.keys:
+                return f"the image {id_!r} is not in the library; add it, and replay this event"
+        return None
+
     def select(self, event: Selected) -> None:
         before = self._selections[event.session] or Selection(
             query_image=self._replica.catalog.keys.get(event.query.image or ""),

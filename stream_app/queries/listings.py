@@ -1,5 +1,6 @@
 """What a library holds, a page at a time. A page's `next` is the cursor of the one after it."""
 
+import heapq
 from datetime import datetime
 from itertools import islice
 
@@ -44,6 +45,18 @@ class UserSummary(Record, frozen=True):
     topics: list[float]
 
 
+class Letter(Record, frozen=True):
+    id: str
+    event: str
+    cause: str
+    time: datetime
+
+
+class LetterPage(Record, frozen=True):
+    letters: list[Letter]
+    next: str | None
+
+
 def one_image(replica: Replica, id_: str, with_vector: bool) -> ImagePage:
     replica.refresh()
     if (key := replica.catalog.find(id_)) is None:
@@ -81,6 +94,16 @@ def user_summary(replica: Replica, user: str) -> UserSummary:
     replica.refresh()
     theta = replica.model.topics.theta(np.array(profile.topic_counts))
     return UserSummary(profile.ratings, profile.pending, list(profile.topic_counts), theta.tolist())
+
+
+def letters(replica: Replica, cursor: str | None, count: int) -> LetterPage:
+    stored = layout.LETTERS.scan(replica.library.store)
+    ids = heapq.nsmallest(count + 1, (id_ for id_ in stored if id_ >= (cursor or "")))
+    rows = [
+        Letter(each.id, each.content.decode(errors="replace"), each.cause, clock.to_datetime(each.time))
+        for each in map(stored.__getitem__, ids[:count])
+    ]
+    return LetterPage(rows, ids[count] if len(ids) > count else None)
 
 
 def _listed(replica: Replica, keys: list[int], with_vectors: bool) -> list[ListedImage]:

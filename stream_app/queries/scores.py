@@ -102,7 +102,7 @@ class Scorer:
         user, profile = profile_of(self.replica, user_hash)
         # Ratings that are this new may be of images that arrived since the last refresh.
         self.replica.refresh()
-        return self._solved(user, profile, self.replica.model_version, self.replica.summary.revised)
+        return self._solved(user, profile, *self.replica.version)
 
     def standard_scores(self, taste: Taste, keys: Keys) -> Floats:
         return taste.scores(keys, self._catalog.features(keys, taste.model.centre))

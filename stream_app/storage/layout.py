@@ -7,9 +7,10 @@ from them. Each row has one writer: the learner of its partition.
 from collections.abc import Callable, Collection
 
 from stream_app.arrays import Floats, Keys
-from stream_app.events import CodeEdit, Source
+from stream_app.events import CodeEdit, Refused, Source
 from stream_app.records import Record
 from stream_app.retrieval.codes import Member, Rows
+from stream_app.storage.log import Mark
 from stream_app.storage.store import Store
 from stream_app.storage.tables import Table
 from stream_app.taste.model import Model
@@ -19,9 +20,12 @@ from stream_app.taste.statistics import TOPICS
 FORMAT = 1
 
 # Rating partitions count from 0. MODEL has no events, only commits, so that M steps delay no event.
-LIBRARY, MODEL = -1, -2
+# The partitions of the public topic count down from PUBLIC.
+LIBRARY, MODEL, PUBLIC = -1, -2, -3
 
 ONLY = 0  # the key of a table's only row
+
+MARKS: Table[int, Mark] = Table("marks", Mark)  # by partition, the last message learned
 
 
 class Row(Record, frozen=True, array_like=True):
@@ -39,6 +43,7 @@ class Settings(Record, frozen=True, kw_only=True):
     scale: Scale
     partitions: int
     secret: bytes
+    transport: str
 
 
 class Image(Row, frozen=True):
@@ -49,6 +54,7 @@ class Image(Row, frozen=True):
     deleted: bool = False
     lost: bool = False
     upload: str | None = None
+    aspect: float | None = None
 
     @property
     def live(self) -> bool:
@@ -76,6 +82,7 @@ SOURCES: Table[int, Source] = Table("sources", Source)
 FOLDERS: Table[str, bytes] = Table("folders", bytes)  # id prefix -> path
 SELECTIONS: Table[str, Selection] = Table("selections", Selection)
 EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
+LETTERS: Table[str, Refused] = Table("letters", Refused)
 
 
 def vectors_in(space: str) -> Table[int, bytes]:
@@ -138,6 +145,14 @@ class Change(Record, frozen=True, kw_only=True, omit_defaults=True):
     links: list[tuple[int, int]] = []
 
 
+class Mailbox(Row, frozen=True):
+    """How many dead letters there are, and their bytes."""
+
+    letters: int = 0
+    size: int = 0
+
+
+MAILBOX: Table[int, Mailbox] = Table("mailbox", Mailbox)
 SUMMARY: Table[int, Summary] = Table("summary", Summary)
 SPACES: Table[str, Space] = Table("spaces", Space)
 CODES: Table[int, str] = Table("codes", str)  # code -> its name, or ""

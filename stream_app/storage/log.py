@@ -1,7 +1,8 @@
 """The log: accepted events, in order within each partition, until they are learned."""
 
+import zlib
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 
 class Message(NamedTuple):
@@ -13,12 +14,27 @@ class Message(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """`time` is when the message was published, where the log knows it."""
+
     offset: int
     payload: bytes
+    time: int = 0
+
+
+class Mark(NamedTuple):
+    """Tells a message from another that a recreated log has at its offset."""
+
+    offset: int
+    checksum: int
+
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        return cls(entry.offset, zlib.crc32(entry.payload))
 
 
 class Log(Protocol):
-    """Offsets count a partition's events from 1, and a message has the offset of its last event.
+    """Offsets count a partition's events from 1, and a message has the offset of its last event. Kafka
+    counts messages instead.
 
     Every method may raise `UnavailableError`, and may be called from any thread.
     """

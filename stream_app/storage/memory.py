@@ -44,6 +44,8 @@ class MemoryLog:
 
 
 class MemoryStore:
+    epoch = 0
+
     def __init__(self) -> None:
         self._groups: dict[tuple[str, int | None], dict[Key, bytes]] = defaultdict(dict)
         self._checkpoints: dict[int, Checkpoint] = {}

@@ -20,6 +20,8 @@ _PUT = 'REPLACE INTO "{table}" VALUES {rows}'
 
 
 class SqliteStore:
+    epoch = 0
+
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder / "store.db", schema("store"))
         # A file of their own spares sessions a disk sync and a wait behind the learners' commits.

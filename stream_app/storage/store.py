@@ -20,6 +20,10 @@ class Checkpoint(NamedTuple):
 class Store(Protocol):
     """Every method may raise `UnavailableError`, and may be called from any thread."""
 
+    @property
+    def epoch(self) -> int:
+        """Changes whenever the store may have gone back to an earlier commit, as a restarted server can."""
+
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
         """Those of the rows that exist."""
 

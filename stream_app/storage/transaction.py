@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, Generic
 
+from stream_app.storage.layout import MARKS
+from stream_app.storage.log import Entry, Mark
 from stream_app.storage.store import Checkpoint, Store
 from stream_app.storage.tables import K, Table, V, encode
 
@@ -34,9 +36,10 @@ class Draft(Generic[K, V]):
         """Spares the reads in a group that is known to be new."""
         self._empty_groups.add(group)
 
-    def group(self, group: int) -> dict[K, V]:
-        ours = (key for key in self.written if isinstance(key, tuple) and key[0] == group)
-        stored = self._table.scan(self._store, [group])
+    def rows(self, group: int | None = None) -> dict[K, V]:
+        """All those of a group, or of a table whose keys are not pairs."""
+        ours = (key for key in self.written if not isinstance(key, tuple) or key[0] == group)
+        stored = self._table.scan(self._store, None if group is None else [group])
         rows = ((key, self.written.get(key, stored.get(key))) for key in (*stored, *ours))
         return {key: row for key, row in rows if row is not None}
 
@@ -54,9 +57,11 @@ class Transaction:
             self._drafts[table.name] = Draft(self._store, table)
         return self._drafts[table.name]
 
-    def commit(self, offset: int | None = None) -> Checkpoint:
-        """Stores every write, with the log offset that they cover if it has moved."""
-        checkpoint = Checkpoint(self.number, self._offset if offset is None else offset)
+    def commit(self, through: Entry | None = None) -> Checkpoint:
+        """Stores every write, with the offset of the last message that they cover, if there is a new one."""
+        checkpoint = Checkpoint(self.number, through.offset if through else self._offset)
+        if through:
+            self[MARKS][self._partition] = Mark.of(through) if through.payload else None
         writes = {
             name: {key: None if row is None else encode(row) for key, row in draft.written.items()}
             for name, draft in self._drafts.items()

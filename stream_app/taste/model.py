@@ -51,6 +51,11 @@ class Model(Record, frozen=True, kw_only=True):
     def blank(cls, centre: Floats) -> Self:
         return cls(centre=centre, shared=Shared.blank(len(centre)), topics=Topics.blank(len(centre)))
 
+    def is_finite(self) -> bool:
+        shared, topics = self.shared, self.topics
+        parts = shared.weights, shared.effects, shared.spread, topics.weights, topics.variances, topics.worth
+        return all(np.isfinite(part).all() for part in (*parts, self.diversity))
+
     def layers(self, images: Keys, features: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
         """For a user with this theta: the shared scores, the topics' scores, and the design of layer 3."""
         shared = self.shared.scores(images, features)

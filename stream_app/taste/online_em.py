@@ -9,7 +9,7 @@ from stream_app.arrays import Floats, Keys, blocks
 from stream_app.taste import likes, personal
 from stream_app.taste.calibration import diversity, worth
 from stream_app.taste.model import History, Model
-from stream_app.taste.statistics import TOPICS, Contributions, Statistics, sum_by
+from stream_app.taste.statistics import TOPICS, Contributions, Statistics, possible, sum_by
 
 FITTED_IMAGES = 50_000
 
@@ -117,7 +117,6 @@ def _blind(model: Model, images: Keys, features: Floats, moments: Floats, witnes
         seen.add(Contributions(np.searchsorted(images, used.images), used.values))
     others, rows = moments.copy(), seen.rated()
     others[rows] -= seen.moments[rows]
-    # A witness may have rated since the moments were summed; that leaves negative masses.
-    others *= others[:, :1] > 0
-    blind = _regressed(model, images, features, others)
+    # A witness may have rated since the moments were summed, and then takes away what was never added.
+    blind = _regressed(model, images, features, possible(others))
     return blind.but(topics=blind.topics.but(masses=model.topics.masses))

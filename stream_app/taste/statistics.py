@@ -70,6 +70,19 @@ class Statistics:
         return np.flatnonzero(self.moments[:, 0].any(1))
 
 
+def possible(moments: Floats) -> Floats:
+    """The nearest moments (images, 3, topics) that some ratings could have: no negative mass or variance.
+
+    >>> possible(np.array([[[-1.0, 2.0], [3.0, 2.0], [9.0, 0.0]]])).tolist()
+    [[[0.0, 2.0], [0.0, 2.0], [0.0, 2.0]]]
+    """
+    masses, sums, squares = moments.transpose(1, 0, 2)
+    masses = masses.clip(min=0)
+    sums = sums.clip(-_LARGEST_TARGET * masses, _LARGEST_TARGET * masses)
+    squares = squares.clip(sums**2 / np.maximum(masses, 1 / GRID**2), _LARGEST_TARGET**2 * masses)
+    return np.stack([masses, sums, squares], axis=1)
+
+
 def sum_by(groups: Keys, rows: Floats, count: int) -> Floats:
     """Adds up the rows that have the same group number.
 

@@ -11,6 +11,7 @@ from stream_app.images.classic import Classic
 from stream_app.queries import listings
 from tests.photos import photo
 from tests.rig import Rig
+from workers.crew import Shift
 from workers.indexer import Indexer
 
 
@@ -44,7 +45,7 @@ def put(path, seed):
 
 def index(rig, *folders):
     """Reads the folders once, as after a restart. Returns how many photos were encoded, and what was skipped."""
-    encoder, stop = Counting(), threading.Event()
+    encoder, stop = Counting(), Shift()
     indexer = Indexer(rig.replica, encoder, folders)
     thread = threading.Thread(target=indexer.run, args=[stop])
     thread.start()

@@ -3,13 +3,16 @@ import pytest
 
 from stream_app import clock
 from stream_app.errors import FencedError, SetupError, UnavailableError
-from stream_app.events import ImageAdded, ImageDeleted, Rated, RatingDeleted, UserErased, pack_vector
+from stream_app.events import ImageAdded, ImageDeleted, Rated, RatingDeleted, Refused, UserErased, pack_vector
+from stream_app.learning.public import Forwarder
 from stream_app.learning.ratings import RatingLearner
 from stream_app.library import Library
-from stream_app.publishing import publish
+from stream_app.publishing import library_events, publish
 from stream_app.queries.codes import CodePage, codes
 from stream_app.replica import Replica
-from stream_app.storage.layout import DELTAS, USERS
+from stream_app.storage.layout import DELTAS, PUBLIC, USERS
+from stream_app.storage.log import Entry, Message
+from stream_app.storage.memory import MemoryStore
 from stream_app.storage.sqlite_log import SqliteLog
 from tests.rig import clustered
 
@@ -119,5 +122,38 @@ def test_a_full_backlog_refuses_more_until_it_is_learned(rig):
 def test_a_log_that_is_behind_its_store_is_refused(rig, tmp_path_factory):
     empty = SqliteLog(tmp_path_factory.mktemp("empty"))
     with pytest.raises(SetupError, match="log is older than the store"):
-        Library.open(empty, rig.store)
+        Library.open(empty, rig.store).check_log()
+    with pytest.raises(UnavailableError, match="log is older than the store"):
+        publish(Library.open(empty, rig.store), [rated(1, time=1)])
     empty.close()
+
+
+def test_an_empty_store_is_refused_beside_another_librarys_log(rig):
+    with pytest.raises(SetupError, match="the store is empty"):
+        Library.open(rig.log, MemoryStore())
+
+
+def test_no_message_is_larger_than_a_broker_takes(rig):
+    images = [ImageAdded(id=str(key), vector=bytes(4096), time=1) for key in range(1000)]
+    rig.publish(*images)
+    entries = rig.log.read(-1, 20, 10_000, 0)
+    assert max(len(entry.payload) for entry in entries) < 10**6
+    assert [event for entry in entries for event in library_events(entry.payload)] == images
+
+
+def test_a_public_message_that_is_forwarded_twice_changes_nothing(rig):
+    message = Entry(1, b'{"type": "rating", "user": "ann", "image": 0, "rating": 5}', time=clock.stamp())
+    forwarders = [Forwarder(rig.replica, PUBLIC) for _ in range(2)]
+    rig.log.append([Message(PUBLIC, message.payload, 1)])
+    forwarders[0].learn([message])
+    rig.learn(RatingDeleted(user="ann", image="0", time=clock.stamp()))
+    with pytest.raises(FencedError):
+        forwarders[1].learn([message])
+    rig.learn()
+    assert rig.ratings("ann") == {}
+
+
+def test_a_flood_of_dead_letters_is_bounded(rig, monkeypatch):
+    monkeypatch.setattr("stream_app.learning.letters.MAILBOX_SIZE", 1000)
+    rig.learn(*(Refused(id=str(number), content=bytes(300), cause="bad", time=1) for number in range(10)))
+    assert rig.progress().dead_letters == 3

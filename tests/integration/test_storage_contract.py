@@ -1,18 +1,47 @@
 """What every log and every store must do."""
 
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from functools import cache
+from contextlib import ExitStack, closing, suppress
+from functools import cache, partial
 
+import fakeredis
 import pytest
 
 from stream_app.errors import FencedError
 from stream_app.storage.log import Entry, Message
 from stream_app.storage.memory import MemoryLog, MemoryStore
+from stream_app.storage.redis_log import RedisLog
+from stream_app.storage.redis_server import RedisServer
+from stream_app.storage.redis_store import RedisStore
 from stream_app.storage.sqlite_log import SqliteLog
 from stream_app.storage.sqlite_store import SqliteStore
 from stream_app.storage.store import Checkpoint
+from tests.backends import Redis
+
+
+@pytest.fixture(scope="module")
+def redis_url(tmp_path_factory):
+    with Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server.url
+
+
+@pytest.fixture(params=["memory", "sqlite", "fakeredis", "redis"])
+def backend(request, tmp_path):
+    """How to connect to one log and one store."""
+    if request.param == "memory":
+        return cache(MemoryLog), cache(MemoryStore)
+    if request.param == "sqlite":
+        return partial(SqliteLog, tmp_path), partial(SqliteStore, tmp_path)
+    namespace, fake = uuid.uuid4().hex, fakeredis.FakeServer()
+
+    def connect():
+        if request.param == "redis":
+            return RedisServer.connect(request.getfixturevalue("redis_url"), namespace)
+        return RedisServer(fakeredis.FakeRedis(server=fake, protocol=2), namespace)
+
+    return lambda: RedisLog(connect()), lambda: RedisStore(connect())
 
 
 def connections(make):
@@ -20,14 +49,14 @@ def connections(make):
         yield lambda: stack.enter_context(closing(make()))
 
 
-@pytest.fixture(params=["memory", "sqlite"])
-def open_log(request, tmp_path):
-    yield from connections({"memory": cache(MemoryLog), "sqlite": lambda: SqliteLog(tmp_path)}[request.param])
+@pytest.fixture
+def open_log(backend):
+    yield from connections(backend[0])
 
 
-@pytest.fixture(params=["memory", "sqlite"])
-def open_store(request, tmp_path):
-    yield from connections({"memory": cache(MemoryStore), "sqlite": lambda: SqliteStore(tmp_path)}[request.param])
+@pytest.fixture
+def open_store(backend):
+    yield from connections(backend[1])
 
 
 @pytest.fixture
@@ -120,3 +149,13 @@ def test_a_kept_value_expires(store):
     store.keep("brief", b"b", 0.001)
     threading.Event().wait(0.02)
     assert [store.recall(name) for name in ("lasting", "brief", "unknown")] == [b"a", None, None]
+
+
+def test_of_rival_commits_exactly_one_succeeds(store):
+    def commit(rival):
+        with suppress(FencedError):
+            store.commit(0, Checkpoint(1, rival), {"rows": {rival: b"mine"}})
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(commit, range(8)))
+    assert list(store.scan("rows")) == [store.checkpoints()[0].offset]

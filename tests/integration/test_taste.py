@@ -174,3 +174,17 @@ def test_scores_follow_the_scale(tmp_path_factory):
             [answer] = rig.scorer.scores("ann", ["1"])
             answers.append([(answer.score - low) / (high - low), answer.stddev / (high - low)])
     assert answers[0] == pytest.approx(answers[1])
+
+
+def test_ratings_that_change_during_an_m_step_leave_the_model_sound(rig, monkeypatch):
+    rig.add(clustered(2, 10))
+    rig.rate((user, image, 3) for user in range(4) for image in range(20))
+    witnesses = rig.fitter._witnesses
+
+    def after_more_ratings(centre):
+        rig.rate((user, image, 1 + 4 * (image % 2)) for user in range(4) for image in range(20))
+        return witnesses(centre)
+
+    monkeypatch.setattr(rig.fitter, "_witnesses", after_more_ratings)
+    assert rig.fitter.step()
+    assert rig.replica.model.is_finite()

@@ -2,7 +2,7 @@
 
 import click
 
-from workers.cli.serve import serve
+from workers.cli.serve import learn, query, serve
 
 
 @click.group(context_settings={"show_default": True, "max_content_width": 110})
@@ -11,4 +11,5 @@ def main() -> None:
     """Eyeful learns what each person finds beautiful, and what people mean when they search images."""
 
 
-main.add_command(serve)
+for command in serve, learn, query:
+    main.add_command(command)

@@ -1,14 +1,19 @@
 """What the subcommands share: options that are also environment variables, and how they end."""
 
+import re
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+import platformdirs
 
 from stream_app.errors import EyefulError
+
+if TYPE_CHECKING:
+    from workers.setting import Setting
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -28,6 +33,68 @@ class Folder(click.Path):
         if value == "":
             self.fail("the path is empty; give a folder", param, ctx)
         return super().convert(Path(value).expanduser(), param, ctx)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for each in reversed(decorators):
+            command = each(command)
+        return command
+
+    return decorate
+
+
+def parse_scale(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    from stream_app.taste.scale import Scale
+
+    try:
+        return Scale.parse(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def _check_namespace(_: click.Context, __: click.Parameter, name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):
+        raise click.BadParameter("use up to 100 letters, digits, - and _, as it names Redis keys and Kafka topics")
+    return name
+
+
+_pem = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+library_options = together(
+    option(
+        "--data",
+        type=Folder(exists=False),
+        default=platformdirs.user_data_path("eyeful", appauthor=False),
+        help="The folder that holds the library or, with --redis, its uploads.",
+    ),
+    option("--scale", metavar="LOW:HIGH", callback=parse_scale, help="Or `likes`. A new library takes 1:5."),
+    option(
+        "--encoder",
+        type=click.Choice(["siglip", "dinov2", "classic", "none"]),
+        help="What turns images into vectors; with none, callers send them. A new library takes siglip.",
+    ),
+    option("--redis", metavar="URL", help="Keep the store, and the log, in this Redis primary."),
+    option("--disposable", is_flag=True, help="Accept a Redis that may evict keys or has no append-only file."),
+    option("--namespace", default="eyeful", callback=_check_namespace, help="Prefixes Redis keys and Kafka names."),
+    option("--kafka", metavar="HOST:PORT,...", help="Keep the log in Kafka. Needs --redis."),
+    option("--kafka-tls", is_flag=True, help="Speak TLS, and trust the system's authorities."),
+    option("--kafka-ca", type=_pem, help="Speak TLS, and trust this authority."),
+    option("--kafka-certificate", type=_pem, help="A client certificate with its key, as PEM."),
+    option("--kafka-user", help="For SASL."),
+    option("--kafka-password", help="For SASL."),
+    option("--kafka-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]), default="PLAIN"),
+)
+
+
+def setting_from(options: dict[str, Any]) -> tuple["Setting", dict[str, Any]]:
+    """Where the library is, and the options that are left."""
+    from workers.setting import Setting
+
+    own = {name: value for name, value in options.items() if name in Setting.__dataclass_fields__}
+    return Setting(**own), {name: value for name, value in options.items() if name not in own}
 
 
 @contextmanager

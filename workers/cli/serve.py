@@ -1,52 +1,59 @@
-"""The options of `eyeful serve`."""
+"""The commands that run the service: `serve`, and `learn` and `query` for its two halves."""
 
 import os
-from pathlib import Path
+from typing import Any
 
 import click
-import platformdirs
 
-from workers.cli.options import Folder, option, until_interrupted
+from workers.cli.options import Folder, library_options, option, setting_from, together, until_interrupted
+
+_folders = click.argument("folders", metavar="[PHOTO_FOLDER]...", nargs=-1, type=Folder(exists=True))
+_answering = together(
+    option("--port", type=click.IntRange(0, 65535), default=8000, help="With 0, any free port."),
+    option("--host", default="127.0.0.1", help="Any but a loopback address needs an API key."),
+    option("--api-key", help="Callers must send it as `Authorization: Bearer KEY`."),
+    option(
+        "--backlog", type=click.IntRange(1), default=1_000_000, help="Writes are refused while so many events wait."
+    ),
+)
+_accept_loss = option("--accept-loss", is_flag=True, help="Go on although Kafka has lost events that were not learned.")
 
 
 @click.command()
-@click.argument("folders", metavar="[PHOTO_FOLDER]...", nargs=-1, type=Folder(exists=True))
-@option(
-    "--data",
-    type=Folder(exists=False),
-    default=platformdirs.user_data_path("eyeful", appauthor=False),
-    help="The folder that holds the library.",
-)
-@option("--port", type=click.IntRange(0, 65535), default=8000, help="With 0, any free port.")
-@option("--host", default="127.0.0.1", help="Any but a loopback address needs an API key.")
-@option("--api-key", help="Callers must send it as `Authorization: Bearer KEY`.")
-@option("--scale", metavar="LOW:HIGH", help="The range of ratings, or `likes`. A new library takes 1:5.")
-@option(
-    "--encoder",
-    type=click.Choice(["siglip", "dinov2", "classic", "none"]),
-    help="What turns images into vectors; with none, callers send them. A new library takes siglip.",
-)
-@option("--namespace", default="eyeful", help="Sets the library apart in a shared backend; SQLite needs none.")
-def serve(
-    folders: tuple[Path, ...],
-    data: Path,
-    port: int,
-    host: str,
-    api_key: str | None,
-    scale: str | None,
-    encoder: str | None,
-    namespace: str,
-) -> None:
+@_folders
+@_answering
+@library_options
+@_accept_loss
+def serve(**options: Any) -> None:
     """Index the photo folders, learn from events, and answer over HTTP."""
+    _run(options, learns=True, answers=True)
+
+
+@click.command()
+@_folders
+@_answering
+@library_options
+def query(**options: Any) -> None:
+    """Answer over HTTP and index the photo folders, and leave learning to others. Needs --redis."""
+    _run(options, learns=False, answers=True)
+
+
+@click.command()
+@option("--health-port", type=click.IntRange(0, 65535), help="Answer health checks and metrics on this port.")
+@option("--host", default="127.0.0.1", help="The address for --health-port.")
+@library_options
+@_accept_loss
+def learn(health_port: int | None, **options: Any) -> None:
+    """Learn from events. On Redis a second learner stands by; on Kafka they share the partitions."""
+    _run(options | {"port": health_port}, learns=True, answers=False)
+
+
+def _run(options: dict[str, Any], learns: bool, answers: bool) -> None:
     # OpenMP reads this once, as it loads, and applies it to threads that start later too.
     os.environ["OMP_NUM_THREADS"] = "1"
     with until_interrupted():
-        from stream_app.taste.scale import Scale
         from workers import console, serve
 
-        try:
-            parsed = None if scale is None else Scale.parse(scale)
-        except ValueError as error:
-            raise click.BadParameter(str(error), param_hint="--scale") from error
         console.start_logging()
-        serve.serve(folders, data=data, host=host, port=port, api_key=api_key, encoder_name=encoder, scale=parsed)
+        setting, rest = setting_from(options)
+        serve.serve(setting, serve.Role(learns=learns, answers=answers, **rest))

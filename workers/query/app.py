@@ -1,5 +1,7 @@
 """The HTTP application."""
 
+from typing import Any
+
 from litestar import Litestar, Router
 from litestar.di import Provide
 from litestar.middleware import DefineMiddleware
@@ -7,22 +9,35 @@ from litestar.middleware import DefineMiddleware
 from workers.query import openapi, problems
 from workers.query.guard import Guard
 from workers.query.requests import refuse_repeats
-from workers.query.routes import codes, images, ratings, search, status, taste
+from workers.query.routes import codes, events, health, images, ratings, search, status, taste
 from workers.query.worker import QueryWorker
 
 LARGEST_BODY = 256 * 2**20
 
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> Litestar:
-    routes = [*status.ROUTES, *images.ROUTES, *ratings.ROUTES, *taste.ROUTES, *search.ROUTES, *codes.ROUTES]
-    return Litestar(
-        [Router("/v1", route_handlers=routes)],
-        dependencies={"worker": Provide(lambda: worker, sync_to_thread=False)},
+    routes = [route for each in (status, images, ratings, taste, search, codes, events) for route in each.ROUTES]
+    return _app(
+        worker,
+        [Router("/v1", route_handlers=routes), *health.ROUTES],
         middleware=[DefineMiddleware(Guard, api_key=api_key)],
+        openapi_config=openapi.config(),
+    )
+
+
+def create_health_app(worker: QueryWorker) -> Litestar:
+    """For a process that only learns."""
+    return _app(worker, [*health.ROUTES], openapi_config=None)
+
+
+def _app(worker: QueryWorker, routes: list[Any], **settings: Any) -> Litestar:
+    return Litestar(
+        routes,
+        dependencies={"worker": Provide(lambda: worker, sync_to_thread=False)},
         before_request=refuse_repeats,
         exception_handlers={Exception: problems.answer},
         response_headers={"X-Content-Type-Options": "nosniff"},
         request_max_body_size=LARGEST_BODY,
-        openapi_config=openapi.config(),
         logging_config=None,
+        **settings,
     )

@@ -25,13 +25,16 @@ class Guard:
         self._app, self._api_key = app, api_key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers.from_scope(scope)
+        if not scope["route_handler"].opt.get("open"):
+            self._check(Headers.from_scope(scope))
+        await self._app(scope, receive, send)
+
+    def _check(self, headers: Headers) -> None:
         _check_site(headers)
         if self._api_key:
             _check_key(headers.get("authorization", ""), self._api_key)
         else:
             _check_host(headers.get("host", ""))
-        await self._app(scope, receive, send)
 
 
 def _check_site(headers: Headers) -> None:

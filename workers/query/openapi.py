@@ -34,7 +34,7 @@ def config() -> OpenAPIConfig:
     )
 
 
-def described(body: type | None = None, form: dict[str, Any] | None = None) -> type[Operation]:
+def described(body: object = None, form: dict[str, Any] | None = None) -> type[Operation]:
     """An operation that takes this JSON body, or a form with these fields, and fails with a problem."""
     content = {"application/json": _media(_inline_schema(body))} if body else {}
     if form:
@@ -57,12 +57,14 @@ def _media(schema: Any) -> OpenAPIMediaType:
     return OpenAPIMediaType(schema=cast("Any", schema))
 
 
-def _inline_schema(shape: type) -> Any:
+def _inline_schema(shape: object) -> Any:
     (schema,), components = msgspec.json.schema_components([shape], ref_template="{name}")
 
     def inline(node: Any) -> Any:
         if isinstance(node, dict):
-            return inline(components[node["$ref"]]) if "$ref" in node else {k: inline(v) for k, v in node.items()}
+            if "$ref" in node:
+                return inline(components[node["$ref"]])
+            return {key: inline(value) for key, value in node.items() if key != "discriminator"}
         return [inline(item) for item in node] if isinstance(node, list) else node
 
     return inline(schema)

@@ -9,15 +9,17 @@ from litestar.concurrency import sync_to_thread
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 
+from stream_app import clock
 from stream_app.errors import InvalidInputError, UnavailableError, UnreadableImageError
-from stream_app.events import Event, pack_vector
+from stream_app.events import Event, ImageAdded, pack_vector
 from stream_app.images.decoding import decode
 from stream_app.images.encoders import Encoder
 from stream_app.progress import until_learned
-from stream_app.publishing import publish
+from stream_app.publishing import BACKLOG, publish
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher
 from stream_app.replica import Replica
+from workers.crew import Crew
 from workers.indexer import Indexer
 
 LONGEST_WAIT = 120
@@ -25,16 +27,23 @@ LONGEST_WAIT = 120
 
 class QueryWorker:
     def __init__(
-        self, replica: Replica, encoder: Encoder | None, uploads: Path, indexer: Indexer | None = None
+        self,
+        replica: Replica,
+        encoder: Encoder | None,
+        data: Path,
+        crew: Crew,
+        indexer: Indexer | None = None,
+        backlog: int = BACKLOG,
     ) -> None:
-        self.replica, self.library, self.uploads, self.indexer = replica, replica.library, uploads, indexer
+        self.replica, self.library, self.crew, self.indexer = replica, replica.library, crew, indexer
+        self.uploads, self.thumbnails = data / "uploads", data / "thumbnails"
         self.scorer = Scorer(replica)
         self.searcher = Searcher(self.scorer)
-        self._encoder = encoder
+        self._encoder, self._backlog = encoder, backlog
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
         """Returns once the events are durable or, with `wait`, learned. Waiting holds no thread."""
-        receipt = await sync_to_thread(publish, self.library, events)
+        receipt = await sync_to_thread(publish, self.library, events, self._backlog)
         unlearned, start = until_learned(self.replica, receipt), time.monotonic()
         while wait and await sync_to_thread(next, unlearned, False):
             waited = time.monotonic() - start
@@ -49,12 +58,14 @@ class QueryWorker:
         self.replica.refresh()
         return len(self.replica.centre) or None
 
-    def encode_file(self, name: str, content: bytes) -> bytes:
+    def encode_file(self, name: str, content: bytes) -> ImageAdded:
         encoder = self._encoder_for(f"file {name!r}")
         try:
-            return pack_vector(encoder.encode_image(decode(content, side=encoder.side)))
+            image = decode(content, side=encoder.side)
         except UnreadableImageError as error:
             raise InvalidInputError(f"file {name!r}: {error}") from error
+        vector = pack_vector(encoder.encode_image(image))
+        return ImageAdded(id=name, vector=vector, time=clock.stamp(), aspect=image.width / image.height)
 
     def encode_text(self, text: str) -> bytes:
         return pack_vector(self._encoder_for("text").encode_text(text))

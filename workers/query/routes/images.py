@@ -1,15 +1,19 @@
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import Annotated, Literal
 
-from litestar import delete, get, post
+from litestar import Response, delete, get, post
 from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 
 from stream_app import clock
-from stream_app.errors import InvalidInputError
+from stream_app.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from stream_app.events import ImageAdded, ImageDeleted
-from stream_app.images.uploads import save_upload
+from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
+from stream_app.images.uploads import save_upload, upload_path
 from stream_app.intake import LONGEST_ID, Input, NewImage, accept_images
 from stream_app.queries import listings
+from stream_app.storage.layout import IMAGES, SOURCES
 from workers.query.openapi import FILE, described
 from workers.query.requests import (
     Accepted,
@@ -69,6 +73,21 @@ async def delete_image(worker: Worker, id: Name, wait: Wait = False) -> None:
     await worker.publish([ImageDeleted(id=id, time=clock.stamp())], wait)
 
 
+@get("/thumbnails", media_type=MEDIA_TYPE, operation_class=described(), sync_to_thread=True)
+def get_thumbnail(
+    request: Call, worker: Worker, id: Name, size: Annotated[Literal["small", "large"], QueryParameter()] = "small"
+) -> Response[bytes]:
+    """An image as WebP, with 360 or 1,440 pixels at most on its shorter side, and no metadata."""
+    file, digest = _file_of(worker, id)
+    headers = {"ETag": f'"{digest[:32]}-{size}"', "Cache-Control": "private, max-age=60"}
+    if headers["ETag"] in request.headers.get("if-none-match", ""):
+        return Response(b"", status_code=304, headers=headers, media_type=MEDIA_TYPE)
+    try:
+        return Response(thumbnail(worker.thumbnails, file, digest, size), headers=headers, media_type=MEDIA_TYPE)
+    except (OSError, UnreadableImageError) as error:
+        raise NotFoundError(f"id: this worker cannot read the file of {id!r}; check that it is mounted") from error
+
+
 def _accept_files(worker: QueryWorker, files: list[tuple[str, bytes]]) -> list[ImageAdded]:
     names: set[str] = set()
     for name, _ in files:
@@ -77,11 +96,22 @@ def _accept_files(worker: QueryWorker, files: list[tuple[str, bytes]]) -> list[I
                 f"file {name!r}: its name is its id; give each file its own, of 1 to {LONGEST_ID} characters"
             )
         names.add(name)
-    vectors = [worker.encode_file(name, content) for name, content in files]
+    events = [worker.encode_file(name, content) for name, content in files]
     return [
-        ImageAdded(id=name, vector=vector, time=clock.stamp(), upload=save_upload(worker.uploads, content))
-        for (name, content), vector in zip(files, vectors, strict=True)
+        event.but(upload=save_upload(worker.uploads, content))
+        for (_, content), event in zip(files, events, strict=True)
     ]
 
 
-ROUTES = [add_images, list_images, delete_image]
+def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:
+    """The image's file, and the digest of the content that was encoded."""
+    worker.replica.refresh()
+    key, store = worker.replica.catalog.find(id_), worker.library.store
+    if key is not None and (image := IMAGES.get(store, key)) and image.upload:
+        return upload_path(worker.uploads, image.upload), image.upload
+    if key is not None and (source := SOURCES.get(store, key)):
+        return Path(os.fsdecode(source.path)), source.digest
+    raise NotFoundError(f"id: the library has no pixels for {id_!r}; it is unknown, or came as a vector")
+
+
+ROUTES = [add_images, list_images, delete_image, get_thumbnail]

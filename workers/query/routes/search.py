@@ -6,7 +6,7 @@ from litestar.concurrency import sync_to_thread
 
 from stream_app.errors import InvalidInputError
 from stream_app.events import Query
-from stream_app.intake import Id, Input, Vector, accept_vector
+from stream_app.intake import Id, Input, Picks, Text, Vector, accept_vector
 from stream_app.queries.sessions import Viewer
 from stream_app.records import Record
 from workers.query.openapi import FILE, described
@@ -22,17 +22,12 @@ from workers.query.requests import (
 )
 from workers.query.worker import QueryWorker, Worker
 
-LONGEST_TEXT = 1000
-MOST_PICKS = 1000
-
-Picks = Annotated[list[Id], msgspec.Meta(max_length=MOST_PICKS)]
-
 
 class NewSession(Input, frozen=True):
     """Give one of `image`, `text` and `vector`. `taste` is the weight of the user's taste, and 0 turns it off."""
 
     image: Id | None = None
-    text: Annotated[str, msgspec.Meta(pattern=r"\S", max_length=LONGEST_TEXT)] | None = None
+    text: Text | None = None
     vector: Vector | None = None
     user: Id | None = None
     taste: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 1.0
@@ -92,7 +87,7 @@ def _preliminary(worker: QueryWorker, asked: NewSession, files: list[tuple[str, 
     if len(files) + sum(each is not None for each in (asked.image, asked.text, asked.vector)) != 1:
         raise InvalidInputError("body: a session has one query; give one of image, text, vector or a file")
     if files:
-        query = Query(vector=worker.encode_file(*files[0]))
+        query = Query(vector=worker.encode_file(*files[0]).vector)
     elif asked.text is not None:
         query = Query(vector=worker.encode_text(asked.text), text=asked.text)
     elif asked.vector is not None:

@@ -1,0 +1,44 @@
+"""Small copies of images, made on first use. They hold pixels alone: no location, camera or other metadata."""
+
+import io
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import Image
+
+from stream_app.images.decoding import decode
+from stream_app.images.uploads import digest
+
+MEDIA_TYPE = "image/webp"
+SIDES = {"small": 360, "large": 1440}
+"""The most pixels on the shorter side. The longer has at most three times as many."""
+
+
+def thumbnail(cache: Path, file: Path, known_digest: str, size: str) -> bytes:
+    cached = cache / known_digest[:2] / f"{known_digest}-{size}.webp"
+    with suppress(OSError):
+        if _is_whole(content := cached.read_bytes()):
+            return content
+    original = file.read_bytes()
+    content = _shrunk(original, SIDES[size])
+    if digest(original) == known_digest:  # or else the file has changed since it was indexed
+        with suppress(OSError):  # A full disk only makes the next request slower.
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=cache) as scratch:
+                (Path(scratch) / size).write_bytes(content)
+                (Path(scratch) / size).replace(cached)
+    return content
+
+
+def _shrunk(original: bytes, side: int) -> bytes:
+    image = decode(original, side=side)
+    image.thumbnail((3 * side, side) if image.width > image.height else (side, 3 * side))
+    content = io.BytesIO()
+    Image.frombytes("RGB", image.size, image.tobytes()).save(content, "WEBP", quality=82, method=2)
+    return content.getvalue()
+
+
+def _is_whole(content: bytes) -> bool:
+    """A power cut can leave a cached file short. WebP states its own length."""
+    return int.from_bytes(content[4:8], "little") + 8 == len(content)

@@ -1,0 +1,59 @@
+"""Dead letters: events that could not be accepted, kept with their cause for an operator to read and replay."""
+
+import json
+import logging
+
+from stream_app import public
+from stream_app.events import ImageAdded, LetterDropped, LetterEvent, Refused, Selected
+from stream_app.storage.layout import LETTERS, MAILBOX, ONLY, Mailbox
+from stream_app.storage.transaction import Transaction
+
+LONGEST_LETTER = 256 * 2**10
+# A flood of bad events must not fill the store and so block the good ones.
+MAILBOX_SIZE = 128 * 2**20
+
+logger = logging.getLogger(__name__)
+
+
+class LetterLedger:
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction, self._letters = transaction, transaction[LETTERS]
+
+    def apply(self, event: LetterEvent) -> None:
+        if isinstance(event, Refused):
+            self._put(event.id, event)
+        elif isinstance(event, LetterDropped):
+            self._put(event.id, None)
+        else:
+            for id_, letter in self._letters.rows().items():
+                if _names(letter.content, event.user):
+                    self._put(id_, None)
+
+    def refuse(self, event: ImageAdded | Selected, cause: str) -> None:
+        """For an event whose fault shows only once it has its place in the log."""
+        id_ = f"commit {self._transaction.number}, event {len(self._letters.written)}"
+        self._put(id_, Refused(id=id_, content=public.written(event), cause=cause, time=event.time))
+
+    def _put(self, id_: str, letter: Refused | None) -> None:
+        before, box = self._letters[id_], self._transaction[MAILBOX][ONLY] or Mailbox()
+        box = Mailbox(box.letters + bool(letter) - bool(before), box.size + _size(letter) - _size(before))
+        if letter and box.size > MAILBOX_SIZE:
+            logger.error("The dead letters are full, so this one is only in the topic: %s: %s", id_, letter.cause)
+        else:
+            self._letters[id_], self._transaction[MAILBOX][ONLY] = letter, box
+
+
+def _size(letter: Refused | None) -> int:
+    return len(letter.id) + len(letter.content) + len(letter.cause) if letter else 0
+
+
+def _names(content: bytes, user: str) -> bool:
+    """Whether the event is the user's or, if it cannot be read, whether it holds their id.
+
+    >>> _names(b'{"user": 7}', "7"), _names(b'{"user": 1, "image": 7}', "7"), _names(b'{"user": "7", "ima', "7")
+    (True, False, True)
+    """
+    try:
+        return str(json.loads(content)["user"]) == user
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return user.encode() in content or json.dumps(user).encode() in content

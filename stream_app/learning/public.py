@@ -1,0 +1,31 @@
+"""The learner of a partition of the public topic: it checks each event and passes it to the partition that owns it."""
+
+from collections.abc import Iterator
+
+from stream_app import clock, public
+from stream_app.errors import InvalidInputError
+from stream_app.events import Event, Refused
+from stream_app.learning.letters import LONGEST_LETTER
+from stream_app.learning.partition import Learner
+from stream_app.publishing import check_size, publish
+from stream_app.storage.layout import PUBLIC
+from stream_app.storage.log import Entry
+
+
+class Forwarder(Learner):
+    """After a crash it passes some events on again. They keep their message's time, so that changes nothing."""
+
+    def _learn(self, entries: list[Entry]) -> None:
+        transaction = self._begin()
+        publish(self.library, [event for entry in entries if entry.payload for event in self._events(entry)])
+        self.checkpoint = transaction.commit(entries[-1])
+
+    def _events(self, entry: Entry) -> Iterator[Event]:
+        scale, width, now = self.library.settings.scale, len(self.replica.centre) or None, clock.stamp()
+        time = entry.time if 0 < entry.time <= now + clock.SKEW else now
+        for position, content in enumerate(public.split(entry.payload)):
+            try:
+                yield check_size(public.accept(content, scale, width, time))
+            except InvalidInputError as error:
+                origin = f"partition {PUBLIC - self.partition}, offset {entry.offset - 1}, event {position}"
+                yield Refused(id=origin, content=content[:LONGEST_LETTER], cause=str(error)[:1000], time=time)

@@ -1,0 +1,145 @@
+"""Faust learners in a consumer group, and the public topic. EYEFUL_TEST_KAFKA=HOST:PORT names a real broker."""
+
+import json
+import re
+import signal
+import socket
+
+import pytest
+from confluent_kafka import Producer
+
+from tests.rig import clustered
+from tests.service import eventually
+from tests.traffic import Traffic
+
+VECTOR = clustered(1, 1)[0].tolist()
+
+
+def produce(deployment, *messages, topic="events", partition=-1):
+    producer = Producer({"bootstrap.servers": deployment.kafka, "log_level": 0})
+    for message in messages:
+        content = message if isinstance(message, bytes | None) else json.dumps(message)
+        producer.produce(f"{deployment.namespace}.{topic}", content, partition=partition)
+    assert producer.flush(30) == 0
+
+
+def rating_partitions(learner):
+    shares = re.findall(r"now has (.*)", learner.output())
+    return set(re.findall(r"ratings:(\d+)", shares[-1])) if shares else set()
+
+
+def stopped(learner):
+    assert learner.process.wait(60) == 1
+    return learner.output()
+
+
+def test_a_worker_joins_and_another_is_killed_mid_stream(on_kafka):
+    first, query = on_kafka.start("learn"), on_kafka.start("query")
+    with Traffic(query) as traffic:
+        everything, second = rating_partitions(first), on_kafka.start("learn")
+        eventually(lambda: rating_partitions(second) and rating_partitions(first) < everything)
+        assert rating_partitions(first)
+        assert rating_partitions(first) == everything - rating_partitions(second)
+        traffic.flows()  # which needs the work of both, as each has partitions that the other has let go
+        first.kill()
+        eventually(lambda: rating_partitions(second) == everything)
+        traffic.flows()
+    assert query.settle()["error"]["tested"] > 0
+
+
+def test_a_frozen_worker_that_wakes_after_a_handover_changes_nothing(on_kafka):
+    first, query = on_kafka.start("learn"), on_kafka.start("query")
+    with Traffic(query) as traffic:
+        first.process.send_signal(signal.SIGSTOP)
+        on_kafka.start("learn")
+        traffic.flows()
+        first.process.send_signal(signal.SIGCONT)
+        first.prints("another learner has committed")
+        traffic.flows()
+
+
+def test_the_broker_and_then_redis_go_away_and_come_back(on_mock):
+    with Traffic(on_mock.start("serve")) as traffic:
+        on_mock.mock.control("broker_set_down", 1)
+        eventually(lambda: traffic.refusals)
+        on_mock.mock.control("broker_set_up", 1)
+        traffic.flows()
+        on_mock.redis.kill()
+        on_mock.redis.start()
+        traffic.flows()
+
+
+def test_other_systems_publish_and_a_bad_event_blocks_nothing(on_kafka):
+    service = on_kafka.start("serve")
+    selection = {"type": "selection", "session": "s", "image": "a", "shown": ["b", "c"], "selected": ["c"]}
+    produce(on_kafka, {"type": "rating", "user": 7, "image": "a", "rating": 5}, b"\xff{", None)
+    produce(
+        on_kafka,
+        [
+            {"type": "image", "id": "a", "vector": VECTOR},
+            {"type": "rating", "user": "bo", "image": "a", "rating": 9},
+            {"type": "image", "id": "narrow", "vector": [1, 2]},
+            {"type": "rating", "user": "bo", "image": "b", "rating": 2, "time": "2020-01-01T00:00:00Z"},
+            selection,
+        ],
+    )
+    assert service.settle("lag")["dead_letters"] == 4
+    assert (service.ratings("7"), service.ratings("bo")) == ({"a": 5}, {"b": 2})
+    causes = " ".join(letter["cause"] for letter in service.get("dead-letters")["letters"])
+    assert all(cause in causes for cause in ("UTF-8", "outside the library's scale", "2 numbers", "'c' is not in"))
+
+    service.post("images", images=[{"id": "c", "vector": VECTOR}])
+    replayed = service.post("dead-letters/replays")
+    assert (replayed["accepted"], len(replayed["refused"])) == (1, 3)
+    assert service.get("codes")["codes"][0]["images"] == [{"image": "c", "confidence": 1}]
+    service.delete("users", id="bo")
+    [first, second] = service.get("dead-letters")["letters"]
+    service.delete("dead-letters", id=first["id"])
+    assert service.get("dead-letters")["letters"] == [second]
+
+
+@pytest.fixture
+def learned(on_mock):
+    """A library that has learned two messages of images, and whose processes have ended."""
+    service = on_mock.start("serve")
+    for id_ in "ab":
+        service.post("images", images=[{"id": id_, "vector": VECTOR}])
+    service.kill()
+    return on_mock
+
+
+def test_expired_offsets_stop_the_learner_until_the_loss_is_accepted(learned):
+    query = learned.start("query")
+    for id_ in "cde":
+        query.post("images", wait=False, images=[{"id": id_, "vector": VECTOR}])
+    learned.mock.expire(f"{learned.namespace}.library", 0, before=4)
+    assert "has lost 2 messages that were never learned" in stopped(learned.start("learn"))
+    learned.start("learn", "--accept-loss")
+    query.settle("lag")
+    assert [image["id"] for image in query.pages("images")] == [*"abe"]
+
+
+def test_a_recreated_topic_or_a_changed_partition_count_stops_the_learner(learned):
+    topic = f"{learned.namespace}.library"
+    learned.mock.control("topic_delete", topic)
+    learned.mock.control("topic_create", topic, 1, 1)
+    assert "a topic has been recreated" in stopped(learned.start("learn"))
+    produce(learned, b"\x90", b"\x90", b"\x90", topic="library", partition=0)
+    assert "has been recreated or cut short" in stopped(learned.start("learn"))
+
+    learned.mock.control("topic_delete", f"{learned.namespace}.ratings")
+    learned.mock.control("topic_create", f"{learned.namespace}.ratings", 6, 1)
+    assert "has 6 partitions, and the library was made with 4" in stopped(learned.start("learn"))
+    learned.arguments[-2:] = []
+    assert "keeps its log in Kafka; pass --kafka" in stopped(learned.start("learn"))
+
+
+def test_with_tls_the_first_bytes_to_a_broker_are_a_handshake_and_no_password(on_redis):
+    with socket.create_server(("127.0.0.1", 0)) as broker:
+        secured = "--kafka-tls", "--kafka-user", "me", "--kafka-password", "s3cret"
+        learner = on_redis.start("learn", "--kafka", f"127.0.0.1:{broker.getsockname()[1]}", *secured)
+        broker.settimeout(60)
+        with broker.accept()[0] as connection:
+            assert connection.recv(2) == b"\x16\x03"
+    assert "check --kafka" in stopped(learner)
+    assert "s3cret" not in learner.output()

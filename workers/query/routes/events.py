@@ -1,0 +1,84 @@
+from litestar import delete, get, post
+from litestar.concurrency import sync_to_thread
+
+from stream_app import clock, public
+from stream_app.errors import InvalidInputError, NotFoundError
+from stream_app.events import Event, ImageAdded, LetterDropped, unpack_vector
+from stream_app.intake import Input
+from stream_app.queries import listings
+from stream_app.records import Record
+from stream_app.storage.layout import LETTERS
+from workers.query.openapi import described
+from workers.query.requests import Accepted, Call, Cursor, Name, PageSize, Wait, json_body
+from workers.query.worker import QueryWorker, Worker
+
+
+class Replay(Input, frozen=True):
+    """Without `ids`, every dead letter."""
+
+    ids: list[str] | None = None
+
+
+class Replayed(Record, frozen=True):
+    """`refused` has the cause for each letter that is still bad. Those are kept."""
+
+    accepted: int
+    refused: dict[str, str]
+
+
+@post("/events", status_code=200, operation_class=described(list[public.PublicEvent]))
+async def add_events(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
+    """Takes what the public topic takes: one event, or a list of them."""
+    events = await sync_to_thread(_accept_all, worker, await request.body())
+    await worker.publish(events, wait)
+    return Accepted(len(events))
+
+
+@get("/dead-letters", operation_class=described(), sync_to_thread=True)
+def list_letters(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> listings.LetterPage:
+    """The events that could not be accepted, each with its cause."""
+    return listings.letters(worker.replica, cursor, n)
+
+
+@post("/dead-letters/replays", status_code=200, operation_class=described(Replay))
+async def replay_letters(request: Call, worker: Worker, wait: Wait = False) -> Replayed:
+    """Checks dead letters again, and publishes those that now pass, with their first times."""
+    events, refused = await sync_to_thread(_recheck, worker, (await json_body(request, Replay)).ids)
+    await worker.publish(list(events.values()), wait)
+    await worker.publish([LetterDropped(id=id_) for id_ in events], wait)
+    return Replayed(len(events), refused)
+
+
+@delete("/dead-letters", operation_class=described())
+async def drop_letter(worker: Worker, id: Name, wait: Wait = False) -> None:
+    """Discards a dead letter."""
+    await worker.publish([LetterDropped(id=id)], wait)
+
+
+def _accept_all(worker: QueryWorker, body: bytes) -> list[Event]:
+    events, width, now = [], worker.width(), clock.stamp()
+    for position, content in enumerate(public.split(body)):
+        try:
+            events.append(event := public.accept(content, worker.library.settings.scale, width, now))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"events[{position}]: {error}") from error
+        if isinstance(event, ImageAdded):
+            width = len(unpack_vector(event.vector))
+    return events
+
+
+def _recheck(worker: QueryWorker, ids: list[str] | None) -> tuple[dict[str, Event], dict[str, str]]:
+    store, scale, width = worker.library.store, worker.library.settings.scale, worker.width()
+    letters = LETTERS.scan(store) if ids is None else LETTERS.read(store, ids)
+    if missing := set(ids or ()) - letters.keys():
+        raise NotFoundError(f"ids: there is no dead letter {missing.pop()!r}; GET /v1/dead-letters lists them")
+    events, refused = {}, {}
+    for letter in sorted(letters.values(), key=lambda each: each.time):
+        try:
+            events[letter.id] = public.accept(letter.content, scale, width, letter.time)
+        except InvalidInputError as error:
+            refused[letter.id] = str(error)
+    return events, refused
+
+
+ROUTES = [add_events, list_letters, replay_letters, drop_letter]

@@ -1,0 +1,125 @@
+"""The three settings: where a library's log and store are, and how its learners share the work."""
+
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stream_app.errors import SetupError
+from stream_app.library import Library, Transport
+from stream_app.replica import Replica
+from stream_app.storage.log import Log
+from stream_app.storage.store import Store
+from stream_app.taste.scale import Scale
+from workers.crew import Crew, Loop
+from workers.learner import learning_loops
+
+
+class InUseError(SetupError):
+    """Another process holds the data folder."""
+
+
+@dataclass(frozen=True)
+class Backends:
+    """`learners` gives the loops of a process that learns. `mend` steps over what the log has lost."""
+
+    log: Log
+    store: Store
+    transport: Transport
+    learners: Callable[[Replica, Crew], dict[str, Loop]]
+    partitions: int = 1
+    mend: Callable[[Replica], None] = lambda _: None
+
+    def library(self, encoder: str | None, scale: Scale | None) -> Library:
+        return Library.open(self.log, self.store, encoder, scale, self.partitions, self.transport)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """The options that say where a library is. A backend's client is imported only if it is used."""
+
+    data: Path
+    namespace: str = "eyeful"
+    redis: str | None = field(default=None, repr=False)
+    disposable: bool = False
+    kafka: str | None = None
+    kafka_tls: bool = False
+    kafka_ca: Path | None = None
+    kafka_certificate: Path | None = None
+    kafka_user: str | None = None
+    kafka_password: str | None = field(default=None, repr=False)
+    kafka_mechanism: str = "PLAIN"
+
+    @contextmanager
+    def open(self) -> Iterator[Backends]:
+        if self.kafka and not self.redis:
+            raise SetupError("--kafka keeps only the log; pass --redis too, for the store")
+        with ExitStack() as stack:
+            try:
+                self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if not self.redis:
+                    stack.enter_context(FileLock(self.data / "lock", timeout=0))
+            except Timeout:
+                raise InUseError(
+                    f"the library in {self.data} is open in another process; "
+                    "stop that one, or start another with --data"
+                ) from None
+            except OSError as error:
+                raise SetupError(
+                    f"{self.data} cannot hold a library: {error.strerror}; choose another --data"
+                ) from error
+            yield self._on_redis(stack, self.redis) if self.redis else self._embedded(stack)
+
+    def _embedded(self, stack: ExitStack) -> Backends:
+        from stream_app.storage.sqlite_log import SqliteLog
+        from stream_app.storage.sqlite_store import SqliteStore
+
+        log, store = stack.enter_context(closing(SqliteLog(self.data))), SqliteStore(self.data)
+        return Backends(log, stack.enter_context(closing(store)), "sqlite", lambda replica, _: learning_loops(replica))
+
+    def _on_redis(self, stack: ExitStack, url: str) -> Backends:
+        from stream_app.storage.redis_log import RedisLog
+        from stream_app.storage.redis_server import RedisServer
+        from stream_app.storage.redis_store import RedisStore
+        from workers.standby import take_turns
+
+        server = stack.enter_context(closing(RedisServer.connect(url, self.namespace, disposable=self.disposable)))
+        if self.kafka:
+            return self._on_kafka(stack, self.kafka, RedisStore(server))
+
+        def learners(replica: Replica, crew: Crew) -> dict[str, Loop]:
+            return {"lease": partial(take_turns, server, replica, crew)}
+
+        return Backends(RedisLog(server), RedisStore(server), "redis", learners)
+
+    def _on_kafka(self, stack: ExitStack, addresses: str, store: Store) -> Backends:
+        try:
+            from stream_app.continuity import accept_loss
+            from stream_app.storage.kafka_log import Brokers, KafkaLog
+            from workers.faust_app import Member
+        except ModuleNotFoundError as error:
+            raise SetupError(f"--kafka needs {error.name}; install Eyeful with its `kafka` extra") from error
+        if bool(self.kafka_user) != bool(self.kafka_password):
+            raise SetupError("SASL needs both --kafka-user and --kafka-password")
+        brokers = Brokers(addresses.split(","), self._tls(), self.kafka_user, self.kafka_password, self.kafka_mechanism)
+        log = stack.enter_context(closing(KafkaLog(brokers, self.namespace)))
+
+        def learners(replica: Replica, crew: Crew) -> dict[str, Loop]:
+            return {"consumer group": Member(log, self.namespace, replica, crew).run}
+
+        return Backends(log, store, "kafka", learners, log.partitions, partial(accept_loss, log=log))
+
+    def _tls(self) -> ssl.SSLContext | None:
+        if not (self.kafka_tls or self.kafka_ca or self.kafka_certificate):
+            return None
+        try:
+            context = ssl.create_default_context(cafile=self.kafka_ca)
+            if self.kafka_certificate:
+                context.load_cert_chain(self.kafka_certificate)
+        except OSError as error:
+            raise SetupError(f"--kafka-ca or --kafka-certificate cannot be read: {error}; give PEM files") from error
+        return context
