@@ -240,3 +240,12 @@ def test_questions_topics_and_explanations_answer_from_an_empty_library_on(tmp_p
         assert own.settle()["error"]["tested"] == 1
         assert own.get("explanation", user="ann", image=0)["because"][0]["image"] == asked["image"]
         assert [topic["share"] for topic in own.get("topics")["topics"]] == [1]
+
+
+def test_public_events_can_be_posted_and_a_bad_one_refuses_the_batch(service):
+    good = {"type": "rating", "user": "poster", "image": 0, "rating": 5}
+    refused = service.http.post("events", json=[good, {"type": "rating", "user": "poster"}])
+    assert "events[1]: Object missing required field `image`" in refused.json()["detail"]
+    assert service.ratings("poster") == {}
+    service.http.post("events", params={"wait": True}, json=good).raise_for_status()
+    assert service.ratings("poster") == {"0": 5}

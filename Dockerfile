@@ -1,0 +1,18 @@
+FROM python:3.12-slim
+
+WORKDIR /source
+COPY pyproject.toml README.md ./
+COPY stream_app stream_app
+COPY workers workers
+RUN pip install --no-cache-dir '.[kafka]' \
+    && useradd --create-home --uid 1000 eyeful \
+    && install -d -o eyeful /data /cache
+
+USER eyeful
+WORKDIR /home/eyeful
+ENV EYEFUL_DATA=/data EYEFUL_HOST=0.0.0.0 XDG_CACHE_HOME=/cache
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=15s --start-period=10m \
+    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
+ENTRYPOINT ["eyeful"]
+CMD ["serve"]
