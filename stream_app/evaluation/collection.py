@@ -1,0 +1,91 @@
+"""The images of an evaluation, from a file of vectors or from a folder."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from posixpath import splitext
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+
+from stream_app.arrays import Floats
+from stream_app.errors import InvalidInputError, UnreadableImageError
+from stream_app.files.tables import BadRow, checked
+from stream_app.files.vectors import read_vectors
+from stream_app.images.decoding import decode
+from stream_app.images.encoders import Encoder
+from stream_app.images.folders import photos_in
+
+ANNOUNCE_EVERY = 250
+
+logger = logging.getLogger(__name__)
+
+
+class NamesAnImage(Protocol):
+    @property
+    def line(self) -> int: ...
+    @property
+    def image(self) -> str: ...
+
+
+Row = TypeVar("Row", bound=NamesAnImage)
+
+
+class Collection:
+    """Images are numbered by their row in `vectors`. `source` says where they came from."""
+
+    def __init__(self, ids: Sequence[str], vectors: Floats, source: str) -> None:
+        if not ids:
+            raise InvalidInputError(f"{source}: it holds no images; name a folder of images or a file of vectors")
+        if repeated := [id_ for id_, count in Counter(ids).items() if count > 1]:
+            raise InvalidInputError(f"{source}: the id {repeated[0]!r} has several vectors; keep one for each image")
+        self.ids, self.vectors, self.source = ids, vectors, source
+        self._rows = {id_: row for row, id_ in enumerate(ids)}
+        self._stems: dict[str, list[int]] = {}
+        for id_, row in self._rows.items():
+            self._stems.setdefault(splitext(id_)[0], []).append(row)
+
+    def __str__(self) -> str:
+        return f"{self.source}: {len(self.ids):,} images, as vectors of {self.vectors.shape[1]:,} numbers"
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        blocks = list(read_vectors(path))
+        vectors = np.concatenate([block for _, block in blocks] or [np.zeros((0, 0))])
+        return cls([id_ for ids, _ in blocks for id_ in ids], vectors, path.name)
+
+    @classmethod
+    def encode(cls, folder: Path, encoder: Encoder) -> Self:
+        """An id is a path below the folder. A file that is not an image is skipped, with a warning."""
+
+        def skip(path: Path, cause: str) -> None:
+            logger.warning("Skipped %r: %s", str(path), cause)
+
+        photos, vectors = sorted(photos_in(folder, {folder: ""}, skip)), {}
+        for done, photo in enumerate(photos):
+            if done % ANNOUNCE_EVERY == 0:
+                logger.info("Encoding: %d of %d", done, len(photos))
+            try:
+                vectors[photo.id] = encoder.encode_image(decode(photo.path.read_bytes(), side=encoder.side))
+            except (OSError, UnreadableImageError) as error:
+                skip(photo.path, str(error))
+        return cls(list(vectors), np.array(list(vectors.values())), folder.name)
+
+    def located(self, rows: Iterable[Row | BadRow], path: Path) -> Iterator[tuple[Row, int]]:
+        """Each row of the table at `path` with its image's number. Either name may lack the file extension."""
+        return checked((row if isinstance(row, BadRow) else self._locate(row) for row in rows), path)
+
+    def _locate(self, row: Row) -> tuple[Row, int] | BadRow:
+        if row.image in self._rows:
+            return row, self._rows[row.image]
+        match self._stems.get(row.image, []):
+            case [number]:
+                return row, number
+            case [first, second, *_]:
+                either = f"{self.ids[first]!r} or {self.ids[second]!r}"
+                return BadRow(row.line, f"image {row.image!r} could be {either}; add its extension")
+        if (stem := splitext(row.image)[0]) in self._rows:
+            return row, self._rows[stem]
+        example = f"whose ids are like {self.ids[0]!r}"
+        return BadRow(row.line, f"image {row.image!r} is not in {self.source}, {example}; add it or remove the row")
