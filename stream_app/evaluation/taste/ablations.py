@@ -1,0 +1,48 @@
+"""Scores with one part of the model switched off. The only file here that knows the model's insides."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stream_app.arrays import Floats
+from stream_app.evaluation.lab import Lab
+from stream_app.histories import history
+from stream_app.queries.scores import profile_of
+from stream_app.taste.model import History, Model, Taste
+
+Ablation = Callable[[Model, History], Taste]
+
+
+def without_shared(model: Model, own: History) -> Taste:
+    blank = Model.blank(model.centre).shared
+    return model.but(shared=blank.but(intercept=model.shared.intercept)).personalised(own)
+
+
+def without_topics(model: Model, own: History) -> Taste:
+    return model.but(topics=Model.blank(model.centre).topics).personalised(own)
+
+
+def without_personal(model: Model, own: History) -> Taste:
+    taste = model.personalised(own)
+    return replace(taste, correction=replace(taste.correction, mean=np.zeros_like(taste.correction.mean)))
+
+
+def without_change_points(model: Model, own: History) -> Taste:
+    return model.personalised(own._replace(times=np.zeros_like(own.times)))
+
+
+ABLATIONS: dict[str, Ablation] = {
+    "No shared layer": without_shared,
+    "No topics": without_topics,
+    "No personal layer": without_personal,
+    "No change points": without_change_points,
+}
+
+
+def ablated_scores(lab: Lab, user: str, ids: Sequence[str], ablation: Ablation) -> Floats:
+    replica = lab.replica
+    replica.refresh()
+    own = history(replica, *profile_of(replica, lab.library.user_hash(user)), replica.model.centre)
+    keys = np.array([replica.catalog.keys[id_] for id_ in ids])
+    return lab.library.settings.scale.restore(lab.scorer.standard_scores(ablation(replica.model, own), keys))

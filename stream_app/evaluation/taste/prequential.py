@@ -1,0 +1,92 @@
+"""Test-then-train: each rating is predicted, and only then learned, from an empty start."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from stream_app.arrays import Floats
+from stream_app.evaluation.findings import PRODUCT, Finding, Lines, Table, standing
+from stream_app.evaluation.metrics import rmse
+from stream_app.evaluation.taste.dataset import Dataset
+from stream_app.evaluation.taste.product import Product
+from stream_app.evaluation.taste.ratings import Ratings
+
+LEARNING_RATES = (0.01, 0.025, 0.05, 0.1, 0.2)
+LONGEST_BATCH = 50
+# An M step comes whenever the ratings have grown by this factor, and so costs the same share of a long stream.
+REFIT_GROWTH = 1.1
+WINDOWS = 10
+
+Rival = Callable[[Ratings], Floats]
+"""Predicts each rating of a stream on the standard scale, from those before it."""
+
+
+def prequential(data: Dataset, stream: Ratings, more: Mapping[str, list[Rival]] | None = None) -> Finding:
+    """Each rival is given as several settings, and is credited with the one that turns out best."""
+    scale = data.scale
+    standard = Ratings(stream.users, stream.images, scale.standardise(stream.values))
+    rivals: dict[str, list[Rival]] = {
+        "River BiasedMF": [partial(biased_mf, rate=rate) for rate in LEARNING_RATES],
+        **(more or {}),
+        "Running mean": [running_mean],
+    }
+    predictions = {PRODUCT: _product(Product.blank(data.images.vectors, scale), stream)}
+    for name, settings in rivals.items():
+        tries = (scale.restore(np.nan_to_num(rival(standard))) for rival in settings)
+        predictions[name] = min(tries, key=partial(rmse, actual=stream.values))
+
+    windows, late = np.array_split(np.arange(len(stream)), min(WINDOWS, len(stream))), slice(len(stream) // 2, None)
+    curves = {name: [rmse(p[rows], stream.values[rows]) for rows in windows] for name, p in predictions.items()}
+    rows = {name: (rmse(p, stream.values), rmse(p[late], stream.values[late])) for name, p in predictions.items()}
+    return Finding(
+        title="Test-then-train",
+        method=f"Each of the first {len(stream):,} training ratings is predicted and then learned, from an empty "
+        f"start. The rivals learn after every rating, with the settings that do best in hindsight; {PRODUCT} learns "
+        f"in batches of up to {LONGEST_BATCH}. BiasedMF sees ids and no vectors.",
+        result=f"RMSE {standing({name: whole for name, (whole, _) in rows.items()}, min)}.",
+        table=Table(("method", "RMSE", "RMSE, second half"), rows),
+        plots=[Lines("ratings seen", "RMSE since the point before", [int(rows[-1]) + 1 for rows in windows], curves)],
+    )
+
+
+def running_mean(stream: Ratings) -> Floats:
+    means: Floats = (np.cumsum(stream.values) - stream.values) / np.arange(len(stream)).clip(min=1)
+    return means
+
+
+def biased_mf(stream: Ratings, rate: float) -> Floats:
+    # River takes seconds to import, which only this needs.
+    from river import optim, reco
+
+    start = optim.initializers.Normal(mu=0, sigma=0.1, seed=0)
+    model = reco.BiasedMF(
+        bias_optimizer=optim.SGD(rate), latent_optimizer=optim.SGD(rate / 2), latent_initializer=start
+    )
+    predictions = []
+    for user, image, value in stream:
+        predictions.append(model.predict_one(user, image))  # type: ignore[no-untyped-call]
+        model.learn_one(user, image, value)  # type: ignore[no-untyped-call]
+    return np.array(predictions)
+
+
+def _product(product: Product, stream: Ratings) -> Floats:
+    predictions, fitted = np.zeros(len(stream)), 0
+    for batch in _batches(stream):
+        predictions[batch] = product.scores(stream[batch])
+        product.rate(stream[batch])
+        if batch.stop >= REFIT_GROWTH * fitted:
+            product.refit()
+            fitted = batch.stop
+    return predictions
+
+
+def _batches(stream: Ratings) -> Iterator[slice]:
+    """No user is twice in a batch, so that a prediction always knows the user's own earlier ratings."""
+    start, users = 0, set[int]()
+    for row, user in enumerate(stream.users.tolist()):
+        if user in users or len(users) == LONGEST_BATCH:
+            yield slice(start, row)
+            start, users = row, set()
+        users.add(user)
+    yield slice(start, len(stream))

@@ -1,0 +1,34 @@
+"""How well a user whom no method has trained on is ranked for, after a few ratings."""
+
+import numpy as np
+
+from stream_app.evaluation.findings import Cell, Dots, Finding, Table, standing
+from stream_app.evaluation.metrics import rank_correlation
+from stream_app.evaluation.taste.contest import Contest
+from stream_app.evaluation.taste.predictions import SHOTS
+from stream_app.evaluation.taste.split import too_few_newcomers
+
+TITLE = "Held-out users"
+
+
+def few_shots(contest: Contest) -> Finding:
+    queries = {task: query for task, query in contest.tasks.items() if task in SHOTS}
+    if not any(SHOTS[task] for task in queries):
+        return Finding(title=TITLE, method=too_few_newcomers(min(filter(None, SHOTS.values()))))
+    found: dict[str, dict[str, tuple[float, float]]] = {task: {} for task in queries}
+    for task, query in queries.items():
+        for name, scores in contest.answers(task).items():
+            each = query.per_user(rank_correlation, scores)
+            found[task][name] = float(each.mean()), float(each.std() / np.sqrt(max(len(each) - 1, 1)))
+    means = {task: {name: mean for name, (mean, _) in methods.items()} for task, methods in found.items()}
+    rows: dict[str, list[Cell]] = {name: [means[task].get(name) for task in queries] for name in contest.predictions}
+    rows["users"] = [len(query.by_user()) for query in queries.values()]
+    return Finding(
+        title=TITLE,
+        method="Each held-out user gives so many ratings (shots), and the test images that they rated are then ranked. "
+        "The figure is Spearman's correlation, averaged over the users who have enough ratings. What all users share "
+        "stays as it was trained, and each batch method keeps the settings that suited the known users.",
+        result=" ".join(f"{task}: {standing(means[task], max)}." for task in queries if SHOTS[task]),
+        table=Table(("method", *queries), rows),
+        plots=[Dots(f"{task} rank correlation, with standard errors", found[task]) for task in queries if SHOTS[task]],
+    )

@@ -1,0 +1,72 @@
+"""All the experiments on taste, from a data set to a report."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from stream_app.arrays import Keys
+from stream_app.errors import InvalidInputError
+from stream_app.evaluation.findings import PRODUCT, Report
+from stream_app.evaluation.taste import unseen
+from stream_app.evaluation.taste.baselines import GRIDS
+from stream_app.evaluation.taste.contest import Contest
+from stream_app.evaluation.taste.dataset import Dataset
+from stream_app.evaluation.taste.drift import flipped_against_steady
+from stream_app.evaluation.taste.layers import layers_off
+from stream_app.evaluation.taste.predictions import read_predictions, save_predictions, tasks_of
+from stream_app.evaluation.taste.prequential import prequential
+from stream_app.evaluation.taste.questions import chosen_against_random
+from stream_app.evaluation.taste.shots import few_shots
+from stream_app.evaluation.taste.split import Split, drawn
+
+logger = logging.getLogger(__name__)
+
+
+def split_of(data: Dataset, seed: int, *, test_users: Keys | None = None, long_tail: bool = True) -> Split:
+    """Ratings that have no times are shuffled, since a table's order is seldom that of their arrival."""
+    random = np.random.default_rng(seed)
+    ratings = data.ratings if data.timed else data.ratings[random.permutation(len(data.ratings))]
+    return drawn(ratings, random, test_users=test_users, long_tail=long_tail)
+
+
+def evaluate_taste(
+    data: Dataset, split: Split, out: Path, *, guests: Mapping[str, Path], resamples: int, stream: int, seed: int
+) -> Report:
+    """Saves the split and the product's predictions under `out`. `guests` names other methods' predictions."""
+    if empty := [part for part in ("train", "validation", "test") if not len(getattr(split, part))]:
+        raise InvalidInputError(
+            f"{data.source}: the split has no {empty[0]} ratings; give ratings of more images, or hold out fewer users"
+        )
+    if taken := guests.keys() & {PRODUCT, *GRIDS, "users"}:
+        raise InvalidInputError(f"--predictions: the report already uses the name {taken.pop()!r}; choose another")
+    predictions = {name: read_predictions(path, data, tasks_of(split)) for name, path in guests.items()}
+    data.save_split(out / "split", split)
+
+    contest, random = Contest(data, split, predictions), np.random.default_rng([seed, 1])
+    save_predictions(out / "predictions", data, contest.tasks, contest.predictions[PRODUCT])
+    first, second = random.spawn(2)
+    findings = [unseen.comparison(contest, resamples, first), unseen.by_number_of_ratings(contest)]
+    logger.info("Varying K and the layers")
+    findings += [unseen.sensitivity(contest), few_shots(contest), layers_off(contest)]
+    logger.info("Asking questions")
+    findings.append(chosen_against_random(contest.product, split, second))
+    logger.info("Flipping tastes")
+    findings.append(flipped_against_steady(contest.product, split, data.scale))
+    logger.info("Testing, then training")
+    findings.append(prequential(data, split.train[:stream]))
+
+    sizes = ", ".join(f"{len(ratings):,} {part}" for part, ratings in split._asdict().items())
+    held_out = len(np.union1d(split.support.users, split.query.users))
+    return Report(
+        title=f"{PRODUCT} on taste",
+        setup={
+            "Ratings": str(data),
+            "Images": str(data.images),
+            "Split": f"{sizes} ratings; {held_out:,} users held out",
+            "Seed": str(seed),
+        },
+        findings=findings,
+        paper='An T. Nguyen and Josh Kelle, "Personalized Image Aesthetic Prediction"',
+    )
