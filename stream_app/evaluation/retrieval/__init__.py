@@ -1,0 +1,4 @@
+"""The experiments on retrieval.
+
+"The paper" is Cheung and Chan, "Multiple User Behavior Learning for Enhancing Interactive Image Retrieval".
+"""

@@ -1,0 +1,70 @@
+"""A simulated user, and one session of theirs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.arrays import Floats
+from stream_app.evaluation.findings import PRODUCT
+from stream_app.evaluation.metrics import average_precision
+from stream_app.evaluation.retrieval.classes import Classes, Need
+from stream_app.evaluation.retrieval.methods import PAGE, Method, Neighbours, Rocchio
+from stream_app.evaluation.retrieval.product import Product
+from stream_app.evaluation.retrieval.similar_behavior import SimilarBehavior
+
+PAPER = "Paper's rule"
+METHODS: dict[str, Callable[[Floats], Method]] = {
+    PRODUCT: Product,
+    PAPER: SimilarBehavior,
+    "Rocchio": Rocchio,
+    "Nearest neighbours": Neighbours,
+}
+
+
+class Outcome(NamedTuple):
+    """`preliminary` and `final` are precisions of a page. The query and the picks never count as results."""
+
+    picks: list[int]
+    preliminary: float
+    final: float
+    average_precision: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulatedUser:
+    """`notices`, `errs` and `aimless` are chances."""
+
+    notices: float = 0.7
+    picks: int = 4
+    errs: float = 0.1
+    aimless: float = 0.0
+
+    def __str__(self) -> str:
+        return (
+            f"reads {PAGE} results in order, notices {self.notices:.0%} of the relevant ones and picks up to "
+            f"{self.picks}; adds a wrong pick in {self.errs:.0%} of sessions, and picks at random in {self.aimless:.0%}"
+        )
+
+    def pick(self, page: list[int], relevant: set[int], random: np.random.Generator) -> list[int]:
+        # As many draws whatever the page holds, so that every method meets the same luck.
+        (aim, slip), looks, order = random.random(2), random.random(PAGE), random.permutation(PAGE)
+        shuffled = [page[place] for place in order if place < len(page)]
+        if aim < self.aimless:
+            return shuffled[: self.picks]
+        noticed = [image for image, look in zip(page, looks, strict=False) if image in relevant and look < self.notices]
+        wrong = [image for image in shuffled if image not in relevant]
+        return noticed[: self.picks] + (wrong[:1] if slip < self.errs else [])
+
+    def search(
+        self, method: Method, classes: Classes, need: Need, random: np.random.Generator, depth: int = PAGE
+    ) -> Outcome:
+        """Average precision is taken over the first `depth` final results."""
+        relevant = classes.members[need.label] - {need.query}
+        page = method.preliminary(need.query)
+        picks = self.pick(page, relevant, random)
+        left = relevant - set(picks)
+        hits = np.array([image in left for image in method.final(picks, depth)], bool)
+        preliminary, final = len(relevant.intersection(page)) / PAGE, float(hits[:PAGE].sum() / PAGE)
+        return Outcome(picks, preliminary, final, average_precision(hits, len(left)))
