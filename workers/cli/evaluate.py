@@ -1,0 +1,177 @@
+"""The options of `eyeful evaluate`, and what it prints."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import platformdirs
+
+from workers.cli.options import Command, Folder, until_interrupted
+
+if TYPE_CHECKING:
+    from stream_app.evaluation.collection import Collection
+    from stream_app.evaluation.findings import Report
+
+EXISTING = click.Path(exists=True, path_type=Path)
+CHANCE = click.FloatRange(0, 1)
+
+
+def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    pairs = {name: value for name, _, value in (text.partition("=") for text in texts)}
+    if len(pairs) < len(texts) or not all([*pairs, *pairs.values()]):
+        raise click.BadParameter(f"write each as {parameter.metavar}, with a name of its own")
+    return pairs
+
+
+def _shared_options(out: str) -> Callable[[Command], Command]:
+    options = (
+        click.option("--out", type=Folder(exists=False), default=out, help="The folder to write to."),
+        click.option(
+            "--encoder",
+            type=click.Choice(["siglip", "dinov2", "classic"]),
+            default="siglip",
+            help="What turns IMAGES into vectors, if it is a folder.",
+        ),
+        click.option("--seed", type=click.IntRange(0), default=0, help="Fixes the evaluation's random draws."),
+        click.option("--columns", metavar="OURS=THEIRS", multiple=True, callback=_pairs, help="A column's name."),
+        click.option("--encoding", help="The table's text encoding."),
+        click.option("--sheet", help="The table's sheet in a workbook."),
+    )
+
+    def decorate(command: Command) -> Command:
+        for each in reversed(options):
+            command = each(command)
+        return command
+
+    return decorate
+
+
+@click.group()
+def evaluate() -> None:
+    """Measure the learner on your own data, beside the papers' methods."""
+
+
+@evaluate.command()
+@click.argument("ratings", type=EXISTING)
+@click.argument("images", type=EXISTING)
+@_shared_options(out="taste-report")
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="The table's decimal mark.")
+@click.option("--dates", type=click.Choice(["day-first", "month-first", "year-first", "unix", "excel"]))
+@click.option("--scale", metavar="LOW:HIGH", help="The range of ratings, if wider than the table's.")
+@click.option("--test-users", type=EXISTING, help="A table whose user column names the users to hold out.")
+@click.option("--split", type=Folder(exists=True), help="A saved split, in place of a new one.")
+@click.option(
+    "--predictions", metavar="NAME=PATH", multiple=True, callback=_pairs, help="Another method's, to score beside ours."
+)
+@click.option("--long-tail/--all-ratings", default=True, help="Cut each user's training ratings to between 2 and 150.")
+@click.option("--resamples", type=click.IntRange(0), default=10, help="Bootstrap resamples of the training ratings.")
+@click.option("--stream", type=click.IntRange(1), default=10_000, help="The most ratings for test-then-train.")
+def taste(
+    ratings: Path,
+    images: Path,
+    out: Path,
+    encoder: str,
+    seed: int,
+    scale: str | None,
+    test_users: Path | None,
+    split: Path | None,
+    predictions: dict[str, str],
+    long_tail: bool,
+    resamples: int,
+    stream: int,
+    **reading: Any,
+) -> None:
+    """Score predictions of RATINGS, a table of user, image and rating.
+
+    IMAGES is a folder of images or a file of vectors.
+    """
+    if split and (test_users or not long_tail):
+        raise click.UsageError("a saved --split is used as it is; leave out --test-users and --all-ratings")
+    with _running():
+        from stream_app.evaluation.taste.dataset import Dataset
+        from stream_app.evaluation.taste.study import evaluate_taste, split_of
+        from stream_app.taste.scale import Scale
+
+        try:
+            parsed = None if scale is None else Scale.parse(scale)
+        except ValueError as error:
+            raise click.BadParameter(str(error), param_hint="--scale") from error
+        data = Dataset.read(ratings, _collection(images, encoder), parsed, **reading)
+        held_out = data.read_users(test_users) if test_users else None
+        parts = data.read_split(split) if split else split_of(data, seed, test_users=held_out, long_tail=long_tail)
+        guests = {name: Path(path).expanduser() for name, path in predictions.items()}
+        _deliver(evaluate_taste(data, parts, out, guests=guests, resamples=resamples, stream=stream, seed=seed), out)
+
+
+@evaluate.command()
+@click.argument("labels", type=EXISTING)
+@click.argument("images", type=EXISTING)
+@_shared_options(out="retrieval-report")
+@click.option("--sessions", type=click.IntRange(1), default=2000, help="Sessions for the learning curves.")
+@click.option("--trials", type=click.IntRange(0), default=20, help="Runs of each of the paper's two experiments.")
+@click.option("--notices", type=CHANCE, default=0.7, help="The chance of noticing a relevant image.")
+@click.option("--picks", type=click.IntRange(1), default=4, help="The most relevant images picked in a session.")
+@click.option("--errs", type=CHANCE, default=0.1, help="The chance of one wrong pick in a session.")
+@click.option("--aimless", type=CHANCE, default=0.0, help="The chance that a session picks at random.")
+def retrieval(
+    labels: Path,
+    images: Path,
+    out: Path,
+    encoder: str,
+    seed: int,
+    sessions: int,
+    trials: int,
+    notices: float,
+    picks: int,
+    errs: float,
+    aimless: float,
+    **reading: Any,
+) -> None:
+    """Simulate searches for the classes in LABELS, a table of image and label.
+
+    IMAGES is a folder of images or a file of vectors.
+    """
+    with _running():
+        from stream_app.evaluation.retrieval.classes import Classes
+        from stream_app.evaluation.retrieval.simulation import SimulatedUser
+        from stream_app.evaluation.retrieval.study import evaluate_retrieval
+
+        classes = Classes.read(labels, _collection(images, encoder), **reading)
+        user = SimulatedUser(notices=notices, picks=picks, errs=errs, aimless=aimless)
+        _deliver(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
+
+
+@contextmanager
+def _running() -> Iterator[None]:
+    """Unlike a service, an evaluation that is interrupted has failed."""
+    with until_interrupted():
+        from workers.console import start_logging
+
+        # Threads only slow the many small matrices, and each library reads this once, as it loads.
+        os.environ["OMP_NUM_THREADS"] = "1"
+        start_logging()
+        yield
+        return
+    raise click.Abort
+
+
+def _collection(images: Path, encoder_name: str) -> "Collection":
+    from stream_app.evaluation.collection import Collection
+    from stream_app.images.encoders import load_encoder
+
+    if images.is_dir() and (encoder := load_encoder(encoder_name, platformdirs.user_cache_path("eyeful"))):
+        return Collection.encode(images.resolve(), encoder)
+    return Collection.read(images)
+
+
+def _deliver(report: "Report", out: Path) -> None:
+    from stream_app.evaluation.findings import as_text
+    from stream_app.evaluation.output import REPORT, RESULTS, save_report
+
+    for finding in report.findings:
+        click.echo(as_text(finding))
+    save_report(report, out)
+    click.echo(f"Wrote {out / REPORT} and {out / RESULTS}")
