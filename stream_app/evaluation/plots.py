@@ -53,8 +53,9 @@ def draw(plot: Lines | Dots, colours: dict[str, str]) -> Drawing:
 def _lines(axes: Axes, plot: Lines, colours: dict[str, str]) -> tuple[str, dict[str, str]]:
     marker = "o" if len(plot.x) <= MARKED_POINTS else ""
     for name, values in plot.series.items():
-        width = 2.6 if name == PRODUCT else 1.5
-        axes.plot(plot.x, values, color=colours[name], lw=width, marker=marker, ms=2 + width, zorder=2 + width)
+        # The wide line lies beneath, so that one which coincides with it still shows.
+        width = 3.2 if name == PRODUCT else 1.4
+        axes.plot(plot.x, values, color=colours[name], lw=width, marker=marker, ms=2 + width, zorder=6 - width)
     if isinstance(plot.x[0], int):
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.grid(axis="y", color=GRID)

@@ -51,7 +51,7 @@ def _shared_options(out: str) -> Callable[[Command], Command]:
 
 @click.group()
 def evaluate() -> None:
-    """Measure the learner on your own data, beside the papers' methods."""
+    """Measure the learner on your own data."""
 
 
 @evaluate.command()
@@ -59,7 +59,11 @@ def evaluate() -> None:
 @click.argument("images", type=EXISTING)
 @_shared_options(out="taste-report")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="The table's decimal mark.")
-@click.option("--dates", type=click.Choice(["day-first", "month-first", "year-first", "unix", "excel"]))
+@click.option(
+    "--dates",
+    type=click.Choice(["day-first", "month-first", "year-first", "unix", "excel"]),
+    help="How the table writes its times.",
+)
 @click.option("--scale", metavar="LOW:HIGH", help="The range of ratings, if wider than the table's.")
 @click.option("--test-users", type=EXISTING, help="A table whose user column names the users to hold out.")
 @click.option("--split", type=Folder(exists=True), help="A saved split, in place of a new one.")

@@ -70,12 +70,12 @@ def by_number_of_ratings(contest: Contest) -> Finding:
         name: [rmse(scores[rows], test.values[rows]) for rows in groups.values()]
         for name, scores in contest.answers(TEST).items()
     }
-    gaps = errors[PRODUCT] - np.min(list(errors.values()), axis=0)
+    gaps = np.round(errors[PRODUCT], 3) - np.min(list(errors.values()), axis=0).round(3)
     users = [len(np.unique(test.users[rows])) for rows in groups.values()]
     return Finding(
         title="Error by number of ratings",
         method="Test RMSE, with users grouped by how many training ratings they have.",
-        result=f"{PRODUCT} has the lowest error in {np.sum(gaps == 0)} of {len(gaps)} groups"
+        result=f"{PRODUCT} is best or level in {np.sum(gaps == 0)} of {len(gaps)} groups"
         + (f", and trails by at most {gaps.max():.3f}." if gaps.any() else "."),
         table=Table(("method", *groups), {**errors, "users": users}),
         plots=[Lines("training ratings of the user", "Test RMSE", list(groups), errors)],
