@@ -1,5 +1,6 @@
 """The production learners and queries in the caller's own thread, moving only when they are told to."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Self
 
@@ -35,6 +36,7 @@ class Lab:
 
     def __init__(self, library: Library) -> None:
         self.library, self.log, self.store = library, library.log, library.store
+        self._session_ids = map(str, itertools.count())  # which makes every run the same
         self.restart()
 
     @classmethod
@@ -48,7 +50,7 @@ class Lab:
         self.learners += [RatingLearner(self.replica, partition) for partition in self.library.rating_partitions]
         self.fitter = Fitter(self.replica)
         self.scorer = Scorer(self.replica)
-        self.searcher = Searcher(self.scorer)
+        self.searcher = Searcher(self.scorer, new_id=self._session_ids.__next__)
 
     def publish(self, *events: Event) -> Receipt:
         return publish(self.library, events)

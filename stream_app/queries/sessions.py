@@ -1,7 +1,7 @@
 """The two-step search: a preliminary query, the searcher's picks, and a final query."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec import msgpack
@@ -14,7 +14,7 @@ from stream_app.queries.scores import Scorer
 from stream_app.records import Record
 from stream_app.retrieval import pages, ranking
 from stream_app.retrieval.behavior import NEIGHBOURHOOD
-from stream_app.retrieval.feedback import Feedback, query_key, updated
+from stream_app.retrieval.feedback import Feedback, founded_by, query_key, updated
 from stream_app.retrieval.space import Ranking, nearest
 
 LIFETIME = 3600
@@ -43,8 +43,11 @@ class Session(Record, frozen=True, kw_only=True):
 
 
 class Searcher:
-    def __init__(self, scorer: Scorer, lifetime: float = LIFETIME) -> None:
+    def __init__(
+        self, scorer: Scorer, lifetime: float = LIFETIME, new_id: Callable[[], str] = secrets.token_urlsafe
+    ) -> None:
         self._scorer, self._replica, self._lifetime = scorer, scorer.replica, lifetime
+        self._new_id = new_id
         self._catalog, self._store = self._replica.catalog, self._replica.library.store
 
     def preliminary(self, query: Query, count: int, viewer: Viewer | None = None) -> Session:
@@ -58,9 +61,10 @@ class Searcher:
             direction, neighbours = self._direction(query, matches), self._ordered(ranking.relative(matches), viewer)
             with self._replica.lock:
                 sets = pages.preliminary(self._replica, self._replica.codes, key, direction, neighbours, count, [key])
-        shown = np.random.default_rng().permutation(sets.a + sets.b).tolist() if sets.b else sets.a
+        id_ = self._new_id()
+        shown = np.random.default_rng(founded_by(id_)).permutation(sets.a + sets.b).tolist() if sets.b else sets.a
         page = Page(shown=self._ids(shown), set_b=self._ids(sets.b), code=sets.code)
-        return self.keep(Session(id=secrets.token_urlsafe(16), query=query, page=page, viewer=viewer))
+        return self.keep(Session(id=id_, query=query, page=page, viewer=viewer))
 
     def select(self, id_: str, selected: Sequence[str], rejected: Sequence[str]) -> tuple[Session, Selected]:
         """The session with these picks and rejections, and the event to publish. Nothing is stored yet."""

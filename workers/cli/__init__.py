@@ -2,6 +2,7 @@
 
 import click
 
+from workers.cli.evaluate import evaluate
 from workers.cli.serve import learn, query, serve
 
 
@@ -11,5 +12,5 @@ def main() -> None:
     """Eyeful learns what each person finds beautiful, and what people mean when they search images."""
 
 
-for command in serve, learn, query:
+for command in serve, learn, query, evaluate:
     main.add_command(command)

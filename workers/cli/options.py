@@ -55,6 +55,13 @@ def parse_scale(_: click.Context, __: click.Parameter, text: str | None) -> Any:
         raise click.BadParameter(str(error)) from error
 
 
+def parse_pairs(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    pairs = {name: value for name, _, value in (text.partition("=") for text in texts)}
+    if len(pairs) < len(texts) or not all([*pairs, *pairs.values()]):
+        raise click.BadParameter(f"write each as {parameter.metavar}, with a name of its own")
+    return pairs
+
+
 def _check_namespace(_: click.Context, __: click.Parameter, name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):
         raise click.BadParameter("use up to 100 letters, digits, - and _, as it names Redis keys and Kafka topics")
@@ -86,6 +93,22 @@ library_options = together(
     option("--kafka-user", help="For SASL."),
     option("--kafka-password", help="For SASL."),
     option("--kafka-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]), default="PLAIN"),
+)
+
+
+table_options = together(
+    click.option("--columns", metavar="OURS=THEIRS", multiple=True, callback=parse_pairs, help="A column's name."),
+    click.option("--encoding", help="The table's text encoding."),
+    click.option("--sheet", help="The table's sheet in a workbook."),
+)
+
+value_options = together(
+    click.option("--decimal", type=click.Choice(["point", "comma"]), help="The table's decimal mark."),
+    click.option(
+        "--dates",
+        type=click.Choice(["day-first", "month-first", "year-first", "unix", "excel"]),
+        help="How the table writes its times.",
+    ),
 )
 
 
