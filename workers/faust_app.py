@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import faust
+from faust.transport.drivers import aiokafka as driver
 
 from stream_app.continuity import check_continuity
 from stream_app.errors import UnavailableError
@@ -21,9 +22,23 @@ from workers.crew import Crew, Loop, Shift
 from workers.inbox import Inbox
 from workers.learner import partition_loops
 
+FETCH_WAIT_MS = 20
 SESSION_TIMEOUT = 6  # the least that a broker allows by default
 
 logger = logging.getLogger(__name__)
+
+
+class _Fetcher(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        """Faust has no setting for this, and a broker may hold a fetch for all of its 1.5 s though events come."""
+        consumer = super()._create_worker_consumer(transport)
+        consumer._fetch_max_wait_ms = FETCH_WAIT_MS
+        return consumer
+
+
+class _Consumer(driver.Consumer):  # type: ignore[misc]
+    def _new_consumer_thread(self) -> _Fetcher:
+        return _Fetcher(self, loop=self.loop, beacon=self.beacon)
 
 
 class Member:
@@ -59,6 +74,7 @@ class Member:
             topic_disable_leader=True,
             web_enabled=False,  # It would listen on every interface.
         )
+        app.transport.Consumer = _Consumer
         app.agent(app.topic(*self._log.topics.all, value_serializer="raw", allow_empty=True), name="learn")(self._agent)
         app.on_partitions_assigned.connect(self._assigned, weak=False)
         return app

@@ -1,41 +1,6 @@
-import os
-import sys
-import uuid
-from contextlib import ExitStack
-from pathlib import Path
-
 import pytest
 
-from tests.backends import MockKafka, Redis
-from tests.service import Process, Service
-
-SLOW_LEADER = [sys.executable, Path(__file__).parents[1] / "slow_leader.py"]
-
-
-class Deployment(ExitStack):
-    """One library on Redis, or on Redis and Kafka, and the processes that a test starts on it."""
-
-    def __init__(self, folder):
-        super().__init__()
-        self.folder, self.namespace = folder, f"test{uuid.uuid4().hex[:8]}"
-        self.redis = self.enter_context(Redis(folder))
-        self.arguments = ["--redis", self.redis.url, "--namespace", self.namespace]
-        self.program = self.mock = None
-
-    def with_kafka(self):
-        if not (address := os.environ.get("EYEFUL_TEST_KAFKA")):
-            self.mock, self.program = self.enter_context(MockKafka()), SLOW_LEADER
-        self.kafka = address or self.mock.address
-        self.arguments += ["--kafka", self.kafka]
-        return self
-
-    def start(self, command, *arguments, encoder="none"):
-        arguments = [*self.arguments, "--encoder", encoder, *arguments]
-        if command == "learn":
-            process = Process(self.folder, command, "--data", self.folder / "data", *arguments, program=self.program)
-        else:
-            process = Service(self.folder, *arguments, command=command, program=self.program)
-        return self.enter_context(process)
+from tests.deployment import Deployment
 
 
 @pytest.fixture
