@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test test-models lint
+.PHONY: run test test-models lint lint-web
 
 # PHOTOS reaches the shell as a variable, so that spaces and quotes in it stay part of the name.
 run: $(VENV)/.run
@@ -18,6 +18,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+lint-web:
+	npx --yes @biomejs/biome@2.3 ci --error-on-warnings
 
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Eyeful needs Python 3.11 or later; name one with PYTHON=")'

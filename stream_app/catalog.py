@@ -40,7 +40,8 @@ class Catalog:
 
     def aspect(self, id_: str) -> float | None:
         """Width over height, for an image whose pixels the library has."""
-        return round(float(self._aspects[self.keys[id_]]), 3) or None
+        key = self.find(id_)
+        return None if key is None else round(float(self._aspects[key]), 3) or None
 
     def live_keys(self) -> Keys:
         return np.flatnonzero(self._live)
@@ -66,9 +67,8 @@ class Catalog:
             self.ids[key : key + 1] = [image.id]
             self._live = grown(self._live, key + 1)
             self.count += image.live - bool(self._live[key])
-            self._live[key] = image.live
             self._aspects = grown(self._aspects, key + 1)
-            self._aspects[key] = image.aspect or 0
+            self._aspects[key], self._live[key] = image.aspect or 0, image.live
 
     def put_aliases(self, aliases: dict[str, int]) -> None:
         self.arrivals += [id_ for id_ in aliases if id_ not in self.keys]

@@ -40,6 +40,7 @@ class Progress(Record, frozen=True, kw_only=True):
     codes: int
     pending: int
     dead_letters: int
+    events: int
     lag: int
     fitting: int
     error: Accuracy
@@ -65,6 +66,7 @@ def progress(replica: Replica) -> Progress:
         codes=len(replica.codes),
         pending=sum(tally.pending for tally in tallies),
         dead_letters=(MAILBOX.get(library.store, ONLY) or Mailbox()).letters,
+        events=summary.events + sum(tally.events for tally in tallies),
         lag=lag,
         fitting=lag + unfitted + sum(max(0, tally.owed) for tally in tallies),
         error=_accuracy(library),

@@ -5,6 +5,9 @@ import io
 import numpy as np
 from PIL import Image
 
+MARKUP_ID = "<img id=pwned src=x onerror=alert(1)> é&#?%20.png"
+MARKUP_NAME = '<b id=pwned>Ann</b> "&amp;"'
+
 
 def photo(seed):
     """The bytes of a PNG. Uncompressed, all have the same size."""

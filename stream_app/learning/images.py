@@ -44,11 +44,10 @@ class ImageLedger:
                 if image := self._images[event.key]:
                     self._put(event.key, image.but(lost=True))
 
-    def close(self) -> None:
+    def close(self, events: int) -> None:
         if self._arrived:
             self._recentre(unit(np.array(self._arrived, float)))
-        if self._images.written:
-            self._transaction[layout.SUMMARY][ONLY] = self._summary
+        self._transaction[layout.SUMMARY][ONLY] = self._summary.but(events=self._summary.events + events)
 
     def _add(self, event: ImageAdded) -> None:
         vector = unpack_vector(event.vector)

@@ -54,7 +54,7 @@ class LibraryLearner(Learner):
                 transaction[layout.FOLDERS][event.prefix] = event.path
             else:
                 images.apply(event)
-        images.close()
+        images.close(len(events))
         self._book.vectors_changed(images.vectors.written)
 
         rows = self._book.take_changes()

@@ -58,7 +58,9 @@ class RatingLearner(Learner):
         profiles = Profiles(transaction, self.replica, {user for user, _ in ledger.before} | {*ledger.pending})
         profiles.replace(ledger.before)
         owed = self._tally.owed + REVISITS_PER_RATING * len(ledger.before)
-        self._tally = self._tally.but(keys=ledger.keys, followed=followed, owed=owed)
+        self._tally = self._tally.but(
+            keys=ledger.keys, followed=followed, owed=owed, events=self._tally.events + len(events)
+        )
         self._commit(transaction, profiles, ledger.pending, through)
 
     def _revisit(self) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_app.errors import NotFoundError
 from stream_app.queries.listings import next_cursor, position
+from stream_app.queries.results import Result
 from stream_app.records import Record
 from stream_app.replica import Replica
 from stream_app.storage.layout import HEIRS, follow_heirs
@@ -13,8 +14,7 @@ from stream_app.storage.layout import HEIRS, follow_heirs
 IMAGES_PER_CODE = 100
 
 
-class Member(Record, frozen=True):
-    image: str
+class Member(Result, frozen=True, kw_only=True):
     confidence: int
 
 
@@ -56,6 +56,7 @@ def standing(replica: Replica, number: int, field: str) -> int:
 
 def _listed(replica: Replica, number: int) -> ListedCode:
     code, core = replica.codes[number], np.array(replica.codes.core(number), np.int64)
-    members = (Member(replica.catalog.ids[key], code.members[key].confidence) for key in core[replica.live(core)])
-    picked = [member for member in members if member.confidence]
-    return ListedCode(number, code.name or None, code.confidence, picked[:IMAGES_PER_CODE])
+    members = {replica.catalog.ids[key]: code.members[key].confidence for key in core[replica.live(core)].tolist()}
+    best = [id_ for id_, confidence in members.items() if confidence][:IMAGES_PER_CODE]
+    images = [Member(image=id_, aspect=replica.catalog.aspect(id_), confidence=members[id_]) for id_ in best]
+    return ListedCode(number, code.name or None, code.confidence, images)

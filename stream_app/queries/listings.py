@@ -17,6 +17,7 @@ from stream_app.storage import layout
 
 class ListedImage(Record, frozen=True, omit_defaults=True):
     id: str
+    aspect: float | None = None
     vector: list[float] | None = None
 
 
@@ -110,7 +111,8 @@ def _listed(replica: Replica, keys: list[int], with_vectors: bool) -> list[Liste
     table = layout.vectors_in(replica.library.settings.encoder)
     stored = table.read(replica.library.store, keys if with_vectors else [])
     vectors = {key: unpack_vector(packed).tolist() for key, packed in stored.items()}
-    return [ListedImage(replica.catalog.ids[key], vectors.get(key)) for key in keys]
+    ids = {key: replica.catalog.ids[key] for key in keys}
+    return [ListedImage(id_, replica.catalog.aspect(id_), vectors.get(key)) for key, id_ in ids.items()]
 
 
 def position(cursor: str | None) -> int:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stream_app.arrays import Keys
+from stream_app.queries.results import Result
 from stream_app.queries.scores import Scorer
-from stream_app.records import Record
 from stream_app.replica import Replica
 from stream_app.retrieval.index import SHORTLIST
 from stream_app.taste.model import Taste
@@ -16,8 +16,7 @@ DEPTHS = (1, 8, 64)
 CROWDED = 0.5
 
 
-class Recommendation(Record, frozen=True):
-    image: str
+class Recommendation(Result, frozen=True, kw_only=True):
     score: float
 
 
@@ -32,7 +31,8 @@ def recommendations(scorer: Scorer, user: str, count: int, variety: float = 1.0)
         if last > scores.min(initial=np.inf) - CROWDED or len(keys) + len(own.rated) >= replica.catalog.count:
             break
     restored = replica.library.settings.scale.restore(scores[rows]).tolist()
-    return [Recommendation(replica.catalog.ids[keys[row]], score) for row, score in zip(rows, restored, strict=True)]
+    page = zip((replica.catalog.ids[keys[row]] for row in rows), restored, strict=True)
+    return [Recommendation(image=id_, aspect=replica.catalog.aspect(id_), score=score) for id_, score in page]
 
 
 def _candidates(replica: Replica, taste: Taste, count: int, rated: Keys) -> Keys:

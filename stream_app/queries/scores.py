@@ -36,7 +36,7 @@ class Reason(Record, frozen=True):
 
 
 class Explanation(Record, frozen=True):
-    """`shared`, `topics` and `personal` add up to the score."""
+    """`shared`, `topics` and `personal` add up to the score. `rating` is the user's own, if they gave one."""
 
     image: str
     score: float
@@ -44,6 +44,7 @@ class Explanation(Record, frozen=True):
     topics: float
     personal: float
     because: list[Reason]
+    rating: float | None
 
 
 def profile_of(replica: Replica, user_hash: str) -> tuple[int | None, Profile]:
@@ -85,7 +86,8 @@ class Scorer:
             for row in np.argsort(-abs(effects))[:REASONS]
             if effects[row]
         ]
-        return Explanation(id_, score, shared, with_topics - shared, score - with_topics, because)
+        rating = next(iter(ratings[own.given & (own.images == key)].tolist()), None)
+        return Explanation(id_, score, shared, with_topics - shared, score - with_topics, because, rating)
 
     def questions(self, user: str, count: int, among: Sequence[str] | None = None) -> list[str]:
         """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""
@@ -96,6 +98,13 @@ class Scorer:
             keys = np.random.default_rng().choice(keys, QUESTION_POOL, replace=False)
         doubts = taste.doubts(keys, self._catalog.features(keys, taste.model.centre))
         return [self._catalog.ids[keys[row]] for row in most_telling(*doubts, count)]
+
+    def acquaintance(self, user: str) -> tuple[float, int]:
+        """How much of a user's taste is known, from 0 to 1, and from how many ratings."""
+        taste, own = self.taste(self.replica.library.user_hash(user))
+        keys = self._catalog.live_keys()
+        keys = keys[:: 1 + len(keys) // QUESTION_POOL]
+        return taste.known(keys, self._catalog.features(keys, taste.model.centre)), len(own.rated)
 
     def taste(self, user_hash: str) -> tuple[Taste, History]:
         """The user's scorer, and the ratings that it was solved from."""

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import faiss
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, Mask, blocks
+from stream_app.arrays import Floats, Keys, Mask, blocks, unit
 
 SHORTLIST = 500
 
@@ -46,19 +46,22 @@ class Index:
 
     def candidates(self, direction: Floats, count: int, without: Collection[int] = ()) -> Keys:
         """Live images, enough that the best `count` are very likely among them."""
-        if not len(self._keys):
-            return self._keys
         unwanted = np.fromiter(without, np.int64, len(without))
         wanted = max(SHORTLIST, 4 * count)
         depth = wanted + min(len(unwanted), SHORTLIST)
         while True:
-            depth = min(depth, len(self._keys))
-            _, entries = self._faiss.search(direction[None].astype(np.float32), depth)
-            keys = np.setdiff1d(self._keys[entries[entries >= 0]], unwanted)
+            keys = np.setdiff1d(self._best(direction, depth), unwanted)
             keys = keys[self._images.live(keys)]
-            if 4 * len(keys) >= 3 * wanted or depth == len(self._keys):
+            if 4 * len(keys) >= 3 * wanted or depth >= len(self._keys):
                 return keys
             depth *= 4
+
+    def _best(self, direction: Floats, depth: int) -> Keys:
+        if depth >= len(self._keys) or not direction.any():  # Where all are equal, Faiss finds none.
+            return self._keys[-depth:]
+        _, entries = self._faiss.search(unit(direction)[None].astype(np.float32), depth)
+        best: Keys = self._keys[entries[entries >= 0]]
+        return best
 
     def _is_stale(self, centre: Floats) -> bool:
         moved = np.linalg.norm(centre - self._centre) / np.sqrt(1 - centre @ centre)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.arrays import Floats
+from stream_app.arrays import Floats, unit
 from stream_app.retrieval.behavior import NEIGHBOURHOOD, PASS
 from stream_app.retrieval.codes import CodeBook
 from stream_app.retrieval.ranking import code_weights
@@ -14,6 +14,8 @@ from stream_app.retrieval.space import Space, codes_around
 
 # A code is probed while its rank by content, times the square of (2 + its passes), is below this.
 CURIOSITY = 100
+# A code that does not know the query is offered only if it is this like it, beside a typical neighbour.
+PLAUSIBLE = 0.6
 
 
 class Sets(NamedTuple):
@@ -34,7 +36,13 @@ def preliminary(
     without: Collection[int],
 ) -> Sets:
     """`neighbours` are the best by content, in order, and at least `count` if there are so many."""
-    number = next(iter(code_weights(book, [query], neighbours, {})), None)
+    typical = float(np.mean(space.features(np.array(neighbours[:count], np.int64)) @ direction)) if neighbours else 0
+
+    def is_plausible(number: int) -> bool:
+        likeness = float(unit(book.mean(number) - space.centre) @ direction)
+        return query in book[number].members or likeness >= PLAUSIBLE * typical
+
+    number = next(filter(is_plausible, code_weights(book, [query], neighbours, {})), None)
     if number is None:
         return Sets(neighbours[:count], [], None)
 
@@ -49,10 +57,10 @@ def preliminary(
     strangers = (
         usable([image for image in book.core(other) if image not in code.members])
         for doubt, other in doubts
-        if doubt < CURIOSITY
+        if doubt < CURIOSITY and is_plausible(other)
     )
-    typical = (max(images, key=lambda image: _typicality(book, image)) for images in strangers if images)
-    probes = list(dict.fromkeys(islice(typical, count // 6)))
+    examples = (max(images, key=lambda image: _typicality(book, image)) for images in strangers if images)
+    probes = list(dict.fromkeys(islice(examples, count // 6)))
 
     rest = [image for image in neighbours if image not in {*set_b, *probes}]
     if query in code.members:

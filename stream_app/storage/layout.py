@@ -123,6 +123,7 @@ class Summary(Record, frozen=True, kw_only=True):
     keys: int = 0
     arrived: int = 0
     revised: int = 0
+    events: int = 0
 
 
 class Space(Record, frozen=True, kw_only=True):
@@ -200,6 +201,7 @@ class Tally(Record, frozen=True, kw_only=True):
     """A partition's totals and cursors."""
 
     keys: int = 0
+    events: int = 0
     users: int = 0
     ratings: int = 0
     pending: int = 0

@@ -121,6 +121,12 @@ class Taste:
         influences[:, : self.start] = 0
         return influences * self.correction.trust / self.correction.noise
 
+    def known(self, images: Keys, features: Floats) -> float:
+        """The share of the personal layer's prior variance on these images that the ratings have removed."""
+        *_, design = self.model.layers(images, features, self.theta)
+        before = (design**2 @ self.correction.prior).sum()
+        return float(1 - self.correction.variances(design).sum() / before) if before else 0.0
+
     def doubts(self, images: Keys, features: Floats) -> tuple[Floats, Floats]:
         """The covariance of the personal layer among these images, and the rest of each rating's variance."""
         *_, design = self.model.layers(images, features, self.theta)

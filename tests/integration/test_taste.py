@@ -188,3 +188,9 @@ def test_ratings_that_change_during_an_m_step_leave_the_model_sound(rig, monkeyp
     monkeypatch.setattr(rig.fitter, "_witnesses", after_more_ratings)
     assert rig.fitter.step()
     assert rig.replica.model.is_finite()
+
+
+@pytest.mark.parametrize("each", [3, 500])
+def test_a_library_without_ratings_still_fills_a_page(rig, each):
+    rig.add(clustered(4, each))
+    assert len(recommendations(rig.scorer, "ann", 12)) == 12

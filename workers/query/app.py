@@ -6,6 +6,7 @@ from litestar import Litestar, Router
 from litestar.di import Provide
 from litestar.middleware import DefineMiddleware
 
+from workers import web
 from workers.query import openapi, problems
 from workers.query.guard import Guard
 from workers.query.requests import refuse_repeats
@@ -19,7 +20,7 @@ def create_app(worker: QueryWorker, api_key: str | None = None) -> Litestar:
     routes = [route for each in (status, images, ratings, taste, search, codes, events) for route in each.ROUTES]
     return _app(
         worker,
-        [Router("/v1", route_handlers=routes), *health.ROUTES],
+        [Router("/v1", route_handlers=routes), *health.ROUTES, web.page, openapi.document],
         middleware=[DefineMiddleware(Guard, api_key=api_key)],
         openapi_config=openapi.config(),
     )

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any, cast
 
 import msgspec
+from litestar import get
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import (
@@ -17,6 +18,7 @@ from litestar.openapi.spec import (
 )
 
 from workers.query.problems import MEDIA_TYPE, Problem
+from workers.query.requests import Call
 
 FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
 
@@ -25,13 +27,17 @@ def config() -> OpenAPIConfig:
     return OpenAPIConfig(
         title="Eyeful",
         version=version("eyeful"),
-        path="/",
-        render_plugins=[JsonRenderPlugin(path="/openapi.json")],
+        render_plugins=[JsonRenderPlugin()],
         use_handler_docstrings=True,
         operation_id_creator=lambda handler, *_: handler.handler_name,
         components=Components(security_schemes={"key": SecurityScheme(type="http", scheme="bearer")}),
         security=[{}, {"key": []}],
     )
+
+
+@get("/openapi.json", include_in_schema=False, opt={"open": True}, sync_to_thread=False)
+def document(request: Call) -> dict[str, Any]:
+    return request.app.openapi_schema.to_schema()
 
 
 def described(body: object = None, form: dict[str, Any] | None = None) -> type[Operation]:

@@ -57,7 +57,3 @@ async def form_body(request: Call) -> tuple[list[tuple[str, bytes]], dict[str, s
 
 class Accepted(Record, frozen=True):
     accepted: int
-
-
-class Result(Record, frozen=True):
-    image: str

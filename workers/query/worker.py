@@ -39,7 +39,7 @@ class QueryWorker:
         self.uploads, self.thumbnails = data / "uploads", data / "thumbnails"
         self.scorer = Scorer(replica)
         self.searcher = Searcher(self.scorer)
-        self._encoder, self._backlog = encoder, backlog
+        self.encoder, self._backlog = encoder, backlog
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
         """Returns once the events are durable or, with `wait`, learned. Waiting holds no thread."""
@@ -53,8 +53,8 @@ class QueryWorker:
 
     def width(self) -> int | None:
         """The width of the library's vectors, unless the first has yet to fix it."""
-        if self._encoder:
-            return self._encoder.width
+        if self.encoder:
+            return self.encoder.width
         self.replica.refresh()
         return len(self.replica.centre) or None
 
@@ -71,9 +71,9 @@ class QueryWorker:
         return pack_vector(self._encoder_for("text").encode_text(text))
 
     def _encoder_for(self, place: str) -> Encoder:
-        if self._encoder is None:
+        if self.encoder is None:
             raise InvalidInputError(f"{place}: this library has no encoder (--encoder none); send a vector")
-        return self._encoder
+        return self.encoder
 
 
 Worker = NamedDependency[SkipValidation[QueryWorker]]

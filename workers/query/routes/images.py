@@ -10,7 +10,7 @@ from stream_app import clock
 from stream_app.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from stream_app.events import ImageAdded, ImageDeleted
 from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
-from stream_app.images.uploads import save_upload, upload_path
+from stream_app.images.uploads import digest, save_upload, upload_path
 from stream_app.intake import LONGEST_ID, Input, NewImage, accept_images
 from stream_app.queries import listings
 from stream_app.storage.layout import IMAGES, SOURCES
@@ -28,6 +28,11 @@ from workers.query.requests import (
 )
 from workers.query.worker import QueryWorker, Worker
 
+Folder = Annotated[
+    str | None,
+    QueryParameter(description="Gives files the ids FOLDER/HASH/NAME, so that none replaces another of its name"),
+]
+
 
 class NewImages(Input, frozen=True):
     images: list[NewImage]
@@ -38,10 +43,12 @@ class NewImages(Input, frozen=True):
     status_code=200,
     operation_class=described(NewImages, {"file": {"type": "array", "items": FILE}}),
 )
-async def add_images(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
-    """Adds or replaces images, given as vectors or as files. A file's name is its id."""
+async def add_images(request: Call, worker: Worker, wait: Wait = False, folder: Folder = None) -> Accepted:
+    """Adds or replaces images, given as vectors or as files. A file's name is its id, unless `folder` is given."""
     if is_multipart(request):
         files, _ = await form_body(request)
+        if folder:
+            files = [(f"{folder}/{digest(content)[:12]}/{name}", content) for name, content in files]
         await worker.publish(await sync_to_thread(_accept_files, worker, files), wait)
         return Accepted(len(files))
 
@@ -78,12 +85,12 @@ def get_thumbnail(
     request: Call, worker: Worker, id: Name, size: Annotated[Literal["small", "large"], QueryParameter()] = "small"
 ) -> Response[bytes]:
     """An image as WebP, with 360 or 1,440 pixels at most on its shorter side, and no metadata."""
-    file, digest = _file_of(worker, id)
-    headers = {"ETag": f'"{digest[:32]}-{size}"', "Cache-Control": "private, max-age=60"}
+    file, known = _file_of(worker, id)
+    headers = {"ETag": f'"{known[:32]}-{size}"', "Cache-Control": "private, max-age=60"}
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(b"", status_code=304, headers=headers, media_type=MEDIA_TYPE)
     try:
-        return Response(thumbnail(worker.thumbnails, file, digest, size), headers=headers, media_type=MEDIA_TYPE)
+        return Response(thumbnail(worker.thumbnails, file, known, size), headers=headers, media_type=MEDIA_TYPE)
     except (OSError, UnreadableImageError) as error:
         raise NotFoundError(f"id: this worker cannot read the file of {id!r}; check that it is mounted") from error
 

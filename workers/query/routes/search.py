@@ -7,6 +7,7 @@ from litestar.concurrency import sync_to_thread
 from stream_app.errors import InvalidInputError
 from stream_app.events import Query
 from stream_app.intake import Id, Input, Picks, Text, Vector, accept_vector
+from stream_app.queries.results import Result, results
 from stream_app.queries.sessions import Viewer
 from stream_app.records import Record
 from workers.query.openapi import FILE, described
@@ -14,7 +15,6 @@ from workers.query.requests import (
     PAGE,
     Call,
     Count,
-    Result,
     Wait,
     form_body,
     is_multipart,
@@ -77,10 +77,10 @@ async def select(request: Call, worker: Worker, wait: Wait = False) -> Final:
     asked = await json_body(request, NewSelection)
     selected, rejected = list(map(str, asked.selected)), list(map(str, asked.rejected))
     session, event = await sync_to_thread(worker.searcher.select, asked.session, selected, rejected)
-    results = await sync_to_thread(worker.searcher.final, session, asked.n)
+    final = await sync_to_thread(worker.searcher.final, session, asked.n)
     await sync_to_thread(worker.searcher.keep, session)
     await worker.publish([event], wait)
-    return Final([Result(id_) for id_ in results])
+    return Final(results(worker.replica.catalog, final))
 
 
 def _preliminary(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Preliminary:
@@ -96,7 +96,7 @@ def _preliminary(worker: QueryWorker, asked: NewSession, files: list[tuple[str, 
         query = Query(image=str(asked.image))
     viewer = None if asked.user is None else Viewer(worker.library.user_hash(str(asked.user)), asked.taste)
     session = worker.searcher.preliminary(query, asked.n, viewer)
-    return Preliminary(session.id, [Result(id_) for id_ in session.page.shown])
+    return Preliminary(session.id, results(worker.replica.catalog, session.page.shown))
 
 
 ROUTES = [open_session, select]

@@ -1,8 +1,13 @@
+import os
+from datetime import UTC, datetime
+
 from litestar import get
 from msgspec.structs import asdict
 
 from stream_app.progress import Progress, progress
+from stream_app.records import Record
 from workers.query.openapi import described
+from workers.query.requests import PageSize
 from workers.query.worker import Worker
 
 
@@ -10,7 +15,18 @@ class Status(Progress, frozen=True, kw_only=True):
     indexing: int
     skipped: int
     encoder: str
+    reads_text: bool
     scale: str
+    time: datetime
+
+
+class Skipped(Record, frozen=True):
+    file: str
+    cause: str
+
+
+class SkippedFiles(Record, frozen=True):
+    files: list[Skipped]
 
 
 @get("/status", operation_class=described(), sync_to_thread=True)
@@ -23,9 +39,18 @@ def get_status(worker: Worker) -> Status:
         indexing=indexer.remaining if indexer else 0,
         skipped=len(indexer.skipped) if indexer else 0,
         encoder=settings.encoder,
+        reads_text=bool(worker.encoder and worker.encoder.reads_text),
         scale=str(settings.scale),
+        time=datetime.now(UTC),
         **asdict(progress(worker.replica)),
     )
 
 
-ROUTES = [get_status]
+@get("/skipped", operation_class=described(), sync_to_thread=False)
+def list_skipped(worker: Worker, n: PageSize = 1000) -> SkippedFiles:
+    """The files in this worker's photo folders that could not be read."""
+    skipped = sorted(dict(worker.indexer.skipped if worker.indexer else {}).items())[:n]
+    return SkippedFiles([Skipped(os.fsencode(path).decode(errors="replace"), cause) for path, cause in skipped])
+
+
+ROUTES = [get_status, list_skipped]

@@ -6,11 +6,12 @@ from litestar.params import QueryParameter
 
 from stream_app.intake import Id, Input
 from stream_app.queries.recommendations import Recommendation, recommendations
+from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Explanation, Score
 from stream_app.queries.topics import Topic, topics
 from stream_app.records import Record
 from workers.query.openapi import described
-from workers.query.requests import PAGE, Call, Name, PageSize, Result, json_body
+from workers.query.requests import PAGE, Call, Name, PageSize, json_body
 from workers.query.worker import Worker
 
 Few = Annotated[int, QueryParameter(ge=1, le=100, description="How many images to give")]
@@ -30,7 +31,11 @@ class Recommendations(Record, frozen=True):
 
 
 class Questions(Record, frozen=True):
+    """`known` is the share of the doubt about this user's taste that their `ratings` have removed."""
+
     results: list[Result]
+    known: float
+    ratings: int
 
 
 class Topics(Record, frozen=True):
@@ -64,7 +69,8 @@ def explain(worker: Worker, user: Name, image: Name) -> Explanation:
 @get("/questions", operation_class=described(), sync_to_thread=True)
 def ask(worker: Worker, user: Name, n: Few = 10) -> Questions:
     """The images whose ratings would teach most about a user, the most telling first."""
-    return Questions([Result(id_) for id_ in worker.scorer.questions(user, n)])
+    asked = results(worker.replica.catalog, worker.scorer.questions(user, n))
+    return Questions(asked, *worker.scorer.acquaintance(user))
 
 
 @get("/topics", operation_class=described(), sync_to_thread=True)

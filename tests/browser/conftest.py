@@ -1,0 +1,53 @@
+"""Real Chromium on the real service. The user's name and one image's id hold markup throughout."""
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.backends import require
+from tests.photos import MARKUP_ID, MARKUP_NAME, photo
+from tests.service import Service
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    chromium = require("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def blank_page(browser):
+    """Fails the test on a script error, a breach of the policy, a call to another host, or markup that ran."""
+    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: faults.append(dialog.message))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+    yield page
+    assert page.locator("#pwned").count() == 0
+    context.close()
+    assert not faults
+
+
+@pytest.fixture
+def service(tmp_path):
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for seed in range(40):
+        (folder / (f"{seed}.png" if seed else MARKUP_ID)).write_bytes(photo(seed))
+    (folder / "<i id=pwned>broken.jpg").write_text("no image")
+    with Service(tmp_path, folder, "--encoder", "classic") as service:
+        service.settle()
+        yield service
+
+
+@pytest.fixture
+def page(blank_page, service):
+    blank_page.goto(service.url)
+    blank_page.get_by_label("Your name").fill(MARKUP_NAME)
+    blank_page.keyboard.press("Enter")
+    expect(blank_page.get_by_text("Knows you")).to_be_visible()
+    return blank_page

@@ -1,0 +1,38 @@
+// What the page knows of the library: its status, renewed every second, and who is looking.
+
+import { get } from "./api.js";
+import { notice } from "./notices.js";
+
+const PACE = 1000;
+const KEPT_SAMPLES = 300;
+
+/** Fires "status" after each answer. `samples` holds the recent ones, each with the page's own clock as `at`. */
+export const library = Object.assign(new EventTarget(), { status: null, samples: [], skew: 0 });
+
+export function user() {
+  return localStorage.getItem("user");
+}
+
+export async function refresh() {
+  try {
+    library.status = await get("status", {}, AbortSignal.timeout(15_000));
+  } catch (error) {
+    if (error.status !== 401) notice("connection", "The connection is lost. Trying again…", "bad");
+    return;
+  }
+  notice("connection", null);
+  library.skew = Date.parse(library.status.time) - Date.now();
+  library.samples = [...library.samples.slice(1 - KEPT_SAMPLES), { ...library.status, at: performance.now() }];
+  library.dispatchEvent(new Event("status"));
+}
+
+export async function watch() {
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, PACE));
+    if (!document.hidden) await refresh();
+  }
+}
+
+export function onStatus(signal, listener) {
+  library.addEventListener("status", () => listener(library.status), { signal });
+}

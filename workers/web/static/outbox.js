@@ -1,0 +1,61 @@
+// Ratings wait here, in the browser's storage, until the service has them. Each carries its time,
+// so sending one twice, or from two tabs, changes nothing.
+
+import { write } from "./api.js";
+import { count } from "./dom.js";
+import { library, user } from "./library.js";
+import { notice, report } from "./notices.js";
+
+const PREFIX = "outbox:";
+
+/** Fires "learned" when the service has learned some of them. */
+export const outbox = new EventTarget();
+let latest = 0;
+let sending = null;
+
+/** A rating of `null` takes the user's rating back. */
+export function rate(image, rating) {
+  // The service's clock, as the latest time wins and this device's may be wrong.
+  latest = Math.max(latest + 1, Date.now() + library.skew);
+  const common = { user: user(), image, time: latest / 1000 };
+  const event = rating === null ? { type: "rating_deleted", ...common } : { type: "rating", rating, ...common };
+  try {
+    localStorage.setItem(`${PREFIX}${latest}`, JSON.stringify(event));
+  } catch (error) {
+    report("A rating was not saved", error);
+  }
+  return flush();
+}
+
+export function flush() {
+  sending ??= drain().finally(() => {
+    sending = null;
+  });
+  return sending;
+}
+
+function waiting() {
+  return Object.keys(localStorage)
+    .filter((key) => key.startsWith(PREFIX))
+    .sort();
+}
+
+async function drain() {
+  for (let [key] = waiting(); key; [key] = waiting()) {
+    const event = JSON.parse(localStorage.getItem(key));
+    try {
+      if (event) await write("POST", "events", event);
+    } catch (error) {
+      if (error.passing) {
+        notice("outbox", `${count(waiting().length, "rating")} not sent yet, and kept on this device`, "bad");
+        return;
+      }
+      report(`The rating of ${event.image} was refused`, error);
+    }
+    localStorage.removeItem(key);
+    outbox.dispatchEvent(new Event("learned"));
+  }
+  notice("outbox", null);
+}
+
+library.addEventListener("status", flush);

@@ -1,0 +1,62 @@
+// What the service is doing now.
+
+import { get } from "../api.js";
+import { chart } from "../chart.js";
+import { count, h, heading, put } from "../dom.js";
+import { library, onStatus } from "../library.js";
+import { report } from "../notices.js";
+
+function totals({ images, ratings, users, codes, error }) {
+  const figures = { Photos: images, Ratings: ratings, People: users, Concepts: codes, "Drifts seen": error.drifts };
+  return Object.entries(figures).map(([name, value]) =>
+    h("div", {}, h("dt", {}, name), h("dd", {}, value.toLocaleString("en"))),
+  );
+}
+
+function rates(samples) {
+  return samples.slice(1).map(({ at, events }, before) => ({
+    at,
+    value: Math.max(0, (1000 * (events - samples[before].events)) / (at - samples[before].at)),
+  }));
+}
+
+function unreadable(files, total) {
+  const rows = files.map(({ file, cause }) => h("tr", {}, h("td", {}, file), h("td", {}, cause)));
+  const head = h("tr", {}, h("th", { scope: "col" }, "File"), h("th", { scope: "col" }, "Cause"));
+  return [
+    h("h2", {}, total ? `${count(total, "file")} could not be read` : "Every file could be read"),
+    total > 0 && h("table", {}, h("thead", {}, head), h("tbody", {}, rows)),
+  ];
+}
+
+export function live(main, signal) {
+  const [figures, skipped] = [h("dl.totals"), h("section.skipped")];
+  const events = chart("Events", "learned a second", 1);
+  const lag = chart("Lag", "events waiting", 0);
+  const error = chart("Prediction error", "RMSE, before each rating is learned", 2);
+  let listed = null;
+
+  function draw(status) {
+    put(figures, totals(status));
+    events.draw(rates(library.samples));
+    lag.draw(library.samples.map((sample) => ({ at: sample.at, value: sample.lag })));
+    error.draw(library.samples.map((sample) => ({ at: sample.at, value: sample.error.rmse })));
+    if (listed === status.skipped) return;
+    listed = status.skipped;
+    get("skipped", {}, signal).then(
+      ({ files }) => put(skipped, unreadable(files, status.skipped)),
+      (failure) => report("The unreadable files cannot be listed", failure),
+    );
+  }
+
+  const charts = h("div.charts", {}, events.element, lag.element, error.element);
+  put(
+    main,
+    heading("Live", `Encoder ${library.status.encoder}, scale ${library.status.scale}`),
+    figures,
+    charts,
+    skipped,
+  );
+  draw(library.status);
+  onStatus(signal, draw);
+}

@@ -1,0 +1,62 @@
+// The topics as strips of photos, and this person's mix of them.
+
+import { get } from "../api.js";
+import { blank, count, h, heading, put } from "../dom.js";
+import { user } from "../library.js";
+import { picture, shortName } from "../picture.js";
+import { view } from "../viewer.js";
+
+const percent = (share) => `${Math.round(100 * share)}%`;
+const nameOf = (topic) => `Taste ${String.fromCharCode(65 + topic)}`;
+const colourOf = (topic) => `oklch(72% 0.14 ${(70 + 150 * topic) % 360})`;
+
+function strip(title, ids) {
+  const photos = ids.map((image, index) => {
+    const attributes = { type: "button", "aria-label": shortName(image), onclick: () => view(ids, index) };
+    return h("li", {}, h("button.photo", attributes, picture(image, { lazy: true })));
+  });
+  return h("div", {}, h("h3", {}, title), h("ul.strip", {}, photos));
+}
+
+function section({ topic, share, best, worst, mine }, rated) {
+  return h(
+    "section.topic",
+    {},
+    h(
+      "header",
+      {},
+      h("h2", {}, h("span.dot", { style: { background: colourOf(topic) } }), nameOf(topic)),
+      h("p", {}, rated && h("b", {}, `${percent(mine)} of you · `), `${percent(share)} of everyone`),
+    ),
+    h("div.strips", {}, strip("Likes more than most", best), strip("Likes less than most", worst)),
+  );
+}
+
+function mix(topics) {
+  const parts = topics
+    .filter(({ mine }) => mine >= 0.01)
+    .map(({ topic, mine }) =>
+      h("span", { style: { flexGrow: mine, background: colourOf(topic) } }, mine > 0.1 && nameOf(topic).slice(-1)),
+    );
+  const words = topics.map(({ topic, mine }) => `${nameOf(topic)} ${percent(mine)}`).join(", ");
+  return h("div.mix", { role: "img", "aria-label": `Your mix: ${words}` }, parts);
+}
+
+export async function taste(main, signal) {
+  const [listed, own] = await Promise.all([get("topics", { n: 5 }, signal), get("users", { id: user() }, signal)]);
+  const topics = listed.topics.map((each) => ({ ...each, mine: own.topics[each.topic] }));
+  const rated = own.ratings > 0;
+  if (rated) topics.sort((one, two) => two.mine - one.mine);
+  const text = rated
+    ? `Your mix of the tastes that people here have, from your ${count(own.ratings, "rating")}`
+    : "The tastes that people here have. Rate some photos to see your own mix.";
+  const onward = h("a.button.primary", { href: "#/rate" }, "Rate photos");
+  put(
+    main,
+    heading("Taste", text),
+    rated && topics.length > 0 && mix(topics),
+    topics.map((topic) => section(topic, rated)),
+    !topics.length && blank("mix", "No tastes yet", "They appear as people rate photos.", onward),
+    topics.length === 1 && h("p.aside", {}, "More tastes appear as more people give twenty ratings or more."),
+  );
+}
