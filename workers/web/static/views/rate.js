@@ -21,7 +21,7 @@ export async function rating(main, signal) {
   const done = [];
   let queue = [];
   let asking = Promise.resolve();
-  let unanswered = true;
+  let [unanswered, outdated] = [true, false];
 
   const stage = h("div.stage");
   const told = h(
@@ -37,6 +37,7 @@ export async function rating(main, signal) {
 
   /** The photo on show and the next stay, so that nothing changes under the eye. The rest are chosen afresh. */
   async function ask() {
+    outdated = false;
     const skipped = done.filter((each) => each.rating === null).map((each) => each.image);
     const asked = await get("questions", { user: user(), n: Math.min(100, AHEAD + 2 + skipped.length) }, signal);
     const seen = () => new Set([...done, ...queue.slice(0, 2)].map((each) => each.image));
@@ -63,8 +64,8 @@ export async function rating(main, signal) {
   }
 
   function askAgain() {
-    unanswered = true;
-    asking = asking.then(() => unanswered && ask()).catch((error) => error.passing || report("No next photo", error));
+    outdated = true;
+    asking = asking.then(() => outdated && ask()).catch((error) => error.passing || report("No next photo", error));
   }
 
   function draw() {
