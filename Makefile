@@ -9,7 +9,7 @@ run: $(VENV)/.run
 	@$(BIN)/eyeful serve $${PHOTOS:+"$$PHOTOS"} $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-models: $(VENV)/.dev
 	$(BIN)/pytest -m models $(ARGS)

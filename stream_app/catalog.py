@@ -52,13 +52,15 @@ class Catalog:
 
     def features(self, keys: Keys, centre: Floats) -> Floats:
         """What the models see of each image: its direction from the centre."""
-        if not len(keys):
-            return np.zeros((0, len(centre)), np.float32)
+        if not (len(keys) and len(centre)):
+            return np.zeros((len(keys), len(centre)), np.float32)
         return unit(self.vectors(keys) - centre)
 
+    def reserve(self, keys: int, width: int) -> None:
+        if width and (keys > len(self._vectors) or width != self._vectors.shape[1]):
+            self._grow(2 * keys, width)
+
     def put_vectors(self, keys: Keys, vectors: Floats) -> None:
-        if keys.max() >= len(self._vectors):
-            self._grow(2 * int(keys.max() + 1), vectors.shape[1])
         self._vectors[keys] = unit(vectors.astype(float))
 
     def put_images(self, images: Iterable[tuple[int, Image]]) -> None:
@@ -84,6 +86,6 @@ class Catalog:
         """The file has no name, so it goes with the process however that ends."""
         with tempfile.TemporaryFile(dir=self._scratch) as file:
             larger = np.asarray(np.memmap(file, np.float16, "w+", shape=(rows, width)))
-        if len(self._vectors):
+        if self._vectors.shape[1] == width:
             larger[: len(self._vectors)] = self._vectors
         self._vectors = larger

@@ -13,6 +13,10 @@ class UnreadableImageError(InvalidInputError):
     """A file is not an image that can be decoded. The message gives the cause, without the file's name."""
 
 
+class RefusedError(EyefulError):
+    """The caller's key is missing, wrong, or does not allow the call."""
+
+
 class NotFoundError(EyefulError):
     """The caller named an image or a session that does not exist."""
 

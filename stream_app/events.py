@@ -17,14 +17,18 @@ class Rated(Record, frozen=True, kw_only=True, tag="rating"):
 
 
 class RatingDeleted(Record, frozen=True, kw_only=True, tag="rating_deleted"):
+    """An `outright` one also removes a rating whose time is later, as that of a client whose clock is ahead is."""
+
     user: str
     image: str
     time: int
+    outright: bool = False
 
 
 class UserErased(Record, frozen=True, kw_only=True, tag="user_erased"):
     user: str
     time: int
+    outright: bool = False
 
 
 class Source(Record, frozen=True, kw_only=True):
@@ -36,8 +40,11 @@ class Source(Record, frozen=True, kw_only=True):
     digest: str
 
 
-class ImageAdded(Record, frozen=True, kw_only=True, tag="image"):
-    """A new image, or a new vector for a known one. `vector` is little-endian float32; `aspect` is width / height."""
+class ImageAdded(Record, frozen=True, kw_only=True, tag="image", omit_defaults=True):
+    """A new image, or a new vector for a known one. `vector` is little-endian float32; `aspect` is width / height.
+
+    Only one from an archive is `lost`, has `former_ids`, or has an empty vector for an image that is stale.
+    """
 
     id: str
     vector: bytes
@@ -45,11 +52,14 @@ class ImageAdded(Record, frozen=True, kw_only=True, tag="image"):
     source: Source | None = None
     upload: str | None = None
     aspect: float | None = None
+    lost: bool = False
+    former_ids: list[str] = []
 
 
 class ImageDeleted(Record, frozen=True, kw_only=True, tag="image_deleted"):
     id: str
     time: int
+    outright: bool = False
 
 
 class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
@@ -67,6 +77,22 @@ class PhotoFound(Record, frozen=True, kw_only=True, tag="photo_found"):
 
 class PhotoLost(Record, frozen=True, kw_only=True, tag="photo_lost"):
     key: int
+
+
+class StarsRead(Record, frozen=True, kw_only=True, tag="stars"):
+    """The stars that a photo's files had when they looked as `stamp` says, and whether a low rating was `assumed`."""
+
+    id: str
+    stamp: str
+    stars: int
+    assumed: bool = False
+
+
+class FileImported(Record, frozen=True, kw_only=True, tag="import"):
+    """What a file holds without a time of its own takes the time at which that content was first imported."""
+
+    digest: str
+    time: int
 
 
 class Query(Record, frozen=True, kw_only=True):
@@ -133,10 +159,10 @@ class LettersErased(Record, frozen=True, kw_only=True, tag="letters_erased"):
 
 
 RatingEvent = Rated | RatingDeleted | UserErased
-ImageEvent = ImageAdded | ImageDeleted | PhotoFound | PhotoLost
+ImageEvent = ImageAdded | ImageDeleted | PhotoFound | PhotoLost | StarsRead
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
 LetterEvent = Refused | LetterDropped | LettersErased
-LibraryEvent = ImageEvent | FolderAdded | Selected | CodeEdit | LetterEvent
+LibraryEvent = ImageEvent | FolderAdded | FileImported | Selected | CodeEdit | LetterEvent
 Event = RatingEvent | LibraryEvent
 
 

@@ -32,6 +32,7 @@ class Input(Record, frozen=True, forbid_unknown_fields=True):
 class NewImage(Input, frozen=True):
     id: Id
     vector: Vector
+    time: Time | None = None
 
 
 class NewRating(Input, frozen=True):
@@ -65,8 +66,17 @@ def accept_images(images: Sequence[NewImage], width: int | None) -> list[ImageAd
     for position, each in enumerate(images):
         vector = accept_vector(each.vector, width, f"images[{position}].vector")
         width = len(unpack_vector(vector))
-        events.append(ImageAdded(id=str(each.id), vector=vector, time=now))
+        time = now if each.time is None else accept_time(each.time, now, f"images[{position}].time")
+        events.append(ImageAdded(id=str(each.id), vector=vector, time=time))
     return events
+
+
+def accept_encoder(named: str | None, own: str, place: str) -> None:
+    """Vectors of two encoders may have one width, and would then spoil a library without any error."""
+    if named not in (None, own) and own != "none":
+        raise InvalidInputError(
+            f"{place}: the vectors are from {named}, and the library's from {own}; use --encoder {own}"
+        )
 
 
 def accept_vector(given: Vector, width: int | None, place: str) -> bytes:

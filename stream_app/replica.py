@@ -8,6 +8,7 @@ import numpy as np
 
 from stream_app.arrays import Floats, Keys, Mask, blocks
 from stream_app.catalog import Catalog
+from stream_app.errors import SetupError
 from stream_app.events import unpack_vector
 from stream_app.library import Library
 from stream_app.retrieval.codes import CodeBook
@@ -91,6 +92,8 @@ class Replica:
 
     def _reload(self) -> None:
         """At the start, after falling so far behind that the feed is trimmed, and after the store has restarted."""
+        if (layout.SETTINGS.get(self._store, ONLY) or self.library.settings).encoder != self.library.settings.encoder:
+            raise SetupError("the library has been given another encoder; start this process again")
         aliases, codes = layout.ALIASES.scan(self._store), layout.all_codes(self._store)
         self.codes = CodeBook(self.catalog.vectors)
         self._index = Index(self.catalog)
@@ -109,9 +112,12 @@ class Replica:
         self.space = layout.SPACES.get(self._store, encoder)
         new = set(range(len(self.catalog), self.summary.keys))
         changed = np.array(sorted(vectors | new), np.int64)
+        self.catalog.reserve(self.summary.keys, len(self.centre))
         for keys in blocks(changed):
             packed = layout.vectors_in(encoder).read(self._store, keys.tolist())
-            self.catalog.put_vectors(keys, np.stack([unpack_vector(packed[key]) for key in keys.tolist()]))
+            if packed:  # A stale image has no vector.
+                self.catalog.put_vectors(np.array([*packed]), np.stack([*map(unpack_vector, packed.values())]))
         self.catalog.put_images(sorted(layout.IMAGES.read(self._store, rows | new).items()))
         self.codes.vectors_changed(vectors)
-        self._index.update(changed, self.centre)
+        if self.space:
+            self._index.update(changed, self.centre)

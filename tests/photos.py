@@ -3,7 +3,8 @@
 import io
 
 import numpy as np
-from PIL import Image
+import tifffile
+from PIL import ExifTags, Image, ImageFilter
 
 MARKUP_ID = "<img id=pwned src=x onerror=alert(1)> é&#?%20.png"
 MARKUP_NAME = '<b id=pwned>Ann</b> "&amp;"'
@@ -14,4 +15,37 @@ def photo(seed):
     pixels = np.random.default_rng(seed).integers(256, size=(4, 4, 3), dtype=np.uint8)
     content = io.BytesIO()
     Image.fromarray(pixels).resize((64, 48), Image.Resampling.BICUBIC).save(content, "PNG", compress_level=0)
+    return content.getvalue()
+
+
+def xmp(stars):
+    return (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        f'<rdf:Description xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:Rating="{stars}"/></rdf:RDF></x:xmpmeta>'
+    ).encode()
+
+
+def frame(scene, second, blur=0, **metadata):
+    """The bytes of a JPEG of a detailed scene, taken so many seconds after nine."""
+    random = np.random.default_rng(scene)
+    detail = np.kron(random.integers(-30, 30, (60, 80, 1)), np.ones((4, 4, 3)))
+    colours = np.asarray(Image.open(io.BytesIO(photo(scene))).resize((320, 240))) * 0.3 + random.integers(30, 150, 3)
+    image = Image.fromarray(np.roll(colours + detail, second % 7, 1).clip(0, 255).astype(np.uint8))
+    exif, content = Image.Exif(), io.BytesIO()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = (
+        f"2026:05:01 21:{second // 60:02}:{second % 60:02}"
+    )
+    image.filter(ImageFilter.GaussianBlur(blur)).save(content, "JPEG", quality=92, exif=exif, **metadata)
+    return content.getvalue()
+
+
+def dng(seed, orientation=1, stars=None):
+    """The bytes of a camera RAW file whose sensor saw nothing, and whose preview is `photo(seed)`."""
+    content, preview = io.BytesIO(), np.asarray(Image.open(io.BytesIO(photo(seed))))
+    tags = [(50706, "B", 4, (1, 4, 0, 0)), (274, "H", 1, orientation), (271, "s", 0, "Test"), (272, "s", 0, "Camera")]
+    tags += [(700, "B", len(xmp(stars)), xmp(stars))] if stars else []
+    mosaic = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
+    with tifffile.TiffWriter(content) as file:
+        file.write(preview, subfiletype=1, subifds=1, extratags=tags, metadata=None)
+        file.write(np.zeros((240, 320), np.uint16), photometric="cfa", extratags=mosaic, metadata=None)
     return content.getvalue()

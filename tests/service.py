@@ -23,6 +23,12 @@ def run(*arguments, **variables):
     return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, env=environment(**variables))
 
 
+def ok(*arguments, **variables):
+    result = run(*arguments, **variables)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):

@@ -1,16 +1,18 @@
 """What the processes print: log lines and progress bars, on standard error."""
 
 import logging
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 REPORT_EVERY = 10
 
 _console = Console(stderr=True)
+_drawing = threading.Lock()
 _logger = logging.getLogger(__name__)
 
 
@@ -18,7 +20,16 @@ class _AboveTheBar(logging.Handler):
     """Prints through the console that draws the bars, and takes nothing in a message as markup."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        _console.out(self.format(record), highlight=False)
+        _console.out(printable(self.format(record), keep="\n"), highlight=False)
+
+
+def printable(text: str, keep: str = "") -> str:
+    r"""Spells out what a terminal would obey.
+
+    >>> print(printable("é\x1b[2J\n"))
+    é\x1b[2J\n
+    """
+    return "".join(each if each.isprintable() or each in keep else repr(each)[1:-1] for each in text)
 
 
 def start_logging() -> None:
@@ -30,18 +41,34 @@ def start_logging() -> None:
         logging.getLogger(package).setLevel(logging.CRITICAL)
 
 
+class Bar:
+    """Where there is no terminal, it logs a line now and then."""
+
+    def __init__(self, progress: Progress, title: str, total: int | None) -> None:
+        self._progress, self._title, self._total, self._done = progress, title, total, 0
+        self._task, self._reported = progress.add_task(title, total=total), time.monotonic()
+
+    def advance(self, steps: int = 1) -> None:
+        self._done += steps
+        self._progress.update(self._task, completed=self._done, total=self._total)
+        if not _console.is_terminal and time.monotonic() - self._reported > REPORT_EVERY:
+            self._reported = time.monotonic()
+            _logger.info("%s: %d%s", self._title, self._done, f" of {self._total}" if self._total else "")
+
+    def left(self, steps: int) -> None:
+        """For work of which only the rest is known."""
+        self._total = max(self._total or 0, self._done + steps)
+        self.advance(self._total - steps - self._done)
+
+
 @contextmanager
-def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yields a function that advances the bar. Where there is no terminal, it logs a line now and then."""
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=_console, transient=True, disable=not _console.is_terminal) as bar:
-        task, reported = bar.add_task(title, total=total), time.monotonic()
-
-        def advance(steps: int) -> None:
-            nonlocal reported
-            bar.advance(task, steps)
-            if bar.disable and time.monotonic() - reported > REPORT_EVERY:
-                reported = time.monotonic()
-                _logger.info("%s: %d of %d", title, bar.tasks[0].completed, total)
-
-        yield advance
+def progress_bar(title: str, total: int | None = None) -> Iterator[Bar]:
+    """One is drawn at a time, so a command hides that of the indexer which it waits for."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    drawn = _console.is_terminal and _drawing.acquire(blocking=False)
+    try:
+        with Progress(*columns, console=_console, transient=True, disable=not drawn, redirect_stdout=False) as progress:
+            yield Bar(progress, title, total)
+    finally:
+        if drawn:
+            _drawing.release()

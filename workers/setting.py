@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from stream_app.errors import SetupError
 from stream_app.library import Library, Transport
 from stream_app.replica import Replica
@@ -17,10 +15,7 @@ from stream_app.storage.store import Store
 from stream_app.taste.scale import Scale
 from workers.crew import Crew, Loop
 from workers.learner import learning_loops
-
-
-class InUseError(SetupError):
-    """Another process holds the data folder."""
+from workers.presence import holding
 
 
 @dataclass(frozen=True)
@@ -54,20 +49,33 @@ class Setting:
     kafka_password: str | None = field(default=None, repr=False)
     kafka_mechanism: str = "PLAIN"
 
+    @property
+    def place(self) -> str:
+        return f"the namespace {self.namespace}" if self.redis else str(self.data)
+
+    def holds_a_library(self) -> bool:
+        if not self.redis:
+            return (self.data / "store.db").exists()
+        from stream_app.storage.redis_server import RedisServer
+        from stream_app.storage.redis_store import RedisStore
+
+        with closing(RedisServer.connect(self.redis, self.namespace, disposable=self.disposable)) as server:
+            return bool(RedisStore(server).checkpoints())
+
     @contextmanager
-    def open(self) -> Iterator[Backends]:
+    def open(self, creates: bool = True) -> Iterator[Backends]:
         if self.kafka and not self.redis:
             raise SetupError("--kafka keeps only the log; pass --redis too, for the store")
+        if not (creates or self.holds_a_library()):
+            raise SetupError(
+                f"there is no library in {self.place}; name one with --data or --url, "
+                "or start one by adding photos or importing vectors"
+            )
         with ExitStack() as stack:
             try:
                 self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if not self.redis:
-                    stack.enter_context(FileLock(self.data / "lock", timeout=0))
-            except Timeout:
-                raise InUseError(
-                    f"the library in {self.data} is open in another process; "
-                    "stop that one, or start another with --data"
-                ) from None
+                    stack.enter_context(holding(self.data))
             except OSError as error:
                 raise SetupError(
                     f"{self.data} cannot hold a library: {error.strerror}; choose another --data"

@@ -67,7 +67,9 @@ class Collection:
             if done % ANNOUNCE_EVERY == 0:
                 logger.info("Encoding: %d of %d", done, len(photos))
             try:
-                vectors[photo.id] = encoder.encode_image(decode(photo.path.read_bytes(), side=encoder.side))
+                vectors[photo.id] = encoder.encode_image(
+                    decode(photo.path.read_bytes(), side=encoder.side, name=photo.id)
+                )
             except (OSError, UnreadableImageError) as error:
                 skip(photo.path, str(error))
         return cls(list(vectors), np.array(list(vectors.values())), folder.name)

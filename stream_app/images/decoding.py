@@ -8,6 +8,7 @@ import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from stream_app.errors import UnreadableImageError
+from stream_app.images import raw
 from stream_app.images.colour import eight_bit, srgb_on_white
 
 # Pillow's other readers are little used, and its EPS reader runs Ghostscript. AVIF comes before HEIF
@@ -22,7 +23,7 @@ FORMATS = {
     "GIF": (".gif",),
     "BMP": (".bmp",),
 }
-SUFFIXES = frozenset(suffix for suffixes in FORMATS.values() for suffix in suffixes)
+SUFFIXES = raw.SUFFIXES.union(*FORMATS.values())
 PIXEL_LIMIT = 300_000_000
 
 # The cheap reductions are box filters. Stopping at twice the size that the caller needs leaves the last
@@ -35,16 +36,17 @@ Image.MAX_IMAGE_PIXELS = PIXEL_LIMIT
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-def decode(data: bytes, *, side: int | None = None) -> Image.Image:
+def decode(data: bytes, *, side: int | None = None, name: str = "") -> Image.Image:
     """The first frame of an image file, upright, in 8-bit sRGB, on white and without metadata.
 
     A caller that needs only `side` pixels on the shorter side may get a smaller copy, never below that.
+    Only its `name` tells a camera RAW file, as most of them look like TIFF.
     Raises `UnreadableImageError` for anything that cannot be decoded.
     """
     if not data:
         raise UnreadableImageError("the file is empty")
     try:
-        return _picture(data, side)
+        return _picture(raw.preview(data) if raw.is_raw(name) else _opened(data), side)
     except UnidentifiedImageError as error:
         raise UnreadableImageError(
             "the file is damaged or not a supported image (JPEG, PNG, WebP, TIFF, AVIF, HEIC, GIF, BMP)"
@@ -59,8 +61,11 @@ def decode(data: bytes, *, side: int | None = None) -> Image.Image:
         raise UnreadableImageError("the image is damaged or cut short") from error
 
 
-def _picture(data: bytes, side: int | None) -> Image.Image:
-    file = Image.open(BytesIO(data), formats=tuple(FORMATS))
+def _opened(data: bytes) -> Image.Image:
+    return Image.open(BytesIO(data), formats=tuple(FORMATS))
+
+
+def _picture(file: Image.Image, side: int | None) -> Image.Image:
     if file.width * file.height > PIXEL_LIMIT:  # Pillow itself refuses only at twice its limit.
         raise Image.DecompressionBombError
     if side:

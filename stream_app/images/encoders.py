@@ -1,12 +1,16 @@
 """What an encoder does, and how to get one by name."""
 
+import functools
+import threading
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from PIL import Image
 
 from stream_app.arrays import Floats
 from stream_app.errors import SetupError
+
+_TRAITS = {"siglip": (768, 224, True), "dinov2": (384, 256, False), "classic": (109, 128, False)}
 
 
 class Encoder(Protocol):
@@ -25,6 +29,24 @@ class Encoder(Protocol):
 
     def encode_text(self, text: str) -> Floats:
         """The float32 vector of a description. Raises `InvalidInputError` unless `reads_text`."""
+
+
+class Deferred:
+    """An encoder that is loaded, and perhaps downloaded, only once it has something to encode."""
+
+    def __init__(self, name: str, cache: Path) -> None:
+        self.width, self.side, self.reads_text = _TRAITS[name]
+        self._load, self._loading = functools.cache(functools.partial(load_encoder, name, cache)), threading.Lock()
+
+    def encode_image(self, image: Image.Image) -> Floats:
+        return self._loaded().encode_image(image)
+
+    def encode_text(self, text: str) -> Floats:
+        return self._loaded().encode_text(text)
+
+    def _loaded(self) -> Encoder:
+        with self._loading:
+            return cast("Encoder", self._load())
 
 
 def load_encoder(name: str, cache: Path) -> Encoder | None:

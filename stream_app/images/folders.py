@@ -2,21 +2,57 @@
 
 import itertools
 import os
+import stat
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_app.images.decoding import SUFFIXES
+from stream_app.images import raw
+from stream_app.images.decoding import FORMATS, SUFFIXES
 
 # Thumbnails and wastebaskets that systems keep among photos. Names that start with a dot are left out too.
 _NOT_PHOTOS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "__MACOSX"}
+_WANTED = {*SUFFIXES, ".xmp"}
+_FROM_CAMERAS = {*raw.SUFFIXES, *FORMATS["JPEG"], *FORMATS["HEIF"]}
+
+
+Skip = Callable[[Path, str], None]
+"""Is told of a file or folder that cannot be read, and why."""
+
+
+class File(NamedTuple):
+    path: Path
+    size: int
+    modified: int
 
 
 class Photo(NamedTuple):
+    """`twins` are the same shot in another format, as a RAW is to its JPEG. `sidecars` come newest first."""
+
     id: str
     path: Path
     size: int
     modified: int
+    twins: tuple[File, ...] = ()
+    sidecars: tuple[File, ...] = ()
+
+    @property
+    def files(self) -> list[File]:
+        return [File(self.path, self.size, self.modified), *self.twins, *self.sidecars]
+
+    @property
+    def pictures(self) -> list[Path]:
+        return [self.path, *(twin.path for twin in self.twins)]
+
+    @property
+    def stamp(self) -> str:
+        """Changes when any of its files does."""
+        return " ".join(f"{file.size}:{file.modified}" for file in self.files)
+
+    @property
+    def touched(self) -> int:
+        return max(file.modified for file in self.files)
 
 
 def new_prefixes(known: Mapping[Path, str], folders: Sequence[Path], ids: Collection[str]) -> dict[Path, str]:
@@ -44,27 +80,53 @@ def new_prefixes(known: Mapping[Path, str], folders: Sequence[Path], ids: Collec
     return prefixes
 
 
-def photos_in(folder: Path, prefixes: Mapping[Path, str], skip: Callable[[Path, str], None]) -> Iterator[Photo]:
-    """Links to folders are not followed, as they can lead in circles or out of what was asked for."""
+def photos_in(
+    folder: Path,
+    prefixes: Mapping[Path, str],
+    skip: Skip,
+    held: Collection[Path] = (),
+    only: Collection[Path] | None = None,
+) -> Iterator[Photo]:
+    """Links to folders are not followed, as they can lead in circles or out of what was asked for.
+
+    Of a RAW and its JPEG, the one that the library has `held` stands for both, or else the JPEG.
+    """
 
     def unreadable(error: OSError) -> None:
         skip(Path(error.filename), error.strerror or str(error))
 
-    for place, folders, files in os.walk(folder, onerror=unreadable):
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_PHOTOS]
-        here = Path(place)
+    for place, folders, names in os.walk(folder, onerror=unreadable):
+        folders[:] = [name for name in folders if not (only or name.startswith(".") or name in _NOT_PHOTOS)]
+        here, shots = Path(place), defaultdict(list)
         root = next(each for each in (here, *here.parents) if each in prefixes)
-        for path in (here / name for name in files if not name.startswith(".")):
-            if path.suffix.lower() not in SUFFIXES:
-                continue
+        for path in (here / name for name in names if not name.startswith(".")):
             try:
-                status = path.stat()
+                if path.suffix.lower() in _WANTED and stat.S_ISREG((status := path.stat()).st_mode):
+                    shots[_shot(path)].append(File(path, status.st_size, status.st_mtime_ns))
             except OSError as error:
                 unreadable(error)
-                continue
-            if path.is_file():
-                id_ = prefixes[root] + _printable(path.relative_to(root).as_posix())
-                yield Photo(id_, path, status.st_size, status.st_mtime_ns)
+        for files in shots.values():
+            for file, twins, sidecars in _sorted_out(files, held):
+                if only is None or any(each.path in only for each in (file, *twins)):
+                    id_ = prefixes[root] + _printable(file.path.relative_to(root).as_posix())
+                    yield Photo(id_, *file, twins, sidecars)
+
+
+def _shot(path: Path) -> str:
+    """What the files of one shot have in common: `a` for a.jpg, A.CR3, a.xmp and a.jpg.xmp."""
+    name = Path(path.name.lower().removesuffix(".xmp"))
+    return name.stem if name.suffix in _WANTED else name.name
+
+
+def _sorted_out(files: list[File], held: Collection[Path]) -> Iterator[tuple[File, tuple[File, ...], tuple[File, ...]]]:
+    sidecars = sorted((file for file in files if file.path.suffix.lower() == ".xmp"), key=lambda file: -file.modified)
+    pictures = sorted(set(files) - set(sidecars))
+    pairs = [file for file in pictures if file.path.suffix.lower() in _FROM_CAMERAS]
+    pairs = pairs if any(raw.is_raw(file.path.name) for file in pairs) else []
+    pairs.sort(key=lambda file: (file.path not in held, raw.is_raw(file.path.name)))
+    for first, *twins in filter(None, [pairs, *([file] for file in pictures if file not in pairs)]):
+        names = {first.path.stem.lower(), *(file.path.name.lower() for file in (first, *twins))}
+        yield first, tuple(twins), tuple(file for file in sidecars if file.path.stem.lower() in names)
 
 
 def _printable(name: str) -> str:

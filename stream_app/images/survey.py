@@ -9,6 +9,7 @@ from pathlib import Path
 
 from stream_app.events import PhotoFound, PhotoLost, Source
 from stream_app.images.folders import Photo
+from stream_app.images.raw import is_raw
 from stream_app.storage.layout import Image
 
 
@@ -28,11 +29,15 @@ def source_of(photo: Photo, digest: str) -> Source:
 
 def survey(
     folders: Sequence[Path],
+    away: Sequence[Path],
     photos: Sequence[Photo],
     images: Mapping[int, Image],
     sources: Mapping[int, Source],
 ) -> Survey:
-    """A photo is known by its content, so its ratings follow it when it is moved or renamed."""
+    """A photo is known by its content, so its ratings follow it when it is moved or renamed.
+
+    A photo below a path that is `away` is not missed. A restored photo has no path until it is found.
+    """
     paths = {key: Path(os.fsdecode(source.path)) for key, source in sources.items()}
     on_disk = {photo.path: photo for photo in photos}
     holders = {image.id: key for key, image in images.items()}
@@ -40,14 +45,21 @@ def survey(
     def watched(key: int) -> bool:
         return any(paths[key].is_relative_to(folder) for folder in folders)
 
+    def missed(key: int) -> bool:
+        return watched(key) and not any(paths[key].is_relative_to(path) for path in away)
+
+    def restored(key: int) -> bool:
+        return key in sources and not sources[key].path
+
     def in_place(key: int) -> bool:
         photo = on_disk.get(paths[key])
         return photo is not None and source_of(photo, sources[key].digest) == sources[key]
 
-    settled = {key for key in sources if not images[key].lost and in_place(key)}
+    settled = {key for key in sources if not (images[key].lost or images[key].stale) and in_place(key)}
     settled_paths = {paths[key] for key in settled}
     others = [photo for path, photo in on_disk.items() if path not in settled_paths]
-    clashing = [photo for photo in others if photo.id in holders and paths.get(holders[photo.id]) != photo.path]
+    taken = (photo for photo in others if photo.id in holders and not restored(holders[photo.id]))
+    clashing = [photo for photo in taken if paths.get(holders[photo.id]) != photo.path]
     others = sorted(set(others) - set(clashing), key=lambda photo: (-photo.modified, photo.id))
 
     # Only a file of the same size as one that has gone can be that file, so few need to be hashed.
@@ -55,22 +67,27 @@ def survey(
     departed = {
         key
         for key in sources.keys() - settled
-        if sources[key].size in sizes and (watched(key) or not os.path.lexists(paths[key]))
+        if sources[key].size in sizes and (watched(key) or restored(key) or not os.path.lexists(paths[key]))
     }
-    found = _matches(others, {key: sources[key] for key in sorted(departed)})
+    found = _matches(others, {key: sources[key] for key in sorted(departed)}, {key: images[key].id for key in departed})
 
-    moved, placed = {event.key for event in found}, {event.id for event in found}
+    gone = {key: paths[key] for key in sources.keys() - {event.key for event in found} if paths[key] not in on_disk}
+    matched = {event.id for event in found}
+    found += _twins([photo for photo in others if photo.id not in matched], gone)
+    moved, placed = (
+        {event.key for event in found},
+        {e.id for e in found if images[e.key].deleted or not images[e.key].stale},
+    )
     deleted = {image.id for key, image in images.items() if image.deleted and key not in moved}
-    missing = [key for key in sources.keys() - moved if paths[key] not in on_disk and not images[key].lost]
     return Survey(
         found=found,
-        lost=[PhotoLost(key=key) for key in missing if watched(key)],
+        lost=[PhotoLost(key=key) for key in gone.keys() - moved if not images[key].lost and missed(key)],
         unread=[photo for photo in others if photo.id not in placed and photo.id not in deleted],
         clashing=clashing,
     )
 
 
-def _matches(photos: Sequence[Photo], departed: Mapping[int, Source]) -> list[PhotoFound]:
+def _matches(photos: Sequence[Photo], departed: Mapping[int, Source], ids: Mapping[int, str]) -> list[PhotoFound]:
     sizes, unchanged = {source.size for source in departed.values()}, {}
     by_digest: dict[str, list[int]] = defaultdict(list)
     for key, source in departed.items():
@@ -84,12 +101,28 @@ def _matches(photos: Sequence[Photo], departed: Mapping[int, Source]) -> list[Ph
     for same_place in (True, False):
         for photo, digest in list(digests.items()):
             source = source_of(photo, digest)
-            keys = (key for key in by_digest[digest] if not same_place or departed[key].path == source.path)
+            keys = (
+                key
+                for key in by_digest[digest]
+                if not same_place or departed[key].path == source.path or ids[key] == photo.id
+            )
             if (match := next(keys, None)) is not None:
                 by_digest[digest].remove(match)
                 del digests[photo]
                 found.append(PhotoFound(key=match, id=photo.id, source=source))
     return found
+
+
+def _twins(photos: Sequence[Photo], gone: Mapping[int, Path]) -> list[PhotoFound]:
+    """A RAW whose JPEG has been deleted, or the other way round, is still the same photo."""
+    shots = {(path.parent, path.stem): key for key, path in gone.items()}
+    return [
+        PhotoFound(key=shots.pop((photo.path.parent, photo.path.stem)), id=photo.id, source=source_of(photo, digest))
+        for photo in photos
+        if (key := shots.get((photo.path.parent, photo.path.stem))) is not None
+        and (is_raw(photo.id) or is_raw(gone[key].name))
+        and (digest := _digest(photo.path))
+    ]
 
 
 def _digest(path: Path) -> str:

@@ -15,13 +15,13 @@ SIDES = {"small": 360, "large": 1440}
 """The most pixels on the shorter side. The longer has at most three times as many."""
 
 
-def thumbnail(cache: Path, file: Path, known_digest: str, size: str) -> bytes:
+def thumbnail(cache: Path, file: Path, known_digest: str, size: str, name: str = "") -> bytes:
     cached = cache / known_digest[:2] / f"{known_digest}-{size}.webp"
     with suppress(OSError):
         if _is_whole(content := cached.read_bytes()):
             return content
     original = file.read_bytes()
-    content = _shrunk(original, SIDES[size])
+    content = _shrunk(decode(original, side=SIDES[size], name=name), SIDES[size])
     if digest(original) == known_digest:  # or else the file has changed since it was indexed
         with suppress(OSError):  # A full disk only makes the next request slower.
             cached.parent.mkdir(parents=True, exist_ok=True)
@@ -31,8 +31,7 @@ def thumbnail(cache: Path, file: Path, known_digest: str, size: str) -> bytes:
     return content
 
 
-def _shrunk(original: bytes, side: int) -> bytes:
-    image = decode(original, side=side)
+def _shrunk(image: Image.Image, side: int) -> bytes:
     image.thumbnail((3 * side, side) if image.width > image.height else (side, 3 * side))
     content = io.BytesIO()
     Image.frombytes("RGB", image.size, image.tobytes()).save(content, "WEBP", quality=82, method=2)

@@ -1,9 +1,11 @@
 """The facts about images: their keys, ids, vectors and files."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from stream_app.arrays import Floats, unit
-from stream_app.events import ImageAdded, ImageDeleted, ImageEvent, PhotoFound, PhotoLost, unpack_vector
+from stream_app.events import ImageAdded, ImageDeleted, ImageEvent, PhotoFound, PhotoLost, StarsRead, unpack_vector
 from stream_app.storage import layout
 from stream_app.storage.layout import ONLY, Image, Space, Summary
 from stream_app.storage.transaction import Transaction
@@ -24,11 +26,18 @@ class ImageLedger:
         self._summary = transaction[layout.SUMMARY][ONLY] or Summary()
         self._arrived: list[Floats] = []
 
+    def prefetch(self, ids: Iterable[str]) -> None:
+        self._aliases.prefetch(ids)
+
     def fault(self, event: ImageAdded) -> str | None:
         """The first vector fixes the width, and another may have been accepted before that was known."""
         space, vector = self._transaction[layout.SPACES][self._space], unpack_vector(event.vector)
         width = len(space.centre if space else self._arrived[0] if self._arrived else vector)
-        return None if len(vector) == width else f"vector: it has {len(vector)} numbers and the library's have {width}"
+        return (
+            None
+            if len(vector) in (0, width)
+            else f"vector: it has {len(vector)} numbers and the library's have {width}"
+        )
 
     def apply(self, event: ImageEvent) -> None:
         match event:
@@ -36,37 +45,49 @@ class ImageLedger:
                 self._add(event)
             case ImageDeleted():
                 key = self._aliases[event.id]
-                if key is not None and (image := self._images[key]):
+                if key is not None and (image := self._images[key]) and (event.outright or event.time >= image.time):
                     self._put(key, image.but(deleted=True, time=max(event.time, image.time)))
             case PhotoFound():
                 self._find(event)
+            case StarsRead() if (key := self._aliases[event.id]) is not None:
+                self._transaction[layout.STARS][key] = event
             case PhotoLost():
                 if image := self._images[event.key]:
                     self._put(event.key, image.but(lost=True))
 
     def close(self, events: int) -> None:
         if self._arrived:
-            self._recentre(unit(np.array(self._arrived, float)))
+            spaces = self._transaction[layout.SPACES]
+            before = spaces[self._space]
+            after = spaces[self._space] = recentred(before, unit(np.array(self._arrived, float)))
+            if not before or before.version != after.version:
+                self._revise()
         self._transaction[layout.SUMMARY][ONLY] = self._summary.but(events=self._summary.events + events)
 
     def _add(self, event: ImageAdded) -> None:
-        vector = unpack_vector(event.vector)
-        key, known = self._holder(event.id)
+        (key, known), from_folder = self._holder(event.id), bool(event.source and event.source.path)
         # Neither a late duplicate nor reading its folder again brings a deleted image back.
-        if known and known.deleted and (event.time <= known.time or event.source):
+        if known and known.deleted and (event.time <= known.time or from_folder):
             return
-        if known and event.time < known.time and not event.source:
+        if known and (event.time < known.time or not event.vector) and not from_folder:
             return
         if key is None:
             key = self._summary.keys
             self._summary = self._summary.but(keys=key + 1)
-        elif self.vectors[key] != event.vector:
-            self._revise()
-        self._put(key, Image(event.id, event.time, upload=event.upload, aspect=event.aspect))
-        self.vectors[key] = event.vector
-        self._arrived.append(vector)
-        if event.source:
+        image = known or Image(event.id, event.time)
+        image = image.but(time=event.time, deleted=False, lost=event.lost, stale=not event.vector)
+        has_pixels = event.upload or event.source
+        self._put(key, image.but(upload=event.upload, aspect=event.aspect) if has_pixels else image)
+        if event.vector and (not known or known.stale or self.vectors[key] != event.vector):
+            self.vectors[key] = event.vector
+            self._arrived.append(unpack_vector(event.vector))
+            if known:
+                self._revise()
+        if event.source and (from_folder or not known):
             self._transaction[layout.SOURCES][key] = event.source
+        for id_ in event.former_ids:
+            if self._aliases[id_] is None:
+                self._aliases[id_] = key
 
     def _find(self, event: PhotoFound) -> None:
         if (image := self._images[event.key]) is None:
@@ -96,12 +117,13 @@ class ImageLedger:
     def _revise(self) -> None:
         self._summary = self._summary.but(revised=self._transaction.number)
 
-    def _recentre(self, vectors: Floats) -> None:
-        spaces, zero = self._transaction[layout.SPACES], np.zeros(vectors.shape[1])
-        space = spaces[self._space] or Space(total=zero, count=0, centre=zero, version=0)
-        space = space.but(total=space.total + vectors.sum(0), count=space.count + len(vectors))
-        mean = space.total / (space.count + CENTRE_PRIOR)
-        if not space.version or np.linalg.norm(mean - space.centre) > CENTRE_DRIFT * np.sqrt(1 - mean @ mean):
-            space = space.but(centre=mean.astype(np.float32), version=space.version + 1)
-            self._revise()
-        spaces[self._space] = space
+
+def recentred(space: Space | None, vectors: Floats) -> Space:
+    """The space with these unit vectors added to it."""
+    zero = np.zeros(vectors.shape[1])
+    space = space or Space(total=zero, count=0, centre=zero, version=0)
+    space = space.but(total=space.total + vectors.sum(0), count=space.count + len(vectors))
+    mean = space.total / (space.count + CENTRE_PRIOR)
+    if not space.version or np.linalg.norm(mean - space.centre) > CENTRE_DRIFT * np.sqrt(1 - mean @ mean):
+        space = space.but(centre=mean.astype(np.float32), version=space.version + 1)
+    return space

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from stream_app.events import Rated, RatingEvent, UserErased
+from stream_app.events import Rated, RatingDeleted, RatingEvent, UserErased
 from stream_app.library import Library
 from stream_app.storage.layout import PENDING, RATINGS, USERS, WAITING, Rating, User
 from stream_app.storage.store import Store
@@ -58,18 +58,23 @@ class RatingLedger:
             hashed = hashes[event.user]
             user = self._users[hashed] or self._enrol(hashed)
             if isinstance(event, UserErased):
-                self._users[hashed] = self._erased(user, event.time)
+                self._users[hashed] = self._erased(user, event)
                 continue
             if user.erased is not None and event.time <= user.erased:
                 continue
-            rating = Rating(event.rating if isinstance(event, Rated) else None, event.time)
-            if user.id is None and rating.value is not None:
+            if user.id is None and isinstance(event, Rated):
                 self._users[hashed] = user.but(id=event.user)
             if (image := images.get(event.image)) is not None:
-                self._put(user.key, image, _settle(self._ratings[user.key, image], rating, self._likes))
+                self._put(user.key, image, self._after(self._ratings[user.key, image], event))
             else:
-                settled = _settle(self._pending[user.key, event.image], rating, self._likes)
-                self._put_pending(user.key, event.image, settled)
+                self._put_pending(user.key, event.image, self._after(self._pending[user.key, event.image], event))
+
+    def _after(self, old: Rating | None, event: Rated | RatingDeleted) -> Rating:
+        if isinstance(event, Rated):
+            return _settle(old, Rating(event.rating, event.time), self._likes)
+        # No retry of the rating that it removes may get past the tombstone.
+        time = max(old.time, event.time) if old and event.outright and event.time > old.deleted else event.time
+        return _settle(old, Rating(None, time, deleted=time), self._likes)
 
     def _enrol(self, hashed: str) -> User:
         user = self._users[hashed] = User(self._library.user_key(self._partition, self.keys), id=None)
@@ -78,14 +83,17 @@ class RatingLedger:
         self._pending.assume_empty(user.key)
         return user
 
-    def _erased(self, user: User, time: int) -> User:
+    def _erased(self, user: User, event: UserErased) -> User:
+        if user.erased is not None and event.time <= user.erased:
+            return user
         ratings, pending = self._ratings.rows(user.key), self._pending.rows(user.key)
-        for _, image in ratings:
-            self._put(user.key, image, None)
-        for _, id_ in pending:
-            self._put_pending(user.key, id_, None)
         times = [rating.time for rating in (*ratings.values(), *pending.values())]
-        return User(user.key, id=None, erased=max(time, user.erased or time, *times))
+        time = max([event.time, *times]) if event.outright else event.time
+        for (_, image), rating in ratings.items():
+            self._put(user.key, image, rating if rating.time > time else None)
+        for (_, id_), rating in pending.items():
+            self._put_pending(user.key, id_, rating if rating.time > time else None)
+        return User(user.key, id=user.id if max(times, default=0) > time else None, erased=time)
 
     def _put(self, user: int, image: int, rating: Rating | None) -> None:
         if (old := self._ratings[user, image]) != rating:
@@ -105,21 +113,16 @@ class RatingLedger:
 
 
 def _settle(old: Rating | None, new: Rating, likes: bool) -> Rating:
-    """Which of two ratings stands, where `new` is the later in the log.
+    """Which of two ratings or tombstones stands, where `new` is the later in the log.
 
-    A deletion removes even a rating from a client whose clock is ahead, and no retry of that rating
-    gets past its tombstone. A like outranks a showing without one, whichever is the later.
+    The later time wins, and a tombstone wins a tie. A like outranks a showing without one, whichever is the later.
     """
-    if new.value is None:
-        time = max(old.time, new.time) if old else new.time
-        return Rating(None, time, deleted=time)
     if old is None:
         return new
-    if new.time <= old.deleted:
-        return old
-    if likes and old.value is not None and old.value != new.value:
-        return Rating(1.0, max(old.time, new.time), old.deleted)
-    return new.but(deleted=max(old.deleted, new.deleted)) if new.time >= old.time else old
+    deleted = max(old.deleted, new.deleted)
+    standing = [each for each in (new, old) if each.value is not None and each.time > deleted]
+    best = max(standing, key=lambda each: (likes and each.value, each.time), default=Rating(None, deleted))
+    return best if best.deleted == deleted else best.but(deleted=deleted)
 
 
 def _stands(rating: Rating | None) -> bool:

@@ -2,7 +2,16 @@
 
 from itertools import groupby
 
-from stream_app.events import CodeEdit, FolderAdded, ImageAdded, LetterEvent, LibraryEvent, Selected, teaches_codes
+from stream_app.events import (
+    CodeEdit,
+    FileImported,
+    FolderAdded,
+    ImageAdded,
+    LetterEvent,
+    LibraryEvent,
+    Selected,
+    teaches_codes,
+)
 from stream_app.learning.images import ImageLedger
 from stream_app.learning.letters import LetterLedger
 from stream_app.learning.partition import Learner
@@ -38,6 +47,7 @@ class LibraryLearner(Learner):
         images = ImageLedger(transaction, self.library.settings.encoder)
         codes = CodeLedger(transaction, self.replica, self._book)
         letters = LetterLedger(transaction)
+        images.prefetch(event.id for event in events if isinstance(event, ImageAdded))
         for event in events:
             if isinstance(event, Selected):
                 if fault := codes.fault(event):
@@ -52,6 +62,8 @@ class LibraryLearner(Learner):
                 codes.edit(event)
             elif isinstance(event, FolderAdded):
                 transaction[layout.FOLDERS][event.prefix] = event.path
+            elif isinstance(event, FileImported):
+                transaction[layout.IMPORTS][event.digest] = transaction[layout.IMPORTS][event.digest] or event.time
             else:
                 images.apply(event)
         images.close(len(events))

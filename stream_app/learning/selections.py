@@ -49,9 +49,9 @@ class CodeLedger:
             self._heirs.written |= behavior.converge(self._replica, self._book, number)
 
     def edit(self, event: CodeEdit) -> None:
-        self._edits[f"{event.time}:{event.code}"] = event
-        number = self._standing(event.code)
-        if number not in self._book:
+        name, number = f"{event.time}:{event.code}", self._standing(event.code)
+        repeated, self._edits[name] = self._edits[name] == event, event
+        if repeated or number not in self._book:
             return
         match event:
             case CodeNamed():

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from stream_app import clock
-from stream_app.errors import InvalidInputError, NotFoundError
+from stream_app.errors import InvalidInputError
 from stream_app.events import unpack_vector
 from stream_app.queries.scores import profile_of
 from stream_app.records import Record
@@ -19,6 +19,8 @@ class ListedImage(Record, frozen=True, omit_defaults=True):
     id: str
     aspect: float | None = None
     vector: list[float] | None = None
+    path: str | None = None
+    digest: str | None = None
 
 
 class ImagePage(Record, frozen=True):
@@ -58,19 +60,22 @@ class LetterPage(Record, frozen=True):
     next: str | None
 
 
-def one_image(replica: Replica, id_: str, with_vector: bool) -> ImagePage:
+def look_up(replica: Replica, ids: list[str], with_vectors: bool, with_files: bool) -> list[ListedImage | None]:
     replica.refresh()
-    if (key := replica.catalog.find(id_)) is None:
-        raise NotFoundError(f"id: {id_!r} is not in the library; leave id out to list what is")
-    return ImagePage(_listed(replica, [key], with_vector), None)
+    keys = [replica.catalog.find(id_) for id_ in ids]
+    found = [key for key in keys if key is not None]
+    listed = dict[int | None, ListedImage](zip(found, _listed(replica, found, with_vectors, with_files), strict=True))
+    return [listed.get(key) for key in keys]
 
 
-def images(replica: Replica, cursor: str | None, count: int, with_vectors: bool) -> ImagePage:
+def images(
+    replica: Replica, cursor: str | None, count: int, with_vectors: bool = False, with_files: bool = False
+) -> ImagePage:
     """In the order of their arrival."""
     replica.refresh()
     live = replica.catalog.live_keys()
     keys = live[live >= position(cursor)][: count + 1].tolist()
-    return ImagePage(_listed(replica, keys[:count], with_vectors), next_cursor(keys, count))
+    return ImagePage(_listed(replica, keys[:count], with_vectors, with_files), next_cursor(keys, count))
 
 
 def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> RatingPage:
@@ -107,12 +112,16 @@ def letters(replica: Replica, cursor: str | None, count: int) -> LetterPage:
     return LetterPage(rows, ids[count] if len(ids) > count else None)
 
 
-def _listed(replica: Replica, keys: list[int], with_vectors: bool) -> list[ListedImage]:
-    table = layout.vectors_in(replica.library.settings.encoder)
-    stored = table.read(replica.library.store, keys if with_vectors else [])
-    vectors = {key: unpack_vector(packed).tolist() for key, packed in stored.items()}
-    ids = {key: replica.catalog.ids[key] for key in keys}
-    return [ListedImage(id_, replica.catalog.aspect(id_), vectors.get(key)) for key, id_ in ids.items()]
+def _listed(replica: Replica, keys: list[int], with_vectors: bool, with_files: bool) -> list[ListedImage]:
+    store, filed = replica.library.store, keys if with_files else []
+    vectors = layout.vectors_in(replica.library.settings.encoder).read(store, keys if with_vectors else [])
+    rows, sources, listed = layout.IMAGES.read(store, filed), layout.SOURCES.read(store, filed), []
+    for key in keys:
+        id_, source, upload = replica.catalog.ids[key], sources.get(key), rows[key].upload if with_files else None
+        vector = unpack_vector(vectors[key]).tolist() if key in vectors else None
+        path = source.path.decode(errors="replace") or None if source else None
+        listed.append(ListedImage(id_, replica.catalog.aspect(id_), vector, path, source.digest if source else upload))
+    return listed
 
 
 def position(cursor: str | None) -> int:

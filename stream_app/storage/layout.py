@@ -7,7 +7,7 @@ from them. Each row has one writer: the learner of its partition.
 from collections.abc import Callable, Collection
 
 from stream_app.arrays import Floats, Keys
-from stream_app.events import CodeEdit, Refused, Source
+from stream_app.events import CodeEdit, Refused, Source, StarsRead
 from stream_app.records import Record
 from stream_app.retrieval.codes import Member, Rows
 from stream_app.storage.log import Mark
@@ -47,7 +47,9 @@ class Settings(Record, frozen=True, kw_only=True):
 
 
 class Image(Row, frozen=True):
-    """`time` is that of the last addition or deletion. A photo is `lost` while its file is away."""
+    """`time` is that of the last addition or deletion. A photo is `lost` while its file is away, and an image
+    is `stale` from a change of encoder until it has a vector again.
+    """
 
     id: str
     time: int
@@ -55,10 +57,11 @@ class Image(Row, frozen=True):
     lost: bool = False
     upload: str | None = None
     aspect: float | None = None
+    stale: bool = False
 
     @property
     def live(self) -> bool:
-        return not (self.deleted or self.lost)
+        return not (self.deleted or self.lost or self.stale)
 
 
 class Selection(Record, frozen=True, kw_only=True):
@@ -82,12 +85,19 @@ SOURCES: Table[int, Source] = Table("sources", Source)
 FOLDERS: Table[str, bytes] = Table("folders", bytes)  # id prefix -> path
 SELECTIONS: Table[str, Selection] = Table("selections", Selection)
 EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
+STARS: Table[int, StarsRead] = Table("stars", StarsRead)
+IMPORTS: Table[str, int] = Table("imports", int)  # a file's digest -> when it was first imported
 LETTERS: Table[str, Refused] = Table("letters", Refused)
 
 
 def vectors_in(space: str) -> Table[int, bytes]:
     """Image key -> the vector as it arrived."""
     return Table(f"vectors_{space}", bytes)
+
+
+def encoded_in(space: str) -> Table[int, str]:
+    """Image key -> the digest of the file from which a reindexing made its vector."""
+    return Table(f"encoded_{space}", str)
 
 
 # Facts of a rating partition

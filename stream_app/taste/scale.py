@@ -48,6 +48,16 @@ class Scale(Record, frozen=True):
     def _reach(self) -> int:
         return 1 if self.likes else 2
 
+    def converted(self, rating: float, source: "Scale") -> float:
+        """
+        >>> Scale(1, 5).converted(7, Scale(1, 7)), Scale(0, 100).converted(2, Scale(1, 5))
+        (5.0, 25.0)
+        """
+        share = (rating - source.low) / (source.high - source.low)
+        if self.likes:
+            return float(share > 0.5)
+        return float(min(max(round(self.low + share * (self.high - self.low), 9), self.low), self.high))
+
     def standardise(self, ratings: Floats) -> Floats:
         return (ratings - self.low) / self.step - self._reach
 

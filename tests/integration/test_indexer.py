@@ -1,6 +1,6 @@
 import os
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -8,8 +8,9 @@ import pytest
 from stream_app import clock
 from stream_app.events import ImageDeleted
 from stream_app.images.classic import Classic
+from stream_app.images.stars import StarRules
 from stream_app.queries import listings
-from tests.photos import photo
+from tests.photos import dng, frame, photo, xmp
 from tests.rig import Rig
 from workers.crew import Shift
 from workers.indexer import Indexer
@@ -43,16 +44,16 @@ def put(path, seed):
     path.write_bytes(photo(seed))
 
 
-def index(rig, *folders):
+def index(rig, *folders, **rules):
     """Reads the folders once, as after a restart. Returns how many photos were encoded, and what was skipped."""
-    encoder, stop = Counting(), Shift()
-    indexer = Indexer(rig.replica, encoder, folders)
-    thread = threading.Thread(target=indexer.run, args=[stop])
-    thread.start()
-    while indexer.remaining and thread.is_alive():
-        rig.learn()
-    stop.set()
-    thread.join()
+    encoder, wanted = Counting(), dict.fromkeys(folders, StarRules(**rules))
+    indexer = Indexer(rig.replica, encoder, wanted, errands=None)
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(indexer.index, wanted, Shift())
+        while not reading.done():
+            rig.learn()
+    reading.result()
+    rig.learn()
     return encoder.encoded, {path.name: cause for path, cause in indexer.skipped.items()}
 
 
@@ -78,12 +79,12 @@ def test_newest_photos_come_first_and_none_is_modified(rig, folder):
 
 def test_only_new_and_changed_photos_are_encoded_again(rig, folder):
     index(rig, folder)
-    old = listings.one_image(rig.replica, "a.png", True)
+    old = listings.look_up(rig.replica, ["a.png"], True, False)
     put(folder / "a.png", 10)
     put(folder / "d.png", 11)
     (folder / "b.png").touch()
     assert index(rig, folder) == (2, {})
-    assert listings.one_image(rig.replica, "a.png", True) != old
+    assert listings.look_up(rig.replica, ["a.png"], True, False) != old
     assert index(rig, folder) == (0, {})
 
 
@@ -174,3 +175,76 @@ def test_odd_entries_neither_hang_nor_stop_the_scan(rig, folder):
     assert index(rig, folder) == (4, {"dangling.png": "No such file or directory"})
     assert "caf\\xe9.png" in ids(rig)
     assert index(rig, folder)[0] == 0
+
+
+def test_an_unplugged_drive_or_an_unreadable_folder_hides_nothing(rig, folder, tmp_path, monkeypatch):
+    index(rig, folder)
+    folder.rename(tmp_path / "unplugged")
+    index(rig, folder)
+    folder.mkdir()
+    index(rig, folder)
+    assert len(ids(rig)) == 3
+    folder.rmdir()
+    (tmp_path / "unplugged").rename(folder)
+
+    def scandir(path, real=os.scandir):
+        if path.endswith("trip"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert index(rig, folder) == (0, {"trip": "Permission denied"})
+    assert len(ids(rig)) == 3
+
+
+def test_stars_are_read_from_inside_photos_and_from_both_kinds_of_sidecar(rig, folder):
+    for name, content in {
+        "inside.jpg": frame(1, 0, xmp=xmp(4)),
+        "overruled.JPG": frame(2, 0, xmp=xmp(4)),
+        "overruled.XMP": xmp(2),
+        "a.xmp": xmp(5),
+        "b.png.xmp": xmp(-1),
+        "trip/c.xmp": xmp(0),
+        "raw.dng": dng(7, stars=3),
+        "cut.jpg": frame(3, 0),
+        "cut.xmp": xmp(5)[:-30],
+    }.items():
+        (folder / name).write_bytes(content)
+    assert "XMP is damaged" in index(rig, folder)[1]["cut.xmp"]
+    assert rig.ratings("me") == {"inside.jpg": 4, "overruled.JPG": 2, "a.png": 5, "b.png": 1, "raw.dng": 3}
+
+
+def test_only_a_change_of_stars_overrules_a_rating_given_here(rig, folder):
+    def after_saving(content):
+        (folder / "a.xmp").write_bytes(content)
+        assert index(rig, folder) == (0, {})
+        return rig.ratings("me")
+
+    (folder / "a.xmp").write_bytes(xmp(5))
+    index(rig, folder)
+    rig.rate([("me", "a.png", 2)])
+    assert after_saving(xmp(5) + b"\n") == {"a.png": 2}
+    assert after_saving(xmp(4)) == {"a.png": 4}
+    assert after_saving(xmp(0) + b"\n\n") == {}
+
+
+def test_on_request_unstarred_photos_beside_starred_ones_count_as_low(rig, folder):
+    put(folder / "d.png", 9)
+    index(rig, folder)
+    rig.rate([("me", "d.png", 4)])
+    (folder / "a.xmp").write_bytes(xmp(3))
+    index(rig, folder, unstarred_low=True)
+    assert rig.ratings("me") == {"a.png": 3, "b.png": 1, "d.png": 4}
+
+
+def test_a_raw_with_its_jpeg_counts_once_whichever_comes_or_goes(rig, folder):
+    for name, content in {"one.dng": dng(5), "one.jpg": frame(5, 0), "one.dng.xmp": xmp(5), "two.DNG": dng(6)}.items():
+        (folder / name).write_bytes(content)
+    index(rig, folder)
+    rig.rate([("me", "two.DNG", 2)])
+    assert rig.ratings("me") == {"one.jpg": 5, "two.DNG": 2}
+    (folder / "two.jpg").write_bytes(frame(6, 0))
+    (folder / "one.jpg").unlink()
+    assert index(rig, folder) == (0, {})
+    assert rig.ratings("me") == {"one.dng": 5, "two.DNG": 2}
+    assert len(ids(rig)) == 5

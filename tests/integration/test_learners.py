@@ -16,6 +16,8 @@ from stream_app.storage.memory import MemoryStore
 from stream_app.storage.sqlite_log import SqliteLog
 from tests.rig import clustered
 
+REMOVALS = [RatingDeleted(user="ann", image="0", time=10), UserErased(user="ann", time=10)]
+
 
 def rated(rating, time, image="0"):
     return Rated(user="ann", image=image, rating=rating, time=time)
@@ -34,9 +36,17 @@ def test_the_latest_time_wins_and_log_order_breaks_ties(rig):
     assert rig.ratings("ann") == {"0": 3}
 
 
-@pytest.mark.parametrize("removal", [RatingDeleted(user="ann", image="0", time=10), UserErased(user="ann", time=10)])
+@pytest.mark.parametrize("removal", REMOVALS)
+def test_a_removal_that_comes_late_or_twice_spares_a_later_rating(rig, removal):
+    rig.learn(rated(5, time=99), rated(1, time=5, image="1"), removal, removal, rated(1, time=5))
+    assert rig.ratings("ann")["0"] == 5
+    rig.learn(removal.but(outright=True))
+    assert rig.ratings("ann")["0"] == 5
+
+
+@pytest.mark.parametrize("removal", REMOVALS)
 def test_a_rating_from_a_clock_that_is_ahead_can_be_removed_for_good(rig, removal):
-    rig.learn(rated(5, time=99), removal, rated(5, time=99))
+    rig.learn(rated(5, time=99), removal.but(outright=True), rated(5, time=99))
     assert rig.ratings("ann") == {}
     rig.learn(rated(2, time=100))
     assert rig.ratings("ann") == {"0": 2}

@@ -2,6 +2,7 @@
 
 import click
 
+from workers.cli import everyday, transfer
 from workers.cli.evaluate import evaluate
 from workers.cli.serve import learn, query, serve
 
@@ -12,5 +13,5 @@ def main() -> None:
     """Eyeful learns what each person finds beautiful, and what people mean when they search images."""
 
 
-for command in serve, learn, query, evaluate:
+for command in serve, learn, query, *everyday.COMMANDS, *transfer.COMMANDS, evaluate:
     main.add_command(command)

@@ -1,8 +1,7 @@
 """The options of `eyeful evaluate`, and what it prints."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +13,9 @@ from workers.cli.options import (
     Folder,
     parse_pairs,
     parse_scale,
+    reporting,
     table_options,
     together,
-    until_interrupted,
     value_options,
 )
 
@@ -68,6 +67,7 @@ def evaluate() -> None:
 @click.option("--long-tail/--all-ratings", default=True, help="Cut each user's training ratings to between 2 and 150.")
 @click.option("--resamples", type=click.IntRange(0), default=10, help="Bootstrap resamples of the training ratings.")
 @click.option("--stream", type=click.IntRange(1), default=10_000, help="The most ratings for test-then-train.")
+@reporting
 def taste(
     ratings: Path,
     images: Path,
@@ -89,15 +89,15 @@ def taste(
     """
     if split and (test_users or not long_tail):
         raise click.UsageError("a saved --split is used as it is; leave out --test-users and --all-ratings")
-    with _running():
-        from stream_app.evaluation.taste.dataset import Dataset
-        from stream_app.evaluation.taste.study import evaluate_taste, split_of
+    _prepare()
+    from stream_app.evaluation.taste.dataset import Dataset
+    from stream_app.evaluation.taste.study import evaluate_taste, split_of
 
-        data = Dataset.read(ratings, _collection(images, encoder), scale, **reading)
-        held_out = data.read_users(test_users) if test_users else None
-        parts = data.read_split(split) if split else split_of(data, seed, test_users=held_out, long_tail=long_tail)
-        guests = {name: Path(path).expanduser() for name, path in predictions.items()}
-        _deliver(evaluate_taste(data, parts, out, guests=guests, resamples=resamples, stream=stream, seed=seed), out)
+    data = Dataset.read(ratings, _collection(images, encoder), scale, **reading)
+    held_out = data.read_users(test_users) if test_users else None
+    parts = data.read_split(split) if split else split_of(data, seed, test_users=held_out, long_tail=long_tail)
+    guests = {name: Path(path).expanduser() for name, path in predictions.items()}
+    _deliver(evaluate_taste(data, parts, out, guests=guests, resamples=resamples, stream=stream, seed=seed), out)
 
 
 @evaluate.command()
@@ -111,6 +111,7 @@ def taste(
 @click.option("--picks", type=click.IntRange(1), default=4, help="The most relevant images picked in a session.")
 @click.option("--errs", type=CHANCE, default=0.1, help="The chance of one wrong pick in a session.")
 @click.option("--aimless", type=CHANCE, default=0.0, help="The chance that a session picks at random.")
+@reporting
 def retrieval(
     labels: Path,
     images: Path,
@@ -129,28 +130,22 @@ def retrieval(
 
     IMAGES is a folder of images or a file of vectors.
     """
-    with _running():
-        from stream_app.evaluation.retrieval.classes import Classes
-        from stream_app.evaluation.retrieval.simulation import SimulatedUser
-        from stream_app.evaluation.retrieval.study import evaluate_retrieval
+    _prepare()
+    from stream_app.evaluation.retrieval.classes import Classes
+    from stream_app.evaluation.retrieval.simulation import SimulatedUser
+    from stream_app.evaluation.retrieval.study import evaluate_retrieval
 
-        classes = Classes.read(labels, _collection(images, encoder), **reading)
-        user = SimulatedUser(notices=notices, picks=picks, errs=errs, aimless=aimless)
-        _deliver(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
+    classes = Classes.read(labels, _collection(images, encoder), **reading)
+    user = SimulatedUser(notices=notices, picks=picks, errs=errs, aimless=aimless)
+    _deliver(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
 
 
-@contextmanager
-def _running() -> Iterator[None]:
-    """Unlike a service, an evaluation that is interrupted has failed."""
-    with until_interrupted():
-        from workers.console import start_logging
+def _prepare() -> None:
+    from workers.console import start_logging
 
-        # Threads only slow the many small matrices, and each library reads this once, as it loads.
-        os.environ["OMP_NUM_THREADS"] = "1"
-        start_logging()
-        yield
-        return
-    raise click.Abort
+    # Threads only slow the many small matrices, and each library reads this once, as it loads.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    start_logging()
 
 
 def _collection(images: Path, encoder_name: str) -> "Collection":

@@ -2,10 +2,10 @@
 
 import re
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import click
 import platformdirs
@@ -15,6 +15,7 @@ from stream_app.errors import EyefulError
 if TYPE_CHECKING:
     from workers.setting import Setting
 
+P = ParamSpec("P")
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
@@ -70,31 +71,59 @@ def _check_namespace(_: click.Context, __: click.Parameter, name: str) -> str:
 
 _pem = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-library_options = together(
-    option(
-        "--data",
-        type=Folder(exists=False),
-        default=platformdirs.user_data_path("eyeful", appauthor=False),
-        help="The folder that holds the library or, with --redis, its uploads.",
-    ),
+
+def place_options(hidden: bool) -> Callable[[Command], Command]:
+    """Where a library is. The everyday commands take Kafka's options too, but their help leaves them out."""
+    kafka = partial(option, hidden=hidden)
+    return together(
+        option(
+            "--data",
+            type=Folder(exists=False),
+            default=platformdirs.user_data_path("eyeful", appauthor=False),
+            help="The folder that holds the library or, with --redis, its uploads.",
+        ),
+        option("--redis", metavar="URL", help="Keep the store, and the log, in this Redis primary."),
+        kafka("--disposable", is_flag=True, help="Accept a Redis that may evict keys or has no append-only file."),
+        kafka("--namespace", default="eyeful", callback=_check_namespace, help="Prefixes Redis keys and Kafka names."),
+        kafka("--kafka", metavar="HOST:PORT,...", help="Keep the log in Kafka. Needs --redis."),
+        kafka("--kafka-tls", is_flag=True, help="Speak TLS, and trust the system's authorities."),
+        kafka("--kafka-ca", type=_pem, help="Speak TLS, and trust this authority."),
+        kafka("--kafka-certificate", type=_pem, help="A client certificate with its key, as PEM."),
+        kafka("--kafka-user", help="For SASL."),
+        kafka("--kafka-password", help="For SASL."),
+        kafka("--kafka-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]), default="PLAIN"),
+    )
+
+
+encoder_option = partial(option, "--encoder", type=click.Choice(["siglip", "dinov2", "classic", "none"]))
+
+_kind_options = together(
     option("--scale", metavar="LOW:HIGH", callback=parse_scale, help="Or `likes`. A new library takes 1:5."),
-    option(
-        "--encoder",
-        type=click.Choice(["siglip", "dinov2", "classic", "none"]),
-        help="What turns images into vectors; with none, callers send them. A new library takes siglip.",
-    ),
-    option("--redis", metavar="URL", help="Keep the store, and the log, in this Redis primary."),
-    option("--disposable", is_flag=True, help="Accept a Redis that may evict keys or has no append-only file."),
-    option("--namespace", default="eyeful", callback=_check_namespace, help="Prefixes Redis keys and Kafka names."),
-    option("--kafka", metavar="HOST:PORT,...", help="Keep the log in Kafka. Needs --redis."),
-    option("--kafka-tls", is_flag=True, help="Speak TLS, and trust the system's authorities."),
-    option("--kafka-ca", type=_pem, help="Speak TLS, and trust this authority."),
-    option("--kafka-certificate", type=_pem, help="A client certificate with its key, as PEM."),
-    option("--kafka-user", help="For SASL."),
-    option("--kafka-password", help="For SASL."),
-    option("--kafka-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]), default="PLAIN"),
+    encoder_option(help="What turns images into vectors; with none, callers send them. A new library takes siglip."),
 )
 
+library_options = together(place_options(hidden=False), _kind_options)
+
+client_options = together(
+    click.option("--json", is_flag=True, help="Print JSON."),
+    option("--url", help="A running service. Without it, the library in --data, whether or not it is being served."),
+    option("--api-key", help="The service's key."),
+    place_options(hidden=True),
+    _kind_options,
+)
+
+listing_options = click.option("-0", "--null", is_flag=True, help="End each path with NUL, for `xargs -0`.")
+
+user_option = option("--user", default="me", help="Whose taste.")
+
+star_options = together(
+    option("--user", default="me", help="Whose ratings the stars in XMP are."),
+    option("--unstarred-low", is_flag=True, help="In a folder that has stars, a photo without any counts as disliked."),
+)
+
+photos_argument = click.argument(
+    "photos", nargs=-1, required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path)
+)
 
 table_options = together(
     click.option("--columns", metavar="OURS=THEIRS", multiple=True, callback=parse_pairs, help="A column's name."),
@@ -120,13 +149,21 @@ def setting_from(options: dict[str, Any]) -> tuple["Setting", dict[str, Any]]:
     return Setting(**own), {name: value for name, value in options.items() if name not in own}
 
 
-@contextmanager
-def until_interrupted() -> Iterator[None]:
-    """Ends quietly on Ctrl-C or SIGTERM, and with only the message on an error that has a remedy."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    except KeyboardInterrupt:
-        pass
-    except EyefulError as error:
-        raise click.ClickException(str(error)) from error
+def reporting(command: Callable[P, None]) -> Callable[P, None]:
+    """Ends with only the message, and status 1, on an error that has a remedy. SIGTERM does what Ctrl-C does."""
+
+    @wraps(command)
+    def reported(*arguments: P.args, **named: P.kwargs) -> None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            command(*arguments, **named)
+        except BrokenPipeError:
+            raise  # Click ends quietly.
+        except OSError as error:
+            raise click.ClickException(f"{error.filename or 'a file'}: {error.strerror or error}") from error
+        except EyefulError as error:
+            from workers.console import printable
+
+            raise click.ClickException(printable(str(error), keep="\n")) from error
+
+    return reported

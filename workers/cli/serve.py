@@ -1,11 +1,12 @@
 """The commands that run the service: `serve`, and `learn` and `query` for its two halves."""
 
 import os
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from workers.cli.options import Folder, library_options, option, setting_from, together, until_interrupted
+from workers.cli.options import Folder, library_options, option, reporting, setting_from, star_options, together
 
 _folders = click.argument("folders", metavar="[PHOTO_FOLDER]...", nargs=-1, type=Folder(exists=True))
 _answering = together(
@@ -22,6 +23,7 @@ _accept_loss = option("--accept-loss", is_flag=True, help="Go on although Kafka 
 @click.command()
 @_folders
 @_answering
+@star_options
 @library_options
 @_accept_loss
 def serve(**options: Any) -> None:
@@ -32,6 +34,7 @@ def serve(**options: Any) -> None:
 @click.command()
 @_folders
 @_answering
+@star_options
 @library_options
 def query(**options: Any) -> None:
     """Answer over HTTP and index the photo folders, and leave learning to others. Needs --redis."""
@@ -48,10 +51,11 @@ def learn(health_port: int | None, **options: Any) -> None:
     _run(options | {"port": health_port}, learns=True, answers=False)
 
 
+@reporting
 def _run(options: dict[str, Any], learns: bool, answers: bool) -> None:
     # OpenMP reads this once, as it loads, and applies it to threads that start later too.
     os.environ["OMP_NUM_THREADS"] = "1"
-    with until_interrupted():
+    with suppress(KeyboardInterrupt):
         from workers import console, serve
 
         console.start_logging()

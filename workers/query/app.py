@@ -10,14 +10,16 @@ from workers import web
 from workers.query import openapi, problems
 from workers.query.guard import Guard
 from workers.query.requests import refuse_repeats
-from workers.query.routes import codes, events, health, images, ratings, search, status, taste
+from workers.query.routes import archive, codes, events, health, images, ratings, search, status, taste
 from workers.query.worker import QueryWorker
 
 LARGEST_BODY = 256 * 2**20
 
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> Litestar:
-    routes = [route for each in (status, images, ratings, taste, search, codes, events) for route in each.ROUTES]
+    routes = [
+        route for each in (status, images, ratings, taste, search, codes, events, archive) for route in each.ROUTES
+    ]
     return _app(
         worker,
         [Router("/v1", route_handlers=routes), *health.ROUTES, web.page, openapi.document],

@@ -8,7 +8,7 @@ from typing import Any
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
-from stream_app.errors import InvalidInputError, NotFoundError, UnavailableError
+from stream_app.errors import InvalidInputError, NotFoundError, SetupError, UnavailableError
 from stream_app.records import Record
 
 MEDIA_TYPE = "application/problem+json"
@@ -30,7 +30,7 @@ def answer(request: Request[Any, Any, Any], error: Exception) -> Response[Proble
             return _problem(400, str(error))
         case NotFoundError():
             return _problem(404, str(error))
-        case UnavailableError():
+        case UnavailableError() | SetupError():
             return _problem(503, str(error), {"Retry-After": "1"})
         case ValidationException(extra=list(faults)):
             return _problem(400, "; ".join(f"{fault.get('key')}: {fault['message']}" for fault in faults))

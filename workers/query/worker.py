@@ -15,7 +15,7 @@ from stream_app.events import Event, ImageAdded, pack_vector
 from stream_app.images.decoding import decode
 from stream_app.images.encoders import Encoder
 from stream_app.progress import until_learned
-from stream_app.publishing import BACKLOG, publish
+from stream_app.publishing import BACKLOG, Receipt, publish
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher
 from stream_app.replica import Replica
@@ -42,10 +42,15 @@ class QueryWorker:
         self.encoder, self._backlog = encoder, backlog
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
-        """Returns once the events are durable or, with `wait`, learned. Waiting holds no thread."""
+        """Returns once the events are durable or, with `wait`, learned."""
         receipt = await sync_to_thread(publish, self.library, events, self._backlog)
+        if wait:
+            await self.until_learned(receipt)
+
+    async def until_learned(self, receipt: Receipt) -> None:
+        """Waiting holds no thread."""
         unlearned, start = until_learned(self.replica, receipt), time.monotonic()
-        while wait and await sync_to_thread(next, unlearned, False):
+        while await sync_to_thread(next, unlearned, False):
             waited = time.monotonic() - start
             if waited > LONGEST_WAIT:
                 raise UnavailableError("the events are logged but not yet learned; watch `lag` in /v1/status")
@@ -61,7 +66,7 @@ class QueryWorker:
     def encode_file(self, name: str, content: bytes) -> ImageAdded:
         encoder = self._encoder_for(f"file {name!r}")
         try:
-            image = decode(content, side=encoder.side)
+            image = decode(content, side=encoder.side, name=name)
         except UnreadableImageError as error:
             raise InvalidInputError(f"file {name!r}: {error}") from error
         vector = pack_vector(encoder.encode_image(image))

@@ -5,17 +5,20 @@ from typing import Annotated, Literal
 from litestar import Response, delete, get, post
 from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
+from msgspec import Meta
 
 from stream_app import clock
 from stream_app.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from stream_app.events import ImageAdded, ImageDeleted
 from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
 from stream_app.images.uploads import digest, save_upload, upload_path
-from stream_app.intake import LONGEST_ID, Input, NewImage, accept_images
+from stream_app.intake import LONGEST_ID, Id, Input, NewImage, accept_encoder, accept_images
 from stream_app.queries import listings
+from stream_app.records import Record
 from stream_app.storage.layout import IMAGES, SOURCES
 from workers.query.openapi import FILE, described
 from workers.query.requests import (
+    LONGEST_PAGE,
     Accepted,
     Call,
     Cursor,
@@ -35,7 +38,19 @@ Folder = Annotated[
 
 
 class NewImages(Input, frozen=True):
+    """If `encoder` names what made the vectors, a library with another encoder refuses them."""
+
     images: list[NewImage]
+    encoder: str | None = None
+
+
+class Lookup(Input, frozen=True):
+    images: Annotated[list[Id], Meta(max_length=LONGEST_PAGE)]
+    vector: bool = False
+
+
+class Found(Record, frozen=True):
+    images: list[listings.ListedImage | None]
 
 
 @post(
@@ -43,16 +58,21 @@ class NewImages(Input, frozen=True):
     status_code=200,
     operation_class=described(NewImages, {"file": {"type": "array", "items": FILE}}),
 )
-async def add_images(request: Call, worker: Worker, wait: Wait = False, folder: Folder = None) -> Accepted:
-    """Adds or replaces images, given as vectors or as files. A file's name is its id, unless `folder` is given."""
+async def add_images(
+    request: Call, worker: Worker, wait: Wait = False, folder: Folder = None, id: Name | None = None
+) -> Accepted:
+    """Adds or replaces images, as vectors or as files. A file's name is its id, but for `folder` or `id`."""
     if is_multipart(request):
         files, _ = await form_body(request)
+        files = [(id or name, content) for name, content in files]
         if folder:
             files = [(f"{folder}/{digest(content)[:12]}/{name}", content) for name, content in files]
         await worker.publish(await sync_to_thread(_accept_files, worker, files), wait)
         return Accepted(len(files))
 
-    images, width = (await json_body(request, NewImages)).images, await sync_to_thread(worker.width)
+    asked, width = await json_body(request, NewImages), await sync_to_thread(worker.width)
+    images = asked.images
+    accept_encoder(asked.encoder, worker.library.settings.encoder, "encoder")
     await worker.publish(await sync_to_thread(accept_images, images, width), wait or width is None)
     if width is None:
         # Two first batches may race to fix the width. The learner drops the loser, who must be told.
@@ -65,19 +85,30 @@ def list_images(
     worker: Worker,
     image: Annotated[str | None, QueryParameter(name="id", description="Give only this image")] = None,
     vector: Annotated[bool, QueryParameter(description="Give the vectors too")] = False,
+    files: Annotated[bool, QueryParameter(description="Give each file's path and digest too")] = False,
     cursor: Cursor = None,
     n: PageSize = 500,
 ) -> listings.ImagePage:
     """The images, in the order of their arrival."""
     if image is not None:
-        return listings.one_image(worker.replica, image, vector)
-    return listings.images(worker.replica, cursor, n, vector)
+        [found] = listings.look_up(worker.replica, [image], vector, files)
+        if not found:
+            raise NotFoundError(f"id: {image!r} is not in the library; leave id out to list what is")
+        return listings.ImagePage([found], None)
+    return listings.images(worker.replica, cursor, n, vector, files)
+
+
+@post("/lookups", status_code=200, operation_class=described(Lookup))
+async def look_up_images(request: Call, worker: Worker) -> Found:
+    """Images with their files, in the order asked. One that is not in the library is null."""
+    asked = await json_body(request, Lookup)
+    return Found(await sync_to_thread(listings.look_up, worker.replica, [*map(str, asked.images)], asked.vector, True))
 
 
 @delete("/images", operation_class=described())
 async def delete_image(worker: Worker, id: Name, wait: Wait = False) -> None:
     """Hides an image and takes it out of the models. Its file and its ratings are kept."""
-    await worker.publish([ImageDeleted(id=id, time=clock.stamp())], wait)
+    await worker.publish([ImageDeleted(id=id, time=clock.stamp(), outright=True)], wait)
 
 
 @get("/thumbnails", media_type=MEDIA_TYPE, operation_class=described(), sync_to_thread=True)
@@ -90,7 +121,7 @@ def get_thumbnail(
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(b"", status_code=304, headers=headers, media_type=MEDIA_TYPE)
     try:
-        return Response(thumbnail(worker.thumbnails, file, known, size), headers=headers, media_type=MEDIA_TYPE)
+        return Response(thumbnail(worker.thumbnails, file, known, size, id), headers=headers, media_type=MEDIA_TYPE)
     except (OSError, UnreadableImageError) as error:
         raise NotFoundError(f"id: this worker cannot read the file of {id!r}; check that it is mounted") from error
 
@@ -121,4 +152,4 @@ def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:
     raise NotFoundError(f"id: the library has no pixels for {id_!r}; it is unknown, or came as a vector")
 
 
-ROUTES = [add_images, list_images, delete_image, get_thumbnail]
+ROUTES = [add_images, list_images, look_up_images, delete_image, get_thumbnail]

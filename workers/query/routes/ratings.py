@@ -30,7 +30,7 @@ def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize 
 @delete("/ratings", operation_class=described())
 async def delete_rating(worker: Worker, user: Name, image: Name, wait: Wait = False) -> None:
     """Deletes a rating, and takes back what it taught."""
-    await worker.publish([RatingDeleted(user=user, image=image, time=clock.stamp())], wait)
+    await worker.publish([RatingDeleted(user=user, image=image, time=clock.stamp(), outright=True)], wait)
 
 
 @get("/users", operation_class=described(), sync_to_thread=True)
@@ -42,7 +42,7 @@ def get_user(worker: Worker, id: Name) -> listings.UserSummary:
 @delete("/users", operation_class=described())
 async def erase_user(worker: Worker, id: Name, wait: Wait = False) -> None:
     """Erases a user's id and ratings, and takes back what they taught. No older rating is accepted again."""
-    await worker.publish([UserErased(user=id, time=clock.stamp())], wait)
+    await worker.publish([UserErased(user=id, time=clock.stamp(), outright=True)], wait)
 
 
 ROUTES = [add_ratings, list_ratings, delete_rating, get_user, erase_user]

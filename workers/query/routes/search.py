@@ -54,17 +54,29 @@ class Final(Record, frozen=True):
     "/sessions",
     status_code=200,
     operation_class=described(
-        NewSession, {"file": FILE, "user": {"type": "string"}, "taste": {"type": "number"}, "n": {"type": "integer"}}
+        NewSession,
+        {
+            "file": FILE,
+            "options": {"type": "string"},
+            "user": {"type": "string"},
+            "taste": {"type": "number"},
+            "n": {"type": "integer"},
+        },
     ),
 )
 async def open_session(request: Call, worker: Worker) -> Preliminary:
-    """The preliminary query, by a library image, a text, a vector or a file. The file is not kept."""
+    """The preliminary query, by a library image, a text, a vector or a file. The file is not kept.
+
+    A form gives the other fields one by one, or as JSON in `options`.
+    """
     files: list[tuple[str, bytes]] = []
     if is_multipart(request):
         files, fields = await form_body(request)
         try:
-            asked = msgspec.convert(fields, NewSession, strict=False)
-        except msgspec.ValidationError as error:
+            asked = msgspec.convert(
+                msgspec.json.decode(fields.pop("options", "{}"), type=dict) | fields, NewSession, strict=False
+            )
+        except msgspec.DecodeError as error:
             raise InvalidInputError(f"form: {error}; see /openapi.json") from error
     else:
         asked = await json_body(request, NewSession)

@@ -15,8 +15,14 @@ class Status(Progress, frozen=True, kw_only=True):
     indexing: int
     skipped: int
     encoder: str
+    width: int | None
+    owner: str | None
     reads_text: bool
     scale: str
+    time: datetime
+
+
+class Time(Record, frozen=True):
     time: datetime
 
 
@@ -39,11 +45,19 @@ def get_status(worker: Worker) -> Status:
         indexing=indexer.remaining if indexer else 0,
         skipped=len(indexer.skipped) if indexer else 0,
         encoder=settings.encoder,
+        owner=next((rules.user for rules in indexer.folders.values()), None) if indexer else None,
+        width=worker.width(),
         reads_text=bool(worker.encoder and worker.encoder.reads_text),
         scale=str(settings.scale),
         time=datetime.now(UTC),
         **asdict(progress(worker.replica)),
     )
+
+
+@get("/time", operation_class=described(), sync_to_thread=False)
+def get_time() -> Time:
+    """The service's clock, for a client to stamp its events by."""
+    return Time(datetime.now(UTC))
 
 
 @get("/skipped", operation_class=described(), sync_to_thread=False)
@@ -53,4 +67,4 @@ def list_skipped(worker: Worker, n: PageSize = 1000) -> SkippedFiles:
     return SkippedFiles([Skipped(os.fsencode(path).decode(errors="replace"), cause) for path, cause in skipped])
 
 
-ROUTES = [get_status, list_skipped]
+ROUTES = [get_status, get_time, list_skipped]

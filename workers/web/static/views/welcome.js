@@ -51,7 +51,7 @@ export function chooseName(main) {
     text: "Rate a few photos, and it learns what you find beautiful. Each name has a taste of its own.",
     label: "Your name",
     button: "Start",
-    value: user(),
+    value: user() ?? library.status.owner,
     maxlength: 200,
     autocomplete: "nickname",
     submit(name) {

@@ -1,0 +1,77 @@
+"""What the client sends and gets. Fields that a later service adds are ignored."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from stream_app.records import Record
+
+Id = str | int
+
+
+class Rating(NamedTuple):
+    """A plain tuple will do as well. `time` is a datetime with a zone, or Unix seconds."""
+
+    user: Id
+    image: Id
+    rating: float
+    time: datetime | float | None = None
+
+
+class Status(Record, frozen=True):
+    images: int
+    users: int
+    ratings: int
+    pending: int
+    codes: int
+    dead_letters: int
+    lag: int
+    fitting: int
+    indexing: int
+    skipped: int
+    encoder: str
+    width: int | None
+    scale: str
+    time: datetime
+    error: dict[str, Any]
+
+
+class Image(Record, frozen=True):
+    """`path` is the file's on the service's machine, and `digest` the SHA-256 of its content."""
+
+    id: str
+    vector: list[float] | None = None
+    path: str | None = None
+    digest: str | None = None
+
+
+class Score(Record, frozen=True):
+    """Both are `None` for an unknown image."""
+
+    image: str
+    score: float | None
+    stddev: float | None
+
+
+class Result(Record, frozen=True):
+    image: str
+    score: float | None = None
+    aspect: float | None = None
+
+
+class Page(Record, frozen=True):
+    """Pass `next` as `cursor` for the page after it."""
+
+    results: list[Result]
+    next: str | None = None
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    @property
+    def images(self) -> list[str]:
+        return [result.image for result in self.results]
+
+
+class Session(Page, frozen=True, kw_only=True):
+    session: str

@@ -1,0 +1,178 @@
+"""Every call of the client, free of I/O: it yields requests, is sent their answers, and returns the result.
+
+Each request is safe to send twice. A write carries its time, from the service's clock and not this machine's.
+"""
+
+import base64
+import struct
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from stream_app.client.answers import Id, Image, Page, Rating, Score, Session, Status
+
+BATCH = 1000
+
+T = TypeVar("T")
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    query: Mapping[str, Any] = {}
+    body: Any = None
+    files: Sequence[tuple[str, bytes]] = ()
+
+
+class Now:
+    """Yielded in place of a request, for the time on the service's clock."""
+
+
+Call = Generator[Request | Now, Any, T]
+
+
+def status() -> Call[Status]:
+    return msgspec.convert((yield Request("GET", "status")), Status)
+
+
+def publish(events: Iterable[Mapping[str, Any]], *, wait: bool = False) -> Call[int]:
+    """Sends public events in batches, and returns their number. With `wait`, they are learned by then."""
+    sent = 0
+    for batch in _batches(events):
+        now = yield Now()
+        timed = [{**event, "time": now if event.get("time") is None else event["time"]} for event in batch]
+        yield Request("POST", "events", {"wait": wait}, timed)
+        sent += len(batch)
+    return sent
+
+
+def rate(user: Id, image: Id, rating: float = 1, *, wait: bool = False) -> Call[None]:
+    """In a library of likes, leave the rating out for a like, and give 0 for shown and not liked."""
+    yield from add_ratings([Rating(user, image, rating)], wait=wait)
+
+
+def add_ratings(
+    ratings: Iterable[tuple[Id, Id, float] | tuple[Id, Id, float, datetime | float | None]], *, wait: bool = False
+) -> Call[int]:
+    """Any number of them; they are read and sent a batch at a time."""
+    return (yield from publish(({"type": "rating", **Rating(*each)._asdict()} for each in ratings), wait=wait))
+
+
+def delete_rating(user: Id, image: Id, *, wait: bool = False) -> Call[None]:
+    yield Request("DELETE", "ratings", {"user": user, "image": image, "wait": wait})
+
+
+def ratings(user: Id) -> Call[list[Rating]]:
+    rows = yield from _listing("ratings", {"user": user})
+    return [Rating(user, row["image"], row["rating"], datetime.fromisoformat(row["time"])) for row in rows]
+
+
+def erase_user(user: Id, *, wait: bool = False) -> Call[None]:
+    yield Request("DELETE", "users", {"id": user, "wait": wait})
+
+
+def add_vectors(
+    vectors: Iterable[tuple[Id, Iterable[float]]],
+    *,
+    encoder: str | None = None,
+    time: datetime | float | None = None,
+    wait: bool = False,
+) -> Call[int]:
+    """Takes ids with their vectors. If `encoder` names what made them, a library with another refuses them."""
+    sent = 0
+    for batch in _batches(vectors):
+        now = (yield Now()) if time is None else time
+        images = [{"id": id_, "vector": _packed(vector), "time": now} for id_, vector in batch]
+        yield Request("POST", "images", {"wait": wait}, {"images": images, "encoder": encoder})
+        sent += len(batch)
+    return sent
+
+
+def upload(image: str, content: bytes, *, wait: bool = False) -> Call[None]:
+    """Adds an image file, which the service encodes and keeps."""
+    yield Request("POST", "images", {"wait": wait, "id": image}, files=[("upload", content)])
+
+
+def delete_image(image: Id, *, wait: bool = False) -> Call[None]:
+    yield Request("DELETE", "images", {"id": image, "wait": wait})
+
+
+def images() -> Call[list[Image]]:
+    """Every image of the library, with its file."""
+    return msgspec.convert((yield from _listing("images", {"files": True})), list[Image])
+
+
+def look_up(images: Iterable[Id], *, vectors: bool = False) -> Call[list[Image | None]]:
+    """In the order asked, with `None` for an image that is not in the library."""
+    found = []
+    for batch in _batches(images):
+        found += (yield Request("POST", "lookups", body={"images": batch, "vector": vectors}))["images"]
+    return msgspec.convert(found, list[Image | None])
+
+
+def scores(user: Id, images: Iterable[Id]) -> Call[list[Score]]:
+    """In the order asked."""
+    found = []
+    for batch in _batches(images):
+        found += (yield Request("POST", "scores", body={"user": user, "images": batch}))["scores"]
+    return msgspec.convert(found, list[Score])
+
+
+def recommendations(user: Id, *, n: int = 24, variety: float = 1) -> Call[Page]:
+    return msgspec.convert((yield Request("GET", "recommendations", {"user": user, "n": n, "variety": variety})), Page)
+
+
+def questions(user: Id, *, n: int = 10) -> Call[Page]:
+    """The images whose ratings would teach most."""
+    return msgspec.convert((yield Request("GET", "questions", {"user": user, "n": n})), Page)
+
+
+def search(
+    text: str | None = None,
+    *,
+    image: Id | None = None,
+    vector: Iterable[float] | None = None,
+    file: bytes | None = None,
+    user: Id | None = None,
+    n: int = 24,
+) -> Call[Session]:
+    """The preliminary query, by one of a text, a library image, a vector and the content of a file."""
+    packed = None if vector is None else _packed(vector)
+    body = {"text": text, "image": image, "vector": packed, "user": user, "n": n}
+    files = [] if file is None else [("query", file)]
+    return msgspec.convert((yield Request("POST", "sessions", body=body, files=files)), Session)
+
+
+def select(
+    session: str, selected: Iterable[Id], *, rejected: Iterable[Id] = (), n: int = 24, wait: bool = False
+) -> Call[Page]:
+    """The final query. The picks also teach the label codes."""
+    body = {"session": session, "selected": list(selected), "rejected": list(rejected), "n": n}
+    return msgspec.convert((yield Request("POST", "selections", {"wait": wait}, body)), Page)
+
+
+def request(method: str, path: str, body: Any = None, **query: Any) -> Call[Any]:
+    """Any route under `/v1`, as plain JSON. Bytes are sent as they are."""
+    return (yield Request(method, path, query, body))
+
+
+def _listing(path: str, query: dict[str, Any]) -> Call[list[Any]]:
+    rows, page = [], {"next": ""}
+    while page["next"] is not None:
+        page = yield Request("GET", path, query | {"n": BATCH, "cursor": page["next"] or None})
+        rows += page[path]
+    return rows
+
+
+def _batches(items: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, BATCH)):
+        yield batch
+
+
+def _packed(vector: Iterable[float]) -> str:
+    numbers = vector.tolist() if hasattr(vector, "tolist") else list(vector)
+    return base64.b64encode(struct.pack(f"<{len(numbers)}f", *numbers)).decode()

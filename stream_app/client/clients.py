@@ -1,0 +1,144 @@
+"""The calls as methods, sent with and without `await`."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import closing
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+import httpx
+
+from stream_app.client import calls
+from stream_app.client.conversation import Conversation, decoded
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _blocking(call: Callable[P, calls.Call[T]]) -> Callable[Concatenate["Client", P], T]:
+    @wraps(call, assigned=("__name__", "__doc__"))
+    def method(client: "Client", /, *arguments: P.args, **named: P.kwargs) -> T:
+        steps = client._conversation.steps(call(*arguments, **named))
+        outcome: Any = None
+        while True:
+            try:
+                step = steps.send(outcome)
+                if isinstance(step, httpx.Request):
+                    outcome = client._http.send(step)
+                else:
+                    time.sleep(step)
+            except httpx.TransportError as error:
+                outcome = error
+            except StopIteration as end:
+                return cast("T", end.value)
+
+    return method
+
+
+def _awaited(call: Callable[P, calls.Call[T]]) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @wraps(call, assigned=("__name__", "__doc__"))
+    async def method(client: "AsyncClient", /, *arguments: P.args, **named: P.kwargs) -> T:
+        steps = client._conversation.steps(call(*arguments, **named))
+        outcome: Any = None
+        while True:
+            try:
+                step = steps.send(outcome)
+                outcome = await (client._http.send(step) if isinstance(step, httpx.Request) else asyncio.sleep(step))
+            except httpx.TransportError as error:
+                outcome = error
+            except StopIteration as end:
+                return cast("T", end.value)
+
+    return method
+
+
+class Client:
+    """`url` and `key` default to `EYEFUL_URL` and `EYEFUL_API_KEY`. Threads may share one.
+
+    A request that gets no answer within `timeout` seconds, or a 429 or a 5xx, is sent again `retries` times.
+    """
+
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, timeout: float = 30, retries: int = 3
+    ) -> None:
+        self._conversation = Conversation(url, key, timeout, retries)
+        self._http = httpx.Client(trust_env=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def download(self, path: str, **query: Any) -> Iterator[bytes]:
+        """A long answer, piece by piece."""
+        try:
+            answer = self._http.send(self._conversation.build(calls.Request("GET", path, query)), stream=True)
+            with closing(answer):
+                if not answer.is_success:
+                    answer.read()
+                    decoded(answer)
+                yield from answer.iter_bytes()
+        except httpx.TransportError as error:
+            raise self._conversation.unreachable(error) from error
+
+    status = _blocking(calls.status)
+    publish = _blocking(calls.publish)
+    rate = _blocking(calls.rate)
+    add_ratings = _blocking(calls.add_ratings)
+    delete_rating = _blocking(calls.delete_rating)
+    ratings = _blocking(calls.ratings)
+    erase_user = _blocking(calls.erase_user)
+    add_vectors = _blocking(calls.add_vectors)
+    upload = _blocking(calls.upload)
+    delete_image = _blocking(calls.delete_image)
+    images = _blocking(calls.images)
+    look_up = _blocking(calls.look_up)
+    scores = _blocking(calls.scores)
+    recommendations = _blocking(calls.recommendations)
+    questions = _blocking(calls.questions)
+    search = _blocking(calls.search)
+    select = _blocking(calls.select)
+    request = _blocking(calls.request)
+
+
+class AsyncClient:
+    """As `Client`, for asyncio."""
+
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, timeout: float = 30, retries: int = 3
+    ) -> None:
+        self._conversation = Conversation(url, key, timeout, retries)
+        self._http = httpx.AsyncClient(trust_env=False)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    status = _awaited(calls.status)
+    publish = _awaited(calls.publish)
+    rate = _awaited(calls.rate)
+    add_ratings = _awaited(calls.add_ratings)
+    delete_rating = _awaited(calls.delete_rating)
+    ratings = _awaited(calls.ratings)
+    erase_user = _awaited(calls.erase_user)
+    add_vectors = _awaited(calls.add_vectors)
+    upload = _awaited(calls.upload)
+    delete_image = _awaited(calls.delete_image)
+    images = _awaited(calls.images)
+    look_up = _awaited(calls.look_up)
+    scores = _awaited(calls.scores)
+    recommendations = _awaited(calls.recommendations)
+    questions = _awaited(calls.questions)
+    search = _awaited(calls.search)
+    select = _awaited(calls.select)
+    request = _awaited(calls.request)

@@ -1,0 +1,1 @@
+"""Choosing the photos to keep from one shoot."""

@@ -1,0 +1,88 @@
+"""What a photo's file says about it: the stars in its XMP, and when it was taken."""
+
+import mmap
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+from defusedxml import ElementTree
+from PIL import ExifTags, Image
+
+from stream_app.errors import InvalidInputError
+from stream_app.images.decoding import FORMATS
+from stream_app.images.raw import is_raw
+
+REJECTED, UNRATED = -1, 0
+
+_RATING = "{http://ns.adobe.com/xap/1.0/}Rating"
+_OPENING, _CLOSING = b"<x:xmpmeta", b"</x:xmpmeta>"
+
+
+def stars_in(packet: bytes) -> int | None:
+    """From -1 to 5, or `None` if the packet has no rating.
+
+    >>> stars_in(b'<d xmlns:xmp="http://ns.adobe.com/xap/1.0/"><xmp:Rating>4.0</xmp:Rating></d>')
+    4
+    """
+    try:
+        root = ElementTree.fromstring(packet.rstrip(b"\0") if packet.startswith(b"<") and packet[1] else packet)
+    except (ParseError, ValueError, LookupError) as error:
+        raise InvalidInputError(f"its XMP is damaged ({error}); save its metadata again") from error
+    stated = (each.text if each.tag == _RATING else each.get(_RATING) for each in root.iter())
+    if (text := next((each for each in stated if each and each.strip()), None)) is None:
+        return None
+    with suppress(ValueError):
+        if REJECTED <= (stars := float(text)) <= 5:
+            return round(stars)
+    raise InvalidInputError(f"its XMP rating is {text[:20]!r}; give it stars from -1 to 5")
+
+
+def stars_of(file: Path) -> int | None:
+    """Those of a sidecar, or those that a photo has inside."""
+    if file.suffix.lower() == ".xmp":
+        return stars_in(file.read_bytes())
+    packet = _raw_packet(file) if is_raw(file.name) else _packet(file)
+    return stars_in(packet) if packet else None
+
+
+def taken(files: Sequence[Path]) -> float | None:
+    """Seconds on the camera's clock, from the first of a photo's files that tells."""
+    for file in files:
+        with suppress(Exception):  # Each codec reports damage with exception types of its own.
+            if is_raw(file.name):
+                import rawpy
+
+                with file.open("rb") as content, rawpy.imread(content) as raw:
+                    moment: datetime = raw.other.timestamp
+                if moment.year > 1970:
+                    return moment.replace(tzinfo=UTC).timestamp()
+            else:
+                with Image.open(file, formats=tuple(FORMATS)) as image:
+                    exif = image.getexif().get_ifd(ExifTags.IFD.Exif)
+                moment = datetime.strptime(exif[ExifTags.Base.DateTimeOriginal][:19] + "Z", "%Y:%m:%d %H:%M:%S%z")
+                fraction = str(exif.get(ExifTags.Base.SubsecTimeOriginal, "")).strip(" \0")
+                return moment.timestamp() + (float(f"0.{fraction}") if fraction.isdecimal() else 0)
+    return None
+
+
+def _packet(file: Path) -> bytes | None:
+    with suppress(Exception), Image.open(file, formats=tuple(FORMATS)) as image:  # The encoder names a damaged file.
+        if image.format == "PNG" and "xmp" not in image.info:
+            image.load()  # Its text may follow the pixels.
+        packet = image.info.get("xmp")
+        return packet.encode() if isinstance(packet, str) else packet
+    return None
+
+
+def _raw_packet(file: Path) -> bytes | None:
+    """Every maker has a container of its own, but XMP is made to be found by scanning."""
+    with (
+        suppress(ValueError),
+        file.open("rb") as opened,
+        mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        if (start := data.find(_OPENING)) >= 0 and (end := data.find(_CLOSING, start)) >= 0:
+            return data[start : end + len(_CLOSING)]
+    return None

@@ -1,0 +1,77 @@
+"""Turns the stars that photographers have given in other programs into ratings."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from stream_app import clock
+from stream_app.errors import InvalidInputError
+from stream_app.events import Event, Rated, RatingDeleted, StarsRead
+from stream_app.images.folders import Photo, Skip
+from stream_app.images.metadata import REJECTED, UNRATED, stars_of
+from stream_app.taste.scale import Scale
+
+# An assumed rating has the earliest time, so that any real one outranks it.
+ASSUMED = 1
+
+
+class StarRules(NamedTuple):
+    """Whose stars they are, and whether a photo without any, beside photos that have some, counts as disliked."""
+
+    user: str = "me"
+    unstarred_low: bool = False
+
+
+def read_stars(photo: Photo, skip: Skip) -> int | None:
+    """The newest sidecar's stars, or else the photo's own. `None` if no file says, or if one cannot be read."""
+    for file in *(each.path for each in photo.sidecars), *photo.pictures:
+        try:
+            if (stars := stars_of(file)) is not None:
+                return stars
+        except (OSError, InvalidInputError) as error:
+            skip(file, getattr(error, "strerror", None) or str(error))
+            return None
+    return UNRATED if photo.sidecars else None
+
+
+def star_events(
+    photos: Sequence[Photo], known: Callable[[str], StarsRead | None], rules: StarRules, scale: Scale, skip: Skip
+) -> Iterator[Event]:
+    """Only a change of stars is a new rating, so saving a sidecar again does not undo one given in Eyeful."""
+    states: dict[Photo, StarsRead] = {}
+    for photo in photos:
+        before = known(photo.id) or StarsRead(id=photo.id, stamp="", stars=UNRATED)
+        states[photo] = state = before.but(id=photo.id, stamp=photo.stamp)
+        if before.stamp != photo.stamp:
+            if (stars := read_stars(photo, skip)) is not None and stars != before.stars:
+                states[photo] = state = state.but(stars=stars, assumed=False)
+                time = clock.stamp() if before.stamp or before.stars else min(photo.touched // 1000, clock.stamp())
+                yield _rating(photo.id, stars, time, rules, scale)
+            yield state
+    if rules.unstarred_low:
+        yield from _assumed(states, rules, scale)
+
+
+def first_ratings(photos: Sequence[Photo], rules: StarRules, scale: Scale, skip: Skip) -> list[Rated]:
+    """For a caller that keeps no record of what it has read. Each rating has the time of its files."""
+    return [event for event in star_events(photos, lambda _: None, rules, scale, skip) if isinstance(event, Rated)]
+
+
+def _rating(image: str, stars: int, time: int, rules: StarRules, scale: Scale) -> Rated | RatingDeleted:
+    if stars == UNRATED and not rules.unstarred_low:
+        return RatingDeleted(user=rules.user, image=image, time=time)
+    rating = scale.converted(max(stars, 1), Scale(1, 5))
+    return Rated(user=rules.user, image=image, rating=rating, time=max(time, ASSUMED + 1))
+
+
+def _assumed(states: Mapping[Photo, StarsRead], rules: StarRules, scale: Scale) -> Iterator[Event]:
+    by_folder: dict[Path, list[StarsRead]] = defaultdict(list)
+    for photo, state in states.items():
+        by_folder[photo.path.parent].append(state)
+    for own in by_folder.values():
+        if any(state.stars not in (UNRATED, REJECTED) for state in own):
+            for state in own:
+                if state.stars == UNRATED and not state.assumed:
+                    yield Rated(user=rules.user, image=state.id, rating=scale.low, time=ASSUMED)
+                    yield state.but(assumed=True)

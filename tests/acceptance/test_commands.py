@@ -1,0 +1,123 @@
+"""The everyday commands, through the real program."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from tests.photos import dng, frame, photo, xmp
+from tests.service import EYEFUL, Service, environment, eventually, ok, run
+
+
+@pytest.fixture
+def photos(tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    for seed in range(6):
+        (folder / f"{seed}.png").write_bytes(photo(seed))
+    (folder / "0.xmp").write_bytes(xmp(5))
+    return folder
+
+
+@pytest.fixture(params=["folder", "served folder", "url"])
+def place(request, tmp_path):
+    """The variables that lead a command to a library."""
+    variables = {"EYEFUL_DATA": str(tmp_path / "data"), "EYEFUL_ENCODER": "classic"}
+    if request.param == "folder":
+        yield variables
+        return
+    with Service(tmp_path, "--encoder", "classic") as service:
+        yield {"EYEFUL_URL": service.url} if request.param == "url" else variables
+
+
+def test_add_rate_score_top_search_and_forget(place, photos):
+    remote = "EYEFUL_URL" in place
+    assert ok("add", photos, **place) == "Added 6 photos and 1 rating by me; the library has 6\n"
+    ok("rate", photos / "1.png", 1, **place)
+    liked, disliked = json.loads(ok("score", photos / "0.png", photos / "1.png", "--json", **place))
+    assert liked["score"] > disliked["score"]
+    named = "photos/{}.png" if remote else f"{photos}/{{}}.png"
+    assert sorted(ok("top", **place).splitlines()) == [named.format(seed) for seed in range(2, 6)]
+
+    (photos.parent / "outside.png").write_bytes(photo(3) + b"\0")
+    assert ok("search", "--like", photos.parent / "outside.png", "-n", 1, "-0", **place) == named.format(3) + "\0"
+    assert ok("forget", "me", **place) == "Erased me and 2 ratings\n"
+    assert json.loads(ok("status", "--json", **place))["ratings"] == 0
+
+
+def test_failures_have_a_message_and_an_exit_status(tmp_path, photos):
+    place = {"EYEFUL_DATA": str(tmp_path / "data")}
+    (photos / "broken.jpg").write_text("no image")
+    for arguments, status, message in [
+        (["top"], 1, "there is no library in"),
+        (["status", "--url", "no address"], 1, "is not an address"),
+        (["rate", "0.png"], 2, "give either a RATING or --delete"),
+        (["add", photos, "--encoder", "classic"], 1, "1 file could not be read"),
+        (["rate", "0.png", 9], 1, "outside the library's scale 1:5"),
+        (["score", "absent.png"], 1, "absent.png is not in the library"),
+    ]:
+        result = run(*arguments, **place)
+        assert (result.returncode, message in result.stderr, "Traceback" in result.stderr) == (status, True, False)
+
+
+def test_a_terminal_gets_a_table_in_which_names_stay_text(tmp_path, photos):
+    (photos / "[red]\x1b[2J.png").write_bytes(photo(9))
+    ok("add", photos, "--encoder", "classic", "--data", tmp_path / "data")
+    reader, terminal = pty.openpty()
+    subprocess.run([EYEFUL, "top", "--data", tmp_path / "data"], stdout=terminal, env=environment(), check=True)
+    printed = os.read(reader, 10_000).decode()
+    os.close(reader)
+    os.close(terminal)
+    assert "score" in printed
+    assert r"[red]\x1b[2J.png" in printed
+
+
+def test_help_imports_nothing_heavy():
+    probe = "import sys, workers.cli; print(*{'numpy', 'httpx', 'rich', 'PIL', 'litestar'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "\n"
+
+
+def test_a_served_folder_is_watched(tmp_path, photos):
+    with Service(tmp_path, photos, "--encoder", "classic") as service:
+        service.settle()
+        (photos / "0.png").rename(photos / "moved.png")
+        (photos / "0.xmp").unlink()
+        (photos / "1.png").unlink()
+        (photos / "new.png").write_bytes(photo(20))
+        (photos / "2.xmp").write_bytes(xmp(2))
+        wanted = {"moved.png", "new.png", *(f"{seed}.png" for seed in range(2, 6))}
+        eventually(lambda: {image["id"] for image in service.pages("images")} == wanted)
+        eventually(lambda: service.ratings("me") == {"moved.png": 5, "2.png": 2})
+
+
+def test_cull_keeps_the_sharp_frame_of_each_burst_and_the_starred_and_changes_no_original(tmp_path):
+    (shoot := tmp_path / "shoot").mkdir()
+    for scene in range(5):
+        for step in range(3):
+            content = frame(scene, 200 * scene + step, blur=0 if step == scene % 3 else 1.2)
+            (shoot / f"{scene}-{step}.jpg").write_bytes(content)
+    for name, content in {"3-2.xmp": xmp(2), "4-1.xmp": xmp(-1), "0-0.dng": dng(0)}.items():
+        (shoot / name).write_bytes(content)
+    before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in shoot.iterdir()}
+    command = (
+        "cull",
+        shoot,
+        "--keep",
+        5,
+        "--encoder",
+        "classic",
+        "--data",
+        tmp_path / "data",
+        "--copy-to",
+        tmp_path / "out",
+    )
+
+    picks = json.loads(ok(*command, "--json"))
+    assert [pick["image"] for pick in picks[:4]] == ["0-0.jpg", "1-1.jpg", "2-2.jpg", "3-2.jpg"]
+    assert sorted(picks[1]["alternates"]) == ["1-0.jpg", "1-2.jpg"]
+    assert sorted([picks[4]["image"], *picks[4]["alternates"]]) == ["4-0.jpg", "4-2.jpg"]
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {*(p["image"] for p in picks), "0-0.dng", "3-2.xmp"}
+    assert before == {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in shoot.iterdir()}
+    assert "not empty" in run(*command).stderr

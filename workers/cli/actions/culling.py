@@ -1,0 +1,125 @@
+"""Culling a shoot: gathers what is known of its frames, and lists or copies the picks."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stream_app.arrays import Floats, Mask
+from stream_app.client import Client, InvalidInputError
+from stream_app.culling import grouping, sharpness
+from stream_app.culling.choice import Frames, choose
+from stream_app.errors import UnreadableImageError
+from stream_app.images.decoding import decode
+from stream_app.images.folders import Photo, photos_in
+from stream_app.images.metadata import REJECTED, taken
+from stream_app.images.stars import read_stars
+from stream_app.taste.scale import Scale
+from workers.cli.actions.photos import Files, bring_in
+from workers.cli.connection import connect
+from workers.cli.output import counted, show
+from workers.console import progress_bar
+
+LARGEST_SHOOT = 20_000
+
+logger = logging.getLogger(__name__)
+
+
+def cull(folder: Path, keep: int, copy_to: Path | None, options: dict[str, Any]) -> None:
+    if copy_to and (copy_to.is_relative_to(folder) or (copy_to.exists() and any(copy_to.iterdir()))):
+        raise InvalidInputError(f"--copy-to {copy_to} is inside the shoot, or not empty; name a new folder outside it")
+    found = sorted(photos_in(folder, {folder: ""}, _ignore))
+    if len(found) > LARGEST_SHOOT:
+        raise InvalidInputError(f"{folder} has over {LARGEST_SHOOT:,} photos; cull one shoot at a time")
+    with connect(options, creates=True) as connection:
+        bring_in(connection, [folder], options)
+        connection.settle(patience=30)
+        photos = _in_library(Files(connection.client), found)
+        if not photos:
+            raise InvalidInputError(f"{folder} holds no photo that can be read")
+        frames, scores = _frames(connection.client, photos, options["user"])
+    picks = choose(frames, keep)
+
+    logger.info(
+        "Kept %d of %s, from %s in %s; %d had stars",
+        *(len(picks), counted(len(photos), "photo"), counted(len(set(frames.bursts)), "burst")),
+        *(counted(max((pick.scene for pick in picks), default=0), "scene"), frames.starred.sum()),
+    )
+    if copy_to:
+        _copy([photos[pick.frame] for pick in picks], folder, copy_to)
+    names = [photo.path.relative_to(folder).as_posix() for photo in photos]
+    rows = [
+        {
+            "scene": scene,
+            "image": names[frame],
+            "score": float(scores[frame]),
+            "starred": bool(frames.starred[frame]),
+            "alternates": [names[other] for other in alternates],
+            "path": str(photos[frame].path),
+        }
+        for frame, scene, alternates in picks
+    ]
+    show(rows, (str(photos[pick.frame].path) for pick in picks), options)
+
+
+def _ignore(path: Path, cause: str) -> None:
+    """The indexing names the files that cannot be read."""
+
+
+def _in_library(files: Files, photos: Sequence[Photo]) -> list[Photo]:
+    known = []
+    for photo in photos:
+        with suppress(OSError):
+            if id_ := next(filter(None, map(files.id_of, photo.pictures)), None):
+                known.append(photo._replace(id=id_))
+    return known
+
+
+def _frames(client: Client, photos: Sequence[Photo], user: str) -> tuple[Frames, Floats]:
+    """The frames, and their scores on the library's scale."""
+    ids, scale = [photo.id for photo in photos], Scale.parse(client.status().scale)
+    given = {each.image: each.rating for each in client.ratings(user)}
+    if not given:
+        logger.warning("%r has no ratings yet, so this goes by scenes and sharpness, and by others' taste", user)
+    apart = grouping.distances(np.array([image and image.vector for image in client.look_up(ids, vectors=True)]))
+    times = np.array([taken(photo.pictures) for photo in photos], np.float64)
+    bursts, scores = grouping.bursts(apart, times), np.array([each.score for each in client.scores(user, ids)])
+
+    stars = np.array([read_stars(photo, _ignore) or 0 for photo in photos])
+    own = scale.standardise(np.array([given.get(id_, np.nan) for id_ in ids]))
+    starred, rejected = (stars > 0) | ((own > 0) & (stars != REJECTED)), stars == REJECTED
+    standard = np.where(np.isnan(own), scale.standardise(scores), (own + scale.standardise(scores)) / 2)
+    sharp = _sharpness(photos, np.bincount(bursts)[bursts] > 1)
+    return Frames(apart, times, bursts, standard, sharp, starred, rejected), scores
+
+
+def _sharpness(photos: Sequence[Photo], has_rivals: Mask) -> Floats:
+    def measure(row: int) -> float:
+        path = photos[row].path
+        try:
+            return sharpness.sharpness(decode(path.read_bytes(), side=sharpness.SIDE // 2, name=path.name))
+        except (OSError, UnreadableImageError):
+            return 1e-9
+
+    values, rows = np.ones(len(photos)), np.flatnonzero(has_rivals).tolist()
+    with progress_bar("Comparing bursts", len(rows)) as bar, ThreadPoolExecutor(2) as pool:
+        for row, value in zip(rows, pool.map(measure, rows), strict=True):
+            values[row] = value
+            bar.advance()
+    return values
+
+
+def _copy(photos: Sequence[Photo], folder: Path, target: Path) -> None:
+    files = list(dict.fromkeys(file.path for photo in photos for file in photo.files))
+    with progress_bar("Copying", len(files)) as bar:
+        for file in files:
+            copy = target / file.relative_to(folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file, copy)
+            bar.advance()
+    logger.info("Copied %s to %s", counted(len(files), "file"), target)

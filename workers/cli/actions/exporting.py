@@ -1,0 +1,90 @@
+"""Exporting a library, its ratings or a user's scores."""
+
+import io
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+
+from stream_app import clock
+from stream_app.client import Client, NotFoundError, UnavailableError
+from stream_app.events import Rated
+from stream_app.files.archives import END, write_archive
+from stream_app.files.spreadsheet import write_csv
+from workers.cli.connection import connect
+from workers.cli.output import tell
+from workers.console import progress_bar
+
+logger = logging.getLogger(__name__)
+
+
+def export(path: Path, scores: bool, options: dict[str, Any]) -> None:
+    with connect(options) as connection, _whole_or_not_at_all(path) as file:
+        client = connection.client
+        if scores or path.suffix.lower() == ".csv":
+            text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+            if scores:
+                _write_scores(client, options["user"], text)
+            else:
+                _write_ratings(client, text)
+            text.detach()
+        else:
+            status = client.status()
+            write_archive(file, status.encoder, status.scale, _facts(client, "all"), lambda each: _upload(client, each))
+    size = path.stat().st_size
+    tell({"file": str(path), "bytes": size}, f"Wrote {path} ({size / 1e6:,.1f} MB)", options)
+
+
+def _write_scores(client: Client, user: str, text: io.TextIOWrapper) -> None:
+    scores = client.scores(user, (image.id for image in client.images()))
+    rows = [
+        (user, each.image, round(each.score, 4), round(each.stddev or 0, 4))
+        for each in scores
+        if each.score is not None
+    ]
+    write_csv(text, ["user", "image", "score", "stddev"], sorted(rows, key=lambda row: -row[2]))
+
+
+def _write_ratings(client: Client, text: io.TextIOWrapper) -> None:
+    ratings = map(msgspec.json.Decoder(Rated).decode, _facts(client, "ratings"))
+    rows = ((each.user, each.image, each.rating, clock.to_datetime(each.time)) for each in ratings)
+    write_csv(text, ["user", "image", "rating", "time"], rows)
+
+
+def _facts(client: Client, part: str) -> Iterator[bytes]:
+    rest = b""
+    with progress_bar("Exporting") as bar:
+        for piece in client.download("archive", part=part):
+            *lines, rest = (rest + piece).split(b"\n")
+            bar.advance(len(lines))
+            if END in lines:
+                yield from lines[:-1]
+                return
+            yield from lines
+    raise UnavailableError("the service broke the export off; its log has the cause")
+
+
+def _upload(client: Client, digest: str) -> bytes | None:
+    try:
+        return b"".join(client.download("uploads", digest=digest))
+    except NotFoundError:
+        logger.warning("The service lacks the upload %s, so the archive has only its vector", digest)
+        return None
+
+
+@contextmanager
+def _whole_or_not_at_all(path: Path) -> Iterator[BinaryIO]:
+    """It holds everyone's ratings, so only its owner may read it."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        partial = Path(scratch) / path.name
+        partial.touch(0o600)
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)

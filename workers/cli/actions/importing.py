@@ -1,0 +1,186 @@
+"""Importing files. Each is read twice: once to check all of it, and once to send it."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from stream_app import clock
+from stream_app.client import Client, InvalidInputError, Rating, Status
+from stream_app.files.archives import is_archive, open_archive
+from stream_app.files.ratings import RatingRow, read_ratings
+from stream_app.files.tables import BadRow, checked
+from stream_app.files.vectors import encoder_of, holds_vectors, read_vectors
+from stream_app.intake import LONGEST_ID, accept_encoder
+from stream_app.library import DEFAULT_SCALE
+from stream_app.taste.scale import Scale
+from workers.cli.connection import connect, is_new
+from workers.cli.output import counted, tell
+from workers.console import Bar, progress_bar
+
+EXAMPLES = 3
+VECTOR_COLUMNS = ("id", "vector")
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class Tally:
+    images: int = 0
+    ratings: int = 0
+    unmatched: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+def import_files(files: Sequence[Path], options: dict[str, Any]) -> None:
+    if archives := [file for file in files if is_archive(file)]:
+        if len(files) > 1:
+            raise InvalidInputError(f"{archives[0]} is an archive; import it by itself")
+        return _restore(archives[0], options)
+
+    columns = {name: theirs for name, theirs in options["columns"].items() if name in VECTOR_COLUMNS}
+    vectors = {file: _check_vectors(file, columns) for file in files if holds_vectors(file, columns)}
+    if vectors:
+        options["columns"] = {name: theirs for name, theirs in options["columns"].items() if name not in columns}
+    tables = [file for file in files if file not in vectors]
+    new_encoder, tally = next((encoder_of(file) or "none" for file in vectors), None), Tally()
+
+    @cache
+    def count_ratings(scale: Scale) -> dict[Path, int]:
+        return {file: _check_ratings(file, scale, options) for file in tables}
+
+    if (creates := bool(vectors or options["encoder"])) and is_new(options):
+        # A library keeps its scale, so it is made only once the tables are known to fit.
+        count_ratings(options["scale"] or DEFAULT_SCALE)
+        options["encoder"] = options["encoder"] or new_encoder
+    with connect(options, creates=creates) as connection:
+        client = connection.client
+        status = client.status()
+        _check_fit(vectors, status)
+        counts = count_ratings(Scale.parse(status.scale))
+        for file, (count, _) in vectors.items():
+            with progress_bar(f"Importing {file.name}", count) as bar:
+                pairs = (pair for block in read_vectors(file, columns) for pair in zip(*block, strict=True))
+                tally.images += client.add_vectors(_counting(pairs, bar), time=_time_of(client, file), wait=True)
+        for file, count in counts.items():
+            with progress_bar(f"Importing {file.name}", count) as bar:
+                _send_ratings(client, file, _counting(_rows(file, Scale.parse(status.scale), options), bar), tally)
+        connection.settle(patience=60)
+    parts = [counted(tally.images, "vector")] * bool(vectors) + [counted(tally.ratings, "rating")] * bool(tables)
+    sentence = f"Imported {' and '.join(parts)}"
+    if tally.unmatched:
+        sentence += (
+            f"\nRatings that match no image: {tally.unmatched:,}, such as {', '.join(map(repr, tally.examples))}. "
+            "They are kept, and learned when their images come"
+        )
+    return tell(vars(tally), sentence, options)
+
+
+def _check_vectors(file: Path, columns: dict[str, str]) -> tuple[int, int]:
+    """Their number and width."""
+    count = width = 0
+    with progress_bar(f"Checking {file.name}") as bar:
+        for ids, block in read_vectors(file, columns):
+            if long := [row for row, id_ in enumerate(ids, count + 1) if len(id_) > LONGEST_ID]:
+                raise InvalidInputError(f"{file}, row {long[0]}: the id has over {LONGEST_ID} characters")
+            count, width = count + len(ids), block.shape[1]
+            bar.advance(len(ids))
+    if not count:
+        raise InvalidInputError(f"{file}: it holds no vectors")
+    return count, width
+
+
+def _check_fit(vectors: dict[Path, tuple[int, int]], status: Status) -> None:
+    wanted = status.width
+    for file, (_, width) in vectors.items():
+        accept_encoder(encoder_of(file), status.encoder, str(file))
+        if width != (wanted := wanted or width):
+            raise InvalidInputError(
+                f"{file}: its vectors have {width} numbers and the library's have {wanted}; "
+                "make them with the library's encoder, or start another library with --data"
+            )
+
+
+def _check_ratings(file: Path, scale: Scale, options: dict[str, Any]) -> int:
+    with progress_bar(f"Checking {file.name}") as bar:
+        count = sum(1 for _ in _counting(_rows(file, scale, options), bar))
+    if not count:
+        raise InvalidInputError(f"{file}: it has a header and no ratings")
+    return count
+
+
+def _rows(file: Path, scale: Scale, options: dict[str, Any]) -> Iterator[RatingRow]:
+    reading = {name: options[name] for name in ("user", "dates", "decimal", "encoding", "sheet")}
+    source, latest = options["from_scale"], clock.stamp() + clock.SKEW
+
+    def accepted(row: RatingRow) -> RatingRow | BadRow:
+        if row.rating not in (source or scale):
+            remedy = "check --from-scale" if source else "pass --from-scale LOW:HIGH to convert"
+            return BadRow(row.line, f"rating {row.rating:g} is outside the scale {source or scale}; {remedy}")
+        if row.time is not None and not 0 <= row.time <= latest:
+            return BadRow(row.line, "its time is before 1970 or in the future; check --dates")
+        if max(len(row.user), len(row.image)) > LONGEST_ID:
+            return BadRow(row.line, f"an id has over {LONGEST_ID} characters")
+        return row._replace(rating=scale.converted(row.rating, source)) if source else row
+
+    rows = read_ratings(file, options["columns"], **reading)
+    return checked((row if isinstance(row, BadRow) else accepted(row) for row in rows), file)
+
+
+def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], tally: Tally) -> None:
+    imported, known = _time_of(client, file), dict[str, bool]()
+    while batch := list(islice(rows, 10_000)):
+        times = (imported if row.time is None else row.time / clock.SECOND for row in batch)
+        client.add_ratings(
+            Rating(row.user, row.image, row.rating, when) for row, when in zip(batch, times, strict=True)
+        )
+        known = known if len(known) < 500_000 else {}
+        new = list({row.image for row in batch} - known.keys())
+        known |= zip(new, map(bool, client.look_up(new)), strict=True)
+        unmatched = [row.image for row in batch if not known[row.image]]
+        tally.ratings, tally.unmatched = tally.ratings + len(batch), tally.unmatched + len(unmatched)
+        tally.examples = list(dict.fromkeys(tally.examples + unmatched))[:EXAMPLES]
+        while client.status().lag > 100_000:
+            time.sleep(0.2)
+
+
+def _restore(file: Path, options: dict[str, Any]) -> None:
+    with open_archive(file) as archive:
+        header = archive.header
+        options |= {
+            "encoder": options["encoder"] or header.encoder,
+            "scale": options["scale"] or Scale.parse(header.scale),
+        }
+        if (options["encoder"], str(options["scale"])) != (header.encoder, header.scale):
+            raise InvalidInputError(
+                f"{file} has the encoder {header.encoder} and the scale {header.scale}; leave both out"
+            )
+        with connect(options, creates=True) as connection, progress_bar("Restoring", header.facts) as bar:
+            for content in archive.uploads():
+                connection.client.request("PUT", "uploads", content)
+            facts = _counting(archive.facts(), bar)
+            while batch := list(islice(facts, 1000)):
+                connection.client.request("POST", "archive", b"[" + b",".join(batch) + b"]", wait=True)
+            status = connection.settle(patience=60)
+    sentence = (
+        f"Restored {file}; the library has {counted(status.images, 'image')} and {counted(status.ratings, 'rating')}"
+    )
+    tell({"facts": header.facts, "images": status.images, "ratings": status.ratings}, sentence, options)
+
+
+def _time_of(client: Client, file: Path) -> datetime:
+    with file.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256").hexdigest()
+    return datetime.fromisoformat(client.request("POST", "imports", {"digest": digest})["time"])
+
+
+def _counting(items: Iterable[Item], bar: Bar) -> Iterator[Item]:
+    for count, item in enumerate(items, 1):
+        yield item
+        if count % 1000 == 0:
+            bar.advance(1000)

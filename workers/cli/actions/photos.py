@@ -1,0 +1,121 @@
+"""Getting photos into a library, and finding them there again."""
+
+import hashlib
+import logging
+import os
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream_app.client import Client, InvalidInputError
+from workers.cli.connection import Connection, connect
+from workers.cli.output import counted, tell
+from workers.console import progress_bar
+from workers.errands import Errand
+
+logger = logging.getLogger(__name__)
+
+
+class Files:
+    """Finds an image by its file's path or, as the service may be on another machine, by its content."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def id_of(self, file: Path) -> str | None:
+        if id_ := self._ids.get(str(file.parent.resolve() / file.name)):
+            return id_
+        with file.open("rb") as content:
+            return self._ids.get(hashlib.file_digest(content, "sha256").hexdigest())
+
+    @cached_property
+    def _ids(self) -> dict[str | None, str]:
+        return {name: image.id for image in self._client.images() for name in (image.digest, image.path)}
+
+
+def add(paths: Sequence[Path], options: dict[str, Any]) -> None:
+    with connect(options, creates=True) as connection:
+        before, skipped = connection.client.status(), bring_in(connection, paths, options)
+        after = connection.settle(patience=30)
+    added, ratings = after.images - before.images, after.ratings - before.ratings
+    stars = f" and {counted(ratings, 'rating')} by {options['user']}" if ratings > 0 else ""
+    sentence = f"Added {counted(max(0, added), 'photo')}{stars}; the library has {after.images:,}"
+    tell({"added": added, "ratings": ratings, "images": after.images, "skipped": skipped}, sentence, options)
+    if skipped:
+        raise click.ClickException(f"{counted(len(skipped), 'file')} could not be read")
+
+
+def bring_in(connection: Connection, paths: Sequence[Path], options: dict[str, Any]) -> dict[str, str]:
+    """Returns the files that could not be read, with the cause."""
+    from stream_app.images.decoding import SUFFIXES
+
+    if connection.client.status().encoder == "none":
+        raise InvalidInputError("this library takes vectors and reads no photos; use `eyeful import`")
+    wanted: dict[Path, list[Path] | None] = dict.fromkeys(path for path in paths if path.is_dir())
+    loose = defaultdict(list)
+    for file in (path for path in paths if path not in wanted):
+        if file.suffix.lower() not in SUFFIXES:
+            raise InvalidInputError(f"{file} is not named like a photo; for a table or vectors, use `eyeful import`")
+        loose[file.parent].append(file)
+    wanted = {**loose, **wanted}
+    return _index(connection, wanted, options) if connection.errands else _upload(connection.client, wanted, options)
+
+
+def _index(connection: Connection, wanted: dict[Path, list[Path] | None], options: dict[str, Any]) -> dict[str, str]:
+    assert connection.errands
+    for folder, only in wanted.items():
+        errand = Errand(os.fsencode(folder), options["user"], options["unstarred_low"], [*map(os.fsencode, only or ())])
+        file = connection.errands.leave(errand)
+        try:
+            with progress_bar(f"Indexing {folder.name}") as bar:
+                while file.exists():
+                    time.sleep(0.1)
+                    bar.left(max(0, connection.client.status().indexing - 1))
+        finally:
+            file.unlink(missing_ok=True)
+    listed = {each["file"]: each["cause"] for each in connection.client.request("GET", "skipped")["files"]}
+    skipped = {file: cause for file, cause in listed.items() if any(map(Path(file).is_relative_to, wanted))}
+    if not connection.own:
+        for file_, cause in skipped.items():
+            logger.warning("Skipped %r: %s", file_, cause)
+    return skipped
+
+
+def _upload(client: Client, wanted: dict[Path, list[Path] | None], options: dict[str, Any]) -> dict[str, str]:
+    from stream_app.images.folders import photos_in
+    from stream_app.images.stars import StarRules, first_ratings
+    from stream_app.taste.scale import Scale
+
+    skipped, files, scale = {}, Files(client), Scale.parse(client.status().scale)
+
+    def skip(path: Path, cause: str) -> None:
+        skipped[str(path)] = cause
+        logger.warning("Skipped %r: %s", str(path), cause)
+
+    for folder, only in wanted.items():
+        photos, placed = list(photos_in(folder, {folder: f"{folder.name}/"}, skip, only=only)), []
+        with progress_bar(f"Uploading {folder.name}", len(photos)) as bar:
+            for photo in photos:
+                try:
+                    placed.append(photo._replace(id=files.id_of(photo.path) or _uploaded(client, photo.id, photo.path)))
+                except (OSError, InvalidInputError) as error:
+                    skip(photo.path, str(error))
+                bar.advance()
+        ratings = first_ratings(placed, StarRules(options["user"], options["unstarred_low"]), scale, skip)
+        client.add_ratings(((each.user, each.image, each.rating, each.time / 1e6) for each in ratings), wait=True)
+    return skipped
+
+
+def _uploaded(client: Client, id_: str, file: Path) -> str:
+    """Two cards may both hold DCIM/IMG_0001.jpg, and neither must replace the other."""
+    content = file.read_bytes()
+    if client.look_up([id_])[0]:
+        folder, _, name = id_.rpartition("/")
+        id_ = f"{folder}/{hashlib.sha256(content).hexdigest()[:12]}/{name}"
+    client.upload(id_, content, wait=True)
+    return id_

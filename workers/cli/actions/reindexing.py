@@ -1,0 +1,80 @@
+"""Changing the encoder of a library that nothing else has open."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import platformdirs
+
+from stream_app.errors import FencedError, SetupError, UnreadableImageError
+from stream_app.events import pack_vector
+from stream_app.images.decoding import decode
+from stream_app.images.encoders import Encoder, load_encoder
+from stream_app.library import Library
+from stream_app.publishing import unlearned
+from stream_app.reindexing import Original, Reindexing
+from stream_app.replica import Replica
+from workers.cli.options import setting_from
+from workers.cli.output import counted
+from workers.console import printable, progress_bar, start_logging
+from workers.crew import Crew
+from workers.setting import Backends
+
+IMAGES_PER_COMMIT = 32
+
+
+def reindex(name: str, hide_missing: bool, options: dict[str, Any]) -> None:
+    start_logging()
+    setting = setting_from(options)[0]
+    with setting.open(creates=False) as backends:
+        library = backends.library(None, None)
+        if library.settings.encoder == name:
+            click.echo(f"The library has the encoder {name} already")
+            return
+        encoder = load_encoder(name, platformdirs.user_cache_path("eyeful"))
+        _drain(backends, library, setting.data)
+        work = Reindexing(library, name, setting.data / "uploads")
+        try:
+            if encoder:
+                _encode(work, encoder)
+            if (missing := [image.id for image in work.missing().values() if image.live]) and not hide_missing:
+                raise SetupError(
+                    f"the library is as it was, since {counted(len(missing), 'image')} could not be encoded, such as "
+                    f"{printable(missing[0])}; bring their files back, or pass --hide-missing to hide them, with "
+                    "their ratings, until they are added again"
+                )
+            work.switch()
+        except FencedError as error:
+            raise SetupError("a learner is at work on this library; stop every worker, and run this again") from error
+    click.echo(f"The library now has the encoder {name}" + f"; hidden: {len(missing):,}" * bool(missing))
+
+
+def _drain(backends: Backends, library: Library, scratch: Path) -> None:
+    """Vectors that are still in the log are the old encoder's."""
+    if unlearned(library):
+        with Crew() as crew:
+            crew.start(backends.learners(Replica(library, scratch), crew))
+            while unlearned(library) and not crew.fatal:
+                time.sleep(0.1)
+
+
+def _encode(work: Reindexing, encoder: Encoder) -> None:
+    originals = work.remaining()
+    with progress_bar("Encoding", len(originals)) as bar, ThreadPoolExecutor(2) as pool:
+        for start in range(0, len(originals), IMAGES_PER_COMMIT):
+            some = originals[start : start + IMAGES_PER_COMMIT]
+            vectors = zip(some, pool.map(partial(_vector, encoder), some), strict=True)
+            work.put((original, vector) for original, vector in vectors if vector)
+            bar.advance(len(some))
+
+
+def _vector(encoder: Encoder, original: Original) -> bytes | None:
+    try:
+        return pack_vector(
+            encoder.encode_image(decode(original.file.read_bytes(), side=encoder.side, name=original.id))
+        )
+    except (OSError, UnreadableImageError):
+        return None

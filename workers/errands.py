@@ -1,0 +1,38 @@
+"""How a command on this machine asks the service to index a folder.
+
+No route takes a path. An errand is a file in the data folder, so only someone who can write there can leave one.
+"""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+
+class Errand(NamedTuple):
+    """With `only`, just those files of the folder."""
+
+    folder: bytes
+    user: str
+    unstarred_low: bool
+    only: list[bytes]
+
+
+class Errands:
+    def __init__(self, data: Path, namespace: str) -> None:
+        self._folder = data / "errands" / namespace
+
+    def leave(self, errand: Errand) -> Path:
+        """The file goes once the errand is done."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        draft = self._folder / uuid.uuid4().hex
+        draft.write_bytes(msgspec.json.encode(errand))
+        return draft.rename(draft.with_suffix(".json"))
+
+    def waiting(self) -> Iterator[tuple[Path, Errand]]:
+        for file in self._folder.glob("*.json"):
+            with suppress(FileNotFoundError):
+                yield file, msgspec.json.decode(file.read_bytes(), type=Errand)

@@ -1,0 +1,38 @@
+"""One process at a time holds a data folder, and says where it answers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stream_app.errors import SetupError
+
+
+@contextmanager
+def holding(data: Path) -> Iterator[None]:
+    try:
+        lock = FileLock(data / "lock", timeout=0.5).acquire()
+    except Timeout:
+        raise SetupError(
+            f"the library in {data} is open in another process; stop that one, or start another with --data"
+        ) from None
+    with lock:
+        (data / "address").unlink(missing_ok=True)
+        yield
+
+
+def announce(data: Path, address: str) -> None:
+    with suppress(OSError):  # A full disk must not keep the service from answering.
+        (data / "address").write_text(address)
+
+
+def running_at(data: Path) -> str | None:
+    """An address that is left over from a process that has ended may now be another program's."""
+    if not (data / "address").exists():
+        return None
+    try:
+        with FileLock(data / "lock", timeout=0):
+            return None
+    except Timeout:
+        return (data / "address").read_text()
