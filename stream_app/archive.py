@@ -9,12 +9,14 @@ from stream_app import clock, events
 from stream_app.errors import InvalidInputError
 from stream_app.intake import LONGEST_ID, accept_rating, accept_time, accept_vector
 from stream_app.library import Library
+from stream_app.retrieval.feedback import LAST_CODE
 from stream_app.storage import layout
 from stream_app.storage.layout import ONLY, Summary
 from stream_app.taste.scale import Scale
 
 Fact = (
     events.ImageAdded
+    | events.ImageLabelled
     | events.StarsRead
     | events.Rated
     | events.RatingDeleted
@@ -42,9 +44,14 @@ class Export:
         yield from self._new_images()
         yield from sorted([*map(self._selected, selections, selections.values()), *edits.values()], key=_time)
         yield from self._ratings()
+        for id_, labels in layout.EARLY_LABELS.scan(self._store).items():
+            yield from _labelled(id_, labels)
         yield from layout.LETTERS.scan(self._store).values()
         yield from (events.FileImported(digest=d, time=time) for d, time in layout.IMPORTS.scan(self._store).items())
         yield from self._deletions
+        yield from (
+            events.ImageDeleted(id=i, time=time) for i, time in layout.EARLY_DELETIONS.scan(self._store).items()
+        )
 
     def ratings(self) -> Iterator[Fact]:
         self._ids = [image.id for _, image in sorted(layout.IMAGES.scan(self._store).items())]
@@ -61,6 +68,7 @@ class Export:
             sources, stars = layout.SOURCES.read(store, keys), layout.STARS.read(store, keys)
             for key, image in sorted(images.items()):
                 self._ids.append(image.id)
+                yield from _labelled(image.id, image.labels)
                 yield events.ImageAdded(
                     id=image.id,
                     vector=b"" if image.stale else vectors[key],
@@ -106,13 +114,26 @@ class Export:
         )
 
 
+def _labelled(id_: str, labels: layout.Labels) -> Iterator[events.ImageLabelled]:
+    if labels.tags_time >= 0:
+        yield events.ImageLabelled(id=id_, tags=list(labels.tags), time=labels.tags_time)
+    if labels.hidden_time >= 0:
+        yield events.ImageLabelled(id=id_, hidden=labels.hidden, time=labels.hidden_time)
+
+
 def accept(fact: Fact, scale: Scale, width: int | None) -> Fact:
     """An archive is a caller's input like any other. It names no file: photos are found again by their content."""
     names = [getattr(fact, field, "-") for field in ("id", "user", "image", "session")]
     if not all(0 < len(name) <= LONGEST_ID for name in (*names, *getattr(fact, "former_ids", ()))):
         raise InvalidInputError(f"an id is empty or has over {LONGEST_ID} characters; the archive is damaged")
     accept_time(_time(fact) / clock.SECOND, clock.stamp(), "time")
+    codes = [getattr(each, field, None) for each in (fact, getattr(fact, "page", None)) for field in ("code", "into")]
+    sizes = [getattr(getattr(fact, "source", None), field, 0) for field in ("size", "modified")]
+    if not all(code is None or 0 < code <= LAST_CODE for code in codes) or not all(abs(each) < 2**63 for each in sizes):
+        raise InvalidInputError("a number is out of range; the archive is damaged")
     match fact:
+        case events.StarsRead() if not -1 <= fact.stars <= 5:
+            raise InvalidInputError("stars: they are not from -1 to 5; the archive is damaged")
         case events.Rated():
             accept_rating(fact.rating, scale, "rating")
         case events.RatingDeleted() | events.ImageDeleted():

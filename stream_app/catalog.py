@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from stream_app.arrays import Floats, Keys, Mask, grown, unit
+from stream_app.errors import NotFoundError
+from stream_app.shelves import Shelves
 from stream_app.storage.layout import Image
 
 
@@ -18,6 +20,8 @@ class Catalog:
         self.count = 0
         self._live: Mask = np.zeros(1, bool)
         self._vectors: Floats = np.zeros((0, 0), np.float16)
+        self._hidden: Mask = np.zeros(1, bool)
+        self.shelves = Shelves()
         self._aspects: Floats = np.zeros(0, np.float32)
         self._scratch = scratch
 
@@ -29,6 +33,12 @@ class Catalog:
         key = self.keys.get(id_)
         return key if key is not None and self._live[key] else None
 
+    def required(self, id_: str, live: bool = True) -> Keys:
+        """The image's key, as an array."""
+        if (key := self.find(id_) if live else self.keys.get(id_)) is None:
+            raise NotFoundError(f"image: {id_!r} is not in the library; GET /v1/images lists it")
+        return np.array([key])
+
     def find_all(self, ids: Iterable[str]) -> Keys:
         """The keys of those that `find` finds, each once, in the order of the keys."""
         return np.unique(np.array([key for id_ in ids if (key := self.find(id_)) is not None], np.int64))
@@ -37,6 +47,10 @@ class Catalog:
         """An image that the store has and this copy does not have yet is not live."""
         live = self._live
         return (keys >= 0) & (keys < len(live)) & live.take(keys, mode="clip")
+
+    def shown(self, keys: Keys) -> Mask:
+        """A hidden image is live: it still teaches the models, but it is in no answer."""
+        return self.live(keys) & ~self._hidden.take(keys, mode="clip")
 
     def aspect(self, id_: str) -> float | None:
         """Width over height, for an image whose pixels the library has."""
@@ -48,6 +62,8 @@ class Catalog:
 
     def vectors(self, keys: Keys) -> Floats:
         """Of unit length, and not centred."""
+        if not self._vectors.shape[1]:  # Every image is stale.
+            return np.zeros((len(keys), 0), np.float32)
         return self._vectors[keys].astype(np.float32)
 
     def features(self, keys: Keys, centre: Floats) -> Floats:
@@ -67,6 +83,9 @@ class Catalog:
         """New keys must come in order."""
         for key, image in images:
             self.ids[key : key + 1] = [image.id]
+            self._hidden = grown(self._hidden, key + 1)
+            self._hidden[key] = image.labels.hidden
+            self.shelves.put(key, image.id, image.labels.tags)
             self._live = grown(self._live, key + 1)
             self.count += image.live - bool(self._live[key])
             self._aspects = grown(self._aspects, key + 1)

@@ -31,6 +31,36 @@ class UserErased(Record, frozen=True, kw_only=True, tag="user_erased"):
     outright: bool = False
 
 
+class UserMerged(Record, frozen=True, kw_only=True, tag="user_merged"):
+    user: str
+    into: str
+    time: int
+
+
+class UserNamed(Record, frozen=True, kw_only=True, tag="user_named"):
+    """Goes with each `UserMerged`, to the partition of the account, which may have no rating of its own."""
+
+    user: str
+    time: int
+
+
+class Moved(Record, frozen=True, kw_only=True, tag="moved"):
+    """A merged user's rating or deletion, on its way to the account whose hash is `to`."""
+
+    to: str
+    image: str
+    rating: float | None
+    time: int
+    hops: int = 1
+
+
+class UserExpired(Record, frozen=True, kw_only=True, tag="user_expired"):
+    """It does nothing if the user has been active since."""
+
+    user: str
+    active: int
+
+
 class Source(Record, frozen=True, kw_only=True):
     """The file in a photo folder that an image was read from, as it was then."""
 
@@ -60,6 +90,15 @@ class ImageDeleted(Record, frozen=True, kw_only=True, tag="image_deleted"):
     id: str
     time: int
     outright: bool = False
+
+
+class ImageLabelled(Record, frozen=True, kw_only=True, tag="labels"):
+    """What is `None` stays as it is. The image need not have arrived."""
+
+    id: str
+    tags: list[str] | None = None
+    hidden: bool | None = None
+    time: int
 
 
 class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
@@ -158,8 +197,9 @@ class LettersErased(Record, frozen=True, kw_only=True, tag="letters_erased"):
     user: str
 
 
-RatingEvent = Rated | RatingDeleted | UserErased
-ImageEvent = ImageAdded | ImageDeleted | PhotoFound | PhotoLost | StarsRead
+OfAnImage = Rated | RatingDeleted | Moved
+RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired
+ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
 LetterEvent = Refused | LetterDropped | LettersErased
 LibraryEvent = ImageEvent | FolderAdded | FileImported | Selected | CodeEdit | LetterEvent

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from stream_app.arrays import Floats
+from stream_app.arrays import Floats, Keys
 from stream_app.replica import Replica
 from stream_app.storage.layout import RATINGS, Profile
 from stream_app.taste import likes
-from stream_app.taste.model import History
+from stream_app.taste.model import History, Model
 
 
 def history(replica: Replica, user: int | None, profile: Profile, centre: Floats, newest: int | None = None) -> History:
@@ -28,3 +28,18 @@ def history(replica: Replica, user: int | None, profile: Profile, centre: Floats
     kept = order[replica.live(images[order])][-newest if newest else None :]
     features = replica.catalog.features(images[kept], centre)
     return History(images[kept], features, ratings[kept], times[kept], given[kept], np.array(profile.topic_counts))
+
+
+def visitor(replica: Replica, liked: Keys, model: Model) -> History:
+    """The history of someone who has only liked these images, beside some drawn at random that they have not.
+
+    On a scale of stars, a like is the highest rating, and the others get what everyone gives them.
+    """
+    scale, catalog = replica.library.settings.scale, replica.catalog
+    count = likes.NEGATIVES_PER_LIKE * len(liked)
+    drawn = np.setdiff1d(likes.drawn(0, count, model.shared.rated, len(catalog), model.exposure), liked)
+    images = np.concatenate([liked, drawn[catalog.live(drawn)]])
+    features, given = catalog.features(images, model.centre), np.arange(len(images)) < len(liked)
+    others = -1 if scale.likes else model.shared.scores(images, features)
+    ratings = np.where(given, scale.standardise(np.array(scale.high)), others)
+    return History(images, features, ratings, np.zeros(len(images), np.int64), given, model.topics.masses)

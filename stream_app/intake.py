@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from stream_app import clock
 from stream_app.errors import InvalidInputError
-from stream_app.events import ImageAdded, Rated, pack_vector, unpack_vector
+from stream_app.events import ImageAdded, ImageLabelled, Rated, UserMerged, pack_vector, unpack_vector
 from stream_app.records import Record
 from stream_app.taste.scale import Scale
 
@@ -21,6 +21,7 @@ MOST_PICKS = 1000
 Id = Annotated[str, Meta(min_length=1, max_length=LONGEST_ID)] | int
 Vector = Annotated[list[float] | bytes, Meta(description="Numbers, or base64 of little-endian float32")]
 Picks = Annotated[list[Id], Meta(max_length=MOST_PICKS)]
+Tags = Annotated[list[Annotated[str, Meta(min_length=1, max_length=200)]], Meta(max_length=100)]
 Text = Annotated[str, Meta(pattern=r"\S", max_length=LONGEST_TEXT)]
 Time = Annotated[datetime, Meta(tz=True)] | float
 
@@ -29,10 +30,17 @@ class Input(Record, frozen=True, forbid_unknown_fields=True):
     """A misspelt field is an error, since ignoring it would lose what it holds."""
 
 
-class NewImage(Input, frozen=True):
+class NewLabels(Input, frozen=True, kw_only=True):
+    """`tags` replaces the image's tags. What is left out stays as it is."""
+
     id: Id
-    vector: Vector
+    tags: Tags | None = None
+    hidden: bool | None = None
     time: Time | None = None
+
+
+class NewImage(NewLabels, frozen=True, kw_only=True):
+    vector: Vector
 
 
 class NewRating(Input, frozen=True):
@@ -60,15 +68,24 @@ def accept_rating(rating: float, scale: Scale, place: str) -> float:
     return rating
 
 
-def accept_images(images: Sequence[NewImage], width: int | None) -> list[ImageAdded]:
-    """In a library that has no width yet, the first vector sets it."""
-    now, events = clock.stamp(), []
+def accept_images(images: Sequence[NewLabels], width: int | None) -> list[ImageAdded | ImageLabelled]:
+    """In a library that has no width yet, the first vector sets it. Labels go first, so a hidden image never shows."""
+    now, events = clock.stamp(), list[ImageAdded | ImageLabelled]()
     for position, each in enumerate(images):
-        vector = accept_vector(each.vector, width, f"images[{position}].vector")
-        width = len(unpack_vector(vector))
         time = now if each.time is None else accept_time(each.time, now, f"images[{position}].time")
-        events.append(ImageAdded(id=str(each.id), vector=vector, time=time))
+        if (each.tags, each.hidden) != (None, None):
+            events.append(ImageLabelled(id=str(each.id), tags=each.tags, hidden=each.hidden, time=time))
+        if isinstance(each, NewImage):
+            vector = accept_vector(each.vector, width, f"images[{position}].vector")
+            width = len(unpack_vector(vector))
+            events.append(ImageAdded(id=str(each.id), vector=vector, time=time))
     return events
+
+
+def accept_merge(user: Id, into: Id, time: int) -> UserMerged:
+    if str(user) == str(into):
+        raise InvalidInputError("into: it is the same user; name the account that they have signed in to")
+    return UserMerged(user=str(user), into=str(into), time=time)
 
 
 def accept_encoder(named: str | None, own: str, place: str) -> None:

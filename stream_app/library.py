@@ -90,8 +90,8 @@ class Library:
         """Stands for a user wherever the id must not outlive their erasure."""
         return hashlib.blake2b(user.encode(), key=self.settings.secret, digest_size=16).hexdigest()
 
-    def partition_of(self, user: str) -> int:
-        return int(self.user_hash(user), 16) % self.settings.partitions
+    def partition_of(self, user_hash: str) -> int:
+        return int(user_hash, 16) % self.settings.partitions
 
     def user_key(self, partition: int, serial: int) -> int:
         """Partitions hand out interleaved keys, so that they need not ask each other."""

@@ -7,7 +7,19 @@ import msgspec
 
 from stream_app import clock, events
 from stream_app.errors import InvalidInputError
-from stream_app.intake import Id, Input, Picks, Text, Time, Vector, accept_rating, accept_time, accept_vector
+from stream_app.intake import (
+    Id,
+    Input,
+    Picks,
+    Tags,
+    Text,
+    Time,
+    Vector,
+    accept_merge,
+    accept_rating,
+    accept_time,
+    accept_vector,
+)
 from stream_app.taste.scale import Scale
 
 
@@ -39,6 +51,17 @@ class ImageDeleted(Public, frozen=True, tag="image_deleted"):
     id: Id
 
 
+class Labels(Public, frozen=True, tag="labels"):
+    id: Id
+    tags: Tags | None = None
+    hidden: bool | None = None
+
+
+class UserMerged(Public, frozen=True, tag="user_merged"):
+    user: Id
+    into: Id
+
+
 class Selection(Public, frozen=True, tag="selection"):
     """A search that ran anywhere: its query, the results in the order shown, and what the searcher said."""
 
@@ -51,7 +74,7 @@ class Selection(Public, frozen=True, tag="selection"):
     rejected: Picks = []
 
 
-PublicEvent = Rating | RatingDeleted | UserErased | Image | ImageDeleted | Selection
+PublicEvent = Rating | RatingDeleted | UserErased | UserMerged | Image | Labels | ImageDeleted | Selection
 
 _decode = msgspec.json.Decoder(PublicEvent).decode
 
@@ -81,6 +104,10 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int) -> eve
             return events.UserErased(user=str(given.user), time=time)
         case Image():
             return events.ImageAdded(id=str(given.id), vector=accept_vector(given.vector, width, "vector"), time=time)
+        case UserMerged():
+            return accept_merge(given.user, given.into, time)
+        case Labels():
+            return events.ImageLabelled(id=str(given.id), tags=given.tags, hidden=given.hidden, time=time)
         case ImageDeleted():
             return events.ImageDeleted(id=str(given.id), time=time)
     return _accept_selection(given, width, time)

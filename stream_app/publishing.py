@@ -2,12 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby, islice
 
 from msgspec import msgpack
 
 from stream_app.errors import InvalidInputError, UnavailableError
-from stream_app.events import Event, LettersErased, LibraryEvent, RatingEvent, UserErased, teaches_codes
+from stream_app.events import (
+    Event,
+    LettersErased,
+    LibraryEvent,
+    Moved,
+    RatingEvent,
+    UserErased,
+    UserMerged,
+    UserNamed,
+    teaches_codes,
+)
 from stream_app.library import Library
 from stream_app.storage.layout import LIBRARY, PUBLIC
 from stream_app.storage.log import Message
@@ -36,11 +47,16 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
     if (waiting := unlearned(library, public=False)) >= backlog:
         raise UnavailableError(f"the backlog is full, with {waiting} events to learn; send this again shortly")
     by_partition: dict[int, list[Event]] = defaultdict(list)
+    partition_of = cache(lambda user: library.partition_of(library.user_hash(user)))
     for event in events:
-        partition = library.partition_of(event.user) if isinstance(event, RatingEvent) else LIBRARY
-        by_partition[partition].append(event)
+        if isinstance(event, Moved):
+            by_partition[library.partition_of(event.to)].append(event)
+        else:
+            by_partition[partition_of(event.user) if isinstance(event, RatingEvent) else LIBRARY].append(event)
         if isinstance(event, UserErased):
             by_partition[LIBRARY].append(LettersErased(user=event.user))
+        elif isinstance(event, UserMerged):
+            by_partition[partition_of(event.into)].append(UserNamed(user=event.into, time=event.time))
     messages: list[Message] = []
     for partition, own in by_partition.items():
         for _, alike in groupby(own, teaches_codes):

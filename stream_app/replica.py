@@ -1,7 +1,6 @@
 """A worker's copy of the library partition and the model, kept current from the store's change feed."""
 
 import threading
-from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from stream_app.errors import SetupError
 from stream_app.events import unpack_vector
 from stream_app.library import Library
 from stream_app.retrieval.codes import CodeBook
-from stream_app.retrieval.index import Index
+from stream_app.retrieval.index import Index, Wanted
 from stream_app.storage import layout
 from stream_app.storage.layout import LIBRARY, MODEL, ONLY, Change, Space, Summary
 from stream_app.taste.model import Model
@@ -57,9 +56,9 @@ class Replica:
     def live(self, keys: Keys) -> Mask:
         return self.catalog.live(keys)
 
-    def candidates(self, direction: Floats, count: int, without: Collection[int] = ()) -> Keys:
+    def candidates(self, direction: Floats, count: int, wanted: Wanted | None = None, share: float = 1) -> Keys:
         with self.lock:
-            return self._index.candidates(direction, count, without)
+            return self._index.candidates(direction, count, wanted or self.live, share)
 
     def refresh(self) -> None:
         with self.lock:

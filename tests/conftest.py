@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
@@ -11,6 +13,13 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True, scope="session")
 def one_thread_as_in_the_service():
     threadpool_limits(1)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def users_fall_into_the_same_partitions_every_time():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("stream_app.library.secrets", SimpleNamespace(token_bytes=bytes))
+        yield
 
 
 @pytest.fixture

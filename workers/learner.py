@@ -5,12 +5,14 @@ from collections.abc import Callable
 from functools import partial
 
 from stream_app.errors import UnavailableError
+from stream_app.learning.expiry import Expiry
 from stream_app.learning.fitting import Fitter
 from stream_app.learning.library import LibraryLearner
 from stream_app.learning.partition import Learner
 from stream_app.learning.public import Forwarder
 from stream_app.learning.ratings import RatingLearner
-from stream_app.publishing import unlearned
+from stream_app.library import Library
+from stream_app.publishing import publish, unlearned
 from stream_app.replica import Replica
 from stream_app.storage.layout import LIBRARY, PUBLIC
 from stream_app.storage.log import Entry
@@ -38,6 +40,14 @@ def learning_loops(replica: Replica) -> dict[str, Loop]:
     library = replica.library
     each = (partition_loops(replica, p, library.log.read) for p in (LIBRARY, *library.rating_partitions))
     return {name: loop for loops in each for name, loop in loops.items()}
+
+
+def expire(library: Library, expiry: Expiry, shift: Shift) -> None:
+    """Any number of processes may run this."""
+    while shift.goes_on():
+        if due := expiry.due(library.store):
+            publish(library, due)
+        shift.wait(min(max(expiry.seconds / 10, 0.5), 3600))
 
 
 def _consume(make: Callable[[], Learner], read: Read, shift: Shift) -> None:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -18,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from stream_app.errors import SetupError
 from stream_app.images.encoders import Deferred, Encoder, load_encoder
 from stream_app.images.stars import StarRules
+from stream_app.learning.expiry import Expiry
 from stream_app.library import DEFAULT_ENCODER, remembered_settings
 from stream_app.publishing import BACKLOG
 from stream_app.replica import Replica
@@ -25,6 +27,7 @@ from stream_app.taste.scale import Scale
 from workers.crew import Crew
 from workers.errands import Errands
 from workers.indexer import Indexer
+from workers.learner import expire
 from workers.presence import announce
 from workers.query.app import create_app, create_health_app
 from workers.query.guard import is_loopback
@@ -49,6 +52,8 @@ class Role:
     encoder: str | None = None
     scale: Scale | None = None
     backlog: int = BACKLOG
+    expire_after: float | None = None
+    expire_prefix: str = ""
     accept_loss: bool = False
     brief: bool = False
     creates: bool = True
@@ -108,6 +113,8 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
             backends.mend(replica)
         replica.library.check_log()
         loops, indexer = backends.learners(replica, crew) if role.learns else {}, None
+        if role.expire_after:
+            loops["expiry"] = partial(expire, replica.library, Expiry(role.expire_after, role.expire_prefix))
         if encoder:
             folders = dict.fromkeys(role.folders, StarRules(role.user, role.unstarred_low))
             indexer = Indexer(replica, encoder, folders, Errands(setting.data, setting.namespace))

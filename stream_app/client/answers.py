@@ -43,6 +43,8 @@ class Image(Record, frozen=True):
     vector: list[float] | None = None
     path: str | None = None
     digest: str | None = None
+    tags: tuple[str, ...] = ()
+    hidden: bool = False
 
 
 class Score(Record, frozen=True):

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
 
 import msgspec
 
@@ -27,6 +27,16 @@ class Request(NamedTuple):
     files: Sequence[tuple[str, bytes]] = ()
 
 
+class Options(TypedDict, total=False):
+    """What every ranking takes. A result has all the `tags`, and an id below the `folder`."""
+
+    n: int
+    liked: Iterable[Id]
+    tags: Iterable[str]
+    folder: str | None
+    exclude: Iterable[Id]
+
+
 class Now:
     """Yielded in place of a request, for the time on the service's clock."""
 
@@ -42,8 +52,9 @@ def publish(events: Iterable[Mapping[str, Any]], *, wait: bool = False) -> Call[
     """Sends public events in batches, and returns their number. With `wait`, they are learned by then."""
     sent = 0
     for batch in _batches(events):
-        now = yield Now()
-        timed = [{**event, "time": now if event.get("time") is None else event["time"]} for event in batch]
+        timed = []
+        for event in batch:
+            timed.append({**event, "time": (yield Now())} if event.get("time") is None else event)
         yield Request("POST", "events", {"wait": wait}, timed)
         sent += len(batch)
     return sent
@@ -113,16 +124,42 @@ def look_up(images: Iterable[Id], *, vectors: bool = False) -> Call[list[Image |
     return msgspec.convert(found, list[Image | None])
 
 
-def scores(user: Id, images: Iterable[Id]) -> Call[list[Score]]:
-    """In the order asked."""
-    found = []
+def tag(tags: Iterable[tuple[Id, Iterable[str]]], *, wait: bool = False) -> Call[int]:
+    """Takes ids with the tags that are to replace theirs."""
+    return (yield from publish(({"type": "labels", "id": id_, "tags": _listed(own)} for id_, own in tags), wait=wait))
+
+
+def hide(images: Iterable[Id], *, hidden: bool = True, wait: bool = False) -> Call[int]:
+    """A hidden image is in no answer, and its ratings still teach."""
+    return (yield from publish(({"type": "labels", "id": id_, "hidden": hidden} for id_ in _listed(images)), wait=wait))
+
+
+def merge_users(user: Id, *, into: Id, wait: bool = False) -> Call[None]:
+    """Moves an anonymous user's ratings into the account that they have signed in to."""
+    yield Request("POST", "users/merges", {"wait": wait}, {"user": user, "into": into})
+
+
+def scores(user: Id | None, images: Iterable[Id], *, liked: Iterable[Id] = ()) -> Call[list[Score]]:
+    """In the order asked. What a visitor has `liked` can stand in for a user, here and in the calls below."""
+    found, person = [], {"user": user, "liked": _listed(liked)}
     for batch in _batches(images):
-        found += (yield Request("POST", "scores", body={"user": user, "images": batch}))["scores"]
+        found += (yield Request("POST", "scores", body=person | {"images": batch}))["scores"]
     return msgspec.convert(found, list[Score])
 
 
-def recommendations(user: Id, *, n: int = 24, variety: float = 1) -> Call[Page]:
-    return msgspec.convert((yield Request("GET", "recommendations", {"user": user, "n": n, "variety": variety})), Page)
+def recommendations(
+    user: Id | None = None, *, variety: float = 1, cursor: str | None = None, **options: Unpack[Options]
+) -> Call[Page]:
+    body = {"user": user, "variety": variety, "cursor": cursor, **_plain(options)}
+    return msgspec.convert((yield Request("POST", "recommendations", body=body)), Page)
+
+
+def similar(
+    image: Id, *, user: Id | None = None, taste: float = 1, cursor: str | None = None, **options: Unpack[Options]
+) -> Call[Page]:
+    """More like this. It opens no session."""
+    body = {"image": image, "user": user, "taste": taste, "cursor": cursor, **_plain(options)}
+    return msgspec.convert((yield Request("POST", "similar", body=body)), Page)
 
 
 def questions(user: Id, *, n: int = 10) -> Call[Page]:
@@ -137,20 +174,36 @@ def search(
     vector: Iterable[float] | None = None,
     file: bytes | None = None,
     user: Id | None = None,
-    n: int = 24,
+    taste: float = 1,
+    **options: Unpack[Options],
 ) -> Call[Session]:
     """The preliminary query, by one of a text, a library image, a vector and the content of a file."""
     packed = None if vector is None else _packed(vector)
-    body = {"text": text, "image": image, "vector": packed, "user": user, "n": n}
+    body = {"text": text, "image": image, "vector": packed, "user": user, "taste": taste, **_plain(options)}
     files = [] if file is None else [("query", file)]
     return msgspec.convert((yield Request("POST", "sessions", body=body, files=files)), Session)
+
+
+def rerank(
+    candidates: Iterable[Id | tuple[Id, float]],
+    *,
+    text: str | None = None,
+    user: Id | None = None,
+    taste: float = 1,
+    **options: Unpack[Options],
+) -> Call[Session]:
+    """Orders your own results, given as ids or as ids with their relevance. `text` is what was searched for."""
+    pairs = (each if isinstance(each, tuple | list) else (each, None) for each in candidates)
+    listed = [{"image": image, "relevance": relevance} for image, relevance in pairs]
+    body = {"candidates": listed, "text": text, "user": user, "taste": taste, **_plain(options)}
+    return msgspec.convert((yield Request("POST", "sessions", body=body)), Session)
 
 
 def select(
     session: str, selected: Iterable[Id], *, rejected: Iterable[Id] = (), n: int = 24, wait: bool = False
 ) -> Call[Page]:
     """The final query. The picks also teach the label codes."""
-    body = {"session": session, "selected": list(selected), "rejected": list(rejected), "n": n}
+    body = {"session": session, "selected": _listed(selected), "rejected": _listed(rejected), "n": n}
     return msgspec.convert((yield Request("POST", "selections", {"wait": wait}, body)), Page)
 
 
@@ -167,8 +220,24 @@ def _listing(path: str, query: dict[str, Any]) -> Call[list[Any]]:
     return rows
 
 
+def _plain(options: Options) -> dict[str, Any]:
+    return {
+        name: value if name in ("n", "folder") else _listed(value) for name, value in dict[str, Any](options).items()
+    }
+
+
+def _listed(items: Iterable[T]) -> list[T]:
+    return list(_not_text(items))
+
+
+def _not_text(items: Iterable[T]) -> Iterable[T]:
+    if isinstance(items, str):
+        raise TypeError(f"{items!r} would be taken letter by letter; put it in a list")
+    return items
+
+
 def _batches(items: Iterable[T]) -> Iterator[list[T]]:
-    rest = iter(items)
+    rest = iter(_not_text(items))
     while batch := list(islice(rest, BATCH)):
         yield batch
 

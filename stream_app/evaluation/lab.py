@@ -98,6 +98,6 @@ class Lab:
     ) -> list[str]:
         """Returns the final results, and then learns the selection."""
         session, event = self.searcher.select(session.id, list(map(str, selected)), list(map(str, rejected)))
-        results = self.searcher.final(self.searcher.keep(session), count)
+        results = self.searcher.final(session, count)
         self.learn(event)
         return results

@@ -35,6 +35,7 @@ class Deferred:
     """An encoder that is loaded, and perhaps downloaded, only once it has something to encode."""
 
     def __init__(self, name: str, cache: Path) -> None:
+        self.name = name
         self.width, self.side, self.reads_text = _TRAITS[name]
         self._load, self._loading = functools.cache(functools.partial(load_encoder, name, cache)), threading.Lock()
 

@@ -68,7 +68,8 @@ def taken(files: Sequence[Path]) -> float | None:
 
 
 def _packet(file: Path) -> bytes | None:
-    with suppress(Exception), Image.open(file, formats=tuple(FORMATS)) as image:  # The encoder names a damaged file.
+    # The encoder names a damaged file.
+    with file.open("rb") as content, suppress(Exception), Image.open(content, formats=tuple(FORMATS)) as image:
         if image.format == "PNG" and "xmp" not in image.info:
             image.load()  # Its text may follow the pixels.
         packet = image.info.get("xmp")

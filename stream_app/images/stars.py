@@ -24,13 +24,13 @@ class StarRules(NamedTuple):
 
 
 def read_stars(photo: Photo, skip: Skip) -> int | None:
-    """The newest sidecar's stars, or else the photo's own. `None` if no file says, or if one cannot be read."""
+    """The newest sidecar's stars, or else the photo's own. `None` if no file says, or if one is damaged."""
     for file in *(each.path for each in photo.sidecars), *photo.pictures:
         try:
             if (stars := stars_of(file)) is not None:
                 return stars
-        except (OSError, InvalidInputError) as error:
-            skip(file, getattr(error, "strerror", None) or str(error))
+        except InvalidInputError as error:
+            skip(file, str(error))
             return None
     return UNRATED if photo.sidecars else None
 
@@ -44,7 +44,13 @@ def star_events(
         before = known(photo.id) or StarsRead(id=photo.id, stamp="", stars=UNRATED)
         states[photo] = state = before.but(id=photo.id, stamp=photo.stamp)
         if before.stamp != photo.stamp:
-            if (stars := read_stars(photo, skip)) is not None and stars != before.stars:
+            try:
+                stars = read_stars(photo, skip)
+            except OSError as error:  # It may pass, so nothing is recorded and the next scan tries again.
+                skip(Path(error.filename or photo.path), error.strerror or str(error))
+                del states[photo]
+                continue
+            if stars is not None and stars != before.stars:
                 states[photo] = state = state.but(stars=stars, assumed=False)
                 time = clock.stamp() if before.stamp or before.stars else min(photo.touched // 1000, clock.stamp())
                 yield _rating(photo.id, stars, time, rules, scale)

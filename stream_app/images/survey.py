@@ -73,7 +73,14 @@ def survey(
 
     gone = {key: paths[key] for key in sources.keys() - {event.key for event in found} if paths[key] not in on_disk}
     matched = {event.id for event in found}
-    found += _twins([photo for photo in others if photo.id not in matched], gone)
+    unmatched, held = [photo for photo in others if photo.id not in matched], {paths[key]: key for key in sources}
+    found += _twins(unmatched, gone)
+    # A deleted photo is not encoded again, but it must still be known when it is edited and then moved.
+    found += [
+        PhotoFound(key=key, id=photo.id, source=source_of(photo, digest))
+        for photo in unmatched
+        if (key := held.get(photo.path)) is not None and images[key].deleted and (digest := _digest(photo.path))
+    ]
     moved, placed = (
         {event.key for event in found},
         {e.id for e in found if images[e.key].deleted or not images[e.key].stale},
@@ -121,6 +128,7 @@ def _twins(photos: Sequence[Photo], gone: Mapping[int, Path]) -> list[PhotoFound
         for photo in photos
         if (key := shots.get((photo.path.parent, photo.path.stem))) is not None
         and (is_raw(photo.id) or is_raw(gone[key].name))
+        and not os.path.lexists(gone[key])
         and (digest := _digest(photo.path))
     ]
 

@@ -1,19 +1,28 @@
 """The facts about images: their keys, ids, vectors and files."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from stream_app.arrays import Floats, unit
-from stream_app.events import ImageAdded, ImageDeleted, ImageEvent, PhotoFound, PhotoLost, StarsRead, unpack_vector
+from stream_app.events import (
+    ImageAdded,
+    ImageDeleted,
+    ImageEvent,
+    ImageLabelled,
+    PhotoFound,
+    PhotoLost,
+    StarsRead,
+    unpack_vector,
+)
 from stream_app.storage import layout
-from stream_app.storage.layout import ONLY, Image, Space, Summary
+from stream_app.storage.layout import ONLY, Image, Labels, Space, Summary
 from stream_app.storage.transaction import Transaction
 
 # The centre is the mean of the library and this many zero vectors, so that three photos still differ from it.
 CENTRE_PRIOR = 10
 # It is renewed once the mean has moved by this share of the images' distance from it.
 CENTRE_DRIFT = 0.01
+# The least cosine between a photo and an edit of it.
+EDITED = 0.6
 
 
 class ImageLedger:
@@ -23,11 +32,15 @@ class ImageLedger:
         self.vectors = transaction[layout.vectors_in(space)]
         self._transaction, self._space = transaction, space
         self._images, self._aliases = transaction[layout.IMAGES], transaction[layout.ALIASES]
+        self._early, self._deletions = transaction[layout.EARLY_LABELS], transaction[layout.EARLY_DELETIONS]
+        self._sources = transaction[layout.SOURCES]
         self._summary = transaction[layout.SUMMARY][ONLY] or Summary()
         self._arrived: list[Floats] = []
 
-    def prefetch(self, ids: Iterable[str]) -> None:
+    def prefetch(self, ids: list[str]) -> None:
         self._aliases.prefetch(ids)
+        self._early.prefetch(ids)
+        self._deletions.prefetch(ids)
 
     def fault(self, event: ImageAdded) -> str | None:
         """The first vector fixes the width, and another may have been accepted before that was known."""
@@ -44,9 +57,12 @@ class ImageLedger:
             case ImageAdded():
                 self._add(event)
             case ImageDeleted():
-                key = self._aliases[event.id]
-                if key is not None and (image := self._images[key]) and (event.outright or event.time >= image.time):
+                if (key := self._aliases[event.id]) is None:
+                    self._deletions[event.id] = max(event.time, self._deletions[event.id] or 0)
+                elif (image := self._images[key]) and (event.outright or event.time >= image.time):
                     self._put(key, image.but(deleted=True, time=max(event.time, image.time)))
+            case ImageLabelled():
+                self._label(event)
             case PhotoFound():
                 self._find(event)
             case StarsRead() if (key := self._aliases[event.id]) is not None:
@@ -66,15 +82,18 @@ class ImageLedger:
 
     def _add(self, event: ImageAdded) -> None:
         (key, known), from_folder = self._holder(event.id), bool(event.source and event.source.path)
-        # Neither a late duplicate nor reading its folder again brings a deleted image back.
-        if known and known.deleted and (event.time <= known.time or from_folder):
+        if self._is_outdated(event, known, from_folder):
             return
-        if known and (event.time < known.time or not event.vector) and not from_folder:
-            return
+        if key is not None and known and known.lost and from_folder and not self._resembles(key, event):
+            self._displace(key, known)
+            key, known = None, None
         if key is None:
             key = self._summary.keys
+            self._images.assume_absent(key)
             self._summary = self._summary.but(keys=key + 1)
         image = known or Image(event.id, event.time)
+        if labels := self._early[event.id]:
+            image, self._early[event.id] = image.but(labels=labels), None
         image = image.but(time=event.time, deleted=False, lost=event.lost, stale=not event.vector)
         has_pixels = event.upload or event.source
         self._put(key, image.but(upload=event.upload, aspect=event.aspect) if has_pixels else image)
@@ -84,10 +103,45 @@ class ImageLedger:
             if known:
                 self._revise()
         if event.source and (from_folder or not known):
-            self._transaction[layout.SOURCES][key] = event.source
+            self._sources[key] = event.source
+        elif known and not event.source and not known.live:
+            self._sources[key] = None  # It is the caller's image now, and no file's absence may hide it.
         for id_ in event.former_ids:
             if self._aliases[id_] is None:
                 self._aliases[id_] = key
+
+    def _is_outdated(self, event: ImageAdded, known: Image | None, from_folder: bool) -> bool:
+        """Neither a late duplicate nor reading its folder again brings back an image that is deleted or has moved."""
+        if known and known.deleted:
+            return event.time <= known.time or from_folder
+        if known:
+            return (event.time < known.time or not event.vector) and not from_folder
+        moved = None if (key := self._aliases[event.id]) is None else self._images[key]
+        return event.time <= (moved.time if moved else self._deletions[event.id] or -1) and not from_folder
+
+    def _resembles(self, key: int, event: ImageAdded) -> bool:
+        """Whether a file that has taken a lost photo's name is that photo, edited."""
+        space, old = self._transaction[layout.SPACES][self._space], self.vectors[key]
+        if not (space and old):
+            return True
+        before, after = unit(unit(np.array([unpack_vector(old), unpack_vector(event.vector)], float)) - space.centre)
+        return bool(before @ after >= EDITED)
+
+    def _displace(self, key: int, image: Image) -> None:
+        self._put(key, image.but(id=f"{image.id} (replaced {key})", lost=True))
+
+    def _label(self, event: ImageLabelled) -> None:
+        key = self._aliases[event.id]
+        image = None if key is None else self._images[key]
+        labels = image.labels if image else self._early[event.id] or Labels()
+        if event.tags is not None and event.time >= labels.tags_time:
+            labels = labels.but(tags=tuple(dict.fromkeys(event.tags)), tags_time=event.time)
+        if event.hidden is not None and event.time >= labels.hidden_time:
+            labels = labels.but(hidden=event.hidden, hidden_time=event.time)
+        if key is not None and image:
+            self._put(key, image.but(labels=labels))
+        else:
+            self._early[event.id] = labels
 
     def _find(self, event: PhotoFound) -> None:
         if (image := self._images[event.key]) is None:
@@ -95,9 +149,9 @@ class ImageLedger:
         key, displaced = self._holder(event.id)
         if displaced and key is not None and key != event.key:
             # Its file was overwritten, or its own move follows. Either way it keeps its ratings.
-            self._put(key, displaced.but(id=f"{event.id} (replaced {key})", lost=True))
+            self._displace(key, displaced)
         self._put(event.key, image.but(id=event.id, lost=False))
-        self._transaction[layout.SOURCES][event.key] = event.source
+        self._sources[event.key] = event.source
 
     def _holder(self, id_: str) -> tuple[int, Image] | tuple[None, None]:
         """The image whose present id this is. An id that an image has moved away from is free."""

@@ -3,11 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from stream_app.events import Rated, RatingDeleted, RatingEvent, UserErased
-from stream_app.library import Library
-from stream_app.storage.layout import PENDING, RATINGS, USERS, WAITING, Rating, User
+from stream_app import clock
+from stream_app.events import (
+    Moved,
+    OfAnImage,
+    Rated,
+    RatingDeleted,
+    RatingEvent,
+    UserErased,
+    UserExpired,
+    UserMerged,
+    UserNamed,
+)
+from stream_app.replica import Replica
+from stream_app.storage.layout import ACTIVITY_GRAIN, PENDING, RATINGS, USERS, WAITING, Rating, User
 from stream_app.storage.store import Store
 from stream_app.storage.transaction import Transaction
+
+# Users who merge into each other at the same moment would otherwise pass their ratings round for ever.
+MOST_HOPS = 8
 
 Waiting = defaultdict[str, set[int]]
 """For each image id that has not arrived, the keys of the users who have rated it."""
@@ -26,14 +40,16 @@ class RatingLedger:
 
     `before` holds, for each user and image key whose rating has changed, the value that it had, if any.
     `pending` holds the change in each user's number of pending ratings.
+    `moved` must be published before the commit.
     """
 
-    def __init__(self, transaction: Transaction, library: Library, partition: int, waiting: Waiting, keys: int) -> None:
+    def __init__(self, transaction: Transaction, replica: Replica, partition: int, waiting: Waiting, keys: int) -> None:
         self.keys = keys
         self.before: dict[tuple[int, int], float | None] = {}
         self.pending: Counter[int] = Counter()
-        self._library, self._partition, self._waiting = library, partition, waiting
-        self._likes = library.settings.scale.likes
+        self.moved: list[Moved] = []
+        self._library, self._partition, self._waiting = replica.library, partition, waiting
+        self._ids, self._likes = replica.catalog.ids, replica.library.settings.scale.likes
         self._users, self._ratings = transaction[USERS], transaction[RATINGS]
         self._pending, self._waiting_rows = transaction[PENDING], transaction[WAITING]
 
@@ -47,53 +63,79 @@ class RatingLedger:
 
     def apply(self, events: Sequence[RatingEvent], images: Mapping[str, int]) -> None:
         """`images` has the key of each image id in the events that has arrived."""
-        hashes = {user: self._library.user_hash(user) for user in {event.user for event in events}}
-        self._users.prefetch(hashes.values())
+        hashes = {user: self._library.user_hash(user) for user in {e.user for e in events if not isinstance(e, Moved)}}
+        owned = [(event.to if isinstance(event, Moved) else hashes[event.user], event) for event in events]
+        self._users.prefetch({hashed for hashed, _ in owned})
+        users, now = {hashed: self._users[hashed] or self._enrol() for hashed in dict(owned)}, clock.stamp()
         self._ratings.prefetch(
-            (user.key, images[event.image])
-            for event in events
-            if not isinstance(event, UserErased) and event.image in images and (user := self._users[hashes[event.user]])
+            (users[hashed].key, images[event.image])
+            for hashed, event in owned
+            if isinstance(event, OfAnImage) and event.image in images and self._users[hashed]
         )
-        for event in events:
-            hashed = hashes[event.user]
-            user = self._users[hashed] or self._enrol(hashed)
-            if isinstance(event, UserErased):
-                self._users[hashed] = self._erased(user, event)
-                continue
-            if user.erased is not None and event.time <= user.erased:
-                continue
-            if user.id is None and isinstance(event, Rated):
-                self._users[hashed] = user.but(id=event.user)
-            if (image := images.get(event.image)) is not None:
-                self._put(user.key, image, self._after(self._ratings[user.key, image], event))
+        for hashed, event in owned:
+            user = users[hashed]
+            if isinstance(event, UserExpired):
+                user = self._erased(user, 0, outright=True) if user.id and user.active == event.active else user
+            elif isinstance(event, UserErased):
+                user = self._erased(user, event.time, event.outright) if _admits(user, event) else user
+            elif _admits(user, event):
+                user = self._heard(user, event, images)
+                user = user.but(active=now) if now - user.active > ACTIVITY_GRAIN else user
+            users[hashed] = user
+        self._users.written |= {hashed: user for hashed, user in users.items() if user != self._users[hashed]}
+
+    def _heard(self, user: User, event: OfAnImage | UserMerged | UserNamed, images: Mapping[str, int]) -> User:
+        if isinstance(event, UserMerged):
+            return self._merged(user, self._library.user_hash(event.into))
+        if not isinstance(event, UserNamed):
+            image = images.get(event.image)
+            old = self._pending[user.key, event.image] if image is None else self._ratings[user.key, image]
+            settled = _settle(old, _stated(event, old), self._likes)
+            new: Rating | None = settled
+            hops = event.hops if isinstance(event, Moved) else 0
+            if user.into and hops < MOST_HOPS and new != old:
+                self.moved.append(
+                    Moved(to=user.into, image=event.image, rating=settled.value, time=settled.time, hops=hops + 1)
+                )
+                new = _tombstone(settled)
+            if image is None:
+                self._put_pending(user.key, event.image, new)
             else:
-                self._put_pending(user.key, event.image, self._after(self._pending[user.key, event.image], event))
+                self._put(user.key, image, new)
+        if user.id is None and not user.into and isinstance(event, Rated | UserNamed):
+            return user.but(id=event.user)
+        return user
 
-    def _after(self, old: Rating | None, event: Rated | RatingDeleted) -> Rating:
-        if isinstance(event, Rated):
-            return _settle(old, Rating(event.rating, event.time), self._likes)
-        # No retry of the rating that it removes may get past the tombstone.
-        time = max(old.time, event.time) if old and event.outright and event.time > old.deleted else event.time
-        return _settle(old, Rating(None, time, deleted=time), self._likes)
+    def _merged(self, user: User, into: str) -> User:
+        """The user's own deletions stay here, to shut out late duplicates, and take nothing from the account."""
+        for (_, image), rating in self._ratings.rows(user.key).items():
+            self._move(into, self._ids[image], rating)
+            self._put(user.key, image, _tombstone(rating))
+        for (_, id_), rating in self._pending.rows(user.key).items():
+            self._move(into, id_, rating)
+            self._put_pending(user.key, id_, _tombstone(rating))
+        return user.but(id=None, into=into)
 
-    def _enrol(self, hashed: str) -> User:
-        user = self._users[hashed] = User(self._library.user_key(self._partition, self.keys), id=None)
+    def _move(self, into: str, image: str, rating: Rating) -> None:
+        if rating.value is not None:
+            self.moved.append(Moved(to=into, image=image, rating=rating.value, time=rating.time))
+
+    def _enrol(self) -> User:
+        user = User(self._library.user_key(self._partition, self.keys), id=None)
         self.keys += 1
         self._ratings.assume_empty(user.key)
         self._pending.assume_empty(user.key)
         return user
 
-    def _erased(self, user: User, event: UserErased) -> User:
-        if user.erased is not None and event.time <= user.erased:
-            return user
+    def _erased(self, user: User, time: int, outright: bool) -> User:
         ratings, pending = self._ratings.rows(user.key), self._pending.rows(user.key)
-        times = [rating.time for rating in (*ratings.values(), *pending.values())]
-        time = max([event.time, *times]) if event.outright else event.time
+        latest = max((rating.time for rating in (*ratings.values(), *pending.values())), default=0)
+        time = max(time, user.erased or 0, latest if outright else 0)
         for (_, image), rating in ratings.items():
             self._put(user.key, image, rating if rating.time > time else None)
         for (_, id_), rating in pending.items():
             self._put_pending(user.key, id_, rating if rating.time > time else None)
-        return User(user.key, id=user.id if max(times, default=0) > time else None, erased=time)
+        return user.but(erased=time) if latest > time else User(user.key, id=None, erased=time)
 
     def _put(self, user: int, image: int, rating: Rating | None) -> None:
         if (old := self._ratings[user, image]) != rating:
@@ -110,6 +152,26 @@ class RatingLedger:
             self._waiting[id_].discard(user)
             if not self._waiting[id_]:
                 del self._waiting[id_]
+
+
+def _admits(user: User, event: OfAnImage | UserErased | UserMerged | UserNamed) -> bool:
+    return user.erased is None or event.time > user.erased or _is_outright(event)
+
+
+def _is_outright(event: RatingEvent) -> bool:
+    return isinstance(event, RatingDeleted | UserErased) and event.outright
+
+
+def _stated(event: OfAnImage, old: Rating | None) -> Rating:
+    if not isinstance(event, RatingDeleted) and event.rating is not None:
+        return Rating(event.rating, event.time)
+    # No retry of the rating that it removes may get past the tombstone.
+    time = max(old.time, event.time) if old and _is_outright(event) else event.time
+    return Rating(None, time, deleted=time)
+
+
+def _tombstone(rating: Rating) -> Rating | None:
+    return Rating(None, rating.deleted, rating.deleted) if rating.deleted >= 0 else None
 
 
 def _settle(old: Rating | None, new: Rating, likes: bool) -> Rating:

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import re
+from contextlib import suppress
 
 from stream_app import public
 from stream_app.events import ImageAdded, LetterDropped, LetterEvent, Refused, Selected
@@ -48,12 +50,13 @@ def _size(letter: Refused | None) -> int:
 
 
 def _names(content: bytes, user: str) -> bool:
-    """Whether the event is the user's or, if it cannot be read, whether it holds their id.
+    """Whether the event is the user's or, if it cannot be read, whether their id is a word in it.
 
-    >>> _names(b'{"user": 7}', "7"), _names(b'{"user": 1, "image": 7}', "7"), _names(b'{"user": "7", "ima', "7")
-    (True, False, True)
+    >>> [_names(each, "7") for each in (b'{"user": 7}', b'{"image": 7}', b'{"user": "7", "ima', b'{"user": 17, "')]
+    [True, False, True, False]
     """
-    try:
-        return str(json.loads(content)["user"]) == user
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return user.encode() in content or json.dumps(user).encode() in content
+    with suppress(ValueError, RecursionError):
+        if isinstance(event := json.loads(content), dict):
+            return user in (str(event[field]) for field in ("user", "into") if field in event)
+    spellings = b"|".join(re.escape(each.encode()) for each in (user, json.dumps(user)[1:-1]))
+    return bool(re.search(rb"(?<![\w.])(?:%b)(?![\w.])" % spellings, content))

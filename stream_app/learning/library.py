@@ -7,6 +7,7 @@ from stream_app.events import (
     FileImported,
     FolderAdded,
     ImageAdded,
+    ImageLabelled,
     LetterEvent,
     LibraryEvent,
     Selected,
@@ -47,7 +48,7 @@ class LibraryLearner(Learner):
         images = ImageLedger(transaction, self.library.settings.encoder)
         codes = CodeLedger(transaction, self.replica, self._book)
         letters = LetterLedger(transaction)
-        images.prefetch(event.id for event in events if isinstance(event, ImageAdded))
+        images.prefetch([event.id for event in events if isinstance(event, ImageAdded | ImageLabelled)])
         for event in events:
             if isinstance(event, Selected):
                 if fault := codes.fault(event):

@@ -8,8 +8,9 @@ from stream_app.events import Event, Refused
 from stream_app.learning.letters import LONGEST_LETTER
 from stream_app.learning.partition import Learner
 from stream_app.publishing import check_size, publish
-from stream_app.storage.layout import PUBLIC
+from stream_app.storage.layout import CLOCKS, PUBLIC
 from stream_app.storage.log import Entry
+from stream_app.storage.transaction import Transaction
 
 
 class Forwarder(Learner):
@@ -17,13 +18,19 @@ class Forwarder(Learner):
 
     def _learn(self, entries: list[Entry]) -> None:
         transaction = self._begin()
-        publish(self.library, [event for entry in entries if entry.payload for event in self._events(entry)])
+        publish(
+            self.library, [event for entry in entries if entry.payload for event in self._events(entry, transaction)]
+        )
         self.checkpoint = transaction.commit(entries[-1])
 
-    def _events(self, entry: Entry) -> Iterator[Event]:
+    def _events(self, entry: Entry, transaction: Transaction) -> Iterator[Event]:
+        """A timestamp counts milliseconds. The events that share one are a microsecond apart, to keep their order."""
         scale, width, now = self.library.settings.scale, len(self.replica.centre) or None, clock.stamp()
-        time = entry.time if 0 < entry.time <= now + clock.SKEW else now
+        stamp = entry.time if 0 < entry.time <= now + clock.SKEW else now
+        last, following = transaction[CLOCKS][self.partition] or (0, 0)
+        first = following if stamp == last else stamp
         for position, content in enumerate(public.split(entry.payload)):
+            transaction[CLOCKS][self.partition] = stamp, (time := first + position) + 1
             try:
                 yield check_size(public.accept(content, scale, width, time))
             except InvalidInputError as error:

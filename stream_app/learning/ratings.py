@@ -1,13 +1,14 @@
 """The learner of a rating partition."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 
-from stream_app.events import RatingEvent, UserErased
+from stream_app.events import OfAnImage, RatingEvent
 from stream_app.learning.ledger import RatingLedger, waiting_in
 from stream_app.learning.partition import Learner
 from stream_app.learning.profiles import Profiles
-from stream_app.publishing import rating_events
+from stream_app.publishing import publish, rating_events
 from stream_app.replica import Replica
 from stream_app.storage.layout import COVERAGE, DELTAS, ONLY, PROFILES, TALLIES, Coverage, Tally
 from stream_app.storage.log import Entry
@@ -45,16 +46,18 @@ class RatingLearner(Learner):
 
     def _apply(self, events: Sequence[RatingEvent], through: Entry | None) -> None:
         transaction, catalog = self._begin(), self.replica.catalog
-        named = {event.image for event in events if not isinstance(event, UserErased)}
+        named = {event.image for event in events if isinstance(event, OfAnImage)}
         with self.replica.lock:
             images = {id_: catalog.keys[id_] for id_ in named if id_ in catalog.keys}
             unseen = catalog.arrivals[self._arrivals_seen :]
             arrivals = [(id_, catalog.keys[id_]) for id_ in unseen if id_ in self._waiting and id_ in catalog.keys]
             self._arrivals_seen, followed = len(catalog.arrivals), self.replica.commits
 
-        ledger = RatingLedger(transaction, self.library, self.partition, self._waiting, self._tally.keys)
+        ledger = RatingLedger(transaction, self.replica, self.partition, self._waiting, self._tally.keys)
         ledger.admit(arrivals)
         ledger.apply(events, images)
+        if ledger.moved:  # Twice, after a crash, which changes nothing. A full backlog must not stop its own learner.
+            publish(self.library, ledger.moved, backlog=sys.maxsize)
         profiles = Profiles(transaction, self.replica, {user for user, _ in ledger.before} | {*ledger.pending})
         profiles.replace(ledger.before)
         owed = self._tally.owed + REVISITS_PER_RATING * len(ledger.before)

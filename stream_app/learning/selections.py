@@ -34,7 +34,9 @@ class CodeLedger:
             rejected=[],
             time=event.time,
         )
-        selected, rejected = updated(before, self._keys(event.selected), self._keys(event.rejected))
+        selected, rejected = updated(
+            before.selected, before.rejected, *map(self._keys, (event.selected, event.rejected))
+        )
         after = self._selections[event.session] = before.but(selected=selected, rejected=rejected)
         self.learn(event.session, before, after)
 

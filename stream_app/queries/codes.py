@@ -56,7 +56,9 @@ def standing(replica: Replica, number: int, field: str) -> int:
 
 def _listed(replica: Replica, number: int) -> ListedCode:
     code, core = replica.codes[number], np.array(replica.codes.core(number), np.int64)
-    members = {replica.catalog.ids[key]: code.members[key].confidence for key in core[replica.live(core)].tolist()}
+    members = {
+        replica.catalog.ids[key]: code.members[key].confidence for key in core[replica.catalog.shown(core)].tolist()
+    }
     best = [id_ for id_, confidence in members.items() if confidence][:IMAGES_PER_CODE]
     images = [Member(image=id_, aspect=replica.catalog.aspect(id_), confidence=members[id_]) for id_ in best]
     return ListedCode(number, code.name or None, code.confidence, images)

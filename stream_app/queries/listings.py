@@ -21,6 +21,8 @@ class ListedImage(Record, frozen=True, omit_defaults=True):
     vector: list[float] | None = None
     path: str | None = None
     digest: str | None = None
+    tags: tuple[str, ...] = ()
+    hidden: bool = False
 
 
 class ImagePage(Record, frozen=True):
@@ -69,12 +71,18 @@ def look_up(replica: Replica, ids: list[str], with_vectors: bool, with_files: bo
 
 
 def images(
-    replica: Replica, cursor: str | None, count: int, with_vectors: bool = False, with_files: bool = False
+    replica: Replica,
+    cursor: str | None,
+    count: int,
+    with_vectors: bool = False,
+    with_files: bool = False,
+    hidden: bool = False,
 ) -> ImagePage:
-    """In the order of their arrival."""
+    """In the order of their arrival: the hidden images, or else all the others."""
     replica.refresh()
     live = replica.catalog.live_keys()
-    keys = live[live >= position(cursor)][: count + 1].tolist()
+    live = live[live >= position(cursor)]
+    keys = live[replica.catalog.shown(live) != hidden][: count + 1].tolist()
     return ImagePage(_listed(replica, keys[:count], with_vectors, with_files), next_cursor(keys, count))
 
 
@@ -115,12 +123,13 @@ def letters(replica: Replica, cursor: str | None, count: int) -> LetterPage:
 def _listed(replica: Replica, keys: list[int], with_vectors: bool, with_files: bool) -> list[ListedImage]:
     store, filed = replica.library.store, keys if with_files else []
     vectors = layout.vectors_in(replica.library.settings.encoder).read(store, keys if with_vectors else [])
-    rows, sources, listed = layout.IMAGES.read(store, filed), layout.SOURCES.read(store, filed), []
+    rows, sources, listed = layout.IMAGES.read(store, keys), layout.SOURCES.read(store, filed), []
     for key in keys:
         id_, source, upload = replica.catalog.ids[key], sources.get(key), rows[key].upload if with_files else None
         vector = unpack_vector(vectors[key]).tolist() if key in vectors else None
         path = source.path.decode(errors="replace") or None if source else None
-        listed.append(ListedImage(id_, replica.catalog.aspect(id_), vector, path, source.digest if source else upload))
+        digest, labels = source.digest if source else upload, rows[key].labels
+        listed.append(ListedImage(id_, replica.catalog.aspect(id_), vector, path, digest, labels.tags, labels.hidden))
     return listed
 
 

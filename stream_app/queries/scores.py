@@ -6,17 +6,20 @@ from functools import lru_cache
 import numpy as np
 
 from stream_app.arrays import Floats, Keys, blocks
-from stream_app.errors import NotFoundError
-from stream_app.histories import history
+from stream_app.histories import history, visitor
+from stream_app.queries.view import View
 from stream_app.records import Record
 from stream_app.replica import Replica
-from stream_app.storage.layout import PROFILES, USERS, Profile
+from stream_app.storage.layout import PROFILES, USERS, Profile, User
 from stream_app.taste.model import History, Taste
 from stream_app.taste.questions import most_telling
 
 CACHED_TASTES = 128
 QUESTION_POOL = 600
 REASONS = 5
+
+Person = str | tuple[str, ...]
+"""A user's id, or the ids of the images that a visitor likes."""
 
 
 class Score(Record, frozen=True):
@@ -47,11 +50,18 @@ class Explanation(Record, frozen=True):
     rating: float | None
 
 
+def account_of(replica: Replica, user_hash: str) -> tuple[str, User | None]:
+    """The user, or the one whom they have merged into, with their hash."""
+    seen = {user_hash}
+    while (user := USERS.get(replica.library.store, user_hash)) and user.into and user.into not in seen:
+        seen.add(user_hash := user.into)
+    return user_hash, user
+
+
 def profile_of(replica: Replica, user_hash: str) -> tuple[int | None, Profile]:
     """A user's key and profile. An unknown user has no key and an empty profile."""
-    store = replica.library.store
-    user = USERS.get(store, user_hash)
-    profile = PROFILES.get(store, user.key) if user else None
+    user = account_of(replica, user_hash)[1]
+    profile = PROFILES.get(replica.library.store, user.key) if user else None
     return (user.key, profile) if user and profile else (None, Profile())
 
 
@@ -60,10 +70,9 @@ class Scorer:
         self.replica, self._catalog, self._scale = replica, replica.catalog, replica.library.settings.scale
         self._solved = lru_cache(CACHED_TASTES)(self._solve)
 
-    def scores(self, user: str, ids: Sequence[str]) -> list[Score]:
-        self.replica.refresh()
+    def scores(self, person: Person, ids: Sequence[str]) -> list[Score]:
+        taste, _ = self.taste_of(person)
         keys = [self._catalog.find(id_) for id_ in ids]
-        taste, _ = self.taste(self.replica.library.user_hash(user))
         found: dict[int | None, tuple[float, float]] = {}
         for some in blocks(np.array([key for key in keys if key is not None], np.int64)):
             features = self._catalog.features(some, taste.model.centre)
@@ -73,13 +82,13 @@ class Scorer:
         return [Score(id_, *found.get(key, ())) for id_, key in zip(ids, keys, strict=True)]
 
     def explanation(self, user: str, id_: str) -> Explanation:
-        taste, own = self.taste(self.replica.library.user_hash(user))
-        if (key := self._catalog.find(id_)) is None:
-            raise NotFoundError(f"image: {id_!r} is not in the library; GET /v1/images lists it")
-        keys = np.array([key])
+        taste, own = self.taste_of(user)
+        [key] = keys = self._catalog.required(id_)
         features = self._catalog.features(keys, taste.model.centre)
         shared, with_topics, score = self._scale.restore(np.cumsum(taste.layers(keys, features))).tolist()
-        effects = self._scale.step * taste.influences(keys, features, own)[0] * own.given
+        effects = (
+            self._scale.step * taste.influences(keys, features, own)[0] * own.given * self._catalog.shown(own.images)
+        )
         ratings = self._scale.unstandardise(own.ratings)
         because = [
             Reason(self._catalog.ids[own.images[row]], float(ratings[row]), float(effects[row]))
@@ -91,9 +100,9 @@ class Scorer:
 
     def questions(self, user: str, count: int, among: Sequence[str] | None = None) -> list[str]:
         """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""
-        taste, own = self.taste(self.replica.library.user_hash(user))
+        taste, own = self.taste_of(user)
         keys = self._catalog.live_keys() if among is None else self._catalog.find_all(among)
-        keys = np.setdiff1d(keys, own.rated, assume_unique=True)
+        keys = keys[View(self.replica, without=own.rated).live(keys)]
         if len(keys) > QUESTION_POOL:
             keys = np.random.default_rng().choice(keys, QUESTION_POOL, replace=False)
         doubts = taste.doubts(keys, self._catalog.features(keys, taste.model.centre))
@@ -101,10 +110,18 @@ class Scorer:
 
     def acquaintance(self, user: str) -> tuple[float, int]:
         """How much of a user's taste is known, from 0 to 1, and from how many ratings."""
-        taste, own = self.taste(self.replica.library.user_hash(user))
+        taste, own = self.taste_of(user)
         keys = self._catalog.live_keys()
         keys = keys[:: 1 + len(keys) // QUESTION_POOL]
         return taste.known(keys, self._catalog.features(keys, taste.model.centre)), len(own.rated)
+
+    def taste_of(self, person: Person) -> tuple[Taste, History]:
+        if isinstance(person, str):
+            return self.taste(self.replica.library.user_hash(person))
+        self.replica.refresh()
+        model = self.replica.model
+        own = model.recounted(visitor(self.replica, self._catalog.find_all(person), model))
+        return model.personalised(own), own
 
     def taste(self, user_hash: str) -> tuple[Taste, History]:
         """The user's scorer, and the ratings that it was solved from."""

@@ -7,10 +7,12 @@ import numpy as np
 from msgspec import msgpack
 
 from stream_app import clock
-from stream_app.arrays import Floats, unit
+from stream_app.arrays import Floats, Keys, unit
 from stream_app.errors import InvalidInputError, NotFoundError
 from stream_app.events import Page, Query, Selected, unpack_vector
+from stream_app.queries.ranking import Candidate, Viewer, ordered, reranked
 from stream_app.queries.scores import Scorer
+from stream_app.queries.view import Filter, View
 from stream_app.records import Record
 from stream_app.retrieval import pages, ranking
 from stream_app.retrieval.behavior import NEIGHBOURHOOD
@@ -18,17 +20,8 @@ from stream_app.retrieval.feedback import Feedback, founded_by, query_key, updat
 from stream_app.retrieval.space import Ranking, nearest
 
 LIFETIME = 3600
-# At a weight of 1, one step of a five-star scale makes up for this share of a first page's relevance.
-TASTE = 0.05
-# So many of a text's best matches show where it lies among the images.
-TEXT_MATCHES = 8
-
-
-class Viewer(Record, frozen=True):
-    """Whose taste orders the results, by the keyed hash of their id, and with what weight."""
-
-    user_hash: str
-    weight: float = 1.0
+# So many of the best matches of a text, or of the caller's own search, show where it lies among the images.
+BEST_MATCHES = 8
 
 
 class Session(Record, frozen=True, kw_only=True):
@@ -38,109 +31,123 @@ class Session(Record, frozen=True, kw_only=True):
     query: Query
     page: Page
     viewer: Viewer | None = None
-    selected: list[int] = []
-    rejected: list[int] = []
+    wanted: Filter | None = None
+    selected: list[str] = []
+    rejected: list[str] = []
 
 
 class Searcher:
     def __init__(
         self, scorer: Scorer, lifetime: float = LIFETIME, new_id: Callable[[], str] = secrets.token_urlsafe
     ) -> None:
-        self._scorer, self._replica, self._lifetime = scorer, scorer.replica, lifetime
-        self._new_id = new_id
+        self._scorer, self._replica, self._lifetime, self._new_id = scorer, scorer.replica, lifetime, new_id
         self._catalog, self._store = self._replica.catalog, self._replica.library.store
 
-    def preliminary(self, query: Query, count: int, viewer: Viewer | None = None) -> Session:
+    def preliminary(
+        self, query: Query, count: int, viewer: Viewer | None = None, wanted: Filter | None = None
+    ) -> Session:
         """Set A, the nearest images, and set B, the likeliest code's, at two to one and shuffled."""
         self._replica.refresh()
-        if query.image is not None and self._catalog.find(query.image) is None:
-            raise NotFoundError(f"image: {query.image!r} is not in the library; GET /v1/images lists it")
-        sets = pages.Sets([], [], None)
+        if query.image is not None:
+            self._catalog.required(query.image)
+        id_, sets = self._new_id(), pages.Sets([], [], None)
         if self._catalog.count:
-            key, matches = self._key(query), self._matches(query, max(NEIGHBOURHOOD, 2 * count))
-            direction, neighbours = self._direction(query, matches), self._ordered(ranking.relative(matches), viewer)
+            view = View(self._replica, wanted, [key := self._key(query, id_)])
+            matches = self._matches(view, query, max(NEIGHBOURHOOD, 2 * count))
+            direction = self._direction(query, matches.images)
+            neighbours = ordered(self._scorer, ranking.relative(matches), viewer)
             with self._replica.lock:
-                sets = pages.preliminary(self._replica, self._replica.codes, key, direction, neighbours, count, [key])
-        id_ = self._new_id()
+                sets = pages.preliminary(view, self._replica.codes, key, direction, neighbours, count)
         shown = np.random.default_rng(founded_by(id_)).permutation(sets.a + sets.b).tolist() if sets.b else sets.a
         page = Page(shown=self._ids(shown), set_b=self._ids(sets.b), code=sets.code)
-        return self.keep(Session(id=id_, query=query, page=page, viewer=viewer))
+        return self._opened(Session(id=id_, query=query, page=page, viewer=viewer, wanted=wanted))
+
+    def rerank(
+        self, query: Query, candidates: Sequence[Candidate], count: int, viewer: Viewer | None, wanted: Filter
+    ) -> Session:
+        """A session whose first page is the caller's own results. The query, if any, only names what they sought."""
+        self._replica.refresh()
+        own = [] if query.image is None else self._catalog.required(query.image).tolist()
+        excluded = set(wanted.exclude)
+        distinct = {each.image: each for each in reversed(candidates) if each.image not in excluded}
+        left = [distinct[id_] for id_ in dict.fromkeys(each.image for each in candidates) if id_ in distinct]
+        page = Page(shown=reranked(self._scorer, View(self._replica, wanted, own), left, viewer)[:count])
+        return self._opened(Session(id=self._new_id(), query=query, page=page, viewer=viewer, wanted=wanted))
 
     def select(self, id_: str, selected: Sequence[str], rejected: Sequence[str]) -> tuple[Session, Selected]:
-        """The session with these picks and rejections, and the event to publish. Nothing is stored yet."""
+        """Adds picks and rejections to a session. Returns it, and the event to publish."""
         self._replica.refresh()
-        kept = self._store.recall(id_)
-        if kept is None:
-            raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
-        session = msgpack.decode(kept, type=Session)
-        picks, rejections = self._keys(selected, "selected"), self._keys(rejected, "rejected")
-        if both := set(picks) & set(rejections):
-            raise InvalidInputError(f"rejected: {self._ids([*both])[0]!r} is also selected; name it in one list")
-        event = Selected(
-            session=session.id,
-            query=session.query,
-            page=session.page,
-            selected=list(selected),
-            rejected=list(rejected),
-            time=clock.stamp(),
-        )
-        picks, rejections = updated(session, picks, rejections)
-        return session.but(selected=picks, rejected=rejections), event
+        while kept := self._store.recall(id_):
+            session = msgpack.decode(kept, type=Session)
+            picks, rejections = self._known(session, selected, "selected"), self._known(session, rejected, "rejected")
+            if both := set(picks) & set(rejections):
+                raise InvalidInputError(f"rejected: {both.pop()!r} is also selected; name it in one list")
+            said = updated(session.selected, session.rejected, picks, rejections)
+            session = session.but(selected=said[0], rejected=said[1])
+            if self._store.keep(id_, msgpack.encode(session), self._lifetime, replacing=kept):
+                query, page, time = session.query, session.page, clock.stamp()
+                return session, Selected(
+                    session=id_, query=query, page=page, selected=picks, rejected=rejections, time=time
+                )
+        raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
 
     def final(self, session: Session, count: int) -> list[str]:
         if not self._catalog.count:
             return []
-        key, shown = self._key(session.query), self._keys(session.page.shown, "session")
-        feedback, direction = Feedback(key, shown, session.selected, session.rejected), self._direction(session.query)
-        without = [key, *session.selected, *session.rejected]
-        with self._replica.lock:
-            relevant = ranking.final(self._replica, self._replica.codes, direction, feedback, count, without)
-        return self._ids(self._ordered(relevant, session.viewer)[:count])
+        query, key = session.query, self._key(session.query, session.id)
+        feedback = Feedback(key, *map(self._keys, (session.page.shown, session.selected, session.rejected)))
+        view = View(self._replica, session.wanted, [key, *feedback.selected, *feedback.rejected])
+        best = np.array(feedback.shown, np.int64)
+        if query.text is not None and query.vector is not None:
+            best = self._matches(View(self._replica, session.wanted), query, BEST_MATCHES).images
+        direction = self._direction(query, best)
+        relevant = ranking.final(view, self._replica.codes, direction, feedback, count, self._replica.lock)
+        return self._ids(ordered(self._scorer, relevant, session.viewer)[:count])
 
-    def keep(self, session: Session) -> Session:
+    def _opened(self, session: Session) -> Session:
         self._store.keep(session.id, msgpack.encode(session), self._lifetime)
         return session
 
-    def _key(self, query: Query) -> int:
-        return query_key(query.text, query.vector or b"") if query.image is None else self._catalog.keys[query.image]
+    def _key(self, query: Query, session: str) -> int:
+        if query.image is None:
+            return query_key(query.text, query.vector or session.encode())
+        return int(self._catalog.required(query.image, live=False)[0])
 
     def _vector(self, query: Query) -> Floats:
+        if query.image is not None:
+            return self._catalog.vectors(self._catalog.required(query.image, live=False)).ravel()
         if query.vector is None:
-            return self._catalog.vectors(np.array([self._key(query)])).ravel()
+            return np.zeros_like(self._replica.centre)
         vector = unit(unpack_vector(query.vector).astype(float)).astype(np.float32)
         if len(vector) != len(self._replica.centre):
             raise InvalidInputError("session: its vector is not as wide as the library's first image; open another")
         return vector
 
-    def _matches(self, query: Query, count: int) -> Ranking:
+    def _matches(self, view: View, query: Query, count: int) -> Ranking:
         vector, centre = self._vector(query), self._replica.centre
         if query.text is None:
-            return nearest(self._replica, unit(vector - centre), count, [self._key(query)])
+            return nearest(view, unit(vector - centre), count)
         # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
-        images = self._replica.candidates(vector, count)
+        images = view.candidates(vector, count)
         return Ranking(images, (self._catalog.vectors(images) - centre) @ vector).best(count)
 
-    def _direction(self, query: Query, matches: Ranking | None = None) -> Floats:
+    def _direction(self, query: Query, matches: Keys) -> Floats:
         """The query as an example among the images."""
-        if query.text is None:
-            return unit(self._vector(query) - self._replica.centre)
-        best = (matches or self._matches(query, TEXT_MATCHES)).images[:TEXT_MATCHES]
-        return unit(self._vector(query) + self._replica.features(best).mean(0))
-
-    def _ordered(self, relevant: Ranking, viewer: Viewer | None) -> list[int]:
-        """By relevance and, for a user who has rated anything, by taste."""
-        images, scores = relevant
-        if viewer and viewer.weight:
-            taste, history = self._scorer.taste(viewer.user_hash)
-            if len(history.images):
-                scores = scores + TASTE * viewer.weight * self._scorer.standard_scores(taste, images)
-        return list(Ranking(images, scores).best(len(images)).images.tolist())
+        vector = self._vector(query)
+        if query.text is None and vector.any():
+            return unit(vector - self._replica.centre)
+        best = self._replica.features(matches[:BEST_MATCHES])
+        return unit(vector + best.sum(0) / max(1, len(best)))
 
     def _ids(self, keys: Sequence[int]) -> list[str]:
         return [self._catalog.ids[key] for key in keys]
 
-    def _keys(self, ids: Sequence[str], field: str) -> list[int]:
+    def _keys(self, ids: Sequence[str]) -> list[int]:
+        return [self._catalog.keys[id_] for id_ in ids if id_ in self._catalog.keys]
+
+    def _known(self, session: Session, ids: Sequence[str], field: str) -> list[str]:
+        """The present ids. The caller's own results may be unknown here, and picks of those teach nothing."""
         for position, id_ in enumerate(ids):
-            if id_ not in self._catalog.keys:
+            if id_ not in self._catalog.keys and id_ not in session.page.shown:
                 raise InvalidInputError(f"{field}[{position}]: {id_!r} is not in the library; use an id that is")
-        return [self._catalog.keys[id_] for id_ in ids]
+        return self._ids(self._keys(ids))

@@ -1,11 +1,14 @@
 """What a searcher has said about a page, in the terms that ranking and learning share."""
 
 import hashlib
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, TypeVar
 
 from stream_app.retrieval.codes import Member
 
+LAST_CODE = 2**52  # JavaScript holds every number up to it exactly
 REJECTION = 3.0  # how many passed-over images one rejection is worth
+
+Name = TypeVar("Name", int, str)
 
 
 class Feedback(NamedTuple):
@@ -34,18 +37,14 @@ class Feedback(NamedTuple):
         return {image: 1.0 for image in passed if image not in picks} | dict.fromkeys(self.rejected, REJECTION)
 
 
-class Verdicts(Protocol):
-    @property
-    def selected(self) -> list[int]: ...
-    @property
-    def rejected(self) -> list[int]: ...
-
-
-def updated(before: Verdicts, selected: list[int], rejected: list[int]) -> tuple[list[int], list[int]]:
+def updated(
+    picks: list[Name], rejections: list[Name], selected: list[Name], rejected: list[Name]
+) -> tuple[list[Name], list[Name]]:
     """A session's picks and rejections after more of them. An image counts once, by the last word on it."""
+    now_selected, now_rejected = set(selected), set(rejected)
     return (
-        [image for image in dict.fromkeys(before.selected + selected) if image not in rejected],
-        [image for image in dict.fromkeys(before.rejected + rejected) if image not in selected],
+        [image for image in dict.fromkeys(picks + selected) if image not in now_rejected],
+        [image for image in dict.fromkeys(rejections + rejected) if image not in now_selected],
     )
 
 
@@ -64,5 +63,4 @@ def query_key(text: str | None, vector: bytes) -> int:
 
 
 def _number(content: bytes) -> int:
-    """From 1 to 2**52, which JavaScript holds exactly."""
-    return 1 + (int.from_bytes(hashlib.blake2b(content, digest_size=7).digest()) >> 4)
+    return 1 + int.from_bytes(hashlib.blake2b(content, digest_size=7).digest()) % LAST_CODE

@@ -1,6 +1,6 @@
 """Finds candidates for the largest inner products with a direction. The caller scores them exactly."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Protocol
 
@@ -16,10 +16,11 @@ _NARROWEST = 256
 # The index only proposes, so it keeps its centre until the library's has moved this far.
 _STALE_CENTRE = 0.1
 
+Wanted = Callable[[Keys], Mask]
+
 
 class Images(Protocol):
     def __len__(self) -> int: ...
-    def live(self, keys: Keys) -> Mask: ...
     def features(self, keys: Keys, centre: Floats) -> Floats: ...
 
 
@@ -44,17 +45,16 @@ class Index:
             self._faiss.add(self._images.features(some, self._centre))
         self._keys = np.concatenate([self._keys, keys])
 
-    def candidates(self, direction: Floats, count: int, without: Collection[int] = ()) -> Keys:
-        """Live images, enough that the best `count` are very likely among them."""
-        unwanted = np.fromiter(without, np.int64, len(without))
-        wanted = max(SHORTLIST, 4 * count)
-        depth = wanted + min(len(unwanted), SHORTLIST)
+    def candidates(self, direction: Floats, count: int, wanted: Wanted, share: float) -> Keys:
+        """Enough `wanted` images that the best `count` are very likely among them. They are `share` of all."""
+        enough = max(SHORTLIST, 4 * count)
+        depth = round(enough / share)
         while True:
-            keys = np.setdiff1d(self._best(direction, depth), unwanted)
-            keys = keys[self._images.live(keys)]
-            if 4 * len(keys) >= 3 * wanted or depth >= len(self._keys):
+            keys = np.unique(self._best(direction, depth))
+            keys = keys[wanted(keys)]
+            if 4 * len(keys) >= 3 * enough or depth >= len(self._keys):
                 return keys
-            depth *= 4
+            depth *= 3
 
     def _best(self, direction: Floats, depth: int) -> Keys:
         if depth >= len(self._keys) or not direction.any():  # Where all are equal, Faiss finds none.

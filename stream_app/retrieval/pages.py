@@ -1,6 +1,5 @@
 """The preliminary query: the paper's sets A and B, and a few probes that ask about neighbouring codes."""
 
-from collections.abc import Collection
 from itertools import islice
 from typing import NamedTuple
 
@@ -33,7 +32,6 @@ def preliminary(
     direction: Floats,
     neighbours: list[int],
     count: int,
-    without: Collection[int],
 ) -> Sets:
     """`neighbours` are the best by content, in order, and at least `count` if there are so many."""
     typical = float(np.mean(space.features(np.array(neighbours[:count], np.int64)) @ direction)) if neighbours else 0
@@ -47,7 +45,7 @@ def preliminary(
         return Sets(neighbours[:count], [], None)
 
     def usable(images: list[int]) -> list[int]:
-        keys = np.array([image for image in images if image not in without], np.int64)
+        keys = np.array(images, np.int64)
         return list(keys[space.live(keys)].tolist())
 
     code = book[number]

@@ -1,7 +1,8 @@
 """The final query: likeness to the examples, plus the support of the codes that they point to."""
 
 import heapq
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 
@@ -47,20 +48,24 @@ def code_weights(
 
 
 def final(
-    space: Space, book: CodeBook, query: Floats, feedback: Feedback, count: int, without: Collection[int]
+    space: Space, book: CodeBook, query: Floats, feedback: Feedback, count: int, lock: AbstractContextManager[object]
 ) -> Ranking:
-    """At least `count` images if there are so many, in no order. `query` is the query's direction."""
+    """At least `count` images if there are so many, in no order. `query` is the query's direction.
+
+    `lock` keeps the book still, and is not held during the search.
+    """
     negatives = feedback.negatives()
     direction = unit(query + space.features(np.array(feedback.selected, np.int64)).sum(0))
     away = np.array([*negatives.values()], np.float32) @ space.features(np.array([*negatives], np.int64))
     direction = direction - AWAY * away / (len(negatives) + 2)
 
-    near = nearest(space, direction, max(NEAR, count), without).images
-    weights = code_weights(book, [feedback.query, *feedback.selected], near.tolist(), negatives)
-    members = np.setdiff1d(np.array([key for number in weights for key in book.core(number)], np.int64), [*without])
-    images = np.union1d(near, members[space.live(members)])
-    likeness = relative(Ranking(images, space.features(images) @ direction)).scores
-    return Ranking(images, likeness + SUPPORT * _support(book, weights, images))
+    near = nearest(space, direction, max(NEAR, count)).images
+    with lock:
+        weights = code_weights(book, [feedback.query, *feedback.selected], near.tolist(), negatives)
+        members = np.array([key for number in weights for key in book.core(number)], np.int64)
+        images = np.union1d(near, members[space.live(members)])
+        support = _support(book, weights, images)
+    return Ranking(images, relative(Ranking(images, space.features(images) @ direction)).scores + SUPPORT * support)
 
 
 def _support(book: CodeBook, weights: Mapping[int, float], images: Keys) -> Floats:

@@ -1,6 +1,6 @@
 """What retrieval needs of a library, and the two searches that the rest builds on."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,7 +14,7 @@ class Space(Protocol):
     def centre(self) -> Floats: ...
     def features(self, keys: Keys) -> Floats: ...
     def live(self, keys: Keys) -> Mask: ...
-    def candidates(self, direction: Floats, count: int, without: Collection[int] = ()) -> Keys: ...
+    def candidates(self, direction: Floats, count: int) -> Keys: ...
 
 
 class Ranking(NamedTuple):
@@ -28,8 +28,8 @@ class Ranking(NamedTuple):
         return Ranking(self.images[rows], self.scores[rows])
 
 
-def nearest(space: Space, direction: Floats, count: int, without: Collection[int] = ()) -> Ranking:
-    images = space.candidates(direction, count, without)
+def nearest(space: Space, direction: Floats, count: int) -> Ranking:
+    images = space.candidates(direction, count)
     return Ranking(images, space.features(images) @ direction).best(count)
 
 

@@ -68,9 +68,11 @@ class KafkaLog:
     def __init__(self, brokers: Brokers, namespace: str) -> None:
         self.brokers, self.topics = brokers, Topics(namespace)
         self._readers: dict[int | None, Any] = {}
-        self._turns: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._turns: dict[int | None, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._verified: dict[int, Mark] = {}
         self._producer: Any = None
+        self._spoilt: Any = None
+        self._stopping: set[asyncio.Task[None]] = set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="Kafka", daemon=True)
         self._thread.start()
@@ -86,9 +88,21 @@ class KafkaLog:
 
     def append(self, messages: Sequence[Message]) -> dict[int, int]:
         async def send() -> dict[int, int]:
+            async with self._turns[None]:
+                if self._spoilt is self._producer:
+                    await self._replace_producer()
+            producer = self._producer
+            try:
+                return await send_by(producer)
+            except BaseException:
+                # A batch that expires uses up a sequence number, and the broker then refuses all that follow.
+                self._spoilt = producer if producer is self._producer else self._spoilt
+                raise
+
+        async def send_by(producer: Any) -> dict[int, int]:
             places = [self.topics.place(message.partition) for message in messages]
             sent = [
-                await self._producer.send(topic, message.payload, partition=number)
+                await producer.send(topic, message.payload, partition=number)
                 for (topic, number), message in zip(places, messages, strict=True)
             ]
             stored = await asyncio.gather(*sent)
@@ -152,7 +166,8 @@ class KafkaLog:
     def close(self) -> None:
         async def stop() -> None:
             clients = [client for client in (self._producer, *self._readers.values()) if client]
-            await asyncio.wait([asyncio.ensure_future(client.stop()) for client in clients], timeout=2)
+            if stopping := [*self._stopping, *(asyncio.ensure_future(client.stop()) for client in clients)]:
+                await asyncio.wait(stopping, timeout=2)
 
         asyncio.run_coroutine_threadsafe(stop(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
@@ -160,11 +175,17 @@ class KafkaLog:
         self._loop.close()
 
     async def _start(self) -> None:
-        self._producer = AIOKafkaProducer(enable_idempotence=True, **self.brokers.client_settings())
-        await self._producer.start()
+        await self._replace_producer()
         for topic in self.topics.all:
             await self._producer.partitions_for(topic)
         await self._reader(None)
+
+    async def _replace_producer(self) -> None:
+        fresh = await _started(AIOKafkaProducer(enable_idempotence=True, **self.brokers.client_settings()))
+        if self._producer:
+            self._stopping.add(task := asyncio.create_task(self._producer.stop()))
+            task.add_done_callback(self._stopping.discard)
+        self._producer = fresh
 
     async def _reader(self, partition: int | None) -> Any:
         """One for each partition, and one that only asks for offsets, so that none waits behind another's poll."""
@@ -175,11 +196,7 @@ class KafkaLog:
                 fetch_max_wait_ms=100,
                 **self.brokers.client_settings(),
             )
-            try:
-                await reader.start()
-            except BaseException:
-                await reader.stop()
-                raise
+            await _started(reader)
             if partition is not None:
                 reader.assign([self.topics.place(partition)])
             self._readers[partition] = reader
@@ -190,3 +207,12 @@ class KafkaLog:
             return asyncio.run_coroutine_threadsafe(asyncio.wait_for(call, timeout), self._loop).result()
         except (KafkaError, OSError) as error:
             raise UnavailableError(f"Kafka: {str(error) or 'no answer'}; try again shortly") from error
+
+
+async def _started(client: Any) -> Any:
+    try:
+        await client.start()
+    except BaseException:
+        await client.stop()
+        raise
+    return client

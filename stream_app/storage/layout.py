@@ -46,6 +46,15 @@ class Settings(Record, frozen=True, kw_only=True):
     transport: str
 
 
+class Labels(Row, frozen=True):
+    """What a caller has said of an image, and when."""
+
+    tags: tuple[str, ...] = ()
+    hidden: bool = False
+    tags_time: int = -1
+    hidden_time: int = -1
+
+
 class Image(Row, frozen=True):
     """`time` is that of the last addition or deletion. A photo is `lost` while its file is away, and an image
     is `stale` from a change of encoder until it has a vector again.
@@ -58,6 +67,7 @@ class Image(Row, frozen=True):
     upload: str | None = None
     aspect: float | None = None
     stale: bool = False
+    labels: Labels = Labels()
 
     @property
     def live(self) -> bool:
@@ -85,6 +95,8 @@ SOURCES: Table[int, Source] = Table("sources", Source)
 FOLDERS: Table[str, bytes] = Table("folders", bytes)  # id prefix -> path
 SELECTIONS: Table[str, Selection] = Table("selections", Selection)
 EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
+EARLY_DELETIONS: Table[str, int] = Table("early_deletions", int)  # an id yet to arrive -> when it was deleted
+EARLY_LABELS: Table[str, Labels] = Table("early_labels", Labels)  # by an id yet to arrive
 STARS: Table[int, StarsRead] = Table("stars", StarsRead)
 IMPORTS: Table[str, int] = Table("imports", int)  # a file's digest -> when it was first imported
 LETTERS: Table[str, Refused] = Table("letters", Refused)
@@ -104,11 +116,16 @@ def encoded_in(space: str) -> Table[int, str]:
 
 
 class User(Row, frozen=True):
-    """An erased user keeps a row with no id, which shuts out ratings from before `erased`."""
+    """An erased user keeps a row with no id, which shuts out ratings from before `erased`.
+
+    So does one who has merged `into` another, named by their hash. `active` is when they last wrote.
+    """
 
     key: int
     id: str | None
     erased: int | None = None
+    into: str | None = None
+    active: int = 0
 
 
 class Rating(Row, frozen=True):
@@ -118,6 +135,8 @@ class Rating(Row, frozen=True):
     time: int
     deleted: int = -1
 
+
+ACTIVITY_GRAIN = 1_000_000  # `active` may be this far behind, which spares most writes of it
 
 USERS: Table[str, User] = Table("users", User)  # by the keyed hash of the id
 RATINGS: Table[tuple[int, int], Rating] = Table("ratings", Rating)  # by user key and image key
@@ -238,6 +257,13 @@ CONTRIBUTIONS: Table[tuple[int, int], bytes] = Table("contributions", bytes)  # 
 WAITING: Table[tuple[int, str], bool] = Table("waiting", bool)  # by partition and "user key:image id"
 TALLIES: Table[int, Tally] = Table("tallies", Tally)  # by partition
 DELTAS: Table[tuple[int, int], Delta] = Table("deltas", Delta)  # by partition and commit number
+
+
+# Learned in a public partition
+
+CLOCKS: Table[int, tuple[int, int]] = Table(
+    "clocks", tuple[int, int]
+)  # the last timestamp, and the next time within it
 
 
 # Learned by the M step

@@ -77,8 +77,11 @@ class MemoryStore:
                     else:
                         self._group(table, key)[key] = value
 
-    def keep(self, name: str, value: bytes, seconds: float) -> None:
-        self._kept[name] = value, time.monotonic() + seconds
+    def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
+        with self._turn:
+            if unchanged := replacing in (None, self.recall(name)):
+                self._kept[name] = value, time.monotonic() + seconds
+        return unchanged
 
     def recall(self, name: str) -> bytes | None:
         value, expires = self._kept.get(name, (None, 0))

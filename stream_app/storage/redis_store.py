@@ -12,6 +12,8 @@ from stream_app.storage.store import Checkpoint, Key, Writes
 
 ROWS_PER_SCAN = 10_000
 
+_REPLACE = 'return redis.call("GET", KEYS[1]) == ARGV[1] and redis.call("SET", KEYS[1], ARGV[2], "PX", ARGV[3])'
+
 
 class RedisStore:
     def __init__(self, server: RedisServer) -> None:
@@ -70,9 +72,12 @@ class RedisStore:
             except WatchError:
                 raise FencedError(partition) from None
 
-    def keep(self, name: str, value: bytes, seconds: float) -> None:
+    def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
+        key, milliseconds = self._server.key("kept", name), max(1, round(seconds * 1000))
         with self._server.client() as client:
-            client.set(self._server.key("kept", name), value, px=max(1, round(seconds * 1000)))
+            if replacing:
+                return bool(client.eval(_REPLACE, 1, key, replacing, value, milliseconds))
+            return bool(client.set(key, value, px=milliseconds))
 
     def recall(self, name: str) -> bytes | None:
         with self._server.client() as client:

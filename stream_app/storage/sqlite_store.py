@@ -55,11 +55,14 @@ class SqliteStore:
                 _in_bulk(sql, _PUT, table, sorted(present))
                 sql.executemany(f'DELETE FROM "{table}" WHERE grp = ? AND key = ?', absent)
 
-    def keep(self, name: str, value: bytes, seconds: float) -> None:
+    def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
         now = time.time()
         with self._kept.writing() as sql:
             sql.execute("DELETE FROM kept WHERE expires <= ?", (now,))
+            if replacing and (replacing,) != sql.execute("SELECT value FROM kept WHERE name = ?", (name,)).fetchone():
+                return False
             sql.execute("REPLACE INTO kept VALUES (?, ?, ?)", (name, value, now + seconds))
+        return True
 
     def recall(self, name: str) -> bytes | None:
         with self._kept.reading() as sql:

@@ -39,8 +39,11 @@ class Store(Protocol):
         Raises `FencedError` unless `checkpoint.commits` is one more than the stored number.
         """
 
-    def keep(self, name: str, value: bytes, seconds: float) -> None:
-        """Holds a value for a while, outside any partition. A power cut may lose it."""
+    def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
+        """Holds a value for a while, outside any partition. A power cut may lose it.
+
+        Given `replacing`, it does so only if that is the value now held, and tells whether it was.
+        """
 
     def recall(self, name: str) -> bytes | None:
         """What `keep` holds under the name, unless it has expired."""

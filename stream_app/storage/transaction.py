@@ -32,6 +32,10 @@ class Draft(Generic[K, V]):
         """Reads rows in one call that would otherwise take a call each."""
         self._stored |= self._table.look_up(self._store, (key for key in keys if key not in self._stored))
 
+    def assume_absent(self, key: K) -> None:
+        """Spares the read of a row that is known to be new."""
+        self._stored[key] = None
+
     def assume_empty(self, group: int) -> None:
         """Spares the reads in a group that is known to be new."""
         self._empty_groups.add(group)

@@ -9,8 +9,8 @@ SHARPNESS = 8
 
 
 def crowding(features: Floats, shown: Floats) -> Floats:
-    """What each image (images, width) loses for its likeness to those `shown` (n, width)."""
-    lost: Floats = -np.log1p(-((features @ shown.T).clip(0, 0.999) ** SHARPNESS)).sum(1)
+    """What each image (images, width) loses for its likeness to the most like of those `shown` (n, width)."""
+    lost: Floats = -np.log1p(-((features @ shown.T).max(1, initial=0).clip(max=0.999) ** SHARPNESS))
     return lost
 
 

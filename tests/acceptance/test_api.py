@@ -151,7 +151,7 @@ def test_one_bad_vector_refuses_the_batch(service, vector, detail):
         ("POST", "sessions", b'{"text": "a horse"}', 400, "no encoder"),
         ("POST", "sessions", b'{"image": "/etc/passwd"}', 404, "not in the library"),
         ("POST", "selections", b'{"session": "x", "selected": []}', 404, "expired"),
-        ("GET", "recommendations", None, 400, "user"),
+        ("GET", "questions", None, 400, "user"),
         ("GET", "recommendations?user=a&n=many", None, 400, "n: "),
         ("GET", "images?cursor=x", None, 400, "cursor: "),
         ("DELETE", "images?id=1&id=2", None, 400, "2 times"),
@@ -203,7 +203,7 @@ def test_the_openapi_document_is_valid_and_describes_bodies_and_problems(service
 
 def test_an_empty_library_answers_and_only_one_first_batch_fixes_the_width(tmp_path):
     with Service(tmp_path, "--encoder", "none") as service, ThreadPoolExecutor(6) as pool:
-        assert service.get("recommendations", user="ann") == {"results": []}
+        assert service.get("recommendations", user="ann") == {"results": [], "next": None}
         assert service.post("scores", user="ann", images=[1])["scores"][0]["score"] is None
         opened = service.post("sessions", vector=[1, 2])
         assert service.post("selections", session=opened["session"], selected=[]) == {"results": []}
@@ -232,7 +232,7 @@ def test_an_operator_names_merges_and_deletes_codes(tmp_path):
 
 def test_questions_topics_and_explanations_answer_from_an_empty_library_on(tmp_path):
     with Service(tmp_path, "--encoder", "none", "--scale", "likes") as own:
-        assert own.get("questions", user="ann") == own.get("recommendations", user="ann") == {"results": []}
+        assert own.get("questions", user="ann")["results"] == own.get("recommendations")["results"] == []
         assert own.get("topics") == {"topics": []}
         own.add(clustered(3, 10))
         [asked] = own.get("questions", user="ann", n=1)["results"]

@@ -16,7 +16,7 @@ VECTOR = clustered(1, 1)[0].tolist()
 
 
 def produce(deployment, *messages, topic="events", partition=-1):
-    producer = Producer({"bootstrap.servers": deployment.kafka, "log_level": 0})
+    producer = Producer({"bootstrap.servers": deployment.kafka, "log_level": 0, "compression.type": "lz4"})
     for message in messages:
         content = message if isinstance(message, bytes | None) else json.dumps(message)
         producer.produce(f"{deployment.namespace}.{topic}", content, partition=partition)
@@ -80,11 +80,14 @@ def test_other_systems_publish_and_a_bad_event_blocks_nothing(on_kafka):
             {"type": "rating", "user": "bo", "image": "a", "rating": 9},
             {"type": "image", "id": "narrow", "vector": [1, 2]},
             {"type": "rating", "user": "bo", "image": "b", "rating": 2, "time": "2020-01-01T00:00:00Z"},
+            {"type": "rating_deleted", "user": "cy", "image": "a"},
+            {"type": "rating", "user": "cy", "image": "a", "rating": 1},
             selection,
         ],
     )
     assert service.settle("lag")["dead_letters"] == 4
     assert (service.ratings("7"), service.ratings("bo")) == ({"a": 5}, {"b": 2})
+    assert service.ratings("cy") == {"a": 1}
     causes = " ".join(letter["cause"] for letter in service.get("dead-letters")["letters"])
     assert all(cause in causes for cause in ("UTF-8", "outside the library's scale", "2 numbers", "'c' is not in"))
 

@@ -10,7 +10,7 @@ from stream_app.arrays import unit
 from stream_app.errors import NotFoundError
 from stream_app.events import CodeDeleted, CodeNamed, CodesMerged, Query, pack_vector
 from stream_app.queries.codes import codes, standing
-from stream_app.queries.sessions import Viewer
+from stream_app.queries.ranking import Viewer
 from stream_app.replica import Replica
 from tests.rig import clustered
 

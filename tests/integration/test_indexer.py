@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from stream_app import clock
+from stream_app import archive, clock
 from stream_app.events import ImageDeleted
 from stream_app.images.classic import Classic
 from stream_app.images.stars import StarRules
@@ -248,3 +248,50 @@ def test_a_raw_with_its_jpeg_counts_once_whichever_comes_or_goes(rig, folder):
     assert index(rig, folder) == (0, {})
     assert rig.ratings("me") == {"one.dng": 5, "two.DNG": 2}
     assert len(ids(rig)) == 5
+
+
+def test_another_photo_under_a_lost_ones_name_does_not_take_its_ratings(rig, folder):
+    with indexed_and_rated(rig, folder):
+        (folder / "a.png").unlink()
+    (folder / "a.png").write_bytes(frame(1, 0))
+    index(rig, folder)
+    put(folder / "back.png", 0)
+    index(rig, folder)
+    assert rig.ratings("ann") == {"back.png": 1, "b.png": 2, "trip/c.png": 3}
+
+
+def test_a_callers_image_under_a_lost_photos_id_stays(rig, folder):
+    with indexed_and_rated(rig, folder):
+        (folder / "a.png").unlink()
+    rig.add([[1.0] * 109], ["a.png"])
+    index(rig, folder)
+    assert "a.png" in ids(rig)
+
+
+def test_a_deleted_photo_stays_deleted_when_it_is_edited_and_then_moved(rig, folder):
+    with indexed_and_rated(rig, folder):
+        rig.learn(ImageDeleted(id="a.png", time=clock.stamp()))
+        put(folder / "a.png", 8)
+    (folder / "a.png").rename(folder / "z.png")
+    assert index(rig, folder) == (0, {})
+
+
+def test_restoring_an_archive_does_not_bring_back_a_moved_photos_old_self(rig, folder):
+    with indexed_and_rated(rig, folder):
+        facts = [archive.accept(fact, rig.library.settings.scale, 109) for fact in archive.Export(rig.library).facts()]
+        (folder / "a.png").rename(folder / "z.png")
+    rig.learn(*facts)
+    assert rig.ratings("ann") == {"z.png": 1, "b.png": 2, "trip/c.png": 3}
+    assert len(ids(rig)) == 3
+
+
+def test_stars_that_could_not_be_read_are_tried_again(rig, folder, monkeypatch):
+    def fail(file):
+        raise OSError(5, "Input/output error", str(file))
+
+    (folder / "a.xmp").write_bytes(xmp(5))
+    with monkeypatch.context() as patch:
+        patch.setattr("stream_app.images.stars.stars_of", fail)
+        assert index(rig, folder)[1]["a.xmp"] == "Input/output error"
+    index(rig, folder)
+    assert rig.ratings("me") == {"a.png": 5}

@@ -3,7 +3,18 @@ import pytest
 
 from stream_app import clock
 from stream_app.errors import FencedError, SetupError, UnavailableError
-from stream_app.events import ImageAdded, ImageDeleted, Rated, RatingDeleted, Refused, UserErased, pack_vector
+from stream_app.events import (
+    ImageAdded,
+    ImageDeleted,
+    Page,
+    Query,
+    Rated,
+    RatingDeleted,
+    Refused,
+    Selected,
+    UserErased,
+    pack_vector,
+)
 from stream_app.learning.public import Forwarder
 from stream_app.learning.ratings import RatingLearner
 from stream_app.library import Library
@@ -14,7 +25,7 @@ from stream_app.storage.layout import DELTAS, PUBLIC, USERS
 from stream_app.storage.log import Entry, Message
 from stream_app.storage.memory import MemoryStore
 from stream_app.storage.sqlite_log import SqliteLog
-from tests.rig import clustered
+from tests.rig import Rig, clustered
 
 REMOVALS = [RatingDeleted(user="ann", image="0", time=10), UserErased(user="ann", time=10)]
 
@@ -40,8 +51,6 @@ def test_the_latest_time_wins_and_log_order_breaks_ties(rig):
 def test_a_removal_that_comes_late_or_twice_spares_a_later_rating(rig, removal):
     rig.learn(rated(5, time=99), rated(1, time=5, image="1"), removal, removal, rated(1, time=5))
     assert rig.ratings("ann")["0"] == 5
-    rig.learn(removal.but(outright=True))
-    assert rig.ratings("ann")["0"] == 5
 
 
 @pytest.mark.parametrize("removal", REMOVALS)
@@ -50,6 +59,8 @@ def test_a_rating_from_a_clock_that_is_ahead_can_be_removed_for_good(rig, remova
     assert rig.ratings("ann") == {}
     rig.learn(rated(2, time=100))
     assert rig.ratings("ann") == {"0": 2}
+    rig.learn(removal.but(outright=True, time=11))
+    assert rig.ratings("ann") == {}
 
 
 def test_an_erased_user_leaves_no_id(rig):
@@ -167,3 +178,20 @@ def test_a_flood_of_dead_letters_is_bounded(rig, monkeypatch):
     monkeypatch.setattr("stream_app.learning.letters.MAILBOX_SIZE", 1000)
     rig.learn(*(Refused(id=str(number), content=bytes(300), cause="bad", time=1) for number in range(10)))
     assert rig.progress().dead_letters == 3
+
+
+def test_a_deletion_that_overtakes_its_image_still_holds(rig):
+    added = ImageAdded(id="x", vector=pack_vector(clustered(1, 1)[0]), time=10)
+    rig.learn(ImageDeleted(id="x", time=20), added)
+    assert rig.replica.catalog.find("x") is None
+    rig.learn(added.but(time=30))
+    assert rig.replica.catalog.find("x") is not None
+
+
+def test_selections_are_learned_while_no_image_has_a_vector(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("stale")) as rig:
+        rig.learn(*(ImageAdded(id=id_, vector=b"", time=1) for id_ in "abc"))
+        said = {"query": Query(image="a"), "page": Page(shown=[]), "selected": ["b", "c"], "rejected": [], "time": 2}
+        rig.learn(Selected(session="one", **said), Selected(session="two", **said))
+        rig.add(clustered(1, 3), "abc")
+        assert list(rig.codes().values()) == [{"b": 2, "c": 2}]

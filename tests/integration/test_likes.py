@@ -45,7 +45,7 @@ def test_likes_alone_teach_the_shared_and_the_personal_taste(lab):
 
 def test_sampled_negatives_are_not_listed_and_can_be_recommended(lab):
     lab.rate(("ann", image, 1) for image in range(20))
-    assert len(recommendations(lab.scorer, "ann", 1000)) == 280
+    assert len(recommendations(lab.scorer, "ann", 1000).results) == 280
     assert {each.rating for each in lab.scorer.explanation("ann", "30").because} == {1}
 
 

@@ -159,3 +159,9 @@ def test_of_rival_commits_exactly_one_succeeds(store):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(commit, range(8)))
     assert list(store.scan("rows")) == [store.checkpoints()[0].offset]
+
+
+def test_a_kept_value_is_replaced_only_by_one_who_has_seen_it(store):
+    store.keep("name", b"a", 600)
+    assert [store.keep("name", new, 600, replacing=b"a") for new in (b"b", b"c")] == [True, False]
+    assert store.recall("name") == b"b"

@@ -82,7 +82,10 @@ def test_online_em_agrees_with_batch_em(planted, streamed):
 def test_a_newcomer_is_known_after_a_few_ratings(planted, streamed):
     _, truth, _ = planted
     streamed.rate(("new", image, truth[1, image]) for image in range(6))
-    assert rmse(streamed.scores("new", range(IMAGES)), truth[1]) < 0.3
+    assert (
+        rmse(streamed.scores("new", range(IMAGES)), truth[1])
+        < rmse(streamed.scores("nobody", range(IMAGES)), truth[1]) * 0.6
+    )
 
 
 def test_an_unknown_user_gets_the_shared_taste_with_a_wider_stddev(planted, streamed):
@@ -95,7 +98,7 @@ def test_an_unknown_user_gets_the_shared_taste_with_a_wider_stddev(planted, stre
 def test_recommendations_are_the_best_scores_among_unrated_images(streamed):
     unrated = [str(image) for image in range(IMAGES) if str(image) not in streamed.ratings("0")]
     best = [unrated[row] for row in np.argsort(-streamed.scores("0", unrated))[:10]]
-    assert [each.image for each in recommendations(streamed.scorer, "0", 10, variety=0)] == best
+    assert [each.image for each in recommendations(streamed.scorer, "0", 10, variety=0).results] == best
 
 
 def test_the_layers_add_up_to_one_direction(streamed):
@@ -149,7 +152,7 @@ def test_a_burst_does_not_fill_the_page(rig, burst):
     others = clustered(40, 50, width=64)
     rig.add(np.concatenate([others[:1] + clustered(1, burst, 64, spread=0.05) - clustered(1, 1, 64, 0), others]))
     rig.rate([("ann", 0, 5), ("ann", burst + 100, 2)])
-    plain, varied = (recommendations(rig.scorer, "ann", 12, variety) for variety in (0, 1))
+    plain, varied = (recommendations(rig.scorer, "ann", 12, variety).results for variety in (0, 1))
     assert sum(int(each.image) <= burst for each in plain) == 12
     assert sum(int(each.image) <= burst for each in varied) == 1
     assert varied[0] == plain[0]
@@ -193,4 +196,4 @@ def test_ratings_that_change_during_an_m_step_leave_the_model_sound(rig, monkeyp
 @pytest.mark.parametrize("each", [3, 500])
 def test_a_library_without_ratings_still_fills_a_page(rig, each):
     rig.add(clustered(4, each))
-    assert len(recommendations(rig.scorer, "ann", 12)) == 12
+    assert len(recommendations(rig.scorer, "ann", 12).results) == 12

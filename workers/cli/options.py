@@ -56,6 +56,15 @@ def parse_scale(_: click.Context, __: click.Parameter, text: str | None) -> Any:
         raise click.BadParameter(str(error)) from error
 
 
+def parse_duration(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    """In seconds."""
+    if text is None:
+        return None
+    if not (parts := re.fullmatch(r"([1-9]\d{0,5})([smhd])", text)):
+        raise click.BadParameter("give a number with s, m, h or d, such as 30d")
+    return int(parts[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[parts[2]]
+
+
 def parse_pairs(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     pairs = {name: value for name, _, value in (text.partition("=") for text in texts)}
     if len(pairs) < len(texts) or not all([*pairs, *pairs.values()]):

@@ -6,7 +6,16 @@ from typing import Any
 
 import click
 
-from workers.cli.options import Folder, library_options, option, reporting, setting_from, star_options, together
+from workers.cli.options import (
+    Folder,
+    library_options,
+    option,
+    parse_duration,
+    reporting,
+    setting_from,
+    star_options,
+    together,
+)
 
 _folders = click.argument("folders", metavar="[PHOTO_FOLDER]...", nargs=-1, type=Folder(exists=True))
 _answering = together(
@@ -17,7 +26,11 @@ _answering = together(
         "--backlog", type=click.IntRange(1), default=1_000_000, help="Writes are refused while so many events wait."
     ),
 )
-_accept_loss = option("--accept-loss", is_flag=True, help="Go on although Kafka has lost events that were not learned.")
+_learning = together(
+    option("--expire-after", metavar="30d", callback=parse_duration, help="Erase users after so long without a write."),
+    option("--expire-prefix", default="", help="Only users whose ids begin with this expire."),
+    option("--accept-loss", is_flag=True, help="Go on although Kafka has lost events that were not learned."),
+)
 
 
 @click.command()
@@ -25,7 +38,7 @@ _accept_loss = option("--accept-loss", is_flag=True, help="Go on although Kafka 
 @_answering
 @star_options
 @library_options
-@_accept_loss
+@_learning
 def serve(**options: Any) -> None:
     """Index the photo folders, learn from events, and answer over HTTP."""
     _run(options, learns=True, answers=True)
@@ -45,7 +58,7 @@ def query(**options: Any) -> None:
 @option("--health-port", type=click.IntRange(0, 65535), help="Answer health checks and metrics on this port.")
 @option("--host", default="127.0.0.1", help="The address for --health-port.")
 @library_options
-@_accept_loss
+@_learning
 def learn(health_port: int | None, **options: Any) -> None:
     """Learn from events. On Redis a second learner stands by; on Kafka they share the partitions."""
     _run(options | {"port": health_port}, learns=True, answers=False)

@@ -14,6 +14,7 @@ from stream_app.records import Record
 
 PAGE = 24
 LONGEST_PAGE = 1000
+REPEATABLE = {"liked", "tag", "exclude"}
 
 Body = TypeVar("Body")
 Call = Request[Any, Any, Any]
@@ -28,7 +29,7 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=LONGEST_PAGE, description="How many
 async def refuse_repeats(request: Call) -> None:
     """Only one of the values would be used, and the caller would not know."""
     for name, times in Counter(name for name, _ in request.query_params.multi_items()).items():
-        if times > 1:
+        if times > 1 and name not in REPEATABLE:
             raise InvalidInputError(f"{name}: it is given {times} times; make one request for each")
 
 
@@ -40,6 +41,16 @@ async def json_body(request: Call, shape: type[Body]) -> Body:
         raise InvalidInputError(f"{place.rstrip('`') or 'body'}: {fault}; see /openapi.json") from error
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InvalidInputError(f"body: {error}; send JSON in UTF-8") from error
+
+
+def converted(fields: dict[str, Any], shape: type[Body], place: str = "query") -> Body:
+    """Checks the fields of a query or a form as those of a JSON body. One that is `None` was not given."""
+    try:
+        return msgspec.convert(
+            {name: value for name, value in fields.items() if value is not None}, shape, strict=False
+        )
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(f"{place}: {error}; see /openapi.json") from error
 
 
 def is_multipart(request: Call) -> bool:

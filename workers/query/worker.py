@@ -11,7 +11,7 @@ from litestar.params import SkipValidation
 
 from stream_app import clock
 from stream_app.errors import InvalidInputError, UnavailableError, UnreadableImageError
-from stream_app.events import Event, ImageAdded, pack_vector
+from stream_app.events import Event, ImageAdded, Rated, RatingDeleted, UserMerged, pack_vector
 from stream_app.images.decoding import decode
 from stream_app.images.encoders import Encoder
 from stream_app.progress import until_learned
@@ -19,6 +19,7 @@ from stream_app.publishing import BACKLOG, Receipt, publish
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher
 from stream_app.replica import Replica
+from stream_app.storage.layout import USERS
 from workers.crew import Crew
 from workers.indexer import Indexer
 
@@ -46,6 +47,9 @@ class QueryWorker:
         receipt = await sync_to_thread(publish, self.library, events, self._backlog)
         if wait:
             await self.until_learned(receipt)
+            # What a merged user does is passed on to the account, behind it in the log.
+            if await sync_to_thread(self._passed_on, events):
+                await self.until_learned(await sync_to_thread(self.library.log.ends))
 
     async def until_learned(self, receipt: Receipt) -> None:
         """Waiting holds no thread."""
@@ -74,6 +78,10 @@ class QueryWorker:
 
     def encode_text(self, text: str) -> bytes:
         return pack_vector(self._encoder_for("text").encode_text(text))
+
+    def _passed_on(self, events: Sequence[Event]) -> bool:
+        users = {event.user for event in events if isinstance(event, Rated | RatingDeleted | UserMerged)}
+        return any(user.into for user in USERS.read(self.library.store, map(self.library.user_hash, users)).values())
 
     def _encoder_for(self, place: str) -> Encoder:
         if self.encoder is None:

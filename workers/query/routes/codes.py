@@ -9,11 +9,10 @@ from stream_app import clock
 from stream_app.events import CodeDeleted, CodeNamed, CodesMerged
 from stream_app.intake import Input
 from stream_app.queries import codes
+from stream_app.retrieval.feedback import LAST_CODE
 from workers.query.openapi import described
 from workers.query.requests import Call, Cursor, PageSize, Wait, json_body
 from workers.query.worker import Worker
-
-LAST_CODE = 2**52
 
 Number = Annotated[int, Meta(ge=1, le=LAST_CODE)]
 

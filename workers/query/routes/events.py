@@ -56,10 +56,10 @@ async def drop_letter(worker: Worker, id: Name, wait: Wait = False) -> None:
 
 
 def _accept_all(worker: QueryWorker, body: bytes) -> list[Event]:
-    events, width, now = [], worker.width(), clock.stamp()
+    events, width = [], worker.width()
     for position, content in enumerate(public.split(body)):
         try:
-            events.append(event := public.accept(content, worker.library.settings.scale, width, now))
+            events.append(event := public.accept(content, worker.library.settings.scale, width, clock.stamp()))
         except InvalidInputError as error:
             raise InvalidInputError(f"events[{position}]: {error}") from error
         if isinstance(event, ImageAdded):

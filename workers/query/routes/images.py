@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from litestar import Response, delete, get, post
+from litestar import Response, delete, get, patch, post
 from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from msgspec import Meta
@@ -12,7 +12,7 @@ from stream_app.errors import InvalidInputError, NotFoundError, UnreadableImageE
 from stream_app.events import ImageAdded, ImageDeleted
 from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
 from stream_app.images.uploads import digest, save_upload, upload_path
-from stream_app.intake import LONGEST_ID, Id, Input, NewImage, accept_encoder, accept_images
+from stream_app.intake import LONGEST_ID, Id, Input, NewImage, NewLabels, accept_encoder, accept_images
 from stream_app.queries import listings
 from stream_app.records import Record
 from stream_app.storage.layout import IMAGES, SOURCES
@@ -42,6 +42,10 @@ class NewImages(Input, frozen=True):
 
     images: list[NewImage]
     encoder: str | None = None
+
+
+class Relabelling(Input, frozen=True):
+    images: list[NewLabels]
 
 
 class Lookup(Input, frozen=True):
@@ -80,12 +84,21 @@ async def add_images(
     return Accepted(len(images))
 
 
+@patch("/images", operation_class=described(Relabelling))
+async def label_images(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
+    """Sets tags, and hides or shows images. The labels of an image that has not arrived are kept until it does."""
+    images = (await json_body(request, Relabelling)).images
+    await worker.publish(accept_images(images, None), wait)
+    return Accepted(len(images))
+
+
 @get("/images", operation_class=described(), sync_to_thread=True)
 def list_images(
     worker: Worker,
     image: Annotated[str | None, QueryParameter(name="id", description="Give only this image")] = None,
     vector: Annotated[bool, QueryParameter(description="Give the vectors too")] = False,
     files: Annotated[bool, QueryParameter(description="Give each file's path and digest too")] = False,
+    hidden: Annotated[bool, QueryParameter(description="List the hidden images instead of the others")] = False,
     cursor: Cursor = None,
     n: PageSize = 500,
 ) -> listings.ImagePage:
@@ -95,7 +108,7 @@ def list_images(
         if not found:
             raise NotFoundError(f"id: {image!r} is not in the library; leave id out to list what is")
         return listings.ImagePage([found], None)
-    return listings.images(worker.replica, cursor, n, vector, files)
+    return listings.images(worker.replica, cursor, n, vector, files, hidden)
 
 
 @post("/lookups", status_code=200, operation_class=described(Lookup))
@@ -107,7 +120,7 @@ async def look_up_images(request: Call, worker: Worker) -> Found:
 
 @delete("/images", operation_class=described())
 async def delete_image(worker: Worker, id: Name, wait: Wait = False) -> None:
-    """Hides an image and takes it out of the models. Its file and its ratings are kept."""
+    """Takes an image out of all answers and out of the models. Its file and its ratings are kept."""
     await worker.publish([ImageDeleted(id=id, time=clock.stamp(), outright=True)], wait)
 
 
@@ -145,11 +158,14 @@ def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:
     """The image's file, and the digest of the content that was encoded."""
     worker.replica.refresh()
     key, store = worker.replica.catalog.find(id_), worker.library.store
-    if key is not None and (image := IMAGES.get(store, key)) and image.upload:
+    image = None if key is None else IMAGES.get(store, key)
+    if image and image.labels.hidden:
+        raise NotFoundError(f"id: {id_!r} is hidden")
+    if image and image.upload:
         return upload_path(worker.uploads, image.upload), image.upload
     if key is not None and (source := SOURCES.get(store, key)):
         return Path(os.fsdecode(source.path)), source.digest
     raise NotFoundError(f"id: the library has no pixels for {id_!r}; it is unknown, or came as a vector")
 
 
-ROUTES = [add_images, list_images, look_up_images, delete_image, get_thumbnail]
+ROUTES = [add_images, label_images, list_images, look_up_images, delete_image, get_thumbnail]

@@ -1,9 +1,12 @@
 from litestar import delete, get, post
+from litestar.concurrency import sync_to_thread
 
 from stream_app import clock
+from stream_app.errors import InvalidInputError
 from stream_app.events import RatingDeleted, UserErased
-from stream_app.intake import Input, NewRating, accept_ratings
+from stream_app.intake import Id, Input, NewRating, accept_merge, accept_ratings
 from stream_app.queries import listings
+from stream_app.queries.scores import account_of
 from workers.query.openapi import described
 from workers.query.requests import Accepted, Call, Cursor, Name, PageSize, Wait, json_body
 from workers.query.worker import Worker
@@ -11,6 +14,11 @@ from workers.query.worker import Worker
 
 class NewRatings(Input, frozen=True):
     ratings: list[NewRating]
+
+
+class Merge(Input, frozen=True):
+    user: Id
+    into: Id
 
 
 @post("/ratings", status_code=200, operation_class=described(NewRatings))
@@ -45,4 +53,15 @@ async def erase_user(worker: Worker, id: Name, wait: Wait = False) -> None:
     await worker.publish([UserErased(user=id, time=clock.stamp(), outright=True)], wait)
 
 
-ROUTES = [add_ratings, list_ratings, delete_rating, get_user, erase_user]
+@post("/users/merges", status_code=204, operation_class=described(Merge))
+async def merge_users(request: Call, worker: Worker, wait: Wait = False) -> None:
+    """Moves a user's ratings into another's. The old id then stands for the account, in reads and in writes."""
+    asked = await json_body(request, Merge)
+    event = accept_merge(asked.user, asked.into, clock.stamp())
+    own = worker.library.user_hash(event.user)
+    if (await sync_to_thread(account_of, worker.replica, worker.library.user_hash(event.into)))[0] == own:
+        raise InvalidInputError("into: that user has merged into this one; they are one already")
+    await worker.publish([event], wait)
+
+
+ROUTES = [merge_users, add_ratings, list_ratings, delete_rating, get_user, erase_user]

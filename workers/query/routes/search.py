@@ -1,21 +1,29 @@
 from typing import Annotated
 
 import msgspec
-from litestar import post
+from litestar import get, post
 from litestar.concurrency import sync_to_thread
+from litestar.params import QueryParameter
 
 from stream_app.errors import InvalidInputError
 from stream_app.events import Query
 from stream_app.intake import Id, Input, Picks, Text, Vector, accept_vector
+from stream_app.queries.ranking import Candidate
 from stream_app.queries.results import Result, results
-from stream_app.queries.sessions import Viewer
+from stream_app.queries.similar import Similar, similar
 from stream_app.records import Record
+from workers.query.audience import Exclude, Filtered, Folder, Liked, Tag, Weight
 from workers.query.openapi import FILE, described
 from workers.query.requests import (
+    LONGEST_PAGE,
     PAGE,
     Call,
     Count,
+    Cursor,
+    Name,
+    PageSize,
     Wait,
+    converted,
     form_body,
     is_multipart,
     json_body,
@@ -23,15 +31,32 @@ from workers.query.requests import (
 from workers.query.worker import QueryWorker, Worker
 
 
-class NewSession(Input, frozen=True):
-    """Give one of `image`, `text` and `vector`. `taste` is the weight of the user's taste, and 0 turns it off."""
+class NewCandidate(Input, frozen=True):
+    """A higher `relevance` is better, on any scale. Without it, the order given stands for it."""
+
+    image: Id
+    relevance: float | None = None
+
+
+class NewSession(Filtered, frozen=True, kw_only=True):
+    """Give one of `image`, `text` and `vector`; or `candidates` to re-rank, with or without their query.
+
+    `n` is 24 by default, or all the candidates.
+    """
 
     image: Id | None = None
     text: Text | None = None
     vector: Vector | None = None
-    user: Id | None = None
-    taste: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 1.0
+    candidates: Annotated[list[NewCandidate], msgspec.Meta(max_length=LONGEST_PAGE)] | None = None
+    taste: Weight = 1.0
+    n: Count | None = None
+
+
+class SimilarRequest(Filtered, frozen=True, kw_only=True):
+    image: Id
+    taste: Weight = 1.0
     n: Count = PAGE
+    cursor: str | None = None
 
 
 class NewSelection(Input, frozen=True):
@@ -73,11 +98,10 @@ async def open_session(request: Call, worker: Worker) -> Preliminary:
     if is_multipart(request):
         files, fields = await form_body(request)
         try:
-            asked = msgspec.convert(
-                msgspec.json.decode(fields.pop("options", "{}"), type=dict) | fields, NewSession, strict=False
-            )
+            options = msgspec.json.decode(fields.pop("options", "{}"), type=dict)
         except msgspec.DecodeError as error:
-            raise InvalidInputError(f"form: {error}; see /openapi.json") from error
+            raise InvalidInputError(f"options: {error}; send a JSON object") from error
+        asked = converted(options | fields, NewSession, "form")
     else:
         asked = await json_body(request, NewSession)
     return await sync_to_thread(_preliminary, worker, asked, files)
@@ -90,25 +114,60 @@ async def select(request: Call, worker: Worker, wait: Wait = False) -> Final:
     selected, rejected = list(map(str, asked.selected)), list(map(str, asked.rejected))
     session, event = await sync_to_thread(worker.searcher.select, asked.session, selected, rejected)
     final = await sync_to_thread(worker.searcher.final, session, asked.n)
-    await sync_to_thread(worker.searcher.keep, session)
     await worker.publish([event], wait)
     return Final(results(worker.replica.catalog, final))
 
 
+@get("/similar", operation_class=described(), sync_to_thread=True)
+def list_similar(
+    worker: Worker,
+    image: Name,
+    user: Name | None = None,
+    liked: Liked = None,
+    taste: Annotated[float, QueryParameter(ge=0, le=1000)] = 1.0,
+    tag: Tag = None,
+    folder: Folder = None,
+    exclude: Exclude = None,
+    n: PageSize = PAGE,
+    cursor: Cursor = None,
+) -> Similar:
+    """More like this. It opens no session, and stores nothing."""
+    who, where = {"user": user, "liked": liked, "taste": taste}, {"tags": tag, "folder": folder, "exclude": exclude}
+    return _similar(worker, converted({**who, **where, "image": image, "n": n, "cursor": cursor}, SimilarRequest))
+
+
+@post("/similar", status_code=200, operation_class=described(SimilarRequest))
+async def find_similar(request: Call, worker: Worker) -> Similar:
+    """The same, for lists that are too long for a URL."""
+    return await sync_to_thread(_similar, worker, await json_body(request, SimilarRequest))
+
+
+def _similar(worker: QueryWorker, asked: SimilarRequest) -> Similar:
+    viewer = asked.viewer(worker.library, asked.taste)
+    return similar(worker.scorer, str(asked.image), asked.n, viewer, asked.filter(), asked.cursor)
+
+
 def _preliminary(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Preliminary:
-    if len(files) + sum(each is not None for each in (asked.image, asked.text, asked.vector)) != 1:
+    queries = len(files) + sum(each is not None for each in (asked.image, asked.text, asked.vector))
+    if queries > 1 or not (queries or asked.candidates is not None):
         raise InvalidInputError("body: a session has one query; give one of image, text, vector or a file")
-    if files:
-        query = Query(vector=worker.encode_file(*files[0]).vector)
-    elif asked.text is not None:
-        query = Query(vector=worker.encode_text(asked.text), text=asked.text)
-    elif asked.vector is not None:
-        query = Query(vector=accept_vector(asked.vector, worker.width(), "vector"))
+    query, viewer = _query(worker, asked, files), asked.viewer(worker.library, asked.taste)
+    if asked.candidates is None:
+        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, asked.filter())
     else:
-        query = Query(image=str(asked.image))
-    viewer = None if asked.user is None else Viewer(worker.library.user_hash(str(asked.user)), asked.taste)
-    session = worker.searcher.preliminary(query, asked.n, viewer)
+        candidates = [Candidate(str(each.image), each.relevance) for each in asked.candidates]
+        session = worker.searcher.rerank(query, candidates, asked.n or len(candidates), viewer, asked.filter())
     return Preliminary(session.id, results(worker.replica.catalog, session.page.shown))
 
 
-ROUTES = [open_session, select]
+def _query(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Query:
+    if files:
+        return Query(vector=worker.encode_file(*files[0]).vector)
+    if asked.text is not None:
+        return Query(text=asked.text, vector=worker.encode_text(asked.text) if asked.candidates is None else None)
+    if asked.vector is not None:
+        return Query(vector=accept_vector(asked.vector, worker.width(), "vector"))
+    return Query(image=None if asked.image is None else str(asked.image))
+
+
+ROUTES = [open_session, select, list_similar, find_similar]

@@ -3,31 +3,36 @@ from typing import Annotated
 from litestar import get, post
 from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
+from msgspec import Meta
 
-from stream_app.intake import Id, Input
-from stream_app.queries.recommendations import Recommendation, recommendations
+from stream_app.intake import Id
+from stream_app.queries.recommendations import Recommendations, recommendations
 from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Explanation, Score
 from stream_app.queries.topics import Topic, topics
 from stream_app.records import Record
+from workers.query.audience import Exclude, Filtered, Folder, ForSomeone, Liked, Tag
 from workers.query.openapi import described
-from workers.query.requests import PAGE, Call, Name, PageSize, json_body
-from workers.query.worker import Worker
+from workers.query.requests import PAGE, Call, Count, Cursor, Name, PageSize, converted, json_body
+from workers.query.worker import QueryWorker, Worker
+
+MOST_SCORES = 100_000
 
 Few = Annotated[int, QueryParameter(ge=1, le=100, description="How many images to give")]
 
 
-class ScoreRequest(Input, frozen=True):
-    user: Id
-    images: list[Id]
+class ScoreRequest(ForSomeone, frozen=True, kw_only=True):
+    images: Annotated[list[Id], Meta(max_length=MOST_SCORES)]
+
+
+class RecommendationRequest(Filtered, frozen=True, kw_only=True):
+    variety: Annotated[float, Meta(ge=0, le=100)] = 1.0
+    n: Count = PAGE
+    cursor: str | None = None
 
 
 class Scores(Record, frozen=True):
     scores: list[Score]
-
-
-class Recommendations(Record, frozen=True):
-    results: list[Recommendation]
 
 
 class Questions(Record, frozen=True):
@@ -46,18 +51,31 @@ class Topics(Record, frozen=True):
 async def score_images(request: Call, worker: Worker) -> Scores:
     """The ratings that a user would give, in the order asked. An unknown user gets the shared taste."""
     asked = await json_body(request, ScoreRequest)
-    return Scores(await sync_to_thread(worker.scorer.scores, str(asked.user), list(map(str, asked.images))))
+    return Scores(await sync_to_thread(worker.scorer.scores, asked.person(), list(map(str, asked.images))))
 
 
 @get("/recommendations", operation_class=described(), sync_to_thread=True)
-def recommend(
+def list_recommendations(
     worker: Worker,
-    user: Name,
-    n: PageSize = PAGE,
+    user: Name | None = None,
+    liked: Liked = None,
     variety: Annotated[float, QueryParameter(ge=0, le=100, description="0 orders by score alone")] = 1.0,
+    tag: Tag = None,
+    folder: Folder = None,
+    exclude: Exclude = None,
+    n: PageSize = PAGE,
+    cursor: Cursor = None,
 ) -> Recommendations:
     """The best images that a user has not rated, without near copies of each other."""
-    return Recommendations(recommendations(worker.scorer, user, n, variety))
+    who, where = {"user": user, "liked": liked}, {"tags": tag, "folder": folder, "exclude": exclude}
+    page = {"variety": variety, "n": n, "cursor": cursor}
+    return _recommend(worker, converted({**who, **where, **page}, RecommendationRequest))
+
+
+@post("/recommendations", status_code=200, operation_class=described(RecommendationRequest))
+async def recommend(request: Call, worker: Worker) -> Recommendations:
+    """The same, for lists that are too long for a URL."""
+    return await sync_to_thread(_recommend, worker, await json_body(request, RecommendationRequest))
 
 
 @get("/explanation", operation_class=described(), sync_to_thread=True)
@@ -79,4 +97,8 @@ def list_topics(worker: Worker, n: Few = 10) -> Topics:
     return Topics(topics(worker.replica, n))
 
 
-ROUTES = [score_images, recommend, explain, ask, list_topics]
+def _recommend(worker: QueryWorker, asked: RecommendationRequest) -> Recommendations:
+    return recommendations(worker.scorer, asked.person(), asked.n, asked.variety, asked.filter(), asked.cursor)
+
+
+ROUTES = [score_images, list_recommendations, recommend, explain, ask, list_topics]

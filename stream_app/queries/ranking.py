@@ -1,0 +1,58 @@
+"""Where relevance and taste meet."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_app.arrays import Floats, Keys
+from stream_app.queries.scores import Scorer
+from stream_app.queries.view import View
+from stream_app.records import Record
+from stream_app.retrieval.space import Ranking
+
+# At a weight of 1, one step of a five-star scale makes up for this share of a first page's relevance,
+TASTE = 0.05
+# which is about this share of the span from a page's first result to its last.
+TASTE_IN_SPAN = 0.2
+
+
+class Viewer(Record, frozen=True):
+    """Whose taste orders the results, by the keyed hash of their id or by what they like, and with what weight."""
+
+    user_hash: str = ""
+    weight: float = 1.0
+    liked: tuple[str, ...] = ()
+
+
+class Candidate(Record, frozen=True):
+    """A result of the caller's own search."""
+
+    image: str
+    relevance: float | None = None
+
+
+def ordered(scorer: Scorer, relevant: Ranking, viewer: Viewer | None) -> list[int]:
+    liking = _liking(scorer, relevant.images, viewer)
+    scores = relevant.scores if liking is None else relevant.scores + TASTE * liking
+    return list(Ranking(relevant.images, scores).best(len(scores)).images.tolist())
+
+
+def reranked(scorer: Scorer, view: View, candidates: Sequence[Candidate], viewer: Viewer | None) -> list[str]:
+    """Without taste, the order is the caller's. An unknown id keeps its place, and one out of `view` is dropped."""
+    keys = np.array([scorer.replica.catalog.keys.get(each.image, -1) for each in candidates], np.int64)
+    stated = [each.relevance for each in candidates]
+    relevance = -np.arange(len(keys)) if None in stated else np.array(stated, np.float64)
+    relevance = relevance / (abs(relevance).max(initial=0) or 1)
+    rows, known = np.arange(len(keys)), view.live(keys)
+    if known.any() and (liking := _liking(scorer, keys[known], viewer)) is not None:
+        scores = relevance[known] / (np.ptp(relevance) or 1) + TASTE_IN_SPAN * liking
+        rows[known] = rows[known][np.argsort(-scores, kind="stable")]
+    return [candidates[row].image for row in rows[known | (keys < 0)]]
+
+
+def _liking(scorer: Scorer, images: Keys, viewer: Viewer | None) -> Floats | None:
+    """The weighted scores of a viewer who has rated or liked anything."""
+    if not (viewer and viewer.weight):
+        return None
+    taste, history = scorer.taste(viewer.user_hash) if viewer.user_hash else scorer.taste_of(viewer.liked)
+    return viewer.weight * scorer.standard_scores(taste, images) if len(history.images) else None

@@ -1,0 +1,215 @@
+"""The Python client, `embed`, the example site, and the docs' examples, against the real service."""
+
+import asyncio
+import http.server
+import re
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.parse import unquote
+
+import httpx
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+
+from stream_app.client import AsyncClient, Client, InvalidInputError, NotFoundError, RefusedError, UnavailableError
+from tests.backends import free_port
+from tests.deployment import Deployment
+from tests.photos import photo
+from tests.rig import clustered
+from tests.service import Process, Service, environment, eventually, ok, run
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with Service(tmp_path_factory.mktemp("client"), "--encoder", "none", EYEFUL_API_KEY="key") as service:
+        with Client(service.url, "key") as client:
+            assert client.add_vectors(enumerate(clustered(25, 100)), wait=True) == 2500
+        yield service
+
+
+@contextmanager
+def own_server(answer):
+    """A loopback server whose `answer(handler)` gives a status and a body, or None to hang up."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def respond(self):
+            if answered := answer(self):
+                self.send_response(answered[0])
+                self.send_header("Content-Type", "application/json")
+                self.end_headers()
+                self.wfile.write(answered[1])
+
+        do_GET = do_POST = respond  # noqa: N815
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_importing_the_client_loads_no_model_code():
+    probe = "import sys, stream_app.client; print(*{'numpy', 'scipy', 'faiss', 'PIL', 'litestar'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "\n"
+
+
+def test_the_two_clients_have_the_same_calls_and_answers(service):
+    async def ask():
+        async with AsyncClient(service.url, "key") as client:
+            assert (
+                await client.add_ratings((("many", image, 1 + image // 500) for image in range(2500)), wait=True)
+                == 2500
+            )
+            return await client.ratings("many"), await client.similar(0, n=3)
+
+    ratings, page = asyncio.run(ask())
+    with Client(service.url, "key") as client:
+        assert (client.ratings("many"), client.similar(0, n=3)) == (ratings, page)
+    assert len(ratings) == 2500
+    assert {name for name in vars(Client) if name[0] != "_"} - set(vars(AsyncClient)) == {"download"}
+
+
+def test_errors_have_a_kind_and_the_services_words(service):
+    with Client(service.url, "key") as client, Client(service.url, "wrong") as stranger:
+        with pytest.raises(InvalidInputError, match="outside the library's scale"):
+            client.rate("ann", 0, 9)
+        with pytest.raises(NotFoundError):
+            client.similar("absent")
+        with pytest.raises(TypeError, match="put it in a list"):
+            client.recommendations("ann", tags="sea")
+        with pytest.raises(RefusedError):
+            stranger.status()
+
+
+def test_a_retry_of_a_write_whose_answer_was_lost_does_not_undo_a_later_one(service):
+    outcomes = iter(["lost", "busy", "passed"])
+
+    def relay(handler):
+        body = handler.rfile.read(int(handler.headers.get("content-length", 0)))
+        outcome = next(outcomes) if body else "passed"
+        if outcome == "busy":
+            return 503, b"{}"
+        answer = httpx.request(
+            handler.command, service.url + handler.path, content=body, headers=handler.headers.items()
+        )
+        if outcome == "lost":
+            direct.rate("retried", 0, 2, wait=True)
+            return None
+        return answer.status_code, answer.content
+
+    with own_server(relay) as url, Client(url, "key") as client, Client(service.url, "key") as direct:
+        client.rate("retried", 0, 5, wait=True)
+        assert [each.rating for each in direct.ratings("retried")] == [2]
+
+
+def test_a_silent_server_times_out():
+    silent, timing_out = own_server(lambda _: time.sleep(1)), pytest.raises(UnavailableError, match="does not answer")
+    with silent as url, Client(url, timeout=0.1, retries=1) as client, timing_out:
+        client.status()
+
+
+def test_embed_reads_paths_and_urls_goes_on_where_it_stopped_and_names_its_encoder(tmp_path):
+    fetched, broken = [], {"/2.png"}
+
+    def files(handler):
+        fetched.append(path := handler.path.partition("?")[0])
+        return (404, b"") if path in broken else (200, photo(int(path[1])))
+
+    (tmp_path / "local.png").write_bytes(photo(0))
+    command = "embed", tmp_path / "list.csv", tmp_path / "out.parquet", "--encoder", "classic"
+    with own_server(files) as url:
+        (tmp_path / "list.csv").write_text(f"ID,Path,URL\n007,local.png,\na,,{url}/1.png\nb,,{url}/2.png?s3cret\n")
+        first = run(*command)
+        assert (first.returncode, "'b': the server answered 404" in first.stderr, "s3cret" in first.stderr) == (
+            1,
+            True,
+            False,
+        )
+        broken.clear()
+        assert ok(*command).startswith("Wrote 3 vectors")
+    assert sorted(fetched) == ["/1.png", "/2.png", "/2.png"]
+    assert sorted(pq.read_table(tmp_path / "out.parquet")["id"].to_pylist()) == ["007", "a", "b"]
+    refused = run("import", tmp_path / "out.parquet", "--encoder", "dinov2", "--data", tmp_path / "data")
+    assert "the vectors are from classic, and the library's from dinov2" in refused.stderr
+
+
+@pytest.fixture
+def wallpapers(tmp_path):
+    for seed in range(30):
+        (folder := tmp_path / "photos" / ["sea", "forest"][seed % 2]).mkdir(parents=True, exist_ok=True)
+        (folder / f"{seed}.png").write_bytes(photo(seed))
+    return tmp_path / "photos"
+
+
+@pytest.mark.models
+def test_a_siglip_library_of_embedded_vectors_keeps_text_search(tmp_path):
+    (tmp_path / "photos").mkdir()
+    for colour in "red", "green", "blue":
+        Image.new("RGB", (64, 48), colour).save(tmp_path / "photos" / f"{colour}.png")
+    ok("embed", tmp_path / "photos", tmp_path / "v.parquet")
+    ok("import", tmp_path / "v.parquet", "--data", tmp_path / "data")
+    assert ok("search", "plain green", "-n", 1, "--data", tmp_path / "data") == "green.png\n"
+
+
+@pytest.fixture(params=["embedded", "redis"])
+def stocked(request, tmp_path, wallpapers):
+    """A service of likes that has the wallpapers' vectors."""
+    with ExitStack() as stack:
+        if request.param == "redis":
+            service = stack.enter_context(Deployment(tmp_path)).start("serve", "--scale", "likes", encoder="classic")
+        else:
+            service = stack.enter_context(Service(tmp_path, "--scale", "likes", "--encoder", "classic"))
+        ok("embed", wallpapers, tmp_path / "v.parquet", "--encoder", "classic")
+        ok("import", tmp_path / "v.parquet", "--url", service.url)
+        yield service
+
+
+@pytest.mark.parametrize("stocked", ["embedded"], indirect=True)
+def test_the_examples_in_the_docs_run(stocked):
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "integration.md").read_text("utf-8"))
+    command = [sys.executable, "-c", "\n".join(blocks)]
+    result = subprocess.run(command, env=environment(EYEFUL_URL=stocked.url), capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert stocked.ratings("ann").keys() >= {"sea/0.png", "sea/4.png"}
+
+
+def test_the_example_gallery(stocked, wallpapers, tmp_path):
+    def shown(answer):
+        return [unquote(id_) for id_ in re.findall(r'<img src="/files/([^"]+)"', answer.raise_for_status().text)]
+
+    program, port = [sys.executable, ROOT / "examples" / "gallery" / "gallery.py"], free_port()
+    site = Process(tmp_path, wallpapers, port, program=program, EYEFUL_URL=stocked.url)
+    with site, httpx.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True) as browser:
+        site.prints("running on")
+        home = browser.get("/?tag=sea")
+        more = browser.get(re.search(r'rel="next" href="([^"]+)"', home.text)[1].replace("&amp;", "&"))
+        assert sorted(shown(home) + shown(more)) == sorted(f"sea/{seed}.png" for seed in range(0, 30, 2))
+        assert "sea/0.png" not in shown(browser.get("/?liked=sea/0.png"))
+        assert stocked.get("status")["users"] == 0
+
+        browser.post("/like", data={"id": "sea/2.png"})
+        browser.post("/sign-in", data={"name": "ann"})
+        assert stocked.ratings(browser.cookies["user"]) == {"sea/2.png": 1}
+        assert stocked.get("status")["users"] == 1
+
+        browser.post("/hide", data={"id": "forest/1.png"})
+        found = browser.get("/search?q=forest <b>")
+        assert (len(shown(found)), "forest <b>" in found.text) == (14, False)
+        assert len(shown(browser.get(re.search(r'href="(/photo[^"]+)"', found.text)[1].replace("&amp;", "&")))) == 12
+        assert eventually(lambda: stocked.get("status")["codes"]) == 1
+
+
+def test_idle_users_expire_when_the_operator_says_so(tmp_path):
+    with Service(tmp_path, "--encoder", "none", "--expire-after", "1s", "--expire-prefix", "anon-") as service:
+        service.rate([("anon-1", 0, 5), ("ann", 0, 5)])
+        eventually(lambda: not service.ratings("anon-1"))
+        assert service.ratings("ann") == {"0": 5}

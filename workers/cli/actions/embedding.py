@@ -1,0 +1,109 @@
+"""Encoding images on the caller's own machine, for `import`."""
+
+import hashlib
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import click
+import httpx
+import platformdirs
+
+from stream_app.arrays import Floats
+from stream_app.errors import InvalidInputError
+from stream_app.files.embeddings import Embeddings
+from stream_app.files.manifests import Listed, read_manifest
+from stream_app.files.tables import PARQUET, checked
+from stream_app.images.decoding import decode
+from stream_app.images.encoders import Deferred
+from stream_app.images.folders import photos_in
+from workers.cli.output import counted, tell
+from workers.console import progress_bar, start_logging
+
+IMAGES_PER_PART = 64
+LARGEST_DOWNLOAD = 256 * 2**20
+ATTEMPTS = 3
+
+logger = logging.getLogger(__name__)
+
+
+def embed(source: Path, target: Path, options: dict[str, Any]) -> None:
+    start_logging()
+    if target.suffix.lower() not in PARQUET:
+        raise InvalidInputError(f"{target}: the vectors are written as Parquet; end its name in .parquet")
+    skipped: dict[str, str] = {}
+
+    def skip(name: object, cause: str) -> None:
+        skipped[str(name)] = cause
+        logger.warning("Skipped %r: %s", str(name), cause)
+
+    if source.is_dir():
+        images = [Listed(photo.id, str(photo.path)) for photo in photos_in(source, {source: ""}, skip)]
+    else:
+        rows = read_manifest(source, options["columns"], encoding=options["encoding"], sheet=options["sheet"])
+        images = list(checked(rows, source))
+    if not images:
+        raise InvalidInputError(f"{source}: it holds no images")
+
+    encoder = Deferred(options["encoder"], platformdirs.user_cache_path("eyeful"))
+    embeddings, stamps = Embeddings(target, encoder.name, encoder.width), {each.id: _stamp(each) for each in images}
+    done = embeddings.done()
+    remaining = [each for each in images if (each.id, stamps[each.id]) not in done]
+    http = httpx.Client(timeout=30, follow_redirects=True)
+
+    def encode(image: Listed) -> tuple[str, str, Floats] | None:
+        try:
+            content = _download(http, image.place) if image.is_url else Path(image.place).read_bytes()
+            pixels = decode(content, side=encoder.side, name=image.place.partition("?")[0])
+        except (OSError, InvalidInputError) as error:
+            skip(image.id, getattr(error, "strerror", None) or str(error))
+            return None
+        return image.id, stamps[image.id], encoder.encode_image(pixels)
+
+    with http, progress_bar("Encoding", len(remaining)) as bar, ThreadPoolExecutor(options["threads"]) as pool:
+        for start in range(0, len(remaining), IMAGES_PER_PART):
+            some = remaining[start : start + IMAGES_PER_PART]
+            embeddings.add(list(filter(None, pool.map(encode, some))))
+            bar.advance(len(some))
+    count = embeddings.finish(stamps)
+    tell({"vectors": count, "skipped": skipped}, f"Wrote {counted(count, 'vector')} to {target}", options)
+    if skipped:
+        raise click.ClickException(f"{counted(len(skipped), 'image')} could not be read; run it again to retry them")
+
+
+def _stamp(image: Listed) -> str:
+    """A signed URL has another query each time, and a secret in it."""
+    if image.is_url:
+        return hashlib.sha256(image.place.partition("?")[0].encode()).hexdigest()[:16]
+    try:
+        status = Path(image.place).stat()
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def _download(http: httpx.Client, url: str) -> bytes:
+    """Its errors do not quote the URL."""
+    for attempt in range(ATTEMPTS):
+        time.sleep(attempt**2 / 2)
+        try:
+            with http.stream("GET", url) as answer:
+                if answer.is_success:
+                    return _bounded(answer)
+                cause = f"the server answered {answer.status_code}"
+                if not (answer.is_server_error or answer.status_code == httpx.codes.TOO_MANY_REQUESTS):
+                    break
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            cause = f"it cannot be fetched ({type(error).__name__})"
+    raise InvalidInputError(cause)
+
+
+def _bounded(answer: httpx.Response) -> bytes:
+    content = bytearray()
+    for piece in answer.iter_bytes():
+        content += piece
+        if len(content) > LARGEST_DOWNLOAD:
+            raise InvalidInputError(f"it is larger than {LARGEST_DOWNLOAD // 2**20} MB")
+    return bytes(content)
