@@ -119,12 +119,15 @@ class PhotoLost(Record, frozen=True, kw_only=True, tag="photo_lost"):
 
 
 class StarsRead(Record, frozen=True, kw_only=True, tag="stars"):
-    """The stars that a photo's files had when they looked as `stamp` says, and whether a low rating was `assumed`."""
+    """The stars that a photo's files had when they looked as `stamp` says.
+
+    `assumed` counts the times that a low rating was assumed for it or taken back, so it is odd while one stands.
+    """
 
     id: str
     stamp: str
     stars: int
-    assumed: bool = False
+    assumed: int = 0
 
 
 class FileImported(Record, frozen=True, kw_only=True, tag="import"):

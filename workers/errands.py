@@ -17,7 +17,7 @@ class Errand(NamedTuple):
 
     folder: bytes
     user: str
-    unstarred_low: bool
+    unstarred_low: bool | None
     only: list[bytes]
 
 

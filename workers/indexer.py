@@ -12,7 +12,7 @@ from stream_app.errors import UnreadableImageError
 from stream_app.events import Event, FolderAdded, ImageAdded, RatingEvent, StarsRead, pack_vector
 from stream_app.images.decoding import decode
 from stream_app.images.encoders import Encoder
-from stream_app.images.folders import Photo, new_prefixes, photos_in
+from stream_app.images.folders import Photo, moved_prefixes, new_prefixes, photos_in
 from stream_app.images.stars import StarRules, star_events
 from stream_app.images.survey import source_of, survey
 from stream_app.images.uploads import digest
@@ -95,14 +95,15 @@ class Indexer:
         images, sources = IMAGES.scan(store), SOURCES.scan(store)
         # The ids of restored photos take no prefix away, as their own folder may be the one that comes now.
         ids = [image.id for key, image in images.items() if key not in sources or sources[key].path]
-        added = new_prefixes(known, folders, ids)
+        held = {Path(os.fsdecode(source.path)): source.size for source in sources.values()}
+        added = moved_prefixes(known, folders, held)
+        added |= new_prefixes(known | added, folders, ids)
         self._publish(FolderAdded(path=os.fsencode(path), prefix=prefix) for path, prefix in added.items())
 
         def unreadable(path: Path, cause: str) -> None:
             away.append(path)
             self._skip(path, cause)
 
-        held = {Path(os.fsdecode(source.path)) for source in sources.values()}
         photos = {folder: list(photos_in(folder, known | added, unreadable, held, only)) for folder in folders}
         # A drive that is unplugged leaves an empty folder, or none.
         away += [folder for folder in folders if not photos[folder]]
@@ -110,10 +111,10 @@ class Indexer:
         changes = survey([] if only else folders, away, everything, images, sources)
         self._publish([*changes.found, *changes.lost])
         if changes.lost:
-            logger.info("%d photos have left their folders, and are hidden until they return", len(changes.lost))
+            logger.info("Photos that have left their folders, and are hidden until they return: %d", len(changes.lost))
         for photo in changes.clashing:
             self._skip(photo.path, f"another image has the id {photo.id!r}; rename the file")
-        self.skipped = {path: cause for path, cause in self.skipped.items() if os.path.lexists(path)}
+        self.skipped = {path: cause for path, cause in self.skipped.items() if path in away or os.path.lexists(path)}
         clashing = set(changes.clashing)
         photos = {folder: [photo for photo in own if photo not in clashing] for folder, own in photos.items()}
         return photos, [photo for photo in changes.unread if photo not in self._undecodable]
@@ -143,7 +144,7 @@ class Indexer:
                 if self.remaining == 1 or (start // PHOTOS_PER_MESSAGE + 1) % MESSAGES_PER_PAUSE == 0:
                     now_and_then()
         if added:
-            logger.info("Indexed %d photos; skipped %d", added, len(photos) - added)
+            logger.info("Indexed %d photos, of %d", added, len(photos))
         return True
 
     def _read(self, photo: Photo) -> ImageAdded | None:

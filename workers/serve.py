@@ -48,7 +48,7 @@ class Role:
     api_key: str | None = field(default=None, repr=False)
     folders: Sequence[Path] = ()
     user: str = StarRules().user
-    unstarred_low: bool = False
+    unstarred_low: bool | None = None
     encoder: str | None = None
     scale: Scale | None = None
     backlog: int = BACKLOG

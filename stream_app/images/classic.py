@@ -42,7 +42,7 @@ class Classic:
         return np.concatenate(parts, dtype=np.float32)
 
     def encode_text(self, text: str) -> Floats:
-        raise InvalidInputError("the classic encoder reads no text; search by image, or use --encoder siglip")
+        raise InvalidInputError("the classic encoder reads no text; search by image, or reindex with siglip")
 
 
 def colour(image: Image.Image) -> Floats:

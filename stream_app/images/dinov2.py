@@ -39,7 +39,7 @@ class Dinov2:
         return self._tower((np.asarray(centre, np.float32) / 255 - IMAGENET_MEAN) / IMAGENET_STDDEV)
 
     def encode_text(self, text: str) -> Floats:
-        raise InvalidInputError("the dinov2 encoder reads no text; search by image, or use --encoder siglip")
+        raise InvalidInputError("the dinov2 encoder reads no text; search by image, or reindex with siglip")
 
 
 def _image_graph() -> bytes:

@@ -80,6 +80,20 @@ def new_prefixes(known: Mapping[Path, str], folders: Sequence[Path], ids: Collec
     return prefixes
 
 
+def moved_prefixes(known: Mapping[Path, str], folders: Sequence[Path], sizes: Mapping[Path, int]) -> dict[Path, str]:
+    """The prefixes of known folders that have moved to one of these. `sizes` has the files that were indexed."""
+    moved: dict[Path, str] = {}
+    for old in (folder for folder in known if set(folders) - known.keys() and not folder.exists()):
+        sample = list(itertools.islice((path for path in sizes if path.is_relative_to(old)), 50))
+        for new in set(folders) - known.keys() - moved.keys():
+            copies = {path: new / path.relative_to(old) for path in sample}
+            same = sum(copy.is_file() and copy.stat().st_size == sizes[path] for path, copy in copies.items())
+            if 2 * same > len(sample):
+                moved[new] = known[old]
+                break
+    return moved
+
+
 def photos_in(
     folder: Path,
     prefixes: Mapping[Path, str],

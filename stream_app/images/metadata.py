@@ -17,6 +17,7 @@ from stream_app.images.raw import is_raw
 REJECTED, UNRATED = -1, 0
 
 _RATING = "{http://ns.adobe.com/xap/1.0/}Rating"
+_FLAG = "{http://ns.adobe.com/xmp/1.0/DynamicMedia/}pick"  # Lightroom's own mark for a reject
 _OPENING, _CLOSING = b"<x:xmpmeta", b"</x:xmpmeta>"
 
 
@@ -30,8 +31,14 @@ def stars_in(packet: bytes) -> int | None:
         root = ElementTree.fromstring(packet.rstrip(b"\0") if packet.startswith(b"<") and packet[1] else packet)
     except (ParseError, ValueError, LookupError) as error:
         raise InvalidInputError(f"its XMP is damaged ({error}); save its metadata again") from error
-    stated = (each.text if each.tag == _RATING else each.get(_RATING) for each in root.iter())
-    if (text := next((each for each in stated if each and each.strip()), None)) is None:
+
+    def value(name: str) -> str | None:
+        stated = (each.text if each.tag == name else each.get(name) for each in root.iter())
+        return next((each.strip() for each in stated if each and each.strip()), None)
+
+    if value(_FLAG) == "-1":
+        return REJECTED
+    if (text := value(_RATING)) is None:
         return None
     with suppress(ValueError):
         if REJECTED <= (stars := float(text)) <= 5:

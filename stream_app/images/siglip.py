@@ -54,7 +54,7 @@ class _Reader:
 
     def __init__(self, vocabulary: Path, graph: Path) -> None:
         try:
-            self._tokenizer = Tokenizer.from_file(str(vocabulary)).compile()
+            self._tokenizer = Tokenizer.from_file(str(vocabulary))
         except Exception as error:  # The library raises nothing narrower.
             raise SetupError(f"cannot load {vocabulary} ({error}); delete it to have it fetched again") from error
         self._tower = Tower(graph)

@@ -1,6 +1,5 @@
 """Turns the stars that photographers have given in other programs into ratings."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,15 +11,18 @@ from stream_app.images.folders import Photo, Skip
 from stream_app.images.metadata import REJECTED, UNRATED, stars_of
 from stream_app.taste.scale import Scale
 
-# An assumed rating has the earliest time, so that any real one outranks it.
-ASSUMED = 1
+# Assumed ratings have times in the first second of 1970, so any real one outranks them and outlives their removal.
+FIRST_REAL = clock.SECOND
 
 
 class StarRules(NamedTuple):
-    """Whose stars they are, and whether a photo without any, beside photos that have some, counts as disliked."""
+    """Whose stars they are, and whether a photo without any, beside photos that have some, counts as disliked.
+
+    `False` takes such ratings back, and `None` leaves them as they are.
+    """
 
     user: str = "me"
-    unstarred_low: bool = False
+    unstarred_low: bool | None = None
 
 
 def read_stars(photo: Photo, skip: Skip) -> int | None:
@@ -51,11 +53,11 @@ def star_events(
                 del states[photo]
                 continue
             if stars is not None and stars != before.stars:
-                states[photo] = state = state.but(stars=stars, assumed=False)
+                states[photo] = state = state.but(stars=stars)
                 time = clock.stamp() if before.stamp or before.stars else min(photo.touched // 1000, clock.stamp())
                 yield _rating(photo.id, stars, time, rules, scale)
             yield state
-    if rules.unstarred_low:
+    if rules.unstarred_low is not None:
         yield from _assumed(states, rules, scale)
 
 
@@ -68,16 +70,14 @@ def _rating(image: str, stars: int, time: int, rules: StarRules, scale: Scale) -
     if stars == UNRATED and not rules.unstarred_low:
         return RatingDeleted(user=rules.user, image=image, time=time)
     rating = scale.converted(max(stars, 1), Scale(1, 5))
-    return Rated(user=rules.user, image=image, rating=rating, time=max(time, ASSUMED + 1))
+    return Rated(user=rules.user, image=image, rating=rating, time=max(time, FIRST_REAL))
 
 
 def _assumed(states: Mapping[Photo, StarsRead], rules: StarRules, scale: Scale) -> Iterator[Event]:
-    by_folder: dict[Path, list[StarsRead]] = defaultdict(list)
+    starred = {photo.path.parent for photo, state in states.items() if state.stars not in (UNRATED, REJECTED)}
     for photo, state in states.items():
-        by_folder[photo.path.parent].append(state)
-    for own in by_folder.values():
-        if any(state.stars not in (UNRATED, REJECTED) for state in own):
-            for state in own:
-                if state.stars == UNRATED and not state.assumed:
-                    yield Rated(user=rules.user, image=state.id, rating=scale.low, time=ASSUMED)
-                    yield state.but(assumed=True)
+        stands, time = state.assumed % 2, state.assumed + 1
+        if rules.unstarred_low and not stands and state.stars == UNRATED and photo.path.parent in starred:
+            yield from (Rated(user=rules.user, image=state.id, rating=scale.low, time=time), state.but(assumed=time))
+        elif stands and not rules.unstarred_low:
+            yield from (RatingDeleted(user=rules.user, image=state.id, time=time), state.but(assumed=time))

@@ -34,7 +34,7 @@ def place(request, tmp_path):
 
 def test_add_rate_score_top_search_and_forget(place, photos):
     remote = "EYEFUL_URL" in place
-    assert ok("add", photos, **place) == "Added 6 photos and 1 rating by me; the library has 6\n"
+    assert ok("add", photos, **place) == "Added 6 new photos and 1 rating by me; the library has 6\n"
     ok("rate", photos / "1.png", 1, **place)
     liked, disliked = json.loads(ok("score", photos / "0.png", photos / "1.png", "--json", **place))
     assert liked["score"] > disliked["score"]

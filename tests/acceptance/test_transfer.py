@@ -82,8 +82,9 @@ def test_exported_tables_hold_no_formula_and_import_back(tmp_path, service):
     service.rate([("@ann", "=1+1", 5)])
     ok("export", tmp_path / "r.csv", "--url", service.url)
     ok("export", tmp_path / "s.csv", "--scores", "--user", "@ann", "--url", service.url)
-    for name in "r.csv", "s.csv":
-        assert (tmp_path / name).read_text().splitlines()[1].startswith("'@ann,'=1+1,")
+    assert (tmp_path / "r.csv").read_text().splitlines()[1].startswith("'@ann,'=1+1,")
+    assert (tmp_path / "s.csv").read_text().splitlines()[1].startswith("'=1+1,")
+    assert run("import", tmp_path / "s.csv", "--url", service.url).returncode == 1, "scores are no ratings"
     assert "pass --force" in run("export", tmp_path / "r.csv", "--url", service.url).stderr
     ok("import", tmp_path / "r.csv", "--encoder", "none", "--data", tmp_path / "other")
     ok("export", tmp_path / "again.csv", "--data", tmp_path / "other")
@@ -126,7 +127,10 @@ def test_a_damaged_or_mismatched_archive_restores_nothing(exported, tmp_path, se
     content[200] ^= 1
     (tmp_path / "bad.zip").write_bytes(content)
     assert "it is damaged" in run("import", tmp_path / "bad.zip", "--url", service.url).stderr
-    assert "has --encoder none, not classic" in run("import", exported[0], "--url", service.url).stderr
+    assert (
+        "has the encoder classic and the scale 0:10, and this library none"
+        in run("import", exported[0], "--url", service.url).stderr
+    )
     assert service.settle()["images"] == 10
 
 

@@ -128,7 +128,7 @@ def test_ratings_follow_a_renamed_folder(rig, folder):
     with indexed_and_rated(rig, folder):
         pass
     assert index(rig, folder.rename(folder.with_name("new"))) == (0, {})
-    assert rig.ratings("ann") == {"new/a.png": 1, "new/b.png": 2, "new/trip/c.png": 3}
+    assert rig.ratings("ann") == {"a.png": 1, "b.png": 2, "trip/c.png": 3}
 
 
 def test_a_deleted_photo_stays_deleted_when_it_is_edited_or_moved(rig, folder):
@@ -205,13 +205,22 @@ def test_stars_are_read_from_inside_photos_and_from_both_kinds_of_sidecar(rig, f
         "a.xmp": xmp(5),
         "b.png.xmp": xmp(-1),
         "trip/c.xmp": xmp(0),
+        "flagged.jpg": frame(4, 0),
+        "flagged.xmp": b'<x xmlns:d="http://ns.adobe.com/xmp/1.0/DynamicMedia/" d:pick="-1"/>',
         "raw.dng": dng(7, stars=3),
         "cut.jpg": frame(3, 0),
         "cut.xmp": xmp(5)[:-30],
     }.items():
         (folder / name).write_bytes(content)
     assert "XMP is damaged" in index(rig, folder)[1]["cut.xmp"]
-    assert rig.ratings("me") == {"inside.jpg": 4, "overruled.JPG": 2, "a.png": 5, "b.png": 1, "raw.dng": 3}
+    assert rig.ratings("me") == {
+        "inside.jpg": 4,
+        "overruled.JPG": 2,
+        "a.png": 5,
+        "b.png": 1,
+        "flagged.jpg": 1,
+        "raw.dng": 3,
+    }
 
 
 def test_only_a_change_of_stars_overrules_a_rating_given_here(rig, folder):
@@ -235,6 +244,9 @@ def test_on_request_unstarred_photos_beside_starred_ones_count_as_low(rig, folde
     (folder / "a.xmp").write_bytes(xmp(3))
     index(rig, folder, unstarred_low=True)
     assert rig.ratings("me") == {"a.png": 3, "b.png": 1, "d.png": 4}
+    for wanted, rated in (None, True), (False, False), (True, True):
+        index(rig, folder, unstarred_low=wanted)
+        assert rig.ratings("me") == {"a.png": 3, "d.png": 4} | ({"b.png": 1} if rated else {})
 
 
 def test_a_raw_with_its_jpeg_counts_once_whichever_comes_or_goes(rig, folder):

@@ -20,7 +20,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 
 def option(name: str, **settings: Any) -> Callable[[Command], Command]:
-    variable = "EYEFUL_" + name.removeprefix("--").replace("-", "_").upper()
+    variable = "EYEFUL_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
     return click.option(name, envvar=variable, show_envvar=True, **settings)
 
 
@@ -127,7 +127,11 @@ user_option = option("--user", default="me", help="Whose taste.")
 
 star_options = together(
     option("--user", default="me", help="Whose ratings the stars in XMP are."),
-    option("--unstarred-low", is_flag=True, help="In a folder that has stars, a photo without any counts as disliked."),
+    option(
+        "--unstarred-low/--no-unstarred-low",
+        default=None,
+        help="In a folder that has stars, a photo without any counts as disliked; or take that back.",
+    ),
 )
 
 photos_argument = click.argument(

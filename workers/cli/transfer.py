@@ -45,6 +45,8 @@ def import_(files: tuple[Path, ...], **options: Any) -> None:
 @reporting
 def export(file: Path, scores: bool, force: bool, **options: Any) -> None:
     """Write the whole library to an archive, or its ratings to a FILE that ends in .csv."""
+    if file.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json", ".jsonl", ".npz"):
+        raise click.UsageError("FILE is written as CSV, if it ends in .csv, or else as a zip; end it in one of those")
     if file.exists() and not force:
         raise click.UsageError(f"{file} exists; choose another name, or pass --force")
     from workers.cli.actions import exporting

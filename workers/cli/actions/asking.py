@@ -62,14 +62,22 @@ def forget(user: str, sure: bool, options: dict[str, Any]) -> None:
         if count and not sure and sys.stdin.isatty():
             click.confirm(f"Erase {user!r} and {counted(count, 'rating')}, for good?", abort=True, err=True)
         connection.client.erase_user(user, wait=True)
-    tell({"user": user, "ratings": count}, f"Erased {user} and {counted(count, 'rating')}", options)
+    tell(
+        {"user": user, "ratings": count},
+        f"Erased {user} and {counted(count, 'rating')}" if count else f"{user} has no ratings",
+        options,
+    )
 
 
 def status(options: dict[str, Any]) -> None:
     with connect(options) as connection:
         figures = connection.client.request("GET", "status")
     rmse = figures["error"]["rmse"]
-    rows = {name: value for name, value in figures.items() if name not in ("error", "time", "reads_text")}
+    rows = {
+        name: value
+        for name, value in figures.items()
+        if name not in ("error", "time", "reads_text") and value is not None
+    }
     rows["prediction error"] = "none yet" if rmse is None else f"{rmse:.2f}"
     tell(figures, "\n".join(f"{name.replace('_', ' '):17}{value}" for name, value in rows.items()), options)
 
@@ -87,5 +95,7 @@ def _known(client: Client, names: Sequence[str]) -> list[str]:
 
 def _list(client: Client, page: Page, options: dict[str, Any]) -> None:
     paths = [image.path if image else None for image in client.look_up(page.images)]
+    if not options["url"] and (gone := [path for path in paths if path and not Path(path).exists()]):
+        click.echo(f"{counted(len(gone), 'file')} here moved or went; `eyeful add` their folder again", err=True)
     rows = [{"image": each.image, "score": each.score, "path": path} for each, path in zip(page, paths, strict=True)]
     show(rows, (path or id_ for id_, path in zip(page.images, paths, strict=True)), options)

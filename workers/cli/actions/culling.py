@@ -31,8 +31,10 @@ logger = logging.getLogger(__name__)
 
 
 def cull(folder: Path, keep: int, copy_to: Path | None, options: dict[str, Any]) -> None:
-    if copy_to and (copy_to.is_relative_to(folder) or (copy_to.exists() and any(copy_to.iterdir()))):
-        raise InvalidInputError(f"--copy-to {copy_to} is inside the shoot, or not empty; name a new folder outside it")
+    if copy_to and copy_to.is_relative_to(folder):
+        raise InvalidInputError(f"--copy-to {copy_to} is inside the shoot; name a folder outside it")
+    if copy_to and copy_to.exists() and any(copy_to.iterdir()):
+        raise InvalidInputError(f"--copy-to {copy_to} is not empty; name a new folder")
     found = sorted(photos_in(folder, {folder: ""}, _ignore))
     if len(found) > LARGEST_SHOOT:
         raise InvalidInputError(f"{folder} has over {LARGEST_SHOOT:,} photos; cull one shoot at a time")
@@ -45,11 +47,8 @@ def cull(folder: Path, keep: int, copy_to: Path | None, options: dict[str, Any])
         frames, scores = _frames(connection.client, photos, options["user"])
     picks = choose(frames, keep)
 
-    logger.info(
-        "Kept %d of %s, from %s in %s; %d had stars",
-        *(len(picks), counted(len(photos), "photo"), counted(len(set(frames.bursts)), "burst")),
-        *(counted(max((pick.scene for pick in picks), default=0), "scene"), frames.starred.sum()),
-    )
+    among = f"{counted(len(photos), 'photo')} in {counted(len(set(frames.bursts)), 'burst')}"
+    logger.info("Kept %d of %s, %d of them for their stars", len(picks), among, frames.starred.sum())
     if copy_to:
         _copy([photos[pick.frame] for pick in picks], folder, copy_to)
     names = [photo.path.relative_to(folder).as_posix() for photo in photos]
@@ -92,7 +91,9 @@ def _frames(client: Client, photos: Sequence[Photo], user: str) -> tuple[Frames,
 
     stars = np.array([read_stars(photo, _ignore) or 0 for photo in photos])
     own = scale.standardise(np.array([given.get(id_, np.nan) for id_ in ids]))
-    starred, rejected = (stars > 0) | ((own > 0) & (stars != REJECTED)), stars == REJECTED
+    # darktable can give every photo one star as it imports it, which then says nothing.
+    usual = int(np.mean(stars == 1) > 0.5)
+    starred, rejected = (stars > usual) | ((own > 0) & (stars != REJECTED)), stars == REJECTED
     standard = np.where(np.isnan(own), scale.standardise(scores), (own + scale.standardise(scores)) / 2)
     sharp = _sharpness(photos, np.bincount(bursts)[bursts] > 1)
     return Frames(apart, times, bursts, standard, sharp, starred, rejected), scores

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
+from rich import filesize
 
 from stream_app import clock
 from stream_app.client import Client, NotFoundError, UnavailableError
@@ -37,17 +38,13 @@ def export(path: Path, scores: bool, options: dict[str, Any]) -> None:
             status = client.status()
             write_archive(file, status.encoder, status.scale, _facts(client, "all"), lambda each: _upload(client, each))
     size = path.stat().st_size
-    tell({"file": str(path), "bytes": size}, f"Wrote {path} ({size / 1e6:,.1f} MB)", options)
+    tell({"file": str(path), "bytes": size}, f"Wrote {path} ({filesize.decimal(size)})", options)
 
 
 def _write_scores(client: Client, user: str, text: io.TextIOWrapper) -> None:
     scores = client.scores(user, (image.id for image in client.images()))
-    rows = [
-        (user, each.image, round(each.score, 4), round(each.stddev or 0, 4))
-        for each in scores
-        if each.score is not None
-    ]
-    write_csv(text, ["user", "image", "score", "stddev"], sorted(rows, key=lambda row: -row[2]))
+    rows = [(each.image, round(each.score, 4), round(each.stddev or 0, 4)) for each in scores if each.score is not None]
+    write_csv(text, ["image", "score", "stddev"], sorted(rows, key=lambda row: -row[1]))
 
 
 def _write_ratings(client: Client, text: io.TextIOWrapper) -> None:

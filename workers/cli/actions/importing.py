@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -19,7 +20,7 @@ from stream_app.files.vectors import encoder_of, holds_vectors, read_vectors
 from stream_app.intake import LONGEST_ID, accept_encoder
 from stream_app.library import DEFAULT_SCALE
 from stream_app.taste.scale import Scale
-from workers.cli.connection import connect, is_new
+from workers.cli.connection import Connection, connect, is_new
 from workers.cli.output import counted, tell
 from workers.console import Bar, progress_bar
 
@@ -33,6 +34,7 @@ Item = TypeVar("Item")
 class Tally:
     images: int = 0
     ratings: int = 0
+    again: list[str] = field(default_factory=list)
     unmatched: int = 0
     examples: list[str] = field(default_factory=list)
 
@@ -66,13 +68,15 @@ def import_files(files: Sequence[Path], options: dict[str, Any]) -> None:
         for file, (count, _) in vectors.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
                 pairs = (pair for block in read_vectors(file, columns) for pair in zip(*block, strict=True))
-                tally.images += client.add_vectors(_counting(pairs, bar), time=_time_of(client, file), wait=True)
+                tally.images += client.add_vectors(_counting(pairs, bar), time=_time_of(client, file, tally), wait=True)
         for file, count in counts.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
                 _send_ratings(client, file, _counting(_rows(file, Scale.parse(status.scale), options), bar), tally)
         connection.settle(patience=60)
     parts = [counted(tally.images, "vector")] * bool(vectors) + [counted(tally.ratings, "rating")] * bool(tables)
     sentence = f"Imported {' and '.join(parts)}"
+    if tally.again:
+        sentence += f"\nImported before: {', '.join(tally.again)}. What was changed, deleted or erased since stays so"
     if tally.unmatched:
         sentence += (
             f"\nRatings that match no image: {tally.unmatched:,}, such as {', '.join(map(repr, tally.examples))}. "
@@ -120,7 +124,7 @@ def _rows(file: Path, scale: Scale, options: dict[str, Any]) -> Iterator[RatingR
 
     def accepted(row: RatingRow) -> RatingRow | BadRow:
         if row.rating not in (source or scale):
-            remedy = "check --from-scale" if source else "pass --from-scale LOW:HIGH to convert"
+            remedy = "check --from-scale" if source else "pass --from-scale LOW:HIGH, or --scale for a new library"
             return BadRow(row.line, f"rating {row.rating:g} is outside the scale {source or scale}; {remedy}")
         if row.time is not None and not 0 <= row.time <= latest:
             return BadRow(row.line, "its time is before 1970 or in the future; check --dates")
@@ -133,7 +137,7 @@ def _rows(file: Path, scale: Scale, options: dict[str, Any]) -> Iterator[RatingR
 
 
 def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], tally: Tally) -> None:
-    imported, known = _time_of(client, file), dict[str, bool]()
+    imported, known = _time_of(client, file, tally), dict[str, bool]()
     while batch := list(islice(rows, 10_000)):
         times = (imported if row.time is None else row.time / clock.SECOND for row in batch)
         client.add_ratings(
@@ -160,7 +164,7 @@ def _restore(file: Path, options: dict[str, Any]) -> None:
             raise InvalidInputError(
                 f"{file} has the encoder {header.encoder} and the scale {header.scale}; leave both out"
             )
-        with connect(options, creates=True) as connection, progress_bar("Restoring", header.facts) as bar:
+        with _restoring(file, options) as connection, progress_bar("Restoring", header.facts) as bar:
             for content in archive.uploads():
                 connection.client.request("PUT", "uploads", content)
             facts = _counting(archive.facts(), bar)
@@ -173,10 +177,27 @@ def _restore(file: Path, options: dict[str, Any]) -> None:
     tell({"facts": header.facts, "images": status.images, "ratings": status.ratings}, sentence, options)
 
 
-def _time_of(client: Client, file: Path) -> datetime:
+@contextmanager
+def _restoring(file: Path, options: dict[str, Any]) -> Iterator[Connection]:
+    wanted = options["encoder"], str(options["scale"])
+    with connect(
+        options if is_new(options) else options | {"encoder": None, "scale": None}, creates=True
+    ) as connection:
+        status = connection.client.status()
+        if (status.encoder, status.scale) != wanted:
+            raise InvalidInputError(
+                f"{file} has the encoder {wanted[0]} and the scale {wanted[1]}, and this library {status.encoder} and "
+                f"{status.scale}; restore it into a new --data folder or --namespace"
+            )
+        yield connection
+
+
+def _time_of(client: Client, file: Path, tally: Tally) -> datetime:
     with file.open("rb") as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
-    return datetime.fromisoformat(client.request("POST", "imports", {"digest": digest})["time"])
+    first = client.request("POST", "imports", {"digest": digest})
+    tally.again += [str(file)] * first["again"]
+    return datetime.fromisoformat(first["time"])
 
 
 def _counting(items: Iterable[Item], bar: Bar) -> Iterator[Item]:

@@ -44,7 +44,7 @@ def add(paths: Sequence[Path], options: dict[str, Any]) -> None:
         after = connection.settle(patience=30)
     added, ratings = after.images - before.images, after.ratings - before.ratings
     stars = f" and {counted(ratings, 'rating')} by {options['user']}" if ratings > 0 else ""
-    sentence = f"Added {counted(max(0, added), 'photo')}{stars}; the library has {after.images:,}"
+    sentence = f"Added {counted(max(0, added), 'new photo')}{stars}; the library has {after.images:,}"
     tell({"added": added, "ratings": ratings, "images": after.images, "skipped": skipped}, sentence, options)
     if skipped:
         raise click.ClickException(f"{counted(len(skipped), 'file')} could not be read")

@@ -43,8 +43,8 @@ def reindex(name: str, hide_missing: bool, options: dict[str, Any]) -> None:
             if (missing := [image.id for image in work.missing().values() if image.live]) and not hide_missing:
                 raise SetupError(
                     f"the library is as it was, since {counted(len(missing), 'image')} could not be encoded, such as "
-                    f"{printable(missing[0])}; bring their files back, or pass --hide-missing to hide them, with "
-                    "their ratings, until they are added again"
+                    f"{printable(missing[0])}; if their folder has moved, `eyeful add` it; or pass --hide-missing "
+                    "to hide them, with their ratings, until they are added again"
                 )
             work.switch()
         except FencedError as error:

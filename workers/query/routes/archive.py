@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -18,7 +19,6 @@ from stream_app.records import Record
 from stream_app.storage.layout import IMPORTS
 from workers.query.openapi import described
 from workers.query.requests import Accepted, Call, Wait, json_body
-from workers.query.routes.status import Time
 from workers.query.worker import QueryWorker, Worker
 
 JSON_LINES, BYTES = "application/jsonl", "application/octet-stream"
@@ -27,6 +27,11 @@ SHA_256 = "^[0-9a-f]{64}$"
 
 class Import(Input, frozen=True):
     digest: Annotated[str, msgspec.Meta(pattern=SHA_256)]
+
+
+class FirstImport(Record, frozen=True):
+    time: datetime
+    again: bool
 
 
 class Upload(Record, frozen=True):
@@ -65,11 +70,12 @@ async def put_upload(request: Call, worker: Worker) -> Upload:
 
 
 @post("/imports", status_code=200, operation_class=described(Import))
-async def begin_import(request: Call, worker: Worker) -> Time:
+async def begin_import(request: Call, worker: Worker) -> FirstImport:
     """When a file with this SHA-256 was first imported. Rows that take this time change nothing the second time."""
     digest = (await json_body(request, Import)).digest
-    await worker.publish([FileImported(digest=digest, time=clock.stamp())], wait=True)
-    return Time(clock.to_datetime((await sync_to_thread(IMPORTS.read, worker.library.store, [digest]))[digest]))
+    await worker.publish([event := FileImported(digest=digest, time=clock.stamp())], wait=True)
+    first = (await sync_to_thread(IMPORTS.read, worker.library.store, [digest]))[digest]
+    return FirstImport(clock.to_datetime(first), again=first != event.time)
 
 
 def _lines(facts: Iterator[archive.Fact]) -> Iterator[bytes]:

@@ -57,11 +57,11 @@ async def drop_letter(worker: Worker, id: Name, wait: Wait = False) -> None:
 
 def _accept_all(worker: QueryWorker, body: bytes) -> list[Event]:
     events, width = [], worker.width()
-    for position, content in enumerate(public.split(body)):
+    for position, content in enumerate(contents := list(public.split(body))):
         try:
             events.append(event := public.accept(content, worker.library.settings.scale, width, clock.stamp()))
         except InvalidInputError as error:
-            raise InvalidInputError(f"events[{position}]: {error}") from error
+            raise InvalidInputError(f"events[{position}]: " * (len(contents) > 1) + str(error)) from error
         if isinstance(event, ImageAdded):
             width = len(unpack_vector(event.vector))
     return events
