@@ -13,13 +13,28 @@ Mask = NDArray[np.bool_]
 Item = TypeVar("Item", bound=np.generic)
 
 
+def squared_lengths(vectors: Floats) -> Floats:
+    lengths: Floats = np.vecdot(vectors, vectors)
+    return lengths
+
+
+def distinct(keys: Keys) -> Keys:
+    """As `np.unique`, which is several times slower on a few hundred keys.
+
+    >>> distinct(np.array([3, 1, 3])).tolist()
+    [1, 3]
+    """
+    keys = np.sort(keys)
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+
+
 def unit(vectors: Floats) -> Floats:
     """Scales the last axis to length 1, and leaves a zero vector as it is.
 
     >>> unit(np.array([[3.0, 4.0], [0.0, 0.0]])).tolist()
     [[0.6, 0.8], [0.0, 0.0]]
     """
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    lengths = np.sqrt(squared_lengths(vectors))[..., None]
     scaled: Floats = vectors / np.where(lengths > 0, lengths, 1)
     return scaled
 

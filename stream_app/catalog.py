@@ -1,15 +1,27 @@
 """The images of a library as a worker holds them: ids, which are live, and a working copy of the vectors."""
 
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, Mask, grown, unit
+from stream_app.arrays import Floats, Keys, Mask, grown, squared_lengths
 from stream_app.errors import NotFoundError
+from stream_app.records import Record
 from stream_app.shelves import Shelves
 from stream_app.storage.layout import Image
+from stream_app.vectors import Vectors
+
+
+class Contents(Record, frozen=True):
+    """All of a catalog but its vectors."""
+
+    ids: list[str]
+    former_ids: dict[str, int]
+    live: Mask
+    hidden: Mask
+    aspects: Floats
+    shelves: Shelves.Contents
 
 
 class Catalog:
@@ -18,12 +30,10 @@ class Catalog:
         self.keys: dict[str, int] = {}
         self.arrivals: list[str] = []  # every id, in the order that it became known here
         self.count = 0
+        self.shelves, self.copy = Shelves(), Vectors(scratch)
         self._live: Mask = np.zeros(1, bool)
-        self._vectors: Floats = np.zeros((0, 0), np.float16)
         self._hidden: Mask = np.zeros(1, bool)
-        self.shelves = Shelves()
-        self._aspects: Floats = np.zeros(0, np.float32)
-        self._scratch = scratch
+        self._aspects: Floats = np.zeros(1, np.float32)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -41,7 +51,7 @@ class Catalog:
 
     def find_all(self, ids: Iterable[str]) -> Keys:
         """The keys of those that `find` finds, each once, in the order of the keys."""
-        return np.unique(np.array([key for id_ in ids if (key := self.find(id_)) is not None], np.int64))
+        return np.array(sorted({key for id_ in ids if (key := self.find(id_)) is not None}), np.int64)
 
     def live(self, keys: Keys) -> Mask:
         """An image that the store has and this copy does not have yet is not live."""
@@ -55,45 +65,56 @@ class Catalog:
     def aspect(self, id_: str) -> float | None:
         """Width over height, for an image whose pixels the library has."""
         key = self.find(id_)
-        return None if key is None else round(float(self._aspects[key]), 3) or None
+        return None if key is None else round(self._aspects.item(key), 3) or None
 
     def live_keys(self) -> Keys:
         return np.flatnonzero(self._live)
 
     def vectors(self, keys: Keys) -> Floats:
         """Of unit length, and not centred."""
-        if not self._vectors.shape[1]:  # Every image is stale.
-            return np.zeros((len(keys), 0), np.float32)
-        return self._vectors[keys].astype(np.float32)
+        return self.copy[keys]
 
     def features(self, keys: Keys, centre: Floats) -> Floats:
         """What the models see of each image: its direction from the centre."""
         if not (len(keys) and len(centre)):
             return np.zeros((len(keys), len(centre)), np.float32)
-        return unit(self.vectors(keys) - centre)
+        features = self.copy[keys]
+        features -= centre
+        features /= np.sqrt(squared_lengths(features)).clip(min=1e-20)[:, None]
+        return features
 
-    def reserve(self, keys: int, width: int) -> None:
-        if width and (keys > len(self._vectors) or width != self._vectors.shape[1]):
-            self._grow(2 * keys, width)
+    def projections(self, keys: Keys, centre: Floats, direction: Floats) -> Floats:
+        """`features(keys, centre) @ direction`, without making the features."""
+        if not (len(keys) and len(centre)):
+            return np.zeros(len(keys), np.float32)
+        vectors, direction = self.copy[keys], direction.astype(np.float32)
+        distances = (1 + centre @ centre) - 2 * (vectors @ centre)
+        if distances.min() < 0.05:  # Float16 leaves a length only near 1, which matters this close to the centre.
+            return self.features(keys, centre) @ direction
+        projections: Floats = (vectors @ direction - centre @ direction) / np.sqrt(distances)
+        return projections
 
-    def put_vectors(self, keys: Keys, vectors: Floats) -> None:
-        self._vectors[keys] = unit(vectors.astype(float))
-
-    def put_images(self, images: Iterable[tuple[int, Image]]) -> None:
-        """New keys must come in order."""
-        for key, image in images:
+    def put_images(self, images: Mapping[int, Image]) -> None:
+        """New keys must follow on from the known ones."""
+        size = max(images, default=0) + 1
+        self._hidden, self._aspects = grown(self._hidden, size), grown(self._aspects, size)
+        self._live = grown(self._live, size)
+        keys, rows = np.array(sorted(images), np.int64), [images[key] for key in sorted(images)]
+        for key, image in zip(keys.tolist(), rows, strict=True):
             self.ids[key : key + 1] = [image.id]
-            self._hidden = grown(self._hidden, key + 1)
-            self._hidden[key] = image.labels.hidden
-            self.shelves.put(key, image.id, image.labels.tags)
-            self._live = grown(self._live, key + 1)
-            self.count += image.live - bool(self._live[key])
-            self._aspects = grown(self._aspects, key + 1)
-            self._aspects[key], self._live[key] = image.aspect or 0, image.live
+        self.shelves.put(keys, [(image.id, image.labels.tags) for image in rows])
+        self._hidden[keys] = [image.labels.hidden for image in rows]
+        self._aspects[keys] = [image.aspect or 0 for image in rows]
+        live = np.array([image.live for image in rows], bool)
+        self.count += int(live.sum() - self._live[keys].sum())
+        self._live[keys] = live
 
-    def put_aliases(self, aliases: dict[str, int]) -> None:
-        self.arrivals += [id_ for id_ in aliases if id_ not in self.keys]
-        self.keys |= aliases
+    def put_aliases(self, aliases: Mapping[str, int]) -> None:
+        for id_, key in aliases.items():
+            id_ = self.ids[key] if self.ids[key] == id_ else id_  # One copy of each text is enough.
+            if id_ not in self.keys:
+                self.arrivals.append(id_)
+            self.keys[id_] = key
 
     def cut(self, keys: int, aliases: dict[str, int]) -> None:
         """Forgets the images from this key on, and any id but these, as the store may have."""
@@ -101,10 +122,14 @@ class Catalog:
         self.keys = {id_: key for id_, key in self.keys.items() if aliases.get(id_) == key}
         self.ids, self.count = self.ids[:keys], int(self._live.sum())
 
-    def _grow(self, rows: int, width: int) -> None:
-        """The file has no name, so it goes with the process however that ends."""
-        with tempfile.TemporaryFile(dir=self._scratch) as file:
-            larger = np.asarray(np.memmap(file, np.float16, "w+", shape=(rows, width)))
-        if self._vectors.shape[1] == width:
-            larger[: len(self._vectors)] = self._vectors
-        self._vectors = larger
+    def contents(self) -> Contents:
+        ids = self.ids
+        former = {} if len(self.keys) == len(ids) else {id_: key for id_, key in self.keys.items() if ids[key] != id_}
+        arrays = self._live.copy(), self._hidden.copy(), self._aspects.copy()
+        return Contents(ids.copy(), former, *arrays, self.shelves.contents())
+
+    def restore(self, contents: Contents) -> None:
+        self.ids, self.keys = contents.ids, contents.former_ids | {id_: key for key, id_ in enumerate(contents.ids)}
+        self._live, self._hidden, self._aspects = contents.live, contents.hidden, contents.aspects
+        self.arrivals, self.count = list(self.keys), int(self._live.sum())
+        self.shelves.restore(contents.shelves)

@@ -12,10 +12,10 @@ from stream_app.taste.model import History, Model
 def history(replica: Replica, user: int | None, profile: Profile, centre: Floats, newest: int | None = None) -> History:
     """The ratings of live images, or only the newest so many. An unknown user has none."""
     stored = RATINGS.scan(replica.library.store, [] if user is None else [user])
-    rows = [(each.time, image, each.value) for (_, image), each in stored.items() if each.value is not None]
-    times, images = np.array([row[:2] for row in rows], np.int64).reshape(-1, 2).T
+    rows = {image: each for (_, image), each in stored.items() if each.value is not None}
+    images, times = np.array([*rows], np.int64), np.array([each.time for each in rows.values()], np.int64)
     scale = replica.library.settings.scale
-    ratings, given = scale.standardise(np.array([row[2] for row in rows])), np.ones(len(rows), bool)
+    ratings, given = scale.standardise(np.array([each.value for each in rows.values()])), np.ones(len(rows), bool)
     if scale.likes and user is not None:
         model, count = replica.model, int(likes.missing_negatives(np.array(len(rows)), ratings.sum()))
         drawn = np.setdiff1d(likes.drawn(user, count, model.shared.rated, len(replica.catalog), model.exposure), images)
@@ -25,9 +25,10 @@ def history(replica: Replica, user: int | None, profile: Profile, centre: Floats
 
     # Among ratings of one time, the order must not follow the library's, where like lies next to like.
     order = np.lexsort((images * 2_654_435_761 % 2**32, times))
-    kept = order[replica.live(images[order])][-newest if newest else None :]
+    live = order[replica.live(images[order])]
+    kept, counts = live[-newest if newest else None :], np.array(profile.topic_counts)
     features = replica.catalog.features(images[kept], centre)
-    return History(images[kept], features, ratings[kept], times[kept], given[kept], np.array(profile.topic_counts))
+    return History(images[kept], features, ratings[kept], times[kept], given[kept], counts, images[live[given[live]]])
 
 
 def visitor(replica: Replica, liked: Keys, model: Model) -> History:
@@ -42,4 +43,4 @@ def visitor(replica: Replica, liked: Keys, model: Model) -> History:
     features, given = catalog.features(images, model.centre), np.arange(len(images)) < len(liked)
     others = -1 if scale.likes else model.shared.scores(images, features)
     ratings = np.where(given, scale.standardise(np.array(scale.high)), others)
-    return History(images, features, ratings, np.zeros(len(images), np.int64), given, model.topics.masses)
+    return History(images, features, ratings, np.zeros(len(images), np.int64), given, model.topics.masses, liked)

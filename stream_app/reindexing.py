@@ -1,6 +1,7 @@
 """Changing a library's encoder: the new space is filled beside the old one, and one commit switches to it."""
 
 import os
+import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -71,7 +72,11 @@ class Reindexing:
         transaction[layout.SPACES][self._encoder] = space
         transaction[layout.SETTINGS][ONLY] = self._library.settings.but(encoder=self._encoder)
         summary = transaction[layout.SUMMARY][ONLY] or Summary()
-        transaction[layout.SUMMARY][ONLY] = summary.but(revised=transaction.number)
+        transaction[layout.SUMMARY][ONLY] = summary.but(revised=transaction.number, edition=summary.edition + 1)
+        # With no way into the new edition, every replica and snapshot of the old space is out of date.
+        transaction[layout.IMAGE_FEED].written |= dict.fromkeys(layout.IMAGE_FEED.scan(self._store))
+        change = layout.ImageChange(token=secrets.randbits(62), images=[], vectors=[], aliases=[])
+        transaction[layout.IMAGE_FEED][summary.edition + 1] = change
         self._checkpoint = transaction.commit()
 
     def _find_originals(self) -> Iterator[tuple[int, Original]]:

@@ -1,20 +1,26 @@
-"""A worker's copy of the library partition and the model, kept current from the store's change feed."""
+"""A worker's copy of the library partition and the model, kept current from the store's change feeds."""
 
 import threading
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 
+from stream_app import snapshots
 from stream_app.arrays import Floats, Keys, Mask, blocks
 from stream_app.catalog import Catalog
 from stream_app.errors import SetupError
-from stream_app.events import unpack_vector
 from stream_app.library import Library
 from stream_app.retrieval.codes import CodeBook
 from stream_app.retrieval.index import Index, Wanted
 from stream_app.storage import layout
-from stream_app.storage.layout import LIBRARY, MODEL, ONLY, Change, Space, Summary
+from stream_app.storage.layout import CODE_FEED, IMAGE_FEED, LIBRARY, MODEL, ONLY, Space, Summary
 from stream_app.taste.model import Model
+
+# A library smaller than this is read and indexed in a moment, so it is neither saved nor indexed in the background.
+SMALL = 10_000
+# It is saved again once this share of its images has changed, or half the feed has gone by.
+UNSAVED = 0.02
 
 
 class Replica:
@@ -24,17 +30,23 @@ class Replica:
     that names them, so they may be newer than that; reading one again changes nothing.
     """
 
-    def __init__(self, library: Library, scratch: Path | None = None) -> None:
+    def __init__(self, library: Library, data: Path | None = None) -> None:
         self.library = library
         self.lock = threading.RLock()
         self.commits = self.model_version = 0
         self.summary = Summary()
         self.space: Space | None = None
-        self.catalog = Catalog(scratch)
+        self.catalog = Catalog(data)
         self.codes = CodeBook(self.catalog.vectors)
-        self._index = Index(self.catalog)
+        self._index: Index | None = None
         self._model: Model | None = None
         self._store, self._epoch = library.store, library.store.epoch
+        self._edition = self._token = self._saved_edition = self._unsaved = 0
+        self._overtaking: list[Keys] | None = None
+        self._snapshots = data and data / "replicas" / library.user_hash("")
+        if self._snapshots and (saved := snapshots.load(self._snapshots, self.catalog, self._is_current)):
+            self._index = Index.restore(self.catalog, saved.index)
+            self._edition, self._saved_edition, self._token = saved.edition, saved.edition, saved.token
         self.refresh()
 
     @property
@@ -53,70 +65,111 @@ class Replica:
     def features(self, keys: Keys) -> Floats:
         return self.catalog.features(keys, self.centre)
 
+    def projections(self, keys: Keys, direction: Floats) -> Floats:
+        return self.catalog.projections(keys, self.centre, direction)
+
     def live(self, keys: Keys) -> Mask:
         return self.catalog.live(keys)
 
-    def candidates(self, direction: Floats, count: int, wanted: Wanted | None = None, share: float = 1) -> Keys:
-        with self.lock:
-            return self._index.candidates(direction, count, wanted or self.live, share)
+    def candidates(
+        self, direction: Floats, count: int, broad: bool = False, wanted: Wanted | None = None, share: float = 1
+    ) -> Keys:
+        index = self._index
+        return index.candidates(direction, count, wanted or self.live, share, broad) if index else np.zeros(0, np.int64)
 
     def refresh(self) -> None:
-        with self.lock:
-            commits = {partition: at.commits for partition, at in self._store.checkpoints().items()}
-            if self._epoch != self._store.epoch:
-                self._epoch, self.commits, self.model_version, self._model = self._store.epoch, 0, 0, None
-            if commits[LIBRARY] > self.commits:
-                self._follow(commits[LIBRARY])
-            if commits.get(MODEL, 0) > self.model_version:
-                self._model, self.model_version = layout.MODELS.get(self._store, ONLY), commits[MODEL]
+        checkpoints, epoch = self._store.checkpoints(), self._store.epoch
+        commits, models = checkpoints[LIBRARY].commits, checkpoints[MODEL].commits if MODEL in checkpoints else 0
+        if commits > self.commits or models > self.model_version or epoch > self._epoch:
+            with self.lock:
+                if epoch > self._epoch:
+                    self._epoch, self.commits, self.model_version, self._model = epoch, 0, 0, None
+                    return self.refresh()
+                if commits > self.commits:
+                    self._follow(commits)
+                if models > self.model_version:
+                    self._model, self.model_version = layout.MODELS.get(self._store, ONLY), models
+        return None
+
+    def tend(self, interrupted: Callable[[], bool], *, saving: bool) -> None:
+        """The slow upkeep, which one thread does while the others go on: a fresh index, and a snapshot."""
+        if (index := self._index) and index.is_stale(self.centre):
+            with self.lock:
+                size, self._overtaking = len(self.catalog), (meanwhile := list[Keys]())
+            fresh = Index.build(self.catalog, self.centre, size, interrupted)
+            while len(meanwhile) > 1 and not interrupted():
+                fresh.add(meanwhile.pop(0))
+            with self.lock:
+                if self._index is index and not interrupted():
+                    for keys in meanwhile:
+                        fresh.add(keys)
+                    self._index, self._unsaved = fresh, size
+                self._overtaking = None
+        size, behind = len(self.catalog), self._edition - self._saved_edition
+        due = self._unsaved > UNSAVED * size or behind > layout.FEED_LENGTH // 2
+        if saving and due and size >= SMALL and self._snapshots and self._index and not interrupted():
+            with self.lock:
+                snapshot = snapshots.Snapshot(
+                    self._edition, self._token, self.catalog.contents(), self._index.contents()
+                )
+                self._saved_edition, self._unsaved = self._edition, 0
+            snapshots.save(self._snapshots, snapshot, self.catalog)
+
+    def _is_current(self, saved: snapshots.Snapshot) -> bool:
+        change = IMAGE_FEED.get(self._store, saved.edition)
+        return change is not None and change.token == saved.token
 
     def _follow(self, commits: int) -> None:
-        missed = commits - self.commits
-        feed = layout.FEED.read(self._store, range(self.commits + 1, commits + 1)) if self.commits else {}
-        if len(feed) == missed:
-            self._catch_up(list(feed.values()))
+        """The codes are read first, so that every image which they name is among those read next."""
+        feed = CODE_FEED.read(self._store, range(self.commits + 1, commits + 1)) if self.commits else {}
+        whole = len(feed) < commits - self.commits
+        codes = layout.all_codes(self._store) if whole else layout.changed_codes(self._store, feed.values())
+        summary = layout.SUMMARY.get(self._store, ONLY) or Summary()
+        if summary.edition != self._edition or not self.commits:
+            self._follow_images(summary.edition)
+        if whole:
+            self.codes = CodeBook(self.catalog.vectors)
+        self.codes.put(codes)
+        self.summary, self.commits = summary, commits
+
+    def _follow_images(self, edition: int) -> None:
+        feed = IMAGE_FEED.read(self._store, range(self._edition, edition + 1)) if self._edition else {}
+        if len(feed) == edition + 1 - self._edition > 0 and feed[self._edition].token == self._token:
+            changes = [feed[number] for number in range(self._edition + 1, edition + 1)]
+            aliases = layout.ALIASES.read(self._store, {id_ for change in changes for id_ in change.aliases})
+            rows, vectors = ({key for change in changes for key in getattr(change, f)} for f in ("images", "vectors"))
+            self._read_images(rows, vectors)
         else:
-            self._reload()
-        self.commits = commits
-
-    def _catch_up(self, changes: list[Change]) -> None:
-        aliases = layout.ALIASES.read(self._store, {id_ for change in changes for id_ in change.aliases})
-        codes = layout.changed_codes(self._store, changes)
-        self._read_images(
-            {key for change in changes for key in change.images},
-            {key for change in changes for key in change.vectors},
-        )
+            # At the start, after falling so far behind that the feed is trimmed, or when the store has gone back.
+            if (
+                layout.SETTINGS.get(self._store, ONLY) or self.library.settings
+            ).encoder != self.library.settings.encoder:
+                raise SetupError("the library has been given another encoder; start this process again")
+            feed, aliases = IMAGE_FEED.read(self._store, [edition]), layout.ALIASES.scan(self._store)
+            self.catalog.cut((layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, aliases)
+            self._read_images(range(len(self.catalog)), range(len(self.catalog)), afresh=True)
         self.catalog.put_aliases(aliases)
-        self.codes.put(codes)
+        self._edition, self._token = edition, feed[edition].token if edition in feed else 0
 
-    def _reload(self) -> None:
-        """At the start, after falling so far behind that the feed is trimmed, and after the store has restarted."""
-        if (layout.SETTINGS.get(self._store, ONLY) or self.library.settings).encoder != self.library.settings.encoder:
-            raise SetupError("the library has been given another encoder; start this process again")
-        aliases, codes = layout.ALIASES.scan(self._store), layout.all_codes(self._store)
-        self.codes = CodeBook(self.catalog.vectors)
-        self._index = Index(self.catalog)
-        self.catalog.cut((layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, aliases)
-        known = set(range(len(self.catalog)))
-        self._read_images(known, known)
-        self.catalog.put_aliases(aliases)
-        self.codes.put(codes)
-
-    def _read_images(self, rows: set[int], vectors: set[int]) -> None:
-        """Reads these again, and every new image. So it comes after any row that may name an image."""
-        self.summary = layout.SUMMARY.get(self._store, ONLY) or Summary()
-        if not (rows or self.summary.keys > len(self.catalog)):
-            return
-        encoder = self.library.settings.encoder
-        self.space = layout.SPACES.get(self._store, encoder)
-        new = set(range(len(self.catalog), self.summary.keys))
-        changed = np.array(sorted(vectors | new), np.int64)
-        self.catalog.reserve(self.summary.keys, len(self.centre))
+    def _read_images(self, rows: Iterable[int], vectors: Iterable[int], afresh: bool = False) -> None:
+        """Reads these again, and every new image."""
+        size, encoder = (layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, self.library.settings.encoder
+        self.space, new = layout.SPACES.get(self._store, encoder), range(len(self.catalog), size)
+        changed = np.array(sorted({*vectors, *new}), np.int64)
+        self.catalog.copy.reserve(size, len(self.centre))
         for keys in blocks(changed):
-            packed = layout.vectors_in(encoder).read(self._store, keys.tolist())
-            if packed:  # A stale image has no vector.
-                self.catalog.put_vectors(np.array([*packed]), np.stack([*map(unpack_vector, packed.values())]))
-        self.catalog.put_images(sorted(layout.IMAGES.read(self._store, rows | new).items()))
-        self.codes.vectors_changed(vectors)
-        if self.space:
-            self._index.update(changed, self.centre)
+            if packed := layout.vectors_in(encoder).read(self._store, keys.tolist()):  # A stale image has none.
+                numbers = np.frombuffer(b"".join(packed.values()), "<f4").reshape(len(packed), -1)
+                self.catalog.copy.put(np.array([*packed]), numbers)
+        # All that can fail is read before the catalog grows, so that a second try finds the same images new.
+        self.catalog.put_images(layout.IMAGES.read(self._store, {*rows, *new}))
+        self.codes.vectors_changed(changed[changed < new.start].tolist())
+        self._unsaved += len(changed)
+        if not self.space:
+            self._index = None
+        elif afresh or not self._index or (size < SMALL and self._index.is_stale(self.centre)):
+            self._index = Index.build(self.catalog, self.centre, size)
+        elif len(changed):
+            self._index.add(changed)
+            if self._overtaking is not None:
+                self._overtaking.append(changed)

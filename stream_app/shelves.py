@@ -2,29 +2,42 @@
 
 from array import array
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_app.arrays import Mask, grown
+from stream_app.arrays import Keys, Mask, grown
+from stream_app.records import Record
+
+Numbers = NDArray[np.int32]
 
 
 class Shelves:
     """A tag's list only grows. It holds pairs of an image and the edition of that image's tags that it was in."""
 
+    class Contents(Record, frozen=True):
+        tagged: dict[str, bytes]
+        editions: Numbers
+        folders: list[str]
+        folder_of: Numbers
+
     def __init__(self) -> None:
         self._tagged: dict[str, array[int]] = defaultdict(partial(array, "i"))
-        self._editions: NDArray[np.int32] = np.zeros(0, np.int32)
+        self._editions: Numbers = np.zeros(0, np.int32)
         self._folders: dict[str, int] = {}
-        self._folder_of: NDArray[np.int32] = np.zeros(0, np.int32)
+        self._folder_of: Numbers = np.zeros(0, np.int32)
 
-    def put(self, key: int, id_: str, tags: tuple[str, ...]) -> None:
-        self._editions, self._folder_of = grown(self._editions, key + 1), grown(self._folder_of, key + 1)
-        self._folder_of[key] = self._folders.setdefault(id_[: id_.rfind("/") + 1], len(self._folders))
-        self._editions[key] = edition = int(self._editions[key]) + 1
-        for tag in tags:
-            self._tagged[tag].extend((key, edition))
+    def put(self, keys: Keys, images: Sequence[tuple[str, tuple[str, ...]]]) -> None:
+        """Takes each image's id and tags."""
+        size, folders = int(keys.max(initial=0)) + 1, self._folders
+        self._editions, self._folder_of = grown(self._editions, size), grown(self._folder_of, size)
+        self._folder_of[keys] = [folders.setdefault(id_[: id_.rfind("/") + 1], len(folders)) for id_, _ in images]
+        self._editions[keys] += 1
+        for key, edition, (_, tags) in zip(keys.tolist(), self._editions[keys].tolist(), images, strict=True):
+            for tag in tags:
+                self._tagged[tag].extend((key, edition))
 
     def with_tag(self, tag: str, size: int) -> Mask:
         keys, editions = np.array(self._tagged.get(tag, ()), np.int32).reshape(-1, 2).T
@@ -37,3 +50,12 @@ class Shelves:
         prefix = folder.rstrip("/") + "/"
         matching = np.fromiter((each.startswith(prefix) for each in self._folders), bool, len(self._folders))
         return matching[self._folder_of[:size]]
+
+    def contents(self) -> Contents:
+        tagged = {tag: pairs.tobytes() for tag, pairs in self._tagged.items()}
+        return self.Contents(tagged, self._editions.copy(), list(self._folders), self._folder_of.copy())
+
+    def restore(self, contents: Contents) -> None:
+        self._tagged.update((tag, array("i", pairs)) for tag, pairs in contents.tagged.items())
+        self._folders = {folder: number for number, folder in enumerate(contents.folders)}
+        self._editions, self._folder_of = contents.editions, contents.folder_of

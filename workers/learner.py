@@ -42,6 +42,16 @@ def learning_loops(replica: Replica) -> dict[str, Loop]:
     return {name: loop for loops in each for name, loop in loops.items()}
 
 
+def tend(replica: Replica, shift: Shift) -> None:
+    """Every process runs this. A snapshot waits for a pause in the arrival of images."""
+    edition = -1
+    while shift.goes_on():
+        replica.refresh()
+        replica.tend(shift.is_set, saving=edition == replica.summary.edition or shift.rounds % 600 == 0)
+        edition = replica.summary.edition
+        shift.wait(1)
+
+
 def expire(library: Library, expiry: Expiry, shift: Shift) -> None:
     """Any number of processes may run this."""
     while shift.goes_on():

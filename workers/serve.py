@@ -27,7 +27,7 @@ from stream_app.taste.scale import Scale
 from workers.crew import Crew
 from workers.errands import Errands
 from workers.indexer import Indexer
-from workers.learner import expire
+from workers.learner import expire, tend
 from workers.presence import announce
 from workers.query.app import create_app, create_health_app
 from workers.query.guard import is_loopback
@@ -108,11 +108,12 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         encoder = _encoder(name, role)
 
         _share_the_cores()
-        replica, crew = Replica(backends.library(name, role.scale), scratch=setting.data), Crew()
+        replica, crew = Replica(backends.library(name, role.scale), setting.data), Crew()
         if role.accept_loss:
             backends.mend(replica)
         replica.library.check_log()
         loops, indexer = backends.learners(replica, crew) if role.learns else {}, None
+        loops["upkeep"] = partial(tend, replica)
         if role.expire_after:
             loops["expiry"] = partial(expire, replica.library, Expiry(role.expire_after, role.expire_prefix))
         if encoder:
@@ -149,4 +150,4 @@ def _listen(host: str, port: int) -> socket.socket:
 def _share_the_cores() -> None:
     """Learning and answering run side by side, so neither may spread over every core or keep the other waiting."""
     threadpool_limits(1)
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0002)

@@ -48,8 +48,8 @@ def survey(
     def missed(key: int) -> bool:
         return watched(key) and not any(paths[key].is_relative_to(path) for path in away)
 
-    def restored(key: int) -> bool:
-        return key in sources and not sources[key].path
+    def vacated(key: int) -> bool:
+        return key in sources and not os.path.lexists(sources[key].path)
 
     def in_place(key: int) -> bool:
         photo = on_disk.get(paths[key])
@@ -58,16 +58,14 @@ def survey(
     settled = {key for key in sources if not (images[key].lost or images[key].stale) and in_place(key)}
     settled_paths = {paths[key] for key in settled}
     others = [photo for path, photo in on_disk.items() if path not in settled_paths]
-    taken = (photo for photo in others if photo.id in holders and not restored(holders[photo.id]))
-    clashing = [photo for photo in taken if paths.get(holders[photo.id]) != photo.path]
+    taken = (photo for photo in others if photo.id in holders and paths.get(holders[photo.id]) != photo.path)
+    clashing = [photo for photo in taken if not vacated(holders[photo.id])]
     others = sorted(set(others) - set(clashing), key=lambda photo: (-photo.modified, photo.id))
 
     # Only a file of the same size as one that has gone can be that file, so few need to be hashed.
     sizes = {photo.size for photo in others}
     departed = {
-        key
-        for key in sources.keys() - settled
-        if sources[key].size in sizes and (watched(key) or restored(key) or not os.path.lexists(paths[key]))
+        key for key in sources.keys() - settled if sources[key].size in sizes and (watched(key) or vacated(key))
     }
     found = _matches(others, {key: sources[key] for key in sorted(departed)}, {key: images[key].id for key in departed})
 

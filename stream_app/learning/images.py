@@ -1,5 +1,7 @@
 """The facts about images: their keys, ids, vectors and files."""
 
+import secrets
+
 import numpy as np
 
 from stream_app.arrays import Floats, unit
@@ -14,7 +16,7 @@ from stream_app.events import (
     unpack_vector,
 )
 from stream_app.storage import layout
-from stream_app.storage.layout import ONLY, Image, Labels, Space, Summary
+from stream_app.storage.layout import IMAGE_FEED, ONLY, Image, ImageChange, Labels, Space, Summary
 from stream_app.storage.transaction import Transaction
 
 # The centre is the mean of the library and this many zero vectors, so that three photos still differ from it.
@@ -78,6 +80,11 @@ class ImageLedger:
             after = spaces[self._space] = recentred(before, unit(np.array(self._arrived, float)))
             if not before or before.version != after.version:
                 self._revise()
+        if self._images.written:
+            self._summary, feed = self._summary.but(edition=self._summary.edition + 1), self._transaction[IMAGE_FEED]
+            written = {"images": [*self._images.written], "vectors": [*self.vectors.written]}
+            change = ImageChange(token=secrets.randbits(62), aliases=[*self._aliases.written], **written)
+            feed[self._summary.edition], feed[self._summary.edition - layout.FEED_LENGTH] = change, None
         self._transaction[layout.SUMMARY][ONLY] = self._summary.but(events=self._summary.events + events)
 
     def _add(self, event: ImageAdded) -> None:

@@ -21,10 +21,8 @@ from stream_app.publishing import library_events
 from stream_app.replica import Replica
 from stream_app.retrieval.codes import CodeBook
 from stream_app.storage import layout
-from stream_app.storage.layout import FEED, LIBRARY, Change
+from stream_app.storage.layout import CODE_FEED, LIBRARY, CodeChange
 from stream_app.storage.log import Entry
-
-FEED_LENGTH = 10_000
 
 
 class LibraryLearner(Learner):
@@ -74,13 +72,6 @@ class LibraryLearner(Learner):
         transaction[layout.CODES].written |= rows.names
         transaction[layout.MEMBERS].written |= rows.members
         transaction[layout.LINKS].written |= rows.links
-        transaction[FEED][transaction.number] = Change(
-            images=list(transaction[layout.IMAGES].written),
-            vectors=list(images.vectors.written),
-            aliases=list(transaction[layout.ALIASES].written),
-            codes=list(rows.names),
-            members=list(rows.members),
-            links=list(rows.links),
-        )
-        transaction[FEED][transaction.number - FEED_LENGTH] = None
+        transaction[CODE_FEED][transaction.number] = CodeChange([*rows.names], [*rows.members], [*rows.links])
+        transaction[CODE_FEED][transaction.number - layout.FEED_LENGTH] = None
         self.checkpoint = transaction.commit(through)

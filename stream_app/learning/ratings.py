@@ -78,7 +78,7 @@ class RatingLearner(Learner):
             if user in stored:
                 users.add(user)
                 size += stored[user].ratings
-            if size >= RATINGS_PER_STEP:
+            if size >= min(RATINGS_PER_STEP, tally.owed):
                 break
 
         profiles = Profiles(transaction, self.replica, users)

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys
+from stream_app.arrays import distinct
 from stream_app.queries.paging import cursor_after, served
 from stream_app.queries.results import Result
 from stream_app.queries.scores import Person, Scorer
 from stream_app.queries.view import Filter, View
 from stream_app.records import Record
-from stream_app.retrieval.index import SHORTLIST
+from stream_app.retrieval.space import Ranking
 from stream_app.taste.model import Taste
 from stream_app.taste.variety import crowding, varied
 
+# Variety chooses among at least this many of the best.
+POOL = 200
 # When the best candidates are all one burst, the search goes this much deeper, at most, for something else.
 DEPTHS = (1, 8, 64)
 # It does so if crowding has left the page's last image this far below the worst candidate.
@@ -38,15 +40,14 @@ def recommendations(
     cursor: str | None = None,
 ) -> Recommendations:
     (taste, own), catalog, before = scorer.taste_of(person), scorer.replica.catalog, served(cursor)
-    view, earlier = View(scorer.replica, wanted, [*own.rated, *before]), before[catalog.live(before)]
+    view, earlier = View(scorer.replica, wanted, np.concatenate([own.rated, before])), before[catalog.live(before)]
     shown = catalog.features(earlier[:: 1 + len(earlier) // REMEMBERED], taste.model.centre)
     for depth in DEPTHS:
-        enough = max(count, depth * SHORTLIST // 4)
-        keys = _candidates(view, taste, enough)
+        enough = depth * max(2 * count, POOL) if variety else count
+        keys, scores = _best(scorer, view, taste, enough)
         features = catalog.features(keys, taste.model.centre)
-        scores: Floats = taste.scores(keys, features)
         rows, last = varied(scores - variety * crowding(features, shown), features, count, variety)
-        if last > scores.min(initial=np.inf) - CROWDED or len(keys) < 3 * enough:
+        if last > scores.min(initial=np.inf) - CROWDED or len(keys) < enough:
             break
     restored = scorer.replica.library.settings.scale.restore(scores[rows]).tolist()
     page = zip((catalog.ids[keys[row]] for row in rows), restored, strict=True)
@@ -54,7 +55,8 @@ def recommendations(
     return Recommendations(results, cursor_after(before, keys[rows].tolist(), count))
 
 
-def _candidates(view: View, taste: Taste, count: int) -> Keys:
+def _best(scorer: Scorer, view: View, taste: Taste, count: int) -> Ranking:
     """The index knows nothing of image effects, so the images with the largest join its shortlist."""
-    favourites = taste.model.shared.favourites(SHORTLIST)
-    return np.union1d(view.candidates(taste.direction(), count), favourites[view.live(favourites)])
+    favourites, direction = taste.model.shared.favourites, taste.direction
+    keys = distinct(np.concatenate([view.candidates(direction, count, broad=True), favourites[view.live(favourites)]]))
+    return Ranking(keys, scorer.standard_scores(taste, keys)).best(count)

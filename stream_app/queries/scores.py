@@ -10,11 +10,13 @@ from stream_app.histories import history, visitor
 from stream_app.queries.view import View
 from stream_app.records import Record
 from stream_app.replica import Replica
-from stream_app.storage.layout import PROFILES, USERS, Profile, User
+from stream_app.storage.layout import PROFILES, RATINGS, USERS, Profile, User
 from stream_app.taste.model import History, Taste
 from stream_app.taste.questions import most_telling
 
 CACHED_TASTES = 128
+# Layer 3 is solved from so many of a user's newest ratings at most. The older ones still teach layers 1 and 2.
+SOLVED_RATINGS = 4000
 QUESTION_POOL = 600
 REASONS = 5
 
@@ -87,7 +89,10 @@ class Scorer:
         features = self._catalog.features(keys, taste.model.centre)
         shared, with_topics, score = self._scale.restore(np.cumsum(taste.layers(keys, features))).tolist()
         effects = (
-            self._scale.step * taste.influences(keys, features, own)[0] * own.given * self._catalog.shown(own.images)
+            self._scale.step
+            * taste.influences(keys, features, self.with_features(own, taste))[0]
+            * own.given
+            * self._catalog.shown(own.images)
         )
         ratings = self._scale.unstandardise(own.ratings)
         because = [
@@ -95,24 +100,29 @@ class Scorer:
             for row in np.argsort(-abs(effects))[:REASONS]
             if effects[row]
         ]
-        rating = next(iter(ratings[own.given & (own.images == key)].tolist()), None)
+        account, _ = profile_of(self.replica, self.replica.library.user_hash(user))
+        stored = None if account is None else RATINGS.get(self.replica.library.store, (account, int(key)))
+        rating = stored.value if stored else None
         return Explanation(id_, score, shared, with_topics - shared, score - with_topics, because, rating)
 
     def questions(self, user: str, count: int, among: Sequence[str] | None = None) -> list[str]:
         """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""
         taste, own = self.taste_of(user)
-        keys = self._catalog.live_keys() if among is None else self._catalog.find_all(among)
-        keys = keys[View(self.replica, without=own.rated).live(keys)]
+        view, random = View(self.replica, without=own.rated), np.random.default_rng()
+        keys = random.choice(len(self._catalog), min(len(self._catalog), 4 * QUESTION_POOL), replace=False)
+        if among is not None or view.live(keys).sum() < QUESTION_POOL:
+            keys = self._catalog.live_keys() if among is None else self._catalog.find_all(among)
+        keys = keys[view.live(keys)]
         if len(keys) > QUESTION_POOL:
-            keys = np.random.default_rng().choice(keys, QUESTION_POOL, replace=False)
+            keys = random.choice(keys, QUESTION_POOL, replace=False)
         doubts = taste.doubts(keys, self._catalog.features(keys, taste.model.centre))
         return [self._catalog.ids[keys[row]] for row in most_telling(*doubts, count)]
 
     def acquaintance(self, user: str) -> tuple[float, int]:
         """How much of a user's taste is known, from 0 to 1, and from how many ratings."""
         taste, own = self.taste_of(user)
-        keys = self._catalog.live_keys()
-        keys = keys[:: 1 + len(keys) // QUESTION_POOL]
+        keys = np.arange(0, len(self._catalog), 1 + len(self._catalog) // QUESTION_POOL)
+        keys = keys[self._catalog.live(keys)]
         return taste.known(keys, self._catalog.features(keys, taste.model.centre)), len(own.rated)
 
     def taste_of(self, person: Person) -> tuple[Taste, History]:
@@ -130,11 +140,15 @@ class Scorer:
         self.replica.refresh()
         return self._solved(user, profile, *self.replica.version)
 
+    def with_features(self, own: History, taste: Taste) -> History:
+        return own._replace(features=self._catalog.features(own.images, taste.model.centre))
+
     def standard_scores(self, taste: Taste, keys: Keys) -> Floats:
-        return taste.scores(keys, self._catalog.features(keys, taste.model.centre))
+        return taste.completed(keys, self._catalog.projections(keys, taste.model.centre, taste.direction))
 
     def _solve(self, user: int | None, profile: Profile, *versions: int) -> tuple[Taste, History]:
         """`versions` only tell the cache when the answer is out of date."""
         model = self.replica.model
-        own = history(self.replica, user, profile, model.centre)
-        return model.personalised(own), own
+        own = history(self.replica, user, profile, model.centre, newest=SOLVED_RATINGS)
+        # The features are what takes room in the cache, and only an explanation needs them again.
+        return model.personalised(own), own._replace(features=own.features[:, :0].copy())

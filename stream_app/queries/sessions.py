@@ -128,8 +128,8 @@ class Searcher:
         if query.text is None:
             return nearest(view, unit(vector - centre), count)
         # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
-        images = view.candidates(vector, count)
-        return Ranking(images, (self._catalog.vectors(images) - centre) @ vector).best(count)
+        images = view.candidates(vector, count, broad=True)
+        return Ranking(images, self._catalog.vectors(images) @ vector - centre @ vector).best(count)
 
     def _direction(self, query: Query, matches: Keys) -> Floats:
         """The query as an example among the images."""

@@ -1,6 +1,6 @@
 """The part of a library that one query may answer with."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,10 +23,10 @@ class Filter(Record, frozen=True):
 class View:
     """A `Space` without hidden images, or those that the filter or `without` rules out."""
 
-    def __init__(self, replica: Replica, wanted: Filter | None = None, without: Collection[int] = ()) -> None:
+    def __init__(self, replica: Replica, wanted: Filter | None = None, without: Sequence[int] | Keys = ()) -> None:
         wanted, catalog = wanted or Filter(), replica.catalog
         self._replica, self._catalog = replica, catalog
-        self._without = np.union1d(catalog.find_all(wanted.exclude), np.fromiter(without, np.int64, len(without)))
+        self._without = np.sort(np.concatenate([catalog.find_all(wanted.exclude), np.asarray(without, np.int64), [-1]]))
         self._allowed: Mask | None = None
         if wanted.tags or wanted.folder:
             with replica.lock:
@@ -42,18 +42,24 @@ class View:
     def features(self, keys: Keys) -> Floats:
         return self._replica.features(keys)
 
+    def projections(self, keys: Keys, direction: Floats) -> Floats:
+        return self._replica.projections(keys, direction)
+
     def live(self, keys: Keys) -> Mask:
         live = self._catalog.shown(keys)
         if self._allowed is not None:
             live &= self._allowed.take(keys, mode="clip")
-        return live & ~np.isin(keys, self._without) if len(self._without) else live
+        unwanted: Mask = self._without.take(np.searchsorted(self._without, keys), mode="clip") == keys
+        return live & ~unwanted
 
     def live_keys(self) -> Keys:
         keys = self._catalog.live_keys() if self._allowed is None else np.flatnonzero(self._allowed)
         return keys[self.live(keys)]
 
-    def candidates(self, direction: Floats, count: int) -> Keys:
+    def candidates(self, direction: Floats, count: int, broad: bool = False) -> Keys:
         allowed = len(self._catalog) if self._allowed is None else np.count_nonzero(self._allowed)
         if self._allowed is not None and allowed <= FEW:
             return self.live_keys()
-        return self._replica.candidates(direction, count, self.live, share=max(1, allowed) / max(1, len(self._catalog)))
+        return self._replica.candidates(
+            direction, count, broad, self.live, share=max(1, allowed) / max(1, len(self._catalog))
+        )

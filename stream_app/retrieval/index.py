@@ -1,20 +1,31 @@
 """Finds candidates for the largest inner products with a direction. The caller scores them exactly."""
 
+import threading
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
-from stream_app.arrays import Floats, Keys, Mask, blocks, unit
+from stream_app.arrays import Floats, Keys, Mask, blocks, distinct, unit
+from stream_app.records import Record
 
 SHORTLIST = 500
+# From this many images on, they are sorted into lists and only the likeliest lists are scanned.
+LISTED_FROM = 40_000
+# A query that lies among the images has its neighbours in few lists. A taste or a text points across them all.
+NARROW, BROAD = 1 / 24, 1 / 5
+FEWEST_SCANNED = {False: 15_000, True: 150_000}
 
 # Narrow vectors are spread over this many dimensions, so that their codes have enough bits.
 _NARROWEST = 256
-# The index only proposes, so it keeps its centre until the library's has moved this far.
+# The index only proposes, so it keeps its centre until the library's has moved this far,
 _STALE_CENTRE = 0.1
+# and its lists until the library is this many times as large.
+_OUTGROWN = 6
+_MOST_LISTS, _TRAINING_PER_LIST = 1024, 32
 
 Wanted = Callable[[Keys], Mask]
 
@@ -27,56 +38,102 @@ class Images(Protocol):
 class Index:
     """A random rotation, then 4 bits for each pair of dimensions, scanned with SIMD.
 
-    Entries are only added. One for a deleted image or an old vector is harmless, and goes at a rebuild.
+    Entries are only added. One for a deleted image or an old vector is harmless, and goes when it is built again.
     """
 
-    def __init__(self, images: Images) -> None:
-        self._images = images
-        self._faiss: Any = None
-        self._keys: Keys = np.zeros(0, np.int64)
-        self._centre: Floats = np.zeros(0)
+    class Contents(Record, frozen=True):
+        codes: NDArray[np.uint8]
+        keys: Keys
+        centre: Floats
+        built_for: int
 
-    def update(self, keys: Keys, centre: Floats) -> None:
-        """Takes in the images whose vectors are new."""
-        if self._faiss is None or self._is_stale(centre):
-            self._faiss, self._keys, self._centre = _empty(len(centre)), self._keys[:0], centre
-            keys = np.arange(len(self._images))
-        for some in blocks(keys):
-            self._faiss.add(self._images.features(some, self._centre))
+    def __init__(self, images: Images, scan: Any, keys: Keys, centre: Floats, built_for: int) -> None:
+        self._images, self._scan, self._keys, self._centre, self._built_for = images, scan, keys, centre, built_for
+        self._rotation, self._turn = _rotation(len(self._centre)), threading.Lock()
+
+    @classmethod
+    def build(cls, images: Images, centre: Floats, size: int, interrupted: Callable[[], bool] = bool) -> Self:
+        """Of the first `size` images."""
+        index = cls(images, None, np.zeros(0, np.int64), centre, size)
+        index._scan = index._listed(size) if size >= LISTED_FROM else _flat(index._rotation.shape[1])
+        for keys in blocks(np.arange(size), 16_384):
+            if not interrupted():
+                index.add(keys)
+        return index
+
+    def is_stale(self, centre: Floats) -> bool:
+        size, moved = len(self._images), np.linalg.norm(centre - self._centre) / np.sqrt(1 - centre @ centre)
+        due = LISTED_FROM if self._built_for < LISTED_FROM else _OUTGROWN * self._built_for
+        return bool(moved > _STALE_CENTRE) or len(self._keys) > 2 * size or size >= due
+
+    def add(self, keys: Keys) -> None:
+        """Takes in images whose vectors are new, a few at a time so that no search waits long."""
         self._keys = np.concatenate([self._keys, keys])
+        for some in blocks(keys, 512):
+            rotated = self._rotated(some)
+            with self._turn:
+                self._scan.add(rotated)
 
-    def candidates(self, direction: Floats, count: int, wanted: Wanted, share: float) -> Keys:
+    def candidates(self, direction: Floats, count: int, wanted: Wanted, share: float, broad: bool) -> Keys:
         """Enough `wanted` images that the best `count` are very likely among them. They are `share` of all."""
-        enough = max(SHORTLIST, 4 * count)
-        depth = round(enough / share)
+        enough, effort = max(2 * SHORTLIST if broad else SHORTLIST // 2, 2 * count), 1 / share
         while True:
-            keys = np.unique(self._best(direction, depth))
+            keys = distinct(self._best(direction, round(enough * effort), effort, broad))
             keys = keys[wanted(keys)]
-            if 4 * len(keys) >= 3 * enough or depth >= len(self._keys):
+            if 4 * len(keys) >= 3 * enough or enough * effort >= len(self._keys):
                 return keys
-            depth *= 3
+            effort *= 3
 
-    def _best(self, direction: Floats, depth: int) -> Keys:
+    def contents(self) -> Contents:
+        with self._turn:
+            return self.Contents(faiss.serialize_index(self._scan), self._keys, self._centre, self._built_for)
+
+    @classmethod
+    def restore(cls, images: Images, contents: Contents) -> Self:
+        return cls(images, faiss.deserialize_index(contents.codes), contents.keys, contents.centre, contents.built_for)
+
+    def _best(self, direction: Floats, depth: int, effort: float, broad: bool) -> Keys:
         if depth >= len(self._keys) or not direction.any():  # Where all are equal, Faiss finds none.
             return self._keys[-depth:]
-        _, entries = self._faiss.search(unit(direction)[None].astype(np.float32), depth)
+        rotated = (unit(direction).astype(np.float32) @ self._rotation)[None]
+        with self._turn:
+            if self._built_for >= LISTED_FROM:
+                scanned = effort * max(BROAD if broad else NARROW, FEWEST_SCANNED[broad] / len(self._keys))
+                self._scan.nprobe = round(self._scan.nlist * min(1, scanned))
+            _, entries = self._scan.search(rotated, depth)
         best: Keys = self._keys[entries[entries >= 0]]
         return best
 
-    def _is_stale(self, centre: Floats) -> bool:
-        moved = np.linalg.norm(centre - self._centre) / np.sqrt(1 - centre @ centre)
-        return bool(moved > _STALE_CENTRE) or len(self._keys) > 2 * len(self._images)
+    def _rotated(self, keys: Keys) -> Floats:
+        return self._images.features(keys, self._centre) @ self._rotation
+
+    def _listed(self, size: int) -> Any:
+        lists, width = min(2 * int(np.sqrt(size)), _MOST_LISTS), self._rotation.shape[1]
+        sample = np.random.default_rng(0).choice(size, _TRAINING_PER_LIST * lists, replace=False)
+        clusters = faiss.Kmeans(width, lists, niter=5, spherical=True, min_points_per_centroid=1)
+        clusters.train(self._rotated(np.sort(sample)))
+        scan = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs", faiss.METRIC_INNER_PRODUCT)
+        scan.quantizer.add(clusters.centroids)
+        return _trained(scan)
 
 
-def _empty(width: int) -> Any:
+@cache
+def _rotation(width: int) -> Floats:
+    """(width, rotated width)."""
     rotated = max(_NARROWEST, width + width % 2)
-    rotation = faiss.RandomRotationMatrix(width, rotated)
-    rotation.init(0)
-    scan = faiss.IndexPQ(rotated, rotated // 2, 4, faiss.METRIC_INNER_PRODUCT)
-    centroids = np.tile(_normal_centroids() / np.sqrt(rotated), (rotated // 2, 1))
+    square, _ = np.linalg.qr(np.random.default_rng(0).standard_normal((rotated, width)))
+    return np.ascontiguousarray(square.T, np.float32)
+
+
+def _flat(width: int) -> Any:
+    return _trained(faiss.IndexPQFastScan(width, width // 2, 4, faiss.METRIC_INNER_PRODUCT))
+
+
+def _trained(scan: Any) -> Any:
+    centroids = np.tile(_normal_centroids() / np.sqrt(scan.d), (scan.d // 2, 1))
     faiss.copy_array_to_vector(centroids.astype(np.float32).ravel(), scan.pq.centroids)
     scan.is_trained = True
-    return faiss.IndexPreTransform(rotation, faiss.IndexPQFastScan(scan))
+    return scan
 
 
 @cache

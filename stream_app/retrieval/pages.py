@@ -34,7 +34,9 @@ def preliminary(
     count: int,
 ) -> Sets:
     """`neighbours` are the best by content, in order, and at least `count` if there are so many."""
-    typical = float(np.mean(space.features(np.array(neighbours[:count], np.int64)) @ direction)) if neighbours else 0
+    if not book or not neighbours:
+        return Sets(neighbours[:count], [], None)
+    typical = float(space.projections(np.array(neighbours[:count]), direction).mean())
 
     def is_plausible(number: int) -> bool:
         likeness = float(unit(book.mean(number) - space.centre) @ direction)
@@ -60,7 +62,8 @@ def preliminary(
     examples = (max(images, key=lambda image: _typicality(book, image)) for images in strangers if images)
     probes = list(dict.fromkeys(islice(examples, count // 6)))
 
-    rest = [image for image in neighbours if image not in {*set_b, *probes}]
+    taken = {*set_b, *probes}
+    rest = [image for image in neighbours if image not in taken]
     if query in code.members:
         rest.sort(key=lambda image: _refused(book, number, image))
     return Sets(rest[: count - len(set_b) - len(probes)] + probes, set_b, number)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, unit
+from stream_app.arrays import Floats, Keys, distinct, unit
 from stream_app.retrieval.behavior import kinship
 from stream_app.retrieval.codes import CodeBook
 from stream_app.retrieval.feedback import Feedback
@@ -63,9 +63,9 @@ def final(
     with lock:
         weights = code_weights(book, [feedback.query, *feedback.selected], near.tolist(), negatives)
         members = np.array([key for number in weights for key in book.core(number)], np.int64)
-        images = np.union1d(near, members[space.live(members)])
+        images = distinct(np.concatenate([near, members[space.live(members)]]))
         support = _support(book, weights, images)
-    return Ranking(images, relative(Ranking(images, space.features(images) @ direction)).scores + SUPPORT * support)
+    return Ranking(images, relative(Ranking(images, space.projections(images, direction))).scores + SUPPORT * support)
 
 
 def _support(book: CodeBook, weights: Mapping[int, float], images: Keys) -> Floats:

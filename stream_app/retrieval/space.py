@@ -13,8 +13,9 @@ class Space(Protocol):
     @property
     def centre(self) -> Floats: ...
     def features(self, keys: Keys) -> Floats: ...
+    def projections(self, keys: Keys, direction: Floats) -> Floats: ...
     def live(self, keys: Keys) -> Mask: ...
-    def candidates(self, direction: Floats, count: int) -> Keys: ...
+    def candidates(self, direction: Floats, count: int, broad: bool = False) -> Keys: ...
 
 
 class Ranking(NamedTuple):
@@ -30,7 +31,7 @@ class Ranking(NamedTuple):
 
 def nearest(space: Space, direction: Floats, count: int) -> Ranking:
     images = space.candidates(direction, count)
-    return Ranking(images, space.features(images) @ direction).best(count)
+    return Ranking(images, space.projections(images, direction)).best(count)
 
 
 def codes_around(space: Space, book: CodeBook, direction: Floats, images: Iterable[int]) -> list[int]:

@@ -152,6 +152,7 @@ class Summary(Record, frozen=True, kw_only=True):
     keys: int = 0
     arrived: int = 0
     revised: int = 0
+    edition: int = 0  # counts the commits that changed an image
     events: int = 0
 
 
@@ -164,15 +165,24 @@ class Space(Record, frozen=True, kw_only=True):
     version: int
 
 
-class Change(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """The keys of the rows that one commit wrote, for replicas to read again."""
+class ImageChange(Record, frozen=True, kw_only=True):
+    """The keys of the rows that one edition of the images wrote, for replicas to read again.
 
-    images: list[int] = []
-    vectors: list[int] = []
-    aliases: list[str] = []
-    codes: list[int] = []
-    members: list[tuple[int, int]] = []
-    links: list[tuple[int, int]] = []
+    `token` is random, and tells this edition from another with its number in a store that has gone back.
+    """
+
+    token: int
+    images: list[int]
+    vectors: list[int]
+    aliases: list[str]
+
+
+class CodeChange(Row, frozen=True):
+    """The same for the codes, in one commit."""
+
+    codes: list[int]
+    members: list[tuple[int, int]]
+    links: list[tuple[int, int]]
 
 
 class Mailbox(Row, frozen=True):
@@ -189,7 +199,9 @@ CODES: Table[int, str] = Table("codes", str)  # code -> its name, or ""
 MEMBERS: Table[tuple[int, int], Member] = Table("members", Member)  # by code and image key
 LINKS: Table[tuple[int, int], float] = Table("links", float)  # two codes, the lower first -> their passes
 HEIRS: Table[int, int] = Table("heirs", int)  # a code that is gone -> the one it merged into, or DELETED
-FEED: Table[int, Change] = Table("feed", Change)  # by commit number
+IMAGE_FEED: Table[int, ImageChange] = Table("image_feed", ImageChange)  # by edition
+CODE_FEED: Table[int, CodeChange] = Table("code_feed", CodeChange)  # by commit number
+FEED_LENGTH = 10_000
 
 DELETED = 0
 
@@ -205,7 +217,7 @@ def all_codes(store: Store) -> Rows:
     return Rows({**names}, {**MEMBERS.scan(store, list(names))}, {**LINKS.scan(store, list(names))})
 
 
-def changed_codes(store: Store, changes: Collection[Change]) -> Rows:
+def changed_codes(store: Store, changes: Collection[CodeChange]) -> Rows:
     return Rows(
         CODES.look_up(store, (code for change in changes for code in change.codes)),
         MEMBERS.look_up(store, (member for change in changes for member in change.members)),

@@ -1,7 +1,7 @@
 """Typed access to the store's tables of bytes."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import UnionType
 from typing import Any, Generic, TypeVar, cast
 
@@ -27,12 +27,16 @@ def _unpack_array(_: type, packed: bytes) -> Any:
 encode = msgpack.Encoder(enc_hook=_pack_array).encode
 
 
+def decoder(holds: type[V] | UnionType) -> Callable[[bytes], V]:
+    return msgpack.Decoder(holds, dec_hook=_unpack_array).decode
+
+
 class Table(Generic[K, V]):
     """A table whose values are one type, stored as MessagePack with arrays in NumPy's own format."""
 
     def __init__(self, name: str, holds: type[V] | UnionType) -> None:
         self.name = name
-        self._decode = msgpack.Decoder(holds, dec_hook=_unpack_array).decode
+        self._decode: Callable[[bytes], V] = decoder(holds)
 
     def get(self, store: Store, key: K) -> V | None:
         return self.read(store, [key]).get(key)

@@ -1,6 +1,7 @@
 """The three layers together."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from stream_app.arrays import Floats, Keys, Mask
 from stream_app.records import Record
 from stream_app.taste.changes import last_change
-from stream_app.taste.personal import GAIN, LEANINGS, OFFSET_PRIOR, WEIGHTS, Correction, Diversity
+from stream_app.taste.personal import GAIN, LEANINGS, OFFSET, OFFSET_PRIOR, WEIGHTS, Correction, Diversity
 from stream_app.taste.shared import Shared
 from stream_app.taste.topics import Topics
 
@@ -16,7 +17,8 @@ from stream_app.taste.topics import Topics
 class History(NamedTuple):
     """One user's ratings on the standard scale, oldest first, and the sums of their topic posteriors.
 
-    A rating that is not `given` is a sampled negative.
+    A rating that is not `given` is a sampled negative. `rated` has all the user's images, however few of
+    their ratings are here.
     """
 
     images: Keys
@@ -25,14 +27,11 @@ class History(NamedTuple):
     times: Keys
     given: Mask
     topic_counts: Floats
-
-    @property
-    def rated(self) -> Keys:
-        return self.images[self.given]
+    rated: Keys
 
     def rows(self, rows: slice | Keys | Mask) -> "History":
-        images, features, ratings, times, given, counts = self
-        return History(images[rows], features[rows], ratings[rows], times[rows], given[rows], counts)
+        images, features, ratings, times, given, counts, rated = self
+        return History(images[rows], features[rows], ratings[rows], times[rows], given[rows], counts, rated)
 
 
 class Model(Record, frozen=True, kw_only=True):
@@ -138,6 +137,12 @@ class Taste:
         unsure = self.model.shared.variances(images) + self.correction.variances(design)
         return np.sqrt(unsure + self.correction.noise)
 
+    def completed(self, images: Keys, projections: Floats) -> Floats:
+        """The scores, from the images' features times `direction`."""
+        mean, shared = self.correction.mean, self.model.shared
+        return projections + shared.intercept + mean[OFFSET] + (1 + mean[GAIN]) * shared.effects_of(images)
+
+    @cached_property
     def direction(self) -> Floats:
         """The layers as one weight vector. A score is this times the features, but for the image's effect."""
         mean, topics = self.correction.mean, self.model.topics.weights * self.model.topics.worth

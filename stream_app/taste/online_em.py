@@ -11,7 +11,7 @@ from stream_app.taste.calibration import diversity, worth
 from stream_app.taste.model import History, Model
 from stream_app.taste.statistics import TOPICS, Contributions, Statistics, possible, sum_by
 
-FITTED_IMAGES = 50_000
+FITTED_IMAGES = 20_000
 
 Features = Callable[[Keys], Floats]
 

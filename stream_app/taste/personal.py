@@ -100,6 +100,6 @@ class Correction:
 
 def _summary(design: Floats, residuals: Floats) -> tuple[Floats, Floats]:
     """As many made-up ratings as there are columns, which give the same posterior as all the real ones."""
-    design = design.astype(float)
-    root = cholesky(design.T @ design + 1e-6 * np.eye(design.shape[1]))
-    return root, solve_triangular(root, residuals @ design, trans="T")
+    gram = (design.T @ design).astype(float)
+    root = cholesky(gram + 1e-5 * np.diag(gram.diagonal() + 1))  # Float32 sums are exact only so far.
+    return root, solve_triangular(root, residuals.astype(design.dtype) @ design, trans="T")

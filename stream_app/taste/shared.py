@@ -10,6 +10,7 @@ from stream_app.taste.ridge import ridge
 from stream_app.taste.variances import Evidence, estimate
 
 EVIDENCE_IMAGES = 600
+FAVOURITES = 300
 
 
 class Spread(NamedTuple):
@@ -23,7 +24,8 @@ class Spread(NamedTuple):
 class Shared(Record, frozen=True, kw_only=True):
     """`rated` holds image keys in order, and `effects` and `counts` have an entry for each.
 
-    `novelty` is the variance of the score of an image that nobody has rated.
+    `novelty` is the variance of the score of an image that nobody has rated. `favourites` are the images
+    with the largest effects.
     """
 
     weights: Floats
@@ -33,23 +35,21 @@ class Shared(Record, frozen=True, kw_only=True):
     rated: Keys
     effects: Floats
     counts: Floats
+    favourites: Keys
 
     @classmethod
     def blank(cls, width: int) -> Self:
-        nothing = np.zeros(0, np.float32)
-        return cls(weights=np.zeros(width, np.float32), rated=np.zeros(0, np.int64), effects=nothing, counts=nothing)
+        nothing, none = np.zeros(0, np.float32), np.zeros(0, np.int64)
+        return cls(weights=np.zeros(width, np.float32), rated=none, effects=nothing, counts=nothing, favourites=none)
 
     def scores(self, images: Keys, features: Floats) -> Floats:
-        return self.intercept + features @ self.weights + self._of(images, self.effects)
+        return self.intercept + features @ self.weights + self.effects_of(images)
+
+    def effects_of(self, images: Keys) -> Floats:
+        return self._of(images, self.effects)
 
     def variances(self, images: Keys) -> Floats:
         return 1 / (1 / self.novelty + self._of(images, self.counts) / self.spread.noise)
-
-    def favourites(self, count: int) -> Keys:
-        """The images with the largest effects, in no order."""
-        if len(self.rated) <= count:
-            return self.rated
-        return self.rated[np.argpartition(self.effects, -count)[-count:]]
 
     def with_spread(self, features: Floats, moments: Floats) -> "Shared":
         """Estimates the variances from each image's count, sum and sum of squares, (images, 3)."""
@@ -83,12 +83,16 @@ class Shared(Record, frozen=True, kw_only=True):
         counts, sums, _ = moments.T
         unexplained = sums - counts * (self.intercept + projections)
         effects = unexplained / (counts + self.spread.noise / self.spread.effect)
-        return self.but(rated=images, effects=effects.astype(np.float32), counts=counts.astype(np.float32))
+        return self._holding(images, effects.astype(np.float32), counts.astype(np.float32))
 
     def with_effects_of(self, images: Keys) -> "Shared":
         """Keeps the effects of these images alone."""
         kept = np.isin(self.rated, images)
-        return self.but(rated=self.rated[kept], effects=self.effects[kept], counts=self.counts[kept])
+        return self._holding(self.rated[kept], self.effects[kept], self.counts[kept])
+
+    def _holding(self, rated: Keys, effects: Floats, counts: Floats) -> "Shared":
+        best = np.argpartition(effects, -FAVOURITES)[-FAVOURITES:] if len(rated) > FAVOURITES else slice(None)
+        return self.but(rated=rated, effects=effects, counts=counts, favourites=rated[best])
 
     def _of(self, images: Keys, values: Floats) -> Floats:
         if not len(self.rated):

@@ -102,10 +102,9 @@ def test_recommendations_are_the_best_scores_among_unrated_images(streamed):
 
 
 def test_the_layers_add_up_to_one_direction(streamed):
-    taste, _ = streamed.scorer.taste(streamed.library.user_hash("0"))
-    features = unit(np.random.default_rng(0).standard_normal((20, WIDTH)))
-    scores = taste.scores(np.full(20, IMAGES), features)
-    assert np.ptp(scores - features @ taste.direction()) < 1e-4
+    (taste, _), keys = streamed.scorer.taste_of("0"), np.arange(IMAGES)
+    scores = taste.scores(keys, streamed.replica.catalog.features(keys, taste.model.centre))
+    assert streamed.scorer.standard_scores(taste, keys) == pytest.approx(scores, abs=1e-3)
 
 
 def test_an_explanation_adds_up_to_the_score(streamed):
@@ -120,7 +119,9 @@ def test_the_influences_of_a_users_ratings_add_up_to_the_personal_layer(streamed
     taste, history = streamed.scorer.taste(streamed.library.user_hash("0"))
     keys = np.arange(10)
     features = streamed.replica.catalog.features(keys, taste.model.centre)
-    assert taste.influences(keys, features, history).sum(1) == pytest.approx(taste.layers(keys, features)[2], abs=1e-3)
+    assert taste.influences(keys, features, streamed.scorer.with_features(history, taste)).sum(1) == pytest.approx(
+        taste.layers(keys, features)[2], abs=1e-3
+    )
 
 
 def test_a_score_is_explained_by_the_rated_image_that_is_like_it(rig):
