@@ -27,8 +27,8 @@ WIDTH = 768
 class Caller:
     """A bare connection, so that the client's own cost hardly counts."""
 
-    def __init__(self, service: Service) -> None:
-        self.service = service
+    def __init__(self, service: Service, start: Callable[[], Service] | None = None) -> None:
+        self.service, self._start, self.on_kafka = service, start, "--kafka" in service.process.args
         self._connection = http.client.HTTPConnection(service.url.removeprefix("http://"), timeout=600)
 
     def send(self, method: str, path: str, body: bytes | None = None) -> Any:
@@ -55,21 +55,38 @@ class Caller:
         while self.get("status")[gauge]:
             time.sleep(0.05)
 
+    def rest(self) -> None:
+        """Waits until the query worker has spent two seconds nearly idle, so that its upkeep is done."""
+        ticks, before = Path(f"/proc/{self.service.process.pid}/stat"), -100
+        while (now := sum(map(int, ticks.read_text().split()[13:15]))) - before > 15:
+            before = now
+            time.sleep(2)
+
+    def restarted(self) -> "Caller":
+        assert self._start
+        self.service.kill()
+        return Caller(self._start(), self._start)
+
 
 @contextmanager
 def staged(setting: str, encoder: str = "none") -> Iterator[Caller]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if setting == "embedded":
-            yield Caller(stack.enter_context(Service(folder, "--encoder", encoder)))
-            return
-        deployment = stack.enter_context(Deployment(folder))
-        if setting != "redis":
-            deployment.with_kafka()
-        learners = [deployment.start("learn", encoder=encoder) for _ in range(1 + (setting == "kafka-2"))]
-        for learner in learners:
-            learner.prints("now the active one|now has .*ratings")
-        yield Caller(deployment.start("query", encoder=encoder))
+            deployment = None
+        else:
+            deployment = stack.enter_context(Deployment(folder))
+            if setting != "redis":
+                deployment.with_kafka()
+            for learner in [deployment.start("learn", encoder=encoder) for _ in range(1 + (setting == "kafka-2"))]:
+                learner.prints("now the active one|now has .*ratings")
+
+        def start() -> Service:
+            if deployment:
+                return deployment.start("query", encoder=encoder)
+            return stack.enter_context(Service(folder, "--encoder", encoder))
+
+        yield Caller(start(), start)
 
 
 def library(size: int, real: Path | None, seed: int = 0) -> Iterator[Floats]:

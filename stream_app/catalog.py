@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, Mask, grown, squared_lengths
+from stream_app.arrays import Floats, Keys, Mask, blocks, grown, squared_lengths
 from stream_app.errors import NotFoundError
 from stream_app.records import Record
 from stream_app.shelves import Shelves
@@ -83,16 +83,19 @@ class Catalog:
         features /= np.sqrt(squared_lengths(features)).clip(min=1e-20)[:, None]
         return features
 
-    def projections(self, keys: Keys, centre: Floats, direction: Floats) -> Floats:
-        """`features(keys, centre) @ direction`, without making the features."""
-        if not (len(keys) and len(centre)):
-            return np.zeros(len(keys), np.float32)
-        vectors, direction = self.copy[keys], direction.astype(np.float32)
-        distances = (1 + centre @ centre) - 2 * (vectors @ centre)
-        if distances.min() < 0.05:  # Float16 leaves a length only near 1, which matters this close to the centre.
-            return self.features(keys, centre) @ direction
-        projections: Floats = (vectors @ direction - centre @ direction) / np.sqrt(distances)
-        return projections
+    def projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats:
+        """`features(keys, centre) @ directions`, without making the features."""
+        parts: list[Floats] = [np.zeros((0, *directions.shape[1:]), np.float32)]
+        directions = directions.astype(np.float32)
+        for some in blocks(keys, 128):
+            vectors = self.copy[some]
+            distances = (1 + centre @ centre) - 2 * (vectors @ centre) if len(centre) else np.zeros(1)
+            # Float16 leaves a length only near 1, which matters close to the centre.
+            if distances.min() < 0.05:
+                parts.append(self.features(some, centre) @ directions)
+            else:
+                parts.append(((vectors @ directions - centre @ directions).T / np.sqrt(distances)).T)
+        return np.concatenate(parts)
 
     def put_images(self, images: Mapping[int, Image]) -> None:
         """New keys must follow on from the known ones."""

@@ -18,7 +18,7 @@ from stream_app.storage.layout import LIBRARY, PUBLIC
 from stream_app.storage.log import Entry
 from workers.crew import Loop, Shift
 
-BATCH = 10_000
+BATCH = 30_000
 POLL = 0.05
 
 Read = Callable[[int, int, int, float], list[Entry]]

@@ -1,8 +1,10 @@
 """Pretrained weights on the Hugging Face hub, and the cache of what is built from them."""
 
+import logging
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,8 +13,12 @@ from safetensors import safe_open
 from stream_app.arrays import Floats
 from stream_app.errors import SetupError
 from stream_app.images.graph import Affine
+from stream_app.images.tower import Tower, gpus
 
 GRAPH_VERSION = 1  # Raise it with any change to the graphs, or caches will go on serving the old ones.
+
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,20 @@ class Checkpoint:
                 "start once with a network connection, or pass --encoder classic, which needs no download"
             ) from error
 
+    def image_tower(self, cache: Path, build: Callable[[Weights, bool], bytes]) -> Tower:
+        """In float32 on a GPU, and in int8 on a CPU."""
+
+        def built(exact: bool) -> bytes:
+            return build(self.weights(), exact)
+
+        for exact in [True, False] if gpus() else [False]:
+            name = "image-exact.onnx" if exact else "image.onnx"
+            tower = Tower(self.cached(cache, name, partial(built, exact)))
+            if tower.device != "CPU":
+                break
+        logger.info("The encoder runs on the %s", "CPU" if tower.device == "CPU" else f"GPU, through {tower.device}")
+        return tower
+
     def cached(self, cache: Path, name: str, build: Callable[[], bytes]) -> Path:
         """The file `name` in this checkpoint's folder of `cache`. The first process to miss it builds it."""
         model = self.repository.rpartition("/")[2]
@@ -76,9 +96,9 @@ class Checkpoint:
 
 
 def _write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("wb") as file:
+    draft = path.with_name(f"{path.name}.partial")
+    with draft.open("wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    partial.replace(path)
+    draft.replace(path)

@@ -11,7 +11,6 @@ from stream_app.arrays import Floats
 from stream_app.errors import InvalidInputError
 from stream_app.images.checkpoint import Checkpoint, Weights
 from stream_app.images.graph import ABSENT, Affine, Graph
-from stream_app.images.tower import Tower
 from stream_app.images.transformer import Attention, Block, Perceptron, Transformer
 
 CHECKPOINT = Checkpoint("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
@@ -26,7 +25,8 @@ class Dinov2:
     reads_text = False
 
     def __init__(self, cache: Path) -> None:
-        self._tower = Tower(CHECKPOINT.cached(cache, "image.onnx", _image_graph))
+        self._tower = CHECKPOINT.image_tower(cache, image_graph)
+        self.device = self._tower.device
 
     def encode_image(self, image: Image.Image) -> Floats:
         # The reference scales the shorter side to `side` and then crops the centre. Scaling just that
@@ -42,9 +42,8 @@ class Dinov2:
         raise InvalidInputError("the dinov2 encoder reads no text; search by image, or reindex with siglip")
 
 
-def _image_graph() -> bytes:
-    weights = CHECKPOINT.weights()
-    graph = Graph(np.float32, (CROP, CROP, 3))
+def image_graph(weights: Weights, exact: bool) -> bytes:
+    graph = Graph(np.float32, (CROP, CROP, 3), exact)
     transformer = Transformer(graph=graph, heads=HEADS, gelu_approximation="none", coarse=True)
     positions = weights.tensor("embeddings.position_embeddings")
     summary = weights.tensor("embeddings.cls_token") + positions[:, :1]

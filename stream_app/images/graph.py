@@ -23,9 +23,13 @@ class Affine(NamedTuple):
 
 
 class Graph:
-    """A function of one tensor, `INPUT`. Tensors go by name, and each method returns that of its result."""
+    """A function of one tensor, `INPUT`. Tensors go by name, and each method returns that of its result.
 
-    def __init__(self, dtype: DTypeLike, shape: tuple[int, ...]) -> None:
+    An `exact` graph keeps its linear layers in float32, which is what a GPU runs best.
+    """
+
+    def __init__(self, dtype: DTypeLike, shape: tuple[int, ...], exact: bool = False) -> None:
+        self._exact = exact
         self._input = helper.make_tensor_value_info(INPUT, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -44,11 +48,15 @@ class Graph:
         The weights keep to 7 bits, because x86 without VNNI adds pairs of products in 16 bits, and
         2 * 255 * 127 would saturate.
         """
+        if self._exact:
+            return self.fine_linear(rows, layer)
         codes, scales = _quantised(layer.weight, largest=63)
         return self.apply("com.microsoft.DynamicQuantizeMatMul", rows, codes.T, scales, ABSENT, layer.bias)
 
     def fine_linear(self, rows: str | Floats, layer: Affine) -> str:
         """A linear layer in int8 with a scale for each group of inputs, which confines an outlier."""
+        if self._exact:
+            return self.apply("Add", self.apply("MatMul", rows, layer.weight.T), layer.bias)
         outputs, inputs = layer.weight.shape
         codes, scales = _quantised(layer.weight.reshape(outputs, -1, GROUP), largest=127)
         product = self.apply(

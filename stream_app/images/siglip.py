@@ -30,7 +30,8 @@ class Siglip:
     reads_text = True
 
     def __init__(self, cache: Path) -> None:
-        self._image_tower = Tower(CHECKPOINT.cached(cache, "image.onnx", _image_graph))
+        self._image_tower = CHECKPOINT.image_tower(cache, image_graph)
+        self.device = self._image_tower.device
         # Built now so that no later query needs the network, but opened only by the first text.
         self._text_graph = CHECKPOINT.cached(cache, "text.onnx", _text_graph)
         self._vocabulary = CHECKPOINT.cached(
@@ -67,9 +68,9 @@ class _Reader:
         return self._tower(np.array([pieces + [END_OF_TEXT] * (TEXT_LENGTH - len(pieces))]))
 
 
-def _image_graph() -> bytes:
-    weights = CHECKPOINT.weights().within("vision_model")
-    graph = Graph(np.float32, (SIDE, SIDE, 3))
+def image_graph(checkpoint: Weights, exact: bool) -> bytes:
+    weights = checkpoint.within("vision_model")
+    graph = Graph(np.float32, (SIDE, SIDE, 3), exact)
     transformer = Transformer(graph=graph, heads=HEADS, gelu_approximation="tanh", coarse=True)
     patches = transformer.embed_patches(weights.layer("embeddings.patch_embedding"))
     tokens = graph.apply("Add", patches, weights.tensor("embeddings.position_embedding.weight"))

@@ -11,28 +11,43 @@ from stream_app.errors import SetupError
 from stream_app.images.graph import INPUT
 
 MOST_THREADS = 8
+CPU, GPUS = "CPUExecutionProvider", ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
 
 
 class Tower:
     """A graph from one input to one vector. Any number of threads may call it at once."""
 
     def __init__(self, path: Path) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # The runtime reads it on import.
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()  # Older Windows builds know only this switch.
+        onnxruntime = _runtime()
         options = onnxruntime.SessionOptions()
         # Left to choose, the runtime pins a thread to each core of the host, whatever this process may use.
         options.intra_op_num_threads = min(_usable_cores(), MOST_THREADS)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(path, options, providers=[*gpus(), CPU])
         except Exception as error:  # The runtime's errors share no base class.
             raise SetupError(f"cannot load {path} ({error}); delete it to have it built again") from error
+
+    @property
+    def device(self) -> str:
+        """A GPU that is offered may still fail to start, and the runtime then takes the CPU."""
+        return str(self._session.get_providers()[0]).removesuffix("ExecutionProvider")
 
     def __call__(self, values: NDArray[Any]) -> Floats:
         vector: Floats = self._session.run(None, {INPUT: values})[0]
         return vector
+
+
+def gpus() -> list[str]:
+    return [provider for provider in GPUS if provider in _runtime().get_available_providers()]
+
+
+def _runtime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # The runtime reads it on import.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # Older Windows builds know only this switch.
+    return onnxruntime
 
 
 def _usable_cores() -> int:

@@ -59,10 +59,9 @@ class Fitter:
         catalog, rated = self._replica.catalog, self.statistics.rated()
         images, witnesses = rated[catalog.live(rated)], self._witnesses(model.centre)
         if len(images):
-            features = partial(catalog.features, centre=model.centre)
             likes = self._library.settings.scale.likes
             step = partial(m_step_on_likes, library=catalog.live_keys()) if likes else m_step
-            model = step(model, features, images, self.statistics.moments[images], list(witnesses.values()))
+            model = step(model, catalog, images, self.statistics.moments[images], list(witnesses.values()))
             if not model.is_finite():  # Each model starts from the last, so one like this would never mend.
                 raise ArithmeticError("the M step has given a model that is not finite")
             eligible = [user for user, each in witnesses.items() if len(each.contributions.images) >= FOUNDER_RATINGS]

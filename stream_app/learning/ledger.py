@@ -67,14 +67,19 @@ class RatingLedger:
         owned = [(event.to if isinstance(event, Moved) else hashes[event.user], event) for event in events]
         self._users.prefetch({hashed for hashed, _ in owned})
         users, now = {hashed: self._users[hashed] or self._enrol() for hashed in dict(owned)}, clock.stamp()
+        known = {hashed: user.key for hashed, user in users.items() if self._users[hashed]}
         self._ratings.prefetch(
-            (users[hashed].key, images[event.image])
+            (known[hashed], images[event.image])
             for hashed, event in owned
-            if isinstance(event, OfAnImage) and event.image in images and self._users[hashed]
+            if hashed in known and isinstance(event, OfAnImage) and event.image in images
         )
         for hashed, event in owned:
             user = users[hashed]
-            if isinstance(event, UserExpired):
+            if type(event) is Rated and (image := images.get(event.image)) is not None and _is_usual(user, now):
+                # Nearly every event is of this kind, so it takes the shortest way.
+                old = self._ratings[user.key, image]
+                self._put(user.key, image, _settle(old, Rating(event.rating, event.time), self._likes))
+            elif isinstance(event, UserExpired):
                 user = self._erased(user, 0, outright=True) if user.id and user.active == event.active else user
             elif isinstance(event, UserErased):
                 user = self._erased(user, event.time, event.outright) if _admits(user, event) else user
@@ -138,9 +143,9 @@ class RatingLedger:
         return user.but(erased=time) if latest > time else User(user.key, id=None, erased=time)
 
     def _put(self, user: int, image: int, rating: Rating | None) -> None:
-        if (old := self._ratings[user, image]) != rating:
-            self.before.setdefault((user, image), old.value if old else None)
-            self._ratings[user, image] = rating
+        if (old := self._ratings[pair := (user, image)]) != rating:
+            self.before.setdefault(pair, old.value if old else None)
+            self._ratings.written[pair] = rating
 
     def _put_pending(self, user: int, id_: str, rating: Rating | None) -> None:
         self.pending[user] += _stands(rating) - _stands(self._pending[user, id_])
@@ -152,6 +157,10 @@ class RatingLedger:
             self._waiting[id_].discard(user)
             if not self._waiting[id_]:
                 del self._waiting[id_]
+
+
+def _is_usual(user: User, now: int) -> bool:
+    return user.id is not None and user.erased is None and now - user.active <= ACTIVITY_GRAIN
 
 
 def _admits(user: User, event: OfAnImage | UserErased | UserMerged | UserNamed) -> bool:

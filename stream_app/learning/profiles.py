@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -40,11 +41,11 @@ class Profiles:
         now = {pair: rating.value if (rating := written[pair]) else None for pair in before}
         changed = [pair for pair, value in before.items() if value != now[pair]]
         withdrawn = [pair for pair in changed if before[pair] is not None]
-        self._withdraw(withdrawn, self._stored(withdrawn))
+        self._withdraw(withdrawn, _unpacked(withdrawn, CONTRIBUTIONS.read(self._replica.library.store, withdrawn)))
 
         values = {pair: value for pair in changed if (value := now[pair]) is not None}
         known = online_em.Raters(self._offsets, self._counts)
-        added, self._offsets = online_em.e_step(self._model, self._features, self._ratings(values), known)
+        added, self._offsets = online_em.e_step(self._model, self._replica.catalog, self._ratings(values), known)
         self._contribute(list(values), added)
         self._probes = list(values)[:: 1 + len(values) // PROBES]
 
@@ -52,8 +53,8 @@ class Profiles:
         """Runs the E step afresh on all these users' ratings."""
         stored = RATINGS.scan(self._replica.library.store, self._users.tolist())
         values = {pair: rating.value for pair, rating in stored.items() if rating.value is not None}
-        fresh, self._offsets = online_em.revisit(self._model, self._features, self._ratings(values), self._users)
-        old = self._stored(list(values))
+        fresh, self._offsets = online_em.revisit(self._model, self._replica.catalog, self._ratings(values), self._users)
+        old = _unpacked(list(values), CONTRIBUTIONS.scan(self._replica.library.store, self._users.tolist()))
         moved = (abs(fresh.values.astype(float) - old.values) > SETTLED).any(1)
         pairs = [pair for pair, has_moved in zip(values, moved.tolist(), strict=True) if has_moved]
         self._withdraw(pairs, old[moved])
@@ -84,9 +85,6 @@ class Profiles:
         change: Floats = (now - then).sum(0)
         return change
 
-    def _features(self, images: Keys) -> Floats:
-        return self._replica.catalog.features(images, self._model.centre)
-
     def _ratings(self, values: Mapping[Pair, float]) -> online_em.Ratings:
         raters, images = self._columns(list(values))
         return online_em.Ratings(
@@ -94,12 +92,8 @@ class Profiles:
         )
 
     def _columns(self, pairs: Sequence[Pair]) -> tuple[Keys, Keys]:
-        users, images = np.array(pairs, np.int64).reshape(-1, 2).T
+        users, images = np.fromiter(chain.from_iterable(pairs), np.int64, 2 * len(pairs)).reshape(-1, 2).T
         return np.searchsorted(self._users, users), images
-
-    def _stored(self, pairs: Sequence[Pair]) -> Contributions:
-        rows = CONTRIBUTIONS.read(self._replica.library.store, pairs)
-        return Contributions.unpack([image for _, image in pairs], [rows[pair] for pair in pairs])
 
     def _withdraw(self, pairs: Sequence[Pair], contributions: Contributions) -> None:
         self._removed = contributions
@@ -110,3 +104,7 @@ class Profiles:
         self._added = contributions
         self._counts += sum_by(self._columns(pairs)[0], contributions.posteriors, len(self._users))
         self._transaction[CONTRIBUTIONS].written.update(zip(pairs, contributions.pack(), strict=True))
+
+
+def _unpacked(pairs: Sequence[Pair], rows: Mapping[Pair, bytes]) -> Contributions:
+    return Contributions.unpack([image for _, image in pairs], [rows[pair] for pair in pairs])

@@ -48,7 +48,7 @@ class RatingLearner(Learner):
         transaction, catalog = self._begin(), self.replica.catalog
         named = {event.image for event in events if isinstance(event, OfAnImage)}
         with self.replica.lock:
-            images = {id_: catalog.keys[id_] for id_ in named if id_ in catalog.keys}
+            images = {id_: key for id_ in named if (key := catalog.keys.get(id_)) is not None}
             unseen = catalog.arrivals[self._arrivals_seen :]
             arrivals = [(id_, catalog.keys[id_]) for id_ in unseen if id_ in self._waiting and id_ in catalog.keys]
             self._arrivals_seen, followed = len(catalog.arrivals), self.replica.commits

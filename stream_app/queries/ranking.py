@@ -52,7 +52,7 @@ def reranked(scorer: Scorer, view: View, candidates: Sequence[Candidate], viewer
 
 def _liking(scorer: Scorer, images: Keys, viewer: Viewer | None) -> Floats | None:
     """The weighted scores of a viewer who has rated or liked anything."""
-    if not (viewer and viewer.weight):
+    if not (viewer and viewer.weight and (viewer.user_hash or viewer.liked)):
         return None
     taste, history = scorer.taste(viewer.user_hash) if viewer.user_hash else scorer.taste_of(viewer.liked)
     return viewer.weight * scorer.standard_scores(taste, images) if len(history.images) else None

@@ -11,16 +11,15 @@ from numpy.typing import NDArray
 
 from stream_app.arrays import Floats, Keys, Mask, blocks, distinct, unit
 from stream_app.records import Record
+from stream_app.retrieval.rotation import Rotation
 
 SHORTLIST = 500
 # From this many images on, they are sorted into lists and only the likeliest lists are scanned.
 LISTED_FROM = 40_000
 # A query that lies among the images has its neighbours in few lists. A taste or a text points across them all.
 NARROW, BROAD = 1 / 24, 1 / 5
-FEWEST_SCANNED = {False: 15_000, True: 150_000}
+FEWEST_SCANNED = {False: 10_000, True: 150_000}
 
-# Narrow vectors are spread over this many dimensions, so that their codes have enough bits.
-_NARROWEST = 256
 # The index only proposes, so it keeps its centre until the library's has moved this far,
 _STALE_CENTRE = 0.1
 # and its lists until the library is this many times as large.
@@ -49,13 +48,13 @@ class Index:
 
     def __init__(self, images: Images, scan: Any, keys: Keys, centre: Floats, built_for: int) -> None:
         self._images, self._scan, self._keys, self._centre, self._built_for = images, scan, keys, centre, built_for
-        self._rotation, self._turn = _rotation(len(self._centre)), threading.Lock()
+        self._rotation, self._turn = Rotation(len(self._centre)), threading.Lock()
 
     @classmethod
     def build(cls, images: Images, centre: Floats, size: int, interrupted: Callable[[], bool] = bool) -> Self:
         """Of the first `size` images."""
         index = cls(images, None, np.zeros(0, np.int64), centre, size)
-        index._scan = index._listed(size) if size >= LISTED_FROM else _flat(index._rotation.shape[1])
+        index._scan = index._listed(size) if size >= LISTED_FROM else _flat(index._rotation.width)
         for keys in blocks(np.arange(size), 16_384):
             if not interrupted():
                 index.add(keys)
@@ -95,7 +94,7 @@ class Index:
     def _best(self, direction: Floats, depth: int, effort: float, broad: bool) -> Keys:
         if depth >= len(self._keys) or not direction.any():  # Where all are equal, Faiss finds none.
             return self._keys[-depth:]
-        rotated = (unit(direction).astype(np.float32) @ self._rotation)[None]
+        rotated = self._rotation(unit(direction)[None])
         with self._turn:
             if self._built_for >= LISTED_FROM:
                 scanned = effort * max(BROAD if broad else NARROW, FEWEST_SCANNED[broad] / len(self._keys))
@@ -105,24 +104,16 @@ class Index:
         return best
 
     def _rotated(self, keys: Keys) -> Floats:
-        return self._images.features(keys, self._centre) @ self._rotation
+        return self._rotation(self._images.features(keys, self._centre))
 
     def _listed(self, size: int) -> Any:
-        lists, width = min(2 * int(np.sqrt(size)), _MOST_LISTS), self._rotation.shape[1]
+        lists, width = min(int(np.sqrt(size)), _MOST_LISTS), self._rotation.width
         sample = np.random.default_rng(0).choice(size, _TRAINING_PER_LIST * lists, replace=False)
         clusters = faiss.Kmeans(width, lists, niter=5, spherical=True, min_points_per_centroid=1)
         clusters.train(self._rotated(np.sort(sample)))
         scan = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs", faiss.METRIC_INNER_PRODUCT)
         scan.quantizer.add(clusters.centroids)
         return _trained(scan)
-
-
-@cache
-def _rotation(width: int) -> Floats:
-    """(width, rotated width)."""
-    rotated = max(_NARROWEST, width + width % 2)
-    square, _ = np.linalg.qr(np.random.default_rng(0).standard_normal((rotated, width)))
-    return np.ascontiguousarray(square.T, np.float32)
 
 
 def _flat(width: int) -> Any:

@@ -2,8 +2,9 @@
 
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from stream_app.errors import FencedError
 from stream_app.storage.sqlite import Database, schema
 from stream_app.storage.store import Checkpoint, Key, Writes
 
-ROWS_PER_STATEMENT = 256
+ROWS_PER_STATEMENT = 512
 
 # CROSS JOIN fixes the order of the loops, so that each wanted row is one look-up.
 _READ = 'SELECT grp, key, value FROM (VALUES {rows}) CROSS JOIN "{table}" ON grp = column1 AND key = column2'
@@ -31,7 +32,7 @@ class SqliteStore:
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
         paired = bool(keys) and isinstance(keys[0], tuple)
-        return self._select(_READ, table, [_columns(key) for key in keys], paired)
+        return self._select(_READ, table, _columns(keys), paired)
 
     def scan(self, table: str, groups: Sequence[int] | None = None) -> dict[Key, bytes]:
         wanted = [0] if groups is None else groups
@@ -50,9 +51,9 @@ class SqliteStore:
                 raise FencedError(partition)
             sql.execute("REPLACE INTO checkpoints VALUES (?, ?, ?)", (partition, *checkpoint))
             for table, rows in writes.items():
-                present = [(*_columns(key), value) for key, value in rows.items() if value is not None]
-                absent = [_columns(key) for key, value in rows.items() if value is None]
-                _in_bulk(sql, _PUT, table, sorted(present))
+                pairs = list(zip(_columns(rows), rows.values(), strict=True))
+                _in_bulk(sql, _PUT, table, _by_group([(*key, value) for key, value in pairs if value is not None]))
+                absent = [key for key, value in pairs if value is None]
                 sql.executemany(f'DELETE FROM "{table}" WHERE grp = ? AND key = ?', absent)
 
     def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
@@ -83,14 +84,19 @@ class SqliteStore:
     def _select(self, query: str, table: str, wanted: list[Any], paired: bool) -> dict[Key, bytes]:
         self._create(table)
         with self._database.reading() as sql:
-            rows = _in_bulk(sql, query, table, wanted)
+            rows = _in_bulk(sql, query, table, _by_group(wanted))
         if paired:
             return {(group, key): value for group, key, value in rows}
         return {key: value for _, key, value in rows}
 
 
-def _columns(key: Key) -> tuple[int, int | str]:
-    return key if isinstance(key, tuple) else (0, key)
+def _columns(keys: Iterable[Key]) -> list[tuple[int, int | str]]:
+    return [key if isinstance(key, tuple) else (0, key) for key in keys]
+
+
+def _by_group(rows: list[Any]) -> list[Any]:
+    """Rows of one group share their pages, which are then in the processor's cache."""
+    return sorted(rows, key=itemgetter(0))
 
 
 def _in_bulk(sql: sqlite3.Connection, statement: str, table: str, rows: list[Any]) -> list[Any]:

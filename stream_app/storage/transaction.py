@@ -21,9 +21,11 @@ class Draft(Generic[K, V]):
     def __getitem__(self, key: K) -> V | None:
         if key in self.written:
             return self.written[key]
-        if key not in self._stored and not (isinstance(key, tuple) and key[0] in self._empty_groups):
-            self.prefetch([key])
-        return self._stored.get(key)
+        try:
+            return self._stored[key]
+        except KeyError:
+            empty = isinstance(key, tuple) and key[0] in self._empty_groups
+            return self._stored.setdefault(key, None if empty else self._table.get(self._store, key))
 
     def __setitem__(self, key: K, value: V | None) -> None:
         self.written[key] = value

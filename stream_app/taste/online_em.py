@@ -1,11 +1,11 @@
 """The two halves of online EM: the E step on ratings, and the M step on their summed contributions."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, blocks
+from stream_app.arrays import Floats, Keys
 from stream_app.taste import likes, personal
 from stream_app.taste.calibration import diversity, worth
 from stream_app.taste.model import History, Model
@@ -13,7 +13,10 @@ from stream_app.taste.statistics import TOPICS, Contributions, Statistics, possi
 
 FITTED_IMAGES = 20_000
 
-Features = Callable[[Keys], Floats]
+
+class Images(Protocol):
+    def features(self, keys: Keys, centre: Floats) -> Floats: ...
+    def projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats: ...
 
 
 class Ratings(NamedTuple):
@@ -39,9 +42,9 @@ class Witness(NamedTuple):
     contributions: Contributions
 
 
-def e_step(model: Model, features: Features, ratings: Ratings, known: Raters) -> tuple[Contributions, Floats]:
+def e_step(model: Model, catalog: Images, ratings: Ratings, known: Raters) -> tuple[Contributions, Floats]:
     """What new ratings contribute, given what is known of their users; and those users' new offsets."""
-    residuals, means = _predict(model, features, ratings)
+    residuals, means = _predict(model, catalog, ratings)
     offsets = _offsets(ratings, residuals, known.offsets, known.topic_counts.sum(1))
     theta = model.topics.theta(known.topic_counts)[ratings.raters]
     own = offsets[ratings.raters]
@@ -49,9 +52,9 @@ def e_step(model: Model, features: Features, ratings: Ratings, known: Raters) ->
     return Contributions.rounded(ratings.images, ratings.values - own, posteriors), offsets
 
 
-def revisit(model: Model, features: Features, ratings: Ratings, users: Keys) -> tuple[Contributions, Floats]:
+def revisit(model: Model, catalog: Images, ratings: Ratings, users: Keys) -> tuple[Contributions, Floats]:
     """The E step afresh, on all the ratings of the users with these keys."""
-    residuals, means = _predict(model, features, ratings)
+    residuals, means = _predict(model, catalog, ratings)
     offsets = _offsets(ratings, residuals, np.zeros(len(users)), np.zeros(len(users)))
     own = offsets[ratings.raters]
     posteriors = model.topics.infer(residuals - own, means, ratings.raters)
@@ -60,35 +63,36 @@ def revisit(model: Model, features: Features, ratings: Ratings, users: Keys) -> 
     return Contributions.rounded(ratings.images, ratings.values - own, posteriors), offsets
 
 
-def m_step(model: Model, features: Features, images: Keys, moments: Floats, witnesses: Sequence[Witness]) -> Model:
+def m_step(model: Model, catalog: Images, images: Keys, moments: Floats, witnesses: Sequence[Witness]) -> Model:
     """The model that best explains `moments`, which has a row for each of the rated `images`, in order."""
     totals = moments.sum(2)
     # So many images settle the weights, and the cost of a step stops growing with the library.
     rows = np.sort(np.argsort(-totals[:, 0], kind="stable")[:FITTED_IMAGES])
-    fitted = features(images[rows])
+    fitted = catalog.features(images[rows], model.centre)
 
     model = model.but(shared=model.shared.with_spread(fitted, totals[rows]))
     model = _regressed(model, images[rows], fitted, moments[rows])
     blind, histories = _blind(model, images[rows], fitted, moments[rows], witnesses), [w.history for w in witnesses]
     model = model.but(diversity=diversity(blind, histories), topics=model.topics.but(worth=worth(blind, histories)))
-    projections = np.concatenate([features(block) @ model.shared.weights for block in blocks(images)])
+    projections = catalog.projections(images, model.centre, model.shared.weights)
     return model.but(shared=model.shared.with_effects(images, projections, totals))
 
 
 def m_step_on_likes(
-    model: Model, features: Features, images: Keys, moments: Floats, witnesses: Sequence[Witness], library: Keys
+    model: Model, catalog: Images, images: Keys, moments: Floats, witnesses: Sequence[Witness], library: Keys
 ) -> Model:
     """`library` holds every live image. Those that only stand in as negatives keep no effect."""
     model = model.but(topics=model.topics.but(penalty=likes.TOPIC_PENALTY))
-    model = m_step(model, features, *likes.with_background(images, moments, library), witnesses)
+    model = m_step(model, catalog, *likes.with_background(images, moments, library), witnesses)
     return model.but(shared=model.shared.with_effects_of(images), exposure=likes.exposure(moments, len(library)))
 
 
-def _predict(model: Model, features: Features, ratings: Ratings) -> tuple[Floats, Floats]:
+def _predict(model: Model, catalog: Images, ratings: Ratings) -> tuple[Floats, Floats]:
     """What the shared layer leaves of each rating, and each topic's mean for that."""
     images, rows = np.unique(ratings.images, return_inverse=True)
-    found = features(images)
-    return ratings.values - model.shared.scores(images, found)[rows], (found @ model.topics.weights)[rows]
+    found = catalog.projections(images, model.centre, np.column_stack([model.shared.weights, model.topics.weights]))
+    shared = model.shared.intercept + found[:, 0] + model.shared.effects_of(images)
+    return ratings.values - shared[rows], found[rows, 1:]
 
 
 def _offsets(ratings: Ratings, residuals: Floats, before: Floats, counts: Floats) -> Floats:

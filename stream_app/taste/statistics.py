@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from stream_app.arrays import Floats, Keys, Mask, grown
 
@@ -89,7 +89,10 @@ def sum_by(groups: Keys, rows: Floats, count: int) -> Floats:
     >>> sum_by(np.array([1, 1, 0]), np.array([1.0, 2.0, 5.0]), 3).tolist()
     [5.0, 3.0, 0.0]
     """
-    size = len(groups)
-    membership = csr_array((np.ones(size), groups, np.arange(size + 1)), shape=(size, count)).T
-    sums: Floats = membership @ rows.reshape(size, int(np.prod(rows.shape[1:])))
+    sums: Floats = membership(groups, count) @ rows.reshape(len(groups), int(np.prod(rows.shape[1:])))
     return sums.reshape(count, *rows.shape[1:])
+
+
+def membership(groups: Keys, count: int) -> Any:
+    """The sparse matrix (count, rows) that adds rows up by their groups."""
+    return csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), shape=(count, len(groups)))

@@ -8,7 +8,7 @@ import numpy as np
 from stream_app.arrays import Floats, Keys, Mask
 from stream_app.records import Record
 from stream_app.taste.ridge import ridge
-from stream_app.taste.statistics import TOPICS, sum_by
+from stream_app.taste.statistics import TOPICS, membership
 
 PRIOR = 0.1  # the paper's A
 FOUNDER_RATINGS = 20  # the paper's K
@@ -65,9 +65,9 @@ class Topics(Record, frozen=True, kw_only=True):
         `raters` numbers the users from 0.
         """
         likelihoods, users = self._likelihoods(residuals, means), int(raters.max(initial=-1)) + 1
-        posteriors = _normalised(likelihoods)
+        posteriors, by_user = _normalised(likelihoods), membership(raters, users)
         for _ in range(THETA_STEPS):
-            posteriors = _normalised(self.theta(sum_by(raters, posteriors, users))[raters] * likelihoods)
+            posteriors = _normalised(self.theta(by_user @ posteriors)[raters] * likelihoods)
         return posteriors
 
     def fitted(self, features: Floats, moments: Floats, shared: Floats) -> "Topics":
