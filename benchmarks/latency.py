@@ -1,6 +1,7 @@
 """From a rating to a score that reflects it, and the time of a query, both idle and under load."""
 
 import argparse
+import itertools
 import multiprocessing
 import time
 from collections.abc import Iterator
@@ -18,13 +19,12 @@ USERS, SAMPLES = 2000, 400
 def _rate_at(caller: Caller, batches: list[bytes], size: int, rate: float | None, stop: Event) -> None:
     """With no rate, flat out: there is always a backlog."""
     caller, start = Caller(caller.service), time.perf_counter()
-    for number, body in enumerate(batches):
+    for number, body in enumerate(itertools.cycle(batches)):
         if stop.wait(max(0, start + number * size / rate - time.perf_counter()) if rate else 0):
             return
         caller.send("POST", "ratings", body)
         while not rate and number % 10 == 0 and caller.get("status")["lag"] > (40 if caller.on_kafka else 40_000):
             time.sleep(0.05)
-    raise RuntimeError("the load ran out")
 
 
 def _add_images(caller: Caller, stop: Event) -> None:
@@ -79,7 +79,7 @@ def main() -> None:
         idle = search()
         print(f"query, idle:                    {summary(idle)}")
         print(f"rating to score, idle:          {summary(milliseconds(reflect, range(SAMPLES)))}")
-        rows = ratings(vectors, 1_200_000, USERS, seed=1)
+        rows = ratings(vectors, 1_000_000, USERS, seed=1)
         with meanwhile(_rate_at, caller, bodies(rows[:600_000], 100), 100, options.top_rate / 2):
             print(f"rating to score, at half load:  {summary(milliseconds(reflect, range(SAMPLES // 2)))}")
         loads = {

@@ -58,7 +58,7 @@ def hnsw(features: Floats, queries: list[int]) -> str:
     pages = [{"results": [{"image": key} for key in row]} for row in index.search(features[queries], PAGE)[1]]
     size = len(features) * (4 * features.shape[1] + 4 * 64) / 1e6
     found = recall(pages, features[queries] @ features.T)
-    return f"HNSW of {len(features):,}: {took:.2f} ms in process, recall {found:.3f}, built in {built:.0f} s, {size:,.0f} MB"
+    return f"HNSW of {len(features):,}: {took:.2f} ms, recall {found:.3f}, built in {built:.0f} s, {size:,.0f} MB"
 
 
 def anonymous_megabytes(caller: Caller) -> float:

@@ -76,12 +76,18 @@ def _consume(make: Callable[[], Learner], read: Read, shift: Shift) -> None:
 
 def _fit(replica: Replica, shift: Shift) -> None:
     fitter, epoch = Fitter(replica), replica.library.store.epoch
+    log = replica.library.log
     while shift.goes_on():
         start = time.monotonic()
         _check_epoch(replica, epoch)
-        # Events come first: while any wait, M steps take a fifth of one core.
-        yielding = fitter.step() and unlearned(replica.library)
-        shift.wait(POLL + (4 * (time.monotonic() - start) if yielding else 0))
+        if fitter.step():
+            # Events come first: for as long as they keep arriving, M steps take a tenth of one core.
+            rested, ends = start + 10 * (time.monotonic() - start), None
+            while time.monotonic() < rested and (ends != (ends := log.ends()) or unlearned(replica.library)):
+                if shift.wait(POLL):
+                    return
+        else:
+            shift.wait(POLL)
 
 
 def _check_epoch(replica: Replica, epoch: int) -> None:

@@ -151,3 +151,5 @@ def _share_the_cores() -> None:
     """Learning and answering run side by side, so neither may spread over every core or keep the other waiting."""
     threadpool_limits(1)
     sys.setswitchinterval(0.0002)
+    # A batch makes many short-lived rows and no cycles, and each search for cycles stops every thread.
+    gc.set_threshold(100_000, 50, 100)

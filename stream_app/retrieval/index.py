@@ -17,8 +17,8 @@ SHORTLIST = 500
 # From this many images on, they are sorted into lists and only the likeliest lists are scanned.
 LISTED_FROM = 40_000
 # A query that lies among the images has its neighbours in few lists. A taste or a text points across them all.
-NARROW, BROAD = 1 / 24, 1 / 5
-FEWEST_SCANNED = {False: 10_000, True: 150_000}
+NARROW, BROAD = 1 / 20, 1 / 5
+FEWEST_SCANNED = {False: 20_000, True: 150_000}
 
 # The index only proposes, so it keeps its centre until the library's has moved this far,
 _STALE_CENTRE = 0.1

@@ -25,7 +25,7 @@ class Database:
             self._writer.execute("PRAGMA journal_mode = WAL")
             # A commit's pages must fit in the cache, and pages that many commits rewrite are copied back once.
             self._writer.execute("PRAGMA cache_size = -65536")
-            self._writer.execute("PRAGMA wal_autocheckpoint = 8000")
+            self._writer.execute("PRAGMA wal_autocheckpoint = 4000")
             self._writer.execute("PRAGMA journal_size_limit = 67108864")
             self._writer.executescript(tables)
         except sqlite3.DatabaseError as error:
