@@ -11,7 +11,7 @@ run: $(VENV)/.run
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-test-models: $(VENV)/.dev
+test-models: $(VENV)/.reference
 	$(BIN)/pytest -m models $(ARGS)
 
 lint: $(VENV)/.dev
@@ -33,3 +33,7 @@ $(VENV)/.run: pyproject.toml | $(VENV)/pyvenv.cfg
 $(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install --editable '.[dev]'
 	@touch $@ $(VENV)/.run
+
+$(VENV)/.reference: $(VENV)/.dev
+	$(BIN)/python -m pip install --editable '.[reference]'
+	@touch $@

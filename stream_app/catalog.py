@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, Mask, blocks, grown, squared_lengths
+from stream_app.arrays import Floats, Keys, Mask, grown
 from stream_app.errors import NotFoundError
 from stream_app.records import Record
 from stream_app.shelves import Shelves
@@ -25,12 +25,13 @@ class Contents(Record, frozen=True):
 
 
 class Catalog:
-    def __init__(self, scratch: Path | None) -> None:
+    def __init__(self, scratch: Path | None, split: bool = False) -> None:
         self.ids: list[str] = []
         self.keys: dict[str, int] = {}
         self.arrivals: list[str] = []  # every id, in the order that it became known here
         self.count = 0
-        self.shelves, self.copy = Shelves(), Vectors(scratch)
+        self.shelves, self.copies = Shelves(), [Vectors(scratch) for _ in range(1 + split)]
+        self.for_search, self.for_taste = self.copies[0], self.copies[-1]
         self._live: Mask = np.zeros(1, bool)
         self._hidden: Mask = np.zeros(1, bool)
         self._aspects: Floats = np.zeros(1, np.float32)
@@ -71,31 +72,15 @@ class Catalog:
         return np.flatnonzero(self._live)
 
     def vectors(self, keys: Keys) -> Floats:
-        """Of unit length, and not centred."""
-        return self.copy[keys]
+        """Those that search uses, of unit length and not centred."""
+        return self.for_search[keys]
 
     def features(self, keys: Keys, centre: Floats) -> Floats:
-        """What the models see of each image: its direction from the centre."""
-        if not (len(keys) and len(centre)):
-            return np.zeros((len(keys), len(centre)), np.float32)
-        features = self.copy[keys]
-        features -= centre
-        features /= np.sqrt(squared_lengths(features)).clip(min=1e-20)[:, None]
-        return features
+        """What the taste model sees."""
+        return self.for_taste.features(keys, centre)
 
     def projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats:
-        """`features(keys, centre) @ directions`, without making the features."""
-        parts: list[Floats] = [np.zeros((0, *directions.shape[1:]), np.float32)]
-        directions = directions.astype(np.float32)
-        for some in blocks(keys, 128):
-            vectors = self.copy[some]
-            distances = (1 + centre @ centre) - 2 * (vectors @ centre) if len(centre) else np.zeros(1)
-            # Float16 leaves a length only near 1, which matters close to the centre.
-            if distances.min() < 0.05:
-                parts.append(self.features(some, centre) @ directions)
-            else:
-                parts.append(((vectors @ directions - centre @ directions).T / np.sqrt(distances)).T)
-        return np.concatenate(parts)
+        return self.for_taste.projections(keys, centre, directions)
 
     def put_images(self, images: Mapping[int, Image]) -> None:
         """New keys must follow on from the known ones."""

@@ -37,6 +37,7 @@ class Library:
         scale: Scale | None = None,
         partitions: int = 1,
         transport: Transport = "sqlite",
+        split: int = 0,
     ) -> Self:
         """Opens the library in the store, or makes one. An encoder or a scale, if given, must be its own."""
         while (settings := remembered_settings(store, encoder, scale)) is None:
@@ -53,6 +54,7 @@ class Library:
                 partitions=partitions,
                 secret=secrets.token_bytes(32),
                 transport=transport,
+                split=split,
             )
             with suppress(FencedError):  # another process has just made it
                 transaction.commit()
@@ -114,6 +116,7 @@ def remembered_settings(store: Store, encoder: str | None, scale: Scale | None) 
         if asked not in (None, own):
             raise SetupError(
                 f"the library was made with --{option} {own}, not {asked}; "
-                f"leave --{option} out, or start another library with --data or --namespace"
+                f"leave --{option} out, {'change it with `eyeful reindex`, ' * (option == 'encoder')}"
+                "or start another library with --data or --namespace"
             )
     return settings

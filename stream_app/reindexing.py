@@ -30,8 +30,9 @@ class Original(NamedTuple):
 class Reindexing:
     """It takes the learners' place, so they must be stopped. Until `switch`, the library is as it was."""
 
-    def __init__(self, library: Library, encoder: str, uploads: Path) -> None:
+    def __init__(self, library: Library, encoder: str, split: int, uploads: Path) -> None:
         self._library, self._store, self._encoder, self._uploads = library, library.store, encoder, uploads
+        self._split = split
         self._vectors, self._encoded = layout.vectors_in(encoder), layout.encoded_in(encoder)
         self._images = layout.IMAGES.scan(self._store)
         self._originals = dict(self._find_originals())
@@ -70,7 +71,7 @@ class Reindexing:
                 transaction[layout.IMAGES][key] = image.but(stale=key in missing)
         transaction[self._vectors].written |= dict.fromkeys(missing)
         transaction[layout.SPACES][self._encoder] = space
-        transaction[layout.SETTINGS][ONLY] = self._library.settings.but(encoder=self._encoder)
+        transaction[layout.SETTINGS][ONLY] = self._library.settings.but(encoder=self._encoder, split=self._split)
         summary = transaction[layout.SUMMARY][ONLY] or Summary()
         transaction[layout.SUMMARY][ONLY] = summary.but(revised=transaction.number, edition=summary.edition + 1)
         # With no way into the new edition, every replica and snapshot of the old space is out of date.

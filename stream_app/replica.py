@@ -13,6 +13,7 @@ from stream_app.errors import SetupError
 from stream_app.library import Library
 from stream_app.retrieval.codes import CodeBook
 from stream_app.retrieval.index import Index, Wanted
+from stream_app.retrieval.space import Kind
 from stream_app.storage import layout
 from stream_app.storage.layout import CODE_FEED, IMAGE_FEED, LIBRARY, MODEL, ONLY, Space, Summary
 from stream_app.taste.model import Model
@@ -36,16 +37,17 @@ class Replica:
         self.commits = self.model_version = 0
         self.summary = Summary()
         self.space: Space | None = None
-        self.catalog = Catalog(data)
+        self.catalog = Catalog(data, bool(library.settings.split))
         self.codes = CodeBook(self.catalog.vectors)
-        self._index: Index | None = None
+        self._indexes: list[Index] = []
+        self._centres: list[Floats] = [np.zeros(0, np.float32)]
         self._model: Model | None = None
         self._store, self._epoch = library.store, library.store.epoch
         self._edition = self._token = self._saved_edition = self._unsaved = 0
         self._overtaking: list[Keys] | None = None
         self._snapshots = data and data / "replicas" / library.user_hash("")
         if self._snapshots and (saved := snapshots.load(self._snapshots, self.catalog, self._is_current)):
-            self._index = Index.restore(self.catalog, saved.index)
+            self._indexes = list(map(Index.restore, self.catalog.copies, saved.indexes))
             self._edition, self._saved_edition, self._token = saved.edition, saved.edition, saved.token
         self.refresh()
 
@@ -55,27 +57,40 @@ class Replica:
         return self._epoch, self.model_version, self.summary.revised
 
     @property
+    def width(self) -> int | None:
+        """That of a whole vector, unless the first has yet to fix it."""
+        return len(self.space.centre) if self.space else None
+
+    @property
     def centre(self) -> Floats:
-        return self.space.centre if self.space else np.zeros(0, np.float32)
+        """That of search, as are `features` and `projections`."""
+        return self._centres[0]
+
+    @property
+    def taste_centre(self) -> Floats:
+        return self._centres[-1]
 
     @property
     def model(self) -> Model:
-        return self._model or Model.blank(self.centre)
+        return self._model or Model.blank(self.taste_centre)
 
     def features(self, keys: Keys) -> Floats:
-        return self.catalog.features(keys, self.centre)
+        return self.catalog.for_search.features(keys, self.centre)
 
     def projections(self, keys: Keys, direction: Floats) -> Floats:
-        return self.catalog.projections(keys, self.centre, direction)
+        return self.catalog.for_search.projections(keys, self.centre, direction)
 
     def live(self, keys: Keys) -> Mask:
         return self.catalog.live(keys)
 
     def candidates(
-        self, direction: Floats, count: int, broad: bool = False, wanted: Wanted | None = None, share: float = 1
+        self, direction: Floats, count: int, kind: Kind = "image", wanted: Wanted | None = None, share: float = 1
     ) -> Keys:
-        index = self._index
-        return index.candidates(direction, count, wanted or self.live, share, broad) if index else np.zeros(0, np.int64)
+        if not (indexes := self._indexes):
+            return np.zeros(0, np.int64)
+        return indexes[-1 if kind == "taste" else 0].candidates(
+            direction, count, wanted or self.live, share, kind != "image"
+        )
 
     def refresh(self) -> None:
         checkpoints, epoch = self._store.checkpoints(), self._store.epoch
@@ -93,27 +108,32 @@ class Replica:
 
     def tend(self, interrupted: Callable[[], bool], *, saving: bool) -> None:
         """The slow upkeep, which one thread does while the others go on: a fresh index, and a snapshot."""
-        if (index := self._index) and index.is_stale(self.centre):
+        if (stale := self._indexes) and self._is_stale():
             with self.lock:
                 size, self._overtaking = len(self.catalog), (meanwhile := list[Keys]())
-            fresh = Index.build(self.catalog, self.centre, size, interrupted)
+            fresh = self._built(size, interrupted)
             while len(meanwhile) > 1 and not interrupted():
-                fresh.add(meanwhile.pop(0))
+                _add(fresh, meanwhile.pop(0))
             with self.lock:
-                if self._index is index and not interrupted():
+                if self._indexes is stale and not interrupted():
                     for keys in meanwhile:
-                        fresh.add(keys)
-                    self._index, self._unsaved = fresh, size
+                        _add(fresh, keys)
+                    self._indexes, self._unsaved = fresh, size
                 self._overtaking = None
         size, behind = len(self.catalog), self._edition - self._saved_edition
         due = self._unsaved > UNSAVED * size or behind > layout.FEED_LENGTH // 2
-        if saving and due and size >= SMALL and self._snapshots and self._index and not interrupted():
+        if saving and due and size >= SMALL and self._snapshots and self._indexes and not interrupted():
             with self.lock:
-                snapshot = snapshots.Snapshot(
-                    self._edition, self._token, self.catalog.contents(), self._index.contents()
-                )
+                indexes = [index.contents() for index in self._indexes]
+                snapshot = snapshots.Snapshot(self._edition, self._token, self.catalog.contents(), indexes)
                 self._saved_edition, self._unsaved = self._edition, 0
             snapshots.save(self._snapshots, snapshot, self.catalog)
+
+    def _is_stale(self) -> bool:
+        return any(map(Index.is_stale, self._indexes, self._centres))
+
+    def _built(self, size: int, interrupted: Callable[[], bool] = bool) -> list[Index]:
+        return [Index.build(*each, size, interrupted) for each in zip(self.catalog.copies, self._centres, strict=True)]
 
     def _is_current(self, saved: snapshots.Snapshot) -> bool:
         change = IMAGE_FEED.get(self._store, saved.edition)
@@ -156,20 +176,30 @@ class Replica:
         size, encoder = (layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, self.library.settings.encoder
         self.space, new = layout.SPACES.get(self._store, encoder), range(len(self.catalog), size)
         changed = np.array(sorted({*vectors, *new}), np.int64)
-        self.catalog.copy.reserve(size, len(self.centre))
+        copies, centre = self.catalog.copies, self.space.centre if self.space else np.zeros(0, np.float32)
+        # Each half of a split vector has length 1 by itself, where the whole that the centre is of has length 1.
+        self._centres = np.split(centre * len(copies) ** 0.5, len(copies))
+        for copy in copies:
+            copy.reserve(size, len(self.centre))
         for keys in blocks(changed):
             if packed := layout.vectors_in(encoder).read(self._store, keys.tolist()):  # A stale image has none.
                 numbers = np.frombuffer(b"".join(packed.values()), "<f4").reshape(len(packed), -1)
-                self.catalog.copy.put(np.array([*packed]), numbers)
+                for copy, part in zip(copies, np.split(numbers, len(copies), axis=1), strict=True):
+                    copy.put(np.array([*packed]), part)
         # All that can fail is read before the catalog grows, so that a second try finds the same images new.
         self.catalog.put_images(layout.IMAGES.read(self._store, {*rows, *new}))
         self.codes.vectors_changed(changed[changed < new.start].tolist())
         self._unsaved += len(changed)
         if not self.space:
-            self._index = None
-        elif afresh or not self._index or (size < SMALL and self._index.is_stale(self.centre)):
-            self._index = Index.build(self.catalog, self.centre, size)
+            self._indexes = []
+        elif afresh or not self._indexes or (size < SMALL and self._is_stale()):
+            self._indexes = self._built(size)
         elif len(changed):
-            self._index.add(changed)
+            _add(self._indexes, changed)
             if self._overtaking is not None:
                 self._overtaking.append(changed)
+
+
+def _add(indexes: list[Index], keys: Keys) -> None:
+    for index in indexes:
+        index.add(keys)

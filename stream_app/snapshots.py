@@ -25,7 +25,7 @@ class Snapshot(Record, frozen=True):
     edition: int
     token: int
     catalog: Contents
-    index: Index.Contents
+    indexes: list[Index.Contents]
 
 
 def save(folder: Path, snapshot: Snapshot, catalog: Catalog) -> None:
@@ -39,7 +39,8 @@ def save(folder: Path, snapshot: Snapshot, catalog: Catalog) -> None:
                     head = encode(snapshot)
                     file.write(len(head).to_bytes(8) + zlib.crc32(head).to_bytes(4))
                     file.write(head)
-                    catalog.copy.save(file, len(snapshot.catalog.ids))
+                    for copy in catalog.copies:
+                        copy.save(file, len(snapshot.catalog.ids))
                     file.flush()
                     os.fsync(file.fileno())
                 partial.replace(folder / str(_LAYOUT))
@@ -59,7 +60,8 @@ def load(folder: Path, catalog: Catalog, is_current: Callable[[Snapshot], bool])
             head = file.read(min(size, os.fstat(file.fileno()).st_size))
             if zlib.crc32(head) != checksum or not is_current(snapshot := decoder(Snapshot)(head)):
                 return None
-            catalog.copy.load(file, len(snapshot.catalog.ids), len(snapshot.index.centre))
+            for copy, index in zip(catalog.copies, snapshot.indexes, strict=True):
+                copy.load(file, len(snapshot.catalog.ids), len(index.centre))
     except (OSError, EOFError, msgspec.DecodeError):
         return None
     catalog.restore(snapshot.catalog)

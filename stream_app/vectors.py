@@ -13,7 +13,7 @@ from typing import BinaryIO
 import faiss
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, unit
+from stream_app.arrays import Floats, Keys, blocks, squared_lengths, unit
 from stream_app.errors import UnavailableError
 
 _COPIED_AT_ONCE = 16 * 2**20
@@ -23,9 +23,13 @@ class Vectors:
     """The file has no name, so it goes with the process however that ends."""
 
     def __init__(self, scratch: Path | None) -> None:
+        self.count = 0
         self._rows: Floats = np.zeros((0, 0), np.float16)
         self._file: BinaryIO | None = None
         self._scratch, self._moving = scratch, threading.Lock()
+
+    def __len__(self) -> int:
+        return self.count
 
     def __getitem__(self, keys: Keys) -> Floats:
         width = self._rows.shape[1]
@@ -35,8 +39,32 @@ class Vectors:
         wide: Floats = self._widen(self._rows.take(keys, axis=0).view(np.uint8))
         return wide
 
+    def features(self, keys: Keys, centre: Floats) -> Floats:
+        """What the models see of each image: its direction from the centre."""
+        if not (len(keys) and len(centre)):
+            return np.zeros((len(keys), len(centre)), np.float32)
+        features = self[keys]
+        features -= centre
+        features /= np.sqrt(squared_lengths(features)).clip(min=1e-20)[:, None]
+        return features
+
+    def projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats:
+        """`features(keys, centre) @ directions`, without making the features."""
+        parts: list[Floats] = [np.zeros((0, *directions.shape[1:]), np.float32)]
+        directions = directions.astype(np.float32)
+        for some in blocks(keys, 128):
+            vectors = self[some]
+            distances = (1 + centre @ centre) - 2 * (vectors @ centre) if len(centre) else np.zeros(1)
+            # Float16 leaves a length only near 1, which matters close to the centre.
+            if distances.min() < 0.05:
+                parts.append(self.features(some, centre) @ directions)
+            else:
+                parts.append(((vectors @ directions - centre @ directions).T / np.sqrt(distances)).T)
+        return np.concatenate(parts)
+
     def reserve(self, rows: int, width: int) -> None:
         """The file grows in place, so nothing is copied."""
+        self.count = rows
         if width and (rows > len(self._rows) or width != self._rows.shape[1]):
             with self._moving, _reporting():
                 if self._file is None or width != self._rows.shape[1]:

@@ -11,20 +11,21 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import platformdirs
 import uvicorn
 from litestar import Litestar
 from threadpoolctl import threadpool_limits
 
 from stream_app.errors import SetupError
-from stream_app.images.encoders import Deferred, Encoder, load_encoder
+from stream_app.images.encoders import Deferred, Encoder
 from stream_app.images.stars import StarRules
 from stream_app.learning.expiry import Expiry
 from stream_app.library import DEFAULT_ENCODER, remembered_settings
 from stream_app.publishing import BACKLOG
 from stream_app.replica import Replica
+from stream_app.storage.store import Store
 from stream_app.taste.scale import Scale
 from workers.crew import Crew
+from workers.encoders import encoder_for, keep, name_of
 from workers.errands import Errands
 from workers.indexer import Indexer
 from workers.learner import expire, tend
@@ -102,13 +103,14 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
     with ExitStack() as stack:
         backends = stack.enter_context(setting.open(role.creates))
         listener = None if role.port is None else stack.enter_context(_listen(role.host, role.port))
-        settings = remembered_settings(backends.store, role.encoder, role.scale)
-        name = settings.encoder if settings else role.encoder or DEFAULT_ENCODER
         # A new library is made only after this, so that a failed download does not tie it to the encoder.
-        encoder = _encoder(name, role)
+        encoder = _encoder(backends.store, setting.data, role)
 
         _share_the_cores()
-        replica, crew = Replica(backends.library(name, role.scale), setting.data), Crew()
+        replica, crew = (
+            Replica(backends.library(name_of(encoder), role.scale, encoder.split if encoder else 0), setting.data),
+            Crew(),
+        )
         if role.accept_loss:
             backends.mend(replica)
         replica.library.check_log()
@@ -116,7 +118,7 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         loops["upkeep"] = partial(tend, replica)
         if role.expire_after:
             loops["expiry"] = partial(expire, replica.library, Expiry(role.expire_after, role.expire_prefix))
-        if encoder:
+        if encoder and role.answers:
             folders = dict.fromkeys(role.folders, StarRules(role.user, role.unstarred_low))
             indexer = Indexer(replica, encoder, folders, Errands(setting.data, setting.namespace))
             loops["indexer"] = indexer.run
@@ -130,12 +132,17 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         yield service
 
 
-def _encoder(name: str, role: Role) -> Encoder | None:
-    if name == "none" and role.folders:
+def _encoder(store: Store, data: Path, role: Role) -> Encoder | None:
+    settings = remembered_settings(store, None, role.scale)
+    wanted = role.encoder or (settings.encoder if settings else DEFAULT_ENCODER)
+    encoder = encoder_for(wanted, data)
+    remembered_settings(store, name_of(encoder), None)
+    if not encoder and role.folders:
         raise SetupError("--encoder none cannot read photos; leave the folders out, or choose an encoder")
-    if name == "none" or not role.answers:
-        return None
-    return (Deferred if role.brief else load_encoder)(name, platformdirs.user_cache_path("eyeful"))
+    keep(encoder, data)
+    return (
+        encoder_for(wanted, now=True) if isinstance(encoder, Deferred) and role.answers and not role.brief else encoder
+    )
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -29,8 +29,8 @@ class Backends:
     partitions: int = 1
     mend: Callable[[Replica], None] = lambda _: None
 
-    def library(self, encoder: str | None, scale: Scale | None) -> Library:
-        return Library.open(self.log, self.store, encoder, scale, self.partitions, self.transport)
+    def library(self, encoder: str | None, scale: Scale | None, split: int = 0) -> Library:
+        return Library.open(self.log, self.store, encoder, scale, self.partitions, self.transport, split)
 
 
 @dataclass(frozen=True, kw_only=True)

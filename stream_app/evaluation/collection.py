@@ -56,8 +56,8 @@ class Collection:
         return cls([id_ for ids, _ in blocks for id_ in ids], vectors, path.name)
 
     @classmethod
-    def encode(cls, folder: Path, encoder: Encoder) -> Self:
-        """An id is a path below the folder. A file that is not an image is skipped, with a warning."""
+    def encode(cls, folder: Path, encoder: Encoder, part: slice = slice(None)) -> Self:
+        """Keeps that `part` of each vector. An id is a path below the folder. An unreadable file is skipped."""
 
         def skip(path: Path, cause: str) -> None:
             logger.warning("Skipped %r: %s", str(path), cause)
@@ -67,12 +67,14 @@ class Collection:
             if done % ANNOUNCE_EVERY == 0:
                 logger.info("Encoding: %d of %d", done, len(photos))
             try:
-                vectors[photo.id] = encoder.encode_image(
-                    decode(photo.path.read_bytes(), side=encoder.side, name=photo.id)
-                )
+                image = decode(photo.path.read_bytes(), side=encoder.side, name=photo.id)
+                vectors[photo.id] = encoder.encode_image(image)[part]
             except (OSError, UnreadableImageError) as error:
                 skip(photo.path, str(error))
         return cls(list(vectors), np.array(list(vectors.values())), folder.name)
+
+    def row_of(self, id_: str) -> int:
+        return self._rows[id_]
 
     def located(self, rows: Iterable[Row | BadRow], path: Path) -> Iterator[tuple[Row, int]]:
         """Each row of the table at `path` with its image's number. Either name may lack the file extension."""

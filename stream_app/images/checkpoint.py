@@ -63,15 +63,12 @@ class Checkpoint:
                 "start once with a network connection, or pass --encoder classic, which needs no download"
             ) from error
 
-    def image_tower(self, cache: Path, build: Callable[[Weights, bool], bytes]) -> Tower:
+    def image_tower(self, cache: Path, build: Callable[[bool], bytes]) -> Tower:
         """In float32 on a GPU, and in int8 on a CPU."""
-
-        def built(exact: bool) -> bytes:
-            return build(self.weights(), exact)
 
         for exact in [True, False] if gpus() else [False]:
             name = "image-exact.onnx" if exact else "image.onnx"
-            tower = Tower(self.cached(cache, name, partial(built, exact)))
+            tower = Tower(self.cached(cache, name, partial(build, exact)))
             if tower.device != "CPU":
                 break
         logger.info("The encoder runs on the %s", "CPU" if tower.device == "CPU" else f"GPU, through {tower.device}")
@@ -86,7 +83,7 @@ class Checkpoint:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with FileLock(path.with_name("build.lock")):
                     if not path.exists():
-                        _write_atomically(path, build())
+                        write_atomically(path, build())
         except OSError as error:
             raise SetupError(
                 f"cannot write the encoder to {path.parent} ({error.strerror or error}); "
@@ -95,7 +92,7 @@ class Checkpoint:
         return path
 
 
-def _write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes) -> None:
     draft = path.with_name(f"{path.name}.partial")
     with draft.open("wb") as file:
         file.write(content)

@@ -28,7 +28,7 @@ COLOUR_WEIGHT, TEXTURE_WEIGHT, SHAPE_WEIGHT = 1, 3, 3
 
 class Classic:
     width = 109
-    side = SIDE
+    name, side, split = "classic", SIDE, 0
     reads_text = False
 
     def encode_image(self, image: Image.Image) -> Floats:

@@ -9,49 +9,35 @@ from PIL import Image
 
 from stream_app.arrays import Floats
 from stream_app.errors import InvalidInputError
+from stream_app.images.backbone import Backbone
 from stream_app.images.checkpoint import Checkpoint, Weights
 from stream_app.images.graph import ABSENT, Affine, Graph
-from stream_app.images.transformer import Attention, Block, Perceptron, Transformer
+from stream_app.images.preprocessing import Preprocessing
+from stream_app.images.transformer import Attention, Block, Perceptron, Top, Transformer
 
 CHECKPOINT = Checkpoint("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
 DEPTH, HEADS, PATCH, CROP = 12, 6, 14, 224
-IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-IMAGENET_STDDEV = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 class Dinov2:
-    width = 384
-    side = 256
-    reads_text = False
+    name, width, side, split, reads_text = "dinov2", 384, 256, 0, False
 
     def __init__(self, cache: Path) -> None:
-        self._tower = CHECKPOINT.image_tower(cache, image_graph)
-        self.device = self._tower.device
+        self._tower = CHECKPOINT.image_tower(cache, BACKBONE.graph)
 
     def encode_image(self, image: Image.Image) -> Floats:
-        # The reference scales the shorter side to `side` and then crops the centre. Scaling just that
-        # centre gives the same picture, and a very thin image does not grow to gigabytes on the way.
-        size = np.array(image.size)
-        scaled = size * self.side // size.min()
-        corner = (scaled - CROP) // 2
-        (left, top), (right, bottom) = corner * size / scaled, (corner + CROP) * size / scaled
-        centre = image.resize((CROP, CROP), Image.Resampling.BICUBIC, box=(left, top, right, bottom))
-        return self._tower((np.asarray(centre, np.float32) / 255 - IMAGENET_MEAN) / IMAGENET_STDDEV)
+        return self._tower(BACKBONE.preprocessing(image))
 
     def encode_text(self, text: str) -> Floats:
         raise InvalidInputError("the dinov2 encoder reads no text; search by image, or reindex with siglip")
 
 
-def image_graph(weights: Weights, exact: bool) -> bytes:
-    graph = Graph(np.float32, (CROP, CROP, 3), exact)
-    transformer = Transformer(graph=graph, heads=HEADS, gelu_approximation="none", coarse=True)
-    positions = weights.tensor("embeddings.position_embeddings")
+def _embed(transformer: Transformer, weights: Weights) -> str:
+    graph, positions = transformer.graph, weights.tensor("embeddings.position_embeddings")
     summary = weights.tensor("embeddings.cls_token") + positions[:, :1]
     patches = transformer.embed_patches(weights.layer("embeddings.patch_embeddings.projection"))
     patches = graph.apply("Add", patches, transformer.row_by_row(_fit_to_crop(graph, positions[0, 1:])))
-    tokens = graph.apply("Concat", summary, patches, axis=1)
-    tokens = transformer.encode(tokens, _blocks(weights), weights.layer("layernorm"))
-    return graph.serialised(transformer.pick(tokens, 0))
+    return graph.apply("Concat", summary, patches, axis=1)
 
 
 def _fit_to_crop(graph: Graph, positions: Floats) -> str:
@@ -78,3 +64,13 @@ def _blocks(tower: Weights) -> Iterator[Block]:
 def _scaled(layer: Affine, gains: Floats) -> Affine:
     """Folds a LayerScale into the linear layer before it."""
     return Affine(gains[:, None] * layer.weight, gains * layer.bias)
+
+
+BACKBONE = Backbone(
+    checkpoint=CHECKPOINT,
+    preprocessing=Preprocessing(size=CROP, shorter_side=256, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225)),
+    heads=HEADS,
+    gelu_approximation="none",
+    embed=_embed,
+    layers=lambda weights: Top(list(_blocks(weights)), weights.layer("layernorm"), pool=None),
+)

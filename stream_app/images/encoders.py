@@ -16,11 +16,16 @@ _TRAITS = {"siglip": (768, 224, True), "dinov2": (384, 256, False), "classic": (
 class Encoder(Protocol):
     """Turns images, and perhaps texts, into vectors of one space. Any number of threads may share one."""
 
+    name: str
+
     width: int
     """The length of every vector."""
 
     side: int
     """The pixels that it needs on an image's shorter side; pass this to `decode`."""
+
+    split: int
+    """If it is not 0, search takes so many of a vector's numbers, and taste takes the rest."""
 
     reads_text: bool
 
@@ -35,7 +40,7 @@ class Deferred:
     """An encoder that is loaded, and perhaps downloaded, only once it has something to encode."""
 
     def __init__(self, name: str, cache: Path) -> None:
-        self.name = name
+        self.name, self.split = name, 0
         self.width, self.side, self.reads_text = _TRAITS[name]
         self._load, self._loading = functools.cache(functools.partial(load_encoder, name, cache)), threading.Lock()
 
@@ -50,8 +55,22 @@ class Deferred:
             return cast("Encoder", self._load())
 
 
+def open_encoder(name: str, cache: Path, kept: Path | None = None, *, now: bool = False) -> Encoder | None:
+    """By name or by path. One of the user's own may be among those `kept`; a built-in one loads when used, or `now`."""
+    if name in (*_TRAITS, "none"):
+        return load_encoder(name, cache) if now or name == "none" else Deferred(name, cache)
+    from stream_app.images.custom import Custom
+
+    path = kept / name if kept and (kept / name).exists() else Path(name).expanduser()
+    if not path.exists():
+        raise SetupError(
+            f"there is no encoder {name!r} here; give siglip, dinov2, classic, none, or an encoder's folder"
+        )
+    return Custom(path, cache)
+
+
 def load_encoder(name: str, cache: Path) -> Encoder | None:
-    """The encoder called `name`, or None for "none". A pretrained one is built in `cache` on first use."""
+    """The built-in encoder called `name`, or None for "none". A pretrained one is built in `cache` on first use."""
     # Imported on demand, so that a process pays only for the runtime that it uses.
     match name:
         case "siglip":

@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
 
@@ -12,10 +13,12 @@ from tokenizers import Tokenizer
 
 from stream_app.arrays import Floats
 from stream_app.errors import SetupError
+from stream_app.images.backbone import Backbone
 from stream_app.images.checkpoint import Checkpoint, Weights
 from stream_app.images.graph import INPUT, Affine, Graph
+from stream_app.images.preprocessing import Preprocessing
 from stream_app.images.tower import Tower
-from stream_app.images.transformer import Attention, Block, Perceptron, Transformer
+from stream_app.images.transformer import Attention, Block, Perceptron, Pool, Top, Transformer
 
 CHECKPOINT = Checkpoint("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed")
 DEPTH, HEADS, SIDE = 12, 12, 224
@@ -25,70 +28,63 @@ NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 class Siglip:
-    width = 768
-    side = SIDE
-    reads_text = True
+    name, width, side, split, reads_text = "siglip", 768, SIDE, 0, True
 
     def __init__(self, cache: Path) -> None:
-        self._image_tower = CHECKPOINT.image_tower(cache, image_graph)
-        self.device = self._image_tower.device
-        # Built now so that no later query needs the network, but opened only by the first text.
-        self._text_graph = CHECKPOINT.cached(cache, "text.onnx", _text_graph)
-        self._vocabulary = CHECKPOINT.cached(
-            cache, "tokenizer.json", lambda: CHECKPOINT.download("tokenizer.json").read_bytes()
-        )
-        self._reader: _Reader | None = None
-        self._opening = Lock()
+        self._tower, self._reader = CHECKPOINT.image_tower(cache, BACKBONE.graph), Reader(cache)
+        self.device = self._tower.device
 
     def encode_image(self, image: Image.Image) -> Floats:
-        square = image.resize((SIDE, SIDE), Image.Resampling.BICUBIC)
-        return self._image_tower(np.asarray(square, np.float32) / 127.5 - 1)
+        return self._tower(BACKBONE.preprocessing(image))
 
     def encode_text(self, text: str) -> Floats:
-        with self._opening:
-            self._reader = self._reader or _Reader(self._vocabulary, self._text_graph)
         return self._reader(text)
 
 
-class _Reader:
-    """The text tower behind its tokenizer."""
+class Reader:
+    """The text tower behind its tokenizer. It is built now, so that no query needs the network, and opened later."""
 
-    def __init__(self, vocabulary: Path, graph: Path) -> None:
-        try:
-            self._tokenizer = Tokenizer.from_file(str(vocabulary))
-        except Exception as error:  # The library raises nothing narrower.
-            raise SetupError(f"cannot load {vocabulary} ({error}); delete it to have it fetched again") from error
-        self._tower = Tower(graph)
+    def __init__(self, cache: Path) -> None:
+        self._graph, self._opening = CHECKPOINT.cached(cache, "text.onnx", text_graph), Lock()
+        self._vocabulary = CHECKPOINT.cached(
+            cache, "tokenizer.json", lambda: CHECKPOINT.download("tokenizer.json").read_bytes()
+        )
 
     def __call__(self, text: str) -> Floats:
+        with self._opening:
+            tokenizer, tower = self._opened
         # The tokenizer's own rule keeps "/", "<" and ">", which the model did not see in training.
         canonical = " ".join(text.lower().translate(NO_PUNCTUATION).split())
-        pieces = self._tokenizer.encode(canonical, add_special_tokens=False).ids[: TEXT_LENGTH - 1]
+        pieces = tokenizer.encode(canonical, add_special_tokens=False).ids[: TEXT_LENGTH - 1]
         # The model was trained without a mask, so it needs its full padding.
-        return self._tower(np.array([pieces + [END_OF_TEXT] * (TEXT_LENGTH - len(pieces))]))
+        return tower(np.array([pieces + [END_OF_TEXT] * (TEXT_LENGTH - len(pieces))]))
+
+    @cached_property
+    def _opened(self) -> tuple[Tokenizer, Tower]:
+        try:
+            return Tokenizer.from_file(str(self._vocabulary)), Tower(self._graph)
+        except SetupError:
+            raise
+        except Exception as error:  # The library raises nothing narrower.
+            raise SetupError(f"cannot load {self._vocabulary} ({error}); delete it to have it fetched again") from error
 
 
-def image_graph(checkpoint: Weights, exact: bool) -> bytes:
-    weights = checkpoint.within("vision_model")
-    graph = Graph(np.float32, (SIDE, SIDE, 3), exact)
-    transformer = Transformer(graph=graph, heads=HEADS, gelu_approximation="tanh", coarse=True)
-    patches = transformer.embed_patches(weights.layer("embeddings.patch_embedding"))
-    tokens = graph.apply("Add", patches, weights.tensor("embeddings.position_embedding.weight"))
-    tokens = transformer.encode(tokens, _blocks(weights), weights.layer("post_layernorm"))
-    return graph.serialised(_pool(graph, tokens, weights.within("head")))
+def _embed(transformer: Transformer, weights: Weights) -> str:
+    embeddings = weights.within("vision_model.embeddings")
+    patches = transformer.embed_patches(embeddings.layer("patch_embedding"))
+    return transformer.graph.apply("Add", patches, embeddings.tensor("position_embedding.weight"))
 
 
-def _pool(graph: Graph, tokens: str, head: Weights) -> str:
-    """One learned probe attends to all tokens."""
-    transformer = Transformer(graph=graph, heads=HEADS, gelu_approximation="tanh")
-    weights, biases = (np.split(head.tensor(f"attention.in_proj_{part}"), 3) for part in ("weight", "bias"))
-    query, key, value = map(Affine, weights, biases)
+def _layers(weights: Weights) -> Top:
+    tower, head = weights.within("vision_model"), weights.within("vision_model.head")
+    matrices, biases = (np.split(head.tensor(f"attention.in_proj_{part}"), 3) for part in ("weight", "bias"))
+    query, key, value = map(Affine, matrices, biases)
     attention = Attention(query=query, key=key, value=value, mix=head.layer("attention.out_proj"))
-    gathered = transformer.attend(head.tensor("probe"), tokens, attention)
-    return transformer.refine(gathered, _perceptron(head, norm="layernorm"))
+    pool = Pool(head.tensor("probe"), attention, _perceptron(head, norm="layernorm"))
+    return Top(list(_blocks(tower)), tower.layer("post_layernorm"), pool)
 
 
-def _text_graph() -> bytes:
+def text_graph() -> bytes:
     weights = CHECKPOINT.weights().within("text_model")
     graph = Graph(np.int64, (1, TEXT_LENGTH))
     transformer = Transformer(graph=graph, heads=HEADS, gelu_approximation="tanh")
@@ -113,3 +109,13 @@ def _blocks(tower: Weights) -> Iterator[Block]:
 
 def _perceptron(block: Weights, norm: str) -> Perceptron:
     return Perceptron(norm=block.layer(norm), expand=block.layer("mlp.fc1"), contract=block.layer("mlp.fc2"))
+
+
+BACKBONE = Backbone(
+    checkpoint=CHECKPOINT,
+    preprocessing=Preprocessing(size=SIDE, mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5)),
+    heads=HEADS,
+    gelu_approximation="tanh",
+    embed=_embed,
+    layers=_layers,
+)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from stream_app.arrays import Floats
 from stream_app.errors import SetupError
-from stream_app.images.graph import INPUT
 
 MOST_THREADS = 8
 CPU, GPUS = "CPUExecutionProvider", ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
@@ -17,7 +16,7 @@ CPU, GPUS = "CPUExecutionProvider", ("CUDAExecutionProvider", "ROCMExecutionProv
 class Tower:
     """A graph from one input to one vector. Any number of threads may call it at once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, output: str | None = None, remedy: str = "delete it to have it built again") -> None:
         onnxruntime = _runtime()
         options = onnxruntime.SessionOptions()
         # Left to choose, the runtime pins a thread to each core of the host, whatever this process may use.
@@ -26,7 +25,12 @@ class Tower:
         try:
             self._session = onnxruntime.InferenceSession(path, options, providers=[*gpus(), CPU])
         except Exception as error:  # The runtime's errors share no base class.
-            raise SetupError(f"cannot load {path} ({error}); delete it to have it built again") from error
+            raise SetupError(f"cannot load {path} ({error}); {remedy}") from error
+        inputs, outputs = self._session.get_inputs(), [each.name for each in self._session.get_outputs()]
+        if (output is None and len(outputs) > 1) or (output and output not in outputs):
+            raise SetupError(f"{path} has the outputs {', '.join(outputs)}; name the one to use as `output`")
+        self.signature = " and ".join(f"{each.name}, a {each.type} of {each.shape}" for each in inputs) or "no input"
+        self._input, self._output = inputs[0].name if inputs else "", output or outputs[0]
 
     @property
     def device(self) -> str:
@@ -34,7 +38,7 @@ class Tower:
         return str(self._session.get_providers()[0]).removesuffix("ExecutionProvider")
 
     def __call__(self, values: NDArray[Any]) -> Floats:
-        vector: Floats = self._session.run(None, {INPUT: values})[0]
+        vector: Floats = self._session.run([self._output], {self._input: values})[0]
         return vector
 
 

@@ -5,8 +5,8 @@ quantised together, and in a batch each vector would depend on its neighbours.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,26 +16,39 @@ from stream_app.images.graph import INPUT, Affine, Graph
 NORM_EPSILON = 1e-6
 
 
-@dataclass(frozen=True, kw_only=True)
-class Attention:
+class Attention(NamedTuple):
     query: Affine
     key: Affine
     value: Affine
     mix: Affine
 
 
-@dataclass(frozen=True, kw_only=True)
-class Perceptron:
+class Perceptron(NamedTuple):
     norm: Affine
     expand: Affine
     contract: Affine
 
 
-@dataclass(frozen=True, kw_only=True)
-class Block:
+class Block(NamedTuple):
     norm: Affine
     attention: Attention
     perceptron: Perceptron
+
+
+class Pool(NamedTuple):
+    """One learned probe that attends to all tokens."""
+
+    probe: Floats
+    attention: Attention
+    perceptron: Perceptron
+
+
+class Top(NamedTuple):
+    """The layers from tokens to an image's vector. Without a `pool`, the first token is the vector."""
+
+    blocks: list[Block]
+    norm: Affine
+    pool: Pool | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,11 +76,20 @@ class Transformer:
         return self.graph.apply("Transpose", cells, perm=[0, 2, 1])
 
     def encode(self, tokens: str, blocks: Iterable[Block], final_norm: Affine) -> str:
+        return self._norm(self.through(tokens, blocks), final_norm)
+
+    def finish(self, tokens: str, top: Top) -> str:
+        tokens, fine = self.encode(tokens, top.blocks, top.norm), replace(self, coarse=False)
+        if top.pool is None:
+            return self.pick(tokens, 0)
+        return fine.refine(fine.attend(top.pool.probe, tokens, top.pool.attention), top.pool.perceptron)
+
+    def through(self, tokens: str, blocks: Iterable[Block]) -> str:
         for block in blocks:
             normed = self._norm(tokens, block.norm)
             tokens = self.graph.apply("Add", tokens, self.attend(normed, normed, block.attention))
             tokens = self.refine(tokens, block.perceptron)
-        return self._norm(tokens, final_norm)
+        return tokens
 
     def attend(self, askers: str | Floats, tokens: str, attention: Attention) -> str:
         """What each of `askers` gathers from `tokens`."""

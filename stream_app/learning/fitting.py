@@ -47,7 +47,7 @@ class Fitter:
         with self._replica.lock:
             revised, model = (
                 self._replica.summary.revised,
-                self._replica.model.but(centre=self._replica.centre),
+                self._replica.model.but(centre=self._replica.taste_centre),
             )
         if {**due, LIBRARY: revised} == {LIBRARY: 0, **self._coverage.fitted}:
             return False

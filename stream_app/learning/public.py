@@ -25,7 +25,7 @@ class Forwarder(Learner):
 
     def _events(self, entry: Entry, transaction: Transaction) -> Iterator[Event]:
         """A timestamp counts milliseconds. The events that share one are a microsecond apart, to keep their order."""
-        scale, width, now = self.library.settings.scale, len(self.replica.centre) or None, clock.stamp()
+        scale, width, now = self.library.settings.scale, self.replica.width, clock.stamp()
         stamp = entry.time if 0 < entry.time <= now + clock.SKEW else now
         last, following = transaction[CLOCKS][self.partition] or (0, 0)
         first = following if stamp == last else stamp

@@ -58,5 +58,5 @@ def recommendations(
 def _best(scorer: Scorer, view: View, taste: Taste, count: int) -> Ranking:
     """The index knows nothing of image effects, so the images with the largest join its shortlist."""
     favourites, direction = taste.model.shared.favourites, taste.direction
-    keys = distinct(np.concatenate([view.candidates(direction, count, broad=True), favourites[view.live(favourites)]]))
+    keys = distinct(np.concatenate([view.candidates(direction, count, "taste"), favourites[view.live(favourites)]]))
     return Ranking(keys, scorer.standard_scores(taste, keys)).best(count)

@@ -118,7 +118,8 @@ class Searcher:
             return self._catalog.vectors(self._catalog.required(query.image, live=False)).ravel()
         if query.vector is None:
             return np.zeros_like(self._replica.centre)
-        vector = unit(unpack_vector(query.vector).astype(float)).astype(np.float32)
+        searched = unpack_vector(query.vector)[: self._replica.library.settings.split or None]
+        vector = unit(searched.astype(float)).astype(np.float32)
         if len(vector) != len(self._replica.centre):
             raise InvalidInputError("session: its vector is not as wide as the library's first image; open another")
         return vector
@@ -128,7 +129,7 @@ class Searcher:
         if query.text is None:
             return nearest(view, unit(vector - centre), count)
         # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
-        images = view.candidates(vector, count, broad=True)
+        images = view.candidates(vector, count, "text")
         return Ranking(images, self._catalog.vectors(images) @ vector - centre @ vector).best(count)
 
     def _direction(self, query: Query, matches: Keys) -> Floats:

@@ -28,7 +28,7 @@ def topics(replica: Replica, count: int) -> list[Topic]:
     users = np.sum([tally.shares for tally in tallies.values()], axis=0).clip(min=0) * model.topics.active
 
     def favourites(weights: Floats) -> list[str]:
-        keys = View(replica).candidates(weights, count, broad=True)
+        keys = View(replica).candidates(weights, count, "taste")
         features = replica.catalog.features(keys, model.centre)
         scores = features @ weights
         rows, _ = varied(scores / (abs(scores).max(initial=0) or 1), features, count, variety=1)

@@ -7,6 +7,7 @@ import numpy as np
 from stream_app.arrays import Floats, Keys, Mask
 from stream_app.records import Record
 from stream_app.replica import Replica
+from stream_app.retrieval.space import Kind
 
 # Under a filter that leaves no more images than this, all of them are scored, and the index is not asked.
 FEW = 4000
@@ -56,10 +57,10 @@ class View:
         keys = self._catalog.live_keys() if self._allowed is None else np.flatnonzero(self._allowed)
         return keys[self.live(keys)]
 
-    def candidates(self, direction: Floats, count: int, broad: bool = False) -> Keys:
+    def candidates(self, direction: Floats, count: int, kind: Kind = "image") -> Keys:
         allowed = len(self._catalog) if self._allowed is None else np.count_nonzero(self._allowed)
         if self._allowed is not None and allowed <= FEW:
             return self.live_keys()
         return self._replica.candidates(
-            direction, count, broad, self.live, share=max(1, allowed) / max(1, len(self._catalog))
+            direction, count, kind, self.live, share=max(1, allowed) / max(1, len(self._catalog))
         )

@@ -1,12 +1,15 @@
 """What retrieval needs of a library, and the two searches that the rest builds on."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from stream_app.arrays import Floats, Keys, Mask, unit
 from stream_app.retrieval.codes import CodeBook
+
+Kind = Literal["image", "text", "taste"]
+"""What a direction stands for, which decides how widely the index must look."""
 
 
 class Space(Protocol):
@@ -15,7 +18,7 @@ class Space(Protocol):
     def features(self, keys: Keys) -> Floats: ...
     def projections(self, keys: Keys, direction: Floats) -> Floats: ...
     def live(self, keys: Keys) -> Mask: ...
-    def candidates(self, direction: Floats, count: int, broad: bool = False) -> Keys: ...
+    def candidates(self, direction: Floats, count: int, kind: Kind = "image") -> Keys: ...
 
 
 class Ranking(NamedTuple):

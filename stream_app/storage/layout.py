@@ -36,7 +36,10 @@ class Row(Record, frozen=True, array_like=True):
 
 
 class Settings(Record, frozen=True, kw_only=True):
-    """What a library is made with. Its vectors are in the space named after its encoder."""
+    """What a library is made with. Its vectors are in the space named after its encoder.
+
+    If `split` is not 0, search takes so many of a vector's numbers and taste the rest, each half of one length.
+    """
 
     format: int
     encoder: str
@@ -44,6 +47,7 @@ class Settings(Record, frozen=True, kw_only=True):
     partitions: int
     secret: bytes
     transport: str
+    split: int = 0
 
 
 class Labels(Row, frozen=True):

@@ -1,6 +1,5 @@
-"""The pretrained encoders against the vectors of their float originals."""
+"""The pretrained encoders, as callers use them."""
 
-import json
 import os
 import subprocess
 import sys
@@ -14,17 +13,17 @@ import platformdirs
 import pytest
 from PIL import Image
 
-from stream_app.arrays import Floats, unit
+from stream_app.arrays import unit
 from stream_app.errors import InvalidInputError
 from stream_app.images.decoding import decode
 from stream_app.images.encoders import Encoder, load_encoder
-from tests.fixtures import references
+from tests.drawings import pictures
 
 pytestmark = pytest.mark.models
 each_encoder = pytest.mark.parametrize("name", ["siglip", "dinov2"])
 
 CACHE = platformdirs.user_cache_path("eyeful")
-PICTURES = references.pictures()
+PICTURES = pictures()
 
 
 @cache
@@ -32,24 +31,6 @@ def encoder(name: str) -> Encoder:
     loaded = load_encoder(name, CACHE)
     assert loaded is not None
     return loaded
-
-
-def error(vector: Floats, reference: str) -> float:
-    """The distance to a reference, relative to its length. An error of 0.14 is a cosine of 0.99."""
-    expected = np.array(json.loads(references.FILE.read_text())[reference])
-    return float(np.linalg.norm(vector[:: references.STRIDE] - expected) / np.linalg.norm(expected))
-
-
-@each_encoder
-@pytest.mark.parametrize(("picture", "tolerance"), [("fractal", 0.14), ("house", 0.28)])
-def test_an_image_gets_the_vector_of_the_original_model(name: str, picture: str, tolerance: float) -> None:
-    """Int8 costs a flat drawing more than a detailed picture."""
-    assert error(encoder(name).encode_image(PICTURES[picture]), f"{name} {picture}") < tolerance
-
-
-@pytest.mark.parametrize("text", references.TEXTS)
-def test_a_text_gets_the_vector_of_the_original_model(text: str) -> None:
-    assert error(encoder("siglip").encode_text(references.TEXTS[text]), f"text {text}") < 0.06
 
 
 def test_a_description_finds_its_picture() -> None:
@@ -67,7 +48,7 @@ def test_a_text_without_words_gets_a_usable_vector(text: str) -> None:
 
 
 def test_dinov2_refuses_a_text_with_the_remedy() -> None:
-    with pytest.raises(InvalidInputError, match="--encoder siglip"):
+    with pytest.raises(InvalidInputError, match="reindex with siglip"):
         encoder("dinov2").encode_text("a horse")
 
 
@@ -83,8 +64,8 @@ def test_any_black_image_gets_a_usable_vector(name: str, size: tuple[int, int]) 
 def test_decoding_at_reduced_size_keeps_the_vector(name: str) -> None:
     file = BytesIO()
     PICTURES["house"].resize((3840, 2560)).save(file, "JPEG", quality=90)
-    pictures = [decode(file.getvalue(), side=side) for side in (None, encoder(name).side)]
-    full, reduced = (unit(encoder(name).encode_image(picture)) for picture in pictures)
+    decoded = [decode(file.getvalue(), side=side) for side in (None, encoder(name).side)]
+    full, reduced = (unit(encoder(name).encode_image(picture)) for picture in decoded)
     assert full @ reduced > 0.98
 
 

@@ -21,11 +21,11 @@ def rig(rig, monkeypatch):
     return rig
 
 
-def recall(replica, broad):
+def recall(replica, kind):
     features, found = replica.features(replica.catalog.live_keys()), []
     for direction in features[::300]:
         best = replica.catalog.live_keys()[np.argsort(-features @ direction)[:24]]
-        found.append(np.isin(best, replica.candidates(direction, 24, broad)).mean())
+        found.append(np.isin(best, replica.candidates(direction, 24, kind)).mean())
     return np.mean(found)
 
 
@@ -38,8 +38,8 @@ def test_an_index_that_is_built_in_the_background_has_the_images_that_came_meanw
         return False
 
     rig.replica.tend(more_arrive, saving=False)
-    assert not rig.replica._index.is_stale(rig.replica.centre)
-    assert min(recall(rig.replica, broad) for broad in (False, True)) > 0.97
+    assert not rig.replica._is_stale()
+    assert min(recall(rig.replica, kind) for kind in ("image", "taste")) > 0.97
     assert all(key in rig.replica.candidates(rig.replica.features(np.array([key]))[0], 1) for key in range(6000, 6003))
 
 
@@ -63,4 +63,4 @@ def test_a_restart_from_a_snapshot_catches_up_and_a_bad_one_is_passed_over(rig, 
     assert np.array_equal(restarted.features(keys), rig.replica.features(keys))
     assert np.array_equal(restarted.live(keys), keys != 5)
     assert View(restarted, Filter(tags=["old"])).live_keys().tolist() == [7, 8]
-    assert recall(restarted, broad=False) > 0.97
+    assert recall(restarted, "image") > 0.97

@@ -4,6 +4,7 @@ import click
 
 from workers.cli import everyday, transfer
 from workers.cli.evaluate import evaluate
+from workers.cli.finetune import finetune
 from workers.cli.serve import learn, query, serve
 
 
@@ -13,5 +14,5 @@ def main() -> None:
     """Eyeful learns what each person finds beautiful, and what people mean when they search images."""
 
 
-for command in serve, learn, query, *everyday.COMMANDS, *transfer.COMMANDS, evaluate:
+for command in serve, learn, query, *everyday.COMMANDS, *transfer.COMMANDS, evaluate, finetune:
     main.add_command(command)

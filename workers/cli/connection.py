@@ -68,6 +68,10 @@ def is_new(options: dict[str, Any]) -> bool:
 def _check_settings(client: Client, options: dict[str, Any]) -> None:
     if asked := {name: str(options[name]) for name in ("encoder", "scale") if options[name]}:
         status = client.status()
+        if asked.get("encoder", status.encoder) != status.encoder:
+            from workers.encoders import encoder_for, name_of
+
+            asked["encoder"] = name_of(encoder_for(asked["encoder"]))
         for name, value in asked.items():
             if value != getattr(status, name):
                 raise SetupError(f"the library has --{name} {getattr(status, name)}, not {value}; leave --{name} out")

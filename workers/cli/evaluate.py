@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import platformdirs
 
 from workers.cli.options import (
     Command,
@@ -33,7 +32,7 @@ def _shared_options(out: str) -> Callable[[Command], Command]:
         click.option("--out", type=Folder(exists=False), default=out, help="The folder to write to."),
         click.option(
             "--encoder",
-            type=click.Choice(["siglip", "dinov2", "classic"]),
+            metavar="siglip|dinov2|classic|PATH",
             default="siglip",
             help="What turns IMAGES into vectors, if it is a folder.",
         ),
@@ -67,6 +66,7 @@ def evaluate() -> None:
 @click.option("--long-tail/--all-ratings", default=True, help="Cut each user's training ratings to between 2 and 150.")
 @click.option("--resamples", type=click.IntRange(0), default=10, help="Bootstrap resamples of the training ratings.")
 @click.option("--stream", type=click.IntRange(1), default=10_000, help="The most ratings for test-then-train.")
+@click.option("--brief", is_flag=True, help="Only Eyeful and Adapt by weight on unseen images, to compare encoders.")
 @reporting
 def taste(
     ratings: Path,
@@ -81,6 +81,7 @@ def taste(
     long_tail: bool,
     resamples: int,
     stream: int,
+    brief: bool,
     **reading: Any,
 ) -> None:
     """Score predictions of RATINGS, a table of user, image and rating.
@@ -91,13 +92,15 @@ def taste(
         raise click.UsageError("a saved --split is used as it is; leave out --test-users and --all-ratings")
     _prepare()
     from stream_app.evaluation.taste.dataset import Dataset
-    from stream_app.evaluation.taste.study import evaluate_taste, split_of
+    from stream_app.evaluation.taste.study import compare_features, evaluate_taste, split_of
 
-    data = Dataset.read(ratings, _collection(images, encoder), scale, **reading)
+    data = Dataset.read(ratings, _collection(images, encoder, "taste"), scale, **reading)
     held_out = data.read_users(test_users) if test_users else None
     parts = data.read_split(split) if split else split_of(data, seed, test_users=held_out, long_tail=long_tail)
+    if brief:
+        return _deliver(compare_features(data, parts, out, seed), out)
     guests = {name: Path(path).expanduser() for name, path in predictions.items()}
-    _deliver(evaluate_taste(data, parts, out, guests=guests, resamples=resamples, stream=stream, seed=seed), out)
+    return _deliver(evaluate_taste(data, parts, out, guests=guests, resamples=resamples, stream=stream, seed=seed), out)
 
 
 @evaluate.command()
@@ -135,7 +138,7 @@ def retrieval(
     from stream_app.evaluation.retrieval.simulation import SimulatedUser
     from stream_app.evaluation.retrieval.study import evaluate_retrieval
 
-    classes = Classes.read(labels, _collection(images, encoder), **reading)
+    classes = Classes.read(labels, _collection(images, encoder, "search"), **reading)
     user = SimulatedUser(notices=notices, picks=picks, errs=errs, aimless=aimless)
     _deliver(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
 
@@ -148,12 +151,13 @@ def _prepare() -> None:
     start_logging()
 
 
-def _collection(images: Path, encoder_name: str) -> "Collection":
+def _collection(images: Path, encoder_name: str, purpose: str) -> "Collection":
     from stream_app.evaluation.collection import Collection
-    from stream_app.images.encoders import load_encoder
+    from workers.encoders import encoder_for
 
-    if images.is_dir() and (encoder := load_encoder(encoder_name, platformdirs.user_cache_path("eyeful"))):
-        return Collection.encode(images.resolve(), encoder)
+    if images.is_dir() and (encoder := encoder_for(encoder_name)):
+        part = slice(encoder.split, None) if purpose == "taste" else slice(encoder.split or None)
+        return Collection.encode(images.resolve(), encoder, part)
     return Collection.read(images)
 
 

@@ -104,7 +104,7 @@ def place_options(hidden: bool) -> Callable[[Command], Command]:
     )
 
 
-encoder_option = partial(option, "--encoder", type=click.Choice(["siglip", "dinov2", "classic", "none"]))
+encoder_option = partial(option, "--encoder", metavar="siglip|dinov2|classic|none|PATH")
 
 _kind_options = together(
     option("--scale", metavar="LOW:HIGH", callback=parse_scale, help="Or `likes`. A new library takes 1:5."),

@@ -72,7 +72,7 @@ def reindex(encoder: str, hide_missing: bool, **options: Any) -> None:
 @click.command()
 @click.argument("source", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@encoder_option(type=click.Choice(["siglip", "dinov2", "classic"]), default="siglip", help="The library's encoder.")
+@encoder_option(default="siglip", help="The library's encoder.")
 @click.option("--threads", type=click.IntRange(1, 64), default=4, help="How many images are fetched at once.")
 @click.option("--json", is_flag=True, help="Print JSON.")
 @table_options

@@ -65,7 +65,7 @@ class QueryWorker:
         if self.encoder:
             return self.encoder.width
         self.replica.refresh()
-        return len(self.replica.centre) or None
+        return self.replica.width
 
     def encode_file(self, name: str, content: bytes) -> ImageAdded:
         encoder = self._encoder_for(f"file {name!r}")

@@ -43,15 +43,19 @@ class Dataset:
     ) -> Self:
         """A later rating replaces an earlier one. Without a `scale`, the lowest and highest ratings make it."""
         rows = list(images.located(_within(scale, read_ratings(path, columns, **options)), path))
+        return cls.of(str(path), rows, images, scale)
+
+    @classmethod
+    def of(cls, source: str, rows: list[tuple[RatingRow, int]], images: Collection, scale: Scale | None) -> Self:
         if timed := all(row.time is not None for row, _ in rows):
             rows.sort(key=lambda pair: pair[0].time or 0)
         users = {name: number for number, name in enumerate(sorted({row.user for row, _ in rows}))}
         ratings = _latest(rows, users)
         if len(np.unique(ratings.values)) < 2:
             cause = f"every rating is {ratings.values[0]:g}" if rows else "it holds no ratings"
-            raise InvalidInputError(f"{path}: {cause}, so there is nothing to predict; give high and low ratings")
+            raise InvalidInputError(f"{source}: {cause}, so there is nothing to predict; give high and low ratings")
         scale = scale or Scale(float(ratings.values.min()), float(ratings.values.max()))
-        return cls(path.name, users, images, ratings, scale, timed)
+        return cls(Path(source).name, users, images, ratings, scale, timed)
 
     def read_users(self, path: Path) -> Keys:
         rows = (

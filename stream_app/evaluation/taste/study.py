@@ -8,18 +8,23 @@ import numpy as np
 
 from stream_app.arrays import Keys
 from stream_app.errors import InvalidInputError
-from stream_app.evaluation.findings import PRODUCT, Report
+from stream_app.evaluation.findings import PRODUCT, Finding, Report, Table, standing
+from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste import unseen
-from stream_app.evaluation.taste.baselines import GRIDS
+from stream_app.evaluation.taste.baselines import GRIDS, Baselines
 from stream_app.evaluation.taste.contest import Contest
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.drift import flipped_against_steady
 from stream_app.evaluation.taste.layers import layers_off
+from stream_app.evaluation.taste.linear import design_of
 from stream_app.evaluation.taste.predictions import read_predictions, save_predictions, tasks_of
 from stream_app.evaluation.taste.prequential import prequential
+from stream_app.evaluation.taste.product import Product
 from stream_app.evaluation.taste.questions import chosen_against_random
 from stream_app.evaluation.taste.shots import few_shots
 from stream_app.evaluation.taste.split import Split, drawn
+
+RIVAL = "Adapt by weight"
 
 logger = logging.getLogger(__name__)
 
@@ -35,10 +40,7 @@ def evaluate_taste(
     data: Dataset, split: Split, out: Path, *, guests: Mapping[str, Path], resamples: int, stream: int, seed: int
 ) -> Report:
     """Saves the split and the product's predictions under `out`. `guests` names other methods' predictions."""
-    if empty := [part for part in ("train", "validation", "test") if not len(getattr(split, part))]:
-        raise InvalidInputError(
-            f"{data.source}: the split has no {empty[0]} ratings; give ratings of more images, or hold out fewer users"
-        )
+    _check(data, split)
     if taken := guests.keys() & {PRODUCT, *GRIDS, "users"}:
         raise InvalidInputError(f"--predictions: the report already uses the name {taken.pop()!r}; choose another")
     predictions = {name: read_predictions(path, data, tasks_of(split)) for name, path in guests.items()}
@@ -56,7 +58,36 @@ def evaluate_taste(
     findings.append(flipped_against_steady(contest.product, split, data.scale))
     logger.info("Testing, then training")
     findings.append(prequential(data, split.train[:stream]))
+    return _report(data, split, findings, seed)
 
+
+def compare_features(data: Dataset, split: Split, out: Path, seed: int) -> Report:
+    """One row of the paper's table 1. The split is saved under `out`, for the other rows to use."""
+    _check(data, split)
+    data.save_split(out / "split", split)
+    vectors, test = data.images.vectors, split.test
+    baselines = Baselines(design_of(vectors), split.train, data.scale)
+    errors = {
+        PRODUCT: rmse(Product.trained(vectors, data.scale, split.train).scores(test), test.values),
+        RIVAL: baselines.error(baselines.fit(RIVAL, baselines.tuned(RIVAL, split.validation)), test),
+    }
+    finding = Finding(
+        title="Unseen images",
+        method=f"RMSE on {len(test):,} ratings of the test images. {RIVAL} is tuned on the validation images.",
+        result=f"RMSE {standing(errors, min)}.",
+        table=Table(("method", "RMSE"), {name: [error] for name, error in errors.items()}),
+    )
+    return _report(data, split, [finding], seed)
+
+
+def _check(data: Dataset, split: Split) -> None:
+    if empty := [part for part in ("train", "validation", "test") if not len(getattr(split, part))]:
+        raise InvalidInputError(
+            f"{data.source}: the split has no {empty[0]} ratings; give ratings of more images, or hold out fewer users"
+        )
+
+
+def _report(data: Dataset, split: Split, findings: list[Finding], seed: int) -> Report:
     sizes = ", ".join(f"{len(ratings):,} {part}" for part, ratings in split._asdict().items())
     held_out = len(np.union1d(split.support.users, split.query.users))
     return Report(

@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 import httpx
-import platformdirs
 
 from stream_app.arrays import Floats
 from stream_app.errors import InvalidInputError
@@ -17,10 +16,10 @@ from stream_app.files.embeddings import Embeddings
 from stream_app.files.manifests import Listed, read_manifest
 from stream_app.files.tables import PARQUET, checked
 from stream_app.images.decoding import decode
-from stream_app.images.encoders import Deferred
 from stream_app.images.folders import photos_in
 from workers.cli.output import counted, tell
 from workers.console import progress_bar, start_logging
+from workers.encoders import encoder_for
 
 IMAGES_PER_PART = 64
 LARGEST_DOWNLOAD = 256 * 2**20
@@ -47,7 +46,8 @@ def embed(source: Path, target: Path, options: dict[str, Any]) -> None:
     if not images:
         raise InvalidInputError(f"{source}: it holds no images")
 
-    encoder = Deferred(options["encoder"], platformdirs.user_cache_path("eyeful"))
+    if not (encoder := encoder_for(options["encoder"])):
+        raise InvalidInputError("--encoder none encodes nothing; name the library's encoder")
     embeddings, stamps = Embeddings(target, encoder.name, encoder.width), {each.id: _stamp(each) for each in images}
     done = embeddings.done()
     remaining = [each for each in images if (each.id, stamps[each.id]) not in done]

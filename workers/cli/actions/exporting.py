@@ -36,7 +36,7 @@ def export(path: Path, scores: bool, options: dict[str, Any]) -> None:
             text.detach()
         else:
             status = client.status()
-            write_archive(file, status.encoder, status.scale, _facts(client, "all"), lambda each: _upload(client, each))
+            write_archive(file, status.encoder, status.scale, facts(client, "all"), lambda each: _upload(client, each))
     size = path.stat().st_size
     tell({"file": str(path), "bytes": size}, f"Wrote {path} ({filesize.decimal(size)})", options)
 
@@ -48,12 +48,12 @@ def _write_scores(client: Client, user: str, text: io.TextIOWrapper) -> None:
 
 
 def _write_ratings(client: Client, text: io.TextIOWrapper) -> None:
-    ratings = map(msgspec.json.Decoder(Rated).decode, _facts(client, "ratings"))
+    ratings = map(msgspec.json.Decoder(Rated).decode, facts(client, "ratings"))
     rows = ((each.user, each.image, each.rating, clock.to_datetime(each.time)) for each in ratings)
     write_csv(text, ["user", "image", "rating", "time"], rows)
 
 
-def _facts(client: Client, part: str) -> Iterator[bytes]:
+def facts(client: Client, part: str) -> Iterator[bytes]:
     rest = b""
     with progress_bar("Exporting") as bar:
         for piece in client.download("archive", part=part):

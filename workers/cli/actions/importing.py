@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from stream_app import clock
 from stream_app.client import Client, InvalidInputError, Rating, Status
-from stream_app.files.archives import is_archive, open_archive
+from stream_app.files.archives import Header, is_archive, open_archive
 from stream_app.files.ratings import RatingRow, read_ratings
 from stream_app.files.tables import BadRow, checked
 from stream_app.files.vectors import encoder_of, holds_vectors, read_vectors
@@ -23,6 +23,7 @@ from stream_app.taste.scale import Scale
 from workers.cli.connection import Connection, connect, is_new
 from workers.cli.output import counted, tell
 from workers.console import Bar, progress_bar
+from workers.encoders import encoder_for, name_of
 
 EXAMPLES = 3
 VECTOR_COLUMNS = ("id", "vector")
@@ -156,15 +157,7 @@ def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], tally: 
 def _restore(file: Path, options: dict[str, Any]) -> None:
     with open_archive(file) as archive:
         header = archive.header
-        options |= {
-            "encoder": options["encoder"] or header.encoder,
-            "scale": options["scale"] or Scale.parse(header.scale),
-        }
-        if (options["encoder"], str(options["scale"])) != (header.encoder, header.scale):
-            raise InvalidInputError(
-                f"{file} has the encoder {header.encoder} and the scale {header.scale}; leave both out"
-            )
-        with _restoring(file, options) as connection, progress_bar("Restoring", header.facts) as bar:
+        with _restoring(file, header, options) as connection, progress_bar("Restoring", header.facts) as bar:
             for content in archive.uploads():
                 connection.client.request("PUT", "uploads", content)
             facts = _counting(archive.facts(), bar)
@@ -178,11 +171,14 @@ def _restore(file: Path, options: dict[str, Any]) -> None:
 
 
 @contextmanager
-def _restoring(file: Path, options: dict[str, Any]) -> Iterator[Connection]:
-    wanted = options["encoder"], str(options["scale"])
-    with connect(
-        options if is_new(options) else options | {"encoder": None, "scale": None}, creates=True
-    ) as connection:
+def _restoring(file: Path, header: Header, options: dict[str, Any]) -> Iterator[Connection]:
+    """An archive holds no encoder of the user's own, so they name its folder again."""
+    wanted = header.encoder, header.scale
+    if is_new(options):
+        options = options | {"encoder": options["encoder"] or header.encoder, "scale": Scale.parse(header.scale)}
+        if name_of(encoder_for(options["encoder"], options["data"])) != header.encoder:
+            raise InvalidInputError(f"{file} has the encoder {header.encoder}; name that one, or leave --encoder out")
+    with connect(options, creates=True) as connection:
         status = connection.client.status()
         if (status.encoder, status.scale) != wanted:
             raise InvalidInputError(

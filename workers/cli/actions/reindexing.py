@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import click
-import platformdirs
 
 from stream_app.errors import FencedError, SetupError, UnreadableImageError
 from stream_app.events import pack_vector
 from stream_app.images.decoding import decode
-from stream_app.images.encoders import Encoder, load_encoder
+from stream_app.images.encoders import Encoder
 from stream_app.library import Library
 from stream_app.publishing import unlearned
 from stream_app.reindexing import Original, Reindexing
@@ -21,22 +20,23 @@ from workers.cli.options import setting_from
 from workers.cli.output import counted
 from workers.console import printable, progress_bar, start_logging
 from workers.crew import Crew
+from workers.encoders import encoder_for, keep, name_of
 from workers.setting import Backends
 
 IMAGES_PER_COMMIT = 32
 
 
-def reindex(name: str, hide_missing: bool, options: dict[str, Any]) -> None:
+def reindex(wanted: str, hide_missing: bool, options: dict[str, Any]) -> None:
     start_logging()
     setting = setting_from(options)[0]
     with setting.open(creates=False) as backends:
-        library = backends.library(None, None)
-        if library.settings.encoder == name:
+        library, encoder = backends.library(None, None), encoder_for(wanted, setting.data)
+        if library.settings.encoder == (name := name_of(encoder)):
             click.echo(f"The library has the encoder {name} already")
             return
-        encoder = load_encoder(name, platformdirs.user_cache_path("eyeful"))
+        keep(encoder, setting.data)
         _drain(backends, library, setting.data)
-        work = Reindexing(library, name, setting.data / "uploads")
+        work = Reindexing(library, name, encoder.split if encoder else 0, setting.data / "uploads")
         try:
             if encoder:
                 _encode(work, encoder)

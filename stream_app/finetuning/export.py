@@ -1,0 +1,23 @@
+"""Writes a fine-tuned encoder's folder, which ONNX Runtime serves with no PyTorch."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec.structs import asdict
+
+from stream_app.images.backbone import Backbone
+from stream_app.images.checkpoint import write_atomically
+from stream_app.images.custom import MANIFEST, Manifest
+from stream_app.images.transformer import Top
+
+
+def export(
+    folder: Path, base: Literal["siglip", "dinov2"], backbone: Backbone, tuned: Top, exact: bool = False
+) -> None:
+    """The frozen layers run once. Above them the original layers give search its vector, and the tuned ones taste's."""
+    transformer, tokens, original = backbone.lower_part(-len(tuned.blocks), exact)
+    both = transformer.graph.apply("Concat", *(transformer.finish(tokens, top) for top in (original, tuned)), axis=-1)
+    manifest = Manifest(**asdict(backbone.preprocessing), layout="HWC", base=base)
+    write_atomically(folder / manifest.model, transformer.graph.serialised(both))
+    write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))

@@ -1,0 +1,67 @@
+"""The top of a backbone in PyTorch. It mirrors `images.transformer`, and gives its weights back in that form."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stream_app.images.backbone import Backbone
+from stream_app.images.transformer import NORM_EPSILON, Top
+
+
+class Network(nn.Module):
+    """From the frozen layers' tokens, (images, tokens, width), to a vector for each image."""
+
+    def __init__(self, backbone: Backbone, top: Top) -> None:
+        super().__init__()
+        self._backbone, self.weights = backbone, nn.ParameterList()
+        self._top = _mapped(top, self._parameter)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        blocks, norm, pool = self._top
+        for block in blocks:
+            normed = self._norm(tokens, block.norm)
+            # Without a pool only the first token is read, so the last block need not work out the others.
+            asking = slice(1) if block is blocks[-1] and not pool else slice(None)
+            tokens = tokens[:, asking] + self._attend(normed[:, asking], normed, block.attention)
+            tokens = self._refine(tokens, block.perceptron)
+        tokens = self._norm(tokens, norm)
+        if pool:
+            gathered = self._attend(pool.probe.expand(len(tokens), -1, -1), tokens, pool.attention)
+            tokens = self._refine(gathered, pool.perceptron)
+        return tokens[:, 0]
+
+    def top(self) -> Top:
+        top: Top = _mapped(self._top, lambda weight: weight.detach().cpu().numpy().copy())
+        return top
+
+    def _parameter(self, array: Any) -> nn.Parameter:
+        self.weights.append(parameter := nn.Parameter(torch.tensor(array)))
+        return parameter
+
+    def _attend(self, askers: Tensor, tokens: Tensor, attention: Any) -> Tensor:
+        query, key, value = (
+            functional.linear(rows, *layer).unflatten(-1, (self._backbone.heads, -1)).transpose(1, 2)
+            for rows, layer in ((askers, attention.query), (tokens, attention.key), (tokens, attention.value))
+        )
+        gathered = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        return functional.linear(gathered, *attention.mix)
+
+    def _refine(self, tokens: Tensor, perceptron: Any) -> Tensor:
+        hidden = functional.linear(self._norm(tokens, perceptron.norm), *perceptron.expand)
+        hidden = functional.gelu(hidden, approximate=self._backbone.gelu_approximation)
+        return tokens + functional.linear(hidden, *perceptron.contract)
+
+    def _norm(self, tokens: Tensor, layer: Any) -> Tensor:
+        return functional.layer_norm(tokens, tokens.shape[-1:], *layer, eps=NORM_EPSILON)
+
+
+def _mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
+    """The same nest of lists and named tuples, with each array changed."""
+    if isinstance(tree, tuple):
+        return type(tree)(*(_mapped(branch, change) for branch in tree))
+    if isinstance(tree, list):
+        return [_mapped(branch, change) for branch in tree]
+    return None if tree is None else change(tree)

@@ -1,0 +1,171 @@
+"""Fine-tuning: gathers the ratings and the pixels, trains, and writes and judges the encoder."""
+
+import hashlib
+import logging
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from stream_app.arrays import Floats, Keys
+from stream_app.client import Client
+from stream_app.errors import InvalidInputError, SetupError
+from stream_app.evaluation.collection import Collection
+from stream_app.evaluation.taste.dataset import Dataset
+from stream_app.evaluation.taste.ratings import Ratings
+from stream_app.evaluation.taste.split import Split, drawn
+from stream_app.events import Rated
+from stream_app.files.ratings import RatingRow
+from stream_app.files.tables import IMAGE, BadRow, Column, read_table
+from stream_app.images import dinov2, siglip
+from stream_app.images.custom import MANIFEST
+from stream_app.images.folders import photos_in
+from stream_app.taste.scale import Scale
+from workers.cli.actions.exporting import facts
+from workers.cli.connection import connect
+from workers.cli.output import tell
+from workers.console import progress_bar, start_logging
+
+try:
+    from stream_app.finetuning.export import export
+    from stream_app.finetuning.frozen import FrozenTokens
+    from stream_app.finetuning.network import Network
+    from stream_app.finetuning.training import Targets, Trainer, device
+    from stream_app.finetuning.verdict import judged
+except ModuleNotFoundError as error:
+    raise SetupError(f"fine-tuning needs {error.name}; install Eyeful with its `finetune` extra") from error
+
+FEWEST_IMAGES = 20
+
+Read = Callable[[str], bytes]
+
+logger = logging.getLogger(__name__)
+
+
+def finetune(folder: Path, options: dict[str, Any]) -> None:
+    start_logging()
+    if folder.exists() and {path.name for path in folder.iterdir()} - {"training", "model.onnx"}:
+        what = "an encoder" if (folder / MANIFEST).exists() else "other files"
+        raise InvalidInputError(f"{folder} holds {what} already; name a new folder")
+    backbone = {"siglip": siglip.BACKBONE, "dinov2": dinov2.BACKBONE}[options["base"]]
+    with ExitStack() as stack:
+        data, read = (
+            _from_files(options) if options["ratings"] else _from_library(stack.enter_context(connect(options)).client)
+        )
+        rated = np.unique(data.ratings.images)
+        if len(rated) < FEWEST_IMAGES:
+            raise InvalidInputError(
+                f"only {len(rated)} images have both ratings and pixels; rate {FEWEST_IMAGES} at least"
+            )
+        random = np.random.default_rng(options["seed"])
+        split = (
+            data.read_split(options["split"])
+            if options["split"]
+            else drawn(data.ratings, random, test_users=rated[:0], long_tail=False)
+        )
+        ids = [data.images.ids[image] for image in rated]
+        attributes = _attributes(data, options)[rated]
+        work = _workspace(folder, ids, options["base"], options["layers"])
+        tokens = FrozenTokens(work, backbone, options["layers"], ids)
+        with progress_bar("Running the frozen layers", len(ids)) as bar:
+            for done in tokens.fill(read):
+                bar.advance(done)
+
+    readable = tokens.readable()
+    split = Split(*(_renumbered(part, rated, readable) for part in split))
+    if not all(len(part) for part in split[:3]):
+        raise InvalidInputError("too few of the rated images can be read; bring their files back")
+    train, validation = np.unique(split.train.images), np.unique(split.validation.images)
+    targets = Targets.of(split, attributes)
+
+    network, everything = Network(backbone, tokens.top), np.arange(len(ids))
+    trainer = Trainer(network, tokens, targets, train, validation)
+    logger.info("Training on %s with %d images, and %d to stop by", device().type.upper(), len(train), len(validation))
+    before = trainer.vectors(everything)
+    state = work / f"state-{_digest(targets.values.tobytes(), train.tobytes(), options['rate'])}"
+    if state.exists():
+        logger.info("Going on from the last epoch that was saved")
+    with progress_bar("Training") as bar:
+        for done in trainer.fit(before, options["rate"], options["epochs"], state):
+            bar.advance(done)
+    best = int(np.argmin(trainer.errors))
+    logger.info("Held-out error by epoch: %s; keeping epoch %d", ", ".join(f"{e:.3f}" for e in trainer.errors), best)
+
+    verdict = judged(before, trainer.vectors(everything) if best else before, split, data.scale)
+    export(folder, options["base"], backbone, network.top())
+    shutil.rmtree(folder / "training")
+    sentence = f"{verdict}\nIt is in {folder}; `eyeful reindex --encoder {folder}` switches to it."
+    tell(msgspec.structs.asdict(verdict) | {"better": verdict.is_better, "errors": trainer.errors}, sentence, options)
+
+
+def _from_files(options: dict[str, Any]) -> tuple[Dataset, Read]:
+    folder = options["images"]
+    paths = {photo.id: photo.path for photo in sorted(photos_in(folder, {folder: ""}, lambda *_: None))}
+    reading = {name: options[name] for name in ("columns", "dates", "decimal", "encoding", "sheet")}
+    data = Dataset.read(options["ratings"], _named(list(paths), folder.name), options["scale"], **reading)
+    return data, lambda id_: paths[id_].read_bytes()
+
+
+def _from_library(client: Client) -> tuple[Dataset, Read]:
+    """An image whose file is on another machine is fetched as its thumbnail."""
+    images = {image.id: image for image in client.images() if image.digest}
+    collection, ratings = (
+        _named(sorted(images), "the library"),
+        map(msgspec.json.Decoder(Rated).decode, facts(client, "ratings")),
+    )
+    rows = sorted((each.time, each.user, each.image, each.rating) for each in ratings if each.image in images)
+    located = [
+        (RatingRow(0, user, image, rating, time), collection.row_of(image)) for time, user, image, rating in rows
+    ]
+
+    def read(id_: str) -> bytes:
+        path = Path(images[id_].path or "")
+        return path.read_bytes() if path.is_file() else b"".join(client.download("thumbnails", id=id_))
+
+    return Dataset.of("the library", located, collection, Scale.parse(client.status().scale)), read
+
+
+def _named(ids: list[str], source: str) -> Collection:
+    return Collection(ids, np.zeros((len(ids), 0)), source)
+
+
+def _attributes(data: Dataset, options: dict[str, Any]) -> Floats:
+    """(images, attributes), with NaN where a value is not given."""
+    values = np.full((len(data.images.ids), len(options["attribute"])), np.nan)
+    if path := options["attributes"]:
+        wanted = [IMAGE, *(Column(name, "number", sparse=True) for name in options["attribute"])]
+        rows = read_table(path, wanted, decimal=options["decimal"], encoding=options["encoding"])
+        named = (
+            row if isinstance(row, BadRow) else _Attributes(row.line, row.values[0], row.values[1:]) for row in rows
+        )
+        for row, image in data.images.located(named, path):
+            values[image] = np.array(row.values, np.float64)
+    return values
+
+
+class _Attributes(NamedTuple):
+    line: int
+    image: str
+    values: Sequence[float | None]
+
+
+def _renumbered(ratings: Ratings, rated: Keys, readable: Keys) -> Ratings:
+    kept = ratings[np.isin(ratings.images, rated[readable])]
+    return Ratings(kept.users, np.searchsorted(rated, kept.images), kept.values)
+
+
+def _workspace(folder: Path, *inputs: object) -> Path:
+    """What an earlier run has left is used only if it had the same inputs."""
+    work = folder / "training" / _digest(*inputs)
+    if not work.exists():
+        shutil.rmtree(work.parent, ignore_errors=True)
+        work.mkdir(parents=True)
+    return work
+
+
+def _digest(*inputs: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(inputs)).hexdigest()[:16]

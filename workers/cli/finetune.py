@@ -1,0 +1,36 @@
+"""The options of `eyeful finetune`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from workers.cli.options import Folder, client_options, reporting, table_options, value_options
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("folder", type=Folder(exists=False))
+@click.option("--base", type=click.Choice(["siglip", "dinov2"]), default="siglip", help="The encoder to start from.")
+@click.option("--layers", type=click.IntRange(1, 11), default=1, help="How many of its last blocks learn.")
+@click.option("--rate", type=click.FloatRange(0, 1, min_open=True), default=3e-4, help="The new heads' learning rate.")
+@click.option("--epochs", type=click.IntRange(1), default=20, help="The most passes; it stops when two bring nothing.")
+@click.option("--attributes", type=FILE, help="A table of images with attribute columns.")
+@click.option("--attribute", metavar="COLUMN", multiple=True, help="One of them, to be learned by a head of its own.")
+@click.option("--ratings", type=FILE, help="Learn from this table and --images, in place of a library.")
+@click.option("--images", type=Folder(exists=True), help="The folder that --ratings is about.")
+@click.option("--split", type=Folder(exists=True), help="A split that `evaluate taste` saved.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Fixes which images are held out.")
+@table_options
+@value_options
+@client_options
+@reporting
+def finetune(folder: Path, **options: Any) -> None:
+    """Train an encoder on a library's ratings, and write it to FOLDER. Run it again to go on after an interruption."""
+    for one, other in ("ratings", "images"), ("attributes", "attribute"):
+        if bool(options[one]) != bool(options[other]):
+            raise click.UsageError(f"--{one} and --{other} go together")
+    from workers.cli.actions import finetuning
+
+    finetuning.finetune(folder, options)
