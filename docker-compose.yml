@@ -18,6 +18,7 @@ x-library: &library
   EYEFUL_KAFKA: kafka:9092
   EYEFUL_ENCODER: ${EYEFUL_ENCODER:-}
   EYEFUL_SCALE: ${EYEFUL_SCALE:-}
+  EYEFUL_LOG_FORMAT: json
 
 services:
   query:

@@ -25,6 +25,10 @@ class UnavailableError(EyefulError):
     """A backend is away or the backlog is full. The same call can succeed later."""
 
 
+class DiskFullError(UnavailableError):
+    """A worker cannot extend its own copy of the library."""
+
+
 class SetupError(EyefulError):
     """The service cannot start as it was asked to."""
 

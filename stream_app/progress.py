@@ -52,7 +52,7 @@ def progress(replica: Replica) -> Progress:
     lag = unlearned(library)
     replica.refresh()
     summary, tallies = replica.summary, _tallies(library)
-    lag += sum(_has_yet_to_follow(tally, summary.arrived) for tally in tallies)
+    lag += replica.stalled + sum(_has_yet_to_follow(tally, summary.arrived) for tally in tallies)
 
     checkpoints = library.store.checkpoints()
     fitted = (COVERAGE.get(library.store, ONLY) or Coverage()).fitted
@@ -79,7 +79,7 @@ def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:
     for partition, offset in receipt.items():
         while library.checkpoint(partition).offset < offset:
             yield True
-    replica.refresh()
+    replica.catch_up()
     if LIBRARY in receipt:
         arrived = replica.summary.arrived
         while any(_has_yet_to_follow(tally, arrived) for tally in _tallies(library)):

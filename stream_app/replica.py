@@ -9,7 +9,7 @@ import numpy as np
 from stream_app import snapshots
 from stream_app.arrays import Floats, Keys, Mask, blocks
 from stream_app.catalog import Catalog
-from stream_app.errors import SetupError
+from stream_app.errors import DiskFullError, SetupError
 from stream_app.library import Library
 from stream_app.retrieval.codes import CodeBook
 from stream_app.retrieval.index import Index, Wanted
@@ -29,6 +29,7 @@ class Replica:
 
     `commits` is the last commit of the library partition that it reflects. Rows are read after the feed
     that names them, so they may be newer than that; reading one again changes nothing.
+    While a full disk keeps new images out, it goes on answering without them, and is `stalled`.
     """
 
     def __init__(self, library: Library, data: Path | None = None) -> None:
@@ -36,6 +37,7 @@ class Replica:
         self.lock = threading.RLock()
         self.commits = self.model_version = 0
         self.summary = Summary()
+        self.stalled = False
         self.space: Space | None = None
         self.catalog = Catalog(data, bool(library.settings.split))
         self.codes = CodeBook(self.catalog.vectors)
@@ -49,7 +51,7 @@ class Replica:
         if self._snapshots and (saved := snapshots.load(self._snapshots, self.catalog, self._is_current)):
             self._indexes = list(map(Index.restore, self.catalog.copies, saved.indexes))
             self._edition, self._saved_edition, self._token = saved.edition, saved.edition, saved.token
-        self.refresh()
+        self.catch_up()
 
     @property
     def version(self) -> tuple[int, int, int]:
@@ -93,13 +95,21 @@ class Replica:
         )
 
     def refresh(self) -> None:
+        """For those who only read."""
+        try:
+            self.catch_up()
+            self.stalled = False
+        except DiskFullError:
+            self.stalled = True
+
+    def catch_up(self) -> None:
         checkpoints, epoch = self._store.checkpoints(), self._store.epoch
         commits, models = checkpoints[LIBRARY].commits, checkpoints[MODEL].commits if MODEL in checkpoints else 0
         if commits > self.commits or models > self.model_version or epoch > self._epoch:
             with self.lock:
                 if epoch > self._epoch:
                     self._epoch, self.commits, self.model_version, self._model = epoch, 0, 0, None
-                    return self.refresh()
+                    return self.catch_up()
                 if commits > self.commits:
                     self._follow(commits)
                 if models > self.model_version:
@@ -174,20 +184,21 @@ class Replica:
     def _read_images(self, rows: Iterable[int], vectors: Iterable[int], afresh: bool = False) -> None:
         """Reads these again, and every new image."""
         size, encoder = (layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, self.library.settings.encoder
-        self.space, new = layout.SPACES.get(self._store, encoder), range(len(self.catalog), size)
+        space, new = layout.SPACES.get(self._store, encoder), range(len(self.catalog), size)
         changed = np.array(sorted({*vectors, *new}), np.int64)
-        copies, centre = self.catalog.copies, self.space.centre if self.space else np.zeros(0, np.float32)
-        # Each half of a split vector has length 1 by itself, where the whole that the centre is of has length 1.
-        self._centres = np.split(centre * len(copies) ** 0.5, len(copies))
+        copies, centre = self.catalog.copies, space.centre if space else np.zeros(0, np.float32)
         for copy in copies:
-            copy.reserve(size, len(self.centre))
+            copy.reserve(size, len(centre) // len(copies))
         for keys in blocks(changed):
             if packed := layout.vectors_in(encoder).read(self._store, keys.tolist()):  # A stale image has none.
                 numbers = np.frombuffer(b"".join(packed.values()), "<f4").reshape(len(packed), -1)
                 for copy, part in zip(copies, np.split(numbers, len(copies), axis=1), strict=True):
                     copy.put(np.array([*packed]), part)
         # All that can fail is read before the catalog grows, so that a second try finds the same images new.
-        self.catalog.put_images(layout.IMAGES.read(self._store, {*rows, *new}))
+        images = layout.IMAGES.read(self._store, {*rows, *new})
+        # Each half of a split vector has length 1 by itself, where the whole that the centre is of has length 1.
+        self.space, self._centres = space, np.split(centre * len(copies) ** 0.5, len(copies))
+        self.catalog.put_images(images)
         self.codes.vectors_changed(changed[changed < new.start].tolist())
         self._unsaved += len(changed)
         if not self.space:

@@ -14,7 +14,7 @@ import faiss
 import numpy as np
 
 from stream_app.arrays import Floats, Keys, blocks, squared_lengths, unit
-from stream_app.errors import UnavailableError
+from stream_app.errors import DiskFullError
 
 _COPIED_AT_ONCE = 16 * 2**20
 
@@ -107,4 +107,4 @@ def _reporting() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UnavailableError(f"the vectors cannot be copied: {error.strerror}; check the data disk") from error
+        raise DiskFullError(f"the vectors cannot be copied: {error.strerror}; check the data disk") from error

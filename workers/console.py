@@ -1,15 +1,20 @@
 """What the processes print: log lines and progress bars, on standard error."""
 
+import json
 import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 REPORT_EVERY = 10
+
+request_id = ContextVar[str | None]("request_id", default=None)
 
 _console = Console(stderr=True)
 _drawing = threading.Lock()
@@ -20,7 +25,24 @@ class _AboveTheBar(logging.Handler):
     """Prints through the console that draws the bars, and takes nothing in a message as markup."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        _console.out(printable(self.format(record), keep="\n"), highlight=False)
+        line = self.format(record) + (f" (request {request_id.get()})" if request_id.get() else "")
+        with suppress(OSError):  # A log on a full disk must not end the thread that reports it.
+            _console.out(printable(line, keep="\n"), highlight=False)
+
+
+class _AsJson(logging.Formatter):
+    """One object to a line. A record's `fields` are added to it."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            "request": request_id.get(),
+            "traceback": self.formatException(record.exc_info) if record.exc_info else None,
+        }
+        return json.dumps({name: value for name, value in line.items() if value} | getattr(record, "fields", {}))
 
 
 def printable(text: str, keep: str = "") -> str:
@@ -32,8 +54,12 @@ def printable(text: str, keep: str = "") -> str:
     return "".join(each if each.isprintable() or each in keep else repr(each)[1:-1] for each in text)
 
 
-def start_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[_AboveTheBar()])
+def start_logging(structured: bool = False) -> None:
+    """A `structured` log is JSON, and has a line for each request."""
+    handler = logging.StreamHandler() if structured else _AboveTheBar()
+    handler.setFormatter(_AsJson() if structured else logging.Formatter())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("eyeful.requests").setLevel(logging.INFO if structured else logging.WARNING)
     for package in ("stream_app", "workers"):
         logging.getLogger(package).setLevel(logging.INFO)
     # These repeat a lost connection many times a second. The loops that use them report it once.

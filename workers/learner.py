@@ -46,7 +46,7 @@ def tend(replica: Replica, shift: Shift) -> None:
     """Every process runs this. A snapshot waits for a pause in the arrival of images."""
     edition = -1
     while shift.goes_on():
-        replica.refresh()
+        replica.catch_up()
         replica.tend(shift.is_set, saving=edition == replica.summary.edition or shift.rounds % 600 == 0)
         edition = replica.summary.edition
         shift.wait(1)

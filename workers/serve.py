@@ -12,15 +12,17 @@ from functools import partial
 from pathlib import Path
 
 import uvicorn
-from litestar import Litestar
+from litestar.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
+from stream_app.client.conversation import check_key
 from stream_app.errors import SetupError
 from stream_app.images.encoders import Deferred, Encoder
 from stream_app.images.stars import StarRules
 from stream_app.learning.expiry import Expiry
 from stream_app.library import DEFAULT_ENCODER, remembered_settings
 from stream_app.publishing import BACKLOG
+from stream_app.queries.sessions import MOST_SESSIONS
 from stream_app.replica import Replica
 from stream_app.storage.store import Store
 from stream_app.taste.scale import Scale
@@ -34,6 +36,9 @@ from workers.query.app import create_app, create_health_app
 from workers.query.guard import is_loopback
 from workers.query.worker import QueryWorker
 from workers.setting import Setting
+
+GRACE = 20  # seconds for the requests in flight at a signal
+SHORTEST_KEY = 16
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +58,7 @@ class Role:
     encoder: str | None = None
     scale: Scale | None = None
     backlog: int = BACKLOG
+    sessions: int = MOST_SESSIONS
     expire_after: float | None = None
     expire_prefix: str = ""
     accept_loss: bool = False
@@ -61,8 +67,10 @@ class Role:
 
 
 class Service:
-    def __init__(self, app: Litestar, listener: socket.socket | None) -> None:
-        config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_keep_alive=75)
+    def __init__(self, app: ASGIApp, listener: socket.socket | None) -> None:
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, ws="none", timeout_keep_alive=75, timeout_graceful_shutdown=GRACE
+        )
         self._server, self._listener = uvicorn.Server(config), listener
 
     @property
@@ -96,8 +104,13 @@ def serve(setting: Setting, role: Role) -> None:
 @contextmanager
 def assembled(setting: Setting, role: Role) -> Iterator[Service]:
     """The loops run until the block ends."""
-    if role.answers and not role.api_key and not is_loopback(role.host):
-        raise SetupError(f"--host {role.host} would open the library to the network; set EYEFUL_API_KEY first")
+    if role.answers and len(role.api_key or "") < SHORTEST_KEY and not is_loopback(role.host):
+        raise SetupError(
+            f"--host {role.host} would open the library to the network; "
+            f"set EYEFUL_API_KEY to a secret of {SHORTEST_KEY} characters or more"
+        )
+    if role.api_key:
+        check_key(role.api_key)
     if not (setting.redis or (role.learns and role.answers)):
         raise SetupError("workers that run apart need --redis; without it, run `eyeful serve`")
     with ExitStack() as stack:
@@ -122,7 +135,7 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
             folders = dict.fromkeys(role.folders, StarRules(role.user, role.unstarred_low))
             indexer = Indexer(replica, encoder, folders, Errands(setting.data, setting.namespace))
             loops["indexer"] = indexer.run
-        worker = QueryWorker(replica, encoder, setting.data, crew, indexer, role.backlog)
+        worker = QueryWorker(replica, encoder, setting.data, crew, indexer, role.backlog, role.sessions)
         service = Service(create_app(worker, role.api_key) if role.answers else create_health_app(worker), listener)
 
         # What lives this long need not be searched for garbage, and the pauses shrink with the search.

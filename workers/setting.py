@@ -85,9 +85,14 @@ class Setting:
     def _embedded(self, stack: ExitStack) -> Backends:
         from stream_app.storage.sqlite_log import SqliteLog
         from stream_app.storage.sqlite_store import SqliteStore
+        from workers.scrubber import scrub
 
         log, store = stack.enter_context(closing(SqliteLog(self.data))), SqliteStore(self.data)
-        return Backends(log, stack.enter_context(closing(store)), "sqlite", lambda replica, _: learning_loops(replica))
+
+        def learners(replica: Replica, _: Crew) -> dict[str, Loop]:
+            return learning_loops(replica) | {"scrubber": partial(scrub, log, store)}
+
+        return Backends(log, stack.enter_context(closing(store)), "sqlite", learners)
 
     def _on_redis(self, stack: ExitStack, url: str) -> Backends:
         from stream_app.storage.redis_log import RedisLog

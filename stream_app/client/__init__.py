@@ -3,7 +3,7 @@
 Each call is written once, in `calls`, and the two clients differ only in how they send its requests.
 """
 
-from stream_app.client.answers import Image, Page, Rating, Result, Score, Session, Status
+from stream_app.client.answers import Image, Page, Rating, Result, Score, Session, Status, Token
 from stream_app.client.clients import AsyncClient, Client
 from stream_app.errors import EyefulError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
 
@@ -21,5 +21,6 @@ __all__ = [
     "Score",
     "Session",
     "Status",
+    "Token",
     "UnavailableError",
 ]

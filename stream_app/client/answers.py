@@ -36,6 +36,11 @@ class Status(Record, frozen=True):
     error: dict[str, Any]
 
 
+class Token(Record, frozen=True):
+    token: str
+    expires: datetime
+
+
 class Image(Record, frozen=True):
     """`path` is the file's on the service's machine, and `digest` the SHA-256 of its content."""
 

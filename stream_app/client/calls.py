@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
 
 import msgspec
 
-from stream_app.client.answers import Id, Image, Page, Rating, Score, Session, Status
+from stream_app.client.answers import Id, Image, Page, Rating, Score, Session, Status, Token
 
 BATCH = 1000
 
@@ -46,6 +46,11 @@ Call = Generator[Request | Now, Any, T]
 
 def status() -> Call[Status]:
     return msgspec.convert((yield Request("GET", "status")), Status)
+
+
+def token(user: Id, *, seconds: int = 3600) -> Call[Token]:
+    """A key for a browser or a phone, good for this user's ratings, scores and sessions alone."""
+    return msgspec.convert((yield Request("POST", "tokens", body={"user": user, "seconds": seconds})), Token)
 
 
 def publish(events: Iterable[Mapping[str, Any]], *, wait: bool = False) -> Call[int]:

@@ -87,6 +87,7 @@ class Client:
             raise self._conversation.unreachable(error) from error
 
     status = _blocking(calls.status)
+    token = _blocking(calls.token)
     publish = _blocking(calls.publish)
     rate = _blocking(calls.rate)
     add_ratings = _blocking(calls.add_ratings)
@@ -130,6 +131,7 @@ class AsyncClient:
         await self._http.aclose()
 
     status = _awaited(calls.status)
+    token = _awaited(calls.token)
     publish = _awaited(calls.publish)
     rate = _awaited(calls.rate)
     add_ratings = _awaited(calls.add_ratings)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import threading
 import time
 from collections.abc import Generator
@@ -30,7 +31,7 @@ class Conversation:
         if not self.url.startswith(("http://", "https://")):
             raise InvalidInputError(f"{self.url!r} is not an address; write it as {DEFAULT_URL}")
         key = key or os.environ.get("EYEFUL_API_KEY")
-        self._headers = {b"Authorization": f"Bearer {key}".encode()} if key else {}
+        self._headers = {b"Authorization": f"Bearer {check_key(key)}".encode()} if key else {}
         self._timeout, self._retries = httpx.Timeout(timeout, connect=min(timeout, 5)), retries
         self._clock: tuple[float, float] | None = None
         self._latest, self._stamping = 0.0, threading.Lock()
@@ -89,6 +90,13 @@ class Conversation:
         with self._stamping:
             self._latest = max(self._latest + 2e-6, time.time() + self._clock[1])
             return self._latest
+
+
+def check_key(key: str) -> str:
+    """An HTTP library would refuse it too, but would quote it in doing so."""
+    if not re.fullmatch(r"[!-~]+", key):
+        raise InvalidInputError("the key has a space, a line break or a character that is not ASCII; remove it")
+    return key
 
 
 def decoded(answer: httpx.Response) -> Any:

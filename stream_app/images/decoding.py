@@ -1,6 +1,7 @@
 """From the bytes of a file to the picture that a viewer would show."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from io import BytesIO
 
@@ -29,6 +30,10 @@ PIXEL_LIMIT = 300_000_000
 # The cheap reductions are box filters. Stopping at twice the size that the caller needs leaves the last
 # step to the caller's own filter, which hides their aliasing.
 HEADROOM = 2
+
+# Larger pictures take turns on one thread, as each thread would go on holding the memory that it has once used.
+LARGE = 30_000_000
+_one_at_a_time = ThreadPoolExecutor(1, "large pictures")
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = PIXEL_LIMIT
@@ -70,6 +75,12 @@ def _picture(file: Image.Image, side: int | None) -> Image.Image:
         raise Image.DecompressionBombError
     if side:
         file.draft(None, (HEADROOM * side, HEADROOM * side))
+    if file.width * file.height > LARGE:
+        return _one_at_a_time.submit(_loaded, file, side).result()
+    return _loaded(file, side)
+
+
+def _loaded(file: Image.Image, side: int | None) -> Image.Image:
     file.load()
     # In place, so that the turn stands even where the rest of the EXIF block is too broken to rewrite.
     with suppress(Exception):

@@ -43,7 +43,7 @@ class Fitter:
         """Publishes a new model if anything has changed, and tells whether it has."""
         checkpoints = self._store.checkpoints()
         due = {p: checkpoints[p].commits for p in self._library.rating_partitions if p in checkpoints}
-        self._replica.refresh()
+        self._replica.catch_up()
         with self._replica.lock:
             revised, model = (
                 self._replica.summary.revised,
@@ -73,7 +73,7 @@ class Fitter:
             self._save(transaction)
         transaction[layout.COVERAGE][ONLY] = self._coverage
         self._checkpoint = transaction.commit()
-        self._replica.refresh()
+        self._replica.catch_up()
         return True
 
     def _sum(self, partition: int, commits: int) -> list[Pair]:

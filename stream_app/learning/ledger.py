@@ -44,7 +44,7 @@ class RatingLedger:
     """
 
     def __init__(self, transaction: Transaction, replica: Replica, partition: int, waiting: Waiting, keys: int) -> None:
-        self.keys = keys
+        self.keys, self.erasures = keys, 0
         self.before: dict[tuple[int, int], float | None] = {}
         self.pending: Counter[int] = Counter()
         self.moved: list[Moved] = []
@@ -140,7 +140,9 @@ class RatingLedger:
             self._put(user.key, image, rating if rating.time > time else None)
         for (_, id_), rating in pending.items():
             self._put_pending(user.key, id_, rating if rating.time > time else None)
-        return user.but(erased=time) if latest > time else User(user.key, id=None, erased=time)
+        self.erasures += 1
+        # With a new key, nothing that is left under the old one leads back to the user.
+        return user.but(erased=time) if latest > time else self._enrol().but(erased=time)
 
     def _put(self, user: int, image: int, rating: Rating | None) -> None:
         if (old := self._ratings[pair := (user, image)]) != rating:

@@ -30,6 +30,8 @@ class LetterLedger:
             for id_, letter in self._letters.rows().items():
                 if _names(letter.content, event.user):
                     self._put(id_, None)
+            box = self._transaction[MAILBOX][ONLY] or Mailbox()
+            self._transaction[MAILBOX][ONLY] = box.but(erasures=box.erasures + 1)
 
     def refuse(self, event: ImageAdded | Selected, cause: str) -> None:
         """For an event whose fault shows only once it has its place in the log."""
@@ -38,7 +40,7 @@ class LetterLedger:
 
     def _put(self, id_: str, letter: Refused | None) -> None:
         before, box = self._letters[id_], self._transaction[MAILBOX][ONLY] or Mailbox()
-        box = Mailbox(box.letters + bool(letter) - bool(before), box.size + _size(letter) - _size(before))
+        box = box.but(letters=box.letters + bool(letter) - bool(before), size=box.size + _size(letter) - _size(before))
         if letter and box.size > MAILBOX_SIZE:
             logger.error("The dead letters are full, so this one is only in the topic: %s: %s", id_, letter.cause)
         else:

@@ -45,5 +45,5 @@ class Learner(ABC):
             raise
 
     def _begin(self) -> Transaction:
-        self.replica.refresh()
+        self.replica.catch_up()
         return Transaction(self.store, self.partition, self.checkpoint)

@@ -62,7 +62,11 @@ class RatingLearner(Learner):
         profiles.replace(ledger.before)
         owed = self._tally.owed + REVISITS_PER_RATING * len(ledger.before)
         self._tally = self._tally.but(
-            keys=ledger.keys, followed=followed, owed=owed, events=self._tally.events + len(events)
+            keys=ledger.keys,
+            followed=followed,
+            owed=owed,
+            events=self._tally.events + len(events),
+            erasures=self._tally.erasures + ledger.erasures,
         )
         self._commit(transaction, profiles, ledger.pending, through)
 

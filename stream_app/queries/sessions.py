@@ -8,7 +8,7 @@ from msgspec import msgpack
 
 from stream_app import clock
 from stream_app.arrays import Floats, Keys, unit
-from stream_app.errors import InvalidInputError, NotFoundError
+from stream_app.errors import InvalidInputError, NotFoundError, UnavailableError
 from stream_app.events import Page, Query, Selected, unpack_vector
 from stream_app.queries.ranking import Candidate, Viewer, ordered, reranked
 from stream_app.queries.scores import Scorer
@@ -20,16 +20,19 @@ from stream_app.retrieval.feedback import Feedback, founded_by, query_key, updat
 from stream_app.retrieval.space import Ranking, nearest
 
 LIFETIME = 3600
+MOST_SESSIONS = 1_000_000
+LARGEST_SESSION = 2 * 2**20
 # So many of the best matches of a text, or of the caller's own search, show where it lies among the images.
 BEST_MATCHES = 8
 
 
 class Session(Record, frozen=True, kw_only=True):
-    """What any query worker needs to go on with a search."""
+    """What any query worker needs to go on with a search. `owner` is the hash of the user whose it is."""
 
     id: str
     query: Query
     page: Page
+    owner: str | None = None
     viewer: Viewer | None = None
     wanted: Filter | None = None
     selected: list[str] = []
@@ -38,13 +41,22 @@ class Session(Record, frozen=True, kw_only=True):
 
 class Searcher:
     def __init__(
-        self, scorer: Scorer, lifetime: float = LIFETIME, new_id: Callable[[], str] = secrets.token_urlsafe
+        self,
+        scorer: Scorer,
+        lifetime: float = LIFETIME,
+        new_id: Callable[[], str] = secrets.token_urlsafe,
+        most: int = MOST_SESSIONS,
     ) -> None:
         self._scorer, self._replica, self._lifetime, self._new_id = scorer, scorer.replica, lifetime, new_id
-        self._catalog, self._store = self._replica.catalog, self._replica.library.store
+        self._catalog, self._store, self._most = self._replica.catalog, self._replica.library.store, most
 
     def preliminary(
-        self, query: Query, count: int, viewer: Viewer | None = None, wanted: Filter | None = None
+        self,
+        query: Query,
+        count: int,
+        viewer: Viewer | None = None,
+        wanted: Filter | None = None,
+        owner: str | None = None,
     ) -> Session:
         """Set A, the nearest images, and set B, the likeliest code's, at two to one and shuffled."""
         self._replica.refresh()
@@ -60,10 +72,16 @@ class Searcher:
                 sets = pages.preliminary(view, self._replica.codes, key, direction, neighbours, count)
         shown = np.random.default_rng(founded_by(id_)).permutation(sets.a + sets.b).tolist() if sets.b else sets.a
         page = Page(shown=self._ids(shown), set_b=self._ids(sets.b), code=sets.code)
-        return self._opened(Session(id=id_, query=query, page=page, viewer=viewer, wanted=wanted))
+        return self._opened(Session(id=id_, query=query, page=page, viewer=viewer, wanted=wanted), owner)
 
     def rerank(
-        self, query: Query, candidates: Sequence[Candidate], count: int, viewer: Viewer | None, wanted: Filter
+        self,
+        query: Query,
+        candidates: Sequence[Candidate],
+        count: int,
+        viewer: Viewer | None,
+        wanted: Filter,
+        owner: str | None = None,
     ) -> Session:
         """A session whose first page is the caller's own results. The query, if any, only names what they sought."""
         self._replica.refresh()
@@ -72,19 +90,26 @@ class Searcher:
         distinct = {each.image: each for each in reversed(candidates) if each.image not in excluded}
         left = [distinct[id_] for id_ in dict.fromkeys(each.image for each in candidates) if id_ in distinct]
         page = Page(shown=reranked(self._scorer, View(self._replica, wanted, own), left, viewer)[:count])
-        return self._opened(Session(id=self._new_id(), query=query, page=page, viewer=viewer, wanted=wanted))
+        return self._opened(Session(id=self._new_id(), query=query, page=page, viewer=viewer, wanted=wanted), owner)
 
-    def select(self, id_: str, selected: Sequence[str], rejected: Sequence[str]) -> tuple[Session, Selected]:
-        """Adds picks and rejections to a session. Returns it, and the event to publish."""
+    def select(
+        self, id_: str, selected: Sequence[str], rejected: Sequence[str], owner: str | None = None
+    ) -> tuple[Session, Selected]:
+        """Adds picks and rejections to a session, which must be the `owner`'s if one is given.
+
+        Returns it, and the event to publish.
+        """
         self._replica.refresh()
         while kept := self._store.recall(id_):
             session = msgpack.decode(kept, type=Session)
+            if owner is not None and session.owner != self._replica.library.user_hash(owner):
+                break
             picks, rejections = self._known(session, selected, "selected"), self._known(session, rejected, "rejected")
             if both := set(picks) & set(rejections):
                 raise InvalidInputError(f"rejected: {both.pop()!r} is also selected; name it in one list")
             said = updated(session.selected, session.rejected, picks, rejections)
             session = session.but(selected=said[0], rejected=said[1])
-            if self._store.keep(id_, msgpack.encode(session), self._lifetime, replacing=kept):
+            if self._store.keep(id_, _packed(session), self._lifetime, replacing=kept):
                 query, page, time = session.query, session.page, clock.stamp()
                 return session, Selected(
                     session=id_, query=query, page=page, selected=picks, rejected=rejections, time=time
@@ -104,8 +129,11 @@ class Searcher:
         relevant = ranking.final(view, self._replica.codes, direction, feedback, count, self._replica.lock)
         return self._ids(ordered(self._scorer, relevant, session.viewer)[:count])
 
-    def _opened(self, session: Session) -> Session:
-        self._store.keep(session.id, msgpack.encode(session), self._lifetime)
+    def _opened(self, session: Session, owner: str | None) -> Session:
+        if self._store.kept() >= self._most:
+            raise UnavailableError(f"{self._most:,} sessions are open; try again shortly, or raise --sessions")
+        session = session.but(owner=owner and self._replica.library.user_hash(owner))
+        self._store.keep(session.id, _packed(session), self._lifetime)
         return session
 
     def _key(self, query: Query, session: str) -> int:
@@ -152,3 +180,9 @@ class Searcher:
             if id_ not in self._catalog.keys and id_ not in session.page.shown:
                 raise InvalidInputError(f"{field}[{position}]: {id_!r} is not in the library; use an id that is")
         return self._ids(self._keys(ids))
+
+
+def _packed(session: Session) -> bytes:
+    if len(packed := msgpack.encode(session)) > LARGEST_SESSION:
+        raise InvalidInputError(f"the session would take over {LARGEST_SESSION // 2**20} MB; name fewer images in it")
+    return packed

@@ -190,10 +190,11 @@ class CodeChange(Row, frozen=True):
 
 
 class Mailbox(Row, frozen=True):
-    """How many dead letters there are, and their bytes."""
+    """How many dead letters there are, their bytes, and how many users' have been erased."""
 
     letters: int = 0
     size: int = 0
+    erasures: int = 0
 
 
 MAILBOX: Table[int, Mailbox] = Table("mailbox", Mailbox)
@@ -250,6 +251,7 @@ class Tally(Record, frozen=True, kw_only=True):
     users: int = 0
     ratings: int = 0
     pending: int = 0
+    erasures: int = 0
     shares: tuple[float, ...] = (0.0,) * TOPICS  # each topic's number of users
     followed: int = 0  # the library commit up to which pending ratings have met their images
     owed: int = 0  # how many ratings are due a revisit

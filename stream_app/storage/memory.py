@@ -87,6 +87,11 @@ class MemoryStore:
         value, expires = self._kept.get(name, (None, 0))
         return value if time.monotonic() < expires else None
 
+    def kept(self) -> int:
+        with self._turn:
+            now = time.monotonic()
+            return sum(expires > now for _, expires in self._kept.values())
+
     def close(self) -> None:
         self._groups.clear()
 

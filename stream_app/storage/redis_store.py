@@ -1,5 +1,6 @@
 """The store in Redis: a hash for each table, or for each group of its rows."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,12 +13,19 @@ from stream_app.storage.store import Checkpoint, Key, Writes
 
 ROWS_PER_SCAN = 10_000
 
-_REPLACE = 'return redis.call("GET", KEYS[1]) == ARGV[1] and redis.call("SET", KEYS[1], ARGV[2], "PX", ARGV[3])'
+# KEYS: the value's, and the sorted set of all their expiries, which only counts them.
+_KEEP = """
+local value, replacing, milliseconds, now = unpack(ARGV)
+if replacing ~= "" and redis.call("GET", KEYS[1]) ~= replacing then return false end
+redis.call("SET", KEYS[1], value, "PX", milliseconds)
+redis.call("ZREMRANGEBYSCORE", KEYS[2], 0, now)
+return redis.call("ZADD", KEYS[2], now + milliseconds / 1000, KEYS[1]) >= 0
+"""
 
 
 class RedisStore:
     def __init__(self, server: RedisServer) -> None:
-        self._server, self._checkpoints = server, server.key("checkpoints")
+        self._server, self._checkpoints, self._expiries = server, server.key("checkpoints"), server.key("expiries")
 
     @property
     def epoch(self) -> int:
@@ -75,14 +83,16 @@ class RedisStore:
     def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
         key, milliseconds = self._server.key("kept", name), max(1, round(seconds * 1000))
         with self._server.client() as client:
-            if replacing:
-                return bool(client.eval(_REPLACE, 1, key, replacing, value, milliseconds))
-            return bool(client.set(key, value, px=milliseconds))
+            return bool(client.eval(_KEEP, 2, key, self._expiries, value, replacing or b"", milliseconds, time.time()))
 
     def recall(self, name: str) -> bytes | None:
         with self._server.client() as client:
             value: bytes | None = client.get(self._server.key("kept", name))
         return value
+
+    def kept(self) -> int:
+        with self._server.client() as client:
+            return int(client.zcount(self._expiries, time.time(), "+inf"))
 
     def close(self) -> None:
         self._server.close()

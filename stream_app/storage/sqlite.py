@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -27,6 +27,7 @@ class Database:
             self._writer.execute("PRAGMA cache_size = -65536")
             self._writer.execute("PRAGMA wal_autocheckpoint = 4000")
             self._writer.execute("PRAGMA journal_size_limit = 67108864")
+            self._writer.execute("PRAGMA secure_delete = ON")
             self._writer.executescript(tables)
         except sqlite3.DatabaseError as error:
             raise SetupError(
@@ -51,6 +52,19 @@ class Database:
         with self._turn, self._reporting(), self._writer:
             self._writer.execute("BEGIN IMMEDIATE")
             yield self._writer
+
+    def scrub(self, tables: Iterable[str]) -> None:
+        """Leaves no trace in the files of rows that were deleted from these tables.
+
+        `secure_delete` zeroes a row where it is, but not the copies that it left behind as pages were split.
+        """
+        with self.writing() as sql:
+            for table in tables:
+                for statement in schema("rewrite").format(table=table).split(";"):
+                    sql.execute(statement)
+        with self._turn, self._reporting():
+            if self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise UnavailableError(f"{self._path.name}: another program is reading it; close that program")
 
     def close(self) -> None:
         with self._turn:

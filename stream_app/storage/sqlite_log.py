@@ -43,6 +43,9 @@ class SqliteLog:
         with self._database.writing() as sql:
             sql.execute("DELETE FROM messages WHERE part = ? AND position <= ?", (partition, through))
 
+    def scrub(self) -> None:
+        self._database.scrub(["messages"])
+
     def close(self) -> None:
         self._database.close()
 

@@ -27,8 +27,7 @@ class SqliteStore:
         self._database = Database(folder / "store.db", schema("store"))
         # A file of their own spares sessions a disk sync and a wait behind the learners' commits.
         self._kept = Database(folder / "sessions.db", schema("kept"), durable=False)
-        with self._database.reading() as sql:
-            self._tables = {name for (name,) in sql.execute("SELECT name FROM sqlite_master")}
+        self._tables: set[str] = set()
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
         paired = bool(keys) and isinstance(keys[0], tuple)
@@ -62,7 +61,8 @@ class SqliteStore:
             sql.execute("DELETE FROM kept WHERE expires <= ?", (now,))
             if replacing and (replacing,) != sql.execute("SELECT value FROM kept WHERE name = ?", (name,)).fetchone():
                 return False
-            sql.execute("REPLACE INTO kept VALUES (?, ?, ?)", (name, value, now + seconds))
+            sql.execute("DELETE FROM kept WHERE name = ?", (name,))  # REPLACE would not fire the trigger.
+            sql.execute("INSERT INTO kept VALUES (?, ?, ?)", (name, value, now + seconds))
         return True
 
     def recall(self, name: str) -> bytes | None:
@@ -71,18 +71,39 @@ class SqliteStore:
             rows = sql.execute(query, (name, time.time())).fetchall()
         return rows[0][0] if rows else None
 
+    def kept(self) -> int:
+        with self._kept.reading() as sql:
+            query = "SELECT kept - (SELECT count(*) FROM kept WHERE expires <= ?) FROM total"
+            return int(sql.execute(query, (time.time(),)).fetchall()[0][0])
+
+    def scrubbed(self) -> int:
+        """The `erasures` of the last `scrub`."""
+        with self._database.reading() as sql:
+            return int(sql.execute("PRAGMA user_version").fetchall()[0][0])
+
+    def scrub(self, tables: Iterable[str], erasures: int) -> None:
+        self._database.scrub(filter(self._exists, tables))
+        with self._database.writing() as sql:
+            sql.execute(f"PRAGMA user_version = {erasures:d}")
+
     def close(self) -> None:
         self._database.close()
         self._kept.close()
 
-    def _create(self, table: str) -> None:
+    def _exists(self, table: str) -> bool:
         if table not in self._tables:
+            with self._database.reading() as sql:
+                self._tables |= {name for (name,) in sql.execute("SELECT name FROM sqlite_master")}
+        return table in self._tables
+
+    def _create(self, table: str) -> None:
+        if not self._exists(table):
             with self._database.writing() as sql:
                 sql.execute(schema("table").format(table=table))
-            self._tables.add(table)
 
     def _select(self, query: str, table: str, wanted: list[Any], paired: bool) -> dict[Key, bytes]:
-        self._create(table)
+        if not (wanted and self._exists(table)):
+            return {}
         with self._database.reading() as sql:
             rows = _in_bulk(sql, query, table, _by_group(wanted))
         if paired:

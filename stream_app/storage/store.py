@@ -48,4 +48,7 @@ class Store(Protocol):
     def recall(self, name: str) -> bytes | None:
         """What `keep` holds under the name, unless it has expired."""
 
+    def kept(self) -> int:
+        """How many values `keep` holds."""
+
     def close(self) -> None: ...

@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.photos import MARKUP_ID, MARKUP_NAME, photo
-from tests.service import Service, eventually
+from tests.service import Service, eventually, ok
 
 HAND_OVER = """([kind, files]) => {
     const transfer = new DataTransfer();
@@ -230,7 +230,39 @@ def test_a_key_is_asked_for_and_thumbnails_still_load(blank_page, tmp_path):
         blank_page.get_by_role("button", name="Like").click()
         expect(blank_page.get_by_text("Nothing left to rate")).to_be_visible()
         service.http.headers["Authorization"] = "Bearer right"
-        assert service.ratings("Ann") == {"a.png": 1}
+        assert eventually(lambda: service.ratings("Ann")) == {"a.png": 1}
+
+
+def test_an_invitation_signs_one_person_in_to_every_view(blank_page, tmp_path):
+    page, refused = blank_page, []
+    page.on("response", lambda response: response.status in (403, 429) and refused.append(response.url))
+    for seed in range(6):
+        (tmp_path / f"{seed}.png").write_bytes(photo(seed))
+    with Service(tmp_path, tmp_path, "--encoder", "classic", EYEFUL_API_KEY="right") as service:
+        service.http.headers["Authorization"] = "Bearer right"
+        service.settle()
+        service.post("selections", session=service.post("sessions", image="0.png")["session"], selected=["1.png"])
+        page.goto(ok("invite", MARKUP_NAME, "--data", tmp_path / "data", EYEFUL_API_KEY="right").strip())
+        expect(page.get_by_text("Knows you")).to_be_visible()
+        assert "token" not in page.url
+        page.keyboard.press("5")
+        assert list(eventually(lambda: page.wait_for_timeout(20) or service.ratings(MARKUP_NAME)).values()) == [5]
+        for view in "For you", "Search", "Taste", "Live", "Concepts":
+            visit(page, view)
+        expect(page.locator(".concept")).to_have_count(1)
+        expect(page.locator(".concept input, .add")).to_have_count(0)
+        page.get_by_role("link", name="sign out").click()
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("Key")).to_be_visible()
+    assert not refused
+
+
+def test_the_api_reference_loads_from_the_service_alone_and_can_call_it(blank_page, service):
+    blank_page.goto(service.url + "/docs")
+    blank_page.get_by_text("/v1/status").click()
+    blank_page.get_by_role("button", name="Try it out").click()
+    blank_page.get_by_role("button", name="Execute").click()
+    expect(blank_page.locator(".live-responses-table")).to_contain_text('"images": 40')
 
 
 def test_a_grid_of_100_000_keeps_shapes_and_holds_few_elements(page):

@@ -1,6 +1,7 @@
 """What every log and every store must do."""
 
 import threading
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
@@ -149,6 +150,13 @@ def test_a_kept_value_expires(store):
     store.keep("brief", b"b", 0.001)
     threading.Event().wait(0.02)
     assert [store.recall(name) for name in ("lasting", "brief", "unknown")] == [b"a", None, None]
+
+
+def test_kept_values_are_counted_until_they_expire(store):
+    for name, seconds in ("a", 60), ("a", 60), ("b", 60), ("brief", 0.001):
+        store.keep(name, b"value", seconds)
+    time.sleep(0.01)
+    assert store.kept() == 2
 
 
 def test_of_rival_commits_exactly_one_succeeds(store):

@@ -1,8 +1,10 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -43,6 +45,37 @@ os.fsync = lambda _: os._exit(9)
 """
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 9
     assert MODEL.cached(tmp_path, "graph", lambda: b"whole").read_bytes() == b"whole"
+
+
+def test_a_download_that_was_cut_off_is_whole_after_the_next_start(tmp_path: Path) -> None:
+    content, cutting = bytes(range(256)) * 100_000, threading.Event()
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self) -> None:
+            self.send_response(200)
+            for name, value in ("Content-Length", len(content)), ("ETag", "tag"), ("X-Repo-Commit", 40 * "a"):
+                self.send_header(name, str(value))
+            self.end_headers()
+
+        def do_GET(self) -> None:
+            self.do_HEAD()
+            self.wfile.write(content if cutting.is_set() else content[: len(content) // 2])
+            if not cutting.is_set():
+                first.kill()
+                cutting.set()
+
+    script = f"""
+from stream_app.images.checkpoint import Checkpoint
+print(Checkpoint("maker/model", {40 * "a"!r}).download("weights"))
+"""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
+        first = subprocess.Popen([sys.executable, "-c", script], env=variables)
+        assert first.wait() != 0
+        path = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True).strip()
+        hub.shutdown()
+    assert Path(path).read_bytes() == content
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path: Path) -> None:

@@ -5,7 +5,15 @@ from typing import Any
 
 import click
 
-from workers.cli.options import client_options, listing_options, photos_argument, reporting, star_options, user_option
+from workers.cli.options import (
+    client_options,
+    listing_options,
+    parse_duration,
+    photos_argument,
+    reporting,
+    star_options,
+    user_option,
+)
 
 COUNT = click.option("-n", "--count", type=click.IntRange(1, 1000), default=24, help="How many images.")
 
@@ -87,6 +95,19 @@ def search(words: tuple[str, ...], like: str | None, pick: tuple[str, ...], coun
 
 
 @click.command()
+@click.argument("name")
+@click.option("--valid", metavar="30d", default="30d", callback=parse_duration, help="How long the link works.")
+@click.option("--address", metavar="URL", help="The service's address as their device knows it.")
+@client_options
+@reporting
+def invite(name: str, valid: float, address: str | None, **options: Any) -> None:
+    """Print a link that opens the page as NAME, with their own ratings and no others. The service must be running."""
+    from workers.cli.actions import inviting
+
+    inviting.invite(name, round(valid), address, options)
+
+
+@click.command()
 @click.argument("user")
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @client_options
@@ -127,4 +148,4 @@ def cull(folder: Path, keep: int, copy_to: Path | None, **options: Any) -> None:
     culling.cull(folder, keep, copy_to, options)
 
 
-COMMANDS = [add, rate, score, top, search, cull, forget, status]
+COMMANDS = [add, rate, score, top, search, cull, invite, forget, status]

@@ -25,6 +25,10 @@ _answering = together(
     option(
         "--backlog", type=click.IntRange(1), default=1_000_000, help="Writes are refused while so many events wait."
     ),
+    option("--sessions", type=click.IntRange(1), default=1_000_000, help="The most searches that may be open."),
+)
+_logging = option(
+    "--log-format", type=click.Choice(["text", "json"]), default="text", help="With json, requests are logged too."
 )
 _learning = together(
     option("--expire-after", metavar="30d", callback=parse_duration, help="Erase users after so long without a write."),
@@ -39,6 +43,7 @@ _learning = together(
 @star_options
 @library_options
 @_learning
+@_logging
 def serve(**options: Any) -> None:
     """Index the photo folders, learn from events, and answer over HTTP."""
     _run(options, learns=True, answers=True)
@@ -49,6 +54,7 @@ def serve(**options: Any) -> None:
 @_answering
 @star_options
 @library_options
+@_logging
 def query(**options: Any) -> None:
     """Answer over HTTP and index the photo folders, and leave learning to others. Needs --redis."""
     _run(options, learns=False, answers=True)
@@ -59,6 +65,7 @@ def query(**options: Any) -> None:
 @option("--host", default="127.0.0.1", help="The address for --health-port.")
 @library_options
 @_learning
+@_logging
 def learn(health_port: int | None, **options: Any) -> None:
     """Learn from events. On Redis a second learner stands by; on Kafka they share the partitions."""
     _run(options | {"port": health_port}, learns=True, answers=False)
@@ -71,6 +78,6 @@ def _run(options: dict[str, Any], learns: bool, answers: bool) -> None:
     with suppress(KeyboardInterrupt):
         from workers import console, serve
 
-        console.start_logging()
+        console.start_logging(structured=options.pop("log_format") == "json")
         setting, rest = setting_from(options)
         serve.serve(setting, serve.Role(learns=learns, answers=answers, **rest))

@@ -3,44 +3,55 @@
 from typing import Any
 
 from litestar import Litestar, Router
+from litestar.config.cors import CORSConfig
+from litestar.datastructures import State
 from litestar.di import Provide
 from litestar.middleware import DefineMiddleware
+from litestar.types import ASGIApp
 
 from workers import web
 from workers.query import openapi, problems
+from workers.query.allowance import Allowance
 from workers.query.guard import Guard
-from workers.query.requests import refuse_repeats
-from workers.query.routes import archive, codes, events, health, images, ratings, search, status, taste
+from workers.query.requests import LARGEST_BODY, check_query
+from workers.query.routes import archive, codes, events, health, images, ratings, search, status, taste, tokens
+from workers.query.tokens import Tokens
+from workers.query.tracing import traced
 from workers.query.worker import QueryWorker
+from workers.web import reference
 
-LARGEST_BODY = 256 * 2**20
+# A browser sends a token only when a page that has it says so, so any site may be let in.
+ANY_SITE = CORSConfig(expose_headers=["Retry-After", "X-Request-Id"])
 
 
-def create_app(worker: QueryWorker, api_key: str | None = None) -> Litestar:
-    routes = [
-        route for each in (status, images, ratings, taste, search, codes, events, archive) for route in each.ROUTES
-    ]
+def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
+    parts = status, images, ratings, taste, search, codes, events, archive, tokens
+    api = Router("/v1", route_handlers=[route for each in parts for route in each.ROUTES])
+    signer = Tokens(worker.library, api_key) if api_key else None
     return _app(
         worker,
-        [Router("/v1", route_handlers=routes), *health.ROUTES, web.page, openapi.document],
-        middleware=[DefineMiddleware(Guard, api_key=api_key)],
+        [api, *health.ROUTES, web.page, reference.page, openapi.document],
+        middleware=[DefineMiddleware(Guard, api_key=api_key, tokens=signer, allowance=Allowance())],
+        state=State({"tokens": signer}),
+        cors_config=ANY_SITE if api_key else None,
         openapi_config=openapi.config(),
     )
 
 
-def create_health_app(worker: QueryWorker) -> Litestar:
+def create_health_app(worker: QueryWorker) -> ASGIApp:
     """For a process that only learns."""
     return _app(worker, [*health.ROUTES], openapi_config=None)
 
 
-def _app(worker: QueryWorker, routes: list[Any], **settings: Any) -> Litestar:
-    return Litestar(
+def _app(worker: QueryWorker, routes: list[Any], **settings: Any) -> ASGIApp:
+    app = Litestar(
         routes,
         dependencies={"worker": Provide(lambda: worker, sync_to_thread=False)},
-        before_request=refuse_repeats,
+        before_request=check_query,
         exception_handlers={Exception: problems.answer},
         response_headers={"X-Content-Type-Options": "nosniff"},
         request_max_body_size=LARGEST_BODY,
         logging_config=None,
         **settings,
     )
+    return traced(app, worker.metrics)

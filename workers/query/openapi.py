@@ -17,6 +17,7 @@ from litestar.openapi.spec import (
     SecurityScheme,
 )
 
+from workers.query.guard import OPEN
 from workers.query.problems import MEDIA_TYPE, Problem
 from workers.query.requests import Call
 
@@ -35,7 +36,7 @@ def config() -> OpenAPIConfig:
     )
 
 
-@get("/openapi.json", include_in_schema=False, opt={"open": True}, sync_to_thread=False)
+@get("/openapi.json", include_in_schema=False, opt=OPEN, sync_to_thread=False)
 def document(request: Call) -> dict[str, Any]:
     return request.app.openapi_schema.to_schema()
 

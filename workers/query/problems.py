@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem details."""
 
+import errno
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -7,9 +8,12 @@ from typing import Any
 
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
+from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 
-from stream_app.errors import InvalidInputError, NotFoundError, SetupError, UnavailableError
+from stream_app.errors import InvalidInputError, NotFoundError, RefusedError, SetupError, UnavailableError
 from stream_app.records import Record
+from workers.console import request_id
+from workers.query.requests import LARGEST_BODY
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -28,21 +32,25 @@ def answer(request: Request[Any, Any, Any], error: Exception) -> Response[Proble
     match error:
         case InvalidInputError():
             return _problem(400, str(error))
+        case RefusedError():
+            return _problem(401, str(error), {"WWW-Authenticate": "Bearer"})
         case NotFoundError():
             return _problem(404, str(error))
         case UnavailableError() | SetupError():
             return _problem(503, str(error), {"Retry-After": "1"})
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            return _problem(503, "the disk is full; send this again once it has room", {"Retry-After": "1"})
         case ValidationException(extra=list(faults)):
             return _problem(400, "; ".join(f"{fault.get('key')}: {fault['message']}" for fault in faults))
         case HTTPException(status_code=404 | 405):
             route = f"{request.method} {request.scope['path']}"
-            return _problem(error.status_code, f"there is no {route}; see /openapi.json", error.headers)
-        case HTTPException(status_code=413):
-            return _problem(413, "the request is too large; send it in smaller batches")
+            return _problem(error.status_code, f"there is no {route}; see /docs", error.headers)
+        case RequestEntityTooLarge():
+            return _problem(413, f"the body is over {LARGEST_BODY // 2**20} MB; send it in smaller batches")
         case HTTPException() if error.status_code < 500:
             return _problem(error.status_code, error.detail, error.headers)
     logger.error("%s %r failed", request.method, request.scope["path"], exc_info=error)
-    return _problem(500, "the service has a fault; its log has the details")
+    return _problem(500, f"the service has a fault; its log has the details, under the request {request_id.get()}")
 
 
 def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response[Problem]:

@@ -11,13 +11,20 @@ from litestar.params import QueryParameter
 from stream_app.errors import InvalidInputError
 from stream_app.intake import LONGEST_ID
 from stream_app.records import Record
+from workers.query.guard import check_user
 
+LARGEST_BODY = 256 * 2**20
+# Decoded, a short number takes sixteen times its bytes, so a body's size alone does not bound its memory.
+MOST_VALUES = 10_000_000
 PAGE = 24
 LONGEST_PAGE = 1000
+LONGEST_BATCH = 100_000
 REPEATABLE = {"liked", "tag", "exclude"}
 
 Body = TypeVar("Body")
+Item = TypeVar("Item")
 Call = Request[Any, Any, Any]
+Batch = Annotated[list[Item], msgspec.Meta(max_length=LONGEST_BATCH)]
 
 Name = Annotated[str, QueryParameter(min_length=1, max_length=LONGEST_ID)]
 Wait = Annotated[bool, QueryParameter(description="Answer only once the events are learned, not just durable")]
@@ -26,21 +33,30 @@ PageSize = Annotated[int, QueryParameter(ge=1, le=LONGEST_PAGE, description="How
 Count = Annotated[int, msgspec.Meta(ge=1, le=LONGEST_PAGE, description="How many results to give")]
 
 
-async def refuse_repeats(request: Call) -> None:
-    """Only one of the values would be used, and the caller would not know."""
+async def check_query(request: Call) -> None:
+    """Of a repeated parameter only one value would be used, and the caller would not know."""
     for name, times in Counter(name for name, _ in request.query_params.multi_items()).items():
         if times > 1 and name not in REPEATABLE:
             raise InvalidInputError(f"{name}: it is given {times} times; make one request for each")
+    check_user(request, request.query_params.get("user"))
+
+
+async def json_bytes(request: Call) -> bytes:
+    if (body := await request.body()).count(b",") > MOST_VALUES:
+        raise InvalidInputError(f"body: it holds over {MOST_VALUES:,} values; send smaller batches, or base64 vectors")
+    return body
 
 
 async def json_body(request: Call, shape: type[Body]) -> Body:
     try:
-        return msgspec.json.decode((await request.body()).decode("utf-8-sig"), type=shape)
+        body = msgspec.json.decode((await json_bytes(request)).decode("utf-8-sig"), type=shape)
     except msgspec.ValidationError as error:
         fault, _, place = str(error).partition(" - at `$.")
         raise InvalidInputError(f"{place.rstrip('`') or 'body'}: {fault}; see /openapi.json") from error
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidInputError(f"body: {error}; send JSON in UTF-8") from error
+    check_user(request, getattr(body, "user", None))
+    return body
 
 
 def converted(fields: dict[str, Any], shape: type[Body], place: str = "query") -> Body:

@@ -17,11 +17,12 @@ from stream_app.images.encoders import Encoder
 from stream_app.progress import until_learned
 from stream_app.publishing import BACKLOG, Receipt, publish
 from stream_app.queries.scores import Scorer
-from stream_app.queries.sessions import Searcher
+from stream_app.queries.sessions import MOST_SESSIONS, Searcher
 from stream_app.replica import Replica
 from stream_app.storage.layout import USERS
 from workers.crew import Crew
 from workers.indexer import Indexer
+from workers.query.metrics import Metrics
 
 LONGEST_WAIT = 120
 
@@ -35,11 +36,13 @@ class QueryWorker:
         crew: Crew,
         indexer: Indexer | None = None,
         backlog: int = BACKLOG,
+        sessions: int = MOST_SESSIONS,
     ) -> None:
         self.replica, self.library, self.crew, self.indexer = replica, replica.library, crew, indexer
         self.uploads, self.thumbnails = data / "uploads", data / "thumbnails"
         self.scorer = Scorer(replica)
-        self.searcher = Searcher(self.scorer)
+        self.searcher = Searcher(self.scorer, most=sessions)
+        self.metrics = Metrics(replica, crew)
         self.encoder, self._backlog = encoder, backlog
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:

@@ -6,6 +6,8 @@ from litestar import Response, get
 from litestar.exceptions import NotFoundException
 from litestar.params import FromPath
 
+from workers.query.guard import OPEN
+
 HEADERS = {
     "Cache-Control": "no-cache",
     "Referrer-Policy": "no-referrer",
@@ -21,7 +23,7 @@ _FOLDER = Path(__file__).parent / "static"
 _FILES = {f"/{path.relative_to(_FOLDER).as_posix()}": path for path in _FOLDER.rglob("*") if path.suffix in MEDIA_TYPES}
 
 
-@get(["/", "/static/{name:path}"], include_in_schema=False, opt={"open": True}, sync_to_thread=False)
+@get(["/", "/static/{name:path}"], include_in_schema=False, opt=OPEN, sync_to_thread=False)
 def page(name: FromPath[str] = "/index.html") -> Response[bytes]:
     if name not in _FILES:
         raise NotFoundException

@@ -76,7 +76,7 @@ def status(options: dict[str, Any]) -> None:
     rows = {
         name: value
         for name, value in figures.items()
-        if name not in ("error", "time", "reads_text") and value is not None
+        if name not in ("error", "time", "reads_text") and value not in (None, [])
     }
     rows["prediction error"] = "none yet" if rmse is None else f"{rmse:.2f}"
     tell(figures, "\n".join(f"{name.replace('_', ' '):17}{value}" for name, value in rows.items()), options)

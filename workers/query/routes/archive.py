@@ -18,7 +18,7 @@ from stream_app.intake import Input
 from stream_app.records import Record
 from stream_app.storage.layout import IMPORTS
 from workers.query.openapi import described
-from workers.query.requests import Accepted, Call, Wait, json_body
+from workers.query.requests import Accepted, Batch, Call, Wait, json_body
 from workers.query.worker import QueryWorker, Worker
 
 JSON_LINES, BYTES = "application/jsonl", "application/octet-stream"
@@ -46,10 +46,10 @@ async def export_facts(worker: Worker, part: Annotated[Literal["all", "ratings"]
     return Stream(_lines(export.facts() if part == "all" else export.ratings()), media_type=JSON_LINES)
 
 
-@post("/archive", status_code=200, operation_class=described(list[archive.Fact]))
+@post("/archive", status_code=200, operation_class=described(Batch[archive.Fact]))
 async def restore_facts(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
     """Adds facts from an archive. One that the library already has changes nothing."""
-    facts = await sync_to_thread(_accept, worker, await json_body(request, list[archive.Fact]))
+    facts = await sync_to_thread(_accept, worker, await json_body(request, Batch[archive.Fact]))
     await worker.publish(facts, wait)
     return Accepted(len(facts))
 

@@ -10,6 +10,7 @@ from stream_app.events import CodeDeleted, CodeNamed, CodesMerged
 from stream_app.intake import Input
 from stream_app.queries import codes
 from stream_app.retrieval.feedback import LAST_CODE
+from workers.query.guard import FOR_TOKENS
 from workers.query.openapi import described
 from workers.query.requests import Call, Cursor, PageSize, Wait, json_body
 from workers.query.worker import Worker
@@ -29,7 +30,7 @@ class NewMerge(Input, frozen=True):
     into: Number
 
 
-@get("/codes", operation_class=described(), sync_to_thread=True)
+@get("/codes", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_codes(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> codes.CodePage:
     """The label codes, each with its 100 most confident images."""
     return codes.codes(worker.replica, cursor, n)

@@ -1,22 +1,36 @@
+from itertools import islice
+
 from litestar import delete, get, post
 from litestar.concurrency import sync_to_thread
 
 from stream_app import clock, public
 from stream_app.errors import InvalidInputError, NotFoundError
-from stream_app.events import Event, ImageAdded, LetterDropped, unpack_vector
+from stream_app.events import Event, ImageAdded, LetterDropped, Rated, RatingDeleted, unpack_vector
 from stream_app.intake import Input
 from stream_app.queries import listings
 from stream_app.records import Record
 from stream_app.storage.layout import LETTERS
+from workers.query.guard import FOR_TOKENS, check_operator, check_user, holder
 from workers.query.openapi import described
-from workers.query.requests import Accepted, Call, Cursor, Name, PageSize, Wait, json_body
+from workers.query.requests import (
+    LONGEST_BATCH,
+    Accepted,
+    Batch,
+    Call,
+    Cursor,
+    Name,
+    PageSize,
+    Wait,
+    json_body,
+    json_bytes,
+)
 from workers.query.worker import QueryWorker, Worker
 
 
 class Replay(Input, frozen=True):
     """Without `ids`, every dead letter."""
 
-    ids: list[str] | None = None
+    ids: Batch[str] | None = None
 
 
 class Replayed(Record, frozen=True):
@@ -26,10 +40,15 @@ class Replayed(Record, frozen=True):
     refused: dict[str, str]
 
 
-@post("/events", status_code=200, operation_class=described(list[public.PublicEvent]))
+@post("/events", opt=FOR_TOKENS, status_code=200, operation_class=described(Batch[public.PublicEvent]))
 async def add_events(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
-    """Takes what the public topic takes: one event, or a list of them."""
-    events = await sync_to_thread(_accept_all, worker, await request.body())
+    """Takes what the public topic takes: one event, or a list of them. A token may rate and delete ratings."""
+    events = await sync_to_thread(_accept_all, worker, await json_bytes(request))
+    for event in events if holder(request) else ():
+        if isinstance(event, Rated | RatingDeleted):
+            check_user(request, event.user)
+        else:
+            check_operator(request, "an event that is not about a rating")
     await worker.publish(events, wait)
     return Accepted(len(events))
 
@@ -57,7 +76,9 @@ async def drop_letter(worker: Worker, id: Name, wait: Wait = False) -> None:
 
 def _accept_all(worker: QueryWorker, body: bytes) -> list[Event]:
     events, width = [], worker.width()
-    for position, content in enumerate(contents := list(public.split(body))):
+    if len(contents := list(islice(public.split(body), LONGEST_BATCH + 1))) > LONGEST_BATCH:
+        raise InvalidInputError(f"body: it holds over {LONGEST_BATCH:,} events; send smaller batches")
+    for position, content in enumerate(contents):
         try:
             events.append(event := public.accept(content, worker.library.settings.scale, width, clock.stamp()))
         except InvalidInputError as error:

@@ -1,17 +1,19 @@
-from litestar import get
+from litestar import Response, get
+from prometheus_client import generate_latest
 
 from stream_app.errors import UnavailableError
 from stream_app.publishing import unlearned
+from workers.query.guard import OPEN
 from workers.query.openapi import described
 from workers.query.worker import Worker
 
 
-@get("/livez", status_code=204, opt={"open": True})
+@get("/livez", status_code=204, opt=OPEN)
 async def live() -> None:
     """The process answers. Needs no key."""
 
 
-@get("/readyz", status_code=204, operation_class=described(), opt={"open": True}, sync_to_thread=True)
+@get("/readyz", status_code=204, operation_class=described(), opt=OPEN, sync_to_thread=True)
 def ready(worker: Worker) -> None:
     """The log and the store answer, and none of this process's learners is failing. Needs no key."""
     try:
@@ -22,4 +24,10 @@ def ready(worker: Worker) -> None:
         raise UnavailableError(f"failing: {', '.join(failing)}; the service's log has the cause")
 
 
-ROUTES = [live, ready]
+@get("/metrics", media_type="text/plain", operation_class=described(), sync_to_thread=True)
+def metrics(worker: Worker) -> Response[bytes]:
+    """In Prometheus's text format."""
+    return Response(generate_latest(worker.metrics.registry), media_type="text/plain; version=0.0.4")
+
+
+ROUTES = [live, ready, metrics]

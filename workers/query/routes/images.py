@@ -16,10 +16,12 @@ from stream_app.intake import LONGEST_ID, Id, Input, NewImage, NewLabels, accept
 from stream_app.queries import listings
 from stream_app.records import Record
 from stream_app.storage.layout import IMAGES, SOURCES
+from workers.query.guard import FOR_TOKENS, check_operator
 from workers.query.openapi import FILE, described
 from workers.query.requests import (
     LONGEST_PAGE,
     Accepted,
+    Batch,
     Call,
     Cursor,
     Name,
@@ -40,12 +42,12 @@ Folder = Annotated[
 class NewImages(Input, frozen=True):
     """If `encoder` names what made the vectors, a library with another encoder refuses them."""
 
-    images: list[NewImage]
+    images: Batch[NewImage]
     encoder: str | None = None
 
 
 class Relabelling(Input, frozen=True):
-    images: list[NewLabels]
+    images: Batch[NewLabels]
 
 
 class Lookup(Input, frozen=True):
@@ -92,8 +94,9 @@ async def label_images(request: Call, worker: Worker, wait: Wait = False) -> Acc
     return Accepted(len(images))
 
 
-@get("/images", operation_class=described(), sync_to_thread=True)
+@get("/images", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_images(
+    request: Call,
     worker: Worker,
     image: Annotated[str | None, QueryParameter(name="id", description="Give only this image")] = None,
     vector: Annotated[bool, QueryParameter(description="Give the vectors too")] = False,
@@ -103,6 +106,8 @@ def list_images(
     n: PageSize = 500,
 ) -> listings.ImagePage:
     """The images, in the order of their arrival."""
+    if image is not None or vector or files or hidden:
+        check_operator(request, "more than a plain listing")
     if image is not None:
         [found] = listings.look_up(worker.replica, [image], vector, files)
         if not found:
@@ -124,7 +129,7 @@ async def delete_image(worker: Worker, id: Name, wait: Wait = False) -> None:
     await worker.publish([ImageDeleted(id=id, time=clock.stamp(), outright=True)], wait)
 
 
-@get("/thumbnails", media_type=MEDIA_TYPE, operation_class=described(), sync_to_thread=True)
+@get("/thumbnails", opt=FOR_TOKENS, media_type=MEDIA_TYPE, operation_class=described(), sync_to_thread=True)
 def get_thumbnail(
     request: Call, worker: Worker, id: Name, size: Annotated[Literal["small", "large"], QueryParameter()] = "small"
 ) -> Response[bytes]:

@@ -7,13 +7,23 @@ from stream_app.events import RatingDeleted, UserErased
 from stream_app.intake import Id, Input, NewRating, accept_merge, accept_ratings
 from stream_app.queries import listings
 from stream_app.queries.scores import account_of
+from workers.query.guard import FOR_TOKENS, check_user, holder
 from workers.query.openapi import described
-from workers.query.requests import Accepted, Call, Cursor, Name, PageSize, Wait, json_body
+from workers.query.requests import (
+    Accepted,
+    Batch,
+    Call,
+    Cursor,
+    Name,
+    PageSize,
+    Wait,
+    json_body,
+)
 from workers.query.worker import Worker
 
 
 class NewRatings(Input, frozen=True):
-    ratings: list[NewRating]
+    ratings: Batch[NewRating]
 
 
 class Merge(Input, frozen=True):
@@ -21,29 +31,33 @@ class Merge(Input, frozen=True):
     into: Id
 
 
-@post("/ratings", status_code=200, operation_class=described(NewRatings))
+@post("/ratings", opt=FOR_TOKENS, status_code=200, operation_class=described(NewRatings))
 async def add_ratings(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
     """Adds or replaces ratings. One for an image that has not arrived is kept until it does."""
     ratings = (await json_body(request, NewRatings)).ratings
+    if holder(request):
+        for each in ratings:
+            check_user(request, each.user)
     await worker.publish(accept_ratings(ratings, worker.library.settings.scale), wait)
     return Accepted(len(ratings))
 
 
-@get("/ratings", operation_class=described(), sync_to_thread=True)
+@get("/ratings", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000) -> listings.RatingPage:
     """A user's ratings, pending ones too, in the order of their images' ids."""
     return listings.ratings(worker.replica, user, cursor, n)
 
 
-@delete("/ratings", operation_class=described())
+@delete("/ratings", opt=FOR_TOKENS, operation_class=described())
 async def delete_rating(worker: Worker, user: Name, image: Name, wait: Wait = False) -> None:
     """Deletes a rating, and takes back what it taught."""
     await worker.publish([RatingDeleted(user=user, image=image, time=clock.stamp(), outright=True)], wait)
 
 
-@get("/users", operation_class=described(), sync_to_thread=True)
-def get_user(worker: Worker, id: Name) -> listings.UserSummary:
+@get("/users", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+def get_user(request: Call, worker: Worker, id: Name) -> listings.UserSummary:
     """How many ratings a user has given, and their mix of topics."""
+    check_user(request, id)
     return listings.user_summary(worker.replica, id)
 
 

@@ -13,6 +13,7 @@ from stream_app.queries.results import Result, results
 from stream_app.queries.similar import Similar, similar
 from stream_app.records import Record
 from workers.query.audience import Exclude, Filtered, Folder, Liked, Tag, Weight
+from workers.query.guard import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, holder
 from workers.query.openapi import FILE, described
 from workers.query.requests import (
     LONGEST_PAGE,
@@ -77,6 +78,7 @@ class Final(Record, frozen=True):
 
 @post(
     "/sessions",
+    opt=SEARCH_FOR_TOKENS,
     status_code=200,
     operation_class=described(
         NewSession,
@@ -99,26 +101,27 @@ async def open_session(request: Call, worker: Worker) -> Preliminary:
         files, fields = await form_body(request)
         try:
             options = msgspec.json.decode(fields.pop("options", "{}"), type=dict)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise InvalidInputError(f"options: {error}; send a JSON object") from error
         asked = converted(options | fields, NewSession, "form")
+        check_user(request, asked.user)
     else:
         asked = await json_body(request, NewSession)
-    return await sync_to_thread(_preliminary, worker, asked, files)
+    return await sync_to_thread(_preliminary, worker, asked, files, holder(request) or asked.user)
 
 
-@post("/selections", status_code=200, operation_class=described(NewSelection))
+@post("/selections", opt=FOR_TOKENS, status_code=200, operation_class=described(NewSelection))
 async def select(request: Call, worker: Worker, wait: Wait = False) -> Final:
     """The final query. The picks also teach the label codes. Post again to refine."""
     asked = await json_body(request, NewSelection)
     selected, rejected = list(map(str, asked.selected)), list(map(str, asked.rejected))
-    session, event = await sync_to_thread(worker.searcher.select, asked.session, selected, rejected)
+    session, event = await sync_to_thread(worker.searcher.select, asked.session, selected, rejected, holder(request))
     final = await sync_to_thread(worker.searcher.final, session, asked.n)
     await worker.publish([event], wait)
     return Final(results(worker.replica.catalog, final))
 
 
-@get("/similar", operation_class=described(), sync_to_thread=True)
+@get("/similar", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_similar(
     worker: Worker,
     image: Name,
@@ -136,7 +139,7 @@ def list_similar(
     return _similar(worker, converted({**who, **where, "image": image, "n": n, "cursor": cursor}, SimilarRequest))
 
 
-@post("/similar", status_code=200, operation_class=described(SimilarRequest))
+@post("/similar", opt=FOR_TOKENS, status_code=200, operation_class=described(SimilarRequest))
 async def find_similar(request: Call, worker: Worker) -> Similar:
     """The same, for lists that are too long for a URL."""
     return await sync_to_thread(_similar, worker, await json_body(request, SimilarRequest))
@@ -147,16 +150,19 @@ def _similar(worker: QueryWorker, asked: SimilarRequest) -> Similar:
     return similar(worker.scorer, str(asked.image), asked.n, viewer, asked.filter(), asked.cursor)
 
 
-def _preliminary(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Preliminary:
+def _preliminary(
+    worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]], owner: Id | None
+) -> Preliminary:
     queries = len(files) + sum(each is not None for each in (asked.image, asked.text, asked.vector))
     if queries > 1 or not (queries or asked.candidates is not None):
         raise InvalidInputError("body: a session has one query; give one of image, text, vector or a file")
     query, viewer = _query(worker, asked, files), asked.viewer(worker.library, asked.taste)
+    owner = None if owner is None else str(owner)
     if asked.candidates is None:
-        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, asked.filter())
+        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, asked.filter(), owner)
     else:
         candidates = [Candidate(str(each.image), each.relevance) for each in asked.candidates]
-        session = worker.searcher.rerank(query, candidates, asked.n or len(candidates), viewer, asked.filter())
+        session = worker.searcher.rerank(query, candidates, asked.n or len(candidates), viewer, asked.filter(), owner)
     return Preliminary(session.id, results(worker.replica.catalog, session.page.shown))
 
 

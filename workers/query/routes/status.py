@@ -6,8 +6,9 @@ from msgspec.structs import asdict
 
 from stream_app.progress import Progress, progress
 from stream_app.records import Record
+from workers.query.guard import FOR_TOKENS, holder
 from workers.query.openapi import described
-from workers.query.requests import PageSize
+from workers.query.requests import Call, PageSize
 from workers.query.worker import Worker
 
 
@@ -17,6 +18,8 @@ class Status(Progress, frozen=True, kw_only=True):
     encoder: str
     width: int | None
     owner: str | None
+    user: str | None
+    failing: list[str]
     reads_text: bool
     scale: str
     time: datetime
@@ -35,17 +38,19 @@ class SkippedFiles(Record, frozen=True):
     files: list[Skipped]
 
 
-@get("/status", operation_class=described(), sync_to_thread=True)
-def get_status(worker: Worker) -> Status:
+@get("/status", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+def get_status(request: Call, worker: Worker) -> Status:
     """Counts, and three gauges that are 0 at rest: `lag` until every accepted event is learned and visible
     here, `fitting` until the M step has covered it too, and `indexing` until the folders are fully read.
     """
-    indexer, settings = worker.indexer, worker.library.settings
+    indexer, settings, user = worker.indexer, worker.library.settings, holder(request)
     return Status(
         indexing=indexer.remaining if indexer else 0,
         skipped=len(indexer.skipped) if indexer else 0,
         encoder=settings.encoder,
-        owner=next((rules.user for rules in indexer.folders.values()), None) if indexer else None,
+        owner=next((rules.user for rules in indexer.folders.values()), None) if indexer and user is None else None,
+        user=user,
+        failing=list(worker.crew.failures()),
         width=worker.width(),
         reads_text=bool(worker.encoder and worker.encoder.reads_text),
         scale=str(settings.scale),
@@ -54,7 +59,7 @@ def get_status(worker: Worker) -> Status:
     )
 
 
-@get("/time", operation_class=described(), sync_to_thread=False)
+@get("/time", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=False)
 def get_time() -> Time:
     """The service's clock, for a client to stamp its events by."""
     return Time(datetime.now(UTC))

@@ -12,17 +12,26 @@ from stream_app.queries.scores import Explanation, Score
 from stream_app.queries.topics import Topic, topics
 from stream_app.records import Record
 from workers.query.audience import Exclude, Filtered, Folder, ForSomeone, Liked, Tag
+from workers.query.guard import FOR_TOKENS
 from workers.query.openapi import described
-from workers.query.requests import PAGE, Call, Count, Cursor, Name, PageSize, converted, json_body
+from workers.query.requests import (
+    PAGE,
+    Batch,
+    Call,
+    Count,
+    Cursor,
+    Name,
+    PageSize,
+    converted,
+    json_body,
+)
 from workers.query.worker import QueryWorker, Worker
-
-MOST_SCORES = 100_000
 
 Few = Annotated[int, QueryParameter(ge=1, le=100, description="How many images to give")]
 
 
 class ScoreRequest(ForSomeone, frozen=True, kw_only=True):
-    images: Annotated[list[Id], Meta(max_length=MOST_SCORES)]
+    images: Batch[Id]
 
 
 class RecommendationRequest(Filtered, frozen=True, kw_only=True):
@@ -47,14 +56,14 @@ class Topics(Record, frozen=True):
     topics: list[Topic]
 
 
-@post("/scores", status_code=200, operation_class=described(ScoreRequest))
+@post("/scores", opt=FOR_TOKENS, status_code=200, operation_class=described(ScoreRequest))
 async def score_images(request: Call, worker: Worker) -> Scores:
     """The ratings that a user would give, in the order asked. An unknown user gets the shared taste."""
     asked = await json_body(request, ScoreRequest)
     return Scores(await sync_to_thread(worker.scorer.scores, asked.person(), list(map(str, asked.images))))
 
 
-@get("/recommendations", operation_class=described(), sync_to_thread=True)
+@get("/recommendations", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_recommendations(
     worker: Worker,
     user: Name | None = None,
@@ -72,26 +81,26 @@ def list_recommendations(
     return _recommend(worker, converted({**who, **where, **page}, RecommendationRequest))
 
 
-@post("/recommendations", status_code=200, operation_class=described(RecommendationRequest))
+@post("/recommendations", opt=FOR_TOKENS, status_code=200, operation_class=described(RecommendationRequest))
 async def recommend(request: Call, worker: Worker) -> Recommendations:
     """The same, for lists that are too long for a URL."""
     return await sync_to_thread(_recommend, worker, await json_body(request, RecommendationRequest))
 
 
-@get("/explanation", operation_class=described(), sync_to_thread=True)
+@get("/explanation", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def explain(worker: Worker, user: Name, image: Name) -> Explanation:
     """A score split into its three layers, with the user's own ratings that moved it most."""
     return worker.scorer.explanation(user, image)
 
 
-@get("/questions", operation_class=described(), sync_to_thread=True)
+@get("/questions", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def ask(worker: Worker, user: Name, n: Few = 10) -> Questions:
     """The images whose ratings would teach most about a user, the most telling first."""
     asked = results(worker.replica.catalog, worker.scorer.questions(user, n))
     return Questions(asked, *worker.scorer.acquaintance(user))
 
 
-@get("/topics", operation_class=described(), sync_to_thread=True)
+@get("/topics", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_topics(worker: Worker, n: Few = 10) -> Topics:
     """Each topic's share of users, and the images that it rates most above and below the shared taste."""
     return Topics(topics(worker.replica, n))

@@ -10,7 +10,12 @@ const KEPT_SAMPLES = 300;
 export const library = Object.assign(new EventTarget(), { status: null, samples: [], skew: 0 });
 
 export function user() {
-  return localStorage.getItem("user");
+  return library.status?.user ?? localStorage.getItem("user");
+}
+
+/** Whether the page holds a token for one user, who cannot change the library. */
+export function isGuest() {
+  return library.status.user !== null;
 }
 
 export async function refresh() {
@@ -21,6 +26,8 @@ export async function refresh() {
     return;
   }
   notice("connection", null);
+  const { failing } = library.status;
+  notice("failing", failing.length > 0 && `Failing: ${failing.join(", ")}. The service's log has the cause.`, "bad");
   library.skew = Date.parse(library.status.time) - Date.now();
   library.samples = [...library.samples.slice(1 - KEPT_SAMPLES), { ...library.status, at: performance.now() }];
   library.dispatchEvent(new Event("status"));

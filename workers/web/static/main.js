@@ -2,7 +2,7 @@
 
 import { connection } from "./api.js";
 import { blank, count, h, icon, put } from "./dom.js";
-import { library, onStatus, refresh, user, watch } from "./library.js";
+import { isGuest, library, onStatus, refresh, user, watch } from "./library.js";
 import { notice } from "./notices.js";
 import { place, router } from "./router.js";
 import { dropped, filePicker, upload } from "./uploads.js";
@@ -12,7 +12,7 @@ import { live } from "./views/live.js";
 import { rating } from "./views/rate.js";
 import { search, searchByFile } from "./views/search.js";
 import { taste } from "./views/taste.js";
-import { chooseName, emptyLibrary, signIn } from "./views/welcome.js";
+import { chooseName, emptyLibrary, signIn, signOut } from "./views/welcome.js";
 
 const VIEWS = {
   rate: { title: "Rate", icon: "star", show: rating },
@@ -39,10 +39,10 @@ function drawRail() {
     rail,
     h("div.brand", {}, h("img", { src: "static/icon.svg", alt: "" }), "Eyeful"),
     h("nav", { "aria-label": "Views" }, links),
-    library.status.encoder !== "none" && filePicker("quiet.add", "plus", "Add photos", upload),
+    library.status.encoder !== "none" && !isGuest() && filePicker("quiet.add", "plus", "Add photos", upload),
     h(
       "a.person",
-      { href: "#/name", "aria-label": `${user()}: change the name` },
+      { href: "#/name", "aria-label": `${user()}: ${isGuest() ? "sign out" : "change the name"}` },
       h("span.avatar", {}, [...user()][0].toUpperCase()),
       h("span.label", {}, user()),
     ),
@@ -51,7 +51,7 @@ function drawRail() {
 
 function chosenView() {
   if (locked) return signIn;
-  if (!user() || place().name === "name") return chooseName;
+  if (!user() || place().name === "name") return isGuest() ? signOut : chooseName;
   return library.status.images || current() === "live" ? VIEWS[current()].show : emptyLibrary;
 }
 
@@ -60,7 +60,7 @@ async function render() {
   visit.abort();
   visit = new AbortController();
   const [show, { signal }] = [chosenView(), visit];
-  rail.hidden = show === signIn || show === chooseName;
+  rail.hidden = [signIn, signOut, chooseName].includes(show);
   if (!rail.hidden) drawRail();
   document.title = rail.hidden ? "Eyeful" : `${VIEWS[current()].title} · Eyeful`;
   put(main).focus({ preventScroll: true });
@@ -86,12 +86,13 @@ function showIndexing() {
 function receive(files) {
   if (!files.length || rail.hidden) return;
   if (chosenView() === search) searchByFile(files[0]);
-  else upload(files);
+  else if (!isGuest()) upload(files);
 }
 
 addEventListener("dragover", (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
+  if (rail.hidden || (isGuest() && chosenView() !== search)) return;
   document.body.dataset.drop = chosenView() === search ? "Drop to search by this picture" : "Drop to add these photos";
 });
 addEventListener("dragleave", (event) => event.relatedTarget || delete document.body.dataset.drop);
@@ -103,7 +104,15 @@ addEventListener("drop", async (event) => {
 });
 addEventListener("paste", (event) => receive([...event.clipboardData.files]));
 
-router.addEventListener("moved", render);
+/** An invitation's token comes after the #, which no server or proxy sees. It must not stay in the address. */
+function acceptInvitation() {
+  if (place().name !== "invite") return false;
+  localStorage.setItem("key", place().query.get("token"));
+  history.replaceState(null, "", "#/rate");
+  return true;
+}
+
+router.addEventListener("moved", () => (acceptInvitation() ? location.reload() : render()));
 connection.addEventListener("locked", () => {
   if (locked) return;
   locked = true;
@@ -114,5 +123,6 @@ library.addEventListener("status", () => {
   showIndexing();
 });
 library.addEventListener("status", render, { once: true });
+acceptInvitation();
 await refresh();
 watch();

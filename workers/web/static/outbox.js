@@ -3,7 +3,7 @@
 
 import { write } from "./api.js";
 import { count } from "./dom.js";
-import { library, user } from "./library.js";
+import { isGuest, library, user } from "./library.js";
 import { notice, report } from "./notices.js";
 
 const PREFIX = "outbox:";
@@ -34,9 +34,11 @@ export function flush() {
   return sending;
 }
 
+/** A token cannot send what someone else has left on this device, so that stays until they come back. */
 function waiting() {
   return Object.keys(localStorage)
     .filter((key) => key.startsWith(PREFIX))
+    .filter((key) => !isGuest() || JSON.parse(localStorage.getItem(key))?.user === user())
     .sort();
 }
 

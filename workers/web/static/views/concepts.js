@@ -3,6 +3,7 @@
 import { get, write } from "../api.js";
 import { blank, count, h, heading, iconButton, put } from "../dom.js";
 import { Grid } from "../grid.js";
+import { isGuest } from "../library.js";
 import { report } from "../notices.js";
 import { picture, shortName } from "../picture.js";
 import { go, openOverlay } from "../router.js";
@@ -73,8 +74,9 @@ function card(code, chosen, changed) {
       { type: "button", "aria-label": `Open ${title()}`, onclick: () => showMembers(code) },
       pile.reverse(),
     ),
-    h("input", { type: "checkbox", "aria-label": `Choose ${title()}`, onchange }),
-    name,
+    isGuest()
+      ? code.name && h("strong", {}, code.name)
+      : [h("input", { type: "checkbox", "aria-label": `Choose ${title()}`, onchange }), name],
     h("p", {}, `${photos} · ${count(code.confidence, "pick")}`),
   );
 }

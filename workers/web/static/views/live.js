@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { chart } from "../chart.js";
 import { count, h, heading, put } from "../dom.js";
-import { library, onStatus } from "../library.js";
+import { isGuest, library, onStatus } from "../library.js";
 import { report } from "../notices.js";
 
 function totals({ images, ratings, users, codes, error }) {
@@ -41,7 +41,7 @@ export function live(main, signal) {
     events.draw(rates(library.samples));
     lag.draw(library.samples.map((sample) => ({ at: sample.at, value: sample.lag })));
     error.draw(library.samples.map((sample) => ({ at: sample.at, value: sample.error.rmse })));
-    if (listed === status.skipped) return;
+    if (listed === status.skipped || isGuest()) return;
     listed = status.skipped;
     get("skipped", {}, signal).then(
       ({ files }) => put(skipped, unreadable(files, status.skipped)),

@@ -1,7 +1,7 @@
 // Before there is anything to see: the key, a name, and the first photos.
 
 import { blank, h, heading, put } from "../dom.js";
-import { library, onStatus, refresh, user } from "../library.js";
+import { isGuest, library, onStatus, refresh, user } from "../library.js";
 import { go, place } from "../router.js";
 import { filePicker, upload } from "../uploads.js";
 
@@ -31,7 +31,7 @@ function ask(main, { title, text, label, button, submit, ...field }) {
 export function signIn(main) {
   ask(main, {
     title: "This library is private",
-    text: "Enter its key. It is kept in this browser.",
+    text: "Open your invitation, or enter a key. It is kept in this browser.",
     label: "Key",
     button: "Sign in",
     type: "password",
@@ -43,6 +43,19 @@ export function signIn(main) {
       return "That key is not right, or has expired.";
     },
   });
+}
+
+export function signOut(main) {
+  const onclick = () => {
+    localStorage.removeItem("key");
+    location.replace(location.pathname);
+  };
+  const text = "To come back, open your invitation again.";
+  const buttons = [
+    h("a.button.quiet", { href: "#/rate" }, "Stay"),
+    h("button.primary", { type: "button", onclick }, "Sign out"),
+  ];
+  put(main, heading(`You are ${user()}`), blank("heart", "Sign out?", text, h("div.buttons", {}, buttons)));
 }
 
 export function chooseName(main) {
@@ -63,6 +76,7 @@ export function chooseName(main) {
 
 function invitation({ indexing, encoder }) {
   if (indexing) return blank("photo", "Reading your photos", "The first ones will be here in a moment.");
+  if (isGuest()) return blank("photo", "No photos yet", "They will be here once the library's owner adds some.");
   if (encoder === "none") return blank("photo", "No images yet", "This library takes vectors, at POST /v1/images.");
   const text = "Or a whole folder. To leave a folder where it is, name it when you start Eyeful.";
   return blank("photo", "Drop photos here", text, filePicker("primary", "plus", "Choose photos", upload));

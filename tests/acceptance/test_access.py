@@ -1,0 +1,170 @@
+"""Every route, with each kind of credential."""
+
+import json
+import time
+import uuid
+
+import pytest
+
+from stream_app.client import Client, RefusedError
+from tests.photos import photo
+from tests.service import Service, eventually, run
+
+KEY = "the-operators-own-secret"
+ANNS = {"user": "ann"}
+
+# A valid call of each route that is about Ann, and of each that is about no one. The others are the operator's.
+PERSONAL = {
+    "POST /v1/ratings": {"json": {"ratings": [{"user": "ann", "image": "0.png", "rating": 5}]}},
+    "GET /v1/ratings": {"params": ANNS},
+    "DELETE /v1/ratings": {"params": ANNS | {"image": "1.png"}},
+    "GET /v1/users": {"params": {"id": "ann"}},
+    "POST /v1/events": {"json": {"type": "rating", "user": "ann", "image": "0.png", "rating": 5}},
+    "POST /v1/scores": {"json": ANNS | {"images": ["0.png"]}},
+    "GET /v1/recommendations": {"params": ANNS},
+    "POST /v1/recommendations": {"json": ANNS},
+    "GET /v1/explanation": {"params": ANNS | {"image": "0.png"}},
+    "GET /v1/questions": {"params": ANNS},
+    "GET /v1/similar": {"params": ANNS | {"image": "0.png"}},
+    "POST /v1/similar": {"json": ANNS | {"image": "0.png"}},
+    "POST /v1/sessions": {"json": ANNS | {"image": "0.png"}},
+}
+SHARED = {
+    "GET /v1/status": {},
+    "GET /v1/time": {},
+    "GET /v1/images": {},
+    "GET /v1/thumbnails": {"params": {"id": "0.png"}},
+    "GET /v1/topics": {},
+    "GET /v1/codes": {},
+}
+OPEN = {"GET /livez", "GET /readyz"}
+TESTED_APART = {"POST /v1/selections"}
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("access")
+    for seed in range(4):
+        (folder / f"{seed}.png").write_bytes(photo(seed))
+    with Service(folder, folder, "--encoder", "classic", "--log-format", "json", EYEFUL_API_KEY=KEY) as service:
+        service.http.headers["Authorization"] = f"Bearer {KEY}"
+        service.settle()
+        yield service
+
+
+def token(service, user, **options):
+    return service.post("tokens", user=user, **options)["token"]
+
+
+def call(service, route, credential, **request):
+    method, path = route.split()
+    built = service.http.build_request(method, service.url + path, **request)
+    built.headers.pop("Authorization", None)
+    built.headers.update({"Authorization": f"Bearer {credential}"} if credential else {})
+    return service.http.send(built)
+
+
+def test_every_route_with_no_key_a_wrong_key_an_expired_token_and_another_users_token(service):
+    paths = call(service, "GET /openapi.json", None).json()["paths"]
+    routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
+    assert routes > {*PERSONAL, *SHARED, *OPEN, *TESTED_APART}
+    anns, bobs, expired = token(service, "ann"), token(service, "bob"), token(service, "ann", seconds=1)
+    forged = ".".join([*anns.split(".")[:2], bobs.split(".")[2]])
+    time.sleep(1)
+    before = service.settle()
+
+    for route in routes - OPEN:
+        request = (PERSONAL | SHARED).get(route, {})
+        for credential in None, "wrong", KEY[:-1], forged, expired:
+            answer = call(service, route, credential, **request)
+            assert (answer.status_code, answer.headers["www-authenticate"]) == (401, "Bearer"), route
+        if route not in TESTED_APART:
+            assert call(service, route, bobs, **request).status_code == (200 if route in SHARED else 403), route
+    assert service.settle()["events"] == before["events"]
+
+    for route, request in PERSONAL.items():
+        assert call(service, route, anns, **request).is_success, route
+    assert all(call(service, route, None).is_success for route in OPEN)
+    assert not any(secret in service.output() for secret in (KEY[:-1], anns, bobs, "ann"))
+
+
+@pytest.mark.parametrize(
+    ("route", "request_"),
+    [
+        ("POST /v1/events", {"json": {"type": "image_deleted", "id": "0.png"}}),
+        ("POST /v1/events", {"json": {"type": "user_merged", "user": "bob", "into": "ann"}}),
+        ("POST /v1/events", {"json": {"type": "rating_deleted", "user": "ann", "image": "0.png"}}),
+        ("POST /v1/ratings", {"json": {"ratings": [{"user": u, "image": 0, "rating": 1} for u in ("bob", "ann")]}}),
+        ("POST /v1/sessions", {"files": {"file": photo(0)}, "data": ANNS}),
+        ("POST /v1/sessions", {"files": {"file": photo(0)}, "data": {"options": json.dumps(ANNS)}}),
+        *(("GET /v1/images", {"params": {name: "true"}}) for name in ("files", "vector", "hidden", "id")),
+    ],
+)
+def test_a_token_gains_nothing_by_another_way_in(service, route, request_):
+    assert call(service, route, token(service, "bob"), **request_).status_code == 403
+
+
+def test_a_token_goes_on_with_its_users_sessions_only(service):
+    anns, bobs = token(service, "ann"), token(service, "bob")
+    own = call(service, "POST /v1/sessions", anns, json={"image": "0.png"}).json()
+    for opened, statuses in (
+        (own, [200, 404]),
+        (service.post("sessions", image="0.png", user="ann"), [200, 404]),
+        (service.post("sessions", image="0.png"), [404, 404]),
+    ):
+        picks = {"session": opened["session"], "selected": ["1.png"]}
+        assert [call(service, "POST /v1/selections", each, json=picks).status_code for each in (anns, bobs)] == statuses
+
+
+def test_erasing_or_merging_a_user_ends_their_tokens(service):
+    with Client(service.url, KEY) as operator:
+        erased, merged = (operator.token(user).token for user in ("leaver", "visitor"))
+        operator.erase_user("leaver", wait=True)
+        operator.merge_users("visitor", into="member", wait=True)
+        for ended in erased, merged:
+            with Client(service.url, ended) as guest, pytest.raises(RefusedError, match="erased or merged"):
+                guest.status()
+        assert call(service, "GET /v1/status", operator.token("leaver").token).json()["user"] == "leaver"
+
+
+def test_a_token_is_worth_nothing_to_another_library_with_the_same_key(service, tmp_path):
+    with Service(tmp_path, "--encoder", "none", EYEFUL_API_KEY=KEY) as other:
+        assert call(other, "GET /v1/status", token(service, "ann")).status_code == 401
+
+
+def test_another_site_may_call_with_a_token_but_not_with_the_key(service):
+    site = {"Origin": "https://site.example", "Sec-Fetch-Site": "cross-site", "Host": "my.example"}
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization,content-type"}
+    allowed = call(service, "OPTIONS /v1/scores", None, headers=site | asking).headers["access-control-allow-headers"]
+    assert "authorization" in allowed.lower()
+    for credential, status in (token(service, "ann"), 200), (KEY, 403), ("wrong", 401):
+        answer = call(service, "GET /v1/time", credential, headers=site)
+        assert (answer.status_code, answer.headers["access-control-allow-origin"]) == (status, "*")
+
+
+def test_a_token_that_asks_too_much_waits_and_others_do_not(service):
+    greedy, padding = token(service, uuid.uuid4().hex), 1000 * 1024 * b" "
+    too_large = call(service, "POST /v1/scores", token(service, "large"), content=iter([padding, padding]))
+    assert (too_large.status_code, too_large.json()["detail"]) == (413, "a token may send 1 MB here; send less")
+    statuses = [call(service, "POST /v1/scores", greedy, content=b'{"images": []}' + padding) for _ in range(6)]
+    assert [each.status_code for each in (statuses[0], statuses[-1])] == [200, 429]
+    assert 1 <= int(statuses[-1].headers["retry-after"]) <= 11
+    assert call(service, "GET /v1/time", token(service, "ann")).is_success
+    eventually(lambda: call(service, "GET /v1/time", greedy).is_success)
+
+
+def test_a_key_that_cannot_be_sent_is_refused_without_being_printed(service, tmp_path):
+    for command in ["status", "--url", service.url], ["serve", "--data", tmp_path, "--port", 0]:
+        message = run(*command, EYEFUL_API_KEY=KEY + "\r").stderr
+        assert "a line break" in message
+        assert KEY not in message
+
+
+def test_an_invitation_needs_a_running_service_that_has_a_key(service, tmp_path):
+    assert "start `eyeful serve`" in run("invite", "ann", "--data", tmp_path / "data").stderr
+    with Service(tmp_path, "--encoder", "none"):
+        assert "has no key" in run("invite", "ann", "--data", tmp_path / "data").stderr
+    made = run("invite", "ann", "--url", service.url, "--address", "https://photos.example/", EYEFUL_API_KEY=KEY)
+    address, _, invited = made.stdout.strip().partition("?token=")
+    assert address == "https://photos.example/#/invite"
+    assert call(service, "GET /v1/status", invited).json().items() >= {"user": "ann", "owner": None}.items()

@@ -1,0 +1,32 @@
+"""How much a user's tokens may ask of one query worker."""
+
+import math
+import time
+
+from litestar.exceptions import TooManyRequestsException
+
+POINTS_PER_SECOND = 100
+BURST = 2000
+BYTES_PER_POINT = 1024
+
+
+class Allowance:
+    """For each user it keeps only the time at which all that they have spent is paid off. One thread uses it."""
+
+    def __init__(self) -> None:
+        self._paid_off: dict[str, float] = {}
+        self._swept = time.monotonic()
+
+    def admit(self, user: str) -> None:
+        now = time.monotonic()
+        if now - self._swept > 60:
+            self._paid_off, self._swept = {each: due for each, due in self._paid_off.items() if due > now}, now
+        if (wait := self._paid_off.get(user, now) - now - BURST / POINTS_PER_SECOND) > 0:
+            raise TooManyRequestsException(
+                f"this token has used up its {POINTS_PER_SECOND} points a second; wait, and send this again",
+                headers={"Retry-After": str(math.ceil(wait))},
+            )
+
+    def spend(self, user: str, points: float) -> None:
+        now = time.monotonic()
+        self._paid_off[user] = max(now, self._paid_off.get(user, now)) + points / POINTS_PER_SECOND

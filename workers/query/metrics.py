@@ -1,0 +1,55 @@
+"""What Prometheus scrapes: this process's requests and health, and the library's progress."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from stream_app.errors import UnavailableError
+from stream_app.progress import progress
+from stream_app.replica import Replica
+from workers.crew import Crew
+
+SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+GAUGES = {
+    "lag": "Accepted events that are not yet learned",
+    "fitting": "Work that the M step has yet to cover",
+    "images": "Images in the library",
+    "users": "Users who have ratings",
+    "ratings": "Ratings that are learned",
+    "pending": "Ratings whose image has not arrived",
+    "codes": "Label codes",
+    "dead_letters": "Events that could not be accepted",
+}
+
+
+class Metrics(Collector):
+    def __init__(self, replica: Replica, crew: Crew) -> None:
+        self._replica, self._crew, self.registry = replica, crew, CollectorRegistry()
+        self._requests = Counter("eyeful_requests", "Requests answered", ["route", "status"], registry=self.registry)
+        self._latency = Histogram(
+            "eyeful_request_seconds", "Time to answer", ["route"], buckets=SECONDS, registry=self.registry
+        )
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def answered(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._latency.labels(route).observe(seconds)
+
+    def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("eyeful_failing", "This process's loops that are failing", len(self._crew.failures()))
+        try:
+            now, sessions = progress(self._replica), self._replica.library.store.kept()
+        except UnavailableError:
+            now, sessions = None, 0
+        yield GaugeMetricFamily("eyeful_backends_up", "Whether the log and the store answer", now is not None)
+        if now:
+            for name, meaning in GAUGES.items():
+                yield GaugeMetricFamily(f"eyeful_{name}", meaning, getattr(now, name))
+            yield GaugeMetricFamily("eyeful_sessions", "Open sessions", sessions)
+            yield CounterMetricFamily("eyeful_events", "Events learned", now.events)
+            yield CounterMetricFamily("eyeful_drifts", "Rises of the prediction error", now.error.drifts)
+            if now.error.rmse is not None:
+                yield GaugeMetricFamily("eyeful_prediction_error", "RMSE before ratings are learned", now.error.rmse)

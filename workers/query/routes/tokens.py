@@ -1,0 +1,33 @@
+from typing import Annotated
+
+from litestar import post
+from litestar.concurrency import sync_to_thread
+from msgspec import Meta
+
+from stream_app.errors import InvalidInputError
+from stream_app.intake import Id, Input
+from workers.query.openapi import described
+from workers.query.requests import Call, json_body
+from workers.query.tokens import Token, Tokens
+
+LONGEST_LIFE = 90 * 86400
+
+
+class NewToken(Input, frozen=True):
+    user: Id
+    seconds: Annotated[int, Meta(ge=1)] = 3600
+
+
+@post("/tokens", status_code=200, operation_class=described(NewToken))
+async def issue_token(request: Call) -> Token:
+    """A key that reads and writes one user's ratings, scores and sessions, for up to 90 days."""
+    tokens: Tokens | None = request.app.state.tokens
+    asked = await json_body(request, NewToken)
+    if not tokens:
+        raise InvalidInputError("this service has no key, so it has no tokens; start it with EYEFUL_API_KEY set")
+    if asked.seconds > LONGEST_LIFE:
+        raise InvalidInputError(f"seconds: a token lasts {LONGEST_LIFE // 86400} days at most; ask for less")
+    return await sync_to_thread(tokens.issue, str(asked.user), asked.seconds)
+
+
+ROUTES = [issue_token]

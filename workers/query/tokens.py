@@ -1,0 +1,48 @@
+"""Short-lived tokens that stand for one user. They are signed, so any query worker can check one and none is stored."""
+
+import hmac
+import time
+from datetime import UTC, datetime
+
+import jwt
+
+from stream_app.errors import InvalidInputError, RefusedError
+from stream_app.library import Library
+from stream_app.records import Record
+from stream_app.storage.layout import USERS, User
+
+ALGORITHM = "HS256"
+
+
+class Token(Record, frozen=True):
+    token: str
+    expires: datetime
+
+
+class Tokens:
+    """A new API key ends every token. Erasing or merging a user ends theirs."""
+
+    def __init__(self, library: Library, api_key: str) -> None:
+        # With the library's secret mixed in, a token is no help in guessing the API key.
+        self._library, self._key = library, hmac.digest(library.settings.secret, api_key.encode(), "sha256")
+
+    def issue(self, user: str, seconds: int) -> Token:
+        if (known := self._known(user)).into:
+            raise InvalidInputError("user: it has merged into an account; ask for that account's token")
+        expires = int(time.time()) + seconds
+        claims = {"sub": user, "exp": expires, "erased": known.erased}
+        return Token(jwt.encode(claims, self._key, ALGORITHM), datetime.fromtimestamp(expires, UTC))
+
+    def user_of(self, token: str) -> str:
+        try:
+            claims = jwt.decode(token, self._key, [ALGORITHM])
+        except jwt.ExpiredSignatureError:
+            raise RefusedError("the token has expired; ask for a new one") from None
+        except jwt.InvalidTokenError:
+            raise RefusedError("the key or token is missing or wrong; send `Authorization: Bearer KEY`") from None
+        if (known := self._known(claims["sub"])).into or known.erased != claims["erased"]:
+            raise RefusedError("the token's user has been erased or merged; ask for a new one")
+        return str(claims["sub"])
+
+    def _known(self, user: str) -> User:
+        return USERS.get(self._library.store, self._library.user_hash(user)) or User(key=-1, id=None)

@@ -1,0 +1,37 @@
+"""Gives each request an id, and records its route, status and time. Never its query or body, which name users."""
+
+import logging
+import re
+import secrets
+import time
+
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
+
+from workers.console import request_id
+from workers.query.metrics import Metrics
+
+HEADER = b"x-request-id"
+
+logger = logging.getLogger("eyeful.requests")
+
+
+def traced(app: ASGIApp, metrics: Metrics) -> ASGIApp:
+    async def trace(scope: Scope, receive: Receive, send: Send) -> None:
+        given = dict(scope.get("headers", ())).get(HEADER, b"")
+        id_ = given.decode() if re.fullmatch(rb"[\w.=-]{1,128}", given) else secrets.token_hex(8)
+        start = time.perf_counter()
+
+        async def answer(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], (HEADER, id_.encode())]
+                route = f"{scope.get('method')} {scope['path_template']}" if "route_handler" in scope else "other"
+                status, seconds = message["status"], time.perf_counter() - start
+                metrics.answered(route, status, seconds)
+                fields = {"route": route, "status": status, "seconds": round(seconds, 6)}
+                logger.info("answered", extra={"fields": fields})
+            await send(message)
+
+        request_id.set(id_ if "headers" in scope else None)
+        await app(scope, receive, answer)
+
+    return trace
