@@ -16,7 +16,7 @@ from stream_app.arrays import Floats
 USERS, SAMPLES = 2000, 400
 
 
-def _rate_at(caller: Caller, batches: list[bytes], size: int, rate: float | None, stop: Event) -> None:
+def rate_at(caller: Caller, batches: list[bytes], size: int, rate: float | None, stop: Event) -> None:
     """With no rate, flat out: there is always a backlog."""
     caller, start = Caller(caller.service), time.perf_counter()
     for number, body in enumerate(itertools.cycle(batches)):
@@ -47,6 +47,7 @@ def meanwhile(*work: object) -> Iterator[None]:
     finally:
         stop.set()
         process.join()
+    assert process.exitcode == 0, "the load failed"
 
 
 def summary(times: Floats) -> str:
@@ -80,10 +81,10 @@ def main() -> None:
         print(f"query, idle:                    {summary(idle)}")
         print(f"rating to score, idle:          {summary(milliseconds(reflect, range(SAMPLES)))}")
         rows = ratings(vectors, 1_000_000, USERS, seed=1)
-        with meanwhile(_rate_at, caller, bodies(rows[:600_000], 100), 100, options.top_rate / 2):
+        with meanwhile(rate_at, caller, bodies(rows[:600_000], 100), 100, options.top_rate / 2):
             print(f"rating to score, at half load:  {summary(milliseconds(reflect, range(SAMPLES // 2)))}")
         loads = {
-            "learning": (_rate_at, caller, bodies(rows[600_000:]), 1000, None),
+            "learning": (rate_at, caller, bodies(rows[600_000:]), 1000, None),
             "adding images": (_add_images, caller),
         }
         for name, work in loads.items():

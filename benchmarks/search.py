@@ -1,7 +1,6 @@
 """Queries over HTTP beside an exact Faiss scan and Faiss HNSW; then a restart, and the memory that a worker holds."""
 
 import argparse
-import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -59,11 +58,6 @@ def hnsw(features: Floats, queries: list[int]) -> str:
     size = len(features) * (4 * features.shape[1] + 4 * 64) / 1e6
     found = recall(pages, features[queries] @ features.T)
     return f"HNSW of {len(features):,}: {took:.2f} ms, recall {found:.3f}, built in {built:.0f} s, {size:,.0f} MB"
-
-
-def anonymous_megabytes(caller: Caller) -> float:
-    status = Path(f"/proc/{caller.service.process.pid}/status").read_text()
-    return int(re.findall(r"RssAnon:\s+(\d+)", status)[0]) / 1024
 
 
 def main() -> None:
@@ -126,7 +120,7 @@ def main() -> None:
         caller.post("sessions", image=0)
         took = time.perf_counter() - start
         milliseconds(lambda key: caller.post("sessions", image=key), queries)
-        print(f"answering {took:.1f} s after a restart, in {anonymous_megabytes(caller):.0f} MB with the image encoder")
+        print(f"answering {took:.1f} s after a restart, in {caller.megabytes():.0f} MB with the image encoder")
     if options.hnsw:
         print(hnsw(vectors[: options.hnsw], list(range(QUERIES))))
 

@@ -2,6 +2,7 @@
 
 import base64
 import http.client
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -61,6 +62,11 @@ class Caller:
         while (now := sum(map(int, ticks.read_text().split()[13:15]))) - before > 15:
             before = now
             time.sleep(2)
+
+    def megabytes(self) -> float:
+        """The query worker's memory, without the pages of files."""
+        status = Path(f"/proc/{self.service.process.pid}/status").read_text()
+        return int(re.findall(r"RssAnon:\s+(\d+)", status)[0]) / 1024
 
     def restarted(self) -> "Caller":
         assert self._start

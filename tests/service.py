@@ -67,7 +67,8 @@ class Process:
 
 class Service(Process):
     def __init__(self, folder, *arguments, command="serve", **variables):
-        super().__init__(folder, command, "--data", folder / "data", "--port", 0, *arguments, **variables)
+        self.data = folder / "data"
+        super().__init__(folder, command, "--data", self.data, "--port", 0, *arguments, **variables)
         try:
             self.url = self.prints(r"http://[\d.]+:\d+")[0]
         except BaseException:

@@ -26,7 +26,7 @@ class Verdict(Record, frozen=True):
         figures = f"RMSE of personal scores on {self.images:,} unseen images: {errors}"
         if self.is_better:
             return f"{figures}. The fine-tuned encoder is better."
-        why = f"; a difference under {self.margin:.3f} may be chance" * (abs(self.after - self.before) <= self.margin)
+        why = f"; a difference under {self.margin:.3f} may be chance" * (abs(self.after - self.before) < self.margin)
         return f"{figures}. The fine-tuned encoder is no better{why}. Keep the one that you have."
 
 

@@ -250,7 +250,7 @@ def test_an_invitation_signs_one_person_in_to_every_view(blank_page, tmp_path):
         for view in "For you", "Search", "Taste", "Live", "Concepts":
             visit(page, view)
         expect(page.locator(".concept")).to_have_count(1)
-        expect(page.locator(".concept input, .add")).to_have_count(0)
+        expect(page.locator(".concept input:read-write, [type=checkbox], .add")).to_have_count(0)
         page.get_by_role("link", name="sign out").click()
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_label("Key")).to_be_visible()

@@ -26,11 +26,17 @@ ANY_SITE = CORSConfig(expose_headers=["Retry-After", "X-Request-Id"])
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
     parts = status, images, ratings, taste, search, codes, events, archive, tokens
-    api = Router("/v1", route_handlers=[route for each in parts for route in each.ROUTES])
+    routers = [Router("/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]]) for each in parts]
     signer = Tokens(worker.library, api_key) if api_key else None
     return _app(
         worker,
-        [api, *health.ROUTES, web.page, reference.page, openapi.document],
+        [
+            *routers,
+            Router("/", route_handlers=health.ROUTES, tags=["health"]),
+            web.page,
+            reference.page,
+            openapi.document,
+        ],
         middleware=[DefineMiddleware(Guard, api_key=api_key, tokens=signer, allowance=Allowance())],
         state=State({"tokens": signer}),
         cors_config=ANY_SITE if api_key else None,

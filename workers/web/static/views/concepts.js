@@ -50,7 +50,8 @@ async function showMembers(code) {
 
 function card(code, chosen, changed) {
   const title = () => code.name ?? `the concept of ${shortName(code.images[0].image)}`;
-  const name = h("input.name", { value: code.name, placeholder: "Name it", maxlength: 200 });
+  const name = h("input.name", { value: code.name, maxlength: 200, readonly: isGuest() });
+  name.placeholder = isGuest() ? "Unnamed" : "Name it";
   name.ariaLabel = `Name of ${title()}`;
   name.addEventListener("change", async () => {
     try {
@@ -74,9 +75,8 @@ function card(code, chosen, changed) {
       { type: "button", "aria-label": `Open ${title()}`, onclick: () => showMembers(code) },
       pile.reverse(),
     ),
-    isGuest()
-      ? code.name && h("strong", {}, code.name)
-      : [h("input", { type: "checkbox", "aria-label": `Choose ${title()}`, onchange }), name],
+    !isGuest() && h("input", { type: "checkbox", "aria-label": `Choose ${title()}`, onchange }),
+    name,
     h("p", {}, `${photos} · ${count(code.confidence, "pick")}`),
   );
 }

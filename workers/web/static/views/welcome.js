@@ -52,7 +52,7 @@ export function signOut(main) {
   };
   const text = "To come back, open your invitation again.";
   const buttons = [
-    h("a.button.quiet", { href: "#/rate" }, "Stay"),
+    h("button.quiet", { type: "button", onclick: () => go("rate") }, "Stay"),
     h("button.primary", { type: "button", onclick }, "Sign out"),
   ];
   put(main, heading(`You are ${user()}`), blank("heart", "Sign out?", text, h("div.buttons", {}, buttons)));
