@@ -90,9 +90,7 @@ class Replica:
     ) -> Keys:
         if not (indexes := self._indexes):
             return np.zeros(0, np.int64)
-        return indexes[-1 if kind == "taste" else 0].candidates(
-            direction, count, wanted or self.live, share, kind != "image"
-        )
+        return indexes[-1 if kind == "taste" else 0].candidates(direction, count, wanted or self.live, share, kind)
 
     def refresh(self) -> None:
         """For those who only read."""

@@ -1,5 +1,6 @@
 """Pretrained weights on the Hugging Face hub, and the cache of what is built from them."""
 
+import errno
 import logging
 import os
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from stream_app.images.graph import Affine
 from stream_app.images.tower import Tower, gpus
 
 GRAPH_VERSION = 1  # Raise it with any change to the graphs, or caches will go on serving the old ones.
-
+UNWRITABLE = errno.ENOSPC, errno.EFBIG, errno.EACCES, errno.EROFS
 
 logger = logging.getLogger(__name__)
 
@@ -52,20 +53,25 @@ class Checkpoint:
 
     def download(self, name: str) -> Path:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # The client reads it on import.
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import constants, hf_hub_download
 
         try:
-            return Path(hf_hub_download(self.repository, name, revision=self.revision))
+            # The models are public. A user's token would only reach mirrors, or be refused once it is stale.
+            return Path(hf_hub_download(self.repository, name, revision=self.revision, token=False))
         except Exception as error:  # The client lets through the errors of whichever transport it used.
+            if isinstance(error, OSError) and error.errno in UNWRITABLE:
+                raise SetupError(
+                    f"cannot save {self.repository} in {constants.HF_HUB_CACHE} ({error.strerror}); "
+                    "make room there and let this user write to it, or set HF_HOME"
+                ) from error
             cause = str(error.__cause__ or error).partition("\n")[0].rstrip(".")
             raise SetupError(
                 f"cannot download {self.repository} from the Hugging Face hub ({cause}); "
-                "start once with a network connection, or pass --encoder classic, which needs no download"
+                "start again with a network connection, or pass --encoder classic, which needs no download"
             ) from error
 
     def image_tower(self, cache: Path, build: Callable[[bool], bytes]) -> Tower:
         """In float32 on a GPU, and in int8 on a CPU."""
-
         for exact in [True, False] if gpus() else [False]:
             name = "image-exact.onnx" if exact else "image.onnx"
             tower = Tower(self.cached(cache, name, partial(build, exact)))

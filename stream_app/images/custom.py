@@ -8,6 +8,8 @@ from typing import Literal
 
 import msgspec
 import numpy as np
+import onnx
+from onnx.external_data_helper import ExternalDataInfo, _get_all_tensors, uses_external_data
 from PIL import Image
 
 from stream_app.arrays import Floats, unit
@@ -44,9 +46,8 @@ class Custom:
             raise SetupError(
                 f"{self._folder / MANIFEST} names the model {self._manifest.model!r}; put that file beside it"
             )
-        # A large model keeps its weights in files that are named after it.
-        self._files = sorted(each for each in self._folder.iterdir() if each.name.startswith(model.name))
         self._tower = Tower(model, self._manifest.output, remedy="export it again as ONNX")
+        self._files = [model, *_weight_files(model)]
         self.name, self.side = f"custom-{self._digest()}", self._manifest.side
         self.width = self._try_out(model)
         self.split, self.reads_text = self.width // 2 if self._manifest.base else 0, self._manifest.base == "siglip"
@@ -108,6 +109,15 @@ class Custom:
             with file.open("rb") as content:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
         return digest.hexdigest()[:12]
+
+
+def _weight_files(model: Path) -> list[Path]:
+    """A large model keeps its weights in other files."""
+    tensors = _get_all_tensors(onnx.load(model, "protobuf", load_external_data=False))
+    files = {model.parent / ExternalDataInfo(each).location for each in tensors if uses_external_data(each)}
+    if apart := [file for file in files if file.parent != model.parent]:
+        raise SetupError(f"{model} keeps weights in {apart[0]}; export it with its weights beside it")
+    return sorted(files)
 
 
 def _read(path: Path) -> Manifest:

@@ -10,7 +10,8 @@ from stream_app.arrays import Floats
 from stream_app.errors import SetupError
 
 MOST_THREADS = 8
-CPU, GPUS = "CPUExecutionProvider", ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
+# DirectML is left out, as it cannot be called from two threads.
+CPU, GPUS = "CPUExecutionProvider", ("CUDAExecutionProvider", "MIGraphXExecutionProvider")
 
 
 class Tower:

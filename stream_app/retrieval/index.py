@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import faiss
 import numpy as np
@@ -12,13 +12,23 @@ from numpy.typing import NDArray
 from stream_app.arrays import Floats, Keys, Mask, blocks, distinct, unit
 from stream_app.records import Record
 from stream_app.retrieval.rotation import Rotation
+from stream_app.retrieval.space import Kind
 
-SHORTLIST = 500
 # From this many images on, they are sorted into lists and only the likeliest lists are scanned.
 LISTED_FROM = 40_000
-# A query that lies among the images has its neighbours in few lists. A taste or a text points across them all.
-NARROW, BROAD = 1 / 20, 1 / 5
-FEWEST_SCANNED = {False: 20_000, True: 150_000}
+
+
+class Reach(NamedTuple):
+    """A search scans this `share` of the lists, and `fewest` images at least, for a `shortlist`."""
+
+    share: float
+    fewest: int
+    shortlist: int
+
+
+# A query that lies among the images has its neighbours in few lists. A taste or a text points across them all,
+# and a text's best matches differ by little.
+REACH = {"image": Reach(1 / 20, 10_000, 250), "taste": Reach(1 / 5, 150_000, 1000), "text": Reach(1 / 5, 150_000, 2000)}
 
 # The index only proposes, so it keeps its centre until the library's has moved this far,
 _STALE_CENTRE = 0.1
@@ -73,11 +83,11 @@ class Index:
             with self._turn:
                 self._scan.add(rotated)
 
-    def candidates(self, direction: Floats, count: int, wanted: Wanted, share: float, broad: bool) -> Keys:
+    def candidates(self, direction: Floats, count: int, wanted: Wanted, share: float, kind: Kind) -> Keys:
         """Enough `wanted` images that the best `count` are very likely among them. They are `share` of all."""
-        enough, effort = max(2 * SHORTLIST if broad else SHORTLIST // 2, 2 * count), 1 / share
+        enough, effort = max(REACH[kind].shortlist, 2 * count), 1 / share
         while True:
-            keys = distinct(self._best(direction, round(enough * effort), effort, broad))
+            keys = distinct(self._best(direction, round(enough * effort), effort, REACH[kind]))
             keys = keys[wanted(keys)]
             if 4 * len(keys) >= 3 * enough or enough * effort >= len(self._keys):
                 return keys
@@ -91,13 +101,13 @@ class Index:
     def restore(cls, images: Images, contents: Contents) -> Self:
         return cls(images, faiss.deserialize_index(contents.codes), contents.keys, contents.centre, contents.built_for)
 
-    def _best(self, direction: Floats, depth: int, effort: float, broad: bool) -> Keys:
+    def _best(self, direction: Floats, depth: int, effort: float, reach: Reach) -> Keys:
         if depth >= len(self._keys) or not direction.any():  # Where all are equal, Faiss finds none.
             return self._keys[-depth:]
         rotated = self._rotation(unit(direction)[None])
         with self._turn:
             if self._built_for >= LISTED_FROM:
-                scanned = effort * max(BROAD if broad else NARROW, FEWEST_SCANNED[broad] / len(self._keys))
+                scanned = effort * max(reach.share, reach.fewest / len(self._keys))
                 self._scan.nprobe = round(self._scan.nlist * min(1, scanned))
             _, entries = self._scan.search(rotated, depth)
         best: Keys = self._keys[entries[entries >= 0]]
@@ -107,7 +117,7 @@ class Index:
         return self._rotation(self._images.features(keys, self._centre))
 
     def _listed(self, size: int) -> Any:
-        lists, width = min(int(np.sqrt(size)), _MOST_LISTS), self._rotation.width
+        lists, width = min(int(2 * np.sqrt(size)), _MOST_LISTS), self._rotation.width
         sample = np.random.default_rng(0).choice(size, _TRAINING_PER_LIST * lists, replace=False)
         clusters = faiss.Kmeans(width, lists, niter=5, spherical=True, min_points_per_centroid=1)
         clusters.train(self._rotated(np.sort(sample)))

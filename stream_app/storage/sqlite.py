@@ -28,6 +28,7 @@ class Database:
             self._writer.execute("PRAGMA wal_autocheckpoint = 4000")
             self._writer.execute("PRAGMA journal_size_limit = 67108864")
             self._writer.execute("PRAGMA secure_delete = ON")
+            self._writer.execute("PRAGMA temp_store = MEMORY")  # A temporary file would not be wiped.
             self._writer.executescript(tables)
         except sqlite3.DatabaseError as error:
             raise SetupError(
@@ -84,3 +85,7 @@ class Database:
             yield
         except sqlite3.OperationalError as error:
             raise UnavailableError(f"{self._path.name}: {error}; check the data folder's disk") from error
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:  # Its other subclasses are faults in the statement.
+                raise
+            raise UnavailableError(f"{self._path.name}: {error}; restore the library from a backup") from error

@@ -12,7 +12,7 @@ from stream_app.errors import FencedError
 from stream_app.storage.sqlite import Database, schema
 from stream_app.storage.store import Checkpoint, Key, Writes
 
-ROWS_PER_STATEMENT = 512
+ROWS_PER_STATEMENT = 333  # Before 3.32, SQLite takes 999 variables.
 
 # CROSS JOIN fixes the order of the loops, so that each wanted row is one look-up.
 _READ = 'SELECT grp, key, value FROM (VALUES {rows}) CROSS JOIN "{table}" ON grp = column1 AND key = column2'

@@ -1,6 +1,7 @@
 """What an operator sees: health, metrics and logs, and a disk that fills."""
 
 import json
+import re
 import sys
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.backends import free_port
 from tests.photos import photo
 from tests.rig import clustered
-from tests.service import Service, eventually
+from tests.service import Service, eventually, run
 
 
 def metrics(service, url=None):
@@ -87,6 +88,17 @@ def test_a_query_worker_with_no_room_for_new_images_answers_without_them(on_redi
     assert full.settle()["images"] == 100
     assert full.get("similar", image=0, taste=0) == other.get("similar", image=0, taste=0)
     eventually(lambda: readiness(full) == 204)
+
+
+def test_a_damaged_store_is_named_with_the_remedy(tmp_path):
+    with Service(tmp_path, "--encoder", "none") as service:
+        service.add(clustered(10, 100))
+        service.process.terminate()
+        service.process.wait()
+    with (service.data / "store.db").open("r+b") as store:
+        store.seek(40_000)
+        store.write(100_000 * b"?")
+    assert re.search(r"^Error: store.db: .*; restore the library", run("status", "--data", service.data).stderr)
 
 
 def test_metrics_count_what_happened_and_say_when_a_backend_is_away(on_redis):

@@ -7,6 +7,7 @@ from stream_app import clock
 from stream_app.events import ImageDeleted, ImageLabelled
 from stream_app.queries.view import Filter, View
 from stream_app.replica import Replica
+from stream_app.retrieval.index import REACH
 from tests.rig import clustered
 
 
@@ -14,7 +15,8 @@ from tests.rig import clustered
 def rig(rig, monkeypatch):
     monkeypatch.setattr("stream_app.replica.SMALL", 100)
     monkeypatch.setattr("stream_app.retrieval.index.LISTED_FROM", 5000)
-    monkeypatch.setattr("stream_app.retrieval.index.FEWEST_SCANNED", {False: 500, True: 2500})
+    for kind, fewest in {"image": 500, "taste": 2500}.items():
+        monkeypatch.setitem(REACH, kind, REACH[kind]._replace(fewest=fewest))
     vectors = clustered(60, 100, width=64, spread=1)
     rig.add(vectors[:1000])
     rig.add(vectors[1000:], [str(key) for key in range(1000, 6000)])

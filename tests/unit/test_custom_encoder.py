@@ -2,6 +2,7 @@ import json
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
@@ -41,6 +42,18 @@ def test_a_kept_encoder_opens_by_name_when_its_folder_has_gone(tmp_path):
     encoder.keep(tmp_path / "kept")
     shutil.rmtree(tmp_path / "mine")
     assert open_encoder(encoder.name, tmp_path, tmp_path / "kept").name == encoder.name
+
+
+def test_weights_in_a_file_of_any_name_belong_to_the_encoder(tmp_path):
+    def with_weights_apart(folder, seed):
+        model = linear_encoder(folder, weights(seed)) / "model.onnx"
+        onnx.save(onnx.load(model), model, save_as_external_data=True, location="weights.bin")
+        return opened(folder)
+
+    first, second = with_weights_apart(tmp_path / "a", 0), with_weights_apart(tmp_path / "b", 1)
+    assert first.name != second.name
+    first.keep(tmp_path / "kept")
+    assert open_encoder(first.name, tmp_path, tmp_path / "kept").name == first.name
 
 
 def test_a_manifest_saved_by_notepad_is_the_same(tmp_path):

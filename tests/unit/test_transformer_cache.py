@@ -48,10 +48,11 @@ os.fsync = lambda _: os._exit(9)
 
 
 def test_a_download_that_was_cut_off_is_whole_after_the_next_start(tmp_path: Path) -> None:
-    content, cutting = bytes(range(256)) * 100_000, threading.Event()
+    content, cutting, credentials = bytes(range(256)) * 100_000, threading.Event(), []
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self) -> None:
+            credentials.append(self.headers["Authorization"])
             self.send_response(200)
             for name, value in ("Content-Length", len(content)), ("ETag", "tag"), ("X-Repo-Commit", 40 * "a"):
                 self.send_header(name, str(value))
@@ -70,12 +71,17 @@ print(Checkpoint("maker/model", {40 * "a"!r}).download("weights"))
 """
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
-        variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path)}
+        variables = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "HF_HOME": str(tmp_path),
+            "HF_TOKEN": "private",
+        }
         first = subprocess.Popen([sys.executable, "-c", script], env=variables)
         assert first.wait() != 0
         path = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True).strip()
         hub.shutdown()
     assert Path(path).read_bytes() == content
+    assert set(credentials) == {None}
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path: Path) -> None:

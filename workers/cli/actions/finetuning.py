@@ -98,7 +98,7 @@ def finetune(folder: Path, options: dict[str, Any]) -> None:
     verdict = judged(before, trainer.vectors(everything) if best else before, split, data.scale)
     export(folder, options["base"], backbone, network.top())
     shutil.rmtree(folder / "training")
-    sentence = f"{verdict}\nIt is in {folder}; `eyeful reindex --encoder {folder}` switches to it."
+    sentence = str(verdict) + f"\nTo switch to it, run `eyeful reindex --encoder {folder}`." * verdict.is_better
     tell(msgspec.structs.asdict(verdict) | {"better": verdict.is_better, "errors": trainer.errors}, sentence, options)
 
 
