@@ -156,8 +156,8 @@ def test_one_bad_vector_refuses_the_batch(service, vector, detail):
         ("GET", "images?cursor=x", None, 400, "cursor: "),
         ("DELETE", "images?id=1&id=2", None, 400, "2 times"),
         ("DELETE", "users", None, 400, "id"),
-        ("GET", "nothing", None, 404, "openapi.json"),
-        ("PUT", "ratings", None, 405, "openapi.json"),
+        ("GET", "nothing", None, 404, "see /docs"),
+        ("PUT", "ratings", None, 405, "see /docs"),
     ],
 )
 def test_a_bad_request_is_a_problem_that_names_the_cause(service, method, path, body, status, detail):

@@ -77,7 +77,7 @@ def test_a_shifted_picture_is_nearer_than_a_recoloured_or_turned_one() -> None:
 
 
 def test_a_text_is_refused_with_the_remedy() -> None:
-    with pytest.raises(InvalidInputError, match="--encoder siglip"):
+    with pytest.raises(InvalidInputError, match="reindex with siglip"):
         Classic().encode_text("a horse")
 
 

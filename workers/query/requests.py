@@ -52,7 +52,7 @@ async def json_body(request: Call, shape: type[Body]) -> Body:
         body = msgspec.json.decode((await json_bytes(request)).decode("utf-8-sig"), type=shape)
     except msgspec.ValidationError as error:
         fault, _, place = str(error).partition(" - at `$.")
-        raise InvalidInputError(f"{place.rstrip('`') or 'body'}: {fault}; see /openapi.json") from error
+        raise InvalidInputError(f"{place.rstrip('`') or 'body'}: {fault}; see /docs") from error
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidInputError(f"body: {error}; send JSON in UTF-8") from error
     check_user(request, getattr(body, "user", None))
@@ -66,7 +66,7 @@ def converted(fields: dict[str, Any], shape: type[Body], place: str = "query") -
             {name: value for name, value in fields.items() if value is not None}, shape, strict=False
         )
     except msgspec.ValidationError as error:
-        raise InvalidInputError(f"{place}: {error}; see /openapi.json") from error
+        raise InvalidInputError(f"{place}: {error}; see /docs") from error
 
 
 def is_multipart(request: Call) -> bool:

@@ -26,6 +26,7 @@ function ask(main, { title, text, label, button, submit, ...field }) {
     ),
   );
   input.focus();
+  input.select();
 }
 
 export function signIn(main) {
