@@ -53,7 +53,7 @@ def save(folder: Path, snapshot: Snapshot, catalog: Catalog) -> None:
 
 
 def load(folder: Path, catalog: Catalog, is_current: Callable[[Snapshot], bool]) -> Snapshot | None:
-    """Fills the catalog, unless the snapshot is missing, damaged or from another history."""
+    """Fills the catalog, unless the snapshot is missing, cut short or from another history."""
     try:
         with (folder / str(_LAYOUT)).open("rb") as file:
             size, checksum = int.from_bytes(file.read(8)), int.from_bytes(file.read(4))

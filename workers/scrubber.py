@@ -1,4 +1,4 @@
-"""Wipes from the SQLite files what erasures have left in their unused space."""
+"""Wipes from the SQLite files what erasures and expired sessions have left in their unused space."""
 
 import time
 
@@ -21,6 +21,7 @@ def scrub(log: SqliteLog, store: SqliteStore, shift: Shift) -> None:
 
 
 def _scrub_if_due(log: SqliteLog, store: SqliteStore) -> None:
+    store.forget_expired()
     tallies, mailbox = TALLIES.scan(store).values(), MAILBOX.get(store, ONLY) or Mailbox()
     if (erasures := mailbox.erasures + sum(tally.erasures for tally in tallies)) != store.scrubbed():
         for partition, checkpoint in store.checkpoints().items():

@@ -12,11 +12,9 @@ from stream_app.images.custom import MANIFEST, Manifest
 from stream_app.images.transformer import Top
 
 
-def export(
-    folder: Path, base: Literal["siglip", "dinov2"], backbone: Backbone, tuned: Top, exact: bool = False
-) -> None:
+def export(folder: Path, base: Literal["siglip", "dinov2"], backbone: Backbone, tuned: Top) -> None:
     """The frozen layers run once. Above them the original layers give search its vector, and the tuned ones taste's."""
-    transformer, tokens, original = backbone.lower_part(-len(tuned.blocks), exact)
+    transformer, tokens, original = backbone.lower_part(-len(tuned.blocks))
     both = transformer.graph.apply("Concat", *(transformer.finish(tokens, top) for top in (original, tuned)), axis=-1)
     manifest = Manifest(**asdict(backbone.preprocessing), layout="HWC", base=base)
     write_atomically(folder / manifest.model, transformer.graph.serialised(both))

@@ -25,7 +25,7 @@ class Encoder(Protocol):
     """The pixels that it needs on an image's shorter side; pass this to `decode`."""
 
     split: int
-    """If it is not 0, search takes so many of a vector's numbers, and taste takes the rest."""
+    """0, or half the width if search takes the first half of a vector and taste the second."""
 
     reads_text: bool
 

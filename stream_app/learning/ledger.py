@@ -135,7 +135,7 @@ class RatingLedger:
     def _erased(self, user: User, time: int, outright: bool) -> User:
         ratings, pending = self._ratings.rows(user.key), self._pending.rows(user.key)
         latest = max((rating.time for rating in (*ratings.values(), *pending.values())), default=0)
-        time = max(time, user.erased or 0, latest if outright else 0)
+        time = max(time, (user.erased or 0) + outright, latest if outright else 0)
         for (_, image), rating in ratings.items():
             self._put(user.key, image, rating if rating.time > time else None)
         for (_, id_), rating in pending.items():
@@ -166,6 +166,8 @@ def _is_usual(user: User, now: int) -> bool:
 
 
 def _admits(user: User, event: OfAnImage | UserErased | UserMerged | UserNamed) -> bool:
+    if isinstance(event, Moved) and user.erased is not None and not (user.id or user.into):
+        return False  # It came by an old id of an account that is gone.
     return user.erased is None or event.time > user.erased or _is_outright(event)
 
 

@@ -92,8 +92,10 @@ def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> Rati
     store, own = replica.library.store, [] if key is None else [key]
     pending, learned = layout.PENDING.scan(store, own), layout.RATINGS.scan(store, own)
     replica.refresh()
+    ids = replica.catalog.ids
+    unseen = layout.IMAGES.read(store, (image for _, image in learned if image >= len(ids)))  # if it is stalled
     by_id = {id_: rating for (_, id_), rating in pending.items()}
-    by_id |= {replica.catalog.ids[image]: rating for (_, image), rating in learned.items()}
+    by_id |= {unseen[key].id if key in unseen else ids[key]: rating for (_, key), rating in learned.items()}
     standing = (
         ListedRating(id_, rating.value, clock.to_datetime(rating.time))
         for id_, rating in sorted(by_id.items())

@@ -13,6 +13,7 @@ from stream_app.storage.sqlite import Database, schema
 from stream_app.storage.store import Checkpoint, Key, Writes
 
 ROWS_PER_STATEMENT = 333  # Before 3.32, SQLite takes 999 variables.
+LINGER = 10  # seconds for which an expired value may stay on the disk
 
 # CROSS JOIN fixes the order of the loops, so that each wanted row is one look-up.
 _READ = 'SELECT grp, key, value FROM (VALUES {rows}) CROSS JOIN "{table}" ON grp = column1 AND key = column2'
@@ -75,6 +76,16 @@ class SqliteStore:
         with self._kept.reading() as sql:
             query = "SELECT kept - (SELECT count(*) FROM kept WHERE expires <= ?) FROM total"
             return int(sql.execute(query, (time.time(),)).fetchall()[0][0])
+
+    def forget_expired(self) -> None:
+        """`keep` does this as it goes, so there is work here only when nothing has been kept for a while."""
+        long_ago = (time.time() - LINGER,)
+        with self._kept.reading() as sql:
+            if not sql.execute("SELECT 1 FROM kept WHERE expires < ? LIMIT 1", long_ago).fetchall():
+                return
+        with self._kept.writing() as sql:
+            sql.execute("DELETE FROM kept WHERE expires < ?", long_ago)
+        self._kept.scrub([])
 
     def scrubbed(self) -> int:
         """The `erasures` of the last `scrub`."""

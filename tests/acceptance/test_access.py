@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from stream_app.client import Client, RefusedError
+from stream_app.client import Client, InvalidInputError, RefusedError
 from tests.photos import photo
 from tests.service import Service, eventually, run
 
@@ -125,6 +125,16 @@ def test_erasing_or_merging_a_user_ends_their_tokens(service):
             with Client(service.url, ended) as guest, pytest.raises(RefusedError, match="erased or merged"):
                 guest.status()
         assert call(service, "GET /v1/status", operator.token("leaver").token).json()["user"] == "leaver"
+        with pytest.raises(InvalidInputError, match="erase that account"):
+            operator.erase_user("visitor")
+
+
+def test_each_erasure_ends_the_tokens_before_it_although_a_clock_was_ahead(service):
+    service.post("ratings", ratings=[{"user": "hasty", "image": 0, "rating": 3, "time": time.time() + 3000}])
+    for _ in range(2):
+        issued = token(service, "hasty")
+        service.delete("users", id="hasty")
+        assert call(service, "GET /v1/time", issued).status_code == 401
 
 
 def test_a_token_is_worth_nothing_to_another_library_with_the_same_key(service, tmp_path):

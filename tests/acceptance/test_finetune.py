@@ -40,6 +40,14 @@ def neighbours(tmp_path, **variables):
         return [service.get("similar", image=f"{seed}.png", n=5)["results"] for seed in range(5)]
 
 
+@pytest.mark.parametrize("name", ["training/0.png", "model.onnx"])
+def test_a_folder_that_holds_anything_else_is_left_alone(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    assert "holds other files already" in run("finetune", tmp_path, "--data", tmp_path / "data").stderr
+    assert (tmp_path / name).read_text() == "mine"
+
+
 def test_an_interrupted_fine_tuning_goes_on_and_its_encoder_is_served_without_pytorch(tmp_path, library):
     before, tuned = neighbours(tmp_path), tmp_path / "tuned"
     command = [
@@ -53,7 +61,7 @@ def test_an_interrupted_fine_tuning_goes_on_and_its_encoder_is_served_without_py
         "blue",
     ]
     with Process(tmp_path, *command, "--epochs", 50, **library) as first:
-        eventually(lambda: first.process.poll() or list(tuned.glob("training/*/state-*[0-9a-f]")))
+        eventually(lambda: first.process.poll() or list(tuned.glob(".eyeful-training/*/state-*[0-9a-f]")))
     second = run(*command, "--json", **library)
     assert "Going on from the last epoch" in second.stderr
     verdict = json.loads(second.stdout)

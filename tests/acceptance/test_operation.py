@@ -82,6 +82,13 @@ def test_a_query_worker_with_no_room_for_new_images_answers_without_them(on_redi
     assert full.settle()["images"] == 10
     with files_cannot_grow(full, beyond=1):
         other.add(clustered(2, 50))
+        other.rate([("ann", 0, 5), ("ann", 99, 1)])
+        other.settle()
+        assert full.ratings("ann") == {"0": 5, "99": 1}
+        for path in "recommendations?user=ann", "explanation?user=ann&image=1", "questions?user=ann", "topics":
+            assert full.http.get(path).is_success, path
+        other.post("selections", session=other.post("sessions", image=0)["session"], selected=[1, 99])
+        assert full.get("codes")["codes"] == []
         assert len(full.get("similar", image=0)["results"]) == 9
         assert full.get("status")["lag"] > 0
         eventually(lambda: readiness(full) == 503)

@@ -134,6 +134,7 @@ def test_a_merge_is_safe_under_retries_and_late_events(rig, anonymous):
     assert (rig.progress().users, rig.progress().ratings, rig.progress().pending) == (2, 6, 1)
 
     rig.learn(UserErased(user="account", time=clock.stamp()), *early)
+    rig.rate([(anonymous, IDS[6], 5)])
     assert {user.id for user in USERS.scan(rig.store).values()} == {"ann", None}
     assert rig.progress().ratings == 2
 

@@ -69,6 +69,12 @@ def test_an_erased_user_leaves_no_id(rig):
     assert not any("ann" in name for name in USERS.scan(rig.store))
 
 
+def test_an_expired_session_leaves_the_disk_of_an_idle_library(rig, tmp_path):
+    rig.store.keep("session", b"what someone searched for", seconds=-60)
+    rig.store.forget_expired()
+    assert not any(b"someone searched" in file.read_bytes() for file in tmp_path.glob("sessions.db*"))
+
+
 def test_a_pending_rating_survives_a_restart_and_is_learned_when_its_image_comes(rig):
     rig.learn(rated(5, time=1, image="late"))
     assert (rig.progress().pending, rig.progress().ratings) == (1, 0)

@@ -40,6 +40,7 @@ except ModuleNotFoundError as error:
     raise SetupError(f"fine-tuning needs {error.name}; install Eyeful with its `finetune` extra") from error
 
 FEWEST_IMAGES = 20
+WORKSPACE = ".eyeful-training"  # It is deleted, so no user may have a folder of this name.
 
 Read = Callable[[str], bytes]
 
@@ -48,7 +49,7 @@ logger = logging.getLogger(__name__)
 
 def finetune(folder: Path, options: dict[str, Any]) -> None:
     start_logging()
-    if folder.exists() and {path.name for path in folder.iterdir()} - {"training", "model.onnx"}:
+    if (folder / MANIFEST).exists() or (any(folder.glob("*")) and not (folder / WORKSPACE).exists()):
         what = "an encoder" if (folder / MANIFEST).exists() else "other files"
         raise InvalidInputError(f"{folder} holds {what} already; name a new folder")
     backbone = {"siglip": siglip.BACKBONE, "dinov2": dinov2.BACKBONE}[options["base"]]
@@ -97,7 +98,7 @@ def finetune(folder: Path, options: dict[str, Any]) -> None:
 
     verdict = judged(before, trainer.vectors(everything) if best else before, split, data.scale)
     export(folder, options["base"], backbone, network.top())
-    shutil.rmtree(folder / "training")
+    shutil.rmtree(folder / WORKSPACE)
     sentence = str(verdict) + f"\nTo switch to it, run `eyeful reindex --encoder {folder}`." * verdict.is_better
     tell(msgspec.structs.asdict(verdict) | {"better": verdict.is_better, "errors": trainer.errors}, sentence, options)
 
@@ -160,7 +161,7 @@ def _renumbered(ratings: Ratings, rated: Keys, readable: Keys) -> Ratings:
 
 def _workspace(folder: Path, *inputs: object) -> Path:
     """What an earlier run has left is used only if it had the same inputs."""
-    work = folder / "training" / _digest(*inputs)
+    work = folder / WORKSPACE / _digest(*inputs)
     if not work.exists():
         shutil.rmtree(work.parent, ignore_errors=True)
         work.mkdir(parents=True)

@@ -64,6 +64,9 @@ def get_user(request: Call, worker: Worker, id: Name) -> listings.UserSummary:
 @delete("/users", operation_class=described())
 async def erase_user(worker: Worker, id: Name, wait: Wait = False) -> None:
     """Erases a user's id and ratings, and takes back what they taught. No older rating is accepted again."""
+    own = worker.library.user_hash(id)
+    if (await sync_to_thread(account_of, worker.replica, own))[0] != own:
+        raise InvalidInputError("id: it has merged into an account, which now holds its ratings; erase that account")
     await worker.publish([UserErased(user=id, time=clock.stamp(), outright=True)], wait)
 
 
