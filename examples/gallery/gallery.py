@@ -78,7 +78,9 @@ async def photo(request: Visit) -> Response[str]:
     if session := request.query_params.get("session"):
         with suppress(NotFoundError):  # The session has expired.
             await eyeful.select(session, [image], n=1)
-    page = await eyeful.similar(image, **taste(request), cursor=cursor, n=12)
+    page = Page([])
+    with suppress(NotFoundError):  # The photo has yet to be imported.
+        page = await eyeful.similar(image, **taste(request), cursor=cursor, n=12)
     return render(request, "More like this", page, image=image)
 
 

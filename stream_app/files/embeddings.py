@@ -42,14 +42,16 @@ class Embeddings:
                 writer.write_table(pa.table([list(ids), lists, list(stamps)], schema=self._schema))
 
     def finish(self, stamps: Mapping[str, str]) -> int:
-        """Joins the parts into the file, with one row for each of these ids that has a vector. Returns their number."""
-        missing = dict(stamps)
+        """Joins the parts into the file, and returns its number of rows. Of an id's vectors, that in `stamps` stays."""
+        done = self.done()
+        missing = dict(done) | dict(done & stamps.items())
+        count = len(missing)
         with self._writing(self._path) as writer:
             for batch in self._batches(None):
                 keep = [missing.get(id_) == stamp and missing.pop(id_) == stamp for id_, stamp in _pairs(batch)]
                 writer.write_batch(batch.filter(pa.array(keep, pa.bool_())).cast(self._schema))
         shutil.rmtree(self._parts)
-        return len(stamps) - len(missing)
+        return count
 
     @contextmanager
     def _writing(self, path: Path) -> Iterator[Any]:

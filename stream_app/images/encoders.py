@@ -62,6 +62,10 @@ def open_encoder(name: str, cache: Path, kept: Path | None = None, *, now: bool 
     from stream_app.images.custom import Custom
 
     path = kept / name if kept and (kept / name).exists() else Path(name).expanduser()
+    if not path.exists() and name.startswith("custom-"):
+        raise SetupError(
+            f"the encoder {name} is not here; give --encoder its folder, as in the first library's encoders/"
+        )
     if not path.exists():
         raise SetupError(
             f"there is no encoder {name!r} here; give siglip, dinov2, classic, none, or an encoder's folder"

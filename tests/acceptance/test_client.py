@@ -135,11 +135,25 @@ def test_embed_reads_paths_and_urls_goes_on_where_it_stopped_and_names_its_encod
             False,
         )
         broken.clear()
-        assert ok(*command).startswith("Wrote 3 vectors")
+        assert ok(*command).endswith("has 3 vectors\n")
     assert sorted(fetched) == ["/1.png", "/2.png", "/2.png"]
     assert sorted(pq.read_table(tmp_path / "out.parquet")["id"].to_pylist()) == ["007", "a", "b"]
     refused = run("import", tmp_path / "out.parquet", "--encoder", "dinov2", "--data", tmp_path / "data")
     assert "the vectors are from classic, and the library's from dinov2" in refused.stderr
+
+
+def test_embed_adds_to_its_file_and_replaces_only_what_has_changed(tmp_path):
+    def embed(*names):
+        (tmp_path / "list.csv").write_text("id,path\n" + "".join(f"{name},{name}.png\n" for name in names))
+        ok("embed", tmp_path / "list.csv", tmp_path / "out.parquet", "--encoder", "classic")
+        return sorted((row["id"], row["vector"]) for row in pq.read_table(tmp_path / "out.parquet").to_pylist())
+
+    for name, seed in ("a", 0), ("b", 1):
+        (tmp_path / f"{name}.png").write_bytes(photo(seed))
+    (_, first), (_, second) = embed("a", "b")
+    (tmp_path / "b.png").write_bytes(photo(0) + b"\0")
+    (tmp_path / "c.png").write_bytes(photo(1))
+    assert embed("b", "c") == [("a", first), ("b", first), ("c", second)]
 
 
 @pytest.fixture
@@ -190,6 +204,7 @@ def test_the_example_gallery(stocked, wallpapers, tmp_path):
     site = Process(tmp_path, wallpapers, port, program=program, EYEFUL_URL=stocked.url)
     with site, httpx.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True) as browser:
         site.prints("running on")
+        assert shown(browser.get("/photo?id=not-indexed-yet")) == ["not-indexed-yet"]
         home = browser.get("/?tag=sea")
         more = browser.get(re.search(r'rel="next" href="([^"]+)"', home.text)[1].replace("&amp;", "&"))
         assert sorted(shown(home) + shown(more)) == sorted(f"sea/{seed}.png" for seed in range(0, 30, 2))

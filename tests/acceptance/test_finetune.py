@@ -60,6 +60,8 @@ def test_an_interrupted_fine_tuning_goes_on_and_its_encoder_is_served_without_py
         "--attribute",
         "blue",
     ]
+    (tmp_path / "flat.csv").write_text("image,blue\n0.png,1\n1.png,1")
+    assert "the same or empty" in run(*command, "--attributes", tmp_path / "flat.csv", **library).stderr
     with Process(tmp_path, *command, "--epochs", 50, **library) as first:
         eventually(lambda: first.process.poll() or list(tuned.glob(".eyeful-training/*/state-*[0-9a-f]")))
     second = run(*command, "--json", **library)

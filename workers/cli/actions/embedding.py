@@ -68,7 +68,7 @@ def embed(source: Path, target: Path, options: dict[str, Any]) -> None:
             embeddings.add(list(filter(None, pool.map(encode, some))))
             bar.advance(len(some))
     count = embeddings.finish(stamps)
-    tell({"vectors": count, "skipped": skipped}, f"Wrote {counted(count, 'vector')} to {target}", options)
+    tell({"vectors": count, "skipped": skipped}, f"{target} has {counted(count, 'vector')}", options)
     if skipped:
         raise click.ClickException(f"{counted(len(skipped), 'image')} could not be read; run it again to retry them")
 

@@ -37,7 +37,9 @@ try:
     from stream_app.finetuning.training import Targets, Trainer, device
     from stream_app.finetuning.verdict import judged
 except ModuleNotFoundError as error:
-    raise SetupError(f"fine-tuning needs {error.name}; install Eyeful with its `finetune` extra") from error
+    raise SetupError(
+        f"fine-tuning needs {error.name}; install Eyeful with its `finetune` extra, or `pip install torch`"
+    ) from error
 
 FEWEST_IMAGES = 20
 WORKSPACE = ".eyeful-training"  # It is deleted, so no user may have a folder of this name.
@@ -79,7 +81,7 @@ def finetune(folder: Path, options: dict[str, Any]) -> None:
     readable = tokens.readable()
     split = Split(*(_renumbered(part, rated, readable) for part in split))
     if not all(len(part) for part in split[:3]):
-        raise InvalidInputError("too few of the rated images can be read; bring their files back")
+        raise InvalidInputError("too few of the rated images can be read; `eyeful add` their folder again")
     train, validation = np.unique(split.train.images), np.unique(split.validation.images)
     targets = Targets.of(split, attributes)
 
@@ -94,7 +96,9 @@ def finetune(folder: Path, options: dict[str, Any]) -> None:
         for done in trainer.fit(before, options["rate"], options["epochs"], state):
             bar.advance(done)
     best = int(np.argmin(trainer.errors))
-    logger.info("Held-out error by epoch: %s; keeping epoch %d", ", ".join(f"{e:.3f}" for e in trainer.errors), best)
+    logger.info(
+        "Held-out error before training and after each epoch: %s", ", ".join(f"{e:.3f}" for e in trainer.errors)
+    )
 
     verdict = judged(before, trainer.vectors(everything) if best else before, split, data.scale)
     export(folder, options["base"], backbone, network.top())
@@ -114,6 +118,8 @@ def _from_files(options: dict[str, Any]) -> tuple[Dataset, Read]:
 def _from_library(client: Client) -> tuple[Dataset, Read]:
     """An image whose file is on another machine is fetched as its thumbnail."""
     images = {image.id: image for image in client.images() if image.digest}
+    if not images:
+        raise InvalidInputError("the library has no image files to train on; pass --ratings FILE --images FOLDER")
     collection, ratings = (
         _named(sorted(images), "the library"),
         map(msgspec.json.Decoder(Rated).decode, facts(client, "ratings")),
@@ -145,6 +151,9 @@ def _attributes(data: Dataset, options: dict[str, Any]) -> Floats:
         )
         for row, image in data.images.located(named, path):
             values[image] = np.array(row.values, np.float64)
+    for name, column in zip(options["attribute"], values[data.ratings.images].T, strict=True):
+        if len(np.unique(column[np.isfinite(column)])) < 2:
+            raise InvalidInputError(f"{path}: {name!r} is the same or empty for every rated image; leave it out")
     return values
 
 

@@ -176,8 +176,8 @@ def _restoring(file: Path, header: Header, options: dict[str, Any]) -> Iterator[
     wanted = header.encoder, header.scale
     if is_new(options):
         options = options | {"encoder": options["encoder"] or header.encoder, "scale": Scale.parse(header.scale)}
-        if name_of(encoder_for(options["encoder"], options["data"])) != header.encoder:
-            raise InvalidInputError(f"{file} has the encoder {header.encoder}; name that one, or leave --encoder out")
+        if (given := name_of(encoder_for(options["encoder"], options["data"]))) != header.encoder:
+            raise InvalidInputError(f"{file} has the encoder {header.encoder}, not {given}; give that one to --encoder")
     with connect(options, creates=True) as connection:
         status = connection.client.status()
         if (status.encoder, status.scale) != wanted:

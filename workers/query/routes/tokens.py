@@ -26,7 +26,7 @@ async def issue_token(request: Call) -> Token:
     if not tokens:
         raise InvalidInputError("this service has no key, so it has no tokens; start it with EYEFUL_API_KEY set")
     if asked.seconds > LONGEST_LIFE:
-        raise InvalidInputError(f"seconds: a token lasts {LONGEST_LIFE // 86400} days at most; ask for less")
+        raise InvalidInputError(f"a token lasts {LONGEST_LIFE // 86400} days at most; ask for a shorter time")
     return await sync_to_thread(tokens.issue, str(asked.user), asked.seconds)
 
 
