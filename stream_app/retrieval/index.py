@@ -28,7 +28,7 @@ class Reach(NamedTuple):
 
 # A query that lies among the images has its neighbours in few lists. A taste or a text points across them all,
 # and a text's best matches differ by little.
-REACH = {"image": Reach(1 / 20, 10_000, 250), "taste": Reach(1 / 5, 150_000, 1000), "text": Reach(1 / 5, 150_000, 2000)}
+REACH = {"image": Reach(0.05, 10_000, 250), "taste": Reach(0.3, 150_000, 700), "text": Reach(0.2, 150_000, 2000)}
 
 # The index only proposes, so it keeps its centre until the library's has moved this far,
 _STALE_CENTRE = 0.1

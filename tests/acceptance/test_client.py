@@ -204,7 +204,7 @@ def test_the_example_gallery(stocked, wallpapers, tmp_path):
     site = Process(tmp_path, wallpapers, port, program=program, EYEFUL_URL=stocked.url)
     with site, httpx.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True) as browser:
         site.prints("running on")
-        assert shown(browser.get("/photo?id=not-indexed-yet")) == ["not-indexed-yet"]
+        assert shown(browser.get("/photo?id=not-indexed-yet")) == []
         home = browser.get("/?tag=sea")
         more = browser.get(re.search(r'rel="next" href="([^"]+)"', home.text)[1].replace("&amp;", "&"))
         assert sorted(shown(home) + shown(more)) == sorted(f"sea/{seed}.png" for seed in range(0, 30, 2))
