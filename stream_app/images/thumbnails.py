@@ -16,7 +16,8 @@ SIDES = {"small": 360, "large": 1440}
 
 
 def thumbnail(cache: Path, file: Path, known_digest: str, size: str, name: str = "") -> bytes:
-    cached = cache / known_digest[:2] / f"{known_digest}-{size}.webp"
+    # With no suffix it is not taken for a photo, should the cache lie in a photo folder.
+    cached = cache / known_digest[:2] / f"{known_digest}-{size}"
     with suppress(OSError):
         if _is_whole(content := cached.read_bytes()):
             return content

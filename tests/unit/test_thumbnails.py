@@ -3,6 +3,7 @@ import io
 import pytest
 from PIL import ExifTags, Image
 
+from stream_app.images.folders import photos_in
 from stream_app.images.thumbnails import thumbnail
 from stream_app.images.uploads import digest
 
@@ -26,7 +27,7 @@ def test_a_thumbnail_is_upright_small_and_holds_no_location(tmp_path, file):
 def test_a_thumbnail_is_cached_and_a_cut_one_is_made_again(tmp_path, file):
     known = digest(file.read_bytes())
     content = thumbnail(tmp_path, file, known, "small")
-    [cached] = tmp_path.glob("*/*.webp")
+    [cached] = tmp_path.glob("*/*")
     cached.write_bytes(content[:30])
     assert thumbnail(tmp_path, file, known, "small") == content
     file.unlink()
@@ -35,4 +36,9 @@ def test_a_thumbnail_is_cached_and_a_cut_one_is_made_again(tmp_path, file):
 
 def test_a_file_that_has_changed_is_not_cached_under_its_old_digest(tmp_path, file):
     thumbnail(tmp_path, file, "0" * 64, "small")
-    assert not list(tmp_path.glob("*/*.webp"))
+    assert not list(tmp_path.glob("*/*"))
+
+
+def test_a_cache_in_a_photo_folder_adds_no_photos_to_it(tmp_path, file):
+    thumbnail(tmp_path / "data", file, digest(file.read_bytes()), "small")
+    assert [photo.id for photo in photos_in(tmp_path, {tmp_path: ""}, print)] == ["a.jpg"]
