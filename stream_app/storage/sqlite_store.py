@@ -2,11 +2,13 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
+
+from msgspec import json
 
 from stream_app.errors import FencedError
 from stream_app.storage.sqlite import Database, schema
@@ -18,7 +20,11 @@ LINGER = 10  # seconds for which an expired value may stay on the disk
 # CROSS JOIN fixes the order of the loops, so that each wanted row is one look-up.
 _READ = 'SELECT grp, key, value FROM (VALUES {rows}) CROSS JOIN "{table}" ON grp = column1 AND key = column2'
 _SCAN = 'SELECT grp, key, value FROM "{table}" WHERE grp IN (VALUES {rows})'
+_GATHER = "SELECT json_group_array(grp), json_group_array(key), json_group_array(hex(value)) FROM ({query})"
 _PUT = 'REPLACE INTO "{table}" VALUES {rows}'
+
+Rows = Iterable[tuple[int, Any, bytes]]
+Run = Callable[[sqlite3.Connection, str, list[Any]], Rows]
 
 
 class SqliteStore:
@@ -32,11 +38,12 @@ class SqliteStore:
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
         paired = bool(keys) and isinstance(keys[0], tuple)
-        return self._select(_READ, table, _columns(keys), paired)
+        return self._select(_READ, table, _columns(keys), paired, _gathered if len(keys) > 1 else _fetched)
 
     def scan(self, table: str, groups: Sequence[int] | None = None) -> dict[Key, bytes]:
-        wanted = [0] if groups is None else groups
-        return self._select(_SCAN, table, [(group,) for group in wanted], paired=groups is not None)
+        if groups is None:
+            return self._select(_SCAN, table, [(0,)], False, _fetched)
+        return self._select(_SCAN, table, [(group,) for group in groups], True, _gathered)
 
     def checkpoints(self) -> dict[int, Checkpoint]:
         with self._database.reading() as sql:
@@ -52,7 +59,8 @@ class SqliteStore:
             sql.execute("REPLACE INTO checkpoints VALUES (?, ?, ?)", (partition, *checkpoint))
             for table, rows in writes.items():
                 pairs = list(zip(_columns(rows), rows.values(), strict=True))
-                _in_bulk(sql, _PUT, table, _by_group([(*key, value) for key, value in pairs if value is not None]))
+                for statement in _in_bulk(_PUT, table, [(*key, value) for key, value in pairs if value is not None]):
+                    sql.execute(*statement)
                 absent = [key for key, value in pairs if value is None]
                 sql.executemany(f'DELETE FROM "{table}" WHERE grp = ? AND key = ?', absent)
 
@@ -112,11 +120,11 @@ class SqliteStore:
             with self._database.writing() as sql:
                 sql.execute(schema("table").format(table=table))
 
-    def _select(self, query: str, table: str, wanted: list[Any], paired: bool) -> dict[Key, bytes]:
+    def _select(self, query: str, table: str, wanted: list[Any], paired: bool, run: Run) -> dict[Key, bytes]:
         if not (wanted and self._exists(table)):
             return {}
         with self._database.reading() as sql:
-            rows = _in_bulk(sql, query, table, _by_group(wanted))
+            rows = [row for statement in _in_bulk(query, table, wanted) for row in run(sql, *statement)]
         if paired:
             return {(group, key): value for group, key, value in rows}
         return {key: value for _, key, value in rows}
@@ -126,16 +134,27 @@ def _columns(keys: Iterable[Key]) -> list[tuple[int, int | str]]:
     return [key if isinstance(key, tuple) else (0, key) for key in keys]
 
 
-def _by_group(rows: list[Any]) -> list[Any]:
-    """Rows of one group share their pages, which are then in the processor's cache."""
-    return sorted(rows, key=itemgetter(0))
+def _in_bulk(statement: str, table: str, rows: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Statements for many rows each, with their values, since each call hands the interpreter lock to another thread.
 
-
-def _in_bulk(sql: sqlite3.Connection, statement: str, table: str, rows: list[Any]) -> list[Any]:
-    """Runs a statement on many rows at once, since each call hands the interpreter lock to another thread."""
-    results = []
+    They go by group, as the rows of one share their pages.
+    """
+    rows = sorted(rows, key=itemgetter(0))
     for start in range(0, len(rows), ROWS_PER_STATEMENT):
         some = rows[start : start + ROWS_PER_STATEMENT]
         places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-        results += sql.execute(statement.format(table=table, rows=places), [*chain(*some)]).fetchall()
-    return results
+        yield statement.format(table=table, rows=places), [*chain(*some)]
+
+
+def _fetched(sql: sqlite3.Connection, query: str, values: list[Any]) -> Rows:
+    return sql.execute(query, values).fetchall()
+
+
+def _gathered(sql: sqlite3.Connection, query: str, values: list[Any]) -> Rows:
+    """The same rows, fetched as one. Each fetch waits for the interpreter lock, which a busy process makes slow."""
+    try:
+        [columns] = sql.execute(_GATHER.format(query=query), values).fetchall()
+    except sqlite3.DataError:  # Together they are longer than SQLite's longest text.
+        return _fetched(sql, query, values)
+    groups, keys, spelled = map(json.decode, columns)
+    return zip(groups, keys, map(bytes.fromhex, spelled), strict=True)

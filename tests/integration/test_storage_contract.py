@@ -1,5 +1,6 @@
 """What every log and every store must do."""
 
+import sqlite3
 import threading
 import time
 import uuid
@@ -173,3 +174,12 @@ def test_a_kept_value_is_replaced_only_by_one_who_has_seen_it(store):
     store.keep("name", b"a", 600)
     assert [store.keep("name", new, 600, replacing=b"a") for new in (b"b", b"c")] == [True, False]
     assert store.recall("name") == b"b"
+
+
+def test_sqlite_reads_rows_that_together_exceed_its_longest_text(tmp_path):
+    rows = {(1, key): bytes([key]) * 400 for key in range(5)}
+    with closing(SqliteStore(tmp_path)) as store:
+        store.commit(0, Checkpoint(1, 0), {"t": rows})
+        with store._database.reading() as sql:
+            sql.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1000)
+        assert store.read("t", list(rows)) == store.scan("t", [1]) == rows
