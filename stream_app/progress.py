@@ -73,6 +73,11 @@ def progress(replica: Replica) -> Progress:
     )
 
 
+def is_busy(library: Library) -> bool:
+    """Whether a learner has events to learn, or is part of the way through a round of revisits."""
+    return unlearned(library) > 0 or any(tally.cursor and tally.owed > 0 for tally in _tallies(library))
+
+
 def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:
     """Yields for as long as the events are not learned and visible here. The caller sleeps in between."""
     library = replica.library

@@ -12,7 +12,8 @@ from stream_app.learning.partition import Learner
 from stream_app.learning.public import Forwarder
 from stream_app.learning.ratings import RatingLearner
 from stream_app.library import Library
-from stream_app.publishing import publish, unlearned
+from stream_app.progress import is_busy
+from stream_app.publishing import publish
 from stream_app.replica import Replica
 from stream_app.storage.layout import LIBRARY, PUBLIC
 from stream_app.storage.log import Entry
@@ -81,9 +82,9 @@ def _fit(replica: Replica, shift: Shift) -> None:
         start = time.monotonic()
         _check_epoch(replica, epoch)
         if fitter.step():
-            # Events come first: for as long as they keep arriving, M steps take a tenth of one core.
+            # E steps come first: for as long as they go on, M steps take a tenth of one core.
             rested, ends = start + 10 * (time.monotonic() - start), None
-            while time.monotonic() < rested and (ends != (ends := log.ends()) or unlearned(replica.library)):
+            while time.monotonic() < rested and (ends != (ends := log.ends()) or is_busy(replica.library)):
                 if shift.wait(POLL):
                     return
         else:

@@ -27,13 +27,12 @@ def diversity(blind: Model, histories: Sequence[History]) -> personal.Diversity:
 def worth(blind: Model, histories: Sequence[History]) -> float:
     """The slope of held-out ratings on their topics' scores, once layer 3 has explained what it can of both."""
     precision, pull = 1 / WORTH_VARIANCE, USUAL_WORTH / WORTH_VARIANCE
-    for history in histories:
-        count = len(history.images)
-        known, held = slice(count // 2), slice(count // 2, None)
-        theta = blind.topics.theta(blind.recounted(history.rows(known)).topic_counts)
+    known = [history.rows(slice(len(history.images) // 2)) for history in histories]
+    for history, theta in zip(histories, blind.topics.theta(blind.topic_counts(known)), strict=True):
+        half = len(history.images) // 2
         shared, _, design = blind.layers(history.images, history.features, theta)
         both = np.column_stack([history.ratings - shared, history.features @ (blind.topics.weights @ theta)])
-        covariance = blind.diversity.covariance(design, count // 2)
-        ratings, topics = np.linalg.solve(np.linalg.cholesky(covariance), both)[held].T
+        covariance = blind.diversity.covariance(design, half)
+        ratings, topics = np.linalg.solve(np.linalg.cholesky(covariance), both)[half:].T
         precision, pull = precision + topics @ topics, pull + topics @ ratings
     return (blind.topics.worth + float(np.clip(pull / precision, 0, MOST_WORTH))) / 2

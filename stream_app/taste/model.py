@@ -1,5 +1,6 @@
 """The three layers together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -11,6 +12,7 @@ from stream_app.records import Record
 from stream_app.taste.changes import last_change
 from stream_app.taste.personal import GAIN, LEANINGS, OFFSET, OFFSET_PRIOR, WEIGHTS, Correction, Diversity
 from stream_app.taste.shared import Shared
+from stream_app.taste.statistics import TOPICS, sum_by
 from stream_app.taste.topics import Topics
 
 
@@ -84,10 +86,18 @@ class Model(Record, frozen=True, kw_only=True):
 
     def recounted(self, history: History) -> History:
         """The history with the topic counts of these ratings alone."""
-        residuals = history.ratings - self.shared.scores(history.images, history.features)
-        residuals = residuals - residuals.sum() / (len(residuals) + OFFSET_PRIOR)
-        means, raters = history.features @ self.topics.weights, np.zeros(len(residuals), np.int64)
-        return history._replace(topic_counts=self.topics.infer(residuals, means, raters)[history.given].sum(0))
+        return history._replace(topic_counts=self.topic_counts([history])[0])
+
+    def topic_counts(self, histories: Sequence[History]) -> Floats:
+        """(histories, topics): the sums of the posteriors of each one's given ratings."""
+        if not histories:
+            return np.zeros((0, TOPICS))
+        residuals = [each.ratings - self.shared.scores(each.images, each.features) for each in histories]
+        centred = np.concatenate([own - own.sum() / (len(own) + OFFSET_PRIOR) for own in residuals])
+        means = np.concatenate([each.features @ self.topics.weights for each in histories])
+        raters = np.repeat(np.arange(len(histories)), [len(own) for own in residuals])
+        given = np.concatenate([each.given for each in histories])
+        return sum_by(raters[given], self.topics.infer(centred, means, raters)[given], len(histories))
 
     def _as_stranger(self, history: History) -> tuple[Floats, Floats]:
         """The covariance and the residuals of ratings by a user who may be like anyone, or unlike all."""
