@@ -19,6 +19,8 @@ from stream_app.storage.log import Entry
 LONGEST_QUEUE = 64
 BYTES_PER_EVENT = 100
 AUDIT_EVERY = 1.0
+# A learner that is behind lets deliveries gather for so many seconds. Small commits would leave Faust no time to fetch.
+LONGEST_GATHERING = 0.5
 
 
 class Inbox:
@@ -50,11 +52,16 @@ class Inbox:
                 acknowledge()
             if not self._queue and self._end <= after:
                 self._delivered.wait(timeout)
+            elif self._queue:
+                self._delivered.wait_for(lambda: self._is_ripe(limit), LONGEST_GATHERING)
             newest, entries = self._queue[-1][0].offset if self._queue else 0, self._following(after, limit)
         # Faust also delivers what a producer's aborted transaction wrote, so the public topic is read directly.
         if entries and partition > PUBLIC:
             return entries
         return self._log.read(partition, after, limit, timeout=1) if max(newest, self._end) > after else []
+
+    def _is_ripe(self, limit: int) -> bool:
+        return self._queue[-1][0].offset >= self._end or self._size >= limit * BYTES_PER_EVENT
 
     def _following(self, after: int, limit: int) -> list[Entry]:
         entries, room = list[Entry](), limit * BYTES_PER_EVENT
