@@ -10,6 +10,8 @@ import numpy as np
 
 from stream_app.arrays import Floats, Keys
 
+CORE = 200
+
 
 class Member(NamedTuple):
     """How many of a code's sessions picked an image, and how many picked it or searched by it."""
@@ -25,6 +27,7 @@ class Member(NamedTuple):
 class Code:
     """`credit` and `confidence` are the members' sums. By other code, `shared` counts the members of both that
     either has picked, and `passed` how often searchers who meant one have passed over the other's images.
+    Of the members outside the `core`, only those that have `risen` since it was taken can enter it.
     """
 
     name: str = ""
@@ -35,6 +38,11 @@ class Code:
     passed: dict[int, float] = field(default_factory=dict)
     total: Floats | None = None
     core: list[int] | None = None
+    risen: set[int] = field(default_factory=set)
+
+    def best_of(self, members: Iterable[int]) -> list[int]:
+        images = (image for image in members if image >= 0)
+        return heapq.nlargest(CORE, images, key=lambda image: (self.members[image], -image))
 
 
 class Rows(NamedTuple):
@@ -43,9 +51,6 @@ class Rows(NamedTuple):
     names: dict[int, str | None]
     members: dict[tuple[int, int], Member | None]
     links: dict[tuple[int, int], float | None]
-
-
-CORE = 200
 
 
 class CodeBook(dict[int, Code]):
@@ -82,8 +87,10 @@ class CodeBook(dict[int, Code]):
         """The code's best members, the best first."""
         code = self[number]
         if code.core is None:
-            images = (image for image in code.members if image >= 0)
-            code.core = heapq.nlargest(CORE, images, key=lambda image: (code.members[image], -image))
+            code.core = code.best_of(code.members)
+        elif code.risen:
+            code.core = code.best_of({*code.core, *code.risen})
+        code.risen = set()
         return code.core
 
     def put_name(self, number: int, name: str | None) -> None:
@@ -115,7 +122,11 @@ class CodeBook(dict[int, Code]):
             del self._credits[image]
 
         change = new.plus(old, -1)
-        code.credit, code.confidence, code.core = code.credit + change.credit, code.confidence + change.confidence, None
+        code.credit, code.confidence = code.credit + change.credit, code.confidence + change.confidence
+        if code.core is not None and new.credit and new >= old:
+            code.risen.add(image)
+        else:
+            code.core = None
         if code.total is not None and change.confidence:
             code.total = code.total + change.confidence * self._vectors(np.array([image]))[0].astype(float)
         self._changed.members[number, image] = new if new.credit else None
