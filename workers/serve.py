@@ -29,6 +29,7 @@ from stream_app.taste.scale import Scale
 from workers.crew import Crew
 from workers.encoders import encoder_for, keep, name_of
 from workers.errands import Errands
+from workers.heap import share_one_heap
 from workers.indexer import Indexer
 from workers.learner import expire, tend
 from workers.presence import announce
@@ -113,6 +114,7 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         check_key(role.api_key)
     if not (setting.redis or (role.learns and role.answers)):
         raise SetupError("workers that run apart need --redis; without it, run `eyeful serve`")
+    share_one_heap()
     with ExitStack() as stack:
         backends = stack.enter_context(setting.open(role.creates))
         listener = None if role.port is None else stack.enter_context(_listen(role.host, role.port))
