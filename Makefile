@@ -34,6 +34,6 @@ $(VENV)/.dev: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install --editable '.[dev]'
 	@touch $@ $(VENV)/.run
 
-$(VENV)/.reference: $(VENV)/.dev
-	$(BIN)/python -m pip install --editable '.[reference]'
-	@touch $@
+$(VENV)/.reference: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --editable '.[dev,reference]'
+	@touch $@ $(VENV)/.dev $(VENV)/.run
