@@ -156,7 +156,7 @@ def test_a_token_that_asks_too_much_waits_and_others_do_not(service):
     greedy, padding = token(service, uuid.uuid4().hex), 1000 * 1024 * b" "
     too_large = call(service, "POST /v1/scores", token(service, "large"), content=iter([padding, padding]))
     assert (too_large.status_code, too_large.json()["detail"]) == (413, "a token may send 1 MB here; send less")
-    answers = (call(service, "POST /v1/scores", greedy, content=b'{"images": []}' + padding) for _ in range(20))
+    answers = (call(service, "POST /v1/scores", greedy, content=b'{"images": []}' + padding) for _ in range(6))
     assert next(answers).is_success
     refusal = next(answer for answer in answers if not answer.is_success)
     assert refusal.status_code == 429
