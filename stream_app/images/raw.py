@@ -1,5 +1,6 @@
 """Camera RAW files, which are seen through the preview that the camera put in them."""
 
+from collections.abc import Callable
 from io import BytesIO
 from pathlib import PurePosixPath
 
@@ -12,21 +13,26 @@ SUFFIXES = frozenset({
 
 # LibRaw's names for the turns, as EXIF orientations.
 _ORIENTATIONS = {3: 3, 5: 8, 6: 6}
+DEVELOPING_BYTES = 24  # for each pixel of a linear DNG, which LibRaw does not halve
 
 
 def is_raw(name: str) -> bool:
     return PurePosixPath(name).suffix.lower() in SUFFIXES
 
 
-def preview(data: bytes) -> Image.Image:
-    """Not yet loaded or turned upright. A file without a preview is developed at half its size."""
+def preview(data: bytes, within_budget: Callable[[Callable[[], Image.Image], int], Image.Image]) -> Image.Image:
+    """Not yet loaded or turned upright. A file without a preview is developed at half its size.
+
+    `within_budget` runs the developing, given the bytes that it will take.
+    """
     import rawpy
 
     with rawpy.imread(BytesIO(data)) as raw:
         try:
             thumb = raw.extract_thumb()
         except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
-            return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True))
+            need = DEVELOPING_BYTES * raw.sizes.raw_width * raw.sizes.raw_height
+            return within_budget(lambda: Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True)), need)
         jpeg = isinstance(thumb.data, bytes)
         image = Image.open(BytesIO(thumb.data), formats=["JPEG"]) if jpeg else Image.fromarray(thumb.data)
         image.getexif().setdefault(ExifTags.Base.Orientation, _ORIENTATIONS.get(raw.sizes.flip, 1))

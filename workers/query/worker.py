@@ -12,7 +12,7 @@ from litestar.params import SkipValidation
 from stream_app import clock
 from stream_app.errors import InvalidInputError, UnavailableError, UnreadableImageError
 from stream_app.events import Event, ImageAdded, Rated, RatingDeleted, UserMerged, pack_vector
-from stream_app.images.decoding import decode
+from stream_app.images.decoding import UPLOAD_MEMORY, decode
 from stream_app.images.encoders import Encoder
 from stream_app.progress import until_learned
 from stream_app.publishing import BACKLOG, Receipt, publish
@@ -73,7 +73,7 @@ class QueryWorker:
     def encode_file(self, name: str, content: bytes) -> ImageAdded:
         encoder = self._encoder_for(f"file {name!r}")
         try:
-            image = decode(content, side=encoder.side, name=name)
+            image = decode(content, side=encoder.side, name=name, memory=UPLOAD_MEMORY)
         except UnreadableImageError as error:
             raise InvalidInputError(f"file {name!r}: {error}") from error
         vector = pack_vector(encoder.encode_image(image))
