@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import uvicorn
 from litestar.types import ASGIApp
@@ -34,6 +35,7 @@ from workers.indexer import Indexer
 from workers.learner import expire, tend
 from workers.presence import announce
 from workers.query.app import create_app, create_health_app
+from workers.query.connections import ConnectionLimits, LimitedProtocol, limit_unsent_bytes
 from workers.query.guard import is_loopback
 from workers.query.worker import QueryWorker
 from workers.setting import Setting
@@ -68,9 +70,16 @@ class Role:
 
 
 class Service:
-    def __init__(self, app: ASGIApp, listener: socket.socket | None) -> None:
+    def __init__(self, app: ASGIApp, listener: socket.socket | None, limits: ConnectionLimits | None = None) -> None:
+        protocol = partial(LimitedProtocol, limits=limits or ConnectionLimits())
         config = uvicorn.Config(
-            app, log_config=None, access_log=False, ws="none", timeout_keep_alive=75, timeout_graceful_shutdown=GRACE
+            app,
+            http=cast("type[LimitedProtocol]", protocol),
+            log_config=None,
+            access_log=False,
+            ws="none",
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=GRACE,
         )
         self._server, self._listener = uvicorn.Server(config), listener
 
@@ -166,6 +175,7 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         raise SetupError(f"cannot listen on {host}:{port}: {error.strerror}; choose another --port") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    limit_unsent_bytes(listener)
     return listener
 
 

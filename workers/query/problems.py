@@ -7,15 +7,17 @@ from http import HTTPStatus
 from typing import Any
 
 from litestar import Request, Response
-from litestar.exceptions import HTTPException, ValidationException
+from litestar.exceptions import HTTPException, InternalServerException, ValidationException
 from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 
 from stream_app.errors import InvalidInputError, NotFoundError, RefusedError, SetupError, UnavailableError
 from stream_app.records import Record
 from workers.console import request_id
+from workers.query.bodies import client_left
 from workers.query.requests import LARGEST_BODY
 
 MEDIA_TYPE = "application/problem+json"
+CLIENT_CLOSED_REQUEST = 499  # nginx's status for the log and the metrics; nobody receives it
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +32,9 @@ class Problem(Record, frozen=True):
 
 def answer(request: Request[Any, Any, Any], error: Exception) -> Response[Problem]:
     match error:
+        case InternalServerException() if client_left(request.scope):
+            problem = Problem("Client Closed Request", CLIENT_CLOSED_REQUEST, "the client left before its body ended")
+            return Response(problem, status_code=problem.status, media_type=MEDIA_TYPE)
         case InvalidInputError():
             return _problem(400, str(error))
         case RefusedError():
