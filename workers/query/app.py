@@ -12,8 +12,10 @@ from litestar.types import ASGIApp
 from workers import web
 from workers.query import openapi, problems
 from workers.query.allowance import Allowance
+from workers.query.bodies import BodyBudget
 from workers.query.guard import Guard
-from workers.query.requests import LARGEST_BODY, check_query
+from workers.query.parameters import check_parameters
+from workers.query.requests import LARGEST_BODY
 from workers.query.routes import archive, codes, events, health, images, ratings, search, status, taste, tokens
 from workers.query.tokens import Tokens
 from workers.query.tracing import traced
@@ -26,7 +28,12 @@ ANY_SITE = CORSConfig(expose_headers=["Retry-After", "X-Request-Id"])
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
     parts = status, images, ratings, taste, search, codes, events, archive, tokens
-    routers = [Router("/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]]) for each in parts]
+    routers = [
+        Router(
+            "/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]], before_request=check_parameters
+        )
+        for each in parts
+    ]
     signer = Tokens(worker.library, api_key) if api_key else None
     return _app(
         worker,
@@ -53,11 +60,10 @@ def _app(worker: QueryWorker, routes: list[Any], **settings: Any) -> ASGIApp:
     app = Litestar(
         routes,
         dependencies={"worker": Provide(lambda: worker, sync_to_thread=False)},
-        before_request=check_query,
         exception_handlers={Exception: problems.answer},
         response_headers={"X-Content-Type-Options": "nosniff"},
         request_max_body_size=LARGEST_BODY,
         logging_config=None,
         **settings,
     )
-    return traced(app, worker.metrics)
+    return traced(BodyBudget(app), worker.metrics)

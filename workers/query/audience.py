@@ -40,7 +40,7 @@ class ForSomeone(Input, frozen=True, kw_only=True):
 
 class Filtered(ForSomeone, frozen=True, kw_only=True):
     tags: Tags = []
-    folder: str | None = None
+    folder: Annotated[str, Meta(min_length=1)] | None = None
     exclude: Annotated[list[Id], Meta(max_length=MOST_EXCLUDED)] = []
 
     def filter(self) -> Filter:

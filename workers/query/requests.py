@@ -1,16 +1,15 @@
 """Reading requests: query parameters, JSON bodies and uploaded files."""
 
-from collections import Counter
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 from litestar import Request
-from litestar.datastructures import UploadFile
 from litestar.params import QueryParameter
 
 from stream_app.errors import InvalidInputError
 from stream_app.intake import LONGEST_ID
 from stream_app.records import Record
+from workers.query.forms import parse_form
 from workers.query.guard import check_user
 
 LARGEST_BODY = 256 * 2**20
@@ -19,7 +18,6 @@ MOST_VALUES = 10_000_000
 PAGE = 24
 LONGEST_PAGE = 1000
 LONGEST_BATCH = 100_000
-REPEATABLE = {"liked", "tag", "exclude"}
 
 Body = TypeVar("Body")
 Item = TypeVar("Item")
@@ -31,14 +29,6 @@ Wait = Annotated[bool, QueryParameter(description="Answer only once the events a
 Cursor = Annotated[str | None, QueryParameter(description="The `next` of the page before")]
 PageSize = Annotated[int, QueryParameter(ge=1, le=LONGEST_PAGE, description="How many to give")]
 Count = Annotated[int, msgspec.Meta(ge=1, le=LONGEST_PAGE, description="How many results to give")]
-
-
-async def check_query(request: Call) -> None:
-    """Of a repeated parameter only one value would be used, and the caller would not know."""
-    for name, times in Counter(name for name, _ in request.query_params.multi_items()).items():
-        if times > 1 and name not in REPEATABLE:
-            raise InvalidInputError(f"{name}: it is given {times} times; make one request for each")
-    check_user(request, request.query_params.get("user"))
 
 
 async def json_bytes(request: Call) -> bytes:
@@ -61,10 +51,9 @@ async def json_body(request: Call, shape: type[Body]) -> Body:
 
 def converted(fields: dict[str, Any], shape: type[Body], place: str = "query") -> Body:
     """Checks the fields of a query or a form as those of a JSON body. One that is `None` was not given."""
+    given = {name: value for name, value in fields.items() if value is not None}
     try:
-        return msgspec.convert(
-            {name: value for name, value in fields.items() if value is not None}, shape, strict=False
-        )
+        return msgspec.convert(given, shape, strict=False)
     except msgspec.ValidationError as error:
         raise InvalidInputError(f"{place}: {error}; see /docs") from error
 
@@ -73,13 +62,24 @@ def is_multipart(request: Call) -> bool:
     return request.content_type[0] == "multipart/form-data"
 
 
-async def form_body(request: Call) -> tuple[list[tuple[str, bytes]], dict[str, str]]:
-    """The files, as names with their content, and the other fields."""
-    parts = list((await request.form()).multi_items())
-    files = [(part.filename, await part.read()) for _, part in parts if isinstance(part, UploadFile)]
-    if not files:
-        raise InvalidInputError("body: the form holds no file; attach an image with its file name")
-    return files, {name: part for name, part in parts if isinstance(part, str)}
+async def form_body(request: Call) -> tuple[list[tuple[str, bytes]], dict[str, Any]]:
+    """The files, as names with their content, and the other fields, with those of the JSON object in `options`."""
+    files, fields = await parse_form(request.stream(), request.content_type[1].get("boundary", ""))
+    try:
+        options = msgspec.json.decode(fields.pop("options", "{}"), type=dict)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidInputError(f"options: {error}; send a JSON object") from error
+    if repeated := [name for name in fields if options.get(name) is not None]:
+        raise InvalidInputError(f"{repeated[0]}: it is both a field and in options; give it once")
+    return files, options | fields
+
+
+async def form_files(request: Call) -> list[tuple[str, bytes]]:
+    """The files of a form that may hold nothing else."""
+    files, fields = await form_body(request)
+    if fields:
+        raise InvalidInputError(f"{next(iter(fields))}: this form takes only files, each with its file name; see /docs")
+    return files
 
 
 class Accepted(Record, frozen=True):

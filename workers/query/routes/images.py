@@ -27,7 +27,7 @@ from workers.query.requests import (
     Name,
     PageSize,
     Wait,
-    form_body,
+    form_files,
     is_multipart,
     json_body,
 )
@@ -69,13 +69,15 @@ async def add_images(
 ) -> Accepted:
     """Adds or replaces images, as vectors or as files. A file's name is its id, but for `folder` or `id`."""
     if is_multipart(request):
-        files, _ = await form_body(request)
+        files = await form_files(request)
         files = [(id or name, content) for name, content in files]
         if folder:
             files = [(f"{folder}/{digest(content)[:12]}/{name}", content) for name, content in files]
         await worker.publish(await sync_to_thread(_accept_files, worker, files), wait)
         return Accepted(len(files))
 
+    if folder or id:
+        raise InvalidInputError(f"{'folder' if folder else 'id'}: it names uploaded files; in JSON, give each id whole")
     asked, width = await json_body(request, NewImages), await sync_to_thread(worker.width)
     images = asked.images
     accept_encoder(asked.encoder, worker.library.settings.encoder, "encoder")

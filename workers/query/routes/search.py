@@ -99,11 +99,7 @@ async def open_session(request: Call, worker: Worker) -> Preliminary:
     files: list[tuple[str, bytes]] = []
     if is_multipart(request):
         files, fields = await form_body(request)
-        try:
-            options = msgspec.json.decode(fields.pop("options", "{}"), type=dict)
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise InvalidInputError(f"options: {error}; send a JSON object") from error
-        asked = converted(options | fields, NewSession, "form")
+        asked = converted(fields, NewSession, "form")
         check_user(request, asked.user)
     else:
         asked = await json_body(request, NewSession)
