@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -14,7 +15,10 @@ from stream_app.records import Record
 from stream_app.retrieval.index import Index
 from stream_app.storage.tables import decoder, encode
 
-_LAYOUT = 1  # Raise it with any change to what is saved or to how the index codes a vector.
+# The file is `_LAYOUT`, a checksum of all that follows it, the length of the head, the head, and the vectors.
+_NAME = "1"
+_LAYOUT = b"eyeful 2"  # Raise it with any change to what is saved or to how the index codes a vector.
+_BODY = len(_LAYOUT) + 4
 
 logger = logging.getLogger(__name__)
 
@@ -35,15 +39,18 @@ def save(folder: Path, snapshot: Snapshot, catalog: Catalog) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock", timeout=0):
             try:
-                with partial.open("wb") as file:
+                with partial.open("w+b") as file:
                     head = encode(snapshot)
-                    file.write(len(head).to_bytes(8) + zlib.crc32(head).to_bytes(4))
+                    file.write(bytes(_BODY) + len(head).to_bytes(8))
                     file.write(head)
                     for copy in catalog.copies:
                         copy.save(file, len(snapshot.catalog.ids))
+                    header = _header(file)
+                    file.seek(0)
+                    file.write(header)
                     file.flush()
                     os.fsync(file.fileno())
-                partial.replace(folder / str(_LAYOUT))
+                partial.replace(folder / _NAME)
             finally:
                 partial.unlink(missing_ok=True)
     except Timeout:
@@ -53,12 +60,16 @@ def save(folder: Path, snapshot: Snapshot, catalog: Catalog) -> None:
 
 
 def load(folder: Path, catalog: Catalog, is_current: Callable[[Snapshot], bool]) -> Snapshot | None:
-    """Fills the catalog, unless the snapshot is missing, cut short or from another history."""
+    """Fills the catalog, unless the snapshot is missing, damaged, in another layout or from another history."""
     try:
-        with (folder / str(_LAYOUT)).open("rb") as file:
-            size, checksum = int.from_bytes(file.read(8)), int.from_bytes(file.read(4))
-            head = file.read(min(size, os.fstat(file.fileno()).st_size))
-            if zlib.crc32(head) != checksum or not is_current(snapshot := decoder(Snapshot)(head)):
+        with (folder / _NAME).open("rb") as file:
+            if file.read(_BODY) != _header(file):
+                logger.warning("%s is damaged or from another version, so the index is built again", file.name)
+                return None
+            file.seek(_BODY)
+            size = int.from_bytes(file.read(8))
+            snapshot: Snapshot = decoder(Snapshot)(file.read(size))
+            if not is_current(snapshot):
                 return None
             for copy, index in zip(catalog.copies, snapshot.indexes, strict=True):
                 copy.load(file, len(snapshot.catalog.ids), len(index.centre))
@@ -66,3 +77,12 @@ def load(folder: Path, catalog: Catalog, is_current: Callable[[Snapshot], bool])
         return None
     catalog.restore(snapshot.catalog)
     return snapshot
+
+
+def _header(file: BinaryIO) -> bytes:
+    """What a file with this body must begin with."""
+    file.seek(_BODY)
+    checksum = 0
+    while block := file.read(2**20):
+        checksum = zlib.crc32(block, checksum)
+    return _LAYOUT + checksum.to_bytes(4)

@@ -45,7 +45,7 @@ def test_an_index_that_is_built_in_the_background_has_the_images_that_came_meanw
     assert all(key in rig.replica.candidates(rig.replica.features(np.array([key]))[0], 1) for key in range(6000, 6003))
 
 
-@pytest.mark.parametrize("damage", [None, "cut", "changed", "another history"])
+@pytest.mark.parametrize("damage", [None, "cut", "changed", "a vector", "layout", "another history"])
 def test_a_restart_from_a_snapshot_catches_up_and_a_bad_one_is_passed_over(rig, tmp_path, monkeypatch, damage):
     rig.learn(ImageLabelled(id="7", tags=["old"], time=1))
     Replica(rig.library, tmp_path).tend(bool, saving=True)
@@ -53,7 +53,13 @@ def test_a_restart_from_a_snapshot_catches_up_and_a_bad_one_is_passed_over(rig, 
     rig.learn(ImageDeleted(id="5", time=clock.stamp()), ImageLabelled(id="8", tags=["old"], time=1))
     [file] = tmp_path.glob("replicas/*/1")
     content = file.read_bytes()
-    file.write_bytes({"cut": content[:-9], "changed": content[:99] + b"?" + content[100:]}.get(damage, content))
+    damaged = {
+        "cut": content[:-9],
+        "changed": content[:99] + b"?" + content[100:],
+        "a vector": content[:-999] + bytes([content[-999] ^ 1]) + content[-998:],
+        "layout": b"eyeful 1" + content[8:],
+    }
+    file.write_bytes(damaged.get(damage, content))
     if damage == "another history":
         monkeypatch.setattr(Replica, "_is_current", lambda *_: False)
 
