@@ -75,7 +75,7 @@ class Library:
     def check_log(self) -> None:
         if min(self.behind().values(), default=0) < 0:
             on_kafka = self.settings.transport == "kafka"
-            remedy = f"a topic has been recreated; {ACCEPT_LOSS}" if on_kafka else "restore both from the same backup"
+            remedy = f"a topic has been recreated; {ACCEPT_LOSS}" if on_kafka else "restart Eyeful, which mends the log"
             raise SetupError(f"the log is older than the store, so new events would be taken for old ones; {remedy}")
 
     def behind(self) -> dict[int, int]:

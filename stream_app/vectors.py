@@ -15,6 +15,7 @@ import numpy as np
 
 from stream_app.arrays import Floats, Keys, blocks, squared_lengths, unit
 from stream_app.errors import DiskFullError
+from stream_app.storage import disk
 
 _COPIED_AT_ONCE = 16 * 2**20
 
@@ -107,4 +108,4 @@ def _reporting() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise DiskFullError(f"the vectors cannot be copied: {error.strerror}; check the data disk") from error
+        raise DiskFullError(f"the vectors cannot be copied to the data folder: {disk.cause_of(error)}") from error

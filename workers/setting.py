@@ -10,6 +10,8 @@ from pathlib import Path
 from stream_app.errors import SetupError
 from stream_app.library import Library, Transport
 from stream_app.replica import Replica
+from stream_app.storage import disk
+from stream_app.storage.layout import ONLY, SETTINGS
 from stream_app.storage.log import Log
 from stream_app.storage.store import Store
 from stream_app.taste.scale import Scale
@@ -59,7 +61,8 @@ class Setting:
         from stream_app.storage.redis_server import RedisServer
         from stream_app.storage.redis_store import RedisStore
 
-        with closing(RedisServer.connect(self.redis, self.namespace, disposable=self.disposable)) as server:
+        server = RedisServer.connect(self.redis, self.namespace, disposable=self.disposable, holds_log=False)
+        with closing(server):
             return bool(RedisStore(server).checkpoints())
 
     @contextmanager
@@ -78,21 +81,24 @@ class Setting:
                     stack.enter_context(holding(self.data))
             except OSError as error:
                 raise SetupError(
-                    f"{self.data} cannot hold a library: {error.strerror}; choose another --data"
+                    f"{self.data} cannot hold a library: {disk.cause_of(error)}, or choose another --data"
                 ) from error
             yield self._on_redis(stack, self.redis) if self.redis else self._embedded(stack)
 
     def _embedded(self, stack: ExitStack) -> Backends:
         from stream_app.storage.sqlite_log import SqliteLog
+        from stream_app.storage.sqlite_recovery import mend_log
         from stream_app.storage.sqlite_store import SqliteStore
         from workers.scrubber import scrub
 
-        log, store = stack.enter_context(closing(SqliteLog(self.data))), SqliteStore(self.data)
+        store = stack.enter_context(closing(SqliteStore(self.data)))
+        mend_log(self.data, _learned_offsets(store))
+        log = stack.enter_context(closing(SqliteLog(self.data)))
 
         def learners(replica: Replica, _: Crew) -> dict[str, Loop]:
             return learning_loops(replica) | {"scrubber": partial(scrub, log, store)}
 
-        return Backends(log, stack.enter_context(closing(store)), "sqlite", learners)
+        return Backends(log, store, "sqlite", learners)
 
     def _on_redis(self, stack: ExitStack, url: str) -> Backends:
         from stream_app.storage.redis_log import RedisLog
@@ -100,14 +106,20 @@ class Setting:
         from stream_app.storage.redis_store import RedisStore
         from workers.standby import take_turns
 
-        server = stack.enter_context(closing(RedisServer.connect(url, self.namespace, disposable=self.disposable)))
+        server = RedisServer.connect(url, self.namespace, disposable=self.disposable, holds_log=not self.kafka)
+        stack.callback(server.close)
+        store = RedisStore(server)
         if self.kafka:
-            return self._on_kafka(stack, self.kafka, RedisStore(server))
+            return self._on_kafka(stack, self.kafka, store)
+        log = RedisLog(server)
+        settings = SETTINGS.get(store, ONLY)
+        if settings and settings.transport == "redis":
+            log.mend(dict.fromkeys(range(settings.partitions), 0) | _learned_offsets(store))
 
         def learners(replica: Replica, crew: Crew) -> dict[str, Loop]:
             return {"lease": partial(take_turns, server, replica, crew)}
 
-        return Backends(RedisLog(server), RedisStore(server), "redis", learners)
+        return Backends(log, store, "redis", learners)
 
     def _on_kafka(self, stack: ExitStack, addresses: str, store: Store) -> Backends:
         try:
@@ -136,3 +148,7 @@ class Setting:
         except OSError as error:
             raise SetupError(f"--kafka-ca or --kafka-certificate cannot be read: {error}; give PEM files") from error
         return context
+
+
+def _learned_offsets(store: Store) -> dict[int, int]:
+    return {partition: checkpoint.offset for partition, checkpoint in store.checkpoints().items()}

@@ -2,11 +2,11 @@
 
 import hashlib
 import os
-import sys
 import tempfile
 from pathlib import Path
 
 from stream_app.errors import UnavailableError
+from stream_app.storage import disk
 
 
 def digest(content: bytes) -> str:
@@ -30,16 +30,7 @@ def save_upload(folder: Path, content: bytes) -> str:
                 os.fsync(file.fileno())
             (Path(scratch) / name).replace(shelf / name)
         for each in (shelf, folder, folder.parent):
-            _sync_folder(each)
+            disk.sync_folder(each)
     except OSError as error:
-        raise UnavailableError(f"an upload cannot be saved: {error.strerror}; check the data disk") from error
+        raise UnavailableError(f"an upload cannot be saved: {disk.cause_of(error)}") from error
     return name
-
-
-def _sync_folder(folder: Path) -> None:
-    if sys.platform != "win32":  # which cannot open a folder
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

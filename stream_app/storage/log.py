@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, Self
 
+POSSIBLE_LOSS = "The library goes on from its store. Events that were accepted and not yet learned may be lost"
+
 
 class Message(NamedTuple):
     """Some events for one partition, packed together."""

@@ -10,6 +10,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from stream_app.errors import SetupError, UnavailableError
+from stream_app.storage.redis_sync import SyncCheck, sync_check
 
 OLDEST = (6, 2)
 
@@ -17,15 +18,19 @@ logger = logging.getLogger(__name__)
 
 
 class RedisServer:
-    """`restarts` counts the times that a new connection has found another run of the server."""
+    """`restarts` counts the times that a new connection has found another run of the server.
+
+    `sync` confirms that an append is on the disk. There is none if the server is disposable or does not hold the log.
+    """
 
     def __init__(self, client: Any, namespace: str) -> None:
         self.restarts = 0
+        self.sync: SyncCheck | None = None
         self._client, self._namespace = client, namespace
         self._run: str | None = None
 
     @classmethod
-    def connect(cls, url: str, namespace: str, *, disposable: bool = False) -> Self:
+    def connect(cls, url: str, namespace: str, *, disposable: bool = False, holds_log: bool = True) -> Self:
         def greet(connection: Any) -> None:
             connection.on_connect()
             server._recognise(connection)
@@ -44,7 +49,10 @@ class RedisServer:
             raise SetupError("--redis is not a Redis URL; write it as redis://:PASSWORD@HOST:6379/0") from None
         server = cls(client, namespace)
         try:
-            check(client.info(), disposable)
+            info = client.info()
+            check(info, disposable)
+            if holds_log and not disposable:
+                server.sync = sync_check(client, server.key("probe"), _version(info))
         except redis.RedisError as error:
             raise SetupError(f"Redis cannot be used: {str(error).rstrip('.')}; check --redis") from error
         return server
@@ -71,9 +79,13 @@ class RedisServer:
         self._run = run
 
 
+def _version(info: dict[str, Any]) -> tuple[int, ...]:
+    return tuple(map(int, str(info["redis_version"]).split(".")[:2]))
+
+
 def check(info: dict[str, Any], disposable: bool) -> None:
     """Refuses a server that would lose a library. It reads INFO, since hosted servers often forbid CONFIG."""
-    if tuple(map(int, str(info["redis_version"]).split(".")[:2])) < OLDEST:
+    if _version(info) < OLDEST:
         raise SetupError(f"Redis {info['redis_version']} is too old; use {'.'.join(map(str, OLDEST))} or later")
     if info.get("cluster_enabled") or info.get("role") != "master":
         raise SetupError("this Redis is a replica or part of a cluster; give --redis the address of one primary")

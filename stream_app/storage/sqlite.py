@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from stream_app.errors import SetupError, UnavailableError
+from stream_app.storage.sqlite_faults import describe
 
 
 def schema(name: str) -> str:
@@ -15,8 +16,11 @@ def schema(name: str) -> str:
 
 
 class Database:
-    def __init__(self, path: Path, tables: str, *, durable: bool = True) -> None:
+    """`if_damaged` is the remedy that an error gives when the file is damaged."""
+
+    def __init__(self, path: Path, tables: str, *, if_damaged: str, durable: bool = True) -> None:
         self._path = path
+        self._if_damaged = if_damaged
         self._durable = durable
         self._idle: list[sqlite3.Connection] = []
         self._turn = threading.Lock()
@@ -31,9 +35,7 @@ class Database:
             self._writer.execute("PRAGMA temp_store = MEMORY")  # A temporary file would not be wiped.
             self._writer.executescript(tables)
         except sqlite3.DatabaseError as error:
-            raise SetupError(
-                f"{path} cannot be opened: {error}; check its permissions, or restore it from a backup"
-            ) from error
+            raise SetupError(f"{path} cannot be opened: {describe(path, error, if_damaged)}") from error
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -83,9 +85,7 @@ class Database:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:
-            raise UnavailableError(f"{self._path.name}: {error}; check the data folder's disk") from error
         except sqlite3.DatabaseError as error:
-            if type(error) is not sqlite3.DatabaseError:  # Its other subclasses are faults in the statement.
-                raise
-            raise UnavailableError(f"{self._path.name}: {error}; restore the library from a backup") from error
+            if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
+                raise  # The other subclasses are faults in the statement.
+            raise UnavailableError(f"{self._path.name}: {describe(self._path, error, self._if_damaged)}") from error

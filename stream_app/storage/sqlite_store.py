@@ -12,6 +12,7 @@ from msgspec import json
 
 from stream_app.errors import FencedError
 from stream_app.storage.sqlite import Database, schema
+from stream_app.storage.sqlite_sessions import open_sessions, verified, with_checksum
 from stream_app.storage.store import Checkpoint, Key, Writes
 
 ROWS_PER_STATEMENT = 333  # Before 3.32, SQLite takes 999 variables.
@@ -31,9 +32,9 @@ class SqliteStore:
     epoch = 0
 
     def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "store.db", schema("store"))
+        self._database = Database(folder / "store.db", schema("store"), if_damaged="restore the library from a backup")
         # A file of their own spares sessions a disk sync and a wait behind the learners' commits.
-        self._kept = Database(folder / "sessions.db", schema("kept"), durable=False)
+        self._kept = open_sessions(folder / "sessions.db")
         self._tables: set[str] = set()
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
@@ -68,17 +69,18 @@ class SqliteStore:
         now = time.time()
         with self._kept.writing() as sql:
             sql.execute("DELETE FROM kept WHERE expires <= ?", (now,))
-            if replacing and (replacing,) != sql.execute("SELECT value FROM kept WHERE name = ?", (name,)).fetchone():
+            held = sql.execute("SELECT value FROM kept WHERE name = ?", (name,)).fetchone() if replacing else None
+            if replacing and held != (with_checksum(name, replacing),):
                 return False
             sql.execute("DELETE FROM kept WHERE name = ?", (name,))  # REPLACE would not fire the trigger.
-            sql.execute("INSERT INTO kept VALUES (?, ?, ?)", (name, value, now + seconds))
+            sql.execute("INSERT INTO kept VALUES (?, ?, ?)", (name, with_checksum(name, value), now + seconds))
         return True
 
     def recall(self, name: str) -> bytes | None:
         with self._kept.reading() as sql:
             query = "SELECT value FROM kept WHERE name = ? AND expires > ?"
             rows = sql.execute(query, (name, time.time())).fetchall()
-        return rows[0][0] if rows else None
+        return verified(name, rows[0][0]) if rows else None
 
     def kept(self) -> int:
         with self._kept.reading() as sql:

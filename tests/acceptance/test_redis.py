@@ -2,15 +2,28 @@
 
 import shutil
 import signal
+from contextlib import closing
 
 import httpx
 import pytest
 
+from stream_app import clock
+from stream_app.errors import SetupError, UnavailableError
+from stream_app.events import Rated
+from stream_app.publishing import publish
+from stream_app.storage.log import Message
+from stream_app.storage.redis_log import RedisLog
+from stream_app.storage.redis_server import RedisServer
 from tests.backends import Redis
 from tests.photos import photo
 from tests.rig import clustered
 from tests.service import eventually, run
 from tests.traffic import Traffic
+from workers.setting import Setting
+
+# A user who may run only the commands that Eyeful needs from Redis 6.2, whichever version is installed.
+NO_WAITAOF = ["--user", "default", "on", "nopass", "~*", "+@read", "+@write", "+@scripting", "+@transaction"]
+NO_WAITAOF += ["+ping", "+info", "+config"]
 
 
 def test_query_workers_share_writes_sessions_and_thumbnails(on_redis):
@@ -108,6 +121,10 @@ def test_a_full_redis_refuses_writes_and_recovers(on_redis):
     [
         (["--appendonly", "no"], "set `appendonly yes`, or pass --disposable"),
         (["--maxmemory-policy", "allkeys-lru"], "set `maxmemory-policy noeviction`, or pass --disposable"),
+        (["--appendfsync", "no"], "set `appendfsync always` and `no-appendfsync-on-rewrite no`, or pass --disposable"),
+        (["--appendfsync", "everysec", *NO_WAITAOF], "set `appendfsync always`"),
+        (["--no-appendfsync-on-rewrite", "yes", *NO_WAITAOF], "`no-appendfsync-on-rewrite no`"),
+        ([*NO_WAITAOF, "-config"], "allow CONFIG GET or use Redis 7.2 or later"),
         (["--requirepass", "right"], "check --redis"),
     ],
 )
@@ -118,6 +135,53 @@ def test_a_redis_that_would_lose_data_or_is_locked_is_refused(tmp_path, settings
     assert result.returncode == 1
     assert remedy in result.stderr
     assert "s3cret" not in result.stderr
+
+
+def test_a_write_is_acknowledged_only_once_redis_has_synced_it(tmp_path):
+    with Redis(tmp_path, "--appendfsync", "everysec") as server:
+        try:
+            log = RedisLog(RedisServer.connect(server.url, "test"))
+        except SetupError as error:
+            pytest.skip(str(error))
+        with closing(log), server.client.client() as other:
+            other.set("earlier", 1)
+            assert log.append([Message(0, b"first", 1)]) == {0: 1}
+            assert other.execute_command("WAITAOF", 1, 0, 1)[0] == 1
+
+
+def test_a_redis_that_stops_syncing_gets_no_write_acknowledged(on_redis, monkeypatch):
+    monkeypatch.setattr("stream_app.storage.redis_sync.LONGEST_WAIT", 1)
+    with closing(RedisLog(RedisServer.connect(on_redis.redis.url, "test"))) as log:
+        assert log.append([Message(0, b"first", 1)]) == {0: 1}
+        on_redis.redis.client.config_set("appendfsync", "no")
+        with pytest.raises(UnavailableError, match="set `appendfsync always`"):
+            log.append([Message(0, b"second", 1)])
+
+
+@pytest.mark.parametrize("reason", [{"disposable": True}, {"holds_log": False}])
+def test_a_redis_that_is_disposable_or_only_the_store_need_not_sync(on_redis, reason):
+    on_redis.redis.client.config_set("appendfsync", "no")
+    with closing(RedisServer.connect(on_redis.redis.url, "test", **reason)) as server:
+        assert server.sync is None
+
+
+@pytest.mark.parametrize(("lost", "kept"), [(["ends", "0", "-1"], {}), (["ends"], {"1": 4}), (["0"], {})])
+def test_a_log_that_has_lost_keys_goes_on_from_the_store(on_redis, lost, kept):
+    first = on_redis.start("serve")
+    first.add(clustered(1, 5))
+    first.rate([("ann", 0, 5)])
+    first.process.terminate()
+    first.process.wait()
+    setting = Setting(data=first.data, redis=on_redis.redis.url, namespace=on_redis.namespace)
+    with setting.open() as backends:
+        publish(backends.library(None, None), [Rated(user="ann", image="1", rating=4, time=clock.stamp())])
+    on_redis.redis.client.delete(*(f"{on_redis.namespace}:log:{key}" for key in lost))
+
+    service = on_redis.start("serve")
+    assert "not yet learned may be lost" in service.output()
+    service.settle("lag")
+    service.rate([("ann", 2, 3)])
+    assert service.ratings("ann") == {"0": 5, "2": 3} | kept
 
 
 def test_a_disposable_library_runs_on_a_redis_that_keeps_nothing(on_redis):

@@ -92,7 +92,7 @@ def place_options(hidden: bool) -> Callable[[Command], Command]:
             help="The folder that holds the library or, with --redis, its uploads.",
         ),
         option("--redis", metavar="URL", help="Keep the store, and the log, in this Redis primary."),
-        kafka("--disposable", is_flag=True, help="Accept a Redis that may evict keys or has no append-only file."),
+        kafka("--disposable", is_flag=True, help="Accept a Redis that may evict keys or lose its last writes."),
         kafka("--namespace", default="eyeful", callback=_check_namespace, help="Prefixes Redis keys and Kafka names."),
         kafka("--kafka", metavar="HOST:PORT,...", help="Keep the log in Kafka. Needs --redis."),
         kafka("--kafka-tls", is_flag=True, help="Speak TLS, and trust the system's authorities."),

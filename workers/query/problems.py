@@ -45,6 +45,8 @@ def answer(request: Request[Any, Any, Any], error: Exception) -> Response[Proble
             return _problem(503, str(error), {"Retry-After": "1"})
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
             return _problem(503, "the disk is full; send this again once it has room", {"Retry-After": "1"})
+        case OSError(errno=errno.EROFS):
+            return _problem(503, "the disk is read-only; send this again once it is not", {"Retry-After": "1"})
         case ValidationException(extra=list(faults)):
             return _problem(400, "; ".join(f"{fault.get('key')}: {fault['message']}" for fault in faults))
         case HTTPException(status_code=404 | 405):

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from litestar.concurrency import sync_to_thread
@@ -19,12 +20,16 @@ from stream_app.publishing import BACKLOG, Receipt, publish
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import MOST_SESSIONS, Searcher
 from stream_app.replica import Replica
+from stream_app.storage import disk
 from stream_app.storage.layout import USERS
 from workers.crew import Crew
 from workers.indexer import Indexer
 from workers.query.metrics import Metrics
 
 LONGEST_WAIT = 120
+
+# A write can wait a second for the log's sync, and must not take a thread from the reads meanwhile.
+_publishers = ThreadPoolExecutor(32, "publisher")
 
 
 class QueryWorker:
@@ -47,7 +52,7 @@ class QueryWorker:
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
         """Returns once the events are durable or, with `wait`, learned."""
-        receipt = await sync_to_thread(publish, self.library, events, self._backlog)
+        receipt = await asyncio.wrap_future(_publishers.submit(publish, self.library, events, self._backlog))
         if wait:
             await self.until_learned(receipt)
             # What a merged user does is passed on to the account, behind it in the log.
@@ -60,7 +65,8 @@ class QueryWorker:
         while await sync_to_thread(next, unlearned, False):
             waited = time.monotonic() - start
             if waited > LONGEST_WAIT:
-                raise UnavailableError("the events are logged but not yet learned; watch `lag` in /v1/status")
+                cause = disk.write_fault(self.uploads.parent) or "watch `lag` in /v1/status"
+                raise UnavailableError(f"the events are logged but not yet learned; {cause}")
             await asyncio.sleep(min(0.001 + waited / 10, 0.1))
 
     def width(self) -> int | None:

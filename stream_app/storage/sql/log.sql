@@ -3,6 +3,7 @@ CREATE TABLE IF NOT EXISTS messages (
     position INTEGER NOT NULL,  -- the offset of the message's last event
     events   INTEGER NOT NULL,
     payload  BLOB NOT NULL,
+    checksum INTEGER,           -- of the other columns; NULL in a message from before there were checksums
     PRIMARY KEY (part, position)
 );
 
