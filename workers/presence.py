@@ -1,5 +1,6 @@
 """One process at a time holds a data folder, and says where it answers."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,10 +30,23 @@ def announce(data: Path, address: str) -> None:
 
 def running_at(data: Path) -> str | None:
     """An address that is left over from a process that has ended may now be another program's."""
-    if not (data / "address").exists():
-        return None
-    try:
-        with FileLock(data / "lock", timeout=0):
-            return None
-    except Timeout:
+    if (data / "address").exists() and is_held(data):
         return (data / "address").read_text()
+    return None
+
+
+def is_held(data: Path) -> bool:
+    """Whether a process holds the folder. It writes nothing, so the disk may be read-only."""
+    try:
+        if sys.platform == "win32":
+            with FileLock(data / "lock", timeout=0):
+                return False
+        import fcntl
+
+        with (data / "lock").open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, Timeout):
+        return True
+    except (FileNotFoundError, PermissionError):
+        return False
+    return False

@@ -27,6 +27,7 @@ class Status(Record, frozen=True):
     dead_letters: int
     lag: int
     fitting: int
+    failing: list[str]
     indexing: int
     skipped: int
     encoder: str

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 def export(path: Path, scores: bool, options: dict[str, Any]) -> None:
-    with connect(options) as connection, _whole_or_not_at_all(path) as file:
+    with connect(options, scratch=path.parent) as connection, _whole_or_not_at_all(path) as file:
         client = connection.client
         if scores or path.suffix.lower() == ".csv":
             text = io.TextIOWrapper(file, "utf-8-sig", newline="")
