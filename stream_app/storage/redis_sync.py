@@ -35,7 +35,7 @@ class WaitAof:
 
 
 class AlwaysSynced:
-    """For a server without WAITAOF: checks that it is still set to sync before it answers."""
+    """Checks that the server is still set to sync before it answers."""
 
     def send(self, pipeline: Any) -> None:
         pipeline.config_get(_SYNC_SETTINGS)
@@ -49,9 +49,9 @@ def sync_check(client: Any, probe_key: str, version: tuple[int, ...]) -> SyncChe
     """The check that suits a server. Refuses one on which an acknowledged event could be lost."""
     settings = _settings(client)
     policy = settings.get("appendfsync")
+    if _syncs_always(settings):
+        return AlwaysSynced()  # Even then, Redis 7.2 leaves WAITAOF unanswered for up to a tenth of a second.
     if not _has_waitaof(client):
-        if _syncs_always(settings):
-            return AlwaysSynced()
         if not settings:
             raise _refusal("allows neither WAITAOF nor CONFIG GET", "allow CONFIG GET or use Redis 7.2 or later")
         raise _refusal("answers before it syncs, and has no WAITAOF")
