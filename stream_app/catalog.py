@@ -61,7 +61,10 @@ class Catalog:
 
     def shown(self, keys: Keys) -> Mask:
         """A hidden image is live: it still teaches the models, but it is in no answer."""
-        return self.live(keys) & ~self._hidden.take(keys, mode="clip")
+        return self.live(keys) & ~self.hidden(keys)
+
+    def hidden(self, keys: Keys) -> Mask:
+        return self._hidden.take(keys, mode="clip")
 
     def aspect(self, id_: str) -> float | None:
         """Width over height, for an image whose pixels the library has."""

@@ -13,10 +13,11 @@ _latest = 0
 
 
 def stamp() -> int:
-    """The time now, and later than every earlier stamp even if the clock is coarse or is set back."""
+    """The time now. Stamps rise even if the clock is coarse, but follow a clock that is set back by over a second."""
     global _latest
     with _lock:
-        _latest = max(_latest + 1, time.time_ns() // 1000)
+        now = time.time_ns() // 1000
+        _latest = _latest + 1 if _latest - SECOND < now <= _latest else now
         return _latest
 
 

@@ -1,56 +1,52 @@
 """Everything that can happen to a library. Every change is one of these events, in the log.
 
-`time` is in microseconds since 1970, stamped once, when the event enters.
+Times are in microseconds since 1970. `versions` tells how they put two writes in order.
 """
 
 import numpy as np
 
 from stream_app.arrays import Floats
-from stream_app.records import Record
+from stream_app.records import Record, Row
+from stream_app.versions import Version, Write
 
 
-class Rated(Record, frozen=True, kw_only=True, tag="rating"):
+class Rated(Write, frozen=True, kw_only=True, tag="rating"):
+    """`imported` is what the last table without times gave. A row of such a table names its own rating there."""
+
     user: str
     image: str
     rating: float
-    time: int
+    imported: tuple[float, ...] = ()
 
 
-class RatingDeleted(Record, frozen=True, kw_only=True, tag="rating_deleted"):
-    """An `outright` one also removes a rating whose time is later, as that of a client whose clock is ahead is."""
-
+class RatingDeleted(Write, frozen=True, kw_only=True, tag="rating_deleted"):
     user: str
     image: str
-    time: int
-    outright: bool = False
+    imported: tuple[float, ...] = ()
 
 
-class UserErased(Record, frozen=True, kw_only=True, tag="user_erased"):
+class UserErased(Write, frozen=True, kw_only=True, tag="user_erased"):
     user: str
-    time: int
-    outright: bool = False
 
 
-class UserMerged(Record, frozen=True, kw_only=True, tag="user_merged"):
+class UserMerged(Write, frozen=True, kw_only=True, tag="user_merged"):
     user: str
     into: str
-    time: int
 
 
-class UserNamed(Record, frozen=True, kw_only=True, tag="user_named"):
+class UserNamed(Write, frozen=True, kw_only=True, tag="user_named"):
     """Goes with each `UserMerged`, to the partition of the account, which may have no rating of its own."""
 
     user: str
-    time: int
 
 
-class Moved(Record, frozen=True, kw_only=True, tag="moved"):
+class Moved(Write, frozen=True, kw_only=True, tag="moved"):
     """A merged user's rating or deletion, on its way to the account whose hash is `to`."""
 
     to: str
     image: str
     rating: float | None
-    time: int
+    imported: tuple[float, ...] = ()
     hops: int = 1
 
 
@@ -59,6 +55,47 @@ class UserExpired(Record, frozen=True, kw_only=True, tag="user_expired"):
 
     user: str
     active: int
+
+
+class ErasureRestored(Write, frozen=True, kw_only=True, tag="erasure"):
+    """An archive's record that a user was erased once, and has come back since. It removes nothing."""
+
+    user: str
+    had_imports: bool = False
+
+
+class Rating(Row, frozen=True):
+    """A stored rating or, with no value, the tombstone of a deleted one.
+
+    `deleted` is the time of the last tombstone. `imported` is what the last table without times gave.
+    """
+
+    value: float | None
+    time: int
+    deleted: int = -1
+    stated: tuple[int, ...] = ()
+    imported: tuple[float, ...] = ()
+
+    @property
+    def version(self) -> Version:
+        return Version(self.time, self.stated)
+
+
+class FormerUser(Record, frozen=True, kw_only=True, tag="former_user", omit_defaults=True):
+    """An archive's record of a user whose id is gone, as they were erased or have merged.
+
+    `hash` is that of the id under the `secret` of the library that they were in. The account that they merged into is
+    named by its id in `account` or, if that is gone too, by its hash in `into`. `ratings` are by image id.
+    """
+
+    hash: str
+    secret: bytes
+    erasure: Version | None = None
+    had_imports: bool = False
+    merge: Version = Version()
+    into: str | None = None
+    account: str | None = None
+    ratings: dict[str, Rating] = {}
 
 
 class Source(Record, frozen=True, kw_only=True):
@@ -70,35 +107,47 @@ class Source(Record, frozen=True, kw_only=True):
     digest: str
 
 
-class ImageAdded(Record, frozen=True, kw_only=True, tag="image", omit_defaults=True):
+class ImageAdded(Write, frozen=True, kw_only=True, tag="image"):
     """A new image, or a new vector for a known one. `vector` is little-endian float32; `aspect` is width / height.
 
-    Only one from an archive is `lost`, has `former_ids`, or has an empty vector for an image that is stale.
+    `tags` and `hidden` come with it, so that a hidden image never shows. `imported` is a checksum of the vector that
+    the last file of vectors gave. Only an image from an archive has an `origin` or `former_ids`, is `lost`, or has an
+    empty vector because it is stale.
     """
 
     id: str
     vector: bytes
-    time: int
     source: Source | None = None
     upload: str | None = None
     aspect: float | None = None
+    tags: list[str] | None = None
+    hidden: bool | None = None
+    imported: int | None = None
+    origin: int = 0
     lost: bool = False
     former_ids: list[str] = []
 
 
-class ImageDeleted(Record, frozen=True, kw_only=True, tag="image_deleted"):
+class ImageDeleted(Write, frozen=True, kw_only=True, tag="image_deleted"):
+    """An `early` one is an archive's, for an id that had not arrived. It spares an image that has."""
+
     id: str
-    time: int
-    outright: bool = False
+    early: bool = False
 
 
-class ImageLabelled(Record, frozen=True, kw_only=True, tag="labels"):
-    """What is `None` stays as it is. The image need not have arrived."""
+class ImageLabelled(Write, frozen=True, kw_only=True, tag="labels"):
+    """What is `None` stays as it is. The image need not have arrived. `early` is as for `ImageDeleted`."""
 
     id: str
     tags: list[str] | None = None
     hidden: bool | None = None
-    time: int
+    early: bool = False
+
+
+class UploadRemoved(Record, frozen=True, kw_only=True, tag="upload_removed"):
+    """The file that no image had any more is gone from the data folder."""
+
+    digest: str
 
 
 class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
@@ -153,15 +202,26 @@ class Page(Record, frozen=True, kw_only=True):
     code: int | None = None
 
 
-class Selected(Record, frozen=True, kw_only=True, tag="selection"):
-    """Picks and rejections in a session, with all that is needed to learn from them, and no user."""
+class Placement(Record, frozen=True):
+    """The label code that an archived session is part of, and its name. Code 0 has been deleted."""
+
+    code: int
+    name: str = ""
+
+
+class Selected(Write, frozen=True, kw_only=True, tag="selection"):
+    """Picks and rejections in a session, with all that is needed to learn from them, and no user.
+
+    One from an archive has a `placement`, and the `versions` of what was not said at `time`, by image id.
+    """
 
     session: str
     query: Query
     page: Page
     selected: list[str]
     rejected: list[str]
-    time: int
+    versions: dict[str, Version] = {}
+    placement: Placement | None = None
 
 
 class CodeNamed(Record, frozen=True, kw_only=True, tag="code_named"):
@@ -181,13 +241,14 @@ class CodeDeleted(Record, frozen=True, kw_only=True, tag="code_deleted"):
     time: int
 
 
-class Refused(Record, frozen=True, kw_only=True, tag="refused"):
-    """A dead letter. `id` says where it came from."""
+class Refused(Record, frozen=True, kw_only=True, tag="refused", omit_defaults=True):
+    """A dead letter. `id` says where it came from. An `acknowledged` one is kept however many there are."""
 
     id: str
     content: bytes
     cause: str
     time: int
+    acknowledged: bool = False
 
 
 class LetterDropped(Record, frozen=True, kw_only=True, tag="letter_dropped"):
@@ -201,11 +262,11 @@ class LettersErased(Record, frozen=True, kw_only=True, tag="letters_erased"):
 
 
 OfAnImage = Rated | RatingDeleted | Moved
-RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired
-ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead
+RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired | ErasureRestored
+ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead | UploadRemoved
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
 LetterEvent = Refused | LetterDropped | LettersErased
-LibraryEvent = ImageEvent | FolderAdded | FileImported | Selected | CodeEdit | LetterEvent
+LibraryEvent = ImageEvent | FolderAdded | FileImported | FormerUser | Selected | CodeEdit | LetterEvent
 Event = RatingEvent | LibraryEvent
 
 

@@ -1,5 +1,6 @@
 """What callers may send, and how it becomes events. A batch is checked whole before any of it is published."""
 
+import zlib
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
@@ -12,6 +13,7 @@ from stream_app.errors import InvalidInputError
 from stream_app.events import ImageAdded, ImageLabelled, Rated, UserMerged, pack_vector, unpack_vector
 from stream_app.records import Record
 from stream_app.taste.scale import Scale
+from stream_app.versions import Times
 
 LONGEST_ID = 4096
 WIDEST_VECTOR = 4096
@@ -52,13 +54,33 @@ class NewRating(Input, frozen=True):
     time: Time | None = None
 
 
-def accept_ratings(ratings: Sequence[NewRating], scale: Scale) -> list[Rated]:
+def accept_ratings(ratings: Sequence[NewRating], scale: Scale, imported: Time | None = None) -> list[Rated]:
+    """`imported` is when the table that they come from was first imported, if they do."""
     now, events = clock.stamp(), []
+    unstated = now if imported is None else accept_time(imported, now, "imported")
     for position, each in enumerate(ratings):
-        rating = accept_rating(each.rating, scale, f"ratings[{position}].rating")
-        time = now if each.time is None else accept_time(each.time, now, f"ratings[{position}].time")
-        events.append(Rated(user=str(each.user), image=str(each.image), rating=rating, time=time))
+        place = f"ratings[{position}]"
+        user, image = accept_id(each.user, place), accept_id(each.image, place)
+        rating = accept_rating(each.rating, scale, f"{place}.rating")
+        time = unstated if each.time is None else accept_time(each.time, now, f"{place}.time")
+        row = (rating,) if imported is not None and each.time is None else ()
+        events.append(Rated(user=user, image=image, rating=rating, time=time, arrived=now, imported=row))
     return events
+
+
+def accept_id(given: Id, place: str) -> str:
+    """A JSON integer is the same id as its digits, and has the same limit."""
+    if len(id_ := str(given)) > LONGEST_ID:
+        raise InvalidInputError(f"{place}: an id has {len(id_):,} digits; keep it to {LONGEST_ID:,}")
+    return id_
+
+
+def accept_marks(selected: Sequence[Id], rejected: Sequence[Id]) -> tuple[list[str], list[str]]:
+    picks = [accept_id(each, "selected") for each in selected]
+    rejections = [accept_id(each, "rejected") for each in rejected]
+    if both := set(picks) & set(rejections):
+        raise InvalidInputError(f"rejected: {both.pop()!r} is also selected; name it in one list")
+    return picks, rejections
 
 
 def accept_rating(rating: float, scale: Scale, place: str) -> float:
@@ -68,24 +90,30 @@ def accept_rating(rating: float, scale: Scale, place: str) -> float:
     return rating
 
 
-def accept_images(images: Sequence[NewLabels], width: int | None) -> list[ImageAdded | ImageLabelled]:
-    """In a library that has no width yet, the first vector sets it. Labels go first, so a hidden image never shows."""
+def accept_images(
+    images: Sequence[NewLabels], width: int | None, imported: Time | None = None
+) -> list[ImageAdded | ImageLabelled]:
+    """In a library that has no width yet, the first vector sets it. `imported` is as for ratings."""
     now, events = clock.stamp(), list[ImageAdded | ImageLabelled]()
+    unstated = now if imported is None else accept_time(imported, now, "imported")
     for position, each in enumerate(images):
-        time = now if each.time is None else accept_time(each.time, now, f"images[{position}].time")
-        if (each.tags, each.hidden) != (None, None):
-            events.append(ImageLabelled(id=str(each.id), tags=each.tags, hidden=each.hidden, time=time))
+        place = f"images[{position}]"
+        id_ = accept_id(each.id, place)
+        times = Times(time=unstated if each.time is None else accept_time(each.time, now, f"{place}.time"), arrived=now)
         if isinstance(each, NewImage):
-            vector = accept_vector(each.vector, width, f"images[{position}].vector")
+            vector = accept_vector(each.vector, width, f"{place}.vector")
             width = len(unpack_vector(vector))
-            events.append(ImageAdded(id=str(each.id), vector=vector, time=time))
+            row = None if imported is None else zlib.crc32(vector)
+            events.append(ImageAdded(id=id_, vector=vector, tags=each.tags, hidden=each.hidden, imported=row, **times))
+        elif (each.tags, each.hidden) != (None, None):
+            events.append(ImageLabelled(id=id_, tags=each.tags, hidden=each.hidden, **times))
     return events
 
 
-def accept_merge(user: Id, into: Id, time: int) -> UserMerged:
+def accept_merge(user: Id, into: Id, times: Times) -> UserMerged:
     if str(user) == str(into):
         raise InvalidInputError("into: it is the same user; name the account that they have signed in to")
-    return UserMerged(user=str(user), into=str(into), time=time)
+    return UserMerged(user=accept_id(user, "user"), into=accept_id(into, "into"), **times)
 
 
 def accept_encoder(named: str | None, own: str, place: str) -> None:
@@ -113,6 +141,12 @@ def accept_vector(given: Vector, width: int | None, place: str) -> bytes:
     else:
         return packed
     raise InvalidInputError(f"{place}: {fault}")
+
+
+def accept_times(given: Time | None) -> Times:
+    """The times of one write that arrives now."""
+    now = clock.stamp()
+    return Times(time=now if given is None else accept_time(given, now, "time"), arrived=now)
 
 
 def accept_time(given: Time, now: int, place: str) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from stream_app.errors import FencedError, SetupError
+from stream_app.migration import migrate
 from stream_app.storage.layout import FORMAT, LIBRARY, ONLY, PUBLIC, SETTINGS, Settings
 from stream_app.storage.log import Log
 from stream_app.storage.store import Checkpoint, Store
@@ -61,6 +62,9 @@ class Library:
         if settings.transport != transport:
             remedy = "pass --kafka" if settings.transport == "kafka" else "leave --kafka out"
             raise SetupError(f"the library keeps its log in {settings.transport.title()}; {remedy}, or {MOVE}")
+        while settings.format < FORMAT:
+            migrate(store, settings)
+            settings = SETTINGS.get(store, ONLY) or settings
         library = cls(log, store, settings)
         library.check_partitions(partitions)
         return library
@@ -90,7 +94,7 @@ class Library:
 
     def user_hash(self, user: str) -> str:
         """Stands for a user wherever the id must not outlive their erasure."""
-        return hashlib.blake2b(user.encode(), key=self.settings.secret, digest_size=16).hexdigest()
+        return keyed_hash(self.settings.secret, user)
 
     def partition_of(self, user_hash: str) -> int:
         return int(user_hash, 16) % self.settings.partitions
@@ -103,12 +107,16 @@ class Library:
         return self.store.checkpoints().get(partition, Checkpoint())
 
 
+def keyed_hash(secret: bytes, user: str) -> str:
+    return hashlib.blake2b(user.encode(), key=secret, digest_size=16).hexdigest()
+
+
 def remembered_settings(store: Store, encoder: str | None, scale: Scale | None) -> Settings | None:
     """The settings of the library in the store, if there is one. Refuses those that contradict them."""
     settings = SETTINGS.get(store, ONLY)
     if settings is None:
         return None
-    if settings.format != FORMAT:
+    if settings.format > FORMAT:
         raise SetupError(
             f"the library has format {settings.format} and this Eyeful reads format {FORMAT}; upgrade Eyeful"
         )

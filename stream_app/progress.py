@@ -8,6 +8,7 @@ from stream_app.library import Library
 from stream_app.publishing import Receipt, unlearned
 from stream_app.records import Record
 from stream_app.replica import Replica
+from stream_app.staging import Staging
 from stream_app.storage.layout import (
     COVERAGE,
     ERRORS,
@@ -20,6 +21,8 @@ from stream_app.storage.layout import (
     Mailbox,
     Tally,
 )
+
+PASSED_ON = 2  # A public event goes to its user's partition, and from there to the account that they have merged into.
 
 
 class Accuracy(Record, frozen=True):
@@ -49,10 +52,12 @@ class Progress(Record, frozen=True, kw_only=True):
 def progress(replica: Replica) -> Progress:
     """Reads each stage after the one that feeds it, so that work in flight is never missed."""
     library = replica.library
-    lag = unlearned(library)
+    lag = Staging(library.store).unapplied() + unlearned(library)
     replica.refresh()
     summary, tallies = replica.summary, _tallies(library)
-    lag += replica.stalled + sum(_has_yet_to_follow(tally, summary.arrived) for tally in tallies)
+    lag += (
+        replica.stalled + bool(summary.awakened) + sum(_has_yet_to_follow(tally, summary.arrived) for tally in tallies)
+    )
 
     checkpoints = library.store.checkpoints()
     fitted = (COVERAGE.get(library.store, ONLY) or Coverage()).fitted
@@ -86,9 +91,22 @@ def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:
             yield True
     replica.catch_up()
     if LIBRARY in receipt:
+        seen = replica.summary.awakened
+        while seen and replica.summary.awakened == seen:
+            yield True
+            replica.catch_up()
         arrived = replica.summary.arrived
         while any(_has_yet_to_follow(tally, arrived) for tally in _tallies(library)):
             yield True
+
+
+def until_at_rest(replica: Replica) -> Iterator[bool]:
+    """As `until_learned`, for all that has been accepted so far and for what the learners pass on from it."""
+    library = replica.library
+    while Staging(library.store).unapplied():
+        yield True
+    for _ in range(1 + PASSED_ON):
+        yield from until_learned(replica, library.log.ends())
 
 
 def _accuracy(library: Library) -> Accuracy:

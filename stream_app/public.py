@@ -15,12 +15,15 @@ from stream_app.intake import (
     Text,
     Time,
     Vector,
+    accept_id,
+    accept_marks,
     accept_merge,
     accept_rating,
     accept_time,
     accept_vector,
 )
 from stream_app.taste.scale import Scale
+from stream_app.versions import Times
 
 
 class Public(Input, frozen=True, kw_only=True, omit_defaults=True):
@@ -45,6 +48,8 @@ class UserErased(Public, frozen=True, tag="user_erased"):
 class Image(Public, frozen=True, tag="image"):
     id: Id
     vector: Vector
+    tags: Tags | None = None
+    hidden: bool | None = None
 
 
 class ImageDeleted(Public, frozen=True, tag="image_deleted"):
@@ -87,56 +92,70 @@ def split(message: bytes) -> Iterator[bytes]:
         yield message
 
 
-def accept(content: bytes, scale: Scale, width: int | None, arrived: int) -> events.Event:
-    """`arrived` is the time of an event that states none."""
+def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: int | None = None) -> events.Event:
+    """An event that states no time takes the one at which it was `sent`, if that is known, or else has `arrived`."""
     try:
         given = _decode(content.decode("utf-8-sig"))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidInputError(f"{error}; send an event as JSON in UTF-8") from error
-    time = arrived if given.time is None else accept_time(given.time, clock.stamp(), "time")
+    unstated = arrived if sent is None else sent
+    times = Times(time=unstated if given.time is None else accept_time(given.time, arrived, "time"), arrived=arrived)
     match given:
         case Rating():
-            rating = accept_rating(given.rating, scale, "rating")
-            return events.Rated(user=str(given.user), image=str(given.image), rating=rating, time=time)
+            user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
+            return events.Rated(user=user, image=image, rating=accept_rating(given.rating, scale, "rating"), **times)
         case RatingDeleted():
-            return events.RatingDeleted(user=str(given.user), image=str(given.image), time=time)
+            user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
+            return events.RatingDeleted(user=user, image=image, **times)
         case UserErased():
-            return events.UserErased(user=str(given.user), time=time)
+            return events.UserErased(user=str(given.user), **times)
         case Image():
-            return events.ImageAdded(id=str(given.id), vector=accept_vector(given.vector, width, "vector"), time=time)
+            vector = accept_vector(given.vector, width, "vector")
+            id_ = accept_id(given.id, "id")
+            return events.ImageAdded(id=id_, vector=vector, tags=given.tags, hidden=given.hidden, **times)
         case UserMerged():
-            return accept_merge(given.user, given.into, time)
+            return accept_merge(given.user, given.into, times)
         case Labels():
-            return events.ImageLabelled(id=str(given.id), tags=given.tags, hidden=given.hidden, time=time)
+            return events.ImageLabelled(id=accept_id(given.id, "id"), tags=given.tags, hidden=given.hidden, **times)
         case ImageDeleted():
-            return events.ImageDeleted(id=str(given.id), time=time)
-    return _accept_selection(given, width, time)
+            return events.ImageDeleted(id=str(given.id), **times)
+    return _accept_selection(given, width, times)
 
 
-def written(event: events.ImageAdded | events.Selected) -> bytes:
-    """The JSON that `accept` would turn into this event."""
-    time = clock.to_datetime(event.time)
-    if isinstance(event, events.ImageAdded):
-        return msgspec.json.encode(Image(event.id, event.vector, time=time))
-    image, text, vector = event.query.image, event.query.text, event.query.vector
-    selection = Selection(
-        event.session, [*event.selected], image, text, vector, [*event.page.shown], [*event.rejected], time=time
-    )
-    return msgspec.json.encode(selection)
+def written(event: events.Event) -> bytes:
+    """The JSON that `accept` would turn into this event or, for one that no caller can send, the event's own."""
+    public: Public
+    match event:
+        case events.Rated():
+            public = Rating(event.user, event.image, event.rating)
+        case events.RatingDeleted():
+            public = RatingDeleted(event.user, event.image)
+        case events.UserErased():
+            public = UserErased(event.user)
+        case events.UserMerged():
+            public = UserMerged(event.user, event.into)
+        case events.ImageAdded():
+            public = Image(event.id, event.vector, event.tags, event.hidden)
+        case events.ImageLabelled():
+            public = Labels(event.id, event.tags, event.hidden)
+        case events.ImageDeleted():
+            public = ImageDeleted(event.id)
+        case events.Selected(query=query):
+            shown, rejected = list[Id](event.page.shown), list[Id](event.rejected)
+            public = Selection(event.session, [*event.selected], query.image, query.text, query.vector, shown, rejected)
+        case _:
+            return msgspec.json.encode(event)
+    return msgspec.json.encode(public.but(time=clock.to_datetime(event.done)))
 
 
-def _accept_selection(given: Selection, width: int | None, time: int) -> events.Selected:
+def _accept_selection(given: Selection, width: int | None, times: Times) -> events.Selected:
     if (given.image is None) == (given.text is None and given.vector is None):
         raise InvalidInputError("image: a selection has one query; give an image, or a text or a vector")
-    selected, rejected = list(map(str, given.selected)), list(map(str, given.rejected))
-    if both := set(selected) & set(rejected):
-        raise InvalidInputError(f"rejected: {both.pop()!r} is also selected; name it in one list")
+    selected, rejected = accept_marks(given.selected, given.rejected)
     query = events.Query(
-        image=None if given.image is None else str(given.image),
+        image=None if given.image is None else accept_id(given.image, "image"),
         text=given.text,
         vector=None if given.vector is None else accept_vector(given.vector, width, "vector"),
     )
-    page = events.Page(shown=list(map(str, given.shown)))
-    return events.Selected(
-        session=given.session, query=query, page=page, selected=selected, rejected=rejected, time=time
-    )
+    page = events.Page(shown=[accept_id(each, "shown") for each in given.shown])
+    return events.Selected(session=given.session, query=query, page=page, selected=selected, rejected=rejected, **times)

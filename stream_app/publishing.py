@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby, islice
+from typing import Any, Generic, TypeVar
 
-from msgspec import msgpack
+from msgspec import convert, msgpack
 
 from stream_app.errors import InvalidInputError, UnavailableError
 from stream_app.events import (
@@ -20,6 +21,8 @@ from stream_app.events import (
     teaches_codes,
 )
 from stream_app.library import Library
+from stream_app.migration import upgraded_events
+from stream_app.records import Record
 from stream_app.storage.layout import LIBRARY, PUBLIC
 from stream_app.storage.log import Message
 
@@ -27,19 +30,30 @@ BACKLOG = 1_000_000
 EVENTS_PER_MESSAGE = 1000
 LARGEST_MESSAGE = 900 * 2**10  # A Kafka broker takes a megabyte by default.
 
+E = TypeVar("E")
+
 Receipt = dict[int, int]
 """The offset that each partition must reach for the published events to be learned."""
 
-_rating_events = msgpack.Decoder(list[RatingEvent]).decode
-_library_events = msgpack.Decoder(list[LibraryEvent]).decode
+
+class _Batch(Record, Generic[E], frozen=True):
+    """A message of the log. One of format 1 is a bare list of events."""
+
+    events: list[E]
+
+
+_rating_batch = msgpack.Decoder(_Batch[RatingEvent] | list[dict[str, Any]]).decode
+_library_batch = msgpack.Decoder(_Batch[LibraryEvent] | list[dict[str, Any]]).decode
 
 
 def rating_events(payload: bytes) -> list[RatingEvent]:
-    return _rating_events(payload) if payload else []
+    batch = _rating_batch(payload) if payload else _Batch([])
+    return batch.events if isinstance(batch, _Batch) else convert(upgraded_events(batch), list[RatingEvent])
 
 
 def library_events(payload: bytes) -> list[LibraryEvent]:
-    return _library_events(payload) if payload else []
+    batch = _library_batch(payload) if payload else _Batch([])
+    return batch.events if isinstance(batch, _Batch) else convert(upgraded_events(batch), list[LibraryEvent])
 
 
 def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -> Receipt:
@@ -56,7 +70,9 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
         if isinstance(event, UserErased):
             by_partition[LIBRARY].append(LettersErased(user=event.user))
         elif isinstance(event, UserMerged):
-            by_partition[partition_of(event.into)].append(UserNamed(user=event.into, time=event.time))
+            by_partition[partition_of(event.into)].append(
+                UserNamed(user=event.into, time=event.time, arrived=event.arrived)
+            )
     messages: list[Message] = []
     for partition, own in by_partition.items():
         for _, alike in groupby(own, teaches_codes):
@@ -74,13 +90,13 @@ def unlearned(library: Library, public: bool = True) -> int:
 
 
 def check_size(event: Event) -> Event:
-    if len(msgpack.encode([event])) > LARGEST_MESSAGE:
+    if len(msgpack.encode(_Batch([event]))) > LARGEST_MESSAGE:
         raise InvalidInputError(f"an event takes more than {LARGEST_MESSAGE // 1024} KB; name fewer images in it")
     return event
 
 
 def _packed(partition: int, events: list[Event]) -> Iterator[Message]:
-    payload = msgpack.encode(events)
+    payload = msgpack.encode(_Batch(events))
     if len(payload) <= LARGEST_MESSAGE:
         yield Message(partition, payload, len(events))
     else:

@@ -10,3 +10,7 @@ class Record(msgspec.Struct, frozen=True, gc=False):
 
     def but(self, **changes: Any) -> Self:
         return msgspec.structs.replace(self, **changes)
+
+
+class Row(Record, frozen=True, array_like=True):
+    """A record that is stored without its field names, so a new field goes last and has a default."""

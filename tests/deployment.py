@@ -15,9 +15,9 @@ SLOW_LEADER = [sys.executable, Path(__file__).parent / "slow_leader.py"]
 class Deployment(ExitStack):
     """One library on Redis, or on Redis and Kafka, and the processes that a test starts on it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, namespace=None):
         super().__init__()
-        self.folder, self.namespace = folder, f"test{uuid.uuid4().hex[:8]}"
+        self.folder, self.namespace = folder, namespace or f"test{uuid.uuid4().hex[:8]}"
         self.redis = self.enter_context(Redis(folder))
         self.arguments = ["--redis", self.redis.url, "--namespace", self.namespace]
         self.program = self.mock = None

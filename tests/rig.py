@@ -1,10 +1,16 @@
 """A library on SQLite in the test's own process, whose learners move only when they are told to."""
 
+import itertools
+
+import msgspec
 import numpy as np
 
+from stream_app.archive import Export, Fact
 from stream_app.evaluation.lab import Lab
 from stream_app.library import Library
 from stream_app.queries import codes, listings
+from stream_app.restoring import accept_facts
+from stream_app.staging import Staging
 from stream_app.storage.sqlite_log import SqliteLog
 from stream_app.storage.sqlite_store import SqliteStore
 
@@ -17,6 +23,8 @@ def clustered(clusters, each, width=32, spread=0.5, seed=0):
 
 
 class Rig(Lab):
+    _restores = itertools.count()
+
     def __init__(self, folder, encoder="none", **settings):
         super().__init__(Library.open(SqliteLog(folder), SqliteStore(folder), encoder, **settings))
 
@@ -29,6 +37,19 @@ class Rig(Lab):
 
     def ratings(self, user):
         return {each.image: each.rating for each in listings.ratings(self.replica, user, None, 10_000).ratings}
+
+    def export(self):
+        return [msgspec.json.encode(fact) for fact in Export(self.library, self.learn).facts()]
+
+    def restore(self, lines, facts_per_part=7):
+        staging, number, width = Staging(self.store), next(self._restores), self.replica.width
+        starts = range(0, len(lines) or 1, facts_per_part)
+        for part, start in enumerate(starts):
+            facts = [msgspec.json.decode(line, type=Fact) for line in lines[start : start + facts_per_part]]
+            accepted, width = accept_facts(self.library, facts, width)
+            staging.add(number, part, accepted, width)
+        staging.seal(number, len(starts))
+        self.learn()
 
     def codes(self):
         page = codes.codes(self.replica, None, 10_000)

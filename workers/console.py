@@ -4,15 +4,18 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 REPORT_EVERY = 10
+
+Item = TypeVar("Item")
 
 request_id = ContextVar[str | None]("request_id", default=None)
 
@@ -80,6 +83,13 @@ class Bar:
         if not _console.is_terminal and time.monotonic() - self._reported > REPORT_EVERY:
             self._reported = time.monotonic()
             _logger.info("%s: %d%s", self._title, self._done, f" of {self._total}" if self._total else "")
+
+    def counting(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Passes the items on, and advances by them."""
+        for count, item in enumerate(items, 1):
+            yield item
+            if count % 1000 == 0:
+                self.advance(1000)
 
     def left(self, steps: int) -> None:
         """For work of which only the rest is known."""

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from stream_app import clock
 from stream_app.errors import UnreadableImageError
 from stream_app.events import Event, FolderAdded, ImageAdded, RatingEvent, StarsRead, pack_vector
 from stream_app.images.decoding import decode
@@ -20,6 +19,7 @@ from stream_app.progress import until_learned
 from stream_app.publishing import publish
 from stream_app.replica import Replica
 from stream_app.storage.layout import FOLDERS, IMAGES, LIBRARY, SOURCES, STARS
+from stream_app.versions import just_now
 from workers.console import progress_bar
 from workers.crew import Shift
 from workers.errands import Errands
@@ -41,6 +41,7 @@ class Indexer:
         self.folders = dict(folders)
         self._replica, self._library, self._encoder, self._errands = replica, replica.library, encoder, errands
         self._undecodable: set[Photo] = set()
+        self._hidden: set[str | None] = set()  # the digests of the hidden images' files
 
     def run(self, shift: Shift) -> None:
         due = 0.0
@@ -93,6 +94,8 @@ class Indexer:
         store, away = self._library.store, []
         known = {Path(os.fsdecode(path)): prefix for prefix, path in FOLDERS.scan(store).items()}
         images, sources = IMAGES.scan(store), SOURCES.scan(store)
+        hidden = {key: image for key, image in images.items() if image.labels.hidden}
+        self._hidden = {sources[key].digest if key in sources else image.upload for key, image in hidden.items()}
         # The ids of restored photos take no prefix away, as their own folder may be the one that comes now.
         ids = [image.id for key, image in images.items() if key not in sources or sources[key].path]
         held = {Path(os.fsdecode(source.path)): source.size for source in sources.values()}
@@ -161,7 +164,8 @@ class Indexer:
         self.skipped.pop(photo.path, None)
         vector = pack_vector(self._encoder.encode_image(image))
         source, aspect = source_of(photo, digest(content)), image.width / image.height
-        return ImageAdded(id=photo.id, vector=vector, time=clock.stamp(), source=source, aspect=aspect)
+        hidden = source.digest in self._hidden or None  # A copy of a hidden photo is hidden too.
+        return ImageAdded(id=photo.id, vector=vector, source=source, aspect=aspect, hidden=hidden, **just_now())
 
     def _skip(self, path: Path, cause: str) -> None:
         if self.skipped.get(path) != cause:

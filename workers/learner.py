@@ -17,6 +17,7 @@ from stream_app.publishing import publish
 from stream_app.replica import Replica
 from stream_app.storage.layout import LIBRARY, PUBLIC
 from stream_app.storage.log import Entry
+from stream_app.upload_folder import UploadFolder
 from workers.crew import Loop, Shift
 
 BATCH = 30_000
@@ -59,6 +60,13 @@ def expire(library: Library, expiry: Expiry, shift: Shift) -> None:
         if due := expiry.due(library.store):
             publish(library, due)
         shift.wait(min(max(expiry.seconds / 10, 0.5), 3600))
+
+
+def remove_discarded(uploads: UploadFolder, shift: Shift) -> None:
+    """Every query worker runs this."""
+    while shift.goes_on():
+        uploads.remove_discarded()
+        shift.wait(1)
 
 
 def _consume(make: Callable[[], Learner], read: Read, shift: Shift) -> None:

@@ -2,7 +2,7 @@
 
 import time
 
-from stream_app.storage.layout import LETTERS, MAILBOX, ONLY, TALLIES, USERS, Mailbox
+from stream_app.storage.layout import LETTERS, MAILBOX, ONLY, STAGED, TALLIES, USERS, Mailbox
 from stream_app.storage.sqlite_log import SqliteLog
 from stream_app.storage.sqlite_store import SqliteStore
 from workers.crew import Shift
@@ -27,4 +27,4 @@ def _scrub_if_due(log: SqliteLog, store: SqliteStore) -> None:
         for partition, checkpoint in store.checkpoints().items():
             log.trim(partition, checkpoint.offset)
         log.scrub()
-        store.scrub([USERS.name, LETTERS.name], erasures)
+        store.scrub([USERS.name, LETTERS.name, STAGED.name], erasures)

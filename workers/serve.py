@@ -32,7 +32,7 @@ from workers.encoders import encoder_for, keep, name_of
 from workers.errands import Errands
 from workers.heap import share_one_heap
 from workers.indexer import Indexer
-from workers.learner import expire, tend
+from workers.learner import expire, remove_discarded, tend
 from workers.presence import announce
 from workers.query.app import create_app, create_health_app
 from workers.query.connections import ConnectionLimits, LimitedProtocol, limit_unsent_bytes
@@ -147,6 +147,8 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
             indexer = Indexer(replica, encoder, folders, Errands(setting.data, setting.namespace))
             loops["indexer"] = indexer.run
         worker = QueryWorker(replica, encoder, setting.data, crew, indexer, role.backlog, role.sessions)
+        if role.answers:
+            loops["upload removal"] = partial(remove_discarded, worker.uploads)
         service = Service(create_app(worker, role.api_key) if role.answers else create_health_app(worker), listener)
 
         # What lives this long need not be searched for garbage, and the pauses shrink with the search.

@@ -78,7 +78,7 @@ def add_ratings(
 
 
 def delete_rating(user: Id, image: Id, *, wait: bool = False) -> Call[None]:
-    yield Request("DELETE", "ratings", {"user": user, "image": image, "wait": wait})
+    yield Request("DELETE", "ratings", {"user": user, "image": image, "time": (yield Now()), "wait": wait})
 
 
 def ratings(user: Id) -> Call[list[Rating]]:
@@ -87,7 +87,7 @@ def ratings(user: Id) -> Call[list[Rating]]:
 
 
 def erase_user(user: Id, *, wait: bool = False) -> Call[None]:
-    yield Request("DELETE", "users", {"id": user, "wait": wait})
+    yield Request("DELETE", "users", {"id": user, "time": (yield Now()), "wait": wait})
 
 
 def add_vectors(
@@ -95,25 +95,29 @@ def add_vectors(
     *,
     encoder: str | None = None,
     time: datetime | float | None = None,
+    imported: datetime | None = None,
     wait: bool = False,
 ) -> Call[int]:
-    """Takes ids with their vectors. If `encoder` names what made them, a library with another refuses them."""
+    """Takes ids with their vectors. If `encoder` names what made them, a library with another refuses them.
+
+    `imported` is for the rows of a file, as the API describes it.
+    """
     sent = 0
     for batch in _batches(vectors):
-        now = (yield Now()) if time is None else time
+        now = (yield Now()) if time is None and imported is None else time
         images = [{"id": id_, "vector": _packed(vector), "time": now} for id_, vector in batch]
-        yield Request("POST", "images", {"wait": wait}, {"images": images, "encoder": encoder})
+        yield Request("POST", "images", {"wait": wait}, {"images": images, "encoder": encoder, "imported": imported})
         sent += len(batch)
     return sent
 
 
 def upload(image: str, content: bytes, *, wait: bool = False) -> Call[None]:
     """Adds an image file, which the service encodes and keeps."""
-    yield Request("POST", "images", {"wait": wait, "id": image}, files=[("upload", content)])
+    yield Request("POST", "images", {"wait": wait, "id": image, "time": (yield Now())}, files=[("upload", content)])
 
 
 def delete_image(image: Id, *, wait: bool = False) -> Call[None]:
-    yield Request("DELETE", "images", {"id": image, "wait": wait})
+    yield Request("DELETE", "images", {"id": image, "time": (yield Now()), "wait": wait})
 
 
 def images() -> Call[list[Image]]:
@@ -141,7 +145,7 @@ def hide(images: Iterable[Id], *, hidden: bool = True, wait: bool = False) -> Ca
 
 def merge_users(user: Id, *, into: Id, wait: bool = False) -> Call[None]:
     """Moves an anonymous user's ratings into the account that they have signed in to."""
-    yield Request("POST", "users/merges", {"wait": wait}, {"user": user, "into": into})
+    yield Request("POST", "users/merges", {"wait": wait}, {"user": user, "into": into, "time": (yield Now())})
 
 
 def scores(user: Id | None, images: Iterable[Id], *, liked: Iterable[Id] = ()) -> Call[list[Score]]:
@@ -209,6 +213,7 @@ def select(
 ) -> Call[Page]:
     """The final query. The picks also teach the label codes."""
     body = {"session": session, "selected": _listed(selected), "rejected": _listed(rejected), "n": n}
+    body["time"] = yield Now()
     return msgspec.convert((yield Request("POST", "selections", {"wait": wait}, body)), Page)
 
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Generator
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import httpx
 import msgspec
@@ -18,11 +18,20 @@ from stream_app.errors import InvalidInputError, NotFoundError, RefusedError, Un
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 LONGEST_PAUSE = 10.0
-CLOCK_AGE = 600
+CLOCK_AGE = 1.0
+TICK = 2e-6  # the least step that Unix seconds in a float keep apart in whole microseconds
 
 T = TypeVar("T")
 Steps = Generator[httpx.Request | float, httpx.Response | httpx.TransportError | None, T]
 """Yields a request to send or seconds to sleep, and is sent the outcome."""
+
+
+class _Reading(NamedTuple):
+    """The `service`'s time, and when it was asked. The monotonic clock may stop in sleep, unlike the `wall`'s."""
+
+    service: float
+    asked: float
+    wall: float
 
 
 class Conversation:
@@ -33,7 +42,7 @@ class Conversation:
         key = key or os.environ.get("EYEFUL_API_KEY")
         self._headers = {b"Authorization": f"Bearer {check_key(key)}".encode()} if key else {}
         self._timeout, self._retries = httpx.Timeout(timeout, connect=min(timeout, 5)), retries
-        self._clock: tuple[float, float] | None = None
+        self._clock: _Reading | None = None
         self._latest, self._stamping = 0.0, threading.Lock()
 
     def steps(self, call: Call[T]) -> Steps[T]:
@@ -81,14 +90,22 @@ class Conversation:
             yield min(pause, LONGEST_PAUSE)
 
     def _now(self) -> Steps[float]:
-        """The service's time, carried forward by this machine's clock, and later than any that was given before."""
-        if not self._clock or abs(time.time() - self._clock[0]) > CLOCK_AGE:
-            asked, theirs = time.time(), (yield from self._exchange(Request("GET", "time")))["time"]
-            moment = datetime.fromisoformat(theirs).timestamp()
-            # The least skew that fits the answer, which is none on the service's own machine.
-            self._clock = asked, moment - min(max(moment, asked), time.time())
+        """A time of its own for a write, by the service's clock.
+
+        It is carried forward from when that clock was asked, so it is never early, and the service takes a time that is
+        ahead for that of arrival. Asking again each second keeps up with a clock that is set.
+        """
+        asked = time.monotonic()
+        if (
+            not self._clock
+            or not 0 <= time.time() - self._clock.wall <= CLOCK_AGE
+            or asked - self._clock.asked > CLOCK_AGE
+        ):
+            wall, answer = time.time(), (yield from self._exchange(Request("GET", "time")))
+            self._clock = _Reading(datetime.fromisoformat(answer["time"]).timestamp(), asked, wall)
         with self._stamping:
-            self._latest = max(self._latest + 2e-6, time.time() + self._clock[1])
+            now = self._clock.service + time.monotonic() - self._clock.asked
+            self._latest = self._latest + TICK if self._latest - CLOCK_AGE < now < self._latest + TICK else now
             return self._latest
 
 

@@ -19,8 +19,10 @@ from stream_app.publishing import Receipt, publish
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher, Session
 from stream_app.replica import Replica
+from stream_app.storage.layout import LIBRARY
 from stream_app.storage.memory import MemoryLog, MemoryStore
 from stream_app.taste.scale import Scale
+from stream_app.versions import just_now
 
 Name = str | int
 
@@ -63,7 +65,7 @@ class Lab:
                 if entries := self.log.read(learner.partition, learner.checkpoint.offset, 10_000, timeout=0):
                     learner.learn(entries)
                     self.log.trim(learner.partition, learner.checkpoint.offset)
-                elif self.progress().pending:
+                elif learner.partition == LIBRARY or self.progress().pending:
                     learner.idle()
 
     def settle(self) -> None:
@@ -97,7 +99,7 @@ class Lab:
         self, session: Session, selected: Iterable[Name], rejected: Iterable[Name] = (), count: int = 24
     ) -> list[str]:
         """Returns the final results, and then learns the selection."""
-        session, event = self.searcher.select(session.id, list(map(str, selected)), list(map(str, rejected)))
-        results = self.searcher.final(session, count)
+        event = self.searcher.selection(session.id, list(map(str, selected)), list(map(str, rejected)), just_now())
+        results = self.searcher.final(self.searcher.record(event), count)
         self.learn(event)
         return results

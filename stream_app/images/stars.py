@@ -10,6 +10,7 @@ from stream_app.events import Event, Rated, RatingDeleted, StarsRead
 from stream_app.images.folders import Photo, Skip
 from stream_app.images.metadata import REJECTED, UNRATED, stars_of
 from stream_app.taste.scale import Scale
+from stream_app.versions import Times, just_now
 
 # Assumed ratings have times in the first second of 1970, so any real one outranks them and outlives their removal.
 FIRST_REAL = clock.SECOND
@@ -54,8 +55,9 @@ def star_events(
                 continue
             if stars is not None and stars != before.stars:
                 states[photo] = state = state.but(stars=stars)
-                time = clock.stamp() if before.stamp or before.stars else min(photo.touched // 1000, clock.stamp())
-                yield _rating(photo.id, stars, time, rules, scale)
+                is_change = before.stamp or before.stars
+                times = just_now() if is_change else Times(time=min(photo.touched // 1000, clock.stamp()))
+                yield _rating(photo.id, stars, times, rules, scale)
             yield state
     if rules.unstarred_low is not None:
         yield from _assumed(states, rules, scale)
@@ -66,11 +68,11 @@ def first_ratings(photos: Sequence[Photo], rules: StarRules, scale: Scale, skip:
     return [event for event in star_events(photos, lambda _: None, rules, scale, skip) if isinstance(event, Rated)]
 
 
-def _rating(image: str, stars: int, time: int, rules: StarRules, scale: Scale) -> Rated | RatingDeleted:
+def _rating(image: str, stars: int, times: Times, rules: StarRules, scale: Scale) -> Rated | RatingDeleted:
     if stars == UNRATED and not rules.unstarred_low:
-        return RatingDeleted(user=rules.user, image=image, time=time)
+        return RatingDeleted(user=rules.user, image=image, **times)
     rating = scale.converted(max(stars, 1), Scale(1, 5))
-    return Rated(user=rules.user, image=image, rating=rating, time=max(time, FIRST_REAL))
+    return Rated(user=rules.user, image=image, rating=rating, **times).but(time=max(times["time"], FIRST_REAL))
 
 
 def _assumed(states: Mapping[Photo, StarsRead], rules: StarRules, scale: Scale) -> Iterator[Event]:

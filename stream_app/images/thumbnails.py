@@ -16,8 +16,7 @@ SIDES = {"small": 360, "large": 1440}
 
 
 def thumbnail(cache: Path, file: Path, known_digest: str, size: str, name: str = "") -> bytes:
-    # With no suffix it is not taken for a photo, should the cache lie in a photo folder.
-    cached = cache / known_digest[:2] / f"{known_digest}-{size}"
+    cached = _cached(cache, known_digest, size)
     with suppress(OSError):
         if _is_whole(content := cached.read_bytes()):
             return content
@@ -30,6 +29,16 @@ def thumbnail(cache: Path, file: Path, known_digest: str, size: str, name: str =
                 (Path(scratch) / size).write_bytes(content)
                 (Path(scratch) / size).replace(cached)
     return content
+
+
+def remove_thumbnails(cache: Path, known_digest: str) -> None:
+    for size in SIDES:
+        _cached(cache, known_digest, size).unlink(missing_ok=True)
+
+
+def _cached(cache: Path, known_digest: str, size: str) -> Path:
+    """With no suffix it is not taken for a photo, should the cache lie in a photo folder."""
+    return cache / known_digest[:2] / f"{known_digest}-{size}"
 
 
 def _shrunk(image: Image.Image, side: int) -> bytes:

@@ -9,10 +9,13 @@ from stream_app.errors import FencedError
 from stream_app.histories import history
 from stream_app.learning.examiner import Examiner
 from stream_app.learning.profiles import Pair
+from stream_app.learning.roster import raters_in
 from stream_app.replica import Replica
 from stream_app.storage import layout
 from stream_app.storage.layout import LIBRARY, MODEL, ONLY, Coverage
+from stream_app.storage.store import Checkpoint
 from stream_app.storage.transaction import Transaction
+from stream_app.taste.model import FEWEST_RATERS
 from stream_app.taste.online_em import Witness, m_step, m_step_on_likes
 from stream_app.taste.statistics import Contributions, Statistics
 from stream_app.taste.topics import FOUNDER_RATINGS
@@ -41,7 +44,7 @@ class Fitter:
 
     def step(self) -> bool:
         """Publishes a new model if anything has changed, and tells whether it has."""
-        checkpoints = self._store.checkpoints()
+        checkpoints, raters = self._crowd()
         due = {p: checkpoints[p].commits for p in self._library.rating_partitions if p in checkpoints}
         self._replica.catch_up()
         with self._replica.lock:
@@ -57,8 +60,10 @@ class Fitter:
         if probes:
             transaction[layout.ERRORS][ONLY] = self._examiner.test(model, probes)
         catalog, rated = self._replica.catalog, self.statistics.rated()
-        images, witnesses = rated[catalog.live(rated)], self._witnesses(model.centre)
-        if len(images):
+        images = rated[catalog.live(rated)]
+        is_fitted = len(images) and raters >= FEWEST_RATERS
+        if is_fitted:
+            witnesses = self._witnesses(model.centre)
             likes = self._library.settings.scale.likes
             step = partial(m_step_on_likes, library=catalog.live_keys()) if likes else m_step
             model = step(model, catalog, images, self.statistics.moments[images], list(witnesses.values()))
@@ -66,7 +71,7 @@ class Fitter:
                 raise ArithmeticError("the M step has given a model that is not finite")
             eligible = [user for user, each in witnesses.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
             model = model.but(topics=model.topics.seeded(eligible))
-        transaction[layout.MODELS][ONLY] = model if len(images) else None
+        transaction[layout.MODELS][ONLY] = model if is_fitted else None
 
         self._coverage = self._coverage.but(fitted={**due, LIBRARY: revised})
         if self._unsaved_rows >= max(UNSAVED_ROWS, len(rated)):
@@ -75,6 +80,16 @@ class Fitter:
         self._checkpoint = transaction.commit()
         self._replica.catch_up()
         return True
+
+    def _crowd(self) -> tuple[dict[int, Checkpoint], int]:
+        """The partitions' checkpoints, and the number of raters at them. While it is in doubt, they are read again."""
+        while True:
+            before, checkpoints, after = self._raters(), self._store.checkpoints(), self._raters()
+            if (before >= FEWEST_RATERS) == (after >= FEWEST_RATERS):
+                return checkpoints, after
+
+    def _raters(self) -> int:
+        return sum(tally.raters for tally in layout.TALLIES.read(self._store, self._library.rating_partitions).values())
 
     def _sum(self, partition: int, commits: int) -> list[Pair]:
         """Returns the probes that the model has yet to see."""
@@ -107,16 +122,15 @@ class Fitter:
         """Another random sample for each step, of few enough users that the rest still make a model."""
         tallies = layout.TALLIES.read(self._store, self._library.rating_partitions)
         random = np.random.default_rng(self._checkpoint.commits)
-        drawn = [
-            self._library.user_key(partition, serial)
-            for partition, tally in tallies.items()
-            for serial in random.choice(tally.keys, min(tally.keys, 2 * WITNESSES), replace=False).tolist()
-        ]
+        everyone = sum(tally.raters for tally in tallies.values())
+        places = random.choice(everyone, min(everyone, WITNESSES, 1 + everyone // 4), replace=False)
+        drawn = []
+        for partition, tally in tallies.items():
+            drawn += raters_in(self._store, partition, places[(places >= 0) & (places < tally.raters)].tolist())
+            places = places - tally.raters
         profiles = layout.PROFILES.read(self._store, drawn)
-        raters = [user for user in random.permutation(drawn).tolist() if user in profiles and profiles[user].ratings]
-        most = min(WITNESSES, 1 + sum(tally.users for tally in tallies.values()) // 4)
         witnesses = {}
-        for user in raters[:most]:
+        for user in filter(profiles.__contains__, drawn):
             rows = layout.CONTRIBUTIONS.scan(self._store, [user])
             contributions = Contributions.unpack([image for _, image in rows], list(rows.values()))
             own = history(self._replica, user, profiles[user], centre, newest=WITNESS_RATINGS)

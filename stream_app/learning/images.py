@@ -3,6 +3,7 @@
 import secrets
 
 import numpy as np
+from msgspec.structs import astuple
 
 from stream_app.arrays import Floats, unit
 from stream_app.events import (
@@ -13,11 +14,15 @@ from stream_app.events import (
     PhotoFound,
     PhotoLost,
     StarsRead,
+    UploadRemoved,
     unpack_vector,
 )
+from stream_app.learning.labels import relabelled
+from stream_app.learning.tombstones import TombstoneQueue
 from stream_app.storage import layout
-from stream_app.storage.layout import IMAGE_FEED, ONLY, Image, ImageChange, Labels, Space, Summary
+from stream_app.storage.layout import IMAGE_FEED, LIBRARY, ONLY, Image, ImageChange, Labels, Space, Summary, Tombstone
 from stream_app.storage.transaction import Transaction
+from stream_app.versions import Version
 
 # The centre is the mean of the library and this many zero vectors, so that three photos still differ from it.
 CENTRE_PRIOR = 10
@@ -37,6 +42,7 @@ class ImageLedger:
         self._early, self._deletions = transaction[layout.EARLY_LABELS], transaction[layout.EARLY_DELETIONS]
         self._sources = transaction[layout.SOURCES]
         self._summary = transaction[layout.SUMMARY][ONLY] or Summary()
+        self._tombstones = TombstoneQueue(transaction, LIBRARY)
         self._arrived: list[Floats] = []
 
     def prefetch(self, ids: list[str]) -> None:
@@ -59,21 +65,23 @@ class ImageLedger:
             case ImageAdded():
                 self._add(event)
             case ImageDeleted():
-                if (key := self._aliases[event.id]) is None:
-                    self._deletions[event.id] = max(event.time, self._deletions[event.id] or 0)
-                elif (image := self._images[key]) and (event.outright or event.time >= image.time):
-                    self._put(key, image.but(deleted=True, time=max(event.time, image.time)))
+                self._delete(event)
             case ImageLabelled():
                 self._label(event)
             case PhotoFound():
                 self._find(event)
             case StarsRead() if (key := self._aliases[event.id]) is not None:
                 self._transaction[layout.STARS][key] = event
+            case UploadRemoved():
+                self._transaction[layout.DISCARDED][event.digest] = None
             case PhotoLost():
                 if image := self._images[event.key]:
                     self._put(event.key, image.but(lost=True))
 
     def close(self, events: int) -> None:
+        for _, id_, time in map(astuple, self._tombstones.close()):
+            if (deletion := self._deletions[id_]) and deletion.time == time:
+                self._deletions[id_] = None
         if self._arrived:
             spaces = self._transaction[layout.SPACES]
             before = spaces[self._space]
@@ -89,7 +97,10 @@ class ImageLedger:
 
     def _add(self, event: ImageAdded) -> None:
         (key, known), from_folder = self._holder(event.id), bool(event.source and event.source.path)
-        if self._is_outdated(event, known, from_folder):
+        version = self._version_at(event.id)
+        if self._is_outdated(event, known, version, from_folder):
+            self._label(event)
+            self._count_upload(event.upload, 0)  # Its file has been saved for nothing.
             return
         if key is not None and known and known.lost and from_folder and not self._resembles(key, event):
             self._displace(key, known)
@@ -98,10 +109,22 @@ class ImageLedger:
             key = self._summary.keys
             self._images.assume_absent(key)
             self._summary = self._summary.but(keys=key + 1)
-        image = known or Image(event.id, event.time)
+        image = known or Image(event.id, event.time, origin=event.origin or secrets.randbits(62))
         if labels := self._early[event.id]:
             image, self._early[event.id] = image.but(labels=labels), None
-        image = image.but(time=event.time, deleted=False, lost=event.lost, stale=not event.vector)
+        if self._deletions[event.id]:
+            self._deletions[event.id] = None
+        # A folder's photo is never sent twice, so its time need not be remembered.
+        version = Version(event.done) if from_folder else version.after(event)
+        image = image.but(
+            time=version.time,
+            stated=version.stated,
+            deleted=False,
+            lost=event.lost,
+            stale=not event.vector,
+            labels=relabelled(image.labels, event),
+            imported=image.imported if event.imported is None else event.imported,
+        )
         has_pixels = event.upload or event.source
         self._put(key, image.but(upload=event.upload, aspect=event.aspect) if has_pixels else image)
         if event.vector and (not known or known.stale or self.vectors[key] != event.vector):
@@ -117,14 +140,35 @@ class ImageLedger:
             if self._aliases[id_] is None:
                 self._aliases[id_] = key
 
-    def _is_outdated(self, event: ImageAdded, known: Image | None, from_folder: bool) -> bool:
+    def _version_at(self, id_: str) -> Version:
+        """That of the image that has or had this id, or else of a deletion that came before any."""
+        key = self._aliases[id_]
+        image = None if key is None else self._images[key]
+        return image.version if image else self._deletions[id_] or Version()
+
+    def _is_outdated(self, event: ImageAdded, known: Image | None, version: Version, from_folder: bool) -> bool:
         """Neither a late duplicate nor reading its folder again brings back an image that is deleted or has moved."""
-        if known and known.deleted:
-            return event.time <= known.time or from_folder
-        if known:
-            return (event.time < known.time or not event.vector) and not from_folder
-        moved = None if (key := self._aliases[event.id]) is None else self._images[key]
-        return event.time <= (moved.time if moved else self._deletions[event.id] or -1) and not from_folder
+        if from_folder:
+            return bool(known and known.deleted)
+        stands = bool(known and not known.deleted)
+        is_same_row = (
+            known and event.arrived is not None and event.imported is not None and event.imported == known.imported
+        )
+        if is_same_row or (stands and not event.vector):
+            return True
+        return not version.yields_to(event, on_a_tie=stands)
+
+    def _delete(self, event: ImageDeleted) -> None:
+        key, version = self._aliases[event.id], self._version_at(event.id)
+        if not version.yields_to(event) or (event.early and key is not None):
+            return
+        version = version.after(event)
+        if key is None:
+            self._deletions[event.id] = version
+            self._tombstones.add(Tombstone("image", event.id, version.time))
+        elif image := self._images[key]:
+            deleted = image.but(deleted=True, time=version.time, stated=version.stated)
+            self._put(key, deleted.but(upload=None, aspect=None) if image.upload else deleted)
 
     def _resembles(self, key: int, event: ImageAdded) -> bool:
         """Whether a file that has taken a lost photo's name is that photo, edited."""
@@ -137,18 +181,13 @@ class ImageLedger:
     def _displace(self, key: int, image: Image) -> None:
         self._put(key, image.but(id=f"{image.id} (replaced {key})", lost=True))
 
-    def _label(self, event: ImageLabelled) -> None:
-        key = self._aliases[event.id]
-        image = None if key is None else self._images[key]
-        labels = image.labels if image else self._early[event.id] or Labels()
-        if event.tags is not None and event.time >= labels.tags_time:
-            labels = labels.but(tags=tuple(dict.fromkeys(event.tags)), tags_time=event.time)
-        if event.hidden is not None and event.time >= labels.hidden_time:
-            labels = labels.but(hidden=event.hidden, hidden_time=event.time)
-        if key is not None and image:
-            self._put(key, image.but(labels=labels))
-        else:
-            self._early[event.id] = labels
+    def _label(self, event: ImageAdded | ImageLabelled) -> None:
+        if event.tags is None and event.hidden is None:
+            return
+        if (key := self._aliases[event.id]) is None:
+            self._early[event.id] = relabelled(self._early[event.id] or Labels(), event)
+        elif (image := self._images[key]) and not (isinstance(event, ImageLabelled) and event.early):
+            self._put(key, image.but(labels=relabelled(image.labels, event)))
 
     def _find(self, event: PhotoFound) -> None:
         if (image := self._images[event.key]) is None:
@@ -173,7 +212,16 @@ class ImageLedger:
         if not before or before.id != image.id:
             self._aliases[image.id] = key
             self._summary = self._summary.but(arrived=self._transaction.number)
+        if (upload := before.upload if before else None) != image.upload:
+            self._count_upload(upload, -1)
+            self._count_upload(image.upload, 1)
         self._images[key] = image
+
+    def _count_upload(self, digest: str | None, change: int) -> None:
+        if digest:
+            count = (self._transaction[layout.UPLOADS][digest] or 0) + change
+            self._transaction[layout.UPLOADS][digest] = count or None
+            self._transaction[layout.DISCARDED][digest] = None if count else True
 
     def _revise(self) -> None:
         self._summary = self._summary.but(revised=self._transaction.number)

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 
 from stream_app import public
-from stream_app.events import ImageAdded, LetterDropped, LetterEvent, Refused, Selected
+from stream_app.events import ImageAdded, LetterDropped, LetterEvent, Refused
 from stream_app.storage.layout import LETTERS, MAILBOX, ONLY, Mailbox
 from stream_app.storage.transaction import Transaction
 
@@ -23,7 +23,7 @@ class LetterLedger:
 
     def apply(self, event: LetterEvent) -> None:
         if isinstance(event, Refused):
-            self._put(event.id, event)
+            self._file(event)
         elif isinstance(event, LetterDropped):
             self._put(event.id, None)
         else:
@@ -33,15 +33,21 @@ class LetterLedger:
             box = self._transaction[MAILBOX][ONLY] or Mailbox()
             self._transaction[MAILBOX][ONLY] = box.but(erasures=box.erasures + 1)
 
-    def refuse(self, event: ImageAdded | Selected, cause: str) -> None:
+    def refuse(self, event: ImageAdded, cause: str) -> None:
         """For an event whose fault shows only once it has its place in the log."""
         id_ = f"commit {self._transaction.number}, event {len(self._letters.written)}"
-        self._put(id_, Refused(id=id_, content=public.written(event), cause=cause, time=event.time))
+        self._file(Refused(id=id_, content=public.written(event), cause=cause, time=event.time))
+
+    def _file(self, letter: Refused) -> None:
+        """An archive's letter may have the id of another, and must not replace it."""
+        while (other := self._letters[letter.id]) and other.content != letter.content:
+            letter = letter.but(id=letter.id + "+")
+        self._put(letter.id, letter)
 
     def _put(self, id_: str, letter: Refused | None) -> None:
         before, box = self._letters[id_], self._transaction[MAILBOX][ONLY] or Mailbox()
         box = box.but(letters=box.letters + bool(letter) - bool(before), size=box.size + _size(letter) - _size(before))
-        if letter and box.size > MAILBOX_SIZE:
+        if letter and not letter.acknowledged and box.size > MAILBOX_SIZE:
             logger.error("The dead letters are full, so this one is only in the topic: %s: %s", id_, letter.cause)
         else:
             self._letters[id_], self._transaction[MAILBOX][ONLY] = letter, box

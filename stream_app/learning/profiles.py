@@ -78,6 +78,12 @@ class Profiles:
         )
         return delta, totals
 
+    def turnover(self) -> tuple[list[int], list[int]]:
+        """The users who have their first rating now, and those who have lost their last."""
+        had = np.array([profile.ratings > 0 for profile in self._before], bool)
+        has = self._counts.sum(1).round() > 0
+        return self._users[has & ~had].tolist(), self._users[had & ~has].tolist()
+
     def shares(self) -> Floats:
         """The change in each topic's number of users. A user is split among topics as their ratings are."""
         before = np.array([profile.topic_counts for profile in self._before]).reshape(-1, TOPICS)

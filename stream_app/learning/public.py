@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from stream_app import clock, public
-from stream_app.errors import InvalidInputError
 from stream_app.events import Event, Refused
 from stream_app.learning.letters import LONGEST_LETTER
-from stream_app.learning.partition import Learner
+from stream_app.learning.partition import PASSING_FAULTS, Learner
 from stream_app.publishing import check_size, publish
 from stream_app.storage.layout import CLOCKS, PUBLIC
 from stream_app.storage.log import Entry
@@ -32,7 +31,9 @@ class Forwarder(Learner):
         for position, content in enumerate(public.split(entry.payload)):
             transaction[CLOCKS][self.partition] = stamp, (time := first + position) + 1
             try:
-                yield check_size(public.accept(content, scale, width, time))
-            except InvalidInputError as error:
+                yield check_size(public.accept(content, scale, width, now, time))
+            except PASSING_FAULTS:
+                raise
+            except Exception as error:  # Checking reads no backend, so whatever else it raises is the event's fault.
                 origin = f"partition {PUBLIC - self.partition}, offset {entry.offset - 1}, event {position}"
                 yield Refused(id=origin, content=content[:LONGEST_LETTER], cause=str(error)[:1000], time=time)

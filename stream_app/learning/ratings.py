@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from stream_app.events import OfAnImage, RatingEvent
-from stream_app.learning.ledger import RatingLedger, waiting_in
-from stream_app.learning.partition import Learner
+from stream_app.learning.ledger import RatingLedger
+from stream_app.learning.partition import EventLearner
 from stream_app.learning.profiles import Profiles
+from stream_app.learning.roster import raters_in, update_roster
 from stream_app.publishing import publish, rating_events
-from stream_app.replica import Replica
-from stream_app.storage.layout import COVERAGE, DELTAS, ONLY, PROFILES, TALLIES, Coverage, Tally
+from stream_app.storage.layout import COVERAGE, DELTAS, ONLY, PROFILES, SUMMARY, TALLIES, Coverage, Summary, Tally
 from stream_app.storage.log import Entry
 from stream_app.storage.transaction import Transaction
 
@@ -22,13 +22,7 @@ RATINGS_PER_STEP = 2000
 USERS_PER_STEP = 200
 
 
-class RatingLearner(Learner):
-    def __init__(self, replica: Replica, partition: int) -> None:
-        super().__init__(replica, partition)
-        self._tally = TALLIES.get(self.store, partition) or Tally()
-        self._waiting = waiting_in(self.store, partition)
-        self._arrivals_seen = 0
-
+class RatingLearner(EventLearner[RatingEvent]):
     def idle(self) -> bool:
         self.replica.refresh()
         if self._tally.pending and self._tally.followed < self.replica.summary.arrived:
@@ -41,54 +35,61 @@ class RatingLearner(Learner):
             return True
         return False
 
-    def _learn(self, entries: list[Entry]) -> None:
-        self._apply([event for entry in entries for event in rating_events(entry.payload)], entries[-1])
+    def _load(self) -> None:
+        self._tally = TALLIES.get(self.store, self.partition) or Tally()
+        arrivals = len(self.replica.catalog.arrivals)
+        has_followed = self._tally.followed >= (SUMMARY.get(self.store, ONLY) or Summary()).arrived
+        self._arrivals_seen = arrivals if has_followed else 0
+
+    def _decode(self, payload: bytes) -> list[RatingEvent]:
+        return rating_events(payload)
 
     def _apply(self, events: Sequence[RatingEvent], through: Entry | None) -> None:
         transaction, catalog = self._begin(), self.replica.catalog
         named = {event.image for event in events if isinstance(event, OfAnImage)}
         with self.replica.lock:
             images = {id_: key for id_ in named if (key := catalog.keys.get(id_)) is not None}
-            unseen = catalog.arrivals[self._arrivals_seen :]
-            arrivals = [(id_, catalog.keys[id_]) for id_ in unseen if id_ in self._waiting and id_ in catalog.keys]
+            unseen = catalog.arrivals[self._arrivals_seen :] if self._tally.waiting else []
+            arrivals = {id_: catalog.keys[id_] for id_ in unseen if id_ in catalog.keys}
             self._arrivals_seen, followed = len(catalog.arrivals), self.replica.commits
 
-        ledger = RatingLedger(transaction, self.replica, self.partition, self._waiting, self._tally.keys)
+        ledger = RatingLedger(transaction, self.replica, self.partition, self._tally.keys)
         ledger.admit(arrivals)
         ledger.apply(events, images)
-        if ledger.moved:  # Twice, after a crash, which changes nothing. A full backlog must not stop its own learner.
+        ledger.close()
+        if ledger.moved:
+            # A crash here publishes these again; they are idempotent. A full backlog must not stop its own learner.
             publish(self.library, ledger.moved, backlog=sys.maxsize)
-        profiles = Profiles(transaction, self.replica, {user for user, _ in ledger.before} | {*ledger.pending})
-        profiles.replace(ledger.before)
-        owed = self._tally.owed + REVISITS_PER_RATING * len(ledger.before)
+        rows = ledger.rows
+        profiles = Profiles(transaction, self.replica, {user for user, _ in rows.before} | {*rows.pending})
+        profiles.replace(rows.before)
         self._tally = self._tally.but(
             keys=ledger.keys,
             followed=followed,
-            owed=owed,
+            waiting=self._tally.waiting + rows.waiting,
+            owed=self._tally.owed + REVISITS_PER_RATING * len(rows.before),
             events=self._tally.events + len(events),
             erasures=self._tally.erasures + ledger.erasures,
         )
-        self._commit(transaction, profiles, ledger.pending, through)
+        self._commit(transaction, profiles, rows.pending, through)
 
     def _revisit(self) -> None:
         transaction, tally = self._begin(), self._tally
         founders = self.replica.model.topics.unfounded()
         users = {user for user in founders if user % self.library.settings.partitions == self.partition}
-        serials = range(tally.cursor, min(tally.cursor + USERS_PER_STEP, tally.keys))
-        keys = [self.library.user_key(self.partition, serial) for serial in serials]
+        keys = raters_in(self.store, self.partition, range(tally.cursor, tally.cursor + USERS_PER_STEP))
         stored, cursor, size = PROFILES.read(self.store, keys), tally.cursor, 0
         for user in keys:
             cursor += 1
-            if user in stored:
-                users.add(user)
-                size += stored[user].ratings
+            users.add(user)
+            size += stored[user].ratings
             if size >= min(RATINGS_PER_STEP, tally.owed):
                 break
 
         profiles = Profiles(transaction, self.replica, users)
         profiles.revisit()
         self._tally = tally.but(owed=tally.owed - size, cursor=cursor)
-        if cursor == tally.keys:
+        if cursor >= tally.raters:
             self._tally = self._tally.but(cursor=0, swept=transaction.number)
         self._commit(transaction, profiles, Counter(), through=None)
 
@@ -101,6 +102,7 @@ class RatingLearner(Learner):
         for number in range(self._tally.trimmed + 1, saved + 1):
             transaction[DELTAS][self.partition, number] = None
         tally = self._tally.but(**{name: getattr(self._tally, name) + by for name, by in changes.items()})
+        tally = tally.but(raters=update_roster(transaction, self.partition, tally.raters, *profiles.turnover()))
         shares = tuple((profiles.shares() + tally.shares).tolist())
         self._tally = tally.but(shares=shares, trimmed=saved, owed=min(tally.owed, MOST_ROUNDS * tally.ratings))
         transaction[TALLIES][self.partition] = self._tally

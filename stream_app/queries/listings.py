@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from stream_app import clock
+from stream_app.accounts import identity
 from stream_app.errors import InvalidInputError
 from stream_app.events import unpack_vector
 from stream_app.queries.scores import profile_of
@@ -88,7 +89,7 @@ def images(
 
 def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> RatingPage:
     """In the order of their images' ids, so that a pending rating keeps its place when its image arrives."""
-    key, _ = profile_of(replica, replica.library.user_hash(user))
+    key, _ = profile_of(replica, identity(replica.library, user))
     store, own = replica.library.store, [] if key is None else [key]
     pending, learned = layout.PENDING.scan(store, own), layout.RATINGS.scan(store, own)
     replica.refresh()
@@ -106,7 +107,7 @@ def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> Rati
 
 
 def user_summary(replica: Replica, user: str) -> UserSummary:
-    _, profile = profile_of(replica, replica.library.user_hash(user))
+    _, profile = profile_of(replica, identity(replica.library, user))
     replica.refresh()
     theta = replica.model.topics.theta(np.array(profile.topic_counts))
     return UserSummary(profile.ratings, profile.pending, list(profile.topic_counts), theta.tolist())

@@ -5,12 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from stream_app.accounts import account_of, identity
 from stream_app.arrays import Floats, Keys, blocks
 from stream_app.histories import history, visitor
 from stream_app.queries.view import View
 from stream_app.records import Record
 from stream_app.replica import Replica
-from stream_app.storage.layout import PROFILES, RATINGS, USERS, Profile, User
+from stream_app.storage.layout import PROFILES, RATINGS, Profile
 from stream_app.taste.model import History, Taste
 from stream_app.taste.questions import most_telling
 
@@ -52,17 +53,9 @@ class Explanation(Record, frozen=True):
     rating: float | None
 
 
-def account_of(replica: Replica, user_hash: str) -> tuple[str, User | None]:
-    """The user, or the one whom they have merged into, with their hash."""
-    seen = {user_hash}
-    while (user := USERS.get(replica.library.store, user_hash)) and user.into and user.into not in seen:
-        seen.add(user_hash := user.into)
-    return user_hash, user
-
-
 def profile_of(replica: Replica, user_hash: str) -> tuple[int | None, Profile]:
     """A user's key and profile. An unknown user has no key and an empty profile."""
-    user = account_of(replica, user_hash)[1]
+    user = account_of(replica.library, user_hash)[1]
     profile = PROFILES.get(replica.library.store, user.key) if user else None
     return (user.key, profile) if user and profile else (None, Profile())
 
@@ -100,7 +93,7 @@ class Scorer:
             for row in np.argsort(-abs(effects))[:REASONS]
             if effects[row]
         ]
-        account, _ = profile_of(self.replica, self.replica.library.user_hash(user))
+        account, _ = profile_of(self.replica, identity(self.replica.library, user))
         stored = None if account is None else RATINGS.get(self.replica.library.store, (account, int(key)))
         rating = stored.value if stored else None
         return Explanation(id_, score, shared, with_topics - shared, score - with_topics, because, rating)
@@ -127,7 +120,7 @@ class Scorer:
 
     def taste_of(self, person: Person) -> tuple[Taste, History]:
         if isinstance(person, str):
-            return self.taste(self.replica.library.user_hash(person))
+            return self.taste(identity(self.replica.library, person))
         self.replica.refresh()
         model = self.replica.model
         own = model.recounted(visitor(self.replica, self._catalog.find_all(person), model))

@@ -6,18 +6,20 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec import msgpack
 
-from stream_app import clock
 from stream_app.arrays import Floats, Keys, unit
 from stream_app.errors import InvalidInputError, NotFoundError, UnavailableError
 from stream_app.events import Page, Query, Selected, unpack_vector
+from stream_app.intake import accept_marks
+from stream_app.marks import Mark, Marks
 from stream_app.queries.ranking import Candidate, Viewer, ordered, reranked
 from stream_app.queries.scores import Scorer
 from stream_app.queries.view import Filter, View
 from stream_app.records import Record
 from stream_app.retrieval import pages, ranking
 from stream_app.retrieval.behavior import NEIGHBOURHOOD
-from stream_app.retrieval.feedback import Feedback, founded_by, query_key, updated
+from stream_app.retrieval.feedback import Feedback, founded_by, query_key
 from stream_app.retrieval.space import Ranking, nearest
+from stream_app.versions import Times, Version
 
 LIFETIME = 3600
 MOST_SESSIONS = 1_000_000
@@ -37,6 +39,7 @@ class Session(Record, frozen=True, kw_only=True):
     wanted: Filter | None = None
     selected: list[str] = []
     rejected: list[str] = []
+    versions: dict[str, Version] = {}
 
 
 class Searcher:
@@ -92,29 +95,30 @@ class Searcher:
         page = Page(shown=reranked(self._scorer, View(self._replica, wanted, own), left, viewer)[:count])
         return self._opened(Session(id=self._new_id(), query=query, page=page, viewer=viewer, wanted=wanted), owner)
 
-    def select(
-        self, id_: str, selected: Sequence[str], rejected: Sequence[str], owner: str | None = None
-    ) -> tuple[Session, Selected]:
-        """Adds picks and rejections to a session, which must be the `owner`'s if one is given.
+    def selection(
+        self, id_: str, selected: Sequence[str], rejected: Sequence[str], times: Times, owner: str | None = None
+    ) -> Selected:
+        """The event for more picks and rejections in a session, which must be the `owner`'s if one is given.
 
-        Returns it, and the event to publish.
+        Publish it, and only then `record` it, so that a session never holds what the log has refused.
         """
         self._replica.refresh()
-        while kept := self._store.recall(id_):
-            session = msgpack.decode(kept, type=Session)
-            if owner is not None and session.owner != self._replica.library.user_hash(owner):
-                break
-            picks, rejections = self._known(session, selected, "selected"), self._known(session, rejected, "rejected")
-            if both := set(picks) & set(rejections):
-                raise InvalidInputError(f"rejected: {both.pop()!r} is also selected; name it in one list")
-            said = updated(session.selected, session.rejected, picks, rejections)
-            session = session.but(selected=said[0], rejected=said[1])
-            if self._store.keep(id_, _packed(session), self._lifetime, replacing=kept):
-                query, page, time = session.query, session.page, clock.stamp()
-                return session, Selected(
-                    session=id_, query=query, page=page, selected=picks, rejected=rejections, time=time
-                )
-        raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
+        session, _ = self._session(id_, owner)
+        picks, rejections = accept_marks(
+            self._known(session, selected, "selected"), self._known(session, rejected, "rejected")
+        )
+        event = Selected(
+            session=id_, query=session.query, page=session.page, selected=picks, rejected=rejections, **times
+        )
+        _packed(_marked(session, event))  # A session that would grow too large is refused before it is published.
+        return event
+
+    def record(self, event: Selected) -> Session:
+        while True:
+            session, kept = self._session(event.session, owner=None)
+            session = _marked(session, event)
+            if self._store.keep(session.id, msgpack.encode(session), self._lifetime, replacing=kept):
+                return session
 
     def final(self, session: Session, count: int) -> list[str]:
         if not self._catalog.count:
@@ -128,6 +132,14 @@ class Searcher:
         direction = self._direction(query, best)
         relevant = ranking.final(view, self._replica.codes, direction, feedback, count, self._replica.lock)
         return self._ids(ordered(self._scorer, relevant, session.viewer)[:count])
+
+    def _session(self, id_: str, owner: str | None) -> tuple[Session, bytes]:
+        """An open session, and the bytes that it is kept as."""
+        if kept := self._store.recall(id_):
+            session = msgpack.decode(kept, type=Session)
+            if owner is None or session.owner == self._replica.library.user_hash(owner):
+                return session, kept
+        raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
 
     def _opened(self, session: Session, owner: str | None) -> Session:
         if self._store.kept() >= self._most:
@@ -175,11 +187,17 @@ class Searcher:
         return [self._catalog.keys[id_] for id_ in ids if id_ in self._catalog.keys]
 
     def _known(self, session: Session, ids: Sequence[str], field: str) -> list[str]:
-        """The present ids. The caller's own results may be unknown here, and picks of those teach nothing."""
+        """The present ids. The caller's own results may be unknown here, and picks of those wait for them."""
         for position, id_ in enumerate(ids):
             if id_ not in self._catalog.keys and id_ not in session.page.shown:
                 raise InvalidInputError(f"{field}[{position}]: {id_!r} is not in the library; use an id that is")
-        return self._ids(self._keys(ids))
+        return [self._catalog.ids[self._catalog.keys[id_]] if id_ in self._catalog.keys else id_ for id_ in ids]
+
+
+def _marked(session: Session, event: Selected) -> Session:
+    said = dict.fromkeys(event.selected, Mark(True, event)) | dict.fromkeys(event.rejected, Mark(False, event))
+    marks = Marks(session.selected, session.rejected, session.versions).after(said)
+    return session.but(selected=marks.selected, rejected=marks.rejected, versions=marks.versions)
 
 
 def _packed(session: Session) -> bytes:

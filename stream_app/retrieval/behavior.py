@@ -27,7 +27,9 @@ def reinforce(book: CodeBook, number: int, before: Feedback, after: Feedback) ->
     code, old, new = book[number], before.members(), after.members()
     for image in old | new:
         if change := new.get(image, Member()).plus(old.get(image, Member()), -1):
-            book.put_member(number, image, code.members.get(image, Member()).plus(change))
+            member = code.members.get(image, Member()).plus(change)
+            book.put_member(number, image, member if member.credit > 0 else None)  # A query may have been forgotten.
+    book.forget_rare_queries(number)
 
     was, now = (each.negatives() if each.selected else {} for each in (before, after))
     for other, votes in book.votes((image, now.get(image, 0) - was.get(image, 0)) for image in was | now).items():
@@ -58,6 +60,7 @@ def merge(book: CodeBook, number: int, into: int) -> None:
     book.put_name(into, heir.name or code.name)
     for image, member in members.items():
         book.put_member(into, image, heir.members.get(image, Member()).plus(member))
+    book.forget_rare_queries(into)
     for other, weight in passed.items():
         if other != into:
             book.put_link(into, other, heir.passed.get(other, 0) + weight)

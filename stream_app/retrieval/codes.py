@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,9 @@ import numpy as np
 from stream_app.arrays import Floats, Keys
 
 CORE = 200
+# An image in more codes than this says nothing about which of them are alike, and only so many of them get its vote.
+MOST_HOMES = 32
+MOST_QUERIES = 200  # texts and uploaded pictures that one code knows
 
 
 class Member(NamedTuple):
@@ -27,13 +31,15 @@ class Member(NamedTuple):
 class Code:
     """`credit` and `confidence` are the members' sums. By other code, `shared` counts the members of both that
     either has picked, and `passed` how often searchers who meant one have passed over the other's images.
-    Of the members outside the `core`, only those that have `risen` since it was taken can enter it.
+    `queries` counts the members that are no library image. Of the members outside the `core`, only those that have
+    `risen` since it was taken can enter it.
     """
 
     name: str = ""
     members: dict[int, Member] = field(default_factory=dict)
     credit: int = 0
     confidence: int = 0
+    queries: int = 0
     shared: Counter[int] = field(default_factory=Counter)
     passed: dict[int, float] = field(default_factory=dict)
     total: Floats | None = None
@@ -66,12 +72,19 @@ class CodeBook(dict[int, Code]):
         """The image's credit in each code that it belongs to."""
         return self._credits.get(image, {})
 
+    def main_credits(self, image: int) -> Mapping[int, int]:
+        """The same, but only the `MOST_HOMES` largest."""
+        homes = self.credits(image)
+        if len(homes) <= MOST_HOMES:
+            return homes
+        return dict(heapq.nlargest(MOST_HOMES, homes.items(), key=lambda each: (each[1], each[0])))
+
     def votes(self, weights: Iterable[tuple[int, float]]) -> dict[int, float]:
         """Each image splits its weight among its codes, by its credit in them."""
         votes: dict[int, float] = defaultdict(float)
         for image, weight in weights:
             total = sum(self.credits(image).values())
-            for number, credit in self.credits(image).items():
+            for number, credit in self.main_credits(image).items():
                 votes[number] += weight * credit / total
         return dict(votes)
 
@@ -109,13 +122,15 @@ class CodeBook(dict[int, Code]):
         code, homes = self[number], self._credits.setdefault(image, {})
         old, new = code.members.pop(image, Member()), member or Member()
         homes.pop(number, None)
-        for other in homes:
-            theirs = self[other].members[image]
-            if step := _shared(new, theirs) - _shared(old, theirs):
-                for one, two in (number, other), (other, number):
-                    self[one].shared[two] += step
-                    if not self[one].shared[two]:
-                        del self[one].shared[two]
+        arrivals = bool(new.credit) - bool(old.credit)
+        if len(homes) < MOST_HOMES:
+            for other in homes:
+                theirs = self[other].members[image]
+                self._share(number, other, _shared(new, theirs) - _shared(old, theirs))
+        elif len(homes) == MOST_HOMES and arrivals:  # The image has just become too common, or ceased to be.
+            for one, two in combinations(homes, 2):
+                self._share(one, two, -arrivals * _shared(self[one].members[image], self[two].members[image]))
+        code.queries += arrivals * (image < 0)
         if new.credit:
             code.members[image], homes[number] = new, new.credit
         elif not homes:
@@ -130,6 +145,14 @@ class CodeBook(dict[int, Code]):
         if code.total is not None and change.confidence:
             code.total = code.total + change.confidence * self._vectors(np.array([image]))[0].astype(float)
         self._changed.members[number, image] = new if new.credit else None
+
+    def forget_rare_queries(self, number: int) -> None:
+        """Keeps a code's most used queries, once it has twice as many as it may keep."""
+        code = self[number]
+        if code.queries > 2 * MOST_QUERIES:
+            queries = sorted((key for key in code.members if key < 0), key=code.members.__getitem__)
+            for query in queries[:-MOST_QUERIES]:
+                self.put_member(number, query, None)
 
     def put_link(self, one: int, two: int, passed: float | None) -> None:
         for number, other in (one, two), (two, one):
@@ -159,6 +182,13 @@ class CodeBook(dict[int, Code]):
         for image in images:
             for number in self.credits(image):
                 self[number].total = None
+
+    def _share(self, one: int, two: int, step: int) -> None:
+        for number, other in (one, two), (two, one):
+            shared = self[number].shared
+            shared[other] += step
+            if not shared[other]:
+                del shared[other]
 
 
 def _shared(one: Member, two: Member) -> bool:

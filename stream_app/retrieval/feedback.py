@@ -1,14 +1,12 @@
 """What a searcher has said about a page, in the terms that ranking and learning share."""
 
 import hashlib
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from stream_app.retrieval.codes import Member
 
 LAST_CODE = 2**52  # JavaScript holds every number up to it exactly
 REJECTION = 3.0  # how many passed-over images one rejection is worth
-
-Name = TypeVar("Name", int, str)
 
 
 class Feedback(NamedTuple):
@@ -35,17 +33,6 @@ class Feedback(NamedTuple):
         read = max((place for place, image in enumerate(self.shown) if image in picks), default=0)
         passed = self.shown[:read] if self.selected or self.rejected else self.shown
         return {image: 1.0 for image in passed if image not in picks} | dict.fromkeys(self.rejected, REJECTION)
-
-
-def updated(
-    picks: list[Name], rejections: list[Name], selected: list[Name], rejected: list[Name]
-) -> tuple[list[Name], list[Name]]:
-    """A session's picks and rejections after more of them. An image counts once, by the last word on it."""
-    now_selected, now_rejected = set(selected), set(rejected)
-    return (
-        [image for image in dict.fromkeys(picks + selected) if image not in now_rejected],
-        [image for image in dict.fromkeys(rejections + rejected) if image not in now_selected],
-    )
 
 
 def founded_by(session: str) -> int:

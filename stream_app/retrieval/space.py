@@ -42,7 +42,7 @@ def codes_around(space: Space, book: CodeBook, direction: Floats, images: Iterab
 
     Going through nearby images keeps the cost of a search the same however many codes there are.
     """
-    numbers = sorted({number for image in images for number in book.credits(image)})
+    numbers = sorted({number for image in images for number in book.main_credits(image)})
     if not numbers:
         return []
     likeness = unit(np.stack([book.mean(number) for number in numbers]) - space.centre) @ direction

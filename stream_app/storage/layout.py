@@ -4,11 +4,13 @@ Facts are what callers and folders have told the library, and are never lost. Le
 from them. Each row has one writer: the learner of its partition.
 """
 
+import hashlib
 from collections.abc import Callable, Collection
+from typing import Literal
 
 from stream_app.arrays import Floats, Keys
-from stream_app.events import CodeEdit, Refused, Source, StarsRead
-from stream_app.records import Record
+from stream_app.events import CodeEdit, FormerUser, Rating, Refused, Source, StarsRead
+from stream_app.records import Record, Row
 from stream_app.retrieval.codes import Member, Rows
 from stream_app.storage.log import Mark
 from stream_app.storage.store import Store
@@ -16,20 +18,23 @@ from stream_app.storage.tables import Table
 from stream_app.taste.model import Model
 from stream_app.taste.scale import Scale
 from stream_app.taste.statistics import TOPICS
+from stream_app.versions import Version
 
-FORMAT = 1
+FORMAT = 2
 
 # Rating partitions count from 0. MODEL has no events, only commits, so that M steps delay no event.
 # The partitions of the public topic count down from PUBLIC.
 LIBRARY, MODEL, PUBLIC = -1, -2, -3
+STAGING = -(2**30)  # It has only commits too, by any worker that takes in an archive.
 
 ONLY = 0  # the key of a table's only row
 
 MARKS: Table[int, Mark] = Table("marks", Mark)  # by partition, the last message learned
 
 
-class Row(Record, frozen=True, array_like=True):
-    """Stored without field names, so a new field goes last and has a default."""
+def group_of(partition: int, id_: str) -> int:
+    """The group of the rows that wait, in this partition, for the image with this id."""
+    return int.from_bytes(hashlib.blake2b(f"{partition}:{id_}".encode(), digest_size=8).digest()) >> 2
 
 
 # Facts of the library partition
@@ -57,11 +62,22 @@ class Labels(Row, frozen=True):
     hidden: bool = False
     tags_time: int = -1
     hidden_time: int = -1
+    tags_stated: tuple[int, ...] = ()
+    hidden_stated: tuple[int, ...] = ()
+
+    @property
+    def tags_version(self) -> Version:
+        return Version(self.tags_time, self.tags_stated)
+
+    @property
+    def hidden_version(self) -> Version:
+        return Version(self.hidden_time, self.hidden_stated)
 
 
 class Image(Row, frozen=True):
     """`time` is that of the last addition or deletion. A photo is `lost` while its file is away, and an image
-    is `stale` from a change of encoder until it has a vector again.
+    is `stale` from a change of encoder until it has a vector again. `origin` is random and goes with it into
+    archives, which tells it from another library's image with its id.
     """
 
     id: str
@@ -72,24 +88,36 @@ class Image(Row, frozen=True):
     aspect: float | None = None
     stale: bool = False
     labels: Labels = Labels()
+    stated: tuple[int, ...] = ()
+    origin: int = 0
+    imported: int | None = None
+
+    @property
+    def version(self) -> Version:
+        return Version(self.time, self.stated)
 
     @property
     def live(self) -> bool:
         return not (self.deleted or self.lost or self.stale)
 
 
-class Selection(Record, frozen=True, kw_only=True):
-    """All that a session has shown and been told, by image key."""
+ImageName = int | str
+"""An image's key, or its id if it has not arrived."""
 
-    query_image: int | None
+
+class Selection(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """All that a session has shown and been told. What has no entry in `versions` was said at `time`."""
+
+    query_image: ImageName | None
     query_vector: bytes | None
     query_text: str | None
-    shown: list[int]
-    set_b: list[int]
+    shown: list[ImageName]
+    set_b: list[ImageName]
     shown_code: int | None
-    selected: list[int]
-    rejected: list[int]
+    selected: list[ImageName]
+    rejected: list[ImageName]
     time: int
+    versions: dict[ImageName, Version] = {}
 
 
 SETTINGS: Table[int, Settings] = Table("settings", Settings)
@@ -99,11 +127,13 @@ SOURCES: Table[int, Source] = Table("sources", Source)
 FOLDERS: Table[str, bytes] = Table("folders", bytes)  # id prefix -> path
 SELECTIONS: Table[str, Selection] = Table("selections", Selection)
 EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
-EARLY_DELETIONS: Table[str, int] = Table("early_deletions", int)  # an id yet to arrive -> when it was deleted
+EARLY_DELETIONS: Table[str, Version] = Table("early_deletion_versions", Version)  # by an id yet to arrive
 EARLY_LABELS: Table[str, Labels] = Table("early_labels", Labels)  # by an id yet to arrive
 STARS: Table[int, StarsRead] = Table("stars", StarsRead)
 IMPORTS: Table[str, int] = Table("imports", int)  # a file's digest -> when it was first imported
 LETTERS: Table[str, Refused] = Table("letters", Refused)
+FORMER_USERS: Table[str, FormerUser] = Table("former_users", FormerUser)  # from archives, by their `hash`
+FORMER_SECRETS: Table[str, bytes] = Table("former_secrets", bytes)  # every `secret` among those, by its hex
 
 
 def vectors_in(space: str) -> Table[int, bytes]:
@@ -120,9 +150,11 @@ def encoded_in(space: str) -> Table[int, str]:
 
 
 class User(Row, frozen=True):
-    """An erased user keeps a row with no id, which shuts out ratings from before `erased`.
+    """An erased user keeps a row with no id, which shuts out ratings from before `erased` and, if they `had_imports`,
+    those of tables without times. So does one who has merged `into` another, named by their hash.
 
-    So does one who has merged `into` another, named by their hash. `active` is when they last wrote.
+    `active` is when they last wrote. A `transient` user's row may be dropped once it has no id, since nobody has asked
+    for their erasure or merged into them.
     """
 
     key: int
@@ -130,14 +162,17 @@ class User(Row, frozen=True):
     erased: int | None = None
     into: str | None = None
     active: int = 0
+    stated: tuple[int, ...] = ()
+    had_imports: bool = False
+    transient: bool = False
+    merge: Version = Version()
 
+    @property
+    def erasure(self) -> Version | None:
+        return None if self.erased is None else Version(self.erased, self.stated)
 
-class Rating(Row, frozen=True):
-    """With no value, the tombstone of a deleted rating. `deleted` is the time of the last tombstone."""
-
-    value: float | None
-    time: int
-    deleted: int = -1
+    def erased_at(self, erasure: Version | None) -> "User":
+        return self.but(erased=erasure.time, stated=erasure.stated) if erasure else self
 
 
 ACTIVITY_GRAIN = 1_000_000  # `active` may be this far behind, which spares most writes of it
@@ -158,6 +193,8 @@ class Summary(Record, frozen=True, kw_only=True):
     revised: int = 0
     edition: int = 0  # counts the commits that changed an image
     events: int = 0
+    late_picks: int = 0  # the rows of LATE_PICKS
+    awakened: list[str] = []  # ids that have just arrived, whose late picks the next commit learns
 
 
 class Space(Record, frozen=True, kw_only=True):
@@ -198,6 +235,9 @@ class Mailbox(Row, frozen=True):
 
 
 MAILBOX: Table[int, Mailbox] = Table("mailbox", Mailbox)
+UPLOADS: Table[str, int] = Table("uploads", int)  # an uploaded file's digest -> how many images have it
+DISCARDED: Table[str, bool] = Table("discarded", bool)  # the digests of files that none has, until they are removed
+LATE_PICKS: Table[tuple[int, str], bool] = Table("late_picks", bool)  # by `group_of` an id yet to arrive, and session
 SUMMARY: Table[int, Summary] = Table("summary", Summary)
 SPACES: Table[str, Space] = Table("spaces", Space)
 CODES: Table[int, str] = Table("codes", str)  # code -> its name, or ""
@@ -250,12 +290,14 @@ class Tally(Record, frozen=True, kw_only=True):
     events: int = 0
     users: int = 0
     ratings: int = 0
+    raters: int = 0  # the rows of ROSTER
     pending: int = 0
+    waiting: int = 0  # the rows of WAITING, which are pending ratings and their tombstones
     erasures: int = 0
     shares: tuple[float, ...] = (0.0,) * TOPICS  # each topic's number of users
     followed: int = 0  # the library commit up to which pending ratings have met their images
     owed: int = 0  # how many ratings are due a revisit
-    cursor: int = 0  # the user at which revisits go on
+    cursor: int = 0  # the slot of the roster at which revisits go on
     swept: int = 0  # the commit that ended the last round of revisits
     trimmed: int = 0  # the last commit whose delta is gone
 
@@ -272,9 +314,50 @@ class Delta(Row, frozen=True):
 
 PROFILES: Table[int, Profile] = Table("profiles", Profile)
 CONTRIBUTIONS: Table[tuple[int, int], bytes] = Table("contributions", bytes)  # keyed as RATINGS is
-WAITING: Table[tuple[int, str], bool] = Table("waiting", bool)  # by partition and "user key:image id"
+WAITING: Table[tuple[int, int], str] = Table("awaited", str)  # by `group_of` a pending id, and user key -> that id
+ROSTER: Table[tuple[int, int], int] = Table("roster", int)  # by partition and slot, the key of a user with ratings
+SLOTS: Table[int, int] = Table("slots", int)  # such a user's key -> their slot
 TALLIES: Table[int, Tally] = Table("tallies", Tally)  # by partition
 DELTAS: Table[tuple[int, int], Delta] = Table("deltas", Delta)  # by partition and commit number
+
+
+# In the library partition and in each rating partition
+
+
+class Tombstone(Row, frozen=True):
+    """A tombstone's place in the queue by which the oldest are dropped.
+
+    `row` is a user's key with an image's key ("rating") or with the `group_of` its id ("pending"), a user's hash
+    ("user"), or the id of an image that has not arrived ("image").
+    """
+
+    kind: Literal["rating", "pending", "user", "image"]
+    row: tuple[int, int] | str
+    time: int
+
+
+TOMBSTONES: Table[tuple[int, int], Tombstone] = Table("tombstones", Tombstone)  # by partition and serial number
+TOMBSTONE_SPANS: Table[int, tuple[int, int]] = Table("tombstone_spans", tuple[int, int])  # its first and next number
+
+
+# In the staging partition
+
+
+class Restore(Record, frozen=True, kw_only=True):
+    """An archive on its way in. No part is applied until it is `sealed`, and then all are.
+
+    `width` is that of its vectors, and `touched` is when it was last heard of.
+    """
+
+    parts: int = 0
+    applied: int = 0
+    sealed: bool = False
+    width: int | None = None
+    touched: int = 0
+
+
+RESTORES: Table[int, Restore] = Table("restores", Restore)  # by the number that its sender chose
+STAGED: Table[tuple[int, int], bytes] = Table("staged", bytes)  # by restore and part, its packed facts
 
 
 # Learned in a public partition

@@ -24,15 +24,16 @@ class Draft(Generic[K, V]):
         try:
             return self._stored[key]
         except KeyError:
-            empty = isinstance(key, tuple) and key[0] in self._empty_groups
-            return self._stored.setdefault(key, None if empty else self._table.get(self._store, key))
+            stored = None if self._is_in_empty_group(key) else self._table.get(self._store, key)
+            return self._stored.setdefault(key, stored)
 
     def __setitem__(self, key: K, value: V | None) -> None:
         self.written[key] = value
 
     def prefetch(self, keys: Iterable[K]) -> None:
         """Reads rows in one call that would otherwise take a call each."""
-        self._stored |= self._table.look_up(self._store, (key for key in keys if key not in self._stored))
+        wanted = (key for key in keys if key not in self._stored and not self._is_in_empty_group(key))
+        self._stored |= self._table.look_up(self._store, wanted)
 
     def assume_absent(self, key: K) -> None:
         """Spares the read of a row that is known to be new."""
@@ -46,8 +47,12 @@ class Draft(Generic[K, V]):
         """All those of a group, or of a table whose keys are not pairs."""
         ours = (key for key in self.written if not isinstance(key, tuple) or key[0] == group)
         stored = self._table.scan(self._store, None if group is None else [group])
+        self._stored |= stored
         rows = ((key, self.written.get(key, stored.get(key))) for key in (*stored, *ours))
         return {key: row for key, row in rows if row is not None}
+
+    def _is_in_empty_group(self, key: K) -> bool:
+        return isinstance(key, tuple) and key[0] in self._empty_groups
 
 
 class Transaction:

@@ -15,6 +15,9 @@ from stream_app.taste.shared import Shared
 from stream_app.taste.statistics import TOPICS, sum_by
 from stream_app.taste.topics import Topics
 
+# With fewer raters there is no shared model, since it would tell each of them what the others have rated.
+FEWEST_RATERS = 5
+
 
 class History(NamedTuple):
     """One user's ratings on the standard scale, oldest first, and the sums of their topic posteriors.
@@ -50,7 +53,10 @@ class Model(Record, frozen=True, kw_only=True):
 
     @classmethod
     def blank(cls, centre: Floats) -> Self:
-        return cls(centre=centre, shared=Shared.blank(len(centre)), topics=Topics.blank(len(centre)))
+        """The model of a library without a crowd, where a user's own weights must also learn what all would share."""
+        shared = Shared.blank(len(centre))
+        diversity = Diversity(weights=Diversity().weights + shared.spread.weight)
+        return cls(centre=centre, shared=shared, topics=Topics.blank(len(centre)), diversity=diversity)
 
     def is_finite(self) -> bool:
         shared, topics = self.shared, self.topics

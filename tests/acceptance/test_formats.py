@@ -2,17 +2,27 @@
 
 import json
 import zipfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 
+from stream_app.errors import UnavailableError
+from stream_app.library import Library
+from stream_app.storage.sqlite_log import SqliteLog
+from stream_app.storage.sqlite_store import SqliteStore
+from tests.deployment import Deployment
 from tests.fixtures.library import everything
+from tests.fixtures.stopped_mid_stream import LONG_ID, NAMESPACE, TABLE, load_redis, send
+from tests.rig import Rig, clustered
 from tests.service import Service, ok
 
-
-@pytest.mark.parametrize(
+every_format = pytest.mark.parametrize(
     "fixture", sorted(Path(__file__).parents[1].glob("fixtures/format*")), ids=lambda path: path.name
 )
+
+
+@every_format
 @pytest.mark.parametrize("kind", ["data folder", "archive"])
 def test_a_stored_library_opens_whole_and_goes_on_learning(tmp_path, fixture, kind):
     if kind == "archive":
@@ -27,3 +37,65 @@ def test_a_stored_library_opens_whole_and_goes_on_learning(tmp_path, fixture, ki
         service.rate([("ann", "0.png", 0)])
         assert service.settle()["ratings"] == 4
         assert service.post("scores", user="ann", images=["0.png"])["scores"][0]["score"] < before
+
+
+def unpack_stopped(fixture, folder):
+    with zipfile.ZipFile(fixture / "stopped.zip") as packed:
+        packed.extractall(folder)
+
+
+@every_format
+@pytest.mark.parametrize("setting", ["embedded", "redis"])
+def test_a_library_that_was_stopped_with_events_in_its_log_opens_whole(tmp_path, fixture, setting):
+    unpack_stopped(fixture, tmp_path)
+    with ExitStack() as stack:
+        if setting == "redis":
+            deployment = stack.enter_context(Deployment(tmp_path, NAMESPACE))
+            load_redis(deployment.redis.client, (tmp_path / "redis.json").read_text())
+            service = deployment.start("serve")
+        else:
+            service = stack.enter_context(Service(tmp_path))
+        status = service.settle()
+        assert [status[name] for name in ("images", "users", "ratings", "pending")] == [21, 8, 124, 2]
+        assert service.ratings("anon") == {"2": 2, "3": 3, "late": 5, LONG_ID: 4}
+        assert {each["image"] for each in service.get("codes")["codes"][0]["images"]} == {"2", "3"}
+
+        image = {"type": "image", "vector": clustered(1, 1)[0].tolist(), "time": 1}
+        send(service, image | {"id": "late"}, image | {"id": "never"})
+        send(service, {"type": "rating", "user": "gone", "image": 0, "rating": 1, "time": 1})
+        service.rate([("table", 0, 5)])
+        service.delete("users", id="user 0")
+        (tmp_path / "edited.csv").write_text(TABLE + "table,2,1\n")
+        ok("import", tmp_path / "edited.csv", "--url", service.url)
+        assert service.ratings("table") == {"0": 5, "1": 1, "2": 1}
+        status = service.settle()
+        assert [status[name] for name in ("images", "users", "ratings", "pending")] == [22, 7, 106, 1]
+
+
+@every_format
+def test_an_archive_with_an_id_past_the_limit_restores(tmp_path, fixture):
+    unpack_stopped(fixture, tmp_path)
+    restored = json.loads(ok("import", tmp_path / "archive.zip", "--data", tmp_path / "restored", "--json"))
+    assert (restored["images"], restored["ratings"]) == (20, 124)
+
+
+@every_format
+@pytest.mark.parametrize("commits", range(3))
+def test_a_migration_that_is_cut_short_is_finished_at_the_next_start(tmp_path, fixture, commits):
+    unpack_stopped(fixture, tmp_path)
+    log, store, allowed = SqliteLog(tmp_path / "data"), SqliteStore(tmp_path / "data"), iter(range(commits))
+
+    def commit_or_die(*arguments, commit=store.commit):
+        if next(allowed, None) is None:
+            raise UnavailableError("killed")
+        commit(*arguments)
+
+    store.commit = commit_or_die
+    with suppress(UnavailableError):
+        Library.open(log, store)
+    log.close()
+    store.close()
+    with Rig(tmp_path / "data") as rig:
+        rig.add(clustered(1, 1), ["late"])
+        rig.settle()
+        assert (rig.progress().ratings, rig.progress().pending) == (125, 1)

@@ -85,15 +85,15 @@ def test_other_systems_publish_and_a_bad_event_blocks_nothing(on_kafka):
             selection,
         ],
     )
-    assert service.settle("lag")["dead_letters"] == 4
+    assert service.settle("lag")["dead_letters"] == 3
     assert (service.ratings("7"), service.ratings("bo")) == ({"a": 5}, {"b": 2})
     assert service.ratings("cy") == {"a": 1}
     causes = " ".join(letter["cause"] for letter in service.get("dead-letters")["letters"])
-    assert all(cause in causes for cause in ("UTF-8", "outside the library's scale", "2 numbers", "'c' is not in"))
+    assert all(cause in causes for cause in ("UTF-8", "outside the library's scale", "2 numbers"))
 
     service.post("images", images=[{"id": "c", "vector": VECTOR}])
     replayed = service.post("dead-letters/replays")
-    assert (replayed["accepted"], len(replayed["refused"])) == (1, 3)
+    assert (replayed["accepted"], len(replayed["refused"])) == (0, 3)
     assert service.get("codes")["codes"][0]["images"] == [{"image": "c", "confidence": 1}]
     service.delete("users", id="bo")
     [first, second] = service.get("dead-letters")["letters"]

@@ -212,6 +212,8 @@ def test_taste_and_live_show_the_model_and_the_unreadable_files(page, service):
     service.rate([(MARKUP_NAME, f"{seed}.png", 1 + seed % 5) for seed in range(1, 15)])
     expect(page.get_by_role("img", name=re.compile(r"Events: .* at most [1-9]"))).to_be_visible()
     expect(page.get_by_role("img", name=re.compile(r"Prediction error: [\d.]+ now"))).to_be_visible()
+    service.rate([(other, "1.png", 3) for other in range(4)])
+    service.settle()
     visit(page, "Taste")
     expect(page.get_by_role("img", name="Your mix: Taste A 100%")).to_be_visible()
     expect(page.locator(".strip .ready")).to_have_count(10)
@@ -293,7 +295,7 @@ def test_every_view_passes_an_accessibility_audit_and_fits_the_screen(page, serv
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
     teach(service, "1.png", ["2.png"])
-    service.rate([(MARKUP_NAME, MARKUP_ID, 5)])
+    service.rate([(user, MARKUP_ID, 5) for user in (MARKUP_NAME, *range(4))])
     service.settle()
     page.set_viewport_size({"width": width, "height": 740})
     page.emulate_media(color_scheme=scheme, reduced_motion="reduce")

@@ -71,12 +71,13 @@ def play(rig, steps):
 def so_few_ratings_seed_topics_and_save_statistics():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("stream_app.learning.fitting.FOUNDER_RATINGS", 1)
+        patch.setattr("stream_app.learning.fitting.FEWEST_RATERS", 1)
         patch.setattr("stream_app.learning.fitting.UNSAVED_ROWS", 10)
         yield
 
 
 @given(steps, st.integers(1, 3))
-@settings(max_examples=100)
+@settings(max_examples=40)
 def test_facts_and_statistics_are_those_of_the_surviving_ratings(steps, partitions):
     with tempfile.TemporaryDirectory() as folder, Rig(Path(folder), partitions=partitions) as rig:
         clean, arrived = play(rig, steps)

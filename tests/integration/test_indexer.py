@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from stream_app import archive, clock
+from stream_app import clock
 from stream_app.events import ImageDeleted
 from stream_app.images.classic import Classic
 from stream_app.images.stars import StarRules
@@ -290,9 +290,9 @@ def test_a_deleted_photo_stays_deleted_when_it_is_edited_and_then_moved(rig, fol
 
 def test_restoring_an_archive_does_not_bring_back_a_moved_photos_old_self(rig, folder):
     with indexed_and_rated(rig, folder):
-        facts = [archive.accept(fact, rig.library.settings.scale, 109) for fact in archive.Export(rig.library).facts()]
+        facts = rig.export()
         (folder / "a.png").rename(folder / "z.png")
-    rig.learn(*facts)
+    rig.restore(facts)
     assert rig.ratings("ann") == {"z.png": 1, "b.png": 2, "trip/c.png": 3}
     assert len(ids(rig)) == 3
 

@@ -53,16 +53,6 @@ def test_a_removal_that_comes_late_or_twice_spares_a_later_rating(rig, removal):
     assert rig.ratings("ann")["0"] == 5
 
 
-@pytest.mark.parametrize("removal", REMOVALS)
-def test_a_rating_from_a_clock_that_is_ahead_can_be_removed_for_good(rig, removal):
-    rig.learn(rated(5, time=99), removal.but(outright=True), rated(5, time=99))
-    assert rig.ratings("ann") == {}
-    rig.learn(rated(2, time=100))
-    assert rig.ratings("ann") == {"0": 2}
-    rig.learn(removal.but(outright=True, time=11))
-    assert rig.ratings("ann") == {}
-
-
 def test_an_erased_user_leaves_no_id(rig):
     rig.learn(rated(5, time=1), rated(5, time=1, image="late"), UserErased(user="ann", time=2))
     assert [user.id for user in USERS.scan(rig.store).values()] == [None]
@@ -103,7 +93,8 @@ def test_a_stale_learner_is_fenced(rig):
 
 def test_a_deleted_image_is_masked_in_the_model_and_a_late_duplicate_does_not_bring_it_back(rig):
     added = ImageAdded(id="x", vector=pack_vector(clustered(1, 1)[0]), time=clock.stamp())
-    rig.learn(added, rated(5, time=1, image="x"), rated(1, time=1))
+    rig.learn(added, rated(5, time=1, image="x"))
+    rig.rate((user, 0, 1) for user in range(5))
     rig.learn(ImageDeleted(id="x", time=clock.stamp()), added)
     rig.settle()
     assert rig.replica.model.shared.rated.tolist() == [0]

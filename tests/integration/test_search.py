@@ -7,6 +7,7 @@ from stream_app.events import ImageDeleted
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher
 from stream_app.replica import Replica
+from stream_app.versions import just_now
 from tests.rig import Rig, clustered
 
 # Table 1 of Cheung and Chan: the query, the picks, their label code, and that code's confidences afterwards.
@@ -106,7 +107,7 @@ def test_codes_survive_a_restart(rig):
 
 def test_another_query_worker_can_continue_a_session(rig):
     session, other = rig.search(0), Searcher(Scorer(Replica(rig.library)))
-    continued, _ = other.select(session.id, ["1"], [])
+    continued = other.record(other.selection(session.id, ["1"], [], just_now()))
     assert other.final(continued, 24) == rig.select(session, [1])
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from litestar.params import QueryParameter
 from msgspec import Meta
 
+from stream_app.accounts import identity
 from stream_app.errors import InvalidInputError
 from stream_app.intake import Id, Input, Tags
 from stream_app.library import Library
@@ -35,7 +36,7 @@ class ForSomeone(Input, frozen=True, kw_only=True):
 
     def viewer(self, library: Library, weight: float) -> Viewer:
         person = self.person()
-        return Viewer(library.user_hash(person), weight) if isinstance(person, str) else Viewer("", weight, person)
+        return Viewer(identity(library, person), weight) if isinstance(person, str) else Viewer("", weight, person)
 
 
 class Filtered(ForSomeone, frozen=True, kw_only=True):

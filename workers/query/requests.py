@@ -26,6 +26,7 @@ Batch = Annotated[list[Item], msgspec.Meta(max_length=LONGEST_BATCH)]
 
 Name = Annotated[str, QueryParameter(min_length=1, max_length=LONGEST_ID)]
 Wait = Annotated[bool, QueryParameter(description="Answer only once the events are learned, not just durable")]
+Stated = Annotated[float | None, QueryParameter(description="Unix seconds. With it, a retry changes nothing")]
 Cursor = Annotated[str | None, QueryParameter(description="The `next` of the page before")]
 PageSize = Annotated[int, QueryParameter(ge=1, le=LONGEST_PAGE, description="How many to give")]
 Count = Annotated[int, msgspec.Meta(ge=1, le=LONGEST_PAGE, description="How many results to give")]

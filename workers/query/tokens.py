@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import jwt
 
+from stream_app.accounts import user_named
 from stream_app.errors import InvalidInputError, RefusedError
 from stream_app.library import Library
 from stream_app.records import Record
-from stream_app.storage.layout import USERS, User
 
 ALGORITHM = "HS256"
 
@@ -27,7 +27,7 @@ class Tokens:
         self._library, self._key = library, hmac.digest(library.settings.secret, api_key.encode(), "sha256")
 
     def issue(self, user: str, seconds: int) -> Token:
-        if (known := self._known(user)).into:
+        if (known := user_named(self._library, user)).into:
             raise InvalidInputError("user: it has merged into an account; ask for that account's token")
         expires = int(time.time()) + seconds
         claims = {"sub": user, "exp": expires, "erased": known.erased}
@@ -40,9 +40,6 @@ class Tokens:
             raise RefusedError("the token has expired; ask for a new one") from None
         except jwt.InvalidTokenError:
             raise RefusedError("the key or token is missing or wrong; send `Authorization: Bearer KEY`") from None
-        if (known := self._known(claims["sub"])).into or known.erased != claims["erased"]:
+        if (known := user_named(self._library, claims["sub"])).into or known.erased != claims["erased"]:
             raise RefusedError("the token's user has been erased or merged; ask for a new one")
         return str(claims["sub"])
-
-    def _known(self, user: str) -> User:
-        return USERS.get(self._library.store, self._library.user_hash(user)) or User(key=-1, id=None)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from litestar.concurrency import sync_to_thread
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 
-from stream_app import clock
 from stream_app.errors import InvalidInputError, UnavailableError, UnreadableImageError
 from stream_app.events import Event, ImageAdded, Rated, RatingDeleted, UserMerged, pack_vector
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
@@ -22,9 +21,14 @@ from stream_app.queries.sessions import MOST_SESSIONS, Searcher
 from stream_app.replica import Replica
 from stream_app.storage import disk
 from stream_app.storage.layout import USERS
+from stream_app.upload_folder import UploadFolder
+from stream_app.versions import just_now
 from workers.crew import Crew
 from workers.indexer import Indexer
+from workers.query.guard import holder
 from workers.query.metrics import Metrics
+from workers.query.requests import Call
+from workers.query.visibility import Visibility
 
 LONGEST_WAIT = 120
 
@@ -44,30 +48,39 @@ class QueryWorker:
         sessions: int = MOST_SESSIONS,
     ) -> None:
         self.replica, self.library, self.crew, self.indexer = replica, replica.library, crew, indexer
-        self.uploads, self.thumbnails = data / "uploads", data / "thumbnails"
+        self.uploads = UploadFolder(self.library, data)
         self.scorer = Scorer(replica)
         self.searcher = Searcher(self.scorer, most=sessions)
         self.metrics = Metrics(replica, crew)
-        self.encoder, self._backlog = encoder, backlog
+        self.encoder, self.backlog = encoder, backlog
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
         """Returns once the events are durable or, with `wait`, learned."""
-        receipt = await asyncio.wrap_future(_publishers.submit(publish, self.library, events, self._backlog))
+        receipt = await self.append(events)
         if wait:
             await self.until_learned(receipt)
             # What a merged user does is passed on to the account, behind it in the log.
             if await sync_to_thread(self._passed_on, events):
                 await self.until_learned(await sync_to_thread(self.library.log.ends))
 
+    async def append(self, events: Sequence[Event]) -> Receipt:
+        return await asyncio.wrap_future(_publishers.submit(publish, self.library, events, self.backlog))
+
     async def until_learned(self, receipt: Receipt) -> None:
-        """Waiting holds no thread."""
-        unlearned, start = until_learned(self.replica, receipt), time.monotonic()
+        await self.wait(until_learned(self.replica, receipt))
+
+    async def wait(self, unlearned: Iterator[bool]) -> None:
+        """Returns when `unlearned` ends. Waiting holds no thread."""
+        start = time.monotonic()
         while await sync_to_thread(next, unlearned, False):
             waited = time.monotonic() - start
             if waited > LONGEST_WAIT:
-                cause = disk.write_fault(self.uploads.parent) or "watch `lag` in /v1/status"
+                cause = disk.write_fault(self.uploads.folder.parent) or "watch `lag` in /v1/status"
                 raise UnavailableError(f"the events are logged but not yet learned; {cause}")
             await asyncio.sleep(min(0.001 + waited / 10, 0.1))
+
+    def visibility(self, request: Call) -> Visibility:
+        return Visibility(self.replica, holder(request))
 
     def width(self) -> int | None:
         """The width of the library's vectors, unless the first has yet to fix it."""
@@ -83,7 +96,7 @@ class QueryWorker:
         except UnreadableImageError as error:
             raise InvalidInputError(f"file {name!r}: {error}") from error
         vector = pack_vector(encoder.encode_image(image))
-        return ImageAdded(id=name, vector=vector, time=clock.stamp(), aspect=image.width / image.height)
+        return ImageAdded(id=name, vector=vector, aspect=image.width / image.height, **just_now())
 
     def encode_text(self, text: str) -> bytes:
         return pack_vector(self._encoder_for("text").encode_text(text))

@@ -1,7 +1,6 @@
 """Exporting a library, its ratings or a user's scores."""
 
 import io
-import logging
 import os
 import tempfile
 from collections.abc import Iterator
@@ -20,8 +19,6 @@ from stream_app.files.spreadsheet import write_csv
 from workers.cli.connection import connect
 from workers.cli.output import tell
 from workers.console import progress_bar
-
-logger = logging.getLogger(__name__)
 
 
 def export(path: Path, scores: bool, options: dict[str, Any]) -> None:
@@ -70,7 +67,6 @@ def _upload(client: Client, digest: str) -> bytes | None:
     try:
         return b"".join(client.download("uploads", digest=digest))
     except NotFoundError:
-        logger.warning("The service lacks the upload %s, so the archive has only its vector", digest)
         return None
 
 

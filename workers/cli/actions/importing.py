@@ -2,33 +2,30 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from stream_app import clock
 from stream_app.client import Client, InvalidInputError, Rating, Status
-from stream_app.files.archives import Header, is_archive, open_archive
+from stream_app.files.archives import is_archive
 from stream_app.files.ratings import RatingRow, read_ratings
 from stream_app.files.tables import BadRow, checked
 from stream_app.files.vectors import encoder_of, holds_vectors, read_vectors
 from stream_app.intake import LONGEST_ID, accept_encoder
 from stream_app.library import DEFAULT_SCALE
 from stream_app.taste.scale import Scale
-from workers.cli.connection import Connection, connect, is_new
+from workers.cli.actions.restoring import restore
+from workers.cli.connection import connect, is_new
 from workers.cli.output import counted, tell
-from workers.console import Bar, progress_bar
-from workers.encoders import encoder_for, name_of
+from workers.console import progress_bar
 
 EXAMPLES = 3
 VECTOR_COLUMNS = ("id", "vector")
-
-Item = TypeVar("Item")
 
 
 @dataclass
@@ -44,7 +41,7 @@ def import_files(files: Sequence[Path], options: dict[str, Any]) -> None:
     if archives := [file for file in files if is_archive(file)]:
         if len(files) > 1:
             raise InvalidInputError(f"{archives[0]} is an archive; import it by itself")
-        return _restore(archives[0], options)
+        return restore(archives[0], options)
 
     columns = {name: theirs for name, theirs in options["columns"].items() if name in VECTOR_COLUMNS}
     vectors = {file: _check_vectors(file, columns) for file in files if holds_vectors(file, columns)}
@@ -69,10 +66,11 @@ def import_files(files: Sequence[Path], options: dict[str, Any]) -> None:
         for file, (count, _) in vectors.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
                 pairs = (pair for block in read_vectors(file, columns) for pair in zip(*block, strict=True))
-                tally.images += client.add_vectors(_counting(pairs, bar), time=_time_of(client, file, tally), wait=True)
+                imported = _time_of(client, file, tally)
+                tally.images += client.add_vectors(bar.counting(pairs), imported=imported, wait=True)
         for file, count in counts.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
-                _send_ratings(client, file, _counting(_rows(file, Scale.parse(status.scale), options), bar), tally)
+                _send_ratings(client, file, bar.counting(_rows(file, Scale.parse(status.scale), options)), tally)
         connection.settle(patience=60)
     parts = [counted(tally.images, "vector")] * bool(vectors) + [counted(tally.ratings, "rating")] * bool(tables)
     sentence = f"Imported {' and '.join(parts)}"
@@ -113,7 +111,7 @@ def _check_fit(vectors: dict[Path, tuple[int, int]], status: Status) -> None:
 
 def _check_ratings(file: Path, scale: Scale, options: dict[str, Any]) -> int:
     with progress_bar(f"Checking {file.name}") as bar:
-        count = sum(1 for _ in _counting(_rows(file, scale, options), bar))
+        count = sum(1 for _ in bar.counting(_rows(file, scale, options)))
     if not count:
         raise InvalidInputError(f"{file}: it has a header and no ratings")
     return count
@@ -140,10 +138,11 @@ def _rows(file: Path, scale: Scale, options: dict[str, Any]) -> Iterator[RatingR
 def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], tally: Tally) -> None:
     imported, known = _time_of(client, file, tally), dict[str, bool]()
     while batch := list(islice(rows, 10_000)):
-        times = (imported if row.time is None else row.time / clock.SECOND for row in batch)
-        client.add_ratings(
-            Rating(row.user, row.image, row.rating, when) for row, when in zip(batch, times, strict=True)
-        )
+        times = (None if row.time is None else row.time / clock.SECOND for row in batch)
+        ratings = [
+            Rating(row.user, row.image, row.rating, when)._asdict() for row, when in zip(batch, times, strict=True)
+        ]
+        client.request("POST", "ratings", {"ratings": ratings, "imported": imported})
         known = known if len(known) < 500_000 else {}
         new = list({row.image for row in batch} - known.keys())
         known |= zip(new, map(bool, client.look_up(new)), strict=True)
@@ -154,50 +153,9 @@ def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], tally: 
             time.sleep(0.2)
 
 
-def _restore(file: Path, options: dict[str, Any]) -> None:
-    with open_archive(file) as archive:
-        header = archive.header
-        with _restoring(file, header, options) as connection, progress_bar("Restoring", header.facts) as bar:
-            for content in archive.uploads():
-                connection.client.request("PUT", "uploads", content)
-            facts = _counting(archive.facts(), bar)
-            while batch := list(islice(facts, 1000)):
-                connection.client.request("POST", "archive", b"[" + b",".join(batch) + b"]", wait=True)
-            status = connection.settle(patience=60)
-    sentence = (
-        f"Restored {file}; the library has {counted(status.images, 'image')} and {counted(status.ratings, 'rating')}"
-    )
-    tell({"facts": header.facts, "images": status.images, "ratings": status.ratings}, sentence, options)
-
-
-@contextmanager
-def _restoring(file: Path, header: Header, options: dict[str, Any]) -> Iterator[Connection]:
-    """An archive holds no encoder of the user's own, so they name its folder again."""
-    wanted = header.encoder, header.scale
-    if is_new(options):
-        options = options | {"encoder": options["encoder"] or header.encoder, "scale": Scale.parse(header.scale)}
-        if (given := name_of(encoder_for(options["encoder"], options["data"]))) != header.encoder:
-            raise InvalidInputError(f"{file} has the encoder {header.encoder}, not {given}; give that one to --encoder")
-    with connect(options, creates=True) as connection:
-        status = connection.client.status()
-        if (status.encoder, status.scale) != wanted:
-            raise InvalidInputError(
-                f"{file} has the encoder {wanted[0]} and the scale {wanted[1]}, and this library {status.encoder} and "
-                f"{status.scale}; restore it into a new --data folder or --namespace"
-            )
-        yield connection
-
-
 def _time_of(client: Client, file: Path, tally: Tally) -> datetime:
     with file.open("rb") as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
     first = client.request("POST", "imports", {"digest": digest})
     tally.again += [str(file)] * first["again"]
     return datetime.fromisoformat(first["time"])
-
-
-def _counting(items: Iterable[Item], bar: Bar) -> Iterator[Item]:
-    for count, item in enumerate(items, 1):
-        yield item
-        if count % 1000 == 0:
-            bar.advance(1000)

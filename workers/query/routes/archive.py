@@ -1,21 +1,27 @@
+import secrets
+import time
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import Annotated, Literal
 
 import msgspec
-from litestar import Response, get, post, put
+from litestar import Response, delete, get, post, put
 from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from litestar.response import Stream
 
 from stream_app import archive, clock
 from stream_app.errors import InvalidInputError, NotFoundError
-from stream_app.events import FileImported, ImageAdded, unpack_vector
+from stream_app.events import FileImported
 from stream_app.files.archives import END
-from stream_app.images.uploads import save_upload, upload_path
+from stream_app.images.uploads import upload_path
 from stream_app.intake import Input
+from stream_app.progress import until_at_rest
 from stream_app.records import Record
+from stream_app.restoring import accept_facts
+from stream_app.staging import Staging
 from stream_app.storage.layout import IMPORTS
 from workers.query.openapi import described
 from workers.query.requests import Accepted, Batch, Call, Wait, json_body
@@ -23,10 +29,22 @@ from workers.query.worker import QueryWorker, Worker
 
 JSON_LINES, BYTES = "application/jsonl", "application/octet-stream"
 SHA_256 = "^[0-9a-f]{64}$"
+LAST_RESTORE = 2**52
+
+RestoreNumber = Annotated[
+    int | None, QueryParameter(ge=0, le=LAST_RESTORE, description="A random number that names the restore")
+]
 
 
 class Import(Input, frozen=True):
     digest: Annotated[str, msgspec.Meta(pattern=SHA_256)]
+
+
+class Seal(Input, frozen=True):
+    """`parts` is how many were sent."""
+
+    restore: Annotated[int, msgspec.Meta(ge=0, le=LAST_RESTORE)]
+    parts: Annotated[int, msgspec.Meta(ge=1)]
 
 
 class FirstImport(Record, frozen=True):
@@ -41,37 +59,63 @@ class Upload(Record, frozen=True):
 @get("/archive", media_type=JSON_LINES, operation_class=described())
 async def export_facts(worker: Worker, part: Annotated[Literal["all", "ratings"], QueryParameter()] = "all") -> Stream:
     """The library's facts as JSON Lines, with all that was accepted before the call, and then an `end`."""
-    await worker.until_learned(await sync_to_thread(worker.library.log.ends))
-    export = archive.Export(worker.library)
+    await worker.wait(until_at_rest(worker.replica))
+    export = archive.Export(worker.library, partial(_settle, worker))
     return Stream(_lines(export.facts() if part == "all" else export.ratings()), media_type=JSON_LINES)
 
 
 @post("/archive", status_code=200, operation_class=described(Batch[archive.Fact]))
-async def restore_facts(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
-    """Adds facts from an archive. One that the library already has changes nothing."""
-    facts = await sync_to_thread(_accept, worker, await json_body(request, Batch[archive.Fact]))
-    await worker.publish(facts, wait)
+async def stage_facts(
+    request: Call,
+    worker: Worker,
+    restore: RestoreNumber = None,
+    part: Annotated[int, QueryParameter(ge=0, description="Its place in the restore, from 0")] = 0,
+    wait: Wait = False,
+) -> Accepted:
+    """Checks facts from an archive, and holds them until their `restore` is sealed. Without one, it adds them now.
+
+    A fact that the library already has changes nothing, and an image that clashes with one of its own is refused.
+    """
+    facts = await json_body(request, Batch[archive.Fact])
+    number = secrets.randbelow(LAST_RESTORE) if restore is None else restore
+    await sync_to_thread(_stage, worker, number, part, facts)
+    if restore is None:
+        await _seal(worker, Seal(number, parts=1), wait)
     return Accepted(len(facts))
+
+
+@post("/restores", status_code=204, operation_class=described(Seal))
+async def seal_restore(request: Call, worker: Worker, wait: Wait = False) -> None:
+    """Adds all the parts of a restore to the library. `lag` counts them until they are learned."""
+    await _seal(worker, await json_body(request, Seal), wait)
+
+
+@delete("/restores", operation_class=described(), sync_to_thread=True)
+def abandon_restore(worker: Worker, restore: Annotated[int, QueryParameter(ge=0, le=LAST_RESTORE)]) -> None:
+    """Drops the parts of a restore that has not been sealed."""
+    Staging(worker.library.store).abandon(restore)
 
 
 @get("/uploads", media_type=BYTES, operation_class=described(), sync_to_thread=True)
 def get_upload(worker: Worker, digest: Annotated[str, QueryParameter(pattern=SHA_256)]) -> Response[bytes]:
     """An uploaded file as it came, metadata and all."""
     try:
-        return Response(upload_path(worker.uploads, digest).read_bytes(), media_type=BYTES)
+        return Response(upload_path(worker.uploads.folder, digest).read_bytes(), media_type=BYTES)
     except FileNotFoundError:
         raise NotFoundError("digest: this worker has no such upload; check its --data folder") from None
 
 
 @put("/uploads", operation_class=described())
-async def put_upload(request: Call, worker: Worker) -> Upload:
+async def put_upload(request: Call, worker: Worker, restore: RestoreNumber = None) -> Upload:
     """Keeps the body as a file, for an image of an archive to name."""
-    return Upload(await sync_to_thread(save_upload, worker.uploads, await request.body()))
+    if restore is not None:
+        await sync_to_thread(Staging(worker.library.store).touch, restore)
+    return Upload(await sync_to_thread(worker.uploads.save, await request.body()))
 
 
 @post("/imports", status_code=200, operation_class=described(Import))
 async def begin_import(request: Call, worker: Worker) -> FirstImport:
-    """When a file with this SHA-256 was first imported. Rows that take this time change nothing the second time."""
+    """When a file with this SHA-256 was first imported. Send that as `imported`, with its ratings or vectors."""
     digest = (await json_body(request, Import)).digest
     await worker.publish([event := FileImported(digest=digest, time=clock.stamp())], wait=True)
     first = (await sync_to_thread(IMPORTS.read, worker.library.store, [digest]))[digest]
@@ -85,16 +129,26 @@ def _lines(facts: Iterator[archive.Fact]) -> Iterator[bytes]:
     yield END + b"\n"
 
 
-def _accept(worker: QueryWorker, facts: list[archive.Fact]) -> list[archive.Fact]:
-    accepted, width = [], worker.width()
-    for position, fact in enumerate(facts):
-        try:
-            accepted.append(archive.accept(fact, worker.library.settings.scale, width))
-        except InvalidInputError as error:
-            raise InvalidInputError(f"facts[{position}]: {error}") from error
-        if isinstance(fact, ImageAdded) and fact.vector:
-            width = len(unpack_vector(fact.vector))
-    return accepted
+def _settle(worker: QueryWorker) -> None:
+    for _ in until_at_rest(worker.replica):
+        time.sleep(0.01)
 
 
-ROUTES = [export_facts, restore_facts, get_upload, put_upload, begin_import]
+def _stage(worker: QueryWorker, number: int, part: int, facts: list[archive.Fact]) -> None:
+    staging = Staging(worker.library.store)
+    restore = staging.restore(number)
+    accepted, width = accept_facts(worker.library, facts, worker.width() or (restore.width if restore else None))
+    staging.add(number, part, accepted, width)
+
+
+async def _seal(worker: QueryWorker, asked: Seal, wait: bool) -> None:
+    staging = Staging(worker.library.store)
+    restore, width = await sync_to_thread(staging.restore, asked.restore), await sync_to_thread(worker.width)
+    if restore and restore.width and width not in (None, restore.width):
+        raise InvalidInputError(f"restore: its vectors have {restore.width} numbers and the library's have {width}")
+    await sync_to_thread(staging.seal, asked.restore, asked.parts)
+    if wait:
+        await worker.wait(until_at_rest(worker.replica))
+
+
+ROUTES = [export_facts, stage_facts, seal_restore, abandon_restore, get_upload, put_upload, begin_import]

@@ -5,8 +5,9 @@ from litestar.concurrency import sync_to_thread
 
 from stream_app import clock, public
 from stream_app.errors import InvalidInputError, NotFoundError
-from stream_app.events import Event, ImageAdded, LetterDropped, Rated, RatingDeleted, unpack_vector
+from stream_app.events import Event, ImageAdded, LetterDropped, Rated, RatingDeleted, Refused, unpack_vector
 from stream_app.intake import Input
+from stream_app.progress import until_at_rest
 from stream_app.queries import listings
 from stream_app.records import Record
 from stream_app.storage.layout import LETTERS
@@ -49,6 +50,9 @@ async def add_events(request: Call, worker: Worker, wait: Wait = False) -> Accep
             check_user(request, event.user)
         else:
             check_operator(request, "an event that is not about a rating")
+    if holder(request):
+        ratings = [event for event in events if isinstance(event, Rated | RatingDeleted)]
+        await sync_to_thread(worker.visibility(request).check_ratings, ratings)
     await worker.publish(events, wait)
     return Accepted(len(events))
 
@@ -61,11 +65,20 @@ def list_letters(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> li
 
 @post("/dead-letters/replays", status_code=200, operation_class=described(Replay))
 async def replay_letters(request: Call, worker: Worker, wait: Wait = False) -> Replayed:
-    """Checks dead letters again, and publishes those that now pass, with their first times."""
-    events, refused = await sync_to_thread(_recheck, worker, (await json_body(request, Replay)).ids)
-    await worker.publish(list(events.values()), wait)
-    await worker.publish([LetterDropped(id=id_) for id_ in events], wait)
-    return Replayed(len(events), refused)
+    """Checks dead letters again, and publishes those that now pass, with their first times.
+
+    One that a learner has failed on is always waited for, and counts as refused if the learner fails on it again.
+    """
+    passed, refused = await sync_to_thread(_recheck, worker, (await json_body(request, Replay)).ids)
+    doubtful = {letter.id: public.written(event) for letter, event in passed if letter.acknowledged}
+    await worker.publish([event for _, event in passed], wait)
+    await worker.publish([LetterDropped(id=letter.id) for letter, _ in passed], wait)
+    if doubtful:
+        await worker.wait(until_at_rest(worker.replica))
+        letters = await sync_to_thread(LETTERS.scan, worker.library.store)
+        causes = {letter.content: letter.cause for letter in letters.values()}
+        refused |= {id_: causes[content] for id_, content in doubtful.items() if content in causes}
+    return Replayed(sum(letter.id not in refused for letter, _ in passed), refused)
 
 
 @delete("/dead-letters", operation_class=described())
@@ -88,18 +101,19 @@ def _accept_all(worker: QueryWorker, body: bytes) -> list[Event]:
     return events
 
 
-def _recheck(worker: QueryWorker, ids: list[str] | None) -> tuple[dict[str, Event], dict[str, str]]:
+def _recheck(worker: QueryWorker, ids: list[str] | None) -> tuple[list[tuple[Refused, Event]], dict[str, str]]:
     store, scale, width = worker.library.store, worker.library.settings.scale, worker.width()
     letters = LETTERS.scan(store) if ids is None else LETTERS.read(store, ids)
     if missing := set(ids or ()) - letters.keys():
         raise NotFoundError(f"ids: there is no dead letter {missing.pop()!r}; GET /v1/dead-letters lists them")
-    events, refused = {}, {}
+    passed, refused = [], {}
     for letter in sorted(letters.values(), key=lambda each: each.time):
         try:
-            events[letter.id] = public.accept(letter.content, scale, width, letter.time)
+            event = public.accept(letter.content, scale, width, clock.stamp(), letter.time)
+            passed.append((letter, event))
         except InvalidInputError as error:
             refused[letter.id] = str(error)
-    return events, refused
+    return passed, refused
 
 
 ROUTES = [add_events, list_letters, replay_letters, drop_letter]

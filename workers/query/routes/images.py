@@ -7,12 +7,22 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from msgspec import Meta
 
-from stream_app import clock
 from stream_app.errors import InvalidInputError, NotFoundError, UnreadableImageError
-from stream_app.events import ImageAdded, ImageDeleted
+from stream_app.events import ImageDeleted
 from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
-from stream_app.images.uploads import digest, save_upload, upload_path
-from stream_app.intake import LONGEST_ID, Id, Input, NewImage, NewLabels, accept_encoder, accept_images
+from stream_app.images.uploads import digest, upload_path
+from stream_app.intake import (
+    LONGEST_ID,
+    Id,
+    Input,
+    NewImage,
+    NewLabels,
+    Time,
+    accept_encoder,
+    accept_images,
+    accept_times,
+)
+from stream_app.publishing import Receipt
 from stream_app.queries import listings
 from stream_app.records import Record
 from stream_app.storage.layout import IMAGES, SOURCES
@@ -26,6 +36,7 @@ from workers.query.requests import (
     Cursor,
     Name,
     PageSize,
+    Stated,
     Wait,
     form_files,
     is_multipart,
@@ -40,10 +51,14 @@ Folder = Annotated[
 
 
 class NewImages(Input, frozen=True):
-    """If `encoder` names what made the vectors, a library with another encoder refuses them."""
+    """If `encoder` names what made the vectors, a library with another encoder refuses them.
+
+    `imported` says that they are rows of a file, and when it was first imported; see `POST /v1/imports`.
+    """
 
     images: Batch[NewImage]
     encoder: str | None = None
+    imported: Time | None = None
 
 
 class Relabelling(Input, frozen=True):
@@ -65,7 +80,12 @@ class Found(Record, frozen=True):
     operation_class=described(NewImages, {"file": {"type": "array", "items": FILE}}),
 )
 async def add_images(
-    request: Call, worker: Worker, wait: Wait = False, folder: Folder = None, id: Name | None = None
+    request: Call,
+    worker: Worker,
+    wait: Wait = False,
+    folder: Folder = None,
+    id: Name | None = None,
+    time: Stated = None,
 ) -> Accepted:
     """Adds or replaces images, as vectors or as files. A file's name is its id, but for `folder` or `id`."""
     if is_multipart(request):
@@ -73,7 +93,9 @@ async def add_images(
         files = [(id or name, content) for name, content in files]
         if folder:
             files = [(f"{folder}/{digest(content)[:12]}/{name}", content) for name, content in files]
-        await worker.publish(await sync_to_thread(_accept_files, worker, files), wait)
+        receipt = await sync_to_thread(_add_files, worker, files, time)
+        if wait:
+            await worker.until_learned(receipt)
         return Accepted(len(files))
 
     if folder or id:
@@ -81,7 +103,7 @@ async def add_images(
     asked, width = await json_body(request, NewImages), await sync_to_thread(worker.width)
     images = asked.images
     accept_encoder(asked.encoder, worker.library.settings.encoder, "encoder")
-    await worker.publish(await sync_to_thread(accept_images, images, width), wait or width is None)
+    await worker.publish(await sync_to_thread(accept_images, images, width, asked.imported), wait or width is None)
     if width is None:
         # Two first batches may race to fix the width. The learner drops the loser, who must be told.
         accept_images(images[:1], await sync_to_thread(worker.width))
@@ -126,9 +148,14 @@ async def look_up_images(request: Call, worker: Worker) -> Found:
 
 
 @delete("/images", operation_class=described())
-async def delete_image(worker: Worker, id: Name, wait: Wait = False) -> None:
-    """Takes an image out of all answers and out of the models. Its file and its ratings are kept."""
-    await worker.publish([ImageDeleted(id=id, time=clock.stamp(), outright=True)], wait)
+async def delete_image(worker: Worker, id: Name, time: Stated = None, wait: Wait = False) -> None:
+    """Takes an image out of all answers and out of the models. Its ratings are kept, and so is a folder's file.
+
+    An uploaded file is removed with its thumbnails, unless another image has the same.
+    """
+    await worker.publish([ImageDeleted(id=id, **accept_times(time))], wait)
+    if wait:
+        await sync_to_thread(worker.uploads.remove_discarded)
 
 
 @get("/thumbnails", opt=FOR_TOKENS, media_type=MEDIA_TYPE, operation_class=described(), sync_to_thread=True)
@@ -141,12 +168,14 @@ def get_thumbnail(
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(b"", status_code=304, headers=headers, media_type=MEDIA_TYPE)
     try:
-        return Response(thumbnail(worker.thumbnails, file, known, size, id), headers=headers, media_type=MEDIA_TYPE)
+        return Response(
+            thumbnail(worker.uploads.thumbnails, file, known, size, id), headers=headers, media_type=MEDIA_TYPE
+        )
     except (OSError, UnreadableImageError) as error:
         raise NotFoundError(f"id: this worker cannot read the file of {id!r}; check that it is mounted") from error
 
 
-def _accept_files(worker: QueryWorker, files: list[tuple[str, bytes]]) -> list[ImageAdded]:
+def _add_files(worker: QueryWorker, files: list[tuple[str, bytes]], time: float | None) -> Receipt:
     names: set[str] = set()
     for name, _ in files:
         if name in names or not 0 < len(name) <= LONGEST_ID:
@@ -154,11 +183,9 @@ def _accept_files(worker: QueryWorker, files: list[tuple[str, bytes]]) -> list[I
                 f"file {name!r}: its name is its id; give each file its own, of 1 to {LONGEST_ID} characters"
             )
         names.add(name)
-    events = [worker.encode_file(name, content) for name, content in files]
-    return [
-        event.but(upload=save_upload(worker.uploads, content))
-        for (_, content), event in zip(files, events, strict=True)
-    ]
+    encoded = [(worker.encode_file(name, content), content) for name, content in files]
+    times = accept_times(time)
+    return worker.uploads.add([(event.but(**times), content) for event, content in encoded], worker.backlog)
 
 
 def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:
@@ -169,7 +196,7 @@ def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:
     if image and image.labels.hidden:
         raise NotFoundError(f"id: {id_!r} is hidden")
     if image and image.upload:
-        return upload_path(worker.uploads, image.upload), image.upload
+        return upload_path(worker.uploads.folder, image.upload), image.upload
     if key is not None and (source := SOURCES.get(store, key)):
         return Path(os.fsdecode(source.path)), source.digest
     raise NotFoundError(f"id: the library has no pixels for {id_!r}; it is unknown, or came as a vector")

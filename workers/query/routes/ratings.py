@@ -1,12 +1,11 @@
 from litestar import delete, get, post
 from litestar.concurrency import sync_to_thread
 
-from stream_app import clock
+from stream_app.accounts import account_of, identity
 from stream_app.errors import InvalidInputError
 from stream_app.events import RatingDeleted, UserErased
-from stream_app.intake import Id, Input, NewRating, accept_merge, accept_ratings
+from stream_app.intake import Id, Input, NewRating, Time, accept_merge, accept_ratings, accept_times
 from stream_app.queries import listings
-from stream_app.queries.scores import account_of
 from workers.query.guard import FOR_TOKENS, check_user, holder
 from workers.query.openapi import described
 from workers.query.requests import (
@@ -16,30 +15,37 @@ from workers.query.requests import (
     Cursor,
     Name,
     PageSize,
+    Stated,
     Wait,
     json_body,
 )
-from workers.query.worker import Worker
+from workers.query.worker import QueryWorker, Worker
 
 
 class NewRatings(Input, frozen=True):
+    """`imported` says that they are rows of a file, and when it was first imported; see `POST /v1/imports`."""
+
     ratings: Batch[NewRating]
+    imported: Time | None = None
 
 
 class Merge(Input, frozen=True):
     user: Id
     into: Id
+    time: Time | None = None
 
 
 @post("/ratings", opt=FOR_TOKENS, status_code=200, operation_class=described(NewRatings))
 async def add_ratings(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
     """Adds or replaces ratings. One for an image that has not arrived is kept until it does."""
-    ratings = (await json_body(request, NewRatings)).ratings
+    asked = await json_body(request, NewRatings)
+    events = accept_ratings(asked.ratings, worker.library.settings.scale, asked.imported)
     if holder(request):
-        for each in ratings:
-            check_user(request, each.user)
-    await worker.publish(accept_ratings(ratings, worker.library.settings.scale), wait)
-    return Accepted(len(ratings))
+        for event in events:
+            check_user(request, event.user)
+        await sync_to_thread(worker.visibility(request).check_ratings, events)
+    await worker.publish(events, wait)
+    return Accepted(len(events))
 
 
 @get("/ratings", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
@@ -49,9 +55,13 @@ def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize 
 
 
 @delete("/ratings", opt=FOR_TOKENS, operation_class=described())
-async def delete_rating(worker: Worker, user: Name, image: Name, wait: Wait = False) -> None:
+async def delete_rating(
+    request: Call, worker: Worker, user: Name, image: Name, time: Stated = None, wait: Wait = False
+) -> None:
     """Deletes a rating, and takes back what it taught."""
-    await worker.publish([RatingDeleted(user=user, image=image, time=clock.stamp(), outright=True)], wait)
+    events = [RatingDeleted(user=user, image=image, **accept_times(time))]
+    await sync_to_thread(worker.visibility(request).check_ratings, events)
+    await worker.publish(events, wait)
 
 
 @get("/users", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
@@ -62,23 +72,26 @@ def get_user(request: Call, worker: Worker, id: Name) -> listings.UserSummary:
 
 
 @delete("/users", operation_class=described())
-async def erase_user(worker: Worker, id: Name, wait: Wait = False) -> None:
+async def erase_user(worker: Worker, id: Name, time: Stated = None, wait: Wait = False) -> None:
     """Erases a user's id and ratings, and takes back what they taught. No older rating is accepted again."""
-    own = worker.library.user_hash(id)
-    if (await sync_to_thread(account_of, worker.replica, own))[0] != own:
+    if await sync_to_thread(_account, worker, id) != worker.library.user_hash(id):
         raise InvalidInputError("id: it has merged into an account, which now holds its ratings; erase that account")
-    await worker.publish([UserErased(user=id, time=clock.stamp(), outright=True)], wait)
+    await worker.publish([UserErased(user=id, **accept_times(time))], wait)
 
 
 @post("/users/merges", status_code=204, operation_class=described(Merge))
 async def merge_users(request: Call, worker: Worker, wait: Wait = False) -> None:
     """Moves a user's ratings into another's. The old id then stands for the account, in reads and in writes."""
     asked = await json_body(request, Merge)
-    event = accept_merge(asked.user, asked.into, clock.stamp())
-    own = worker.library.user_hash(event.user)
-    if (await sync_to_thread(account_of, worker.replica, worker.library.user_hash(event.into)))[0] == own:
+    event = accept_merge(asked.user, asked.into, accept_times(asked.time))
+    if await sync_to_thread(_account, worker, event.into) == worker.library.user_hash(event.user):
         raise InvalidInputError("into: that user has merged into this one; they are one already")
     await worker.publish([event], wait)
+
+
+def _account(worker: QueryWorker, id_: str) -> str:
+    """The hash of the user whom an id stands for."""
+    return account_of(worker.library, identity(worker.library, id_))[0]
 
 
 ROUTES = [merge_users, add_ratings, list_ratings, delete_rating, get_user, erase_user]

@@ -6,8 +6,8 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 
 from stream_app.errors import InvalidInputError
-from stream_app.events import Query
-from stream_app.intake import Id, Input, Picks, Text, Vector, accept_vector
+from stream_app.events import Query, Selected
+from stream_app.intake import Id, Input, Picks, Text, Time, Vector, accept_id, accept_times, accept_vector
 from stream_app.queries.ranking import Candidate
 from stream_app.queries.results import Result, results
 from stream_app.queries.similar import Similar, similar
@@ -29,6 +29,7 @@ from workers.query.requests import (
     is_multipart,
     json_body,
 )
+from workers.query.visibility import Visibility
 from workers.query.worker import QueryWorker, Worker
 
 
@@ -61,10 +62,13 @@ class SimilarRequest(Filtered, frozen=True, kw_only=True):
 
 
 class NewSelection(Input, frozen=True):
+    """With a `time`, a retry changes nothing."""
+
     session: str
     selected: Picks
     rejected: Picks = []
     n: Count = PAGE
+    time: Time | None = None
 
 
 class Preliminary(Record, frozen=True):
@@ -103,22 +107,26 @@ async def open_session(request: Call, worker: Worker) -> Preliminary:
         check_user(request, asked.user)
     else:
         asked = await json_body(request, NewSession)
-    return await sync_to_thread(_preliminary, worker, asked, files, holder(request) or asked.user)
+    return await sync_to_thread(
+        _preliminary, worker, worker.visibility(request), asked, files, holder(request) or asked.user
+    )
 
 
 @post("/selections", opt=FOR_TOKENS, status_code=200, operation_class=described(NewSelection))
 async def select(request: Call, worker: Worker, wait: Wait = False) -> Final:
     """The final query. The picks also teach the label codes. Post again to refine."""
     asked = await json_body(request, NewSelection)
-    selected, rejected = list(map(str, asked.selected)), list(map(str, asked.rejected))
-    session, event = await sync_to_thread(worker.searcher.select, asked.session, selected, rejected, holder(request))
-    final = await sync_to_thread(worker.searcher.final, session, asked.n)
-    await worker.publish([event], wait)
+    event = await sync_to_thread(_selection, worker, worker.visibility(request), asked, holder(request))
+    receipt = await worker.append([event])
+    final = await sync_to_thread(lambda: worker.searcher.final(worker.searcher.record(event), asked.n))
+    if wait:
+        await worker.until_learned(receipt)
     return Final(results(worker.replica.catalog, final))
 
 
 @get("/similar", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_similar(
+    request: Call,
     worker: Worker,
     image: Name,
     user: Name | None = None,
@@ -132,32 +140,42 @@ def list_similar(
 ) -> Similar:
     """More like this. It opens no session, and stores nothing."""
     who, where = {"user": user, "liked": liked, "taste": taste}, {"tags": tag, "folder": folder, "exclude": exclude}
-    return _similar(worker, converted({**who, **where, "image": image, "n": n, "cursor": cursor}, SimilarRequest))
+    asked = converted({**who, **where, "image": image, "n": n, "cursor": cursor}, SimilarRequest)
+    return _similar(worker, worker.visibility(request), asked)
 
 
 @post("/similar", opt=FOR_TOKENS, status_code=200, operation_class=described(SimilarRequest))
 async def find_similar(request: Call, worker: Worker) -> Similar:
     """The same, for lists that are too long for a URL."""
-    return await sync_to_thread(_similar, worker, await json_body(request, SimilarRequest))
+    return await sync_to_thread(_similar, worker, worker.visibility(request), await json_body(request, SimilarRequest))
 
 
-def _similar(worker: QueryWorker, asked: SimilarRequest) -> Similar:
-    viewer = asked.viewer(worker.library, asked.taste)
+def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection, owner: str | None) -> Selected:
+    selected, rejected = list(map(str, asked.selected)), list(map(str, asked.rejected))
+    event = worker.searcher.selection(asked.session, selected, rejected, accept_times(asked.time), owner)
+    visibility.check([event.query.image, *selected, *rejected])
+    return event
+
+
+def _similar(worker: QueryWorker, visibility: Visibility, asked: SimilarRequest) -> Similar:
+    visibility.check([asked.image])
+    viewer = visibility.screened(asked).viewer(worker.library, asked.taste)
     return similar(worker.scorer, str(asked.image), asked.n, viewer, asked.filter(), asked.cursor)
 
 
 def _preliminary(
-    worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]], owner: Id | None
+    worker: QueryWorker, visibility: Visibility, asked: NewSession, files: list[tuple[str, bytes]], owner: Id | None
 ) -> Preliminary:
     queries = len(files) + sum(each is not None for each in (asked.image, asked.text, asked.vector))
     if queries > 1 or not (queries or asked.candidates is not None):
         raise InvalidInputError("body: a session has one query; give one of image, text, vector or a file")
-    query, viewer = _query(worker, asked, files), asked.viewer(worker.library, asked.taste)
+    visibility.check([asked.image])
+    query, viewer = _query(worker, asked, files), visibility.screened(asked).viewer(worker.library, asked.taste)
     owner = None if owner is None else str(owner)
     if asked.candidates is None:
         session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, asked.filter(), owner)
     else:
-        candidates = [Candidate(str(each.image), each.relevance) for each in asked.candidates]
+        candidates = [Candidate(accept_id(each.image, "candidates"), each.relevance) for each in asked.candidates]
         session = worker.searcher.rerank(query, candidates, asked.n or len(candidates), viewer, asked.filter(), owner)
     return Preliminary(session.id, results(worker.replica.catalog, session.page.shown))
 

@@ -1,10 +1,11 @@
 import os
-from datetime import UTC, datetime
+from datetime import datetime
 
 from litestar import get
 from msgspec.structs import asdict
 
-from stream_app.progress import Progress, progress
+from stream_app import clock
+from stream_app.progress import Accuracy, Progress, progress
 from stream_app.records import Record
 from workers.query.guard import FOR_TOKENS, holder
 from workers.query.openapi import described
@@ -44,6 +45,9 @@ def get_status(request: Call, worker: Worker) -> Status:
     here, `fitting` until the M step has covered it too, and `indexing` until the folders are fully read.
     """
     indexer, settings, user = worker.indexer, worker.library.settings, holder(request)
+    counts = progress(worker.replica)
+    if user is not None:  # The error moves with each rating, and so would tell a token how others have rated.
+        counts = counts.but(error=Accuracy(rmse=None, tested=0, drifts=0, last_drift=None))
     return Status(
         indexing=indexer.remaining if indexer else 0,
         skipped=len(indexer.skipped) if indexer else 0,
@@ -54,15 +58,15 @@ def get_status(request: Call, worker: Worker) -> Status:
         width=worker.width(),
         reads_text=bool(worker.encoder and worker.encoder.reads_text),
         scale=str(settings.scale),
-        time=datetime.now(UTC),
-        **asdict(progress(worker.replica)),
+        time=clock.to_datetime(clock.stamp()),
+        **asdict(counts),
     )
 
 
 @get("/time", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=False)
 def get_time() -> Time:
     """The service's clock, for a client to stamp its events by."""
-    return Time(datetime.now(UTC))
+    return Time(clock.to_datetime(clock.stamp()))
 
 
 @get("/skipped", operation_class=described(), sync_to_thread=False)

@@ -25,6 +25,7 @@ from workers.query.requests import (
     converted,
     json_body,
 )
+from workers.query.visibility import Visibility
 from workers.query.worker import QueryWorker, Worker
 
 Few = Annotated[int, QueryParameter(ge=1, le=100, description="How many images to give")]
@@ -60,11 +61,12 @@ class Topics(Record, frozen=True):
 async def score_images(request: Call, worker: Worker) -> Scores:
     """The ratings that a user would give, in the order asked. An unknown user gets the shared taste."""
     asked = await json_body(request, ScoreRequest)
-    return Scores(await sync_to_thread(worker.scorer.scores, asked.person(), list(map(str, asked.images))))
+    return Scores(await sync_to_thread(_scores, worker, worker.visibility(request), asked))
 
 
 @get("/recommendations", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_recommendations(
+    request: Call,
     worker: Worker,
     user: Name | None = None,
     liked: Liked = None,
@@ -78,18 +80,20 @@ def list_recommendations(
     """The best images that a user has not rated, without near copies of each other."""
     who, where = {"user": user, "liked": liked}, {"tags": tag, "folder": folder, "exclude": exclude}
     page = {"variety": variety, "n": n, "cursor": cursor}
-    return _recommend(worker, converted({**who, **where, **page}, RecommendationRequest))
+    return _recommend(worker, worker.visibility(request), converted({**who, **where, **page}, RecommendationRequest))
 
 
 @post("/recommendations", opt=FOR_TOKENS, status_code=200, operation_class=described(RecommendationRequest))
 async def recommend(request: Call, worker: Worker) -> Recommendations:
     """The same, for lists that are too long for a URL."""
-    return await sync_to_thread(_recommend, worker, await json_body(request, RecommendationRequest))
+    asked = await json_body(request, RecommendationRequest)
+    return await sync_to_thread(_recommend, worker, worker.visibility(request), asked)
 
 
 @get("/explanation", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
-def explain(worker: Worker, user: Name, image: Name) -> Explanation:
+def explain(request: Call, worker: Worker, user: Name, image: Name) -> Explanation:
     """A score split into its three layers, with the user's own ratings that moved it most."""
+    worker.visibility(request).check([image])
     return worker.scorer.explanation(user, image)
 
 
@@ -106,8 +110,15 @@ def list_topics(worker: Worker, n: Few = 10) -> Topics:
     return Topics(topics(worker.replica, n))
 
 
-def _recommend(worker: QueryWorker, asked: RecommendationRequest) -> Recommendations:
-    return recommendations(worker.scorer, asked.person(), asked.n, asked.variety, asked.filter(), asked.cursor)
+def _scores(worker: QueryWorker, visibility: Visibility, asked: ScoreRequest) -> list[Score]:
+    scores = worker.scorer.scores(visibility.screened(asked).person(), list(map(str, asked.images)))
+    withheld = visibility.withheld(asked.images)
+    return [Score(each.image) if each.image in withheld else each for each in scores]
+
+
+def _recommend(worker: QueryWorker, visibility: Visibility, asked: RecommendationRequest) -> Recommendations:
+    person = visibility.screened(asked).person()
+    return recommendations(worker.scorer, person, asked.n, asked.variety, asked.filter(), asked.cursor)
 
 
 ROUTES = [score_images, list_recommendations, recommend, explain, ask, list_topics]

@@ -5,7 +5,7 @@ from litestar.concurrency import sync_to_thread
 from msgspec import Meta
 
 from stream_app.errors import InvalidInputError
-from stream_app.intake import Id, Input
+from stream_app.intake import Id, Input, accept_id
 from workers.query.openapi import described
 from workers.query.requests import Call, json_body
 from workers.query.tokens import Token, Tokens
@@ -27,7 +27,7 @@ async def issue_token(request: Call) -> Token:
         raise InvalidInputError("this service has no key, so it has no tokens; start it with EYEFUL_API_KEY set")
     if asked.seconds > LONGEST_LIFE:
         raise InvalidInputError(f"a token lasts {LONGEST_LIFE // 86400} days at most; ask for a shorter time")
-    return await sync_to_thread(tokens.issue, str(asked.user), asked.seconds)
+    return await sync_to_thread(tokens.issue, accept_id(asked.user, "user"), asked.seconds)
 
 
 ROUTES = [issue_token]

@@ -7,6 +7,7 @@ import { isGuest, library, user } from "./library.js";
 import { notice, report } from "./notices.js";
 
 const PREFIX = "outbox:";
+const SET_BACK = 2000; // Times rise, unless the service's clock has been set back by this many milliseconds.
 
 /** Fires "learned" when the service has learned some of them. */
 export const outbox = new EventTarget();
@@ -16,7 +17,8 @@ let sending = null;
 /** A rating of `null` takes the user's rating back. */
 export function rate(image, rating) {
   // The service's clock, as the latest time wins and this device's may be wrong.
-  latest = Math.max(latest + 1, Date.now() + library.skew);
+  const now = Date.now() + library.skew;
+  latest = now <= latest && now > latest - SET_BACK ? latest + 1 : now;
   const common = { user: user(), image, time: latest / 1000 };
   const event = rating === null ? { type: "rating_deleted", ...common } : { type: "rating", rating, ...common };
   try {

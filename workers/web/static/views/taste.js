@@ -56,7 +56,7 @@ export async function taste(main, signal) {
     heading("Taste", text),
     rated && topics.length > 0 && mix(topics),
     topics.map((topic) => section(topic, rated)),
-    !topics.length && blank("mix", "No tastes yet", "They appear as people rate photos.", onward),
+    !topics.length && blank("mix", "No tastes yet", "They appear once five people have rated photos.", onward),
     topics.length === 1 && h("p.aside", {}, "More tastes appear as more people give twenty ratings or more."),
   );
 }

@@ -1,0 +1,58 @@
+"""What a token may name. To a token, a hidden image is not in the library. The operator may name any."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from stream_app.accounts import user_named
+from stream_app.errors import InvalidInputError, NotFoundError
+from stream_app.events import Rated, RatingDeleted
+from stream_app.intake import Id
+from stream_app.replica import Replica
+from stream_app.storage.layout import PENDING
+from workers.query.audience import ForSomeone
+
+MOST_PENDING = 1000  # ratings and deletions that a token may leave for images that have not arrived
+
+Asked = TypeVar("Asked", bound=ForSomeone)
+
+
+class Visibility:
+    """`holder` is the token's user, or `None` for the operator. Its methods read the store."""
+
+    def __init__(self, replica: Replica, holder: str | None) -> None:
+        self._replica, self._holder = replica, holder
+
+    def withheld(self, ids: Iterable[Id | None]) -> set[str]:
+        """Those of the ids that the caller may not know of."""
+        if self._holder is None:
+            return set()
+        self._replica.refresh()
+        catalog = self._replica.catalog
+        keys = {str(id_): key for id_ in ids if id_ is not None and (key := catalog.keys.get(str(id_))) is not None}
+        hidden = catalog.hidden(np.array([*keys.values()], np.int64))
+        return {id_ for id_, is_hidden in zip(keys, hidden.tolist(), strict=True) if is_hidden}
+
+    def check(self, ids: Iterable[Id | None]) -> None:
+        if withheld := self.withheld(ids):
+            raise NotFoundError(f"image: {min(withheld)!r} is not in the library; GET /v1/images lists it")
+
+    def screened(self, asked: Asked) -> Asked:
+        """The request without the hidden images among a visitor's likes, which count no more than unknown ones."""
+        withheld = self.withheld(asked.liked)
+        return asked.but(liked=[id_ for id_ in asked.liked if str(id_) not in withheld]) if withheld else asked
+
+    def check_ratings(self, events: Sequence[Rated | RatingDeleted]) -> None:
+        """A token may delete its rating of a hidden image."""
+        if self._holder is None:
+            return
+        self.check(event.image for event in events if isinstance(event, Rated))
+        if unknown := {event.image for event in events if event.image not in self._replica.catalog.keys}:
+            library = self._replica.library
+            pending = {id_ for _, id_ in PENDING.scan(library.store, [user_named(library, self._holder).key])}
+            if len(pending | unknown) > max(MOST_PENDING, len(pending)):
+                raise InvalidInputError(
+                    f"image: {min(unknown)!r} is not in the library, and a token may rate {MOST_PENDING:,} such "
+                    "images at most; add the images first"
+                )
