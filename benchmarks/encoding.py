@@ -13,9 +13,9 @@ import torch
 from PIL import Image
 from transformers import SiglipVisionModel
 
-from stream_app.arrays import Floats, unit
+from stream_app.core.arrays import Floats, unit
+from stream_app.encoders.siglip import CHECKPOINT, SIDE, Siglip
 from stream_app.images.decoding import decode
-from stream_app.images.siglip import CHECKPOINT, SIDE, Siglip
 
 BATCH = 16
 

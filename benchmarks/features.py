@@ -9,8 +9,8 @@ import torch
 from msgspec.structs import asdict
 from transformers import ResNetModel
 
-from stream_app.images import dinov2, siglip
-from stream_app.images.custom import MANIFEST, Manifest
+from stream_app.encoders import dinov2, siglip
+from stream_app.encoders.custom import MANIFEST, Manifest
 
 MIDDLE = (6, 9)
 

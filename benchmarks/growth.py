@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from benchmarks.stage import SETTINGS, Caller, bodies, library, milliseconds, ratings, staged
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 
 
 def timed(work: Callable[[], object], count: int) -> float:

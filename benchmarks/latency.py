@@ -11,7 +11,7 @@ from multiprocessing.synchronize import Event
 import numpy as np
 
 from benchmarks.stage import SETTINGS, Caller, bodies, library, milliseconds, ratings, staged
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 
 USERS, SAMPLES = 2000, 400
 

@@ -10,7 +10,7 @@ import vowpalwabbit
 from river import linear_model
 
 from benchmarks.stage import SETTINGS, bodies, library, ratings, staged
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 
 Rows = list[tuple[int, int, float]]
 

@@ -10,7 +10,7 @@ import click
 import numpy as np
 from vowpalwabbit import Workspace
 
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 from stream_app.evaluation.collection import Collection
 from stream_app.evaluation.findings import as_text
 from stream_app.evaluation.taste.dataset import Dataset

@@ -11,8 +11,8 @@ import numpy as np
 import platformdirs
 
 from benchmarks.stage import SETTINGS, Caller, bodies, library, milliseconds, ratings, staged
-from stream_app.arrays import Floats, unit
-from stream_app.images.siglip import Siglip
+from stream_app.core.arrays import Floats, unit
+from stream_app.encoders.siglip import Siglip
 
 QUERIES, USERS, PAGE = 100, 20, 24
 TEXTS = (

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_app.evaluation.lab import Lab
-from stream_app.library import Library
+from stream_app.evaluation.harness import Lab
+from stream_app.state.library import Library
 from stream_app.storage.memory import MemoryLog
-from stream_app.storage.redis_server import RedisServer
-from stream_app.storage.redis_store import RedisStore
-from stream_app.storage.sqlite_store import SqliteStore
+from stream_app.storage.redis.server import RedisServer
+from stream_app.storage.redis.store import RedisStore
+from stream_app.storage.sqlite.store import SqliteStore
 from stream_app.storage.store import Store
 from tests.backends import Redis
 

@@ -14,8 +14,8 @@ from urllib.parse import urlencode
 import msgspec
 import numpy as np
 
-from stream_app.arrays import Floats, unit
-from stream_app.files.vectors import read_vectors
+from stream_app.core.arrays import Floats, unit
+from stream_app.transfer.vectors.reading import read_vectors
 from tests.deployment import Deployment
 from tests.service import Service
 

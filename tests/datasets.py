@@ -4,11 +4,11 @@ import csv
 
 import numpy as np
 
+from stream_app.core.scale import Scale
 from stream_app.evaluation.collection import Collection
 from stream_app.evaluation.retrieval.classes import Classes
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.ratings import Ratings
-from stream_app.taste.scale import Scale
 
 
 def collection(vectors):

@@ -5,14 +5,14 @@ import itertools
 import msgspec
 import numpy as np
 
-from stream_app.archive import Export, Fact
-from stream_app.evaluation.lab import Lab
-from stream_app.library import Library
+from stream_app.evaluation.harness import Lab
 from stream_app.queries import codes, listings
-from stream_app.restoring import accept_facts
-from stream_app.staging import Staging
-from stream_app.storage.sqlite_log import SqliteLog
-from stream_app.storage.sqlite_store import SqliteStore
+from stream_app.state.library import Library
+from stream_app.state.staging import Staging
+from stream_app.storage.sqlite.log import SqliteLog
+from stream_app.storage.sqlite.store import SqliteStore
+from stream_app.transfer.exporting import Export, Fact
+from stream_app.transfer.restoring import accept_facts
 
 
 def clustered(clusters, each, width=32, spread=0.5, seed=0):

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from stream_app.errors import SetupError
-from stream_app.library import Library, Transport
-from stream_app.replica import Replica
-from stream_app.storage import disk
-from stream_app.storage.layout import ONLY, SETTINGS
+from stream_app.core import disk
+from stream_app.core.errors import SetupError
+from stream_app.core.scale import Scale
+from stream_app.replica.follower import Replica
+from stream_app.state.layout import ONLY, SETTINGS
+from stream_app.state.library import Library, Transport
 from stream_app.storage.log import Log
 from stream_app.storage.store import Store
-from stream_app.taste.scale import Scale
-from workers.crew import Crew, Loop
-from workers.learner import learning_loops
-from workers.presence import holding
+from workers.learner.loops import learning_loops
+from workers.runtime.lockfile import holding
+from workers.runtime.supervisor import Crew, Loop
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,8 @@ class Setting:
     def holds_a_library(self) -> bool:
         if not self.redis:
             return (self.data / "store.db").exists()
-        from stream_app.storage.redis_server import RedisServer
-        from stream_app.storage.redis_store import RedisStore
+        from stream_app.storage.redis.server import RedisServer
+        from stream_app.storage.redis.store import RedisStore
 
         server = RedisServer.connect(self.redis, self.namespace, disposable=self.disposable, holds_log=False)
         with closing(server):
@@ -86,10 +86,10 @@ class Setting:
             yield self._on_redis(stack, self.redis) if self.redis else self._embedded(stack)
 
     def _embedded(self, stack: ExitStack) -> Backends:
-        from stream_app.storage.sqlite_log import SqliteLog
-        from stream_app.storage.sqlite_recovery import mend_log
-        from stream_app.storage.sqlite_store import SqliteStore
-        from workers.scrubber import scrub
+        from stream_app.storage.sqlite.log import SqliteLog
+        from stream_app.storage.sqlite.recovery import mend_log
+        from stream_app.storage.sqlite.store import SqliteStore
+        from workers.learner.scrubber import scrub
 
         store = stack.enter_context(closing(SqliteStore(self.data)))
         mend_log(self.data, _learned_offsets(store))
@@ -101,10 +101,10 @@ class Setting:
         return Backends(log, store, "sqlite", learners)
 
     def _on_redis(self, stack: ExitStack, url: str) -> Backends:
-        from stream_app.storage.redis_log import RedisLog
-        from stream_app.storage.redis_server import RedisServer
-        from stream_app.storage.redis_store import RedisStore
-        from workers.standby import take_turns
+        from stream_app.storage.redis.log import RedisLog
+        from stream_app.storage.redis.server import RedisServer
+        from stream_app.storage.redis.store import RedisStore
+        from workers.learner.leader_election import take_turns
 
         server = RedisServer.connect(url, self.namespace, disposable=self.disposable, holds_log=not self.kafka)
         stack.callback(server.close)
@@ -123,9 +123,9 @@ class Setting:
 
     def _on_kafka(self, stack: ExitStack, addresses: str, store: Store) -> Backends:
         try:
-            from stream_app.continuity import accept_loss
-            from stream_app.storage.kafka_log import Brokers, KafkaLog
-            from workers.faust_app import Member
+            from stream_app.learning.kafka_gaps import accept_loss
+            from stream_app.storage.kafka.log import Brokers, KafkaLog
+            from workers.learner.faust_app import Member
         except ModuleNotFoundError as error:
             raise SetupError(f"--kafka needs {error.name}; install Eyeful with its `kafka` extra") from error
         if bool(self.kafka_user) != bool(self.kafka_password):

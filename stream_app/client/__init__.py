@@ -5,7 +5,7 @@ Each call is written once, in `calls`, and the two clients differ only in how th
 
 from stream_app.client.answers import Image, Page, Rating, Result, Score, Session, Status, Token
 from stream_app.client.clients import AsyncClient, Client
-from stream_app.errors import EyefulError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
+from stream_app.core.errors import EyefulError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
 
 __all__ = [
     "AsyncClient",

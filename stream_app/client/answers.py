@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from stream_app.records import Record
+from stream_app.core.records import Record
 
 Id = str | int
 

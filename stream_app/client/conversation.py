@@ -14,7 +14,7 @@ import httpx
 import msgspec
 
 from stream_app.client.calls import Call, Now, Request
-from stream_app.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
+from stream_app.core.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 LONGEST_PAUSE = 10.0

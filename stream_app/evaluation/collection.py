@@ -9,13 +9,13 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from stream_app.arrays import Floats
-from stream_app.errors import InvalidInputError, UnreadableImageError
-from stream_app.files.tables import BadRow, checked
-from stream_app.files.vectors import read_vectors
+from stream_app.core.arrays import Floats
+from stream_app.core.errors import InvalidInputError, UnreadableImageError
+from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import decode
-from stream_app.images.encoders import Encoder
-from stream_app.images.folders import photos_in
+from stream_app.photos.folders import photos_in
+from stream_app.transfer.tables.reading import BadRow, checked
+from stream_app.transfer.vectors.reading import read_vectors
 
 ANNOUNCE_EVERY = 250
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 
 PRODUCT = "Eyeful"
 

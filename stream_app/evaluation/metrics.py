@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from stream_app.arrays import Floats, Mask, unit
+from stream_app.core.arrays import Floats, Mask, unit
 
 
 def rmse(predicted: Floats, actual: Floats) -> float:

@@ -9,10 +9,10 @@ from typing import TextIO
 
 import jinja2
 
-from stream_app.errors import InvalidInputError
+from stream_app.core.errors import InvalidInputError
 from stream_app.evaluation.findings import PRODUCT, Cell, Report, shown
 from stream_app.evaluation.plots import draw, palette
-from stream_app.files.spreadsheet import write_csv
+from stream_app.transfer.tables.spreadsheet import write_csv
 
 REPORT, RESULTS = "report.html", "results.csv"
 

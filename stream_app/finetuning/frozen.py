@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys
-from stream_app.errors import EyefulError
-from stream_app.images.backbone import Backbone
-from stream_app.images.checkpoint import write_atomically
+from stream_app.core.arrays import Floats, Keys
+from stream_app.core.errors import EyefulError
+from stream_app.encoders.backbone import Backbone
+from stream_app.encoders.onnx.tower import Tower, gpus
+from stream_app.encoders.weights import write_atomically
 from stream_app.images.decoding import decode
-from stream_app.images.tower import Tower, gpus
 
 IMAGES_PER_FILE = 32
 

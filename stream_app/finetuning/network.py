@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stream_app.images.backbone import Backbone
-from stream_app.images.transformer import NORM_EPSILON, Top
+from stream_app.encoders.backbone import Backbone
+from stream_app.encoders.onnx.transformer import NORM_EPSILON, Top
 
 
 class Network(nn.Module):

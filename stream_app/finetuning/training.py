@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stream_app.arrays import Floats, Keys, blocks
+from stream_app.core.arrays import Floats, Keys, blocks
+from stream_app.encoders.weights import write_atomically
 from stream_app.evaluation.taste.split import Split
 from stream_app.finetuning.frozen import FrozenTokens
 from stream_app.finetuning.network import Network
-from stream_app.images.checkpoint import write_atomically
 
 BATCH = 16
 PATIENCE = 2

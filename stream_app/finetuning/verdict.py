@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
+from stream_app.core.records import Record
+from stream_app.core.scale import Scale
 from stream_app.evaluation.taste.product import Product
 from stream_app.evaluation.taste.split import Split
-from stream_app.records import Record
-from stream_app.taste.scale import Scale
 
 
 class Verdict(Record, frozen=True):

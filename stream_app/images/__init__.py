@@ -1,1 +1,1 @@
-"""From the bytes of an image to its vector: decoding, and the encoders."""
+"""Image files: decoding, metadata, thumbnails and uploads."""

@@ -8,7 +8,7 @@ from io import BytesIO
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, TiffImagePlugin
 
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 
 WHITE_IS_ZERO = 0
 STRIP_PIXELS = 2**19

@@ -10,7 +10,7 @@ from io import BytesIO
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from stream_app.errors import UnreadableImageError
+from stream_app.core.errors import UnreadableImageError
 from stream_app.images import raw
 from stream_app.images.colour import eight_bit, srgb_on_white
 from stream_app.images.memory import MemoryBudget, bytes_to_load

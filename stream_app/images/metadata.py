@@ -10,7 +10,7 @@ from xml.etree.ElementTree import ParseError
 from defusedxml import ElementTree
 from PIL import ExifTags, Image
 
-from stream_app.errors import InvalidInputError
+from stream_app.core.errors import InvalidInputError
 from stream_app.images.decoding import FORMATS
 from stream_app.images.raw import is_raw
 

@@ -5,8 +5,8 @@ import os
 import tempfile
 from pathlib import Path
 
-from stream_app.errors import UnavailableError
-from stream_app.storage import disk
+from stream_app.core import disk
+from stream_app.core.errors import UnavailableError
 
 
 def digest(content: bytes) -> str:

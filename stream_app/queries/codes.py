@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from stream_app.errors import NotFoundError
+from stream_app.core.errors import NotFoundError
+from stream_app.core.records import Record
 from stream_app.queries.listings import next_cursor, position
 from stream_app.queries.results import Result
-from stream_app.records import Record
-from stream_app.replica import Replica
-from stream_app.storage.layout import HEIRS, follow_heirs
+from stream_app.replica.follower import Replica
+from stream_app.state.layout import HEIRS, follow_heirs
 
 IMAGES_PER_CODE = 100
 

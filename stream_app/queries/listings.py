@@ -6,14 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from stream_app import clock
-from stream_app.accounts import identity
-from stream_app.errors import InvalidInputError
-from stream_app.events import unpack_vector
+from stream_app.core import clock
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.events import unpack_vector
+from stream_app.core.records import Record
 from stream_app.queries.scores import profile_of
-from stream_app.records import Record
-from stream_app.replica import Replica
-from stream_app.storage import layout
+from stream_app.replica.follower import Replica
+from stream_app.state import layout
+from stream_app.state.accounts import identity
 
 
 class ListedImage(Record, frozen=True, omit_defaults=True):

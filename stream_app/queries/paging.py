@@ -7,8 +7,8 @@ import zlib
 
 import numpy as np
 
-from stream_app.arrays import Keys
-from stream_app.errors import InvalidInputError
+from stream_app.core.arrays import Keys
+from stream_app.core.errors import InvalidInputError
 
 MOST_SERVED = 10_000
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys
+from stream_app.core.arrays import Floats, Keys
+from stream_app.core.records import Record
+from stream_app.models.retrieval.space import Ranking
 from stream_app.queries.scores import Scorer
 from stream_app.queries.view import View
-from stream_app.records import Record
-from stream_app.retrieval.space import Ranking
 
 # At a weight of 1, one step of a five-star scale makes up for this share of a first page's relevance,
 TASTE = 0.05

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from stream_app.arrays import distinct
+from stream_app.core.arrays import distinct
+from stream_app.core.records import Record
+from stream_app.models.retrieval.space import Ranking
+from stream_app.models.taste.model import Taste
+from stream_app.models.taste.variety import crowding, varied
 from stream_app.queries.paging import cursor_after, served
 from stream_app.queries.results import Result
 from stream_app.queries.scores import Person, Scorer
 from stream_app.queries.view import Filter, View
-from stream_app.records import Record
-from stream_app.retrieval.space import Ranking
-from stream_app.taste.model import Taste
-from stream_app.taste.variety import crowding, varied
 
 # Variety chooses among at least this many of the best.
 POOL = 200

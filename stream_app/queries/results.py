@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from stream_app.catalog import Catalog
-from stream_app.records import Record
+from stream_app.core.records import Record
+from stream_app.replica.catalog import Catalog
 
 
 class Result(Record, frozen=True, kw_only=True, omit_defaults=True):

@@ -5,15 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from stream_app.accounts import account_of, identity
-from stream_app.arrays import Floats, Keys, blocks
-from stream_app.histories import history, visitor
+from stream_app.core.arrays import Floats, Keys, blocks
+from stream_app.core.records import Record
+from stream_app.models.taste.model import History, Taste
+from stream_app.models.taste.questions import most_telling
 from stream_app.queries.view import View
-from stream_app.records import Record
-from stream_app.replica import Replica
-from stream_app.storage.layout import PROFILES, RATINGS, Profile
-from stream_app.taste.model import History, Taste
-from stream_app.taste.questions import most_telling
+from stream_app.replica.follower import Replica
+from stream_app.replica.histories import history, visitor
+from stream_app.state.accounts import account_of, identity
+from stream_app.state.layout import PROFILES, RATINGS, Profile
 
 CACHED_TASTES = 128
 # Layer 3 is solved from so many of a user's newest ratings at most. The older ones still teach layers 1 and 2.

@@ -6,20 +6,20 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec import msgpack
 
-from stream_app.arrays import Floats, Keys, unit
-from stream_app.errors import InvalidInputError, NotFoundError, UnavailableError
-from stream_app.events import Page, Query, Selected, unpack_vector
-from stream_app.intake import accept_marks
-from stream_app.marks import Mark, Marks
+from stream_app.core.arrays import Floats, Keys, unit
+from stream_app.core.errors import InvalidInputError, NotFoundError, UnavailableError
+from stream_app.core.events import Page, Query, Selected, unpack_vector
+from stream_app.core.marks import Mark, Marks
+from stream_app.core.records import Record
+from stream_app.core.versions import Times, Version
+from stream_app.ingest.validation import accept_marks
+from stream_app.models.retrieval import pages, ranking
+from stream_app.models.retrieval.behavior import NEIGHBOURHOOD
+from stream_app.models.retrieval.feedback import Feedback, founded_by, query_key
+from stream_app.models.retrieval.space import Ranking, nearest
 from stream_app.queries.ranking import Candidate, Viewer, ordered, reranked
 from stream_app.queries.scores import Scorer
 from stream_app.queries.view import Filter, View
-from stream_app.records import Record
-from stream_app.retrieval import pages, ranking
-from stream_app.retrieval.behavior import NEIGHBOURHOOD
-from stream_app.retrieval.feedback import Feedback, founded_by, query_key
-from stream_app.retrieval.space import Ranking, nearest
-from stream_app.versions import Times, Version
 
 LIFETIME = 3600
 MOST_SESSIONS = 1_000_000

@@ -1,13 +1,13 @@
 """More like this. It opens no session and stores nothing, so it can sit on every page view."""
 
+from stream_app.core.records import Record
+from stream_app.models.retrieval import ranking
+from stream_app.models.retrieval.feedback import Feedback
 from stream_app.queries.paging import cursor_after, served
 from stream_app.queries.ranking import Viewer, ordered
 from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Scorer
 from stream_app.queries.view import Filter, View
-from stream_app.records import Record
-from stream_app.retrieval import ranking
-from stream_app.retrieval.feedback import Feedback
 
 
 class Similar(Record, frozen=True):

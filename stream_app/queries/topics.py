@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
+from stream_app.core.records import Record
+from stream_app.models.taste.variety import varied
 from stream_app.queries.view import View
-from stream_app.records import Record
-from stream_app.replica import Replica
-from stream_app.storage.layout import TALLIES
-from stream_app.taste.variety import varied
+from stream_app.replica.follower import Replica
+from stream_app.state.layout import TALLIES
 
 
 class Topic(Record, frozen=True):

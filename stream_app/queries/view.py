@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, Mask
-from stream_app.records import Record
-from stream_app.replica import Replica
-from stream_app.retrieval.space import Kind
+from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.core.records import Record
+from stream_app.models.retrieval.space import Kind
+from stream_app.replica.follower import Replica
 
 # Under a filter that leaves no more images than this, all of them are scored, and the index is not asked.
 FEW = 4000

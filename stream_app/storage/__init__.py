@@ -1,1 +1,1 @@
-"""The log and the store, their backends, and the layout of what is stored."""
+"""The `Log` and `Store` protocols, and their backends. They hold bytes, and know no model."""

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
-from stream_app.errors import FencedError
+from stream_app.core.errors import FencedError
 from stream_app.storage.log import Entry, Message
 from stream_app.storage.store import Checkpoint, Key, Writes
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from stream_app.errors import UnavailableError
-from stream_app.library import Library
-from stream_app.storage.sqlite_log import SqliteLog
-from stream_app.storage.sqlite_store import SqliteStore
+from stream_app.core.errors import UnavailableError
+from stream_app.state.library import Library
+from stream_app.storage.sqlite.log import SqliteLog
+from stream_app.storage.sqlite.store import SqliteStore
 from tests.deployment import Deployment
 from tests.fixtures.library import everything
 from tests.fixtures.stopped_mid_stream import LONG_ID, NAMESPACE, TABLE, load_redis, send

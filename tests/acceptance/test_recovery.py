@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from stream_app import clock
-from stream_app.events import Rated
-from stream_app.publishing import publish
+from stream_app.core import clock
+from stream_app.core.events import Rated
+from stream_app.ingest.publishing import publish
 from tests.rig import Rig, clustered
 from tests.service import EYEFUL, PATIENCE, Service, environment, eventually, ok
 from workers.setting import Setting

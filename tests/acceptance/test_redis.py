@@ -7,13 +7,13 @@ from contextlib import closing
 import httpx
 import pytest
 
-from stream_app import clock
-from stream_app.errors import SetupError, UnavailableError
-from stream_app.events import Rated
-from stream_app.publishing import publish
+from stream_app.core import clock
+from stream_app.core.errors import SetupError, UnavailableError
+from stream_app.core.events import Rated
+from stream_app.ingest.publishing import publish
 from stream_app.storage.log import Message
-from stream_app.storage.redis_log import RedisLog
-from stream_app.storage.redis_server import RedisServer
+from stream_app.storage.redis.log import RedisLog
+from stream_app.storage.redis.server import RedisServer
 from tests.backends import Redis
 from tests.photos import photo
 from tests.rig import clustered
@@ -150,7 +150,7 @@ def test_a_write_is_acknowledged_only_once_redis_has_synced_it(tmp_path):
 
 
 def test_a_redis_that_stops_syncing_gets_no_write_acknowledged(on_redis, monkeypatch):
-    monkeypatch.setattr("stream_app.storage.redis_sync.LONGEST_WAIT", 1)
+    monkeypatch.setattr("stream_app.storage.redis.sync.LONGEST_WAIT", 1)
     with closing(RedisLog(RedisServer.connect(on_redis.redis.url, "test"))) as log:
         assert log.append([Message(0, b"first", 1)]) == {0: 1}
         on_redis.redis.client.config_set("appendfsync", "no")

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from stream_app.client import Client, Status
-from stream_app.errors import SetupError, UnavailableError
-from stream_app.storage import disk
+from stream_app.core import disk
+from stream_app.core.errors import SetupError, UnavailableError
 from workers.cli.options import setting_from
 from workers.cli.scratch_copy import is_cramped, scratch_copy
-from workers.console import progress_bar, start_logging
-from workers.errands import Errands
-from workers.presence import running_at
+from workers.indexer.index_requests import Errands
+from workers.runtime.console import progress_bar, start_logging
+from workers.runtime.lockfile import running_at
 
 PATIENCE = 300
 
@@ -98,7 +98,7 @@ def _check_settings(client: Client, options: dict[str, Any]) -> None:
     if asked := {name: str(options[name]) for name in ("encoder", "scale") if options[name]}:
         status = client.status()
         if asked.get("encoder", status.encoder) != status.encoder:
-            from workers.encoders import encoder_for, name_of
+            from workers.runtime.encoders import encoder_for, name_of
 
             asked["encoder"] = name_of(encoder_for(asked["encoder"]))
         for name, value in asked.items():
@@ -109,7 +109,7 @@ def _check_settings(client: Client, options: dict[str, Any]) -> None:
 @contextmanager
 def _own_service(options: dict[str, Any], creates: bool) -> Iterator[tuple[str, str]]:
     """The whole service, on a thread, behind a key that no other process knows."""
-    from workers.serve import Role, assembled
+    from workers.service import Role, assembled
 
     setting, key = setting_from(options)[0], secrets.token_urlsafe()
     wanted = {"encoder": options["encoder"], "scale": options["scale"], "creates": creates}

@@ -19,9 +19,9 @@ from workers.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from stream_app.core.scale import Scale
     from stream_app.evaluation.collection import Collection
     from stream_app.evaluation.findings import Report
-    from stream_app.taste.scale import Scale
 
 EXISTING = click.Path(exists=True, path_type=Path)
 CHANCE = click.FloatRange(0, 1)
@@ -144,7 +144,7 @@ def retrieval(
 
 
 def _prepare() -> None:
-    from workers.console import start_logging
+    from workers.runtime.console import start_logging
 
     # Threads only slow the many small matrices, and each library reads this once, as it loads.
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -153,7 +153,7 @@ def _prepare() -> None:
 
 def _collection(images: Path, encoder_name: str, purpose: str) -> "Collection":
     from stream_app.evaluation.collection import Collection
-    from workers.encoders import encoder_for
+    from workers.runtime.encoders import encoder_for
 
     if images.is_dir() and (encoder := encoder_for(encoder_name)):
         part = slice(encoder.split, None) if purpose == "taste" else slice(encoder.split or None)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 import click
 import platformdirs
 
-from stream_app.errors import EyefulError
+from stream_app.core.errors import EyefulError
 
 if TYPE_CHECKING:
     from workers.setting import Setting
@@ -48,7 +48,7 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 def parse_scale(_: click.Context, __: click.Parameter, text: str | None) -> Any:
     if text is None:
         return None
-    from stream_app.taste.scale import Scale
+    from stream_app.core.scale import Scale
 
     try:
         return Scale.parse(text)
@@ -175,7 +175,7 @@ def reporting(command: Callable[P, None]) -> Callable[P, None]:
         except OSError as error:
             raise click.ClickException(f"{error.filename or 'a file'}: {error.strerror or error}") from error
         except EyefulError as error:
-            from workers.console import printable
+            from workers.runtime.console import printable
 
             raise click.ClickException(printable(str(error), keep="\n")) from error
 

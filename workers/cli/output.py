@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from workers.console import printable
+from workers.runtime.console import printable
 
 
 def show(rows: Sequence[Mapping[str, Any]], plain: Iterable[str], form: Mapping[str, Any]) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from stream_app.errors import SetupError
-from stream_app.storage import disk
-from stream_app.storage.sqlite_copy import copy_closed, copy_open
-from workers.presence import is_held
+from stream_app.core import disk
+from stream_app.core.errors import SetupError
+from stream_app.storage.sqlite.copying import copy_closed, copy_open
+from workers.runtime.lockfile import is_held
 
 SPARE = 128 * 2**20  # bytes, for the write-ahead logs
 GROWTH = 10  # at most, from an event in the log to its rows in the store

@@ -76,8 +76,9 @@ def _run(options: dict[str, Any], learns: bool, answers: bool) -> None:
     # OpenMP reads this once, as it loads, and applies it to threads that start later too.
     os.environ["OMP_NUM_THREADS"] = "1"
     with suppress(KeyboardInterrupt):
-        from workers import console, serve
+        from workers import service
+        from workers.runtime import console
 
         console.start_logging(structured=options.pop("log_format") == "json")
         setting, rest = setting_from(options)
-        serve.serve(setting, serve.Role(learns=learns, answers=answers, **rest))
+        service.serve(setting, service.Role(learns=learns, answers=answers, **rest))

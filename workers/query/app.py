@@ -11,10 +11,10 @@ from litestar.types import ASGIApp
 
 from workers import web
 from workers.query import openapi, problems
-from workers.query.allowance import Allowance
+from workers.query.auth import Guard
 from workers.query.bodies import BodyBudget
-from workers.query.guard import Guard
 from workers.query.parameters import check_parameters
+from workers.query.rate_limit import Allowance
 from workers.query.requests import LARGEST_BODY
 from workers.query.routes import archive, codes, events, health, images, ratings, search, status, taste, tokens
 from workers.query.tokens import Tokens

@@ -2,7 +2,7 @@
 
 from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
 
-from stream_app.errors import UnavailableError
+from stream_app.core.errors import UnavailableError
 
 ALL_BODIES = 2**30
 SMALL_BODY = 2**20  # It is never refused, so large uploads cannot shut ratings and queries out.

@@ -5,7 +5,7 @@ from io import BytesIO
 
 from multipart import MultipartError, MultipartSegment, PushMultipartParser
 
-from stream_app.errors import InvalidInputError
+from stream_app.core.errors import InvalidInputError
 
 MOST_PARTS = 1000
 LONGEST_FIELDS = 16 * 2**20

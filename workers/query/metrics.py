@@ -6,10 +6,10 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from stream_app.errors import UnavailableError
-from stream_app.progress import progress
-from stream_app.replica import Replica
-from workers.crew import Crew
+from stream_app.core.errors import UnavailableError
+from stream_app.queries.status import progress
+from stream_app.replica.follower import Replica
+from workers.runtime.supervisor import Crew
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 GAUGES = {

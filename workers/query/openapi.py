@@ -17,7 +17,7 @@ from litestar.openapi.spec import (
     SecurityScheme,
 )
 
-from workers.query.guard import OPEN
+from workers.query.auth import OPEN
 from workers.query.problems import MEDIA_TYPE, Problem
 from workers.query.requests import Call
 

@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl
 
 from litestar.handlers import BaseRouteHandler
 
-from stream_app.errors import InvalidInputError
-from workers.query.guard import check_user
+from stream_app.core.errors import InvalidInputError
+from workers.query.auth import check_user
 from workers.query.requests import Call
 
 WRITES = {"POST", "PUT", "PATCH", "DELETE"}

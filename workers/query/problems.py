@@ -10,11 +10,11 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, InternalServerException, ValidationException
 from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 
-from stream_app.errors import InvalidInputError, NotFoundError, RefusedError, SetupError, UnavailableError
-from stream_app.records import Record
-from workers.console import request_id
+from stream_app.core.errors import InvalidInputError, NotFoundError, RefusedError, SetupError, UnavailableError
+from stream_app.core.records import Record
 from workers.query.bodies import client_left
 from workers.query.requests import LARGEST_BODY
+from workers.runtime.console import request_id
 
 MEDIA_TYPE = "application/problem+json"
 CLIENT_CLOSED_REQUEST = 499  # nginx's status for the log and the metrics; nobody receives it

@@ -6,11 +6,11 @@ import msgspec
 from litestar import Request
 from litestar.params import QueryParameter
 
-from stream_app.errors import InvalidInputError
-from stream_app.intake import LONGEST_ID
-from stream_app.records import Record
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.records import Record
+from stream_app.ingest.validation import LONGEST_ID
+from workers.query.auth import check_user
 from workers.query.forms import parse_form
-from workers.query.guard import check_user
 
 LARGEST_BODY = 256 * 2**20
 # Decoded, a short number takes sixteen times its bytes, so a body's size alone does not bound its memory.

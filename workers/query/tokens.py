@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import jwt
 
-from stream_app.accounts import user_named
-from stream_app.errors import InvalidInputError, RefusedError
-from stream_app.library import Library
-from stream_app.records import Record
+from stream_app.core.errors import InvalidInputError, RefusedError
+from stream_app.core.records import Record
+from stream_app.state.accounts import user_named
+from stream_app.state.library import Library
 
 ALGORITHM = "HS256"
 

@@ -7,8 +7,8 @@ import time
 
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from workers.console import request_id
 from workers.query.metrics import Metrics
+from workers.runtime.console import request_id
 
 HEADER = b"x-request-id"
 

@@ -5,13 +5,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from stream_app.accounts import user_named
-from stream_app.errors import InvalidInputError, NotFoundError
-from stream_app.events import Rated, RatingDeleted
-from stream_app.intake import Id
-from stream_app.replica import Replica
-from stream_app.storage.layout import PENDING
-from workers.query.audience import ForSomeone
+from stream_app.core.errors import InvalidInputError, NotFoundError
+from stream_app.core.events import Rated, RatingDeleted
+from stream_app.ingest.validation import Id
+from stream_app.replica.follower import Replica
+from stream_app.state.accounts import user_named
+from stream_app.state.layout import PENDING
+from workers.query.ranking_params import ForSomeone
 
 MOST_PENDING = 1000  # ratings and deletions that a token may leave for images that have not arrived
 

@@ -10,25 +10,25 @@ from litestar.concurrency import sync_to_thread
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 
-from stream_app.errors import InvalidInputError, UnavailableError, UnreadableImageError
-from stream_app.events import Event, ImageAdded, Rated, RatingDeleted, UserMerged, pack_vector
+from stream_app.core import disk
+from stream_app.core.errors import InvalidInputError, UnavailableError, UnreadableImageError
+from stream_app.core.events import Event, ImageAdded, Rated, RatingDeleted, UserMerged, pack_vector
+from stream_app.core.versions import just_now
+from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
-from stream_app.images.encoders import Encoder
-from stream_app.progress import until_learned
-from stream_app.publishing import BACKLOG, Receipt, publish
+from stream_app.ingest.publishing import BACKLOG, Receipt, publish
+from stream_app.ingest.upload_folder import UploadFolder
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import MOST_SESSIONS, Searcher
-from stream_app.replica import Replica
-from stream_app.storage import disk
-from stream_app.storage.layout import USERS
-from stream_app.upload_folder import UploadFolder
-from stream_app.versions import just_now
-from workers.crew import Crew
-from workers.indexer import Indexer
-from workers.query.guard import holder
+from stream_app.queries.status import until_learned
+from stream_app.replica.follower import Replica
+from stream_app.state.layout import USERS
+from workers.indexer.indexer import Indexer
+from workers.query.auth import holder
 from workers.query.metrics import Metrics
 from workers.query.requests import Call
 from workers.query.visibility import Visibility
+from workers.runtime.supervisor import Crew
 
 LONGEST_WAIT = 120
 

@@ -6,7 +6,7 @@ from litestar import Response, get
 from litestar.exceptions import NotFoundException
 from litestar.params import FromPath
 
-from workers.query.guard import OPEN
+from workers.query.auth import OPEN
 
 HEADERS = {
     "Cache-Control": "no-cache",

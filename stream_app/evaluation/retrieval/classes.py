@@ -8,10 +8,10 @@ from typing import NamedTuple, Self, Unpack
 
 import numpy as np
 
-from stream_app.errors import InvalidInputError
+from stream_app.core.errors import InvalidInputError
 from stream_app.evaluation.collection import Collection
-from stream_app.files.labels import read_labels
-from stream_app.files.tables import UNNAMED, Options
+from stream_app.transfer.tables.labels import read_labels
+from stream_app.transfer.tables.reading import UNNAMED, Options
 
 
 class Need(NamedTuple):

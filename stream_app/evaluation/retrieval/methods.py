@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from stream_app.arrays import Floats, unit
+from stream_app.core.arrays import Floats, unit
 
 PAGE = 24
 

@@ -1,7 +1,7 @@
 """The production search, as a method."""
 
-from stream_app.arrays import Floats
-from stream_app.evaluation.lab import Lab
+from stream_app.core.arrays import Floats
+from stream_app.evaluation.harness import Lab
 from stream_app.evaluation.retrieval.methods import PAGE, Codes
 from stream_app.queries.codes import codes
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from stream_app.arrays import Floats, grown
+from stream_app.core.arrays import Floats, grown
 from stream_app.evaluation.retrieval.methods import PAGE, Codes, Neighbours
 
 

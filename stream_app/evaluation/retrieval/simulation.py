@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 from stream_app.evaluation.findings import PRODUCT
 from stream_app.evaluation.metrics import average_precision
 from stream_app.evaluation.retrieval.classes import Classes, Need

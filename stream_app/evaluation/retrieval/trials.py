@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 from stream_app.evaluation.retrieval.classes import Classes, Need
 from stream_app.evaluation.retrieval.methods import Codes
 from stream_app.evaluation.retrieval.simulation import METHODS, Outcome, SimulatedUser

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_app.arrays import Floats
-from stream_app.evaluation.lab import Lab
-from stream_app.histories import history
+from stream_app.core.arrays import Floats
+from stream_app.evaluation.harness import Lab
+from stream_app.models.taste.model import History, Model, Taste
 from stream_app.queries.scores import profile_of
-from stream_app.taste.model import History, Model, Taste
+from stream_app.replica.histories import history
 
 Ablation = Callable[[Model, History], Taste]
 

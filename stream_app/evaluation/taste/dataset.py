@@ -7,15 +7,15 @@ from typing import Self, Unpack
 
 import numpy as np
 
-from stream_app.arrays import Keys
-from stream_app.errors import InvalidInputError
+from stream_app.core.arrays import Keys
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.scale import Scale
 from stream_app.evaluation.collection import Collection
 from stream_app.evaluation.output import save_table
 from stream_app.evaluation.taste.ratings import Ratings
 from stream_app.evaluation.taste.split import Split
-from stream_app.files.ratings import USER, RatingRow, read_ratings
-from stream_app.files.tables import UNNAMED, BadRow, Options, checked, read_table
-from stream_app.taste.scale import Scale
+from stream_app.transfer.tables.ratings import USER, RatingRow, read_ratings
+from stream_app.transfer.tables.reading import UNNAMED, BadRow, Options, checked, read_table
 
 
 @dataclass(frozen=True)

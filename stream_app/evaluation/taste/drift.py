@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from stream_app.core.scale import Scale
 from stream_app.evaluation.findings import PRODUCT, Finding, Lines, Table
 from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste.ablations import without_change_points
 from stream_app.evaluation.taste.product import Product
 from stream_app.evaluation.taste.ratings import Ratings
 from stream_app.evaluation.taste.split import Split, too_few_newcomers
-from stream_app.taste.scale import Scale
 
 TITLE = "A change of taste"
 UNWATCHED = "No change points"

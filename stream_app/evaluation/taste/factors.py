@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky
 from scipy.stats import wishart
 
-from stream_app.arrays import Floats, Keys
+from stream_app.core.arrays import Floats, Keys
 from stream_app.evaluation.taste.ratings import Ratings, groups
 
 WIDTH = 50  # the paper's D

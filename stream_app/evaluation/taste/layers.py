@@ -3,7 +3,7 @@
 from stream_app.evaluation.findings import PRODUCT, Dots, Finding, Table
 from stream_app.evaluation.metrics import rank_correlation, rmse
 from stream_app.evaluation.taste.ablations import ABLATIONS, Ablation
-from stream_app.evaluation.taste.contest import Contest
+from stream_app.evaluation.taste.fitted_methods import Contest
 from stream_app.evaluation.taste.predictions import SHOTS, TEST
 
 

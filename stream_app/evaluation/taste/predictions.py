@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_app.arrays import Floats
-from stream_app.errors import InvalidInputError
+from stream_app.core.arrays import Floats
+from stream_app.core.errors import InvalidInputError
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.ratings import Ratings
 from stream_app.evaluation.taste.split import Split

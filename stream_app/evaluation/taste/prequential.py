@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 from stream_app.evaluation.findings import PRODUCT, Finding, Lines, Table, standing
 from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste.dataset import Dataset

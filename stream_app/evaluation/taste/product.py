@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from stream_app.arrays import Floats, blocks
-from stream_app.evaluation.lab import Lab
+from stream_app.core.arrays import Floats, blocks
+from stream_app.core.scale import Scale
+from stream_app.evaluation.harness import Lab
 from stream_app.evaluation.taste.ablations import Ablation, ablated_scores
 from stream_app.evaluation.taste.ratings import Ratings
-from stream_app.taste.scale import Scale
 
 RATINGS_PER_BATCH = 500
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_app.arrays import Floats
+from stream_app.core.arrays import Floats
 from stream_app.evaluation.findings import PRODUCT, Finding, Lines, Table
 from stream_app.evaluation.metrics import rank_correlation, rmse
 from stream_app.evaluation.taste.product import Product

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_app.arrays import Floats, Keys, Mask
+from stream_app.core.arrays import Floats, Keys, Mask
 
 
 @dataclass(frozen=True)

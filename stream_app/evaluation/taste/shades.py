@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from stream_app.arrays import Floats, Keys
+from stream_app.core.arrays import Floats, Keys
 from stream_app.evaluation.taste.factors import Factors, factorised
 from stream_app.evaluation.taste.linear import Predictor, reweighting
 from stream_app.evaluation.taste.ratings import Ratings, groups

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.arrays import Keys
+from stream_app.core.arrays import Keys
 from stream_app.evaluation.taste.ratings import Ratings
 
 IMAGE_SHARES = (0.6, 0.2, 0.2)

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_app.arrays import Keys
-from stream_app.errors import InvalidInputError
+from stream_app.core.arrays import Keys
+from stream_app.core.errors import InvalidInputError
 from stream_app.evaluation.findings import PRODUCT, Finding, Report, Table, standing
 from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste import unseen
 from stream_app.evaluation.taste.baselines import GRIDS, Baselines
-from stream_app.evaluation.taste.contest import Contest
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.drift import flipped_against_steady
+from stream_app.evaluation.taste.fitted_methods import Contest
 from stream_app.evaluation.taste.layers import layers_off
 from stream_app.evaluation.taste.linear import design_of
 from stream_app.evaluation.taste.predictions import read_predictions, save_predictions, tasks_of

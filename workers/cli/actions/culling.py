@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from stream_app.arrays import Floats, Mask
 from stream_app.client import Client, InvalidInputError
-from stream_app.culling import grouping, sharpness
-from stream_app.culling.choice import Frames, choose
-from stream_app.errors import UnreadableImageError
+from stream_app.core.arrays import Floats, Mask
+from stream_app.core.errors import UnreadableImageError
+from stream_app.core.scale import Scale
 from stream_app.images.decoding import decode
-from stream_app.images.folders import Photo, photos_in
 from stream_app.images.metadata import REJECTED, taken
-from stream_app.images.stars import read_stars
-from stream_app.taste.scale import Scale
+from stream_app.models.culling import grouping, sharpness
+from stream_app.models.culling.choice import Frames, choose
+from stream_app.photos.folders import Photo, photos_in
+from stream_app.photos.stars import read_stars
 from workers.cli.actions.photos import Files, bring_in
 from workers.cli.connection import connect
 from workers.cli.output import counted, show
-from workers.console import progress_bar
+from workers.runtime.console import progress_bar
 
 LARGEST_SHOOT = 20_000
 

@@ -10,16 +10,16 @@ from typing import Any
 import click
 import httpx
 
-from stream_app.arrays import Floats
-from stream_app.errors import InvalidInputError
-from stream_app.files.embeddings import Embeddings
-from stream_app.files.manifests import Listed, read_manifest
-from stream_app.files.tables import PARQUET, checked
+from stream_app.core.arrays import Floats
+from stream_app.core.errors import InvalidInputError
 from stream_app.images.decoding import decode
-from stream_app.images.folders import photos_in
+from stream_app.photos.folders import photos_in
+from stream_app.transfer.tables.manifests import Listed, read_manifest
+from stream_app.transfer.tables.reading import PARQUET, checked
+from stream_app.transfer.vectors.embeddings import Embeddings
 from workers.cli.output import counted, tell
-from workers.console import progress_bar, start_logging
-from workers.encoders import encoder_for
+from workers.runtime.console import progress_bar, start_logging
+from workers.runtime.encoders import encoder_for
 
 IMAGES_PER_PART = 64
 LARGEST_DOWNLOAD = 256 * 2**20

@@ -11,14 +11,14 @@ from typing import Any, BinaryIO
 import msgspec
 from rich import filesize
 
-from stream_app import clock
 from stream_app.client import Client, NotFoundError, UnavailableError
-from stream_app.events import Rated
-from stream_app.files.archives import END, write_archive
-from stream_app.files.spreadsheet import write_csv
+from stream_app.core import clock
+from stream_app.core.events import Rated
+from stream_app.transfer.archive_file import END, write_archive
+from stream_app.transfer.tables.spreadsheet import write_csv
 from workers.cli.connection import connect
 from workers.cli.output import tell
-from workers.console import progress_bar
+from workers.runtime.console import progress_bar
 
 
 def export(path: Path, scores: bool, options: dict[str, Any]) -> None:

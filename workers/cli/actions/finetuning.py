@@ -11,24 +11,24 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from stream_app.arrays import Floats, Keys
 from stream_app.client import Client
-from stream_app.errors import InvalidInputError, SetupError
+from stream_app.core.arrays import Floats, Keys
+from stream_app.core.errors import InvalidInputError, SetupError
+from stream_app.core.events import Rated
+from stream_app.core.scale import Scale
+from stream_app.encoders import dinov2, siglip
+from stream_app.encoders.custom import MANIFEST
 from stream_app.evaluation.collection import Collection
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.ratings import Ratings
 from stream_app.evaluation.taste.split import Split, drawn
-from stream_app.events import Rated
-from stream_app.files.ratings import RatingRow
-from stream_app.files.tables import IMAGE, BadRow, Column, read_table
-from stream_app.images import dinov2, siglip
-from stream_app.images.custom import MANIFEST
-from stream_app.images.folders import photos_in
-from stream_app.taste.scale import Scale
+from stream_app.photos.folders import photos_in
+from stream_app.transfer.tables.ratings import RatingRow
+from stream_app.transfer.tables.reading import IMAGE, BadRow, Column, read_table
 from workers.cli.actions.exporting import facts
 from workers.cli.connection import connect
 from workers.cli.output import tell
-from workers.console import progress_bar, start_logging
+from workers.runtime.console import progress_bar, start_logging
 
 try:
     from stream_app.finetuning.export import export

@@ -10,19 +10,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from stream_app import clock
 from stream_app.client import Client, InvalidInputError, Rating, Status
-from stream_app.files.archives import is_archive
-from stream_app.files.ratings import RatingRow, read_ratings
-from stream_app.files.tables import BadRow, checked
-from stream_app.files.vectors import encoder_of, holds_vectors, read_vectors
-from stream_app.intake import LONGEST_ID, accept_encoder
-from stream_app.library import DEFAULT_SCALE
-from stream_app.taste.scale import Scale
+from stream_app.core import clock
+from stream_app.core.scale import Scale
+from stream_app.ingest.validation import LONGEST_ID, accept_encoder
+from stream_app.state.library import DEFAULT_SCALE
+from stream_app.transfer.archive_file import is_archive
+from stream_app.transfer.tables.ratings import RatingRow, read_ratings
+from stream_app.transfer.tables.reading import BadRow, checked
+from stream_app.transfer.vectors.reading import encoder_of, holds_vectors, read_vectors
 from workers.cli.actions.restoring import restore
 from workers.cli.connection import connect, is_new
 from workers.cli.output import counted, tell
-from workers.console import progress_bar
+from workers.runtime.console import progress_bar
 
 EXAMPLES = 3
 VECTOR_COLUMNS = ("id", "vector")

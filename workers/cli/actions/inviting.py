@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 import click
 
 from stream_app.client import Client
-from stream_app.errors import SetupError
+from stream_app.core.errors import SetupError
 from workers.cli.output import tell
-from workers.presence import running_at
-from workers.query.guard import is_loopback
+from workers.query.auth import is_loopback
+from workers.runtime.lockfile import running_at
 
 
 def invite(name: str, seconds: int, address: str | None, options: dict[str, Any]) -> None:

@@ -15,8 +15,8 @@ import click
 from stream_app.client import Client, InvalidInputError
 from workers.cli.connection import Connection, connect
 from workers.cli.output import counted, tell
-from workers.console import progress_bar
-from workers.errands import Errand
+from workers.indexer.index_requests import Errand
+from workers.runtime.console import progress_bar
 
 logger = logging.getLogger(__name__)
 
@@ -87,9 +87,9 @@ def _index(connection: Connection, wanted: dict[Path, list[Path] | None], option
 
 
 def _upload(client: Client, wanted: dict[Path, list[Path] | None], options: dict[str, Any]) -> dict[str, str]:
-    from stream_app.images.folders import photos_in
-    from stream_app.images.stars import StarRules, first_ratings
-    from stream_app.taste.scale import Scale
+    from stream_app.core.scale import Scale
+    from stream_app.photos.folders import photos_in
+    from stream_app.photos.stars import StarRules, first_ratings
 
     skipped, files, scale = {}, Files(client), Scale.parse(client.status().scale)
 

@@ -8,19 +8,19 @@ from typing import Any
 
 import click
 
-from stream_app.errors import FencedError, SetupError, UnreadableImageError
-from stream_app.events import pack_vector
+from stream_app.core.errors import FencedError, SetupError, UnreadableImageError
+from stream_app.core.events import pack_vector
+from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import decode
-from stream_app.images.encoders import Encoder
-from stream_app.library import Library
-from stream_app.publishing import unlearned
-from stream_app.reindexing import Original, Reindexing
-from stream_app.replica import Replica
+from stream_app.ingest.publishing import unlearned
+from stream_app.replica.follower import Replica
+from stream_app.state.library import Library
+from stream_app.transfer.reindexing import Original, Reindexing
 from workers.cli.options import setting_from
 from workers.cli.output import counted
-from workers.console import printable, progress_bar, start_logging
-from workers.crew import Crew
-from workers.encoders import encoder_for, keep, name_of
+from workers.runtime.console import printable, progress_bar, start_logging
+from workers.runtime.encoders import encoder_for, keep, name_of
+from workers.runtime.supervisor import Crew
 from workers.setting import Backends
 
 IMAGES_PER_COMMIT = 32

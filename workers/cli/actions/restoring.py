@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from stream_app.client import Client, EyefulError, InvalidInputError
-from stream_app.files.archives import Archive, Header, open_archive
-from stream_app.taste.scale import Scale
+from stream_app.core.scale import Scale
+from stream_app.transfer.archive_file import Archive, Header, open_archive
 from workers.cli.connection import Connection, connect, is_new
 from workers.cli.output import counted, tell
-from workers.console import progress_bar
-from workers.encoders import encoder_for, name_of
+from workers.runtime.console import progress_bar
+from workers.runtime.encoders import encoder_for, name_of
 
 FACTS_PER_PART, BYTES_PER_PART = 5000, 4 * 2**20
 

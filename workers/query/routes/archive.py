@@ -12,17 +12,18 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from litestar.response import Stream
 
-from stream_app import archive, clock
-from stream_app.errors import InvalidInputError, NotFoundError
-from stream_app.events import FileImported
-from stream_app.files.archives import END
+from stream_app.core import clock
+from stream_app.core.errors import InvalidInputError, NotFoundError
+from stream_app.core.events import FileImported
+from stream_app.core.records import Record
 from stream_app.images.uploads import upload_path
-from stream_app.intake import Input
-from stream_app.progress import until_at_rest
-from stream_app.records import Record
-from stream_app.restoring import accept_facts
-from stream_app.staging import Staging
-from stream_app.storage.layout import IMPORTS
+from stream_app.ingest.validation import Input
+from stream_app.queries.status import until_at_rest
+from stream_app.state.layout import IMPORTS
+from stream_app.state.staging import Staging
+from stream_app.transfer import exporting
+from stream_app.transfer.archive_file import END
+from stream_app.transfer.restoring import accept_facts
 from workers.query.openapi import described
 from workers.query.requests import Accepted, Batch, Call, Wait, json_body
 from workers.query.worker import QueryWorker, Worker
@@ -60,11 +61,11 @@ class Upload(Record, frozen=True):
 async def export_facts(worker: Worker, part: Annotated[Literal["all", "ratings"], QueryParameter()] = "all") -> Stream:
     """The library's facts as JSON Lines, with all that was accepted before the call, and then an `end`."""
     await worker.wait(until_at_rest(worker.replica))
-    export = archive.Export(worker.library, partial(_settle, worker))
+    export = exporting.Export(worker.library, partial(_settle, worker))
     return Stream(_lines(export.facts() if part == "all" else export.ratings()), media_type=JSON_LINES)
 
 
-@post("/archive", status_code=200, operation_class=described(Batch[archive.Fact]))
+@post("/archive", status_code=200, operation_class=described(Batch[exporting.Fact]))
 async def stage_facts(
     request: Call,
     worker: Worker,
@@ -76,7 +77,7 @@ async def stage_facts(
 
     A fact that the library already has changes nothing, and an image that clashes with one of its own is refused.
     """
-    facts = await json_body(request, Batch[archive.Fact])
+    facts = await json_body(request, Batch[exporting.Fact])
     number = secrets.randbelow(LAST_RESTORE) if restore is None else restore
     await sync_to_thread(_stage, worker, number, part, facts)
     if restore is None:
@@ -122,7 +123,7 @@ async def begin_import(request: Call, worker: Worker) -> FirstImport:
     return FirstImport(clock.to_datetime(first), again=first != event.time)
 
 
-def _lines(facts: Iterator[archive.Fact]) -> Iterator[bytes]:
+def _lines(facts: Iterator[exporting.Fact]) -> Iterator[bytes]:
     encode = msgspec.json.Encoder().encode_lines
     while some := list(islice(facts, 500)):
         yield encode(some)
@@ -134,7 +135,7 @@ def _settle(worker: QueryWorker) -> None:
         time.sleep(0.01)
 
 
-def _stage(worker: QueryWorker, number: int, part: int, facts: list[archive.Fact]) -> None:
+def _stage(worker: QueryWorker, number: int, part: int, facts: list[exporting.Fact]) -> None:
     staging = Staging(worker.library.store)
     restore = staging.restore(number)
     accepted, width = accept_facts(worker.library, facts, worker.width() or (restore.width if restore else None))

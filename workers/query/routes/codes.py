@@ -5,12 +5,12 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from msgspec import Meta
 
-from stream_app import clock
-from stream_app.events import CodeDeleted, CodeNamed, CodesMerged
-from stream_app.intake import Input
+from stream_app.core import clock
+from stream_app.core.events import CodeDeleted, CodeNamed, CodesMerged
+from stream_app.ingest.validation import Input
+from stream_app.models.retrieval.feedback import LAST_CODE
 from stream_app.queries import codes
-from stream_app.retrieval.feedback import LAST_CODE
-from workers.query.guard import FOR_TOKENS
+from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
 from workers.query.requests import Call, Cursor, PageSize, Wait, json_body
 from workers.query.worker import Worker

@@ -3,15 +3,16 @@ from itertools import islice
 from litestar import delete, get, post
 from litestar.concurrency import sync_to_thread
 
-from stream_app import clock, public
-from stream_app.errors import InvalidInputError, NotFoundError
-from stream_app.events import Event, ImageAdded, LetterDropped, Rated, RatingDeleted, Refused, unpack_vector
-from stream_app.intake import Input
-from stream_app.progress import until_at_rest
+from stream_app.core import clock
+from stream_app.core.errors import InvalidInputError, NotFoundError
+from stream_app.core.events import Event, ImageAdded, LetterDropped, Rated, RatingDeleted, Refused, unpack_vector
+from stream_app.core.records import Record
+from stream_app.ingest import external_events
+from stream_app.ingest.validation import Input
 from stream_app.queries import listings
-from stream_app.records import Record
-from stream_app.storage.layout import LETTERS
-from workers.query.guard import FOR_TOKENS, check_operator, check_user, holder
+from stream_app.queries.status import until_at_rest
+from stream_app.state.layout import LETTERS
+from workers.query.auth import FOR_TOKENS, check_operator, check_user, holder
 from workers.query.openapi import described
 from workers.query.requests import (
     LONGEST_BATCH,
@@ -41,7 +42,7 @@ class Replayed(Record, frozen=True):
     refused: dict[str, str]
 
 
-@post("/events", opt=FOR_TOKENS, status_code=200, operation_class=described(Batch[public.PublicEvent]))
+@post("/events", opt=FOR_TOKENS, status_code=200, operation_class=described(Batch[external_events.PublicEvent]))
 async def add_events(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
     """Takes what the public topic takes: one event, or a list of them. A token may rate and delete ratings."""
     events = await sync_to_thread(_accept_all, worker, await json_bytes(request))
@@ -70,7 +71,7 @@ async def replay_letters(request: Call, worker: Worker, wait: Wait = False) -> R
     One that a learner has failed on is always waited for, and counts as refused if the learner fails on it again.
     """
     passed, refused = await sync_to_thread(_recheck, worker, (await json_body(request, Replay)).ids)
-    doubtful = {letter.id: public.written(event) for letter, event in passed if letter.acknowledged}
+    doubtful = {letter.id: external_events.written(event) for letter, event in passed if letter.acknowledged}
     await worker.publish([event for _, event in passed], wait)
     await worker.publish([LetterDropped(id=letter.id) for letter, _ in passed], wait)
     if doubtful:
@@ -89,11 +90,11 @@ async def drop_letter(worker: Worker, id: Name, wait: Wait = False) -> None:
 
 def _accept_all(worker: QueryWorker, body: bytes) -> list[Event]:
     events, width = [], worker.width()
-    if len(contents := list(islice(public.split(body), LONGEST_BATCH + 1))) > LONGEST_BATCH:
+    if len(contents := list(islice(external_events.split(body), LONGEST_BATCH + 1))) > LONGEST_BATCH:
         raise InvalidInputError(f"body: it holds over {LONGEST_BATCH:,} events; send smaller batches")
     for position, content in enumerate(contents):
         try:
-            events.append(event := public.accept(content, worker.library.settings.scale, width, clock.stamp()))
+            events.append(event := external_events.accept(content, worker.library.settings.scale, width, clock.stamp()))
         except InvalidInputError as error:
             raise InvalidInputError(f"events[{position}]: " * (len(contents) > 1) + str(error)) from error
         if isinstance(event, ImageAdded):
@@ -109,7 +110,7 @@ def _recheck(worker: QueryWorker, ids: list[str] | None) -> tuple[list[tuple[Ref
     passed, refused = [], {}
     for letter in sorted(letters.values(), key=lambda each: each.time):
         try:
-            event = public.accept(letter.content, scale, width, clock.stamp(), letter.time)
+            event = external_events.accept(letter.content, scale, width, clock.stamp(), letter.time)
             passed.append((letter, event))
         except InvalidInputError as error:
             refused[letter.id] = str(error)

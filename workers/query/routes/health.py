@@ -1,9 +1,9 @@
 from litestar import Response, get
 from prometheus_client import generate_latest
 
-from stream_app.errors import UnavailableError
-from stream_app.publishing import unlearned
-from workers.query.guard import OPEN
+from stream_app.core.errors import UnavailableError
+from stream_app.ingest.publishing import unlearned
+from workers.query.auth import OPEN
 from workers.query.openapi import described
 from workers.query.worker import Worker
 

@@ -7,11 +7,13 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from msgspec import Meta
 
-from stream_app.errors import InvalidInputError, NotFoundError, UnreadableImageError
-from stream_app.events import ImageDeleted
+from stream_app.core.errors import InvalidInputError, NotFoundError, UnreadableImageError
+from stream_app.core.events import ImageDeleted
+from stream_app.core.records import Record
 from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
 from stream_app.images.uploads import digest, upload_path
-from stream_app.intake import (
+from stream_app.ingest.publishing import Receipt
+from stream_app.ingest.validation import (
     LONGEST_ID,
     Id,
     Input,
@@ -22,11 +24,9 @@ from stream_app.intake import (
     accept_images,
     accept_times,
 )
-from stream_app.publishing import Receipt
 from stream_app.queries import listings
-from stream_app.records import Record
-from stream_app.storage.layout import IMAGES, SOURCES
-from workers.query.guard import FOR_TOKENS, check_operator
+from stream_app.state.layout import IMAGES, SOURCES
+from workers.query.auth import FOR_TOKENS, check_operator
 from workers.query.openapi import FILE, described
 from workers.query.requests import (
     LONGEST_PAGE,

@@ -1,12 +1,12 @@
 from litestar import delete, get, post
 from litestar.concurrency import sync_to_thread
 
-from stream_app.accounts import account_of, identity
-from stream_app.errors import InvalidInputError
-from stream_app.events import RatingDeleted, UserErased
-from stream_app.intake import Id, Input, NewRating, Time, accept_merge, accept_ratings, accept_times
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.events import RatingDeleted, UserErased
+from stream_app.ingest.validation import Id, Input, NewRating, Time, accept_merge, accept_ratings, accept_times
 from stream_app.queries import listings
-from workers.query.guard import FOR_TOKENS, check_user, holder
+from stream_app.state.accounts import account_of, identity
+from workers.query.auth import FOR_TOKENS, check_user, holder
 from workers.query.openapi import described
 from workers.query.requests import (
     Accepted,

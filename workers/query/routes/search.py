@@ -5,16 +5,16 @@ from litestar import get, post
 from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 
-from stream_app.errors import InvalidInputError
-from stream_app.events import Query, Selected
-from stream_app.intake import Id, Input, Picks, Text, Time, Vector, accept_id, accept_times, accept_vector
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.events import Query, Selected
+from stream_app.core.records import Record
+from stream_app.ingest.validation import Id, Input, Picks, Text, Time, Vector, accept_id, accept_times, accept_vector
 from stream_app.queries.ranking import Candidate
 from stream_app.queries.results import Result, results
 from stream_app.queries.similar import Similar, similar
-from stream_app.records import Record
-from workers.query.audience import Exclude, Filtered, Folder, Liked, Tag, Weight
-from workers.query.guard import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, holder
+from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, holder
 from workers.query.openapi import FILE, described
+from workers.query.ranking_params import Exclude, Filtered, Folder, Liked, Tag, Weight
 from workers.query.requests import (
     LONGEST_PAGE,
     PAGE,

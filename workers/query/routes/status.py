@@ -4,10 +4,10 @@ from datetime import datetime
 from litestar import get
 from msgspec.structs import asdict
 
-from stream_app import clock
-from stream_app.progress import Accuracy, Progress, progress
-from stream_app.records import Record
-from workers.query.guard import FOR_TOKENS, holder
+from stream_app.core import clock
+from stream_app.core.records import Record
+from stream_app.queries.status import Accuracy, Progress, progress
+from workers.query.auth import FOR_TOKENS, holder
 from workers.query.openapi import described
 from workers.query.requests import Call, PageSize
 from workers.query.worker import Worker

@@ -5,15 +5,15 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from msgspec import Meta
 
-from stream_app.intake import Id
+from stream_app.core.records import Record
+from stream_app.ingest.validation import Id
 from stream_app.queries.recommendations import Recommendations, recommendations
 from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Explanation, Score
 from stream_app.queries.topics import Topic, topics
-from stream_app.records import Record
-from workers.query.audience import Exclude, Filtered, Folder, ForSomeone, Liked, Tag
-from workers.query.guard import FOR_TOKENS
+from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
+from workers.query.ranking_params import Exclude, Filtered, Folder, ForSomeone, Liked, Tag
 from workers.query.requests import (
     PAGE,
     Batch,

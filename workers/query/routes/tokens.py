@@ -4,8 +4,8 @@ from litestar import post
 from litestar.concurrency import sync_to_thread
 from msgspec import Meta
 
-from stream_app.errors import InvalidInputError
-from stream_app.intake import Id, Input, accept_id
+from stream_app.core.errors import InvalidInputError
+from stream_app.ingest.validation import Id, Input, accept_id
 from workers.query.openapi import described
 from workers.query.requests import Call, json_body
 from workers.query.tokens import Token, Tokens

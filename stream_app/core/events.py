@@ -1,0 +1,283 @@
+"""Everything that can happen to a library. Every change is one of these events, in the log.
+
+Times are in microseconds since 1970. `versions` tells how they put two writes in order.
+"""
+
+import numpy as np
+
+from stream_app.core.arrays import Floats
+from stream_app.core.records import Record, Row
+from stream_app.core.versions import Version, Write
+
+
+class Rated(Write, frozen=True, kw_only=True, tag="rating"):
+    """`imported` is what the last table without times gave. A row of such a table names its own rating there."""
+
+    user: str
+    image: str
+    rating: float
+    imported: tuple[float, ...] = ()
+
+
+class RatingDeleted(Write, frozen=True, kw_only=True, tag="rating_deleted"):
+    user: str
+    image: str
+    imported: tuple[float, ...] = ()
+
+
+class UserErased(Write, frozen=True, kw_only=True, tag="user_erased"):
+    user: str
+
+
+class UserMerged(Write, frozen=True, kw_only=True, tag="user_merged"):
+    user: str
+    into: str
+
+
+class UserNamed(Write, frozen=True, kw_only=True, tag="user_named"):
+    """Goes with each `UserMerged`, to the partition of the account, which may have no rating of its own."""
+
+    user: str
+
+
+class Moved(Write, frozen=True, kw_only=True, tag="moved"):
+    """A merged user's rating or deletion, on its way to the account whose hash is `to`."""
+
+    to: str
+    image: str
+    rating: float | None
+    imported: tuple[float, ...] = ()
+    hops: int = 1
+
+
+class UserExpired(Record, frozen=True, kw_only=True, tag="user_expired"):
+    """It does nothing if the user has been active since."""
+
+    user: str
+    active: int
+
+
+class ErasureRestored(Write, frozen=True, kw_only=True, tag="erasure"):
+    """An archive's record that a user was erased once, and has come back since. It removes nothing."""
+
+    user: str
+    had_imports: bool = False
+
+
+class Rating(Row, frozen=True):
+    """A stored rating or, with no value, the tombstone of a deleted one.
+
+    `deleted` is the time of the last tombstone. `imported` is what the last table without times gave.
+    """
+
+    value: float | None
+    time: int
+    deleted: int = -1
+    stated: tuple[int, ...] = ()
+    imported: tuple[float, ...] = ()
+
+    @property
+    def version(self) -> Version:
+        return Version(self.time, self.stated)
+
+
+class FormerUser(Record, frozen=True, kw_only=True, tag="former_user", omit_defaults=True):
+    """An archive's record of a user whose id is gone, as they were erased or have merged.
+
+    `hash` is that of the id under the `secret` of the library that they were in. The account that they merged into is
+    named by its id in `account` or, if that is gone too, by its hash in `into`. `ratings` are by image id.
+    """
+
+    hash: str
+    secret: bytes
+    erasure: Version | None = None
+    had_imports: bool = False
+    merge: Version = Version()
+    into: str | None = None
+    account: str | None = None
+    ratings: dict[str, Rating] = {}
+
+
+class Source(Record, frozen=True, kw_only=True):
+    """The file in a photo folder that an image was read from, as it was then."""
+
+    path: bytes
+    size: int
+    modified: int
+    digest: str
+
+
+class ImageAdded(Write, frozen=True, kw_only=True, tag="image"):
+    """A new image, or a new vector for a known one. `vector` is little-endian float32; `aspect` is width / height.
+
+    `tags` and `hidden` come with it, so that a hidden image never shows. `imported` is a checksum of the vector that
+    the last file of vectors gave. Only an image from an archive has an `origin` or `former_ids`, is `lost`, or has an
+    empty vector because it is stale.
+    """
+
+    id: str
+    vector: bytes
+    source: Source | None = None
+    upload: str | None = None
+    aspect: float | None = None
+    tags: list[str] | None = None
+    hidden: bool | None = None
+    imported: int | None = None
+    origin: int = 0
+    lost: bool = False
+    former_ids: list[str] = []
+
+
+class ImageDeleted(Write, frozen=True, kw_only=True, tag="image_deleted"):
+    """An `early` one is an archive's, for an id that had not arrived. It spares an image that has."""
+
+    id: str
+    early: bool = False
+
+
+class ImageLabelled(Write, frozen=True, kw_only=True, tag="labels"):
+    """What is `None` stays as it is. The image need not have arrived. `early` is as for `ImageDeleted`."""
+
+    id: str
+    tags: list[str] | None = None
+    hidden: bool | None = None
+    early: bool = False
+
+
+class UploadRemoved(Record, frozen=True, kw_only=True, tag="upload_removed"):
+    """The file that no image had any more is gone from the data folder."""
+
+    digest: str
+
+
+class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
+    path: bytes
+    prefix: str
+
+
+class PhotoFound(Record, frozen=True, kw_only=True, tag="photo_found"):
+    """A known photo has moved, been touched or come back. Its content is the same."""
+
+    key: int
+    id: str
+    source: Source
+
+
+class PhotoLost(Record, frozen=True, kw_only=True, tag="photo_lost"):
+    key: int
+
+
+class StarsRead(Record, frozen=True, kw_only=True, tag="stars"):
+    """The stars that a photo's files had when they looked as `stamp` says.
+
+    `assumed` counts the times that a low rating was assumed for it or taken back, so it is odd while one stands.
+    """
+
+    id: str
+    stamp: str
+    stars: int
+    assumed: int = 0
+
+
+class FileImported(Record, frozen=True, kw_only=True, tag="import"):
+    """What a file holds without a time of its own takes the time at which that content was first imported."""
+
+    digest: str
+    time: int
+
+
+class Query(Record, frozen=True, kw_only=True):
+    """What a session looks for: a library image, or else a vector, with the text that it came from."""
+
+    image: str | None = None
+    vector: bytes | None = None
+    text: str | None = None
+
+
+class Page(Record, frozen=True, kw_only=True):
+    """The preliminary results in the order shown. Those in `set_b` came from `code`; the rest are set A."""
+
+    shown: list[str]
+    set_b: list[str] = []
+    code: int | None = None
+
+
+class Placement(Record, frozen=True):
+    """The label code that an archived session is part of, and its name. Code 0 has been deleted."""
+
+    code: int
+    name: str = ""
+
+
+class Selected(Write, frozen=True, kw_only=True, tag="selection"):
+    """Picks and rejections in a session, with all that is needed to learn from them, and no user.
+
+    One from an archive has a `placement`, and the `versions` of what was not said at `time`, by image id.
+    """
+
+    session: str
+    query: Query
+    page: Page
+    selected: list[str]
+    rejected: list[str]
+    versions: dict[str, Version] = {}
+    placement: Placement | None = None
+
+
+class CodeNamed(Record, frozen=True, kw_only=True, tag="code_named"):
+    code: int
+    name: str
+    time: int
+
+
+class CodesMerged(Record, frozen=True, kw_only=True, tag="codes_merged"):
+    code: int
+    into: int
+    time: int
+
+
+class CodeDeleted(Record, frozen=True, kw_only=True, tag="code_deleted"):
+    code: int
+    time: int
+
+
+class Refused(Record, frozen=True, kw_only=True, tag="refused", omit_defaults=True):
+    """A dead letter. `id` says where it came from. An `acknowledged` one is kept however many there are."""
+
+    id: str
+    content: bytes
+    cause: str
+    time: int
+    acknowledged: bool = False
+
+
+class LetterDropped(Record, frozen=True, kw_only=True, tag="letter_dropped"):
+    id: str
+
+
+class LettersErased(Record, frozen=True, kw_only=True, tag="letters_erased"):
+    """Goes with each `UserErased`, since dead letters are in another partition than ratings."""
+
+    user: str
+
+
+OfAnImage = Rated | RatingDeleted | Moved
+RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired | ErasureRestored
+ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead | UploadRemoved
+CodeEdit = CodeNamed | CodesMerged | CodeDeleted
+LetterEvent = Refused | LetterDropped | LettersErased
+LibraryEvent = ImageEvent | FolderAdded | FileImported | FormerUser | Selected | CodeEdit | LetterEvent
+Event = RatingEvent | LibraryEvent
+
+
+def teaches_codes(event: Event) -> bool:
+    """A message holds only events that do, or only events that do not."""
+    return isinstance(event, Selected | CodeEdit)
+
+
+def pack_vector(vector: Floats) -> bytes:
+    return vector.astype("<f4").tobytes()
+
+
+def unpack_vector(packed: bytes) -> Floats:
+    return np.frombuffer(packed, "<f4")

@@ -1,0 +1,39 @@
+"""What a searcher has said about images in one session. Each image counts once, by the last thing said about it."""
+
+from collections.abc import Mapping
+from typing import Generic, NamedTuple, TypeVar
+
+from stream_app.core.versions import Version, Write
+
+Name = TypeVar("Name", bound=int | str)
+
+
+class Mark(NamedTuple):
+    """A pick, or else a rejection, and the write that made it."""
+
+    picked: bool
+    write: Write
+
+
+class Marks(NamedTuple, Generic[Name]):
+    selected: list[Name]
+    rejected: list[Name]
+    versions: dict[Name, Version]
+
+    def after(self, marks: Mapping[Name, Mark]) -> "Marks[Name]":
+        """With those of the new marks that were made later than the ones that stand.
+
+        >>> pick, rejection = Mark(True, Write(time=1)), Mark(False, Write(time=2))
+        >>> Marks([], [], {}).after({"a": pick}).after({"a": rejection}).after({"a": pick})[:2]
+        ([], ['a'])
+        """
+        picked = dict.fromkeys(self.selected, True) | dict.fromkeys(self.rejected, False)
+        versions = dict(self.versions)
+        for image, mark in marks.items():
+            version = versions.get(image, Version())
+            if version.yields_to(mark.write):
+                picked[image], versions[image] = mark.picked, version.after(mark.write)
+            else:
+                versions[image] = version.despite(mark.write)
+        selected = [image for image, is_picked in picked.items() if is_picked]
+        return Marks(selected, [image for image, is_picked in picked.items() if not is_picked], versions)

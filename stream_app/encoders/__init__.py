@@ -1,0 +1,1 @@
+"""The encoders, which turn an image or a text into a vector."""

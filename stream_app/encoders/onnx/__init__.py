@@ -1,0 +1,1 @@
+"""Transformers as ONNX graphs: how they are written, and how they run."""

@@ -1,0 +1,59 @@
+"""Running a built graph on ONNX Runtime."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from stream_app.core.arrays import Floats
+from stream_app.core.errors import SetupError
+
+MOST_THREADS = 8
+# DirectML is left out, as it cannot be called from two threads.
+CPU, GPUS = "CPUExecutionProvider", ("CUDAExecutionProvider", "MIGraphXExecutionProvider")
+
+
+class Tower:
+    """A graph from one input to one vector. Any number of threads may call it at once."""
+
+    def __init__(self, path: Path, output: str | None = None, remedy: str = "delete it to have it built again") -> None:
+        onnxruntime = _runtime()
+        options = onnxruntime.SessionOptions()
+        # Left to choose, the runtime pins a thread to each core of the host, whatever this process may use.
+        options.intra_op_num_threads = min(_usable_cores(), MOST_THREADS)
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, providers=[*gpus(), CPU])
+        except Exception as error:  # The runtime's errors share no base class.
+            raise SetupError(f"cannot load {path} ({error}); {remedy}") from error
+        inputs, outputs = self._session.get_inputs(), [each.name for each in self._session.get_outputs()]
+        if (output is None and len(outputs) > 1) or (output and output not in outputs):
+            raise SetupError(f"{path} has the outputs {', '.join(outputs)}; name the one to use as `output`")
+        self.signature = " and ".join(f"{each.name}, a {each.type} of {each.shape}" for each in inputs) or "no input"
+        self._input, self._output = inputs[0].name if inputs else "", output or outputs[0]
+
+    @property
+    def device(self) -> str:
+        """A GPU that is offered may still fail to start, and the runtime then takes the CPU."""
+        return str(self._session.get_providers()[0]).removesuffix("ExecutionProvider")
+
+    def __call__(self, values: NDArray[Any]) -> Floats:
+        vector: Floats = self._session.run([self._output], {self._input: values})[0]
+        return vector
+
+
+def gpus() -> list[str]:
+    return [provider for provider in GPUS if provider in _runtime().get_available_providers()]
+
+
+def _runtime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # The runtime reads it on import.
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # Older Windows builds know only this switch.
+    return onnxruntime
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,121 @@
+"""SigLIP (Zhai et al., 2023): images and their descriptions in one space."""
+
+import string
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+from onnx import TensorProto
+from PIL import Image
+from tokenizers import Tokenizer
+
+from stream_app.core.arrays import Floats
+from stream_app.core.errors import SetupError
+from stream_app.encoders.backbone import Backbone
+from stream_app.encoders.onnx.graph import INPUT, Affine, Graph
+from stream_app.encoders.onnx.tower import Tower
+from stream_app.encoders.onnx.transformer import Attention, Block, Perceptron, Pool, Top, Transformer
+from stream_app.encoders.preprocessing import Preprocessing
+from stream_app.encoders.weights import Checkpoint, Weights
+
+CHECKPOINT = Checkpoint("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed")
+DEPTH, HEADS, SIDE = 12, 12, 224
+TEXT_LENGTH = 64
+END_OF_TEXT = 1
+NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+class Siglip:
+    name, width, side, split, reads_text = "siglip", 768, SIDE, 0, True
+
+    def __init__(self, cache: Path) -> None:
+        self._tower, self._reader = CHECKPOINT.image_tower(cache, BACKBONE.graph), Reader(cache)
+        self.device = self._tower.device
+
+    def encode_image(self, image: Image.Image) -> Floats:
+        return self._tower(BACKBONE.preprocessing(image))
+
+    def encode_text(self, text: str) -> Floats:
+        return self._reader(text)
+
+
+class Reader:
+    """The text tower behind its tokenizer. It is built now, so that no query needs the network, and opened later."""
+
+    def __init__(self, cache: Path) -> None:
+        self._graph, self._opening = CHECKPOINT.cached(cache, "text.onnx", text_graph), Lock()
+        self._vocabulary = CHECKPOINT.cached(
+            cache, "tokenizer.json", lambda: CHECKPOINT.download("tokenizer.json").read_bytes()
+        )
+
+    def __call__(self, text: str) -> Floats:
+        with self._opening:
+            tokenizer, tower = self._opened
+        # The tokenizer's own rule keeps "/", "<" and ">", which the model did not see in training.
+        canonical = " ".join(text.lower().translate(NO_PUNCTUATION).split())
+        pieces = tokenizer.encode(canonical, add_special_tokens=False).ids[: TEXT_LENGTH - 1]
+        # The model was trained without a mask, so it needs its full padding.
+        return tower(np.array([pieces + [END_OF_TEXT] * (TEXT_LENGTH - len(pieces))]))
+
+    @cached_property
+    def _opened(self) -> tuple[Tokenizer, Tower]:
+        try:
+            return Tokenizer.from_file(str(self._vocabulary)), Tower(self._graph)
+        except SetupError:
+            raise
+        except Exception as error:  # The library raises nothing narrower.
+            raise SetupError(f"cannot load {self._vocabulary} ({error}); delete it to have it fetched again") from error
+
+
+def _embed(transformer: Transformer, weights: Weights) -> str:
+    embeddings = weights.within("vision_model.embeddings")
+    patches = transformer.embed_patches(embeddings.layer("patch_embedding"))
+    return transformer.graph.apply("Add", patches, embeddings.tensor("position_embedding.weight"))
+
+
+def _layers(weights: Weights) -> Top:
+    tower, head = weights.within("vision_model"), weights.within("vision_model.head")
+    matrices, biases = (np.split(head.tensor(f"attention.in_proj_{part}"), 3) for part in ("weight", "bias"))
+    query, key, value = map(Affine, matrices, biases)
+    attention = Attention(query=query, key=key, value=value, mix=head.layer("attention.out_proj"))
+    pool = Pool(head.tensor("probe"), attention, _perceptron(head, norm="layernorm"))
+    return Top(list(_blocks(tower)), tower.layer("post_layernorm"), pool)
+
+
+def text_graph() -> bytes:
+    weights = CHECKPOINT.weights().within("text_model")
+    graph = Graph(np.int64, (1, TEXT_LENGTH))
+    transformer = Transformer(graph=graph, heads=HEADS, gelu_approximation="tanh")
+    positions = weights.tensor("embeddings.position_embedding.weight")
+    table = weights.tensor("embeddings.token_embedding.weight").astype(np.float16)
+    words = graph.apply("Cast", graph.apply("Gather", table, INPUT), to=TensorProto.FLOAT)
+    tokens = graph.apply("Add", words, positions)
+    tokens = transformer.encode(tokens, _blocks(weights), weights.layer("final_layer_norm"))
+    return graph.serialised(graph.fine_linear(transformer.pick(tokens, -1), weights.layer("head")))
+
+
+def _blocks(tower: Weights) -> Iterator[Block]:
+    for depth in range(DEPTH):
+        block = tower.within(f"encoder.layers.{depth}")
+        query, key, value, mix = (block.layer(f"self_attn.{part}_proj") for part in ("q", "k", "v", "out"))
+        yield Block(
+            norm=block.layer("layer_norm1"),
+            attention=Attention(query=query, key=key, value=value, mix=mix),
+            perceptron=_perceptron(block, norm="layer_norm2"),
+        )
+
+
+def _perceptron(block: Weights, norm: str) -> Perceptron:
+    return Perceptron(norm=block.layer(norm), expand=block.layer("mlp.fc1"), contract=block.layer("mlp.fc2"))
+
+
+BACKBONE = Backbone(
+    checkpoint=CHECKPOINT,
+    preprocessing=Preprocessing(size=SIDE, mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5)),
+    heads=HEADS,
+    gelu_approximation="tanh",
+    embed=_embed,
+    layers=_layers,
+)

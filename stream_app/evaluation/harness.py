@@ -1,0 +1,105 @@
+"""The production learners and queries in the caller's own thread, moving only when they are told to."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import numpy as np
+
+from stream_app.core import clock
+from stream_app.core.arrays import Floats
+from stream_app.core.events import Event, ImageAdded, Query, Rated, pack_vector
+from stream_app.core.scale import Scale
+from stream_app.core.versions import just_now
+from stream_app.ingest.publishing import Receipt, publish
+from stream_app.learning.learner import Learner
+from stream_app.learning.library.learner import LibraryLearner
+from stream_app.learning.m_step import Fitter
+from stream_app.learning.ratings.learner import RatingLearner
+from stream_app.queries.scores import Scorer
+from stream_app.queries.sessions import Searcher, Session
+from stream_app.queries.status import Progress, progress
+from stream_app.replica.follower import Replica
+from stream_app.state.layout import LIBRARY
+from stream_app.state.library import Library
+from stream_app.storage.memory import MemoryLog, MemoryStore
+
+Name = str | int
+
+
+class Lab:
+    """
+    >>> lab = Lab.in_memory()
+    >>> lab.add(np.array([[1.0, 0.0], [0.9, 0.1], [0.0, 1.0], [0.1, 0.9]]))
+    >>> lab.rate([("ann", 0, 5), ("ann", 2, 1)])
+    >>> (lab.scores("ann", [1, 3]) > 3).tolist()
+    [True, False]
+    """
+
+    def __init__(self, library: Library) -> None:
+        self.library, self.log, self.store = library, library.log, library.store
+        self._session_ids = map(str, itertools.count())  # which makes every run the same
+        self.restart()
+
+    @classmethod
+    def in_memory(cls, scale: Scale | None = None) -> Self:
+        return cls(Library.open(MemoryLog(), MemoryStore(), "none", scale))
+
+    def restart(self) -> None:
+        """Forgets all that is not in the log or the store."""
+        self.replica = Replica(self.library)
+        self.learners: list[Learner] = [LibraryLearner(self.replica)]
+        self.learners += [RatingLearner(self.replica, partition) for partition in self.library.rating_partitions]
+        self.fitter = Fitter(self.replica)
+        self.scorer = Scorer(self.replica)
+        self.searcher = Searcher(self.scorer, new_id=self._session_ids.__next__)
+
+    def publish(self, *events: Event) -> Receipt:
+        return publish(self.library, events)
+
+    def learn(self, *events: Event) -> None:
+        """Publishes the events and learns the whole log. It takes no M step."""
+        self.publish(*events)
+        while self.progress().lag:
+            for learner in self.learners:
+                if entries := self.log.read(learner.partition, learner.checkpoint.offset, 10_000, timeout=0):
+                    learner.learn(entries)
+                    self.log.trim(learner.partition, learner.checkpoint.offset)
+                elif learner.partition == LIBRARY or self.progress().pending:
+                    learner.idle()
+
+    def settle(self) -> None:
+        """Does the M steps and revisits that an idle service would."""
+        self.learn()
+        while self.progress().fitting:
+            self.fitter.step()
+            for learner in self.learners:
+                while learner.idle():
+                    pass
+
+    def progress(self) -> Progress:
+        return progress(self.replica)
+
+    def add(self, vectors: Floats, ids: Sequence[str] | None = None) -> None:
+        """Without ids, the images are named by their row numbers."""
+        pairs = zip(ids or map(str, range(len(vectors))), vectors, strict=True)
+        self.learn(*(ImageAdded(id=id_, vector=pack_vector(np.array(v)), time=clock.stamp()) for id_, v in pairs))
+
+    def rate(self, rows: Iterable[tuple[Name, Name, float]]) -> None:
+        """Learns ratings, given as user, image and rating."""
+        self.learn(*(Rated(user=str(u), image=str(i), rating=float(r), time=clock.stamp()) for u, i, r in rows))
+
+    def scores(self, user: Name, images: Iterable[Name]) -> Floats:
+        return np.array([each.score for each in self.scorer.scores(str(user), list(map(str, images)))])
+
+    def search(self, image: Name, count: int = 24) -> Session:
+        return self.searcher.preliminary(Query(image=str(image)), count)
+
+    def select(
+        self, session: Session, selected: Iterable[Name], rejected: Iterable[Name] = (), count: int = 24
+    ) -> list[str]:
+        """Returns the final results, and then learns the selection."""
+        event = self.searcher.selection(session.id, list(map(str, selected)), list(map(str, rejected)), just_now())
+        results = self.searcher.final(self.searcher.record(event), count)
+        self.learn(event)
+        return results

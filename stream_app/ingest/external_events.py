@@ -1,0 +1,161 @@
+"""The events that other systems publish, as JSON, and how they are checked and become the log's own."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import msgspec
+
+from stream_app.core import clock, events
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.scale import Scale
+from stream_app.core.versions import Times
+from stream_app.ingest.validation import (
+    Id,
+    Input,
+    Picks,
+    Tags,
+    Text,
+    Time,
+    Vector,
+    accept_id,
+    accept_marks,
+    accept_merge,
+    accept_rating,
+    accept_time,
+    accept_vector,
+)
+
+
+class Public(Input, frozen=True, kw_only=True, omit_defaults=True):
+    time: Time | None = None
+
+
+class Rating(Public, frozen=True, tag="rating"):
+    user: Id
+    image: Id
+    rating: float
+
+
+class RatingDeleted(Public, frozen=True, tag="rating_deleted"):
+    user: Id
+    image: Id
+
+
+class UserErased(Public, frozen=True, tag="user_erased"):
+    user: Id
+
+
+class Image(Public, frozen=True, tag="image"):
+    id: Id
+    vector: Vector
+    tags: Tags | None = None
+    hidden: bool | None = None
+
+
+class ImageDeleted(Public, frozen=True, tag="image_deleted"):
+    id: Id
+
+
+class Labels(Public, frozen=True, tag="labels"):
+    id: Id
+    tags: Tags | None = None
+    hidden: bool | None = None
+
+
+class UserMerged(Public, frozen=True, tag="user_merged"):
+    user: Id
+    into: Id
+
+
+class Selection(Public, frozen=True, tag="selection"):
+    """A search that ran anywhere: its query, the results in the order shown, and what the searcher said."""
+
+    session: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+    selected: Picks
+    image: Id | None = None
+    text: Text | None = None
+    vector: Vector | None = None
+    shown: Picks = []
+    rejected: Picks = []
+
+
+PublicEvent = Rating | RatingDeleted | UserErased | UserMerged | Image | Labels | ImageDeleted | Selection
+
+_decode = msgspec.json.Decoder(PublicEvent).decode
+
+
+def split(message: bytes) -> Iterator[bytes]:
+    """Each event of a message that holds one or a list, so that a bad one spoils no other."""
+    try:
+        yield from map(bytes, msgspec.json.decode(message.removeprefix(b"\xef\xbb\xbf"), type=list[msgspec.Raw]))
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        yield message
+
+
+def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: int | None = None) -> events.Event:
+    """An event that states no time takes the one at which it was `sent`, if that is known, or else has `arrived`."""
+    try:
+        given = _decode(content.decode("utf-8-sig"))
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InvalidInputError(f"{error}; send an event as JSON in UTF-8") from error
+    unstated = arrived if sent is None else sent
+    times = Times(time=unstated if given.time is None else accept_time(given.time, arrived, "time"), arrived=arrived)
+    match given:
+        case Rating():
+            user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
+            return events.Rated(user=user, image=image, rating=accept_rating(given.rating, scale, "rating"), **times)
+        case RatingDeleted():
+            user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
+            return events.RatingDeleted(user=user, image=image, **times)
+        case UserErased():
+            return events.UserErased(user=str(given.user), **times)
+        case Image():
+            vector = accept_vector(given.vector, width, "vector")
+            id_ = accept_id(given.id, "id")
+            return events.ImageAdded(id=id_, vector=vector, tags=given.tags, hidden=given.hidden, **times)
+        case UserMerged():
+            return accept_merge(given.user, given.into, times)
+        case Labels():
+            return events.ImageLabelled(id=accept_id(given.id, "id"), tags=given.tags, hidden=given.hidden, **times)
+        case ImageDeleted():
+            return events.ImageDeleted(id=str(given.id), **times)
+    return _accept_selection(given, width, times)
+
+
+def written(event: events.Event) -> bytes:
+    """The JSON that `accept` would turn into this event or, for one that no caller can send, the event's own."""
+    public: Public
+    match event:
+        case events.Rated():
+            public = Rating(event.user, event.image, event.rating)
+        case events.RatingDeleted():
+            public = RatingDeleted(event.user, event.image)
+        case events.UserErased():
+            public = UserErased(event.user)
+        case events.UserMerged():
+            public = UserMerged(event.user, event.into)
+        case events.ImageAdded():
+            public = Image(event.id, event.vector, event.tags, event.hidden)
+        case events.ImageLabelled():
+            public = Labels(event.id, event.tags, event.hidden)
+        case events.ImageDeleted():
+            public = ImageDeleted(event.id)
+        case events.Selected(query=query):
+            shown, rejected = list[Id](event.page.shown), list[Id](event.rejected)
+            public = Selection(event.session, [*event.selected], query.image, query.text, query.vector, shown, rejected)
+        case _:
+            return msgspec.json.encode(event)
+    return msgspec.json.encode(public.but(time=clock.to_datetime(event.done)))
+
+
+def _accept_selection(given: Selection, width: int | None, times: Times) -> events.Selected:
+    if (given.image is None) == (given.text is None and given.vector is None):
+        raise InvalidInputError("image: a selection has one query; give an image, or a text or a vector")
+    selected, rejected = accept_marks(given.selected, given.rejected)
+    query = events.Query(
+        image=None if given.image is None else accept_id(given.image, "image"),
+        text=given.text,
+        vector=None if given.vector is None else accept_vector(given.vector, width, "vector"),
+    )
+    page = events.Page(shown=[accept_id(each, "shown") for each in given.shown])
+    return events.Selected(session=given.session, query=query, page=page, selected=selected, rejected=rejected, **times)

@@ -1,0 +1,105 @@
+"""How events enter the log, and how they are read back."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby, islice
+from typing import Any, Generic, TypeVar
+
+from msgspec import convert, msgpack
+
+from stream_app.core.errors import InvalidInputError, UnavailableError
+from stream_app.core.events import (
+    Event,
+    LettersErased,
+    LibraryEvent,
+    Moved,
+    RatingEvent,
+    UserErased,
+    UserMerged,
+    UserNamed,
+    teaches_codes,
+)
+from stream_app.core.records import Record
+from stream_app.state.layout import LIBRARY, PUBLIC
+from stream_app.state.library import Library
+from stream_app.state.migration import upgraded_events
+from stream_app.storage.log import Message
+
+BACKLOG = 1_000_000
+EVENTS_PER_MESSAGE = 1000
+LARGEST_MESSAGE = 900 * 2**10  # A Kafka broker takes a megabyte by default.
+
+E = TypeVar("E")
+
+Receipt = dict[int, int]
+"""The offset that each partition must reach for the published events to be learned."""
+
+
+class _Batch(Record, Generic[E], frozen=True):
+    """A message of the log. One of format 1 is a bare list of events."""
+
+    events: list[E]
+
+
+_rating_batch = msgpack.Decoder(_Batch[RatingEvent] | list[dict[str, Any]]).decode
+_library_batch = msgpack.Decoder(_Batch[LibraryEvent] | list[dict[str, Any]]).decode
+
+
+def rating_events(payload: bytes) -> list[RatingEvent]:
+    batch = _rating_batch(payload) if payload else _Batch([])
+    return batch.events if isinstance(batch, _Batch) else convert(upgraded_events(batch), list[RatingEvent])
+
+
+def library_events(payload: bytes) -> list[LibraryEvent]:
+    batch = _library_batch(payload) if payload else _Batch([])
+    return batch.events if isinstance(batch, _Batch) else convert(upgraded_events(batch), list[LibraryEvent])
+
+
+def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -> Receipt:
+    """Returns once the events are durable."""
+    if (waiting := unlearned(library, public=False)) >= backlog:
+        raise UnavailableError(f"the backlog is full, with {waiting} events to learn; send this again shortly")
+    by_partition: dict[int, list[Event]] = defaultdict(list)
+    partition_of = cache(lambda user: library.partition_of(library.user_hash(user)))
+    for event in events:
+        if isinstance(event, Moved):
+            by_partition[library.partition_of(event.to)].append(event)
+        else:
+            by_partition[partition_of(event.user) if isinstance(event, RatingEvent) else LIBRARY].append(event)
+        if isinstance(event, UserErased):
+            by_partition[LIBRARY].append(LettersErased(user=event.user))
+        elif isinstance(event, UserMerged):
+            by_partition[partition_of(event.into)].append(
+                UserNamed(user=event.into, time=event.time, arrived=event.arrived)
+            )
+    messages: list[Message] = []
+    for partition, own in by_partition.items():
+        for _, alike in groupby(own, teaches_codes):
+            while some := list(islice(alike, EVENTS_PER_MESSAGE)):
+                messages += _packed(partition, some)
+    return library.log.append(messages) if messages else {}
+
+
+def unlearned(library: Library, public: bool = True) -> int:
+    """How many of the events that are in the log now have yet to be learned."""
+    behind = library.behind()
+    if min(behind.values(), default=0) < 0:
+        raise UnavailableError("the log is older than the store, so new events would be lost; an operator must act")
+    return sum(count for partition, count in behind.items() if public or partition > PUBLIC)
+
+
+def check_size(event: Event) -> Event:
+    if len(msgpack.encode(_Batch([event]))) > LARGEST_MESSAGE:
+        raise InvalidInputError(f"an event takes more than {LARGEST_MESSAGE // 1024} KB; name fewer images in it")
+    return event
+
+
+def _packed(partition: int, events: list[Event]) -> Iterator[Message]:
+    payload = msgpack.encode(_Batch(events))
+    if len(payload) <= LARGEST_MESSAGE:
+        yield Message(partition, payload, len(events))
+    else:
+        check_size(events[0])
+        for half in events[: len(events) // 2], events[len(events) // 2 :]:
+            yield from _packed(partition, half)

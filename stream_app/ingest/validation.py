@@ -1,0 +1,160 @@
+"""What callers may send, and how it becomes events. A batch is checked whole before any of it is published."""
+
+import zlib
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from stream_app.core import clock
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.events import ImageAdded, ImageLabelled, Rated, UserMerged, pack_vector, unpack_vector
+from stream_app.core.records import Record
+from stream_app.core.scale import Scale
+from stream_app.core.versions import Times
+
+LONGEST_ID = 4096
+WIDEST_VECTOR = 4096
+LONGEST_TEXT = 1000
+MOST_PICKS = 1000
+
+Id = Annotated[str, Meta(min_length=1, max_length=LONGEST_ID)] | int
+Vector = Annotated[list[float] | bytes, Meta(description="Numbers, or base64 of little-endian float32")]
+Picks = Annotated[list[Id], Meta(max_length=MOST_PICKS)]
+Tags = Annotated[list[Annotated[str, Meta(min_length=1, max_length=200)]], Meta(max_length=100)]
+Text = Annotated[str, Meta(pattern=r"\S", max_length=LONGEST_TEXT)]
+Time = Annotated[datetime, Meta(tz=True)] | float
+
+
+class Input(Record, frozen=True, forbid_unknown_fields=True):
+    """A misspelt field is an error, since ignoring it would lose what it holds."""
+
+
+class NewLabels(Input, frozen=True, kw_only=True):
+    """`tags` replaces the image's tags. What is left out stays as it is."""
+
+    id: Id
+    tags: Tags | None = None
+    hidden: bool | None = None
+    time: Time | None = None
+
+
+class NewImage(NewLabels, frozen=True, kw_only=True):
+    vector: Vector
+
+
+class NewRating(Input, frozen=True):
+    """`time` is RFC 3339 or Unix seconds, and the time of arrival by default. The latest rating stands."""
+
+    user: Id
+    image: Id
+    rating: float
+    time: Time | None = None
+
+
+def accept_ratings(ratings: Sequence[NewRating], scale: Scale, imported: Time | None = None) -> list[Rated]:
+    """`imported` is when the table that they come from was first imported, if they do."""
+    now, events = clock.stamp(), []
+    unstated = now if imported is None else accept_time(imported, now, "imported")
+    for position, each in enumerate(ratings):
+        place = f"ratings[{position}]"
+        user, image = accept_id(each.user, place), accept_id(each.image, place)
+        rating = accept_rating(each.rating, scale, f"{place}.rating")
+        time = unstated if each.time is None else accept_time(each.time, now, f"{place}.time")
+        row = (rating,) if imported is not None and each.time is None else ()
+        events.append(Rated(user=user, image=image, rating=rating, time=time, arrived=now, imported=row))
+    return events
+
+
+def accept_id(given: Id, place: str) -> str:
+    """A JSON integer is the same id as its digits, and has the same limit."""
+    if len(id_ := str(given)) > LONGEST_ID:
+        raise InvalidInputError(f"{place}: an id has {len(id_):,} digits; keep it to {LONGEST_ID:,}")
+    return id_
+
+
+def accept_marks(selected: Sequence[Id], rejected: Sequence[Id]) -> tuple[list[str], list[str]]:
+    picks = [accept_id(each, "selected") for each in selected]
+    rejections = [accept_id(each, "rejected") for each in rejected]
+    if both := set(picks) & set(rejections):
+        raise InvalidInputError(f"rejected: {both.pop()!r} is also selected; name it in one list")
+    return picks, rejections
+
+
+def accept_rating(rating: float, scale: Scale, place: str) -> float:
+    if rating not in scale:
+        remedy = "send 1 for a like, or 0 for shown and not liked" if scale.likes else "convert it to that scale"
+        raise InvalidInputError(f"{place}: {rating:g} is outside the library's scale {scale}; {remedy}")
+    return rating
+
+
+def accept_images(
+    images: Sequence[NewLabels], width: int | None, imported: Time | None = None
+) -> list[ImageAdded | ImageLabelled]:
+    """In a library that has no width yet, the first vector sets it. `imported` is as for ratings."""
+    now, events = clock.stamp(), list[ImageAdded | ImageLabelled]()
+    unstated = now if imported is None else accept_time(imported, now, "imported")
+    for position, each in enumerate(images):
+        place = f"images[{position}]"
+        id_ = accept_id(each.id, place)
+        times = Times(time=unstated if each.time is None else accept_time(each.time, now, f"{place}.time"), arrived=now)
+        if isinstance(each, NewImage):
+            vector = accept_vector(each.vector, width, f"{place}.vector")
+            width = len(unpack_vector(vector))
+            row = None if imported is None else zlib.crc32(vector)
+            events.append(ImageAdded(id=id_, vector=vector, tags=each.tags, hidden=each.hidden, imported=row, **times))
+        elif (each.tags, each.hidden) != (None, None):
+            events.append(ImageLabelled(id=id_, tags=each.tags, hidden=each.hidden, **times))
+    return events
+
+
+def accept_merge(user: Id, into: Id, times: Times) -> UserMerged:
+    if str(user) == str(into):
+        raise InvalidInputError("into: it is the same user; name the account that they have signed in to")
+    return UserMerged(user=accept_id(user, "user"), into=accept_id(into, "into"), **times)
+
+
+def accept_encoder(named: str | None, own: str, place: str) -> None:
+    """Vectors of two encoders may have one width, and would then spoil a library without any error."""
+    if named not in (None, own) and own != "none":
+        raise InvalidInputError(
+            f"{place}: the vectors are from {named}, and the library's from {own}; use --encoder {own}"
+        )
+
+
+def accept_vector(given: Vector, width: int | None, place: str) -> bytes:
+    if isinstance(given, bytes) and len(given) % 4:
+        raise InvalidInputError(f"{place}: {len(given)} bytes are not whole numbers; send little-endian float32")
+    with np.errstate(over="ignore"):
+        packed = given if isinstance(given, bytes) else pack_vector(np.array(given))
+    vector = unpack_vector(packed)
+    if width is not None and len(vector) != width:
+        fault = f"it has {len(vector)} numbers and the library's have {width}; use the library's encoder"
+    elif not 0 < len(vector) <= WIDEST_VECTOR:
+        fault = f"it has {len(vector)} numbers; send from 1 to {WIDEST_VECTOR}"
+    elif not np.isfinite(vector).all():
+        fault = "it holds NaN, or a number too large for float32; send finite numbers"
+    elif not vector.any():
+        fault = "it is all zeros and points nowhere; check what the encoder was given"
+    else:
+        return packed
+    raise InvalidInputError(f"{place}: {fault}")
+
+
+def accept_times(given: Time | None) -> Times:
+    """The times of one write that arrives now."""
+    now = clock.stamp()
+    return Times(time=now if given is None else accept_time(given, now, "time"), arrived=now)
+
+
+def accept_time(given: Time, now: int, place: str) -> int:
+    time = clock.from_datetime(given) if isinstance(given, datetime) else given * clock.SECOND
+    if time < 0:
+        raise InvalidInputError(f"{place}: {given} is before 1970; leave it out to use the time of arrival")
+    if not time <= now + clock.SKEW:
+        raise InvalidInputError(
+            f"{place}: {given} is more than a day ahead; send RFC 3339 or Unix seconds, not milliseconds"
+        )
+    return round(time)

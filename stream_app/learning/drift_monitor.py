@@ -1,0 +1,66 @@
+"""Test, then train: predicts a sample of new ratings with a model that has not seen them, and watches the error."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stream_app.core import clock
+from stream_app.learning.ratings.profiles import Pair
+from stream_app.models.taste.model import Model
+from stream_app.replica.follower import Replica
+from stream_app.replica.histories import history
+from stream_app.state.layout import ERRORS, ONLY, PROFILES, Errors
+
+WINDOW = 500
+TESTS_PER_STEP = 16
+# A prediction is made from at most this many of the user's earlier ratings, which bounds its cost.
+KNOWN = 400
+
+logger = logging.getLogger(__name__)
+
+
+class Examiner:
+    def __init__(self, replica: Replica) -> None:
+        self._replica, self._store = replica, replica.library.store
+        self._errors = ERRORS.get(self._store, ONLY) or Errors()
+
+    def test(self, model: Model, probes: Sequence[Pair]) -> Errors:
+        """The record of errors, with those of these ratings."""
+        (mean, detector), errors = self._trackers, self._errors
+        for error in self._misses(model, probes[:: 1 + (len(probes) - 1) // TESTS_PER_STEP]):
+            before = detector.estimation
+            mean.update(error**2)
+            detector.update(abs(error))
+            errors = errors.but(recent=[*errors.recent, error][-WINDOW:], tested=errors.tested + 1)
+            errors = errors.but(rmse=max(0, mean.get()) ** 0.5)
+            if detector.drift_detected and detector.estimation > before:
+                logger.info("Ratings have become harder to predict: tastes, or the images, are changing")
+                errors = errors.but(drifts=errors.drifts + 1, drifted=clock.stamp())
+        self._errors = errors
+        return errors
+
+    @cached_property
+    def _trackers(self) -> tuple[Any, Any]:
+        """Made on first use, since River takes a second to import."""
+        from river import drift, stats, utils
+
+        mean, detector = utils.Rolling(stats.Mean, WINDOW), drift.ADWIN()
+        for error in self._errors.recent:
+            mean.update(error**2)
+            detector.update(abs(error))
+        return mean, detector
+
+    def _misses(self, model: Model, probes: Sequence[Pair]) -> Iterator[float]:
+        scale, profiles = self._replica.library.settings.scale, PROFILES.read(self._store, {u for u, _ in probes})
+        for user, image in probes:
+            if user not in profiles:
+                continue
+            own = history(self._replica, user, profiles[user], model.centre, newest=KNOWN)
+            probe = own.rows(own.given & (own.images == image))
+            if len(probe.images):
+                taste = model.personalised(model.recounted(own.rows(own.times < probe.times[0])))
+                score = scale.standardise(scale.restore(taste.scores(probe.images, probe.features)))
+                yield float(np.squeeze(probe.ratings - score))

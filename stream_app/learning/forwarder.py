@@ -1,0 +1,40 @@
+"""The learner of a partition of the public topic: it checks each event and passes it to the partition that owns it."""
+
+from collections.abc import Iterator
+
+from stream_app.core import clock
+from stream_app.core.events import Event, Refused
+from stream_app.ingest import external_events
+from stream_app.ingest.publishing import check_size, publish
+from stream_app.learning.learner import PASSING_FAULTS, Learner
+from stream_app.learning.library.dead_letters import LONGEST_LETTER
+from stream_app.state.layout import CLOCKS, PUBLIC
+from stream_app.state.transaction import Transaction
+from stream_app.storage.log import Entry
+
+
+class Forwarder(Learner):
+    """After a crash it passes some events on again. They keep their message's time, so that changes nothing."""
+
+    def _learn(self, entries: list[Entry]) -> None:
+        transaction = self._begin()
+        publish(
+            self.library, [event for entry in entries if entry.payload for event in self._events(entry, transaction)]
+        )
+        self.checkpoint = transaction.commit(entries[-1])
+
+    def _events(self, entry: Entry, transaction: Transaction) -> Iterator[Event]:
+        """A timestamp counts milliseconds. The events that share one are a microsecond apart, to keep their order."""
+        scale, width, now = self.library.settings.scale, self.replica.width, clock.stamp()
+        stamp = entry.time if 0 < entry.time <= now + clock.SKEW else now
+        last, following = transaction[CLOCKS][self.partition] or (0, 0)
+        first = following if stamp == last else stamp
+        for position, content in enumerate(external_events.split(entry.payload)):
+            transaction[CLOCKS][self.partition] = stamp, (time := first + position) + 1
+            try:
+                yield check_size(external_events.accept(content, scale, width, now, time))
+            except PASSING_FAULTS:
+                raise
+            except Exception as error:  # Checking reads no backend, so whatever else it raises is the event's fault.
+                origin = f"partition {PUBLIC - self.partition}, offset {entry.offset - 1}, event {position}"
+                yield Refused(id=origin, content=content[:LONGEST_LETTER], cause=str(error)[:1000], time=time)

@@ -1,0 +1,1 @@
+"""The learner of the library partition: images, selections, label codes and dead letters."""

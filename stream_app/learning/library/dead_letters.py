@@ -1,0 +1,70 @@
+"""Dead letters: events that could not be accepted, kept with their cause for an operator to read and replay."""
+
+import json
+import logging
+import re
+from contextlib import suppress
+
+from stream_app.core.events import ImageAdded, LetterDropped, LetterEvent, Refused
+from stream_app.ingest import external_events
+from stream_app.state.layout import LETTERS, MAILBOX, ONLY, Mailbox
+from stream_app.state.transaction import Transaction
+
+LONGEST_LETTER = 256 * 2**10
+# A flood of bad events must not fill the store and so block the good ones.
+MAILBOX_SIZE = 128 * 2**20
+
+logger = logging.getLogger(__name__)
+
+
+class LetterLedger:
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction, self._letters = transaction, transaction[LETTERS]
+
+    def apply(self, event: LetterEvent) -> None:
+        if isinstance(event, Refused):
+            self._file(event)
+        elif isinstance(event, LetterDropped):
+            self._put(event.id, None)
+        else:
+            for id_, letter in self._letters.rows().items():
+                if _names(letter.content, event.user):
+                    self._put(id_, None)
+            box = self._transaction[MAILBOX][ONLY] or Mailbox()
+            self._transaction[MAILBOX][ONLY] = box.but(erasures=box.erasures + 1)
+
+    def refuse(self, event: ImageAdded, cause: str) -> None:
+        """For an event whose fault shows only once it has its place in the log."""
+        id_ = f"commit {self._transaction.number}, event {len(self._letters.written)}"
+        self._file(Refused(id=id_, content=external_events.written(event), cause=cause, time=event.time))
+
+    def _file(self, letter: Refused) -> None:
+        """An archive's letter may have the id of another, and must not replace it."""
+        while (other := self._letters[letter.id]) and other.content != letter.content:
+            letter = letter.but(id=letter.id + "+")
+        self._put(letter.id, letter)
+
+    def _put(self, id_: str, letter: Refused | None) -> None:
+        before, box = self._letters[id_], self._transaction[MAILBOX][ONLY] or Mailbox()
+        box = box.but(letters=box.letters + bool(letter) - bool(before), size=box.size + _size(letter) - _size(before))
+        if letter and not letter.acknowledged and box.size > MAILBOX_SIZE:
+            logger.error("The dead letters are full, so this one is only in the topic: %s: %s", id_, letter.cause)
+        else:
+            self._letters[id_], self._transaction[MAILBOX][ONLY] = letter, box
+
+
+def _size(letter: Refused | None) -> int:
+    return len(letter.id) + len(letter.content) + len(letter.cause) if letter else 0
+
+
+def _names(content: bytes, user: str) -> bool:
+    """Whether the event is the user's or, if it cannot be read, whether their id is a word in it.
+
+    >>> [_names(each, "7") for each in (b'{"user": 7}', b'{"image": 7}', b'{"user": "7", "ima', b'{"user": 17, "')]
+    [True, False, True, False]
+    """
+    with suppress(ValueError, RecursionError):
+        if isinstance(event := json.loads(content), dict):
+            return user in (str(event[field]) for field in ("user", "into") if field in event)
+    spellings = b"|".join(re.escape(each.encode()) for each in (user, json.dumps(user)[1:-1]))
+    return bool(re.search(rb"(?<![\w.])(?:%b)(?![\w.])" % spellings, content))

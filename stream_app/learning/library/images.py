@@ -1,0 +1,238 @@
+"""The facts about images: their keys, ids, vectors and files."""
+
+import secrets
+
+import numpy as np
+from msgspec.structs import astuple
+
+from stream_app.core.arrays import Floats, unit
+from stream_app.core.events import (
+    ImageAdded,
+    ImageDeleted,
+    ImageEvent,
+    ImageLabelled,
+    PhotoFound,
+    PhotoLost,
+    StarsRead,
+    UploadRemoved,
+    unpack_vector,
+)
+from stream_app.core.versions import Version
+from stream_app.learning.library.labels import relabelled
+from stream_app.learning.tombstones import TombstoneQueue
+from stream_app.state import layout
+from stream_app.state.layout import IMAGE_FEED, LIBRARY, ONLY, Image, ImageChange, Labels, Space, Summary, Tombstone
+from stream_app.state.transaction import Transaction
+
+# The centre is the mean of the library and this many zero vectors, so that three photos still differ from it.
+CENTRE_PRIOR = 10
+# It is renewed once the mean has moved by this share of the images' distance from it.
+CENTRE_DRIFT = 0.01
+# The least cosine between a photo and an edit of it.
+EDITED = 0.6
+
+
+class ImageLedger:
+    """Applies the image events of one transaction."""
+
+    def __init__(self, transaction: Transaction, space: str) -> None:
+        self.vectors = transaction[layout.vectors_in(space)]
+        self._transaction, self._space = transaction, space
+        self._images, self._aliases = transaction[layout.IMAGES], transaction[layout.ALIASES]
+        self._early, self._deletions = transaction[layout.EARLY_LABELS], transaction[layout.EARLY_DELETIONS]
+        self._sources = transaction[layout.SOURCES]
+        self._summary = transaction[layout.SUMMARY][ONLY] or Summary()
+        self._tombstones = TombstoneQueue(transaction, LIBRARY)
+        self._arrived: list[Floats] = []
+
+    def prefetch(self, ids: list[str]) -> None:
+        self._aliases.prefetch(ids)
+        self._early.prefetch(ids)
+        self._deletions.prefetch(ids)
+
+    def fault(self, event: ImageAdded) -> str | None:
+        """The first vector fixes the width, and another may have been accepted before that was known."""
+        space, vector = self._transaction[layout.SPACES][self._space], unpack_vector(event.vector)
+        width = len(space.centre if space else self._arrived[0] if self._arrived else vector)
+        return (
+            None
+            if len(vector) in (0, width)
+            else f"vector: it has {len(vector)} numbers and the library's have {width}"
+        )
+
+    def apply(self, event: ImageEvent) -> None:
+        match event:
+            case ImageAdded():
+                self._add(event)
+            case ImageDeleted():
+                self._delete(event)
+            case ImageLabelled():
+                self._label(event)
+            case PhotoFound():
+                self._find(event)
+            case StarsRead() if (key := self._aliases[event.id]) is not None:
+                self._transaction[layout.STARS][key] = event
+            case UploadRemoved():
+                self._transaction[layout.DISCARDED][event.digest] = None
+            case PhotoLost():
+                if image := self._images[event.key]:
+                    self._put(event.key, image.but(lost=True))
+
+    def close(self, events: int) -> None:
+        for _, id_, time in map(astuple, self._tombstones.close()):
+            if (deletion := self._deletions[id_]) and deletion.time == time:
+                self._deletions[id_] = None
+        if self._arrived:
+            spaces = self._transaction[layout.SPACES]
+            before = spaces[self._space]
+            after = spaces[self._space] = recentred(before, unit(np.array(self._arrived, float)))
+            if not before or before.version != after.version:
+                self._revise()
+        if self._images.written:
+            self._summary, feed = self._summary.but(edition=self._summary.edition + 1), self._transaction[IMAGE_FEED]
+            written = {"images": [*self._images.written], "vectors": [*self.vectors.written]}
+            change = ImageChange(token=secrets.randbits(62), aliases=[*self._aliases.written], **written)
+            feed[self._summary.edition], feed[self._summary.edition - layout.FEED_LENGTH] = change, None
+        self._transaction[layout.SUMMARY][ONLY] = self._summary.but(events=self._summary.events + events)
+
+    def _add(self, event: ImageAdded) -> None:
+        (key, known), from_folder = self._holder(event.id), bool(event.source and event.source.path)
+        version = self._version_at(event.id)
+        if self._is_outdated(event, known, version, from_folder):
+            self._label(event)
+            self._count_upload(event.upload, 0)  # Its file has been saved for nothing.
+            return
+        if key is not None and known and known.lost and from_folder and not self._resembles(key, event):
+            self._displace(key, known)
+            key, known = None, None
+        if key is None:
+            key = self._summary.keys
+            self._images.assume_absent(key)
+            self._summary = self._summary.but(keys=key + 1)
+        image = known or Image(event.id, event.time, origin=event.origin or secrets.randbits(62))
+        if labels := self._early[event.id]:
+            image, self._early[event.id] = image.but(labels=labels), None
+        if self._deletions[event.id]:
+            self._deletions[event.id] = None
+        # A folder's photo is never sent twice, so its time need not be remembered.
+        version = Version(event.done) if from_folder else version.after(event)
+        image = image.but(
+            time=version.time,
+            stated=version.stated,
+            deleted=False,
+            lost=event.lost,
+            stale=not event.vector,
+            labels=relabelled(image.labels, event),
+            imported=image.imported if event.imported is None else event.imported,
+        )
+        has_pixels = event.upload or event.source
+        self._put(key, image.but(upload=event.upload, aspect=event.aspect) if has_pixels else image)
+        if event.vector and (not known or known.stale or self.vectors[key] != event.vector):
+            self.vectors[key] = event.vector
+            self._arrived.append(unpack_vector(event.vector))
+            if known:
+                self._revise()
+        if event.source and (from_folder or not known):
+            self._sources[key] = event.source
+        elif known and not event.source and not known.live:
+            self._sources[key] = None  # It is the caller's image now, and no file's absence may hide it.
+        for id_ in event.former_ids:
+            if self._aliases[id_] is None:
+                self._aliases[id_] = key
+
+    def _version_at(self, id_: str) -> Version:
+        """That of the image that has or had this id, or else of a deletion that came before any."""
+        key = self._aliases[id_]
+        image = None if key is None else self._images[key]
+        return image.version if image else self._deletions[id_] or Version()
+
+    def _is_outdated(self, event: ImageAdded, known: Image | None, version: Version, from_folder: bool) -> bool:
+        """Neither a late duplicate nor reading its folder again brings back an image that is deleted or has moved."""
+        if from_folder:
+            return bool(known and known.deleted)
+        stands = bool(known and not known.deleted)
+        is_same_row = (
+            known and event.arrived is not None and event.imported is not None and event.imported == known.imported
+        )
+        if is_same_row or (stands and not event.vector):
+            return True
+        return not version.yields_to(event, on_a_tie=stands)
+
+    def _delete(self, event: ImageDeleted) -> None:
+        key, version = self._aliases[event.id], self._version_at(event.id)
+        if not version.yields_to(event) or (event.early and key is not None):
+            return
+        version = version.after(event)
+        if key is None:
+            self._deletions[event.id] = version
+            self._tombstones.add(Tombstone("image", event.id, version.time))
+        elif image := self._images[key]:
+            deleted = image.but(deleted=True, time=version.time, stated=version.stated)
+            self._put(key, deleted.but(upload=None, aspect=None) if image.upload else deleted)
+
+    def _resembles(self, key: int, event: ImageAdded) -> bool:
+        """Whether a file that has taken a lost photo's name is that photo, edited."""
+        space, old = self._transaction[layout.SPACES][self._space], self.vectors[key]
+        if not (space and old):
+            return True
+        before, after = unit(unit(np.array([unpack_vector(old), unpack_vector(event.vector)], float)) - space.centre)
+        return bool(before @ after >= EDITED)
+
+    def _displace(self, key: int, image: Image) -> None:
+        self._put(key, image.but(id=f"{image.id} (replaced {key})", lost=True))
+
+    def _label(self, event: ImageAdded | ImageLabelled) -> None:
+        if event.tags is None and event.hidden is None:
+            return
+        if (key := self._aliases[event.id]) is None:
+            self._early[event.id] = relabelled(self._early[event.id] or Labels(), event)
+        elif (image := self._images[key]) and not (isinstance(event, ImageLabelled) and event.early):
+            self._put(key, image.but(labels=relabelled(image.labels, event)))
+
+    def _find(self, event: PhotoFound) -> None:
+        if (image := self._images[event.key]) is None:
+            return
+        key, displaced = self._holder(event.id)
+        if displaced and key is not None and key != event.key:
+            # Its file was overwritten, or its own move follows. Either way it keeps its ratings.
+            self._displace(key, displaced)
+        self._put(event.key, image.but(id=event.id, lost=False))
+        self._sources[event.key] = event.source
+
+    def _holder(self, id_: str) -> tuple[int, Image] | tuple[None, None]:
+        """The image whose present id this is. An id that an image has moved away from is free."""
+        key = self._aliases[id_]
+        if key is not None and (image := self._images[key]) and image.id == id_:
+            return key, image
+        return None, None
+
+    def _put(self, key: int, image: Image) -> None:
+        if (before := self._images[key]) and before.live != image.live:
+            self._revise()
+        if not before or before.id != image.id:
+            self._aliases[image.id] = key
+            self._summary = self._summary.but(arrived=self._transaction.number)
+        if (upload := before.upload if before else None) != image.upload:
+            self._count_upload(upload, -1)
+            self._count_upload(image.upload, 1)
+        self._images[key] = image
+
+    def _count_upload(self, digest: str | None, change: int) -> None:
+        if digest:
+            count = (self._transaction[layout.UPLOADS][digest] or 0) + change
+            self._transaction[layout.UPLOADS][digest] = count or None
+            self._transaction[layout.DISCARDED][digest] = None if count else True
+
+    def _revise(self) -> None:
+        self._summary = self._summary.but(revised=self._transaction.number)
+
+
+def recentred(space: Space | None, vectors: Floats) -> Space:
+    """The space with these unit vectors added to it."""
+    zero = np.zeros(vectors.shape[1])
+    space = space or Space(total=zero, count=0, centre=zero, version=0)
+    space = space.but(total=space.total + vectors.sum(0), count=space.count + len(vectors))
+    mean = space.total / (space.count + CENTRE_PRIOR)
+    if not space.version or np.linalg.norm(mean - space.centre) > CENTRE_DRIFT * np.sqrt(1 - mean @ mean):
+        space = space.but(centre=mean.astype(np.float32), version=space.version + 1)
+    return space

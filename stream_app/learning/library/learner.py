@@ -1,0 +1,123 @@
+"""The learner of the library partition: images, folders, selections, edits of codes, and restores."""
+
+import sys
+from collections.abc import Sequence
+from itertools import groupby
+
+from stream_app.core.events import (
+    CodeEdit,
+    FileImported,
+    FolderAdded,
+    FormerUser,
+    ImageAdded,
+    ImageLabelled,
+    LetterEvent,
+    LibraryEvent,
+    RatingEvent,
+    Selected,
+    teaches_codes,
+)
+from stream_app.ingest.publishing import library_events, publish, unlearned
+from stream_app.learning.learner import EventLearner
+from stream_app.learning.library.dead_letters import LetterLedger
+from stream_app.learning.library.images import ImageLedger
+from stream_app.learning.library.selections import CodeLedger
+from stream_app.models.retrieval.codes import CodeBook
+from stream_app.replica.follower import Replica
+from stream_app.state import layout
+from stream_app.state.accounts import last_change
+from stream_app.state.layout import CODE_FEED, LIBRARY, ONLY, CodeChange, Summary
+from stream_app.state.staging import Staging
+from stream_app.state.transaction import Transaction
+from stream_app.storage.log import Entry
+
+RESTORE_BACKLOG = 100_000  # A restore waits while the log has this many events to learn.
+
+
+class LibraryLearner(EventLearner[LibraryEvent]):
+    """It learns in a code book of its own, so that no query sees what is not committed."""
+
+    def __init__(self, replica: Replica) -> None:
+        super().__init__(replica, LIBRARY)
+        self._staging = Staging(self.store)
+
+    def idle(self) -> bool:
+        if self._has_late_picks:
+            self._commit([], through=None)
+            return True
+        return self._restore_a_part()
+
+    def _load(self) -> None:
+        self._book = CodeBook(self.replica.catalog.vectors)
+        self._book.put(layout.all_codes(self.store))
+        self._has_late_picks = bool((layout.SUMMARY.get(self.store, ONLY) or Summary()).awakened)
+
+    def _decode(self, payload: bytes) -> list[LibraryEvent]:
+        return library_events(payload)
+
+    def _learn(self, entries: list[Entry]) -> None:
+        """Each run of messages of one kind commits its own offset."""
+        messages = [(entry, self._decoded(entry)) for entry in entries]
+        for _, run in groupby(messages, key=lambda message: any(map(teaches_codes, message[1][:1]))):
+            read, lists = zip(*run, strict=True)
+            events = [event for events in lists for event in events]
+            self._apply_or_set_aside(events, read[-1], f"library, offset {read[-1].offset}")
+
+    def _apply(self, events: Sequence[LibraryEvent], through: Entry | None) -> None:
+        self._commit(events, through)
+        self.replica.refresh()
+
+    def _restore_a_part(self) -> bool:
+        """A crash before the part is marked as applied only applies it again, which changes nothing."""
+        if not (part := self._staging.next_part()) or unlearned(self.library, public=False) > RESTORE_BACKLOG:
+            return False
+        own = [fact for fact in part.facts if not isinstance(fact, RatingEvent)]
+        for number, (_, run) in enumerate(groupby(own, teaches_codes)):
+            self._apply_or_set_aside(list(run), None, f"restore {part.restore}, part {part.number}.{number}")
+        publish(self.library, [fact for fact in part.facts if isinstance(fact, RatingEvent)], backlog=sys.maxsize)
+        self._staging.mark_applied(part)
+        return True
+
+    def _commit(self, events: Sequence[LibraryEvent], through: Entry | None) -> None:
+        """Images and selections go in separate commits, so that a selection finds its images in the replica."""
+        transaction = self._begin()
+        codes = CodeLedger(transaction, self.replica, self._book)
+        codes.learn_late_picks()
+        images = ImageLedger(transaction, self.library.settings.encoder)
+        letters = LetterLedger(transaction)
+        images.prefetch([event.id for event in events if isinstance(event, ImageAdded | ImageLabelled)])
+        for event in events:
+            if isinstance(event, Selected):
+                codes.select(event)
+            elif isinstance(event, ImageAdded) and (fault := images.fault(event)):
+                letters.refuse(event, fault)
+            elif isinstance(event, LetterEvent):
+                letters.apply(event)
+            elif isinstance(event, CodeEdit):
+                codes.edit(event)
+            elif isinstance(event, FolderAdded):
+                transaction[layout.FOLDERS][event.prefix] = event.path
+            elif isinstance(event, FileImported):
+                transaction[layout.IMPORTS][event.digest] = transaction[layout.IMPORTS][event.digest] or event.time
+            elif isinstance(event, FormerUser):
+                _remember(transaction, event)
+            else:
+                images.apply(event)
+        images.close(len(events))
+        awakened = codes.close(list(transaction[layout.ALIASES].written))
+        self._book.vectors_changed(images.vectors.written)
+
+        rows = self._book.take_changes()
+        transaction[layout.CODES].written |= rows.names
+        transaction[layout.MEMBERS].written |= rows.members
+        transaction[layout.LINKS].written |= rows.links
+        transaction[CODE_FEED][transaction.number] = CodeChange([*rows.names], [*rows.members], [*rows.links])
+        transaction[CODE_FEED][transaction.number - layout.FEED_LENGTH] = None
+        self.checkpoint = transaction.commit(through)
+        self._has_late_picks = awakened
+
+
+def _remember(transaction: Transaction, former: FormerUser) -> None:
+    known = transaction[layout.FORMER_USERS][former.hash]
+    transaction[layout.FORMER_USERS][former.hash] = max(former, known or former, key=last_change)
+    transaction[layout.FORMER_SECRETS][former.secret.hex()] = former.secret

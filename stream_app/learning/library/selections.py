@@ -1,0 +1,160 @@
+"""The facts about selections and operators' edits, and the label codes that are learned from them."""
+
+from collections.abc import Sequence
+
+from stream_app.core.events import CodeDeleted, CodeEdit, CodeNamed, CodesMerged, Placement, Selected
+from stream_app.core.marks import Mark, Marks
+from stream_app.core.versions import Version, Write
+from stream_app.models.retrieval import behavior
+from stream_app.models.retrieval.codes import CodeBook
+from stream_app.models.retrieval.feedback import Feedback, founded_by, query_key
+from stream_app.replica.follower import Replica
+from stream_app.state.layout import (
+    DELETED,
+    EDITS,
+    HEIRS,
+    LATE_PICKS,
+    LIBRARY,
+    ONLY,
+    SELECTIONS,
+    SUMMARY,
+    ImageName,
+    Selection,
+    Summary,
+    follow_heirs,
+    group_of,
+)
+from stream_app.state.transaction import Transaction
+
+
+class CodeLedger:
+    """Applies the selections and edits of one transaction to the learner's own code book.
+
+    A selection keeps the id of an image that has not arrived, and learns from it when it does.
+    """
+
+    def __init__(self, transaction: Transaction, replica: Replica, book: CodeBook) -> None:
+        self._selections, self._edits, self._heirs = transaction[SELECTIONS], transaction[EDITS], transaction[HEIRS]
+        self._late, self._summary = transaction[LATE_PICKS], transaction[SUMMARY]
+        self._replica, self._book = replica, book
+        self._late_rows = 0  # how many rows of LATE_PICKS this transaction adds
+
+    def select(self, event: Selected) -> None:
+        first = Selection(
+            query_image=event.query.image,
+            query_vector=event.query.vector,
+            query_text=event.query.text,
+            shown=[*event.page.shown],
+            set_b=[*event.page.set_b],
+            shown_code=event.page.code,
+            selected=[],
+            rejected=[],
+            time=event.done,
+        )
+        before = self._selections[event.session] or self._resolved(first)
+        writes = {id_: Write(**version.times()) for id_, version in event.versions.items()}
+        said = dict.fromkeys(event.selected, True) | dict.fromkeys(event.rejected, False)
+        marks = {self._name(id_): Mark(picked, writes.get(id_, event)) for id_, picked in said.items()}
+        resolved = self._resolved(before)
+        self._update(event.session, before, _with_marks(resolved, _marks(resolved).after(marks)), event.placement)
+
+    def learn_late_picks(self) -> None:
+        """Learns from the images that the last commit brought, in the sessions that had named them."""
+        summary = self._summary[ONLY] or Summary()
+        for session in sorted({session for _, session in self._waiting_for(summary.awakened)}):
+            if before := self._selections[session]:
+                self._update(session, before, self._resolved(before), None)
+
+    def close(self, arrived: Sequence[str]) -> bool:
+        """Notes which of the ids that this transaction brings have late picks, and tells whether any has."""
+        summary = self._summary[ONLY] or Summary()
+        late_picks = summary.late_picks + self._late_rows
+        awaited = {group for group, _ in self._waiting_for(arrived if late_picks else [])}
+        awakened = [id_ for id_ in arrived if group_of(LIBRARY, id_) in awaited] if awaited else []
+        self._summary[ONLY] = summary.but(late_picks=late_picks, awakened=awakened)
+        return bool(awakened)
+
+    def edit(self, event: CodeEdit) -> None:
+        name, number = f"{event.time}:{event.code}", self._standing(event.code)
+        repeated, self._edits[name] = self._edits[name] == event, event
+        if repeated or number not in self._book:
+            return
+        match event:
+            case CodeNamed():
+                self._book.put_name(number, event.name)
+            case CodesMerged() if (into := self._standing(event.into)) in self._book and into != number:
+                behavior.merge(self._book, number, into)
+                self._heirs[number] = into
+            case CodeDeleted():
+                self._book.put_name(number, None)
+                self._heirs[number] = DELETED
+
+    def _update(self, session: str, before: Selection, after: Selection, placement: Placement | None) -> None:
+        founded = founded_by(session)
+        if placement and not self._selections[session] and founded not in self._book:
+            self._heirs[founded] = None if self._standing(placement.code) == founded else placement.code
+        self._selections[session] = after
+        for id_ in _late_ids(before) | _late_ids(after):
+            row, is_late = (group_of(LIBRARY, id_), session), id_ in _late_ids(after)
+            self._late_rows += is_late - bool(self._late[row])
+            self._late[row] = is_late or None
+
+        number, was, now = self._standing(founded), _feedback(session, before), _feedback(session, after)
+        if number == DELETED or was == now or not (was.selected or now.selected):
+            return
+        if number not in self._book:
+            self._book.put_name(number, placement.name if placement else "")
+        behavior.reinforce(self._book, number, was, now)
+        if number in self._book and not placement:  # An archive's codes have done their merging.
+            self._heirs.written |= behavior.converge(self._replica, self._book, number)
+
+    def _waiting_for(self, ids: Sequence[str]) -> list[tuple[int, str]]:
+        return list(LATE_PICKS.scan(self._replica.library.store, [group_of(LIBRARY, id_) for id_ in ids]))
+
+    def _resolved(self, selection: Selection) -> Selection:
+        """The selection with a key in place of each id that has arrived."""
+        marks = _marks(selection)
+        late = {
+            self._name(image): Mark(image in marks.selected, Write(**version.times()))
+            for image, version in marks.versions.items()
+            if self._name(image) != image
+        }
+        selected, rejected = ([each for each in own if self._name(each) == each] for own in marks[:2])
+        versions = {image: marks.versions[image] for image in selected + rejected}
+        return _with_marks(selection, Marks(selected, rejected, versions).after(late)).but(
+            query_image=None if selection.query_image is None else self._name(selection.query_image),
+            shown=list(dict.fromkeys(map(self._name, selection.shown))),
+            set_b=list(dict.fromkeys(map(self._name, selection.set_b))),
+        )
+
+    def _standing(self, number: int) -> int:
+        return follow_heirs(self._heirs.__getitem__, number)
+
+    def _name(self, image: ImageName) -> ImageName:
+        return self._replica.catalog.keys.get(image, image) if isinstance(image, str) else image
+
+
+def _marks(selection: Selection) -> Marks[ImageName]:
+    usual = dict.fromkeys(selection.selected + selection.rejected, Version(selection.time))
+    return Marks(selection.selected, selection.rejected, usual | selection.versions)
+
+
+def _with_marks(selection: Selection, marks: Marks[ImageName]) -> Selection:
+    versions = {image: version for image, version in marks.versions.items() if version != Version(selection.time)}
+    return selection.but(selected=marks.selected, rejected=marks.rejected, versions=versions)
+
+
+def _late_ids(selection: Selection) -> set[str]:
+    named = selection.query_image, *selection.selected, *selection.rejected
+    return {image for image in named if isinstance(image, str)}
+
+
+def _feedback(session: str, selection: Selection) -> Feedback:
+    query = selection.query_image
+    if not isinstance(query, int):
+        query = query_key(selection.query_text, selection.query_vector or session.encode())
+    shown, selected, rejected = (
+        [image for image in images if isinstance(image, int)]
+        for images in (selection.shown, selection.selected, selection.rejected)
+    )
+    return Feedback(query, shown, selected, rejected)

@@ -1,0 +1,138 @@
+"""The M step: sums the rating partitions' deltas, fits the model, and publishes it."""
+
+from functools import partial
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, grown
+from stream_app.core.errors import FencedError
+from stream_app.learning.drift_monitor import Examiner
+from stream_app.learning.ratings.profiles import Pair
+from stream_app.learning.ratings.roster import raters_in
+from stream_app.models.taste.model import FEWEST_RATERS
+from stream_app.models.taste.online_em import Witness, m_step, m_step_on_likes
+from stream_app.models.taste.statistics import Contributions, Statistics
+from stream_app.models.taste.topics import FOUNDER_RATINGS
+from stream_app.replica.follower import Replica
+from stream_app.replica.histories import history
+from stream_app.state import layout
+from stream_app.state.layout import LIBRARY, MODEL, ONLY, Coverage
+from stream_app.state.transaction import Transaction
+from stream_app.storage.store import Checkpoint
+
+WITNESSES = 128
+WITNESS_RATINGS = 64
+IMAGES_PER_BLOCK = 256
+# The statistics are saved once the deltas to replay after a restart outweigh them, and at least this many.
+UNSAVED_ROWS = 10_000
+
+
+class Fitter:
+    """Runs beside the library partition's learner, and is fenced in the same way."""
+
+    def __init__(self, replica: Replica) -> None:
+        self._replica, self._library, self._store = replica, replica.library, replica.library.store
+        self._checkpoint = self._library.checkpoint(MODEL)
+        self._coverage = layout.COVERAGE.get(self._store, ONLY) or Coverage()
+        self._summed = dict(self._coverage.saved)
+        self._unsaved_blocks: set[int] = set()
+        self._unsaved_rows = 0
+        self._examiner = Examiner(replica)
+        self.statistics = Statistics()
+        for block, moments in layout.STATISTICS.scan(self._store).items():
+            self._block(block)[:] = moments
+
+    def step(self) -> bool:
+        """Publishes a new model if anything has changed, and tells whether it has."""
+        checkpoints, raters = self._crowd()
+        due = {p: checkpoints[p].commits for p in self._library.rating_partitions if p in checkpoints}
+        self._replica.catch_up()
+        with self._replica.lock:
+            revised, model = (
+                self._replica.summary.revised,
+                self._replica.model.but(centre=self._replica.taste_centre),
+            )
+        if {**due, LIBRARY: revised} == {LIBRARY: 0, **self._coverage.fitted}:
+            return False
+        probes = [probe for partition, commits in due.items() for probe in self._sum(partition, commits)]
+
+        transaction = Transaction(self._store, MODEL, self._checkpoint)
+        if probes:
+            transaction[layout.ERRORS][ONLY] = self._examiner.test(model, probes)
+        catalog, rated = self._replica.catalog, self.statistics.rated()
+        images = rated[catalog.live(rated)]
+        is_fitted = len(images) and raters >= FEWEST_RATERS
+        if is_fitted:
+            witnesses = self._witnesses(model.centre)
+            likes = self._library.settings.scale.likes
+            step = partial(m_step_on_likes, library=catalog.live_keys()) if likes else m_step
+            model = step(model, catalog, images, self.statistics.moments[images], list(witnesses.values()))
+            if not model.is_finite():  # Each model starts from the last, so one like this would never mend.
+                raise ArithmeticError("the M step has given a model that is not finite")
+            eligible = [user for user, each in witnesses.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
+            model = model.but(topics=model.topics.seeded(eligible))
+        transaction[layout.MODELS][ONLY] = model if is_fitted else None
+
+        self._coverage = self._coverage.but(fitted={**due, LIBRARY: revised})
+        if self._unsaved_rows >= max(UNSAVED_ROWS, len(rated)):
+            self._save(transaction)
+        transaction[layout.COVERAGE][ONLY] = self._coverage
+        self._checkpoint = transaction.commit()
+        self._replica.catch_up()
+        return True
+
+    def _crowd(self) -> tuple[dict[int, Checkpoint], int]:
+        """The partitions' checkpoints, and the number of raters at them. While it is in doubt, they are read again."""
+        while True:
+            before, checkpoints, after = self._raters(), self._store.checkpoints(), self._raters()
+            if (before >= FEWEST_RATERS) == (after >= FEWEST_RATERS):
+                return checkpoints, after
+
+    def _raters(self) -> int:
+        return sum(tally.raters for tally in layout.TALLIES.read(self._store, self._library.rating_partitions).values())
+
+    def _sum(self, partition: int, commits: int) -> list[Pair]:
+        """Returns the probes that the model has yet to see."""
+        probes = []
+        for number in range(self._summed.get(partition, 0) + 1, commits + 1):
+            delta = layout.DELTAS.get(self._store, (partition, number))
+            if delta is None:
+                raise FencedError(MODEL)
+            for sign, (images, values) in ((1, delta.added), (-1, delta.removed)):
+                self.statistics.add(Contributions(images, values), sign)
+                self._unsaved_blocks.update(np.unique(images // IMAGES_PER_BLOCK).tolist())
+                self._unsaved_rows += 1 + len(images)
+            if number > self._coverage.fitted.get(partition, 0):
+                probes += delta.probes
+        self._summed[partition] = commits
+        return probes
+
+    def _save(self, transaction: Transaction) -> None:
+        for block in self._unsaved_blocks:
+            transaction[layout.STATISTICS][block] = self._block(block).copy()
+        self._coverage = self._coverage.but(saved=dict(self._summed))
+        self._unsaved_blocks, self._unsaved_rows = set(), 0
+
+    def _block(self, block: int) -> Floats:
+        end = (block + 1) * IMAGES_PER_BLOCK
+        self.statistics.moments = grown(self.statistics.moments, end)
+        return self.statistics.moments[end - IMAGES_PER_BLOCK : end]
+
+    def _witnesses(self, centre: Floats) -> dict[int, Witness]:
+        """Another random sample for each step, of few enough users that the rest still make a model."""
+        tallies = layout.TALLIES.read(self._store, self._library.rating_partitions)
+        random = np.random.default_rng(self._checkpoint.commits)
+        everyone = sum(tally.raters for tally in tallies.values())
+        places = random.choice(everyone, min(everyone, WITNESSES, 1 + everyone // 4), replace=False)
+        drawn = []
+        for partition, tally in tallies.items():
+            drawn += raters_in(self._store, partition, places[(places >= 0) & (places < tally.raters)].tolist())
+            places = places - tally.raters
+        profiles = layout.PROFILES.read(self._store, drawn)
+        witnesses = {}
+        for user in filter(profiles.__contains__, drawn):
+            rows = layout.CONTRIBUTIONS.scan(self._store, [user])
+            contributions = Contributions.unpack([image for _, image in rows], list(rows.values()))
+            own = history(self._replica, user, profiles[user], centre, newest=WITNESS_RATINGS)
+            witnesses[user] = Witness(own, contributions)
+        return witnesses

@@ -1,0 +1,203 @@
+"""The facts about users and their ratings: who gave what to which image, and who was erased or has merged."""
+
+from collections.abc import Mapping, Sequence
+
+from stream_app.core import clock
+from stream_app.core.events import (
+    ErasureRestored,
+    FormerUser,
+    Moved,
+    OfAnImage,
+    Rated,
+    Rating,
+    RatingEvent,
+    UserErased,
+    UserExpired,
+    UserMerged,
+    UserNamed,
+)
+from stream_app.core.versions import Times, Version, Write
+from stream_app.learning.ratings.precedence import combined, is_table_row, settled, value_of
+from stream_app.learning.ratings.rows import RatingRows
+from stream_app.learning.tombstones import TombstoneQueue
+from stream_app.replica.follower import Replica
+from stream_app.state.accounts import former_users, with_past
+from stream_app.state.layout import ACTIVITY_GRAIN, FORMER_USERS, USERS, ImageName, Tombstone, User
+from stream_app.state.transaction import Transaction
+
+# Users who merge into each other at the same moment would otherwise pass their ratings round for ever.
+MOST_HOPS = 8
+
+
+class RatingLedger:
+    """Applies the rating events of one transaction. `moved` must be published before the commit."""
+
+    def __init__(self, transaction: Transaction, replica: Replica, partition: int, keys: int) -> None:
+        self.keys, self.erasures = keys, 0
+        self.moved: list[Moved] = []
+        self._tombstones = TombstoneQueue(transaction, partition)
+        self.rows = RatingRows(transaction, replica.library.store, partition, self._tombstones)
+        self._library, self._catalog, self._partition = replica.library, replica.catalog, partition
+        self._likes, self._users = replica.library.settings.scale.likes, transaction[USERS]
+
+    def admit(self, arrivals: Mapping[str, int]) -> None:
+        """Moves pending ratings to the images that have arrived, given as ids with their keys."""
+        waiting = [(user, id_) for user, id_ in self.rows.waiting_for(arrivals) if id_ in arrivals]
+        self.rows.prefetch([*waiting, *((user, arrivals[id_]) for user, id_ in waiting)])
+        for user, id_ in waiting:
+            if pending := self.rows.get(user, id_):
+                self._copy(user, arrivals[id_], pending)
+                self.rows.put(user, id_, None)
+
+    def apply(self, events: Sequence[RatingEvent], images: Mapping[str, int]) -> None:
+        """`images` has the key of each image id in the events that has arrived."""
+        hashes = {user: self._library.user_hash(user) for user in {e.user for e in events if not isinstance(e, Moved)}}
+        owned = [(event.to if isinstance(event, Moved) else hashes[event.user], event) for event in events]
+        users, now = self._look_up([*dict(owned)], hashes), clock.stamp()
+        self.rows.prefetch(
+            (users[hashed].key, images.get(event.image, event.image))
+            for hashed, event in owned
+            if isinstance(event, OfAnImage)
+        )
+        for hashed, event in owned:
+            user = users[hashed]
+            if type(event) is Rated and _is_usual(user, now):  # Nearly every event is, so it takes the shortest way.
+                image = images.get(event.image, event.image)
+                self.rows.put(user.key, image, settled(self.rows.get(user.key, image), event, self._likes))
+            else:
+                users[hashed] = self._after(user, event, images, now)
+        for hashed, user in users.items():
+            if user != self._users[hashed]:
+                self._users[hashed] = user
+                if user.transient and user.id is None:
+                    self._tombstones.add(Tombstone("user", hashed, user.active))
+
+    def close(self) -> None:
+        """Drops the tombstones that have become too many."""
+        oldest = self._tombstones.close()
+        self.rows.drop(oldest)
+        users = [(each.row, each.time) for each in oldest if isinstance(each.row, str)]
+        self._users.prefetch(hashed for hashed, _ in users)
+        for hashed, active in users:
+            if (user := self._users[hashed]) and user.transient and user.id is None and user.active == active:
+                self._users[hashed] = None
+
+    def _look_up(self, hashes: list[str], hashes_by_id: Mapping[str, str]) -> dict[str, User]:
+        """The users with these hashes. A new one is enrolled, with what restored archives know of them."""
+        self._users.prefetch(hashes)
+        new = {hashed for hashed in hashes if not self._users[hashed]}
+        past = FORMER_USERS.read(self._library.store, new - {*hashes_by_id.values()})
+        by_id = former_users(self._library, [id_ for id_, hashed in hashes_by_id.items() if hashed in new])
+        past |= {hashes_by_id[id_]: former for id_, former in by_id.items()}
+        return {hashed: self._users[hashed] or self._enrol(past.get(hashed)) for hashed in hashes}
+
+    def _enrol(self, former: FormerUser | None = None) -> User:
+        user = User(self._library.user_key(self._partition, self.keys), id=None, transient=True)
+        self.keys += 1
+        self.rows.assume_none(user.key)
+        if former is None:
+            return user
+        for id_, rating in former.ratings.items():
+            self._copy(user.key, self._catalog.keys.get(id_, id_), rating)
+        return with_past(user, former)
+
+    def _after(self, user: User, event: RatingEvent, images: Mapping[str, int], now: int) -> User:
+        match event:
+            case UserExpired():
+                return self._expired(user) if user.id and user.active == event.active else user
+            case ErasureRestored():
+                return _with_erasure(user, event)
+            case _ if not _admits(user, event):
+                return user
+            case UserErased():
+                return self._erased(user, event).but(transient=False)
+            case UserMerged():
+                user = self._merged(user, event)
+            case UserNamed():
+                user = user.but(transient=False)
+            case _:
+                self._rate(user, event, images.get(event.image, event.image), now)
+        if user.id is None and not user.into and isinstance(event, Rated | UserNamed):
+            user = user.but(id=event.user)
+        return user.but(active=now) if abs(now - user.active) > ACTIVITY_GRAIN else user
+
+    def _rate(self, user: User, event: OfAnImage, image: ImageName, now: int) -> None:
+        old, hops = self.rows.get(user.key, image), event.hops if isinstance(event, Moved) else 0
+        new = settled(old, event, self._likes)
+        if not user.into or hops >= MOST_HOPS:
+            self.rows.put(user.key, image, new)
+        elif old is None or new.version.stands_by(event):
+            # It arrives at the account only now, behind what the account has done in the meantime.
+            arrived = None if event.arrived is None else now
+            times = Times(time=event.time, arrived=arrived, replaced=event.replaced)
+            moved = Moved(to=user.into, image=event.image, rating=value_of(event), imported=event.imported, **times)
+            self.moved.append(moved.but(hops=hops + 1))
+
+    def _copy(self, user: int, image: ImageName, rating: Rating) -> None:
+        """Adds a stored rating, with the deletion before it, to what the user has for an image."""
+        new = self.rows.get(user, image)
+        if new and 0 <= rating.deleted < rating.time:
+            new = combined(new, None, Write(time=rating.deleted), (), self._likes)
+        if new:
+            rating = combined(new, rating.value, Write(**rating.version.times()), rating.imported, self._likes)
+        self.rows.put(user, image, rating)
+
+    def _merged(self, user: User, event: UserMerged) -> User:
+        """The user's own deletions stay here, to shut out late duplicates, and take nothing from the account."""
+        if not user.merge.yields_to(event):
+            return user
+        into = self._library.user_hash(event.into)
+        for image, rating in self.rows.of_user(user.key).items():
+            if rating.value is not None:
+                id_, times = self._catalog.ids[image] if isinstance(image, int) else image, rating.version.times()
+                self.moved.append(Moved(to=into, image=id_, rating=rating.value, imported=rating.imported, **times))
+                tombstone = Rating(None, rating.deleted, rating.deleted) if rating.deleted >= 0 else None
+                self.rows.put(user.key, image, tombstone)
+        return user.but(id=None, into=into, merge=user.merge.after(event), transient=False)
+
+    def _expired(self, user: User) -> User:
+        """Expiry is an erasure at the time of the user's last rating, so that it shuts out nothing new."""
+        ratings = self.rows.of_user(user.key)
+        latest = max((rating.time for rating in ratings.values()), default=0)
+        erasure = Version(max(latest, (user.erased or 0) + 1))
+        return self._without(user, ratings, erasure).but(transient=user.transient, active=user.active)
+
+    def _erased(self, user: User, event: UserErased) -> User:
+        """An erasure that comes late spares what was done after it."""
+        ratings, before = self.rows.of_user(user.key), user.erasure or Version()
+        earlier = {image: rating for image, rating in ratings.items() if rating.version.yields_to(event)}
+        erased = self._without(user, earlier, before.after(event).covering([before]))
+        if len(earlier) < len(ratings):
+            return user.erased_at(erased.erasure).but(had_imports=erased.had_imports)
+        return erased
+
+    def _without(self, user: User, ratings: Mapping[ImageName, Rating], erasure: Version) -> User:
+        """Removes the ratings. The user gets a new key, so that nothing left under the old one leads back to them."""
+        for image in ratings:
+            self.rows.put(user.key, image, None)
+        self.erasures += 1
+        erasure = erasure.covering([user.merge, *(rating.version for rating in ratings.values())])
+        had_imports = user.had_imports or any(rating.imported for rating in ratings.values())
+        return self._enrol().erased_at(erasure).but(had_imports=had_imports)
+
+
+def _is_usual(user: User, now: int) -> bool:
+    return user.id is not None and user.erased is None and abs(now - user.active) <= ACTIVITY_GRAIN
+
+
+def _admits(user: User, event: OfAnImage | UserErased | UserMerged | UserNamed) -> bool:
+    """Whether the event is from after the user's last erasure."""
+    if user.erasure is None:
+        return True
+    if isinstance(event, Moved) and not (user.id or user.into):
+        return False  # It came by an old id of an account that is gone.
+    if user.had_imports and isinstance(event, OfAnImage) and is_table_row(event):
+        return False
+    return user.erasure.yields_to(event, on_a_tie=False)
+
+
+def _with_erasure(user: User, event: ErasureRestored) -> User:
+    restored = Version(event.time, (*event.replaced, event.time))
+    known = user.erasure or restored
+    erasure = max(known, restored, key=lambda version: version.time).covering([known, restored])
+    return user.erased_at(erasure).but(had_imports=user.had_imports or event.had_imports, transient=False)

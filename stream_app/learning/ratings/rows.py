@@ -1,0 +1,81 @@
+"""A partition's stored ratings during one transaction: those of known images, and those that wait for theirs."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from stream_app.core.events import Rating
+from stream_app.learning.tombstones import TombstoneQueue
+from stream_app.state.layout import PENDING, RATINGS, WAITING, ImageName, Tombstone, group_of
+from stream_app.state.transaction import Transaction
+from stream_app.storage.store import Store
+
+
+class RatingRows:
+    """It notes what the models must then learn.
+
+    `before` holds, for each user and image key whose rating has changed, the value that it had, if any.
+    `pending` holds the change in each user's number of pending ratings, and `waiting` that in the rows of WAITING.
+    """
+
+    def __init__(self, transaction: Transaction, store: Store, partition: int, tombstones: TombstoneQueue) -> None:
+        self.before: dict[tuple[int, int], float | None] = {}
+        self.pending: Counter[int] = Counter()
+        self.waiting = 0
+        self._store, self._partition, self._tombstones = store, partition, tombstones
+        self._ratings, self._pending, self._index = transaction[RATINGS], transaction[PENDING], transaction[WAITING]
+
+    def prefetch(self, pairs: Iterable[tuple[int, ImageName]]) -> None:
+        pairs = list(pairs)
+        self._ratings.prefetch((user, image) for user, image in pairs if isinstance(image, int))
+        self._pending.prefetch((user, image) for user, image in pairs if isinstance(image, str))
+
+    def assume_none(self, user: int) -> None:
+        self._ratings.assume_empty(user)
+        self._pending.assume_empty(user)
+
+    def get(self, user: int, image: ImageName) -> Rating | None:
+        return self._ratings[user, image] if isinstance(image, int) else self._pending[user, image]
+
+    def of_user(self, user: int) -> Mapping[ImageName, Rating]:
+        rows: dict[ImageName, Rating] = {image: rating for (_, image), rating in self._ratings.rows(user).items()}
+        return rows | {id_: rating for (_, id_), rating in self._pending.rows(user).items()}
+
+    def waiting_for(self, ids: Iterable[str]) -> list[tuple[int, str]]:
+        """The users who had rated these ids before this transaction, each with the id."""
+        rows = WAITING.scan(self._store, [group_of(self._partition, id_) for id_ in ids])
+        return [(user, id_) for (_, user), id_ in rows.items()]
+
+    def put(self, user: int, image: ImageName, rating: Rating | None) -> None:
+        old = self.get(user, image)
+        if old == rating:
+            return
+        if isinstance(image, int):
+            row = user, image
+            self.before.setdefault(row, old.value if old else None)
+            self._ratings[row] = rating
+        else:
+            row = user, group_of(self._partition, image)
+            self.pending[user] += _stands(rating) - _stands(old)
+            self.waiting += bool(rating) - bool(old)
+            self._pending[user, image] = rating
+            self._index[row[1], user] = image if rating else None
+        if rating and rating.value is None and not (old and old.value is None and old.time == rating.time):
+            self._tombstones.add(Tombstone("rating" if isinstance(image, int) else "pending", row, rating.time))
+
+    def drop(self, tombstones: list[Tombstone]) -> None:
+        """Removes those of the tombstones that nothing has replaced."""
+        rows = [(each, *each.row) for each in tombstones if isinstance(each.row, tuple)]
+        self._index.prefetch((group, user) for each, user, group in rows if each.kind == "pending")
+        named = [
+            (each.time, user, image)
+            for each, user, number in rows
+            if (image := number if each.kind == "rating" else self._index[number, user]) is not None
+        ]
+        self.prefetch((user, image) for _, user, image in named)
+        for time, user, image in named:
+            if (rating := self.get(user, image)) and rating.value is None and rating.time == time:
+                self.put(user, image, None)
+
+
+def _stands(rating: Rating | None) -> bool:
+    return rating is not None and rating.value is not None

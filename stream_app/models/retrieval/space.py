@@ -1,0 +1,49 @@
+"""What retrieval needs of a library, and the two searches that the rest builds on."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, Keys, Mask, unit
+from stream_app.models.retrieval.codes import CodeBook
+
+Kind = Literal["image", "text", "taste"]
+"""What a direction stands for, which decides how widely the index must look."""
+
+
+class Space(Protocol):
+    @property
+    def centre(self) -> Floats: ...
+    def features(self, keys: Keys) -> Floats: ...
+    def projections(self, keys: Keys, direction: Floats) -> Floats: ...
+    def live(self, keys: Keys) -> Mask: ...
+    def candidates(self, direction: Floats, count: int, kind: Kind = "image") -> Keys: ...
+
+
+class Ranking(NamedTuple):
+    """Images with their scores."""
+
+    images: Keys
+    scores: Floats
+
+    def best(self, count: int) -> "Ranking":
+        rows = np.argsort(-self.scores, kind="stable")[:count]
+        return Ranking(self.images[rows], self.scores[rows])
+
+
+def nearest(space: Space, direction: Floats, count: int) -> Ranking:
+    images = space.candidates(direction, count)
+    return Ranking(images, space.projections(images, direction)).best(count)
+
+
+def codes_around(space: Space, book: CodeBook, direction: Floats, images: Iterable[int]) -> list[int]:
+    """The codes of these images, the one whose mean is most like `direction` first (equation 3).
+
+    Going through nearby images keeps the cost of a search the same however many codes there are.
+    """
+    numbers = sorted({number for image in images for number in book.main_credits(image)})
+    if not numbers:
+        return []
+    likeness = unit(np.stack([book.mean(number) for number in numbers]) - space.centre) @ direction
+    return [numbers[row] for row in np.argsort(-likeness, kind="stable")]

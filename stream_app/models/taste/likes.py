@@ -1,0 +1,58 @@
+"""Likes alone say nothing about what is not liked, so images drawn at random stand in for that.
+
+Images that were shown and not liked take their place as they arrive. A like is 1 here, and its absence -1.
+"""
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, Keys
+
+NEGATIVES_PER_LIKE = 2
+BACKGROUND_IMAGES = 20_000
+# Against sampled negatives, topics also learn which images a user was shown, so they are held tighter.
+TOPIC_PENALTY = 40.0
+
+
+def missing_negatives(counts: Floats, sums: Floats) -> Floats:
+    """From the number of ratings and their sum.
+
+    >>> missing_negatives(np.array([3.0, 4.0]), np.array([3.0, -2.0])).tolist()
+    [6.0, 0.0]
+    """
+    likes, shown = (counts + sums) / 2, (counts - sums) / 2
+    return np.maximum(0, NEGATIVES_PER_LIKE * likes - shown)
+
+
+def exposure(moments: Floats, images: int) -> float:
+    """How often an unrated image is drawn, beside a rated one.
+
+    It may never have been shown, so however many negatives there are, it stands for one at most.
+    """
+    counts, sums, _ = moments.sum(0)
+    return images / max(images, float(missing_negatives(counts, sums).sum()))
+
+
+def with_background(rated: Keys, moments: Floats, library: Keys) -> tuple[Keys, Floats]:
+    """Spreads each topic's missing negatives over the `library`, as endless random draws would.
+
+    A sample of the unrated images carries the share of them all. `moments` is (rated, 3, topics).
+    """
+    counts, sums, _ = moments.sum(0)
+    each = np.outer([1, -1, 1], missing_negatives(counts, sums)) / len(library)
+    unrated = np.setdiff1d(library, rated, assume_unique=True)
+    theirs = each * exposure(moments, len(library)) * len(unrated)
+    size = min(len(unrated), BACKGROUND_IMAGES, round(theirs[0].sum()))
+    images = np.concatenate([rated, unrated[np.linspace(0, len(unrated), size, endpoint=False).astype(int)]])
+    padded = np.concatenate([moments + each, np.tile(theirs / max(size, 1), (size, 1, 1))])
+    order = np.argsort(images)
+    return images[order], padded[order]
+
+
+def drawn(seed: int, count: int, rated: Keys, images: int, exposure: float) -> Keys:
+    """One user's negatives, spread as the background is. A larger `count` adds to the same draws."""
+    kinds, places = np.random.default_rng(seed).random((count, 2)).T
+    among_rated = (1 - exposure) * len(rated)
+    keys: Keys = (places * images).astype(np.int64)
+    from_rated = kinds * (among_rated + exposure * images) < among_rated
+    keys[from_rated] = rated[(places[from_rated] * len(rated)).astype(np.int64)]
+    return keys

@@ -1,0 +1,168 @@
+"""The three layers together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.core.records import Record
+from stream_app.models.taste.changes import last_change
+from stream_app.models.taste.personal import GAIN, LEANINGS, OFFSET, OFFSET_PRIOR, WEIGHTS, Correction, Diversity
+from stream_app.models.taste.shared import Shared
+from stream_app.models.taste.statistics import TOPICS, sum_by
+from stream_app.models.taste.topics import Topics
+
+# With fewer raters there is no shared model, since it would tell each of them what the others have rated.
+FEWEST_RATERS = 5
+
+
+class History(NamedTuple):
+    """One user's ratings on the standard scale, oldest first, and the sums of their topic posteriors.
+
+    A rating that is not `given` is a sampled negative. `rated` has all the user's images, however few of
+    their ratings are here.
+    """
+
+    images: Keys
+    features: Floats
+    ratings: Floats
+    times: Keys
+    given: Mask
+    topic_counts: Floats
+    rated: Keys
+
+    def rows(self, rows: slice | Keys | Mask) -> "History":
+        images, features, ratings, times, given, counts, rated = self
+        return History(images[rows], features[rows], ratings[rows], times[rows], given[rows], counts, rated)
+
+
+class Model(Record, frozen=True, kw_only=True):
+    """What all users share. Its weights apply to features taken about `centre`.
+
+    `exposure` is how often an unrated image is drawn as a negative for likes, beside a rated one.
+    """
+
+    centre: Floats
+    shared: Shared
+    topics: Topics
+    diversity: Diversity = Diversity()
+    exposure: float = 1.0
+
+    @classmethod
+    def blank(cls, centre: Floats) -> Self:
+        """The model of a library without a crowd, where a user's own weights must also learn what all would share."""
+        shared = Shared.blank(len(centre))
+        diversity = Diversity(weights=Diversity().weights + shared.spread.weight)
+        return cls(centre=centre, shared=shared, topics=Topics.blank(len(centre)), diversity=diversity)
+
+    def is_finite(self) -> bool:
+        shared, topics = self.shared, self.topics
+        parts = shared.weights, shared.effects, shared.spread, topics.weights, topics.variances, topics.worth
+        return all(np.isfinite(part).all() for part in (*parts, self.diversity))
+
+    def layers(self, images: Keys, features: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
+        """For a user with this theta: the shared scores, the topics' scores, and the design of layer 3."""
+        shared = self.shared.scores(images, features)
+        by_topic = features @ self.topics.weights * self.topics.worth
+        mixed = by_topic @ theta
+        departures = (by_topic - mixed[:, None]) * np.sqrt(theta)
+        columns = [np.ones((len(images), 1)), shared[:, None] - self.shared.intercept, departures, features]
+        return shared, mixed, np.concatenate(columns, axis=1, dtype=np.float32)
+
+    def unexplained(self, history: History) -> tuple[Floats, Floats]:
+        """The design and the residuals that a user's personal correction is solved from."""
+        theta = self.topics.theta(history.topic_counts)
+        shared, mixed, design = self.layers(history.images, history.features, theta)
+        return design, history.ratings - shared - mixed
+
+    def personalised(self, history: History) -> "Taste":
+        """Ratings from before a change of taste are set aside."""
+        diversity = self.diversity
+        if start := last_change(history.times, lambda rows: self._as_stranger(history.rows(rows))):
+            history, diversity = self.recounted(history.rows(slice(start, None))), diversity.widened()
+        # Sampled negatives cannot tell what a user dislikes from what they were never shown. So they count for
+        # less, and for least as a sign that the user disagrees with everyone.
+        given = float(history.given.mean()) if history.given.any() else 1.0
+        diversity = diversity._replace(gain=diversity.gain * given**2)
+        correction = Correction.solve(*self.unexplained(history), diversity, trust=given**0.5)
+        return Taste(self, self.topics.theta(history.topic_counts), correction, start)
+
+    def recounted(self, history: History) -> History:
+        """The history with the topic counts of these ratings alone."""
+        return history._replace(topic_counts=self.topic_counts([history])[0])
+
+    def topic_counts(self, histories: Sequence[History]) -> Floats:
+        """(histories, topics): the sums of the posteriors of each one's given ratings."""
+        if not histories:
+            return np.zeros((0, TOPICS))
+        residuals = [each.ratings - self.shared.scores(each.images, each.features) for each in histories]
+        centred = np.concatenate([own - own.sum() / (len(own) + OFFSET_PRIOR) for own in residuals])
+        means = np.concatenate([each.features @ self.topics.weights for each in histories])
+        raters = np.repeat(np.arange(len(histories)), [len(own) for own in residuals])
+        given = np.concatenate([each.given for each in histories])
+        return sum_by(raters[given], self.topics.infer(centred, means, raters)[given], len(histories))
+
+    def _as_stranger(self, history: History) -> tuple[Floats, Floats]:
+        """The covariance and the residuals of ratings by a user who may be like anyone, or unlike all."""
+        design, residuals = self.unexplained(history._replace(topic_counts=self.topics.masses))
+        return self.diversity.widened().covariance(design, ratings=0), residuals
+
+
+@dataclass(frozen=True)
+class Taste:
+    """One user's scorer, solved from their history from row `start` on."""
+
+    model: Model
+    theta: Floats
+    correction: Correction
+    start: int = 0
+
+    def scores(self, images: Keys, features: Floats) -> Floats:
+        shared, mixed, personal = self.layers(images, features)
+        return shared + mixed + personal
+
+    def layers(self, images: Keys, features: Floats) -> tuple[Floats, Floats, Floats]:
+        shared, mixed, design = self.model.layers(images, features, self.theta)
+        return shared, mixed, design @ self.correction.mean
+
+    def influences(self, images: Keys, features: Floats, history: History) -> Floats:
+        """(images, ratings): what each of the user's ratings adds to each image's personal layer."""
+        *_, design = self.model.layers(images, features, self.theta)
+        shared, mixed, rated = self.model.layers(history.images, history.features, self.theta)
+        influences = self.correction.covariances(design, rated) * (history.ratings - shared - mixed)
+        influences[:, : self.start] = 0
+        return influences * self.correction.trust / self.correction.noise
+
+    def known(self, images: Keys, features: Floats) -> float:
+        """The share of the personal layer's prior variance on these images that the ratings have removed."""
+        *_, design = self.model.layers(images, features, self.theta)
+        before = (design**2 @ self.correction.prior).sum()
+        return float(1 - self.correction.variances(design).sum() / before) if before else 0.0
+
+    def doubts(self, images: Keys, features: Floats) -> tuple[Floats, Floats]:
+        """The covariance of the personal layer among these images, and the rest of each rating's variance."""
+        *_, design = self.model.layers(images, features, self.theta)
+        return self.correction.covariances(design, design), self.model.shared.variances(images) + self.correction.noise
+
+    def stddevs(self, images: Keys, features: Floats) -> Floats:
+        """The standard deviation of the rating that the user would give to each image."""
+        *_, design = self.model.layers(images, features, self.theta)
+        unsure = self.model.shared.variances(images) + self.correction.variances(design)
+        return np.sqrt(unsure + self.correction.noise)
+
+    def completed(self, images: Keys, projections: Floats) -> Floats:
+        """The scores, from the images' features times `direction`."""
+        mean, shared = self.correction.mean, self.model.shared
+        return projections + shared.intercept + mean[OFFSET] + (1 + mean[GAIN]) * shared.effects_of(images)
+
+    @cached_property
+    def direction(self) -> Floats:
+        """The layers as one weight vector. A score is this times the features, but for the image's effect."""
+        mean, topics = self.correction.mean, self.model.topics.weights * self.model.topics.worth
+        leanings = mean[LEANINGS] * np.sqrt(self.theta)
+        mix = self.theta * (1 - leanings.sum()) + leanings
+        direction: Floats = (1 + mean[GAIN]) * self.model.shared.weights + topics @ mix + mean[WEIGHTS]
+        return direction

@@ -1,0 +1,126 @@
+"""The two halves of online EM: the E step on ratings, and the M step on their summed contributions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, Keys
+from stream_app.models.taste import likes, personal
+from stream_app.models.taste.calibration import diversity, worth
+from stream_app.models.taste.model import History, Model
+from stream_app.models.taste.statistics import TOPICS, Contributions, Statistics, possible, sum_by
+
+FITTED_IMAGES = 20_000
+
+
+class Images(Protocol):
+    def features(self, keys: Keys, centre: Floats) -> Floats: ...
+    def projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats: ...
+
+
+class Ratings(NamedTuple):
+    """Ratings on the standard scale. `raters` numbers their users from 0."""
+
+    raters: Keys
+    images: Keys
+    values: Floats
+    likes: bool = False
+
+
+class Raters(NamedTuple):
+    """Each user's offset (users,) and the sums of their topic posteriors (users, topics)."""
+
+    offsets: Floats
+    topic_counts: Floats
+
+
+class Witness(NamedTuple):
+    """A user whose newest ratings test the model, and all that they contributed to it."""
+
+    history: History
+    contributions: Contributions
+
+
+def e_step(model: Model, catalog: Images, ratings: Ratings, known: Raters) -> tuple[Contributions, Floats]:
+    """What new ratings contribute, given what is known of their users; and those users' new offsets."""
+    residuals, means = _predict(model, catalog, ratings)
+    offsets = _offsets(ratings, residuals, known.offsets, known.topic_counts.sum(1))
+    theta = model.topics.theta(known.topic_counts)[ratings.raters]
+    own = offsets[ratings.raters]
+    posteriors = model.topics.responsibilities(residuals - own, means, theta)
+    return Contributions.rounded(ratings.images, ratings.values - own, posteriors), offsets
+
+
+def revisit(model: Model, catalog: Images, ratings: Ratings, users: Keys) -> tuple[Contributions, Floats]:
+    """The E step afresh, on all the ratings of the users with these keys."""
+    residuals, means = _predict(model, catalog, ratings)
+    offsets = _offsets(ratings, residuals, np.zeros(len(users)), np.zeros(len(users)))
+    own = offsets[ratings.raters]
+    posteriors = model.topics.infer(residuals - own, means, ratings.raters)
+    for founder, slot in model.topics.unfounded().items():
+        posteriors[users[ratings.raters] == founder] = np.eye(TOPICS)[slot]
+    return Contributions.rounded(ratings.images, ratings.values - own, posteriors), offsets
+
+
+def m_step(model: Model, catalog: Images, images: Keys, moments: Floats, witnesses: Sequence[Witness]) -> Model:
+    """The model that best explains `moments`, which has a row for each of the rated `images`, in order."""
+    totals = moments.sum(2)
+    # So many images settle the weights, and the cost of a step stops growing with the library.
+    rows = np.sort(np.argsort(-totals[:, 0], kind="stable")[:FITTED_IMAGES])
+    fitted = catalog.features(images[rows], model.centre)
+
+    model = model.but(shared=model.shared.with_spread(fitted, totals[rows]))
+    model = _regressed(model, images[rows], fitted, moments[rows])
+    blind, histories = _blind(model, images[rows], fitted, moments[rows], witnesses), [w.history for w in witnesses]
+    model = model.but(diversity=diversity(blind, histories), topics=model.topics.but(worth=worth(blind, histories)))
+    projections = catalog.projections(images, model.centre, model.shared.weights)
+    return model.but(shared=model.shared.with_effects(images, projections, totals))
+
+
+def m_step_on_likes(
+    model: Model, catalog: Images, images: Keys, moments: Floats, witnesses: Sequence[Witness], library: Keys
+) -> Model:
+    """`library` holds every live image. Those that only stand in as negatives keep no effect."""
+    model = model.but(topics=model.topics.but(penalty=likes.TOPIC_PENALTY))
+    model = m_step(model, catalog, *likes.with_background(images, moments, library), witnesses)
+    return model.but(shared=model.shared.with_effects_of(images), exposure=likes.exposure(moments, len(library)))
+
+
+def _predict(model: Model, catalog: Images, ratings: Ratings) -> tuple[Floats, Floats]:
+    """What the shared layer leaves of each rating, and each topic's mean for that."""
+    images, rows = np.unique(ratings.images, return_inverse=True)
+    found = catalog.projections(images, model.centre, np.column_stack([model.shared.weights, model.topics.weights]))
+    shared = model.shared.intercept + found[:, 0] + model.shared.effects_of(images)
+    return ratings.values - shared[rows], found[rows, 1:]
+
+
+def _offsets(ratings: Ratings, residuals: Floats, before: Floats, counts: Floats) -> Floats:
+    """Each user's running mean residual, shrunk toward zero. Likes have none, as it would absorb them."""
+    if ratings.likes:
+        return np.zeros(len(before))
+    weights, users = counts + personal.OFFSET_PRIOR, len(before)
+    arrived = np.bincount(ratings.raters, minlength=users)
+    offsets: Floats = (before * weights + sum_by(ratings.raters, residuals, users)) / (weights + arrived)
+    return offsets
+
+
+def _regressed(model: Model, images: Keys, features: Floats, moments: Floats) -> Model:
+    totals = moments.sum(2)
+    shared = model.shared.with_weights(features, totals)
+    shared = shared.with_effects(images, features @ shared.weights, totals)
+    topics = model.topics.fitted(features, moments, shared.scores(images, features))
+    return model.but(shared=shared, topics=topics)
+
+
+def _blind(model: Model, images: Keys, features: Floats, moments: Floats, witnesses: Sequence[Witness]) -> Model:
+    """The model as it would be without the witnesses' ratings."""
+    seen = Statistics()
+    for _, contributions in witnesses:
+        used = contributions[np.isin(contributions.images, images)]
+        seen.add(Contributions(np.searchsorted(images, used.images), used.values))
+    others, rows = moments.copy(), seen.rated()
+    others[rows] -= seen.moments[rows]
+    # A witness may have rated since the moments were summed, and then takes away what was never added.
+    blind = _regressed(model, images, features, possible(others))
+    return blind.but(topics=blind.topics.but(masses=model.topics.masses))

@@ -1,0 +1,39 @@
+"""Weighted ridge regression, several at once, without forming a Gram matrix."""
+
+import numpy as np
+
+from stream_app.core.arrays import Floats
+
+TOLERANCE = 1e-3
+MOST_STEPS = 40
+
+
+def ridge(features: Floats, masses: Floats, totals: Floats, penalty: float, start: Floats) -> Floats:
+    """Solves one regression for each column of `masses`, by conjugate gradients from `start`.
+
+    `features` is (images, width). `masses` and `totals` are (images, regressions): the weight of an
+    image's observations, and their weighted sum. `start` and the answer are (width, regressions).
+
+    >>> ridge(np.eye(1), np.array([[3.0]]), np.array([[8.0]]), 1.0, np.zeros((1, 1))).tolist()
+    [[2.0]]
+    """
+    masses, totals, weights = (array.astype(features.dtype) for array in (masses, totals, start))
+
+    def normal(direction: Floats) -> Floats:
+        return ((masses * (features @ direction)).T @ features).T + float(penalty) * direction
+
+    goal = (totals.T @ features).T
+    enough = TOLERANCE**2 * (goal**2).sum(0) + 1e-12
+    direction = remainder = goal - normal(weights)
+    error = (remainder**2).sum(0)
+    for _ in range(MOST_STEPS):
+        unsolved = error > enough
+        if not unsolved.any():
+            break
+        pushed = normal(direction)
+        stride = np.divide(error, (direction * pushed).sum(0), out=np.zeros_like(error), where=unsolved)
+        weights = weights + stride * direction
+        remainder = remainder - stride * pushed
+        before, error = error, (remainder**2).sum(0)
+        direction = remainder + np.divide(error, before, out=np.zeros_like(error), where=unsolved) * direction
+    return weights

@@ -1,0 +1,35 @@
+"""How large each source of variation is, by marginal likelihood. This is what spares operators tuning."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.core.arrays import Floats
+
+
+class Evidence(NamedTuple):
+    """Observations (n,) whose covariance is a weighted sum of `kernels` (sources, n, n)."""
+
+    kernels: Floats
+    observed: Floats
+
+    def covariance(self, variances: Floats) -> Floats:
+        return np.tensordot(variances, self.kernels, 1)
+
+
+def estimate(evidence: Sequence[Evidence], *, start: Floats, prior: Floats, strength: Floats, steps: int) -> Floats:
+    """The weight of each kernel, by MacKay's fixed point: squared size over degrees of freedom used.
+
+    `prior` counts as much as `strength` observations of each source. All three are (sources,).
+    """
+    variances = start
+    for _ in range(steps):
+        size, freedom = strength * prior, strength
+        for each in evidence:
+            precision = np.linalg.inv(each.covariance(variances))
+            pull = precision @ each.observed
+            size = size + variances**2 * (each.kernels @ pull @ pull)
+            freedom = freedom + variances * np.tensordot(each.kernels, precision, 2)
+        variances = size / freedom
+    return variances

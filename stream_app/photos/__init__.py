@@ -1,0 +1,1 @@
+"""Photo folders: their files, their stars, and what has changed in them."""

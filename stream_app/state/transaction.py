@@ -1,0 +1,82 @@
+"""The writes of one commit, while a learner gathers them."""
+
+from collections.abc import Iterable
+from typing import Any, Generic
+
+from stream_app.state.layout import MARKS
+from stream_app.storage.log import Entry, Mark
+from stream_app.storage.store import Checkpoint, Store
+from stream_app.storage.table import K, Table, V, encode
+
+
+class Draft(Generic[K, V]):
+    """A table as it will be after the commit. A row that is absent reads as `None`; setting `None` deletes."""
+
+    def __init__(self, store: Store, table: Table[K, V]) -> None:
+        self.written: dict[K, V | None] = {}
+        self._stored: dict[K, V | None] = {}
+        self._empty_groups: set[int] = set()
+        self._store, self._table = store, table
+
+    def __getitem__(self, key: K) -> V | None:
+        if key in self.written:
+            return self.written[key]
+        try:
+            return self._stored[key]
+        except KeyError:
+            stored = None if self._is_in_empty_group(key) else self._table.get(self._store, key)
+            return self._stored.setdefault(key, stored)
+
+    def __setitem__(self, key: K, value: V | None) -> None:
+        self.written[key] = value
+
+    def prefetch(self, keys: Iterable[K]) -> None:
+        """Reads rows in one call that would otherwise take a call each."""
+        wanted = (key for key in keys if key not in self._stored and not self._is_in_empty_group(key))
+        self._stored |= self._table.look_up(self._store, wanted)
+
+    def assume_absent(self, key: K) -> None:
+        """Spares the read of a row that is known to be new."""
+        self._stored[key] = None
+
+    def assume_empty(self, group: int) -> None:
+        """Spares the reads in a group that is known to be new."""
+        self._empty_groups.add(group)
+
+    def rows(self, group: int | None = None) -> dict[K, V]:
+        """All those of a group, or of a table whose keys are not pairs."""
+        ours = (key for key in self.written if not isinstance(key, tuple) or key[0] == group)
+        stored = self._table.scan(self._store, None if group is None else [group])
+        self._stored |= stored
+        rows = ((key, self.written.get(key, stored.get(key))) for key in (*stored, *ours))
+        return {key: row for key, row in rows if row is not None}
+
+    def _is_in_empty_group(self, key: K) -> bool:
+        return isinstance(key, tuple) and key[0] in self._empty_groups
+
+
+class Transaction:
+    """Index it by a table to read and write that table's rows."""
+
+    def __init__(self, store: Store, partition: int, after: Checkpoint) -> None:
+        self.number = after.commits + 1
+        self._store, self._partition, self._offset = store, partition, after.offset
+        self._drafts: dict[str, Draft[Any, Any]] = {}
+
+    def __getitem__(self, table: Table[K, V]) -> Draft[K, V]:
+        if table.name not in self._drafts:
+            self._drafts[table.name] = Draft(self._store, table)
+        return self._drafts[table.name]
+
+    def commit(self, through: Entry | None = None) -> Checkpoint:
+        """Stores every write, with the offset of the last message that they cover, if there is a new one."""
+        checkpoint = Checkpoint(self.number, through.offset if through else self._offset)
+        if through:
+            self[MARKS][self._partition] = Mark.of(through) if through.payload else None
+        writes = {
+            name: {key: None if row is None else encode(row) for key, row in draft.written.items()}
+            for name, draft in self._drafts.items()
+            if draft.written
+        }
+        self._store.commit(self._partition, checkpoint, writes)
+        return checkpoint

@@ -1,0 +1,86 @@
+"""The log in Redis: a stream for each partition, whose entry ids are the offsets."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+from stream_app.storage.log import POSSIBLE_LOSS, Entry, Message
+from stream_app.storage.redis.server import RedisServer
+
+# KEYS: the hash of ends, then each message's stream. ARGV: partition, events and payload for each message.
+# The first write is the only one that a full server refuses, so the script runs whole or not at all.
+_APPEND = """
+local offsets = {}
+for message = 1, #KEYS - 1 do
+    local partition, events, payload = unpack(ARGV, 3 * message - 2, 3 * message)
+    offsets[message] = redis.call("HINCRBY", KEYS[1], partition, events)
+    redis.call("XADD", KEYS[message + 1], string.format("%d-0", offsets[message]), "", payload)
+end
+return offsets
+"""
+
+# KEYS: the hash of ends, and a partition's stream. ARGV: the partition, and an offset that the store has learned.
+# A trimmed stream remembers its last id. An empty message takes the learner past what is lost.
+_MEND = """
+local partition, learned = ARGV[1], tonumber(ARGV[2])
+local stated, last = tonumber(redis.call("HGET", KEYS[1], partition) or 0), 0
+if redis.call("EXISTS", KEYS[2]) == 1 then
+    local info = redis.call("XINFO", "STREAM", KEYS[2])
+    for field = 1, #info, 2 do
+        if info[field] == "last-generated-id" then last = tonumber(string.match(info[field + 1], "%d+")) end
+    end
+end
+if stated == last and last >= learned then return 0 end
+local offset = string.format("%d", math.max(stated, last, learned) + 1)
+redis.call("HSET", KEYS[1], partition, offset)
+redis.call("XADD", KEYS[2], offset .. "-0", "", "")
+return 1
+"""
+
+logger = logging.getLogger(__name__)
+
+
+class RedisLog:
+    def __init__(self, server: RedisServer) -> None:
+        self._server, self._ends = server, server.key("log", "ends")
+
+    def append(self, messages: Sequence[Message]) -> dict[int, int]:
+        streams = [self._stream(message.partition) for message in messages]
+        arguments = [part for partition, payload, events in messages for part in (partition, events, payload)]
+        sync = self._server.sync
+        with self._server.client() as client, client.pipeline(transaction=False) as calls:
+            calls.eval(_APPEND, 1 + len(streams), self._ends, *streams, *arguments)
+            if sync:
+                sync.send(calls)
+            offsets, *answers = calls.execute()
+        if sync:
+            sync.confirm(answers[0])
+        return {message.partition: offset for message, offset in zip(messages, offsets, strict=True)}
+
+    def read(self, partition: int, after: int, limit: int, timeout: float) -> list[Entry]:
+        stream = self._stream(partition)
+        with self._server.client() as client:
+            rows = client.xrange(stream, after + 1, after + limit)
+            if not rows and (found := client.xread({stream: after}, count=1, block=round(timeout * 1000) or None)):
+                [(_, rows)] = found
+        return [Entry(int(id_.partition(b"-")[0]), fields[b""]) for id_, fields in rows]
+
+    def ends(self) -> dict[int, int]:
+        with self._server.client() as client:
+            return {int(partition): int(end) for partition, end in client.hgetall(self._ends).items()}
+
+    def trim(self, partition: int, through: int) -> None:
+        with self._server.client() as client:
+            client.xtrim(self._stream(partition), minid=through + 1, approximate=False)
+
+    def mend(self, learned: Mapping[int, int]) -> None:
+        """Makes a log that has lost keys go on from the store's offsets. It is safe beside running workers."""
+        with self._server.client() as client:
+            for partition, offset in learned.items():
+                if client.eval(_MEND, 2, self._ends, self._stream(partition), partition, offset):
+                    logger.warning("Redis has lost keys of the log's partition %d. %s", partition, POSSIBLE_LOSS)
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _stream(self, partition: int) -> str:
+        return self._server.key("log", partition)

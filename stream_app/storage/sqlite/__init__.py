@@ -1,0 +1,1 @@
+"""The log and the store in SQLite files, for one process."""

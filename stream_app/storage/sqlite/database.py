@@ -1,0 +1,91 @@
+"""One SQLite file, shared by threads: many readers and one writer at a time."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from stream_app.core.errors import SetupError, UnavailableError
+from stream_app.storage.sqlite.faults import describe
+
+
+def schema(name: str) -> str:
+    return (files("stream_app.storage.sqlite") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+class Database:
+    """`if_damaged` is the remedy that an error gives when the file is damaged."""
+
+    def __init__(self, path: Path, tables: str, *, if_damaged: str, durable: bool = True) -> None:
+        self._path = path
+        self._if_damaged = if_damaged
+        self._durable = durable
+        self._idle: list[sqlite3.Connection] = []
+        self._turn = threading.Lock()
+        try:
+            self._writer = self._connect()
+            self._writer.execute("PRAGMA journal_mode = WAL")
+            # A commit's pages must fit in the cache, and pages that many commits rewrite are copied back once.
+            self._writer.execute("PRAGMA cache_size = -65536")
+            self._writer.execute("PRAGMA wal_autocheckpoint = 4000")
+            self._writer.execute("PRAGMA journal_size_limit = 67108864")
+            self._writer.execute("PRAGMA secure_delete = ON")
+            self._writer.execute("PRAGMA temp_store = MEMORY")  # A temporary file would not be wiped.
+            self._writer.executescript(tables)
+        except sqlite3.DatabaseError as error:
+            raise SetupError(f"{path} cannot be opened: {describe(path, error, if_damaged)}") from error
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._reporting():
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            try:
+                yield connection
+            finally:
+                self._idle.append(connection)
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction, committed unless the block raises."""
+        with self._turn, self._reporting(), self._writer:
+            self._writer.execute("BEGIN IMMEDIATE")
+            yield self._writer
+
+    def scrub(self, tables: Iterable[str]) -> None:
+        """Leaves no trace in the files of rows that were deleted from these tables.
+
+        `secure_delete` zeroes a row where it is, but not the copies that it left behind as pages were split.
+        """
+        with self.writing() as sql:
+            for table in tables:
+                for statement in schema("rewrite").format(table=table).split(";"):
+                    sql.execute(statement)
+        with self._turn, self._reporting():
+            if self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise UnavailableError(f"{self._path.name}: another program is reading it; close that program")
+
+    def close(self) -> None:
+        with self._turn:
+            for connection in (*self._idle, self._writer):
+                connection.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
+        connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+        # On macOS a plain fsync stops at the drive's cache.
+        connection.execute(f"PRAGMA fullfsync = {int(self._durable)}")
+        return connection
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
+                raise  # The other subclasses are faults in the statement.
+            raise UnavailableError(f"{self._path.name}: {describe(self._path, error, self._if_damaged)}") from error

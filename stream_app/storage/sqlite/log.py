@@ -1,0 +1,109 @@
+"""The log in a SQLite file."""
+
+import shutil
+import threading
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import msgspec
+
+from stream_app.core.errors import UnavailableError
+from stream_app.storage.log import Entry, Message
+from stream_app.storage.sqlite.database import Database, schema
+
+SET_ASIDE = "log.damaged-"  # how the names of the folders begin that hold damaged logs
+INSERT = "INSERT INTO messages VALUES (?, ?, ?, ?, ?)"
+
+_IF_DAMAGED = "restart Eyeful, which mends the log"
+
+
+class Row(NamedTuple):
+    """A message as it is stored. SQLite checks the structure of its pages, but not what they hold."""
+
+    partition: int
+    offset: int
+    events: int
+    payload: bytes
+    checksum: int | None = None
+
+    @classmethod
+    def of(cls, partition: int, offset: int, events: int, payload: bytes) -> Self:
+        numbers = b"%d %d %d" % (partition, offset, events)
+        return cls(partition, offset, events, payload, zlib.crc32(payload, zlib.crc32(numbers)))
+
+    def is_whole(self) -> bool:
+        """One without a checksum must at least be a list of as many events as it says."""
+        if [type(column) for column in self[:4]] != [int, int, int, bytes]:
+            return False
+        if self.checksum is not None:
+            return self == self.of(*self[:4])
+        try:
+            return len(msgspec.msgpack.decode(self.payload, type=list)) == self.events
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return False
+
+
+class SqliteLog:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._database = Database(folder / "log.db", schema("log"), if_damaged=_IF_DAMAGED)
+        with self._database.reading() as sql:
+            columns = sql.execute("PRAGMA table_info(messages)").fetchall()
+        if len(columns) < len(Row._fields):
+            with self._database.writing() as sql:
+                sql.execute("ALTER TABLE messages ADD COLUMN checksum INTEGER")
+        self._appended: dict[int, threading.Event] = defaultdict(threading.Event)
+
+    def append(self, messages: Sequence[Message]) -> dict[int, int]:
+        offsets: dict[int, int] = {}
+        with self._database.writing() as sql:
+            ends = dict(sql.execute("SELECT part, position FROM ends"))
+            for partition, payload, events in messages:
+                offsets[partition] = ends[partition] = ends.get(partition, 0) + events
+                sql.execute(INSERT, Row.of(partition, ends[partition], events, payload))
+            sql.executemany("REPLACE INTO ends VALUES (?, ?)", offsets.items())
+        for partition in offsets:
+            self._appended[partition].set()
+        return offsets
+
+    def read(self, partition: int, after: int, limit: int, timeout: float) -> list[Entry]:
+        appended = self._appended[partition]
+        appended.clear()
+        entries = self._next(partition, after, limit)
+        if not entries and appended.wait(timeout):
+            return self._next(partition, after, limit)
+        return entries
+
+    def ends(self) -> dict[int, int]:
+        with self._database.reading() as sql:
+            return dict(sql.execute("SELECT part, position FROM ends"))
+
+    def trim(self, partition: int, through: int) -> None:
+        with self._database.writing() as sql:
+            sql.execute("DELETE FROM messages WHERE part = ? AND position <= ?", (partition, through))
+
+    def scrub(self) -> None:
+        """Logs that were set aside go whole, since no user can be picked out of a damaged file."""
+        for folder in self._folder.glob(f"{SET_ASIDE}*"):
+            shutil.rmtree(folder)
+        self._database.scrub(["messages"])
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _next(self, partition: int, after: int, limit: int) -> list[Entry]:
+        query = "SELECT * FROM messages WHERE part = ? AND position > ? ORDER BY position"
+        entries = []
+        with self._database.reading() as sql, closing(sql.execute(query, (partition, after))) as rows:
+            for row in map(Row._make, rows):
+                if not row.is_whole():
+                    raise UnavailableError(f"log.db: a message is damaged; {_IF_DAMAGED}")
+                entries.append(Entry(row.offset, row.payload))
+                limit -= row.events
+                if limit <= 0:
+                    break
+        return entries

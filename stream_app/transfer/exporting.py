@@ -1,0 +1,218 @@
+"""A library's facts as events, from which another library can be rebuilt in any setting."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from itertools import islice
+
+from stream_app.core import events
+from stream_app.models.retrieval.feedback import founded_by
+from stream_app.state import layout
+from stream_app.state.layout import ONLY, ImageName, Summary, User
+from stream_app.state.library import Library
+
+Fact = (
+    events.ImageAdded
+    | events.ImageLabelled
+    | events.StarsRead
+    | events.Rated
+    | events.RatingDeleted
+    | events.ErasureRestored
+    | events.UserNamed
+    | events.FormerUser
+    | events.Selected
+    | events.CodeEdit
+    | events.ImageDeleted
+    | events.Refused
+    | events.FileImported
+)
+
+_AT_ONCE = 256
+# So that no fact outgrows a request or a message, however long a session or an erasure's record has become.
+_MARKS_PER_FACT = 500
+_TIMES_PER_FACT = 50_000
+
+
+class Export:
+    """The library may change while it is read. What it held at the start is all there.
+
+    `settle` returns once the learners have learned what is in the log.
+    """
+
+    def __init__(self, library: Library, settle: Callable[[], None]) -> None:
+        self._library, self._store, self._settle = library, library.store, settle
+        self._ids: list[str] = []
+        self._deletions: list[events.ImageDeleted] = []
+
+    def facts(self) -> Iterator[Fact]:
+        """Edits of codes come before the selections, which name the codes as those edits have left them.
+
+        Deletions come last, since the selections were made while their images were there.
+        """
+        store = self._store
+        early_labels, early_deletions = layout.EARLY_LABELS.scan(store), layout.EARLY_DELETIONS.scan(store)
+        selections = layout.SELECTIONS.scan(store)
+        yield from layout.EDITS.scan(store).values()
+        for id_, labels in early_labels.items():
+            yield from (event.but(early=True) for event in _labelled(id_, labels))
+        yield from (events.ImageDeleted(id=id_, early=True, **each.times()) for id_, each in early_deletions.items())
+        yield from self._new_images()
+        for session, selection in sorted(selections.items(), key=lambda each: each[1].time):
+            yield from self._selected(session, selection)
+        yield from self._users()
+        yield from layout.LETTERS.scan(store).values()
+        yield from (events.FileImported(digest=d, time=time) for d, time in layout.IMPORTS.scan(store).items())
+        yield from self._deletions
+
+    def ratings(self) -> Iterator[Fact]:
+        self._ids = [image.id for _, image in sorted(layout.IMAGES.scan(self._store).items())]
+        return (fact for fact in self._users() if isinstance(fact, events.Rated))
+
+    def _new_images(self) -> Iterator[Fact]:
+        count, store = (layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, self._store
+        aliases = defaultdict(list)
+        for id_, key in layout.ALIASES.scan(store).items():
+            aliases[key].append(id_)
+        for start in range(len(self._ids), count, _AT_ONCE):
+            keys = range(start, min(start + _AT_ONCE, count))
+            images = layout.IMAGES.read(store, keys)
+            vectors = layout.vectors_in(self._library.settings.encoder).read(store, keys)
+            sources, stars = layout.SOURCES.read(store, keys), layout.STARS.read(store, keys)
+            for key, image in sorted(images.items()):
+                self._ids.append(image.id)
+                yield from _labelled(image.id, image.labels)
+                yield events.ImageAdded(
+                    id=image.id,
+                    vector=b"" if image.stale else vectors[key],
+                    source=sources.get(key),
+                    upload=None if image.deleted else image.upload,
+                    aspect=image.aspect,
+                    imported=image.imported,
+                    origin=image.origin,
+                    lost=image.lost,
+                    former_ids=[id_ for id_ in aliases[key] if id_ != image.id],
+                    **image.version.times(),
+                )
+                if key in stars:
+                    yield stars[key].but(id=image.id)
+                if image.deleted:
+                    self._deletions.append(events.ImageDeleted(id=image.id, time=image.time))
+
+    def _users(self) -> Iterator[Fact]:
+        users = layout.USERS.scan(self._store)
+        yield from self._ratings(users, users)
+        for former in layout.FORMER_USERS.scan(self._store).values():
+            yield from _with_account(former, users)
+        # A user who has merged in the meantime has taken their ratings to an account that may have been read before.
+        while True:
+            before, users = users, layout.USERS.scan(self._store)
+            merged = [user for hashed, user in users.items() if user.into and before.get(hashed, user).into is None]
+            if not merged:
+                return
+            self._settle()
+            users = layout.USERS.scan(self._store)
+            accounts = {_last_account(user.into or "", users) for user in merged}
+            yield from self._ratings({hashed: users[hashed] for hashed in accounts & users.keys()}, users)
+
+    def _ratings(self, wanted: Mapping[str, User], users: Mapping[str, User]) -> Iterator[Fact]:
+        remaining = iter(wanted.items())
+        while some := dict(islice(remaining, _AT_ONCE)):
+            keys, ratings = [user.key for user in some.values()], defaultdict[int, dict[str, events.Rating]](dict)
+            # A rating moves from pending to learned, so in this order it cannot slip between the two reads.
+            pending, learned = layout.PENDING.scan(self._store, keys), layout.RATINGS.scan(self._store, keys)
+            if any(image >= len(self._ids) for _, image in learned):
+                yield from self._new_images()
+            for (key, id_), rating in pending.items():
+                ratings[key][id_] = rating
+            for (key, image), rating in learned.items():
+                ratings[key][self._ids[image]] = rating
+            for hashed, user in some.items():
+                if user.id is not None:
+                    yield from _user_facts(user.id, user, ratings[user.key])
+                else:
+                    yield from _with_account(self._former(hashed, user, ratings[user.key]), users)
+
+    def _former(self, hashed: str, user: User, ratings: dict[str, events.Rating]) -> events.FormerUser:
+        return events.FormerUser(
+            hash=hashed,
+            secret=self._library.settings.secret,
+            erasure=user.erasure,
+            had_imports=user.had_imports,
+            merge=user.merge,
+            into=user.into,
+            ratings=ratings,
+        )
+
+    def _selected(self, session: str, selection: layout.Selection) -> Iterator[events.Selected]:
+        image = None if selection.query_image is None else self._id(selection.query_image)
+        query = events.Query(image=image, vector=selection.query_vector, text=selection.query_text)
+        shown, set_b = list(map(self._id, selection.shown)), list(map(self._id, selection.set_b))
+        names, heirs = self._codes
+        code = layout.follow_heirs(heirs.get, founded_by(session))
+        marked, picks = selection.selected + selection.rejected, set(selection.selected)
+        for start in range(0, len(marked) or 1, _MARKS_PER_FACT):
+            some = marked[start : start + _MARKS_PER_FACT]
+            yield events.Selected(
+                session=session,
+                query=query,
+                page=events.Page(shown=shown, set_b=set_b, code=selection.shown_code),
+                selected=[self._id(each) for each in some if each in picks],
+                rejected=[self._id(each) for each in some if each not in picks],
+                versions={self._id(each): selection.versions[each] for each in some if each in selection.versions},
+                placement=events.Placement(code, names.get(code, "")),
+                time=selection.time,
+            )
+
+    @cached_property
+    def _codes(self) -> tuple[dict[int, str], dict[int, int]]:
+        """The codes' names, and the heirs of those that are gone."""
+        return layout.CODES.scan(self._store), layout.HEIRS.scan(self._store)
+
+    def _id(self, image: ImageName) -> str:
+        return image if isinstance(image, str) else self._ids[image]
+
+
+def _labelled(id_: str, labels: layout.Labels) -> Iterator[events.ImageLabelled]:
+    if labels.tags_time >= 0:
+        yield events.ImageLabelled(id=id_, tags=list(labels.tags), **labels.tags_version.times())
+    if labels.hidden_time >= 0:
+        yield events.ImageLabelled(id=id_, hidden=labels.hidden, **labels.hidden_version.times())
+
+
+def _user_facts(id_: str, user: User, ratings: Mapping[str, events.Rating]) -> Iterator[Fact]:
+    """An earlier erasure comes last, so that it shuts out none of these ratings whatever their times."""
+    for image, rating in ratings.items():
+        times = rating.version.times()
+        if rating.value is None:
+            yield events.RatingDeleted(user=id_, image=image, imported=rating.imported, **times)
+            continue
+        if rating.deleted >= 0:
+            yield events.RatingDeleted(user=id_, image=image, time=rating.deleted)
+        yield events.Rated(user=id_, image=image, rating=rating.value, imported=rating.imported, **times)
+    if all(rating.value is None for rating in ratings.values()):
+        yield events.UserNamed(user=id_, time=max(user.active, (user.erased or 0) + 1))
+    if erasure := user.erasure:
+        for start in range(0, len(erasure.known), _TIMES_PER_FACT):
+            known = erasure.known[start : start + _TIMES_PER_FACT]
+            yield events.ErasureRestored(user=id_, time=erasure.time, replaced=known, had_imports=user.had_imports)
+
+
+def _last_account(hashed: str, users: Mapping[str, User]) -> str:
+    seen = {hashed}
+    while (user := users.get(hashed)) and user.into and user.into not in seen:
+        hashed = user.into
+        seen.add(hashed)
+    return hashed
+
+
+def _with_account(former: events.FormerUser, users: Mapping[str, User]) -> Iterator[Fact]:
+    """Another library hashes ids with another secret, so an account is named by its id where it still has one."""
+    if former.into is None:
+        yield former
+        return
+    hashed = _last_account(former.into, users)
+    if (account := users.get(hashed)) and account.id:
+        yield events.UserNamed(user=account.id, time=max(account.active, (account.erased or 0) + 1))
+        yield former.but(into=None, account=account.id)
+    else:
+        yield former.but(into=hashed)

@@ -1,0 +1,89 @@
+"""Changing a library's encoder: the new space is filled beside the old one, and one commit switches to it."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.core.arrays import blocks, unit
+from stream_app.core.events import unpack_vector
+from stream_app.images.uploads import upload_path
+from stream_app.learning.library.images import recentred
+from stream_app.state import layout
+from stream_app.state.layout import LIBRARY, MODEL, ONLY, Coverage, Image, Summary
+from stream_app.state.library import Library
+from stream_app.state.transaction import Transaction
+
+
+class Original(NamedTuple):
+    """An image's file, and the digest of the content that the library knows."""
+
+    key: int
+    id: str
+    file: Path
+    digest: str
+
+
+class Reindexing:
+    """It takes the learners' place, so they must be stopped. Until `switch`, the library is as it was."""
+
+    def __init__(self, library: Library, encoder: str, split: int, uploads: Path) -> None:
+        self._library, self._store, self._encoder, self._uploads = library, library.store, encoder, uploads
+        self._split = split
+        self._vectors, self._encoded = layout.vectors_in(encoder), layout.encoded_in(encoder)
+        self._images = layout.IMAGES.scan(self._store)
+        self._originals = dict(self._find_originals())
+        self._checkpoint = library.checkpoint(LIBRARY)
+
+    def remaining(self) -> list[Original]:
+        done = self._encoded.scan(self._store)
+        return [each for key, each in self._originals.items() if done.get(key) != each.digest]
+
+    def missing(self) -> dict[int, Image]:
+        """The images that have no vector in the new space. One that a caller sent there earlier still stands."""
+        absent = {each.key for each in self.remaining()}
+        for keys in blocks(np.array(sorted(self._images.keys() - self._originals.keys()), np.int64)):
+            absent |= {*keys.tolist()} - self._vectors.read(self._store, keys.tolist()).keys()
+        return {key: self._images[key] for key in sorted(absent)}
+
+    def put(self, vectors: Iterable[tuple[Original, bytes]]) -> None:
+        transaction = Transaction(self._store, LIBRARY, self._checkpoint)
+        for original, vector in vectors:
+            transaction[self._vectors][original.key], transaction[self._encoded][original.key] = vector, original.digest
+        self._checkpoint = transaction.commit()
+
+    def switch(self) -> None:
+        """The model goes first. If nothing follows, the old encoder's is simply fitted again."""
+        forgetting = Transaction(self._store, MODEL, self._library.checkpoint(MODEL))
+        forgetting[layout.MODELS][ONLY] = None
+        forgetting[layout.COVERAGE][ONLY] = (forgetting[layout.COVERAGE][ONLY] or Coverage()).but(fitted={})
+        forgetting.commit()
+
+        transaction, missing, space = Transaction(self._store, LIBRARY, self._checkpoint), self.missing(), None
+        for keys in blocks(np.array(sorted(self._images.keys() - missing.keys()), np.int64)):
+            packed = self._vectors.read(self._store, keys.tolist()).values()
+            space = recentred(space, unit(np.array([unpack_vector(each) for each in packed], float)))
+        for key, image in self._images.items():
+            if image.stale != (key in missing):
+                transaction[layout.IMAGES][key] = image.but(stale=key in missing)
+        transaction[self._vectors].written |= dict.fromkeys(missing)
+        transaction[layout.SPACES][self._encoder] = space
+        transaction[layout.SETTINGS][ONLY] = self._library.settings.but(encoder=self._encoder, split=self._split)
+        summary = transaction[layout.SUMMARY][ONLY] or Summary()
+        transaction[layout.SUMMARY][ONLY] = summary.but(revised=transaction.number, edition=summary.edition + 1)
+        # With no way into the new edition, every replica and snapshot of the old space is out of date.
+        transaction[layout.IMAGE_FEED].written |= dict.fromkeys(layout.IMAGE_FEED.scan(self._store))
+        change = layout.ImageChange(token=secrets.randbits(62), images=[], vectors=[], aliases=[])
+        transaction[layout.IMAGE_FEED][summary.edition + 1] = change
+        self._checkpoint = transaction.commit()
+
+    def _find_originals(self) -> Iterator[tuple[int, Original]]:
+        sources = layout.SOURCES.scan(self._store)
+        for key, image in sorted(self._images.items()):
+            if image.upload:
+                yield key, Original(key, image.id, upload_path(self._uploads, image.upload), image.upload)
+            elif source := sources.get(key):
+                yield key, Original(key, image.id, Path(os.fsdecode(source.path)), source.digest)

@@ -1,0 +1,121 @@
+"""What an archive's facts must pass before they are staged.
+
+They are checked only for what would harm a library. Limits on what callers may send do not apply, since whatever an
+earlier release accepted must restore.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_app.core import clock, events
+from stream_app.core.arrays import unit
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.versions import Version, Write
+from stream_app.ingest.publishing import check_size
+from stream_app.ingest.validation import accept_rating, accept_vector
+from stream_app.models.retrieval.feedback import LAST_CODE
+from stream_app.state import layout
+from stream_app.state.library import Library
+from stream_app.transfer.exporting import Fact
+
+LAST_TIME = 200_000_000_000 * clock.SECOND  # in the year 8307, which every format of dates can still write
+# The least cosine between two vectors of one picture. It allows for rounding, and for no other frame of a burst.
+SAME_PICTURE = 0.99999
+
+
+def accept_facts(library: Library, facts: Sequence[Fact], width: int | None) -> tuple[list[Fact], int | None]:
+    """Returns the facts as this library takes them, and the width of vectors after them."""
+    accepted = []
+    for position, fact in enumerate(facts):
+        try:
+            accepted.append(_accept(library, fact, width))
+        except InvalidInputError as error:
+            raise InvalidInputError(f"facts[{position}]: {error}; the archive is damaged") from error
+        if isinstance(fact, events.ImageAdded) and fact.vector:
+            width = len(events.unpack_vector(fact.vector))
+    if clashes := _clashes(library, [fact for fact in facts if isinstance(fact, events.ImageAdded)]):
+        raise InvalidInputError(
+            f"the archive and this library have different images under the id {', '.join(map(repr, clashes[:3]))}"
+            f"{', among others' * (len(clashes) > 3)}; restore it into a new --data folder or --namespace"
+        )
+    return accepted, width
+
+
+def _accept(library: Library, fact: Fact, width: int | None) -> Fact:
+    _check_numbers(fact)
+    if not all(getattr(fact, field, "-") for field in ("id", "user", "image", "session")):
+        raise InvalidInputError("an id is empty")
+    if isinstance(fact, events.RatingEvent):
+        check_size(fact)
+    match fact:
+        case events.Rated():
+            accept_rating(fact.rating, library.settings.scale, "rating")
+        case events.FormerUser():
+            for value in (rating.value for rating in fact.ratings.values() if rating.value is not None):
+                accept_rating(value, library.settings.scale, "rating")
+            if len(fact.secret) != len(library.settings.secret) or not re.fullmatch(
+                "[0-9a-f]{32}", fact.into or fact.hash
+            ):
+                raise InvalidInputError("a user's hash is malformed")
+            return fact.but(into=library.user_hash(fact.account), account=None) if fact.account else fact
+        case events.ImageAdded():
+            if fact.vector:
+                accept_vector(fact.vector, width, f"the vector of {fact.id!r}")
+            digests = [each for each in (fact.upload, fact.source.digest if fact.source else None) if each is not None]
+            if not all(re.fullmatch("[0-9a-f]{64}", each) for each in digests):
+                raise InvalidInputError(f"the digest of {fact.id!r} is not SHA-256")
+            # An archive names no file: photos are found again by their content.
+            fact = fact.but(source=fact.source and fact.source.but(path=b""))
+    return fact.but(arrived=None) if isinstance(fact, Write) else fact
+
+
+def _check_numbers(fact: Fact) -> None:
+    versions: list[Version] = []
+    times: list[int] = [getattr(fact, "time", 0), *getattr(fact, "replaced", ())]
+    codes: list[int | None] = [getattr(fact, "code", None), getattr(fact, "into", None)]
+    sizes: list[int] = []
+    match fact:
+        case events.Selected():
+            versions = list(fact.versions.values())
+            codes = [fact.page.code, fact.placement.code or None if fact.placement else None]
+        case events.FormerUser():
+            versions = [fact.merge, fact.erasure or Version(), *(each.version for each in fact.ratings.values())]
+            codes = []
+        case events.ImageAdded():
+            sizes = [
+                fact.origin,
+                fact.imported or 0,
+                *((fact.source.size, fact.source.modified) if fact.source else ()),
+            ]
+        case events.StarsRead() if not -1 <= fact.stars <= 5:
+            raise InvalidInputError("stars: they are not from -1 to 5")
+    times += [time for version in versions for time in version.known]
+    if not (
+        all(0 <= time <= LAST_TIME for time in times)
+        and all(code is None or 0 < code <= LAST_CODE for code in codes)
+        and all(abs(size) < 2**63 for size in sizes)
+    ):
+        raise InvalidInputError("a number is out of range")
+
+
+def _clashes(library: Library, images: Sequence[events.ImageAdded]) -> list[str]:
+    """The ids under which the library has, or once had, another picture."""
+    store = library.store
+    keys = layout.ALIASES.read(store, (image.id for image in images))
+    rows, sources = layout.IMAGES.read(store, keys.values()), layout.SOURCES.read(store, keys.values())
+    vectors = layout.vectors_in(library.settings.encoder).read(store, keys.values())
+
+    def is_same(theirs: events.ImageAdded, key: int) -> bool:
+        if theirs.origin and theirs.origin == rows[key].origin:
+            return True
+        digest = rows[key].upload or (sources[key].digest if key in sources else None)
+        if digest and digest == (theirs.upload or (theirs.source and theirs.source.digest)):
+            return True
+        if not (theirs.vector and key in vectors):
+            return not theirs.vector and key not in vectors and not digest
+        one, two = unit(np.array([events.unpack_vector(theirs.vector), events.unpack_vector(vectors[key])], float))
+        return bool(one @ two >= SAME_PICTURE)
+
+    return [image.id for image in images if image.id in keys and not is_same(image, keys[image.id])]

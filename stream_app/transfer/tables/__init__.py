@@ -1,0 +1,1 @@
+"""Tables of ratings, labels and image locations, as people save them."""

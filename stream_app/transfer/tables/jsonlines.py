@@ -1,0 +1,48 @@
+"""Rows of JSON Lines: one object to a line."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+
+from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.headers import Wanted
+from stream_app.transfer.tables.rows import BadRow, Row
+from stream_app.transfer.tables.text import read_lines
+
+# Pairs, since a dict would hide the first of two equal keys.
+_decode = json.JSONDecoder(object_pairs_hook=tuple).decode
+
+
+def read_json_lines(path: Path, wanted: Wanted, encoding: str | None) -> Iterator[Row | BadRow]:
+    places_of = lru_cache(maxsize=256)(wanted.places)
+    first: list[int | None] = []
+    with closing(read_lines(path, encoding)) as lines:
+        for line, text in enumerate(lines, 1):
+            if text.isspace():
+                continue
+            try:
+                keys, values = _members(text)
+                places = places_of(keys)
+            except InvalidInputError as error:
+                if not first:
+                    raise InvalidInputError(f"line {line}: {error}") from None
+                yield BadRow(line, str(error))
+                continue
+            first = first or places
+            # A key that the first object has and this one lacks is an empty cell, not a column that the file lacks.
+            places = [-1 if now is None and then is not None else now for now, then in zip(places, first, strict=True)]
+            yield Row(line, wanted.pick(places, [*values, None]))
+    if not first:
+        raise InvalidInputError("it is empty; save it again with one object to a line")
+
+
+def _members(text: str) -> tuple[tuple[str, ...], list[object]]:
+    try:
+        pairs = _decode(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        pairs = None
+    if not isinstance(pairs, tuple):
+        raise InvalidInputError("it is not a whole JSON object; write one object to a line, with no array around them")
+    return tuple(key for key, _ in pairs), [value for _, value in pairs]

@@ -1,0 +1,42 @@
+"""A table of images to encode: an id, and a path or a URL."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, Unpack
+
+from stream_app.transfer.tables.reading import UNNAMED, BadRow, Column, Options, read_table
+
+_ID = Column("id", aliases=("image", "image id", "photo id", "item id", "key"))
+_PATH = Column("path", aliases=("file", "file name", "file path", "image path", "location"), optional=True, sparse=True)
+_URL = Column("url", aliases=("image url", "uri", "link", "src"), optional=True, sparse=True)
+
+
+class Listed(NamedTuple):
+    id: str
+    place: str
+
+    @property
+    def is_url(self) -> bool:
+        return self.place.lower().startswith(("http://", "https://"))
+
+
+def read_manifest(
+    path: Path, columns: Mapping[str, str] = UNNAMED, **options: Unpack[Options]
+) -> Iterator[Listed | BadRow]:
+    """A relative path starts from the manifest's folder."""
+    places: dict[str, str] = {}
+    for row in read_table(path, [_ID, _PATH, _URL], columns, **options):
+        if isinstance(row, BadRow):
+            yield row
+            continue
+        id_, file, url = row.values
+        listed = Listed(id_, file or url or "")
+        if not listed.place:
+            yield BadRow(row.line, "it has no path and no url; fill one in, or name its column with --columns")
+        elif not listed.is_url and "://" in listed.place:
+            yield BadRow(row.line, "only http and https are fetched; give such a URL, or a path")
+        elif id_ not in places:
+            places[id_] = listed.place
+            yield listed if listed.is_url else Listed(id_, str(path.resolve().parent / Path(listed.place).expanduser()))
+        elif places[id_] != listed.place:
+            yield BadRow(row.line, f"the id {id_!r} is also another image's; give each its own")

@@ -1,0 +1,51 @@
+"""Rows of Parquet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.headers import Wanted
+from stream_app.transfer.tables.rows import Row
+
+
+@contextmanager
+def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    with path.open("rb") as file:
+        try:
+            # Without a buffer size Arrow loads a whole row group, which may be the whole file.
+            yield pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True)
+        except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+            raise InvalidInputError(
+                f"it is cut short, damaged or not Parquet ({str(error).strip()}); copy or export it again"
+            ) from None
+
+
+def read_parquet(path: Path, wanted: Wanted) -> Iterator[Row]:
+    with open_parquet(path) as file:
+        header = file.schema_arrow.names
+        present = [header[place] for place in wanted.places(header) if place is not None]
+        places, lines = wanted.places(present), count(1)
+        for batch in file.iter_batches(8192, columns=present, use_threads=False):
+            for cells in zip(*(_cells(batch[name]) for name in present), strict=True):
+                yield Row(next(lines), wanted.pick(places, cells))
+
+
+def holds_lists_of_numbers(kind: pa.DataType) -> bool:
+    lists = isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    return lists and (pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
+
+
+def _cells(column: pa.Array) -> list[object]:
+    if pa.types.is_timestamp(column.type):
+        # Python has no nanoseconds. Arrow stores UTC, so the zone can go.
+        column = column.cast(pa.timestamp("us"), safe=False)
+    elif pa.types.is_float32(column.type):
+        # By way of its shortest spelling, 4.1 stays 4.1 and does not become 4.0999999.
+        column = column.cast(pa.string()).cast(pa.float64())
+    cells: list[object] = column.to_pylist()
+    return cells

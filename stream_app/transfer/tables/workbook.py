@@ -1,0 +1,95 @@
+"""Rows of an Excel workbook."""
+
+import re
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
+from zipfile import BadZipFile
+
+import openpyxl
+
+from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.cells import Lost
+from stream_app.transfer.tables.headers import HEAD, Wanted
+from stream_app.transfer.tables.rows import BadRow, Row
+
+# openpyxl has no error of its own for a broken file. The XML parsers' errors are kinds of SyntaxError.
+_DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError, ValueError)
+_ZEROS = re.compile(r"00+(?=;|$)")
+
+
+def read_workbook(path: Path, wanted: Wanted, sheet: str | None) -> Iterator[Row | BadRow]:
+    with path.open("rb") as file:
+        try:
+            yield from _rows(_choose(_sheets(file), wanted, sheet), wanted)
+        except _DAMAGE as error:
+            raise InvalidInputError(
+                f"it is cut short, locked by a password or not a workbook ({error}); save it again as .xlsx or CSV"
+            ) from None
+
+
+def _sheets(file: BinaryIO) -> list[Any]:
+    with _quietly():
+        return openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets
+
+
+def _choose(sheets: list[Any], wanted: Wanted, name: str | None) -> Any:
+    if name is not None:
+        found = [each for each in sheets if each.title.strip().casefold() == name.strip().casefold()]
+        if not found:
+            raise InvalidInputError(f"it has no sheet {name!r}; pass --sheet with one of {_titles(sheets)}")
+        return found[0]
+    likeness = {each: max(map(wanted.likeness, islice(_values(each), HEAD)), default=(False, 0, 0)) for each in sheets}
+    if len(found := [each for each, (fits, _, _) in likeness.items() if fits]) > 1:
+        raise InvalidInputError(f"the sheets {_titles(found)} each hold such a table; pass --sheet NAME")
+    return max(sheets, key=likeness.__getitem__)
+
+
+def _titles(sheets: list[Any]) -> str:
+    return ", ".join(repr(each.title) for each in sheets)
+
+
+def _rows(sheet: Any, wanted: Wanted) -> Iterator[Row | BadRow]:
+    head = list(islice(_values(sheet), HEAD))
+    start = wanted.find(head)
+    header = head[start]
+    places = wanted.places(header)
+    yield from wanted.strays(head[:start], header)
+    for line, cells in islice(enumerate(_values(sheet), 1), start + 1, None):
+        if cells != header and any(cell not in (None, "") for cell in cells):
+            yield Row(line, wanted.pick(places, cells + [None] * (len(header) - len(cells))))
+
+
+def _values(sheet: Any) -> Iterator[list[object]]:
+    # Some programs record too small a size, and openpyxl would stop there without a word.
+    sheet.reset_dimensions()
+    rows = sheet.iter_rows()
+    while True:
+        with _quietly():
+            batch = [[_value(cell) for cell in row] for row in islice(rows, HEAD)]
+        if not batch:
+            return
+        yield from batch
+
+
+def _quietly() -> AbstractContextManager[None]:
+    """openpyxl warns of features that would be lost on saving, and nothing is saved."""
+    return warnings.catch_warnings(action="ignore", category=UserWarning)
+
+
+def _value(cell: Any) -> object:
+    value = cell.value
+    if cell.data_type == "e":
+        return Lost(value)
+    if isinstance(value, str):
+        return value.strip()
+    if type(value) is not int:
+        return value
+    if value >= 10**15:
+        return float(value)  # Excel keeps 15 digits, and a float this long is refused as an id.
+    zeros = _ZEROS.match(cell.number_format)
+    return str(value).zfill(zeros.end()) if zeros else value

@@ -1,0 +1,1 @@
+"""Files of ids with their vectors."""

@@ -1,0 +1,77 @@
+"""The Parquet file that `eyeful embed` writes. It grows as parts beside it, so that an interruption loses little."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from stream_app.core.arrays import Floats
+from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.faults import reading
+from stream_app.transfer.tables.parquet import open_parquet
+from stream_app.transfer.vectors.reading import BLOCK, ENCODER_KEY, encoder_of
+
+
+class Embeddings:
+    """A row's `stamp` tells what its vector was made from, so that a changed image is encoded again."""
+
+    def __init__(self, path: Path, encoder: str, width: int) -> None:
+        self._path, self._parts = path, path.with_name(f"{path.name}.parts")
+        columns = [("id", pa.string()), ("vector", pa.list_(pa.float32(), width)), ("stamp", pa.string())]
+        self._schema = pa.schema(columns, metadata={ENCODER_KEY: encoder})
+        for file in self._files():
+            if encoder_of(file) != encoder:
+                raise InvalidInputError(f"{file} is not from `eyeful embed --encoder {encoder}`; choose another name")
+
+    def done(self) -> set[tuple[str, str]]:
+        """Each id that has a vector, with its stamp."""
+        return {pair for batch in self._batches(["id", "stamp"]) for pair in _pairs(batch)}
+
+    def add(self, rows: Sequence[tuple[str, str, Floats]]) -> None:
+        if rows:
+            ids, stamps, vectors = zip(*rows, strict=True)
+            lists = pa.FixedSizeListArray.from_arrays(np.concatenate(vectors).astype(np.float32), len(vectors[0]))
+            with self._writing(self._parts / f"{uuid.uuid4().hex}.parquet") as writer:
+                writer.write_table(pa.table([list(ids), lists, list(stamps)], schema=self._schema))
+
+    def finish(self, stamps: Mapping[str, str]) -> int:
+        """Joins the parts into the file, and returns its number of rows. Of an id's vectors, that in `stamps` stays."""
+        done = self.done()
+        missing = dict(done) | dict(done & stamps.items())
+        count = len(missing)
+        with self._writing(self._path) as writer:
+            for batch in self._batches(None):
+                keep = [missing.get(id_) == stamp and missing.pop(id_) == stamp for id_, stamp in _pairs(batch)]
+                writer.write_batch(batch.filter(pa.array(keep, pa.bool_())).cast(self._schema))
+        shutil.rmtree(self._parts)
+        return count
+
+    @contextmanager
+    def _writing(self, path: Path) -> Iterator[Any]:
+        self._parts.mkdir(exist_ok=True)
+        partial = self._parts / "partial"
+        with partial.open("wb") as file:
+            with pq.ParquetWriter(file, self._schema, use_dictionary=False) as writer:
+                yield writer
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+
+    def _files(self) -> list[Path]:
+        return [*([self._path] if self._path.exists() else []), *self._parts.glob("*.parquet")]
+
+    def _batches(self, columns: list[str] | None) -> Iterator[Any]:
+        for path in self._files():
+            with reading(path), open_parquet(path) as file:
+                yield from file.iter_batches(BLOCK, columns=columns)
+
+
+def _pairs(batch: Any) -> Iterator[tuple[str, str]]:
+    return zip(batch["id"].to_pylist(), batch["stamp"].to_pylist(), strict=True)

@@ -1,0 +1,120 @@
+"""Ids and their vectors, from npz and Parquet."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_app.core.arrays import Floats
+from stream_app.core.errors import InvalidInputError
+from stream_app.ingest.validation import WIDEST_VECTOR, accept_vector
+from stream_app.transfer.tables.cells import to_text
+from stream_app.transfer.tables.faults import reading
+from stream_app.transfer.tables.headers import Column, Wanted
+from stream_app.transfer.tables.ratings import RATING
+from stream_app.transfer.tables.reading import IMAGE, PARQUET, UNNAMED
+from stream_app.transfer.vectors.npz import open_npz
+
+BLOCK = 1024
+ENCODER_KEY = b"eyeful.encoder"
+
+_ID = Column("id", aliases=("ids", IMAGE.name, *IMAGE.aliases))
+_VECTOR = Column("vector", aliases=("vectors", "embedding", "embeddings", "emb", "features"))
+
+_Block = tuple[list[object], NDArray[Any]]
+
+
+def read_vectors(path: Path, columns: Mapping[str, str] = UNNAMED) -> Iterator[tuple[list[str], Floats]]:
+    """Blocks of ids with their float32 vectors. `columns` maps id and vector to a Parquet file's names."""
+    with reading(path):
+        if path.suffix.lower() not in {".npz", *PARQUET}:
+            raise InvalidInputError("vectors are read from .npz and .parquet; save them as one of these")
+        row = 1
+        for cells, numbers in _from_npz(path) if path.suffix.lower() == ".npz" else _from_parquet(path, columns):
+            ids = [_id(cell, row + offset) for offset, cell in enumerate(cells)]
+            with np.errstate(over="ignore", invalid="ignore"):
+                vectors = numbers.astype("<f4", order="C")
+            # The intake words the fault, so that a file and a request are told the same.
+            for offset in np.flatnonzero(~np.isfinite(vectors).all(axis=1) | ~vectors.any(axis=1)):
+                accept_vector(vectors[offset].tobytes(), None, f"row {row + offset}, the vector of {ids[offset]!r}")
+            yield ids, vectors
+            row += len(ids)
+
+
+def holds_vectors(path: Path, columns: Mapping[str, str] = UNNAMED) -> bool:
+    """True of every npz file, and of Parquet that has a vector column and no ratings."""
+    if path.suffix.lower() not in PARQUET:
+        return path.suffix.lower() == ".npz"
+    from stream_app.transfer.tables.parquet import holds_lists_of_numbers, open_parquet
+
+    with reading(path), open_parquet(path) as file:
+        schema = file.schema_arrow
+    if "vector" in columns:
+        return True
+    if "rating" in columns or Wanted([IMAGE, RATING], UNNAMED).fits(schema.names):
+        return False
+    # Lists under an unknown name count too, so that the error is about the vector column and not about ratings.
+    return Wanted([_VECTOR], UNNAMED).fits(schema.names) or any(map(holds_lists_of_numbers, schema.types))
+
+
+def encoder_of(path: Path) -> str | None:
+    """The encoder that a Parquet file says its vectors came from."""
+    if path.suffix.lower() not in PARQUET:
+        return None
+    from stream_app.transfer.tables.parquet import open_parquet
+
+    with reading(path), open_parquet(path) as file:
+        name: bytes = (file.schema_arrow.metadata or {}).get(ENCODER_KEY, b"")
+        return name.decode() or None
+
+
+def _from_npz(path: Path) -> Iterator[_Block]:
+    with open_npz(path) as (ids, vectors):
+        if len(vectors.shape) != 2 or ids.shape != vectors.shape[:1]:
+            raise InvalidInputError(
+                f"ids has the shape {ids.shape} and vectors {vectors.shape}; save one row of vectors for each id"
+            )
+        if vectors.dtype.kind not in "fiu":
+            raise InvalidInputError(f"vectors holds {vectors.dtype}; save it as float32")
+        _check_width(vectors.shape[1])
+        for cells, numbers in zip(ids.blocks(BLOCK), vectors.blocks(BLOCK), strict=True):
+            yield cells.tolist(), numbers
+
+
+def _from_parquet(path: Path, columns: Mapping[str, str]) -> Iterator[_Block]:
+    from stream_app.transfer.tables.parquet import holds_lists_of_numbers, open_parquet
+
+    with open_parquet(path) as file:
+        schema = file.schema_arrow
+        ids, vectors = (schema.field(place) for place in Wanted([_ID, _VECTOR], columns).places(schema.names))
+        if not holds_lists_of_numbers(vectors.type):
+            raise InvalidInputError(f"the column {vectors.name!r} holds {vectors.type}; save it as lists of numbers")
+        row, width = 1, 0
+        for batch in file.iter_batches(BLOCK, columns=[ids.name, vectors.name], use_threads=False):
+            cells, lists = batch[ids.name].to_pylist(), batch[vectors.name]
+            lengths = lists.value_lengths().fill_null(0).to_numpy()
+            width = width or _check_width(int(lengths[0]))
+            for offset in np.flatnonzero(lengths != width):
+                raise InvalidInputError(
+                    f"row {row + offset}, the vector of {cells[offset]!r}: it has {lengths[offset]} numbers "
+                    f"and the first has {width}; make all of them with one encoder"
+                )
+            yield cells, lists.flatten().to_numpy(zero_copy_only=False).reshape(len(cells), width)
+            row += len(cells)
+
+
+def _check_width(width: int) -> int:
+    if not 0 < width <= WIDEST_VECTOR:
+        raise InvalidInputError(f"row 1: the vector has {width} numbers; save from 1 to {WIDEST_VECTOR}")
+    return width
+
+
+def _id(cell: object, row: int) -> str:
+    if cell in (None, "", b""):
+        raise InvalidInputError(f"row {row}: id is empty; fill it in or remove the row")
+    try:
+        return to_text(cell)
+    except ValueError as error:
+        raise InvalidInputError(f"row {row}: id {error}") from None

@@ -1,0 +1,81 @@
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.events import Rated, RatingDeleted
+from stream_app.core.scale import Scale
+from stream_app.evaluation.harness import Lab
+from stream_app.ingest.validation import NewRating, accept_ratings
+from stream_app.queries import listings
+from stream_app.queries.recommendations import recommendations
+from tests.rig import clustered
+
+LIKES = Scale.parse("likes")
+
+
+@pytest.fixture
+def lab():
+    lab = Lab.in_memory(LIKES)
+    lab.add(clustered(6, 50))
+    return lab
+
+
+def said(value, time, user="ann", image="0"):
+    if value is None:
+        return RatingDeleted(user=user, image=image, time=time)
+    return Rated(user=user, image=image, rating=value, time=time)
+
+
+def standing(lab, user="ann"):
+    return [each.rating for each in listings.ratings(lab.replica, user, None, 10).ratings]
+
+
+def test_likes_alone_teach_the_shared_and_the_personal_taste(lab):
+    lab.rate((user, image, 1) for user in range(30) for image in (user % 20, 50 * (1 + user % 2) + user % 20))
+    lab.rate(("ann", image, 1) for image in range(250, 256))
+    lab.settle()
+    stranger, ann = (lab.scores(user, range(300)).reshape(6, 50)[:, 25:].mean(1) for user in ("nobody", "ann"))
+    assert stranger.argmax() == 0
+    assert stranger[1:3].min() > stranger[3:5].max()
+    assert 0 < ann.min() < ann.max() < 1
+    assert ann.argmax() == 5
+
+
+def test_sampled_negatives_are_not_listed_and_can_be_recommended(lab):
+    lab.rate(("ann", image, 1) for image in range(20))
+    assert len(recommendations(lab.scorer, "ann", 1000).results) == 280
+    assert {each.rating for each in lab.scorer.explanation("ann", "30").because} == {1}
+
+
+def test_shown_images_replace_sampled_negatives(lab):
+    def sampled():
+        return np.sum(~lab.scorer.taste(lab.library.user_hash("ann"))[1].given)
+
+    lab.rate(("ann", image, 1) for image in range(3))
+    assert sampled() in (5, 6), "two for each like, unless a draw repeats"
+    lab.rate(("ann", image, 0) for image in range(50, 54))
+    assert sampled() == 2
+    lab.rate(("ann", image, 0) for image in range(54, 60))
+    assert sampled() == 0
+    assert lab.scores("ann", range(50, 100)).mean() < lab.scores("ann", range(100, 300)).mean()
+
+
+@pytest.mark.parametrize("image", ["0", "yet to arrive"])
+def test_a_showing_never_overwrites_a_like(lab, image):
+    for user, order in enumerate(permutations([(0, 1), (1, 2), (0, 3)])):
+        lab.learn(*(said(value, time, str(user), image) for value, time in order))
+        assert standing(lab, str(user)) == [1]
+
+
+def test_a_deleted_like_does_not_come_back_with_a_retry(lab):
+    lab.learn(said(1, time=1), said(None, time=2), said(0, time=3), said(1, time=1))
+    assert standing(lab) == [0]
+    lab.learn(said(1, time=4))
+    assert standing(lab) == [1]
+
+
+def test_only_0_and_1_are_likes():
+    with pytest.raises(InvalidInputError, match="send 1 for a like"):
+        accept_ratings([NewRating("ann", "0", 0.5)], LIKES)

@@ -1,0 +1,158 @@
+"""A log and a file of sessions that are lost or damaged, and faults that only look like it."""
+
+import random
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from msgspec import msgpack
+
+from stream_app.core.errors import SetupError, UnavailableError
+from stream_app.storage.log import Message
+from stream_app.storage.sqlite.log import SqliteLog
+from stream_app.storage.sqlite.recovery import mend_log
+from stream_app.storage.sqlite.store import SqliteStore
+
+PAGE = 4096
+LEARNED = {0: 10}
+PAYLOADS = {offset: msgpack.encode([f"<{offset}>" * (2000 if offset % 20 == 0 else 60)]) for offset in range(1, 201)}
+UNLEARNED = {offset: payload for offset, payload in PAYLOADS.items() if offset > LEARNED[0]}
+
+
+def append(log, offsets):
+    log.append([Message(0, PAYLOADS[offset], 1) for offset in offsets])
+
+
+@pytest.fixture
+def file(tmp_path):
+    with closing(SqliteLog(tmp_path)) as log:
+        append(log, PAYLOADS)
+    return tmp_path / "log.db"
+
+
+def overwrite(file, place, content):
+    with file.open("r+b") as opened:
+        opened.seek(place)
+        opened.write(content)
+
+
+def mended(folder):
+    """What a learner would read. The log must then take a new message after it, and need no more mending."""
+    mend_log(folder, LEARNED)
+    with closing(SqliteLog(folder)) as log:
+        entries = {entry.offset: entry.payload for entry in log.read(0, LEARNED[0], 10_000, 0)}
+        assert log.append([Message(0, b"new", 1)]) == {0: max(entries, default=LEARNED[0]) + 1}
+    before = (folder / "log.db").stat().st_ino
+    mend_log(folder, LEARNED)
+    assert (folder / "log.db").stat().st_ino == before
+    return entries
+
+
+def test_a_sound_log_is_left_alone(file, caplog):
+    assert mended(file.parent) == UNLEARNED
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(("place", "length"), [(0, 100), (18, 1), (0, PAGE), (2 * PAGE, PAGE), (3 * PAGE, PAGE)])
+def test_damage_outside_the_messages_loses_none_and_the_file_is_set_aside(file, caplog, place, length):
+    overwrite(file, place, b"\xff" * length)
+    damaged = file.read_bytes()
+    assert mended(file.parent) == UNLEARNED
+    [aside] = file.parent.glob("log.damaged-*")
+    assert (aside / "log.db").read_bytes() == damaged
+    assert aside.stat().st_mode & 0o077 == 0
+    assert "not yet learned may be lost; 190 could be read" in caplog.text
+
+
+def test_a_schema_that_is_damaged_but_still_parses_loses_no_message(file):
+    overwrite(file, file.read_bytes().index(b"INTEGER NOT NULL") + len("INTEGER NOT"), b"\xff")
+    assert mended(file.parent) == UNLEARNED
+
+
+def test_a_changed_byte_in_a_payload_loses_only_that_message(file):
+    overwrite(file, file.read_bytes().index(b"<100>" * 500) + 1, b"9")
+    with closing(SqliteLog(file.parent)) as log, pytest.raises(UnavailableError, match="restart Eyeful"):
+        log.read(0, 99, 1, 0)
+    assert mended(file.parent) == {offset: payload for offset, payload in UNLEARNED.items() if offset != 100}
+
+
+def test_the_messages_on_both_sides_of_a_bad_page_are_kept(file):
+    overwrite(file, file.read_bytes().rindex(b"<110>") // PAGE * PAGE, bytes(PAGE))
+    kept = mended(file.parent)
+    assert kept.items() < UNLEARNED.items()
+    assert UNLEARNED.keys() - kept.keys() <= {*range(95, 125)}
+
+
+def test_a_log_that_is_cut_short_keeps_its_beginning(file):
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    kept = mended(file.parent)
+    assert kept.items() < UNLEARNED.items()
+    assert kept.keys() >= {*range(11, 80)}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_damage_never_yields_a_wrong_message(file, seed):
+    chance = random.Random(seed)
+    for _ in range(3):
+        page = chance.randrange(chance.choice([5, file.stat().st_size // PAGE]))
+        place = page * PAGE + chance.choice([0, 8, PAGE - 300, chance.randrange(PAGE)])
+        overwrite(file, place, chance.randbytes(chance.choice([1, 16, 300])))
+    assert mended(file.parent).items() <= UNLEARNED.items()
+
+
+def test_an_older_log_goes_on_from_the_store_and_is_not_kept(tmp_path):
+    with closing(SqliteLog(tmp_path)) as log:
+        append(log, range(1, 5))
+    assert mended(tmp_path) == {}
+    assert not any(b"<3>" in each.read_bytes() for each in tmp_path.rglob("*") if each.is_file())
+
+
+def test_a_stale_wal_hides_no_message(tmp_path):
+    with closing(SqliteLog(tmp_path)) as log:
+        append(log, range(1, 16))
+        stale = (tmp_path / "log.db-wal").read_bytes()
+        append(log, range(16, 201))
+    (tmp_path / "log.db-wal").write_bytes(stale)
+    assert mended(tmp_path) == UNLEARNED
+
+
+def test_a_wal_whose_file_is_lost_is_read(tmp_path, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    with closing(SqliteLog(elsewhere)) as log:
+        append(log, PAYLOADS)
+        shutil.copy(elsewhere / "log.db-wal", tmp_path)
+    assert mended(tmp_path) == UNLEARNED
+
+
+def test_a_log_from_before_checksums_is_sound(file, caplog):
+    with closing(sqlite3.connect(file)) as sql:
+        sql.execute("ALTER TABLE messages DROP COLUMN checksum")
+    assert mended(file.parent) == UNLEARNED
+    assert not caplog.text
+
+
+def test_a_locked_log_is_not_taken_for_a_damaged_one(file, monkeypatch):
+    connect = sqlite3.connect
+    with closing(connect(file)) as other, monkeypatch.context() as patch:
+        other.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        patch.setattr(sqlite3, "connect", lambda *path, **options: connect(*path, **options | {"timeout": 0}))
+        with pytest.raises(SetupError, match="another program has locked it"):
+            mend_log(file.parent, LEARNED)
+    assert not [*file.parent.glob("log.damaged-*")]
+    assert mended(file.parent) == UNLEARNED
+
+
+@pytest.mark.parametrize("damage", ["header", "page", "value", "cut"])
+def test_a_damaged_session_is_forgotten_and_new_ones_are_kept(tmp_path, damage):
+    file = tmp_path / "sessions.db"
+    with closing(SqliteStore(tmp_path)) as store:
+        store.keep("old", b"a horse in a field", 60)
+    if damage == "cut":
+        file.write_bytes(file.read_bytes()[: 2 * PAGE])
+    else:
+        overwrite(file, {"header": 0, "page": PAGE, "value": file.read_bytes().index(b"horse")}[damage], b"house")
+    with closing(SqliteStore(tmp_path)) as store:
+        assert store.recall("old") is None
+        store.keep("new", b"a lake", 60)
+        assert store.recall("new") == b"a lake"

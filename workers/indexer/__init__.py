@@ -1,0 +1,1 @@
+"""The indexer, which keeps the library in step with its photo folders."""

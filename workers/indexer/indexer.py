@@ -1,0 +1,183 @@
+"""Keeps the library in step with its photo folders. It only ever reads them."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from stream_app.core.errors import UnreadableImageError
+from stream_app.core.events import Event, FolderAdded, ImageAdded, RatingEvent, StarsRead, pack_vector
+from stream_app.core.versions import just_now
+from stream_app.encoders.encoder import Encoder
+from stream_app.images.decoding import decode
+from stream_app.images.uploads import digest
+from stream_app.ingest.publishing import publish
+from stream_app.photos.folders import Photo, moved_prefixes, new_prefixes, photos_in
+from stream_app.photos.stars import StarRules, star_events
+from stream_app.photos.survey import source_of, survey
+from stream_app.queries.status import until_learned
+from stream_app.replica.follower import Replica
+from stream_app.state.layout import FOLDERS, IMAGES, LIBRARY, SOURCES, STARS
+from workers.indexer.index_requests import Errands
+from workers.runtime.console import progress_bar
+from workers.runtime.supervisor import Shift
+
+PHOTOS_PER_MESSAGE = 16
+MESSAGES_PER_PAUSE = 32
+# Folders are read again after this many seconds, or after twenty times what the last reading took.
+RESCAN = 2.0
+
+logger = logging.getLogger(__name__)
+
+
+class Indexer:
+    """`remaining` is 0 once the folders are fully read; `skipped` has the cause for each unreadable file."""
+
+    def __init__(self, replica: Replica, encoder: Encoder, folders: Mapping[Path, StarRules], errands: Errands) -> None:
+        self.remaining = len(folders)
+        self.skipped: dict[Path, str] = {}
+        self.folders = dict(folders)
+        self._replica, self._library, self._encoder, self._errands = replica, replica.library, encoder, errands
+        self._undecodable: set[Photo] = set()
+        self._hidden: set[str | None] = set()  # the digests of the hidden images' files
+
+    def run(self, shift: Shift) -> None:
+        due = 0.0
+        while shift.goes_on():
+            self._run_errands(shift)
+            if self.folders and time.monotonic() >= due:
+                seconds = self.index(self.folders, shift, gives_way=lambda: any(self._errands.waiting()))
+                due = 0 if self.remaining else time.monotonic() + max(RESCAN, 20 * seconds)
+            shift.wait(0.1)
+
+    def index(
+        self,
+        folders: Mapping[Path, StarRules],
+        shift: Shift,
+        only: Collection[Path] | None = None,
+        gives_way: Callable[[], bool] = bool,
+    ) -> float:
+        """Reads the folders once, or `only` some of their files. Returns the seconds spent looking for changes."""
+        start = time.monotonic()
+        self._settle(shift)
+        photos, unread = self._survey(list(folders), only)
+
+        def read_stars() -> None:
+            self._settle(shift)
+            # The ratings go first: if the record of having read them is lost, they are only read again.
+            events = [event for folder, rules in folders.items() for event in self._stars(photos[folder], rules)]
+            for kind in RatingEvent, StarsRead:
+                self._publish(event for event in events if isinstance(event, kind))
+
+        read_stars()
+        seconds = time.monotonic() - start
+        if self._encode(unread, lambda: shift.is_set() or gives_way(), now_and_then=read_stars):
+            self._settle(shift)
+            self.remaining = 0
+        return seconds
+
+    def _run_errands(self, shift: Shift) -> None:
+        for file, (folder, user, unstarred_low, only) in self._errands.waiting():
+            wanted, self.remaining = {Path(os.fsdecode(folder)): StarRules(user, unstarred_low)}, self.remaining or 1
+            self.index(wanted, shift, {Path(os.fsdecode(each)) for each in only} if only else None)
+            if not shift.is_set():
+                # A folder that was named at the start keeps the rules that it was given then.
+                self.folders = ({} if only else wanted) | self.folders
+                file.unlink(missing_ok=True)
+
+    def _survey(
+        self, folders: list[Path], only: Collection[Path] | None
+    ) -> tuple[dict[Path, list[Photo]], list[Photo]]:
+        """Publishes what has moved or gone. Returns each folder's photos, and those that must be encoded."""
+        store, away = self._library.store, []
+        known = {Path(os.fsdecode(path)): prefix for prefix, path in FOLDERS.scan(store).items()}
+        images, sources = IMAGES.scan(store), SOURCES.scan(store)
+        hidden = {key: image for key, image in images.items() if image.labels.hidden}
+        self._hidden = {sources[key].digest if key in sources else image.upload for key, image in hidden.items()}
+        # The ids of restored photos take no prefix away, as their own folder may be the one that comes now.
+        ids = [image.id for key, image in images.items() if key not in sources or sources[key].path]
+        held = {Path(os.fsdecode(source.path)): source.size for source in sources.values()}
+        added = moved_prefixes(known, folders, held)
+        added |= new_prefixes(known | added, folders, ids)
+        self._publish(FolderAdded(path=os.fsencode(path), prefix=prefix) for path, prefix in added.items())
+
+        def unreadable(path: Path, cause: str) -> None:
+            away.append(path)
+            self._skip(path, cause)
+
+        photos = {folder: list(photos_in(folder, known | added, unreadable, held, only)) for folder in folders}
+        # A drive that is unplugged leaves an empty folder, or none.
+        away += [folder for folder in folders if not photos[folder]]
+        everything = [photo for own in photos.values() for photo in own]
+        changes = survey([] if only else folders, away, everything, images, sources)
+        self._publish([*changes.found, *changes.lost])
+        if changes.lost:
+            logger.info("Photos that have left their folders, and are hidden until they return: %d", len(changes.lost))
+        for photo in changes.clashing:
+            self._skip(photo.path, f"another image has the id {photo.id!r}; rename the file")
+        self.skipped = {path: cause for path, cause in self.skipped.items() if path in away or os.path.lexists(path)}
+        clashing = set(changes.clashing)
+        photos = {folder: [photo for photo in own if photo not in clashing] for folder, own in photos.items()}
+        return photos, [photo for photo in changes.unread if photo not in self._undecodable]
+
+    def _stars(self, photos: Sequence[Photo], rules: StarRules) -> Iterable[Event]:
+        keys, ids = self._replica.catalog.keys, self._replica.catalog.ids
+        own = {photo.id: key for photo in photos if (key := keys.get(photo.id)) is not None and ids[key] == photo.id}
+        states = STARS.read(self._library.store, own.values())
+        indexed = [photo for photo in photos if photo.id in own]
+        return star_events(indexed, lambda id_: states.get(own[id_]), rules, self._library.settings.scale, self._skip)
+
+    def _encode(self, photos: list[Photo], interrupted: Callable[[], bool], now_and_then: Callable[[], None]) -> bool:
+        """Tells whether it came to the end."""
+        if not photos:
+            return True
+        self.remaining, added = len(photos) + 1, 0
+        # With two threads, one photo is decoded while the encoder has the other.
+        with progress_bar("Indexing", len(photos)) as bar, ThreadPoolExecutor(2) as pool:
+            for start in range(0, len(photos), PHOTOS_PER_MESSAGE):
+                if interrupted():
+                    return False
+                some = photos[start : start + PHOTOS_PER_MESSAGE]
+                events = [event for event in pool.map(self._read, some) if event]
+                self._publish(events)
+                self.remaining, added = self.remaining - len(some), added + len(events)
+                bar.advance(len(some))
+                if self.remaining == 1 or (start // PHOTOS_PER_MESSAGE + 1) % MESSAGES_PER_PAUSE == 0:
+                    now_and_then()
+        if added:
+            logger.info("Indexed %d photos, of %d", added, len(photos))
+        return True
+
+    def _read(self, photo: Photo) -> ImageAdded | None:
+        try:
+            content = photo.path.read_bytes()
+            image = decode(content, side=self._encoder.side, name=photo.id)
+        except OSError as error:
+            self._skip(photo.path, error.strerror or str(error))
+            return None
+        except UnreadableImageError as error:
+            self._undecodable.add(photo)
+            self._skip(photo.path, str(error))
+            return None
+        self.skipped.pop(photo.path, None)
+        vector = pack_vector(self._encoder.encode_image(image))
+        source, aspect = source_of(photo, digest(content)), image.width / image.height
+        hidden = source.digest in self._hidden or None  # A copy of a hidden photo is hidden too.
+        return ImageAdded(id=photo.id, vector=vector, source=source, aspect=aspect, hidden=hidden, **just_now())
+
+    def _skip(self, path: Path, cause: str) -> None:
+        if self.skipped.get(path) != cause:
+            self.skipped[path] = cause
+            logger.warning("Skipped %r: %s", str(path), cause)
+
+    def _publish(self, events: Iterable[Event]) -> None:
+        if listed := list(events):
+            publish(self._library, listed)
+
+    def _settle(self, shift: Shift) -> None:
+        """Waits for the library partition to be learned, so that the store tells what is indexed."""
+        for _ in until_learned(self._replica, {LIBRARY: self._library.log.ends().get(LIBRARY, 0)}):
+            if shift.wait(0.01):
+                return

@@ -1,0 +1,131 @@
+"""Learners in a Kafka consumer group. Faust shares the partitions out and delivers their messages."""
+
+import asyncio
+import logging
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import faust
+from faust.transport.drivers import aiokafka as driver
+
+from stream_app.core.errors import UnavailableError
+from stream_app.learning.kafka_gaps import check_continuity
+from stream_app.replica.follower import Replica
+from stream_app.state.layout import LIBRARY
+from stream_app.storage.kafka.log import METADATA_AGE, Brokers, KafkaLog
+from stream_app.storage.log import Entry
+from workers.learner.inbox import Inbox
+from workers.learner.loops import partition_loops
+from workers.runtime.supervisor import Crew, Loop, Shift
+
+FETCH_WAIT_MS = 20
+SESSION_TIMEOUT = 6  # the least that a broker allows by default
+
+logger = logging.getLogger(__name__)
+
+
+class _Fetcher(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        """Faust has no setting for this, and a broker may hold a fetch for all of its 1.5 s though events come."""
+        consumer = super()._create_worker_consumer(transport)
+        consumer._fetch_max_wait_ms = FETCH_WAIT_MS
+        return consumer
+
+
+class _Consumer(driver.Consumer):  # type: ignore[misc]
+    def _new_consumer_thread(self) -> _Fetcher:
+        return _Fetcher(self, loop=self.loop, beacon=self.beacon)
+
+
+class Member:
+    """This process's share of the group's work."""
+
+    def __init__(self, log: KafkaLog, group: str, replica: Replica, crew: Crew) -> None:
+        self._log, self._group, self._replica, self._crew = log, group, replica, crew
+        self._inboxes: dict[int, Inbox] = defaultdict(partial(Inbox, replica.library, log))
+        self._loops: dict[int, dict[str, Loop]] = {}
+
+    def run(self, shift: Shift) -> None:
+        check_continuity(self._replica.library, self._log, LIBRARY)
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                asyncio.run(self._attend(self._app(scratch), shift))
+        finally:
+            self._own(set())
+
+    def _app(self, scratch: str) -> Any:
+        brokers = self._log.brokers
+        app = faust.App(
+            self._group,
+            broker=[f"kafka://{address}" for address in brokers.addresses],
+            broker_credentials=_credentials(brokers),
+            broker_session_timeout=SESSION_TIMEOUT,
+            broker_heartbeat_interval=SESSION_TIMEOUT / 6,
+            consumer_metadata_max_age_ms=METADATA_AGE * 1000,
+            datadir=scratch,
+            stream_buffer_maxsize=64,
+            stream_recovery_delay=0,
+            stream_wait_empty=False,  # The fence makes a handover safe at any moment.
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_enabled=False,  # It would listen on every interface.
+        )
+        app.transport.Consumer = _Consumer
+        app.agent(app.topic(*self._log.topics.all, value_serializer="raw", allow_empty=True), name="learn")(self._agent)
+        app.on_partitions_assigned.connect(self._assigned, weak=False)
+        return app
+
+    async def _attend(self, app: Any, shift: Shift) -> None:
+        starting = asyncio.ensure_future(app.start())
+        try:
+            while shift.goes_on():
+                await asyncio.sleep(0.2)
+                if app.crashed or (starting.done() and starting.exception()):
+                    raise UnavailableError(f"Faust has stopped: {app.crash_reason or starting.exception()!r}")
+        finally:
+            starting.cancel()
+            await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=SESSION_TIMEOUT)
+
+    async def _agent(self, stream: Any) -> None:
+        """A message is acknowledged only after the commit that covers it. Nothing here can raise."""
+        loop = asyncio.get_running_loop()
+        async for event in stream.noack().events():
+            message = event.message
+            if (partition := self._log.topics.partition(message.topic, message.partition)) is not None:
+                while self._inboxes[partition].full:
+                    await asyncio.sleep(0.01)
+                entry = Entry(message.offset + 1, message.value or b"")
+                self._inboxes[partition].deliver(entry, partial(_soon, loop, event.ack))
+
+    async def _assigned(self, _: Any, places: set[Any], **__: Any) -> None:
+        partitions = {self._log.topics.partition(*place) for place in places}
+        await asyncio.to_thread(self._own, {partition for partition in partitions if partition is not None})
+        logger.info(
+            "This learner now has %s", ", ".join(f"{topic}:{n}" for topic, n in sorted(places)) or "no partition"
+        )
+
+    def _own(self, partitions: set[int]) -> None:
+        gone = self._loops.keys() - partitions
+        self._crew.stop([name for partition in gone for name in self._loops.pop(partition)])
+        for partition in gone:
+            del self._inboxes[partition]
+        for partition in partitions - self._loops.keys():
+            self._loops[partition] = partition_loops(self._replica, partition, self._inboxes[partition].read)
+            self._crew.start(self._loops[partition])
+
+
+def _soon(loop: asyncio.AbstractEventLoop, call: Callable[[], object]) -> None:
+    with suppress(RuntimeError):  # Faust has stopped, and the next owner drops what is delivered again.
+        loop.call_soon_threadsafe(call)
+
+
+def _credentials(brokers: Brokers) -> Any:
+    if brokers.user:
+        return faust.SASLCredentials(
+            username=brokers.user, password=brokers.password, mechanism=brokers.mechanism, ssl_context=brokers.tls
+        )
+    return faust.SSLCredentials(brokers.tls) if brokers.tls else None

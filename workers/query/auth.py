@@ -1,0 +1,111 @@
+"""Who may call. Without an API key, this machine alone. With one, whoever has it, and a token for its own user."""
+
+import hmac
+import ipaddress
+import re
+from typing import Any
+
+from litestar import Request
+from litestar.concurrency import sync_to_thread
+from litestar.datastructures import Headers
+from litestar.exceptions import HTTPException, PermissionDeniedException
+from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
+
+from workers.query.rate_limit import BYTES_PER_POINT, Allowance
+from workers.query.tokens import Tokens
+
+# A route's `opt`. One that has none of these is the operator's alone.
+OPEN = {"open": True}
+FOR_TOKENS = {"points": 1}
+SEARCH_FOR_TOKENS = {"points": 10, "takes_a_file": True}
+
+TOKENS_JSON, TOKENS_FILE = 2**20, 64 * 2**20
+POINTS_FOR_A_FILE = 100
+
+
+def is_loopback(host: str) -> bool:
+    """
+    >>> [is_loopback(host) for host in ("localhost", "127.0.0.1", "::1", "0.0.0.0", "127.0.0.1.example")]
+    [True, True, True, False, False]
+    """
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def holder(request: Request[Any, Any, Any]) -> str | None:
+    """The user whose token the request carries, or `None` for the operator."""
+    user: str | None = request.state.get("holder")
+    return user
+
+
+def check_user(request: Request[Any, Any, Any], user: str | int | None) -> None:
+    if user is not None and holder(request) not in (None, str(user)):
+        raise PermissionDeniedException("user: this token is another user's; name its own")
+
+
+def check_operator(request: Request[Any, Any, Any], what: str) -> None:
+    if holder(request) is not None:
+        raise PermissionDeniedException(f"{what} needs the operator's key, not a user's token")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, api_key: str | None, tokens: Tokens | None, allowance: Allowance) -> None:
+        self._app, self._api_key, self._tokens, self._allowance = app, (api_key or "").encode(), tokens, allowance
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not scope["route_handler"].opt.get("open"):
+            receive = await self._admitted(scope, receive)
+        await self._app(scope, receive, send)
+
+    async def _admitted(self, scope: Scope, receive: Receive) -> Receive:
+        headers = Headers.from_scope(scope)
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        given = given if scheme.lower() == "bearer" else ""
+        if not self._tokens:
+            _check_site(headers)
+            _check_host(headers.get("host", ""))
+        elif hmac.compare_digest(given.encode("latin-1"), self._api_key):
+            _check_site(headers)
+        else:
+            scope["state"]["holder"] = user = await sync_to_thread(self._tokens.user_of, given)
+            return self._metered(Request(scope), user, receive)
+        return receive
+
+    def _metered(self, request: Request[Any, Any, Any], user: str, receive: Receive) -> Receive:
+        """A body is paid for as it arrives, since it need not state its length."""
+        terms, received = request.route_handler.opt, 0
+        if "points" not in terms:
+            check_operator(request, f"{request.method} {request.scope['path']}")
+        is_file = terms.get("takes_a_file") and request.content_type[0] == "multipart/form-data"
+        largest = TOKENS_FILE if is_file else TOKENS_JSON
+        self._allowance.admit(user)
+        self._allowance.spend(user, POINTS_FOR_A_FILE if is_file else terms["points"])
+
+        async def metered() -> ReceiveMessage:
+            nonlocal received
+            if (message := await receive())["type"] == "http.request":
+                received += (size := len(message.get("body", b"")))
+                self._allowance.spend(user, 0 if is_file else size / BYTES_PER_POINT)
+                if received > largest:
+                    raise HTTPException(f"a token may send {largest // 2**20} MB here; send less", status_code=413)
+            return message
+
+        return metered
+
+
+def _check_site(headers: Headers) -> None:
+    """Browsers say where a request comes from. Another port of this machine is another site too."""
+    host, origin = headers.get("host", ""), headers.get("origin")
+    foreign = origin is not None and origin not in (f"http://{host}", f"https://{host}")
+    if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise PermissionDeniedException("a page on another site can call this service only with a user's token")
+
+
+def _check_host(host: str) -> None:
+    """A site can point its own name at 127.0.0.1, and so become the same origin as this service."""
+    if not is_loopback(re.sub(r":\d+$", "", host).strip("[]")):
+        raise PermissionDeniedException(
+            f"Host: {host!r} is not this machine; use localhost, or set EYEFUL_API_KEY to serve other names"
+        )

@@ -1,0 +1,52 @@
+"""One process at a time holds a data folder, and says where it answers."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from stream_app.core.errors import SetupError
+
+
+@contextmanager
+def holding(data: Path) -> Iterator[None]:
+    try:
+        lock = FileLock(data / "lock", timeout=0.5).acquire()
+    except Timeout:
+        raise SetupError(
+            f"the library in {data} is open in another process; stop that one, or start another with --data"
+        ) from None
+    with lock:
+        (data / "address").unlink(missing_ok=True)
+        yield
+
+
+def announce(data: Path, address: str) -> None:
+    with suppress(OSError):  # A full disk must not keep the service from answering.
+        (data / "address").write_text(address)
+
+
+def running_at(data: Path) -> str | None:
+    """An address that is left over from a process that has ended may now be another program's."""
+    if (data / "address").exists() and is_held(data):
+        return (data / "address").read_text()
+    return None
+
+
+def is_held(data: Path) -> bool:
+    """Whether a process holds the folder. It writes nothing, so the disk may be read-only."""
+    try:
+        if sys.platform == "win32":
+            with FileLock(data / "lock", timeout=0):
+                return False
+        import fcntl
+
+        with (data / "lock").open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, Timeout):
+        return True
+    except (FileNotFoundError, PermissionError):
+        return False
+    return False
