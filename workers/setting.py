@@ -11,8 +11,9 @@ from stream_app.core import disk
 from stream_app.core.errors import SetupError
 from stream_app.core.scale import Scale
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import ONLY, SETTINGS
 from stream_app.state.library import Library, Transport
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.settings import SETTINGS
 from stream_app.storage.log import Log
 from stream_app.storage.store import Store
 from workers.learner.loops import learning_loops

@@ -20,9 +20,9 @@ from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher, Session
 from stream_app.queries.status import Progress, progress
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import LIBRARY
 from stream_app.state.library import Library
 from stream_app.storage.memory import MemoryLog, MemoryStore
+from stream_app.storage.partitions import LIBRARY
 
 Name = str | int
 

@@ -21,10 +21,10 @@ from stream_app.core.events import (
     teaches_codes,
 )
 from stream_app.core.records import Record
-from stream_app.state.layout import LIBRARY, PUBLIC
 from stream_app.state.library import Library
 from stream_app.state.migration import upgraded_events
 from stream_app.storage.log import Message
+from stream_app.storage.partitions import LIBRARY, PUBLIC
 
 BACKLOG = 1_000_000
 EVENTS_PER_MESSAGE = 1000

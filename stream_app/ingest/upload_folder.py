@@ -10,9 +10,10 @@ from stream_app.core.events import ImageAdded, UploadRemoved
 from stream_app.images.thumbnails import remove_thumbnails
 from stream_app.images.uploads import save_upload, upload_path
 from stream_app.ingest.publishing import Receipt, publish
-from stream_app.state.layout import DISCARDED, LIBRARY
 from stream_app.state.library import Library
 from stream_app.state.staging import Staging
+from stream_app.state.tables.images import DISCARDED
+from stream_app.storage.partitions import LIBRARY
 
 PATIENCE = 2.0  # seconds for which a removal waits for the learner, and so keeps uploads waiting
 

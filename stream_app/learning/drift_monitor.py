@@ -12,7 +12,9 @@ from stream_app.learning.ratings.profiles import Pair
 from stream_app.models.taste.model import Model
 from stream_app.replica.follower import Replica
 from stream_app.replica.histories import history
-from stream_app.state.layout import ERRORS, ONLY, PROFILES, Errors
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.model import ERRORS, Errors
+from stream_app.state.tables.ratings import PROFILES
 
 WINDOW = 500
 TESTS_PER_STEP = 16

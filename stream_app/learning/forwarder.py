@@ -8,9 +8,10 @@ from stream_app.ingest import external_events
 from stream_app.ingest.publishing import check_size, publish
 from stream_app.learning.learner import PASSING_FAULTS, Learner
 from stream_app.learning.library.dead_letters import LONGEST_LETTER
-from stream_app.state.layout import CLOCKS, PUBLIC
+from stream_app.state.tables.log import CLOCKS
 from stream_app.state.transaction import Transaction
 from stream_app.storage.log import Entry
+from stream_app.storage.partitions import PUBLIC
 
 
 class Forwarder(Learner):

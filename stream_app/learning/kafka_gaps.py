@@ -7,9 +7,10 @@ from stream_app.learning.forwarder import Forwarder
 from stream_app.learning.library.learner import LibraryLearner
 from stream_app.learning.ratings.learner import RatingLearner
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import LIBRARY, MARKS, PUBLIC
 from stream_app.state.library import ACCEPT_LOSS, Library
+from stream_app.state.tables.log import MARKS
 from stream_app.storage.kafka.log import KafkaLog
+from stream_app.storage.partitions import LIBRARY, PUBLIC
 
 logger = logging.getLogger(__name__)
 

@@ -15,9 +15,11 @@ from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.models.taste.topics import FOUNDER_RATINGS
 from stream_app.replica.follower import Replica
 from stream_app.replica.histories import history
-from stream_app.state import layout
-from stream_app.state.layout import LIBRARY, MODEL, ONLY, Coverage
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.model import COVERAGE, ERRORS, MODELS, STATISTICS, Coverage
+from stream_app.state.tables.ratings import CONTRIBUTIONS, DELTAS, PROFILES, TALLIES
 from stream_app.state.transaction import Transaction
+from stream_app.storage.partitions import LIBRARY, MODEL
 from stream_app.storage.store import Checkpoint
 
 WITNESSES = 128
@@ -33,13 +35,13 @@ class Fitter:
     def __init__(self, replica: Replica) -> None:
         self._replica, self._library, self._store = replica, replica.library, replica.library.store
         self._checkpoint = self._library.checkpoint(MODEL)
-        self._coverage = layout.COVERAGE.get(self._store, ONLY) or Coverage()
+        self._coverage = COVERAGE.get(self._store, ONLY) or Coverage()
         self._summed = dict(self._coverage.saved)
         self._unsaved_blocks: set[int] = set()
         self._unsaved_rows = 0
         self._examiner = Examiner(replica)
         self.statistics = Statistics()
-        for block, moments in layout.STATISTICS.scan(self._store).items():
+        for block, moments in STATISTICS.scan(self._store).items():
             self._block(block)[:] = moments
 
     def step(self) -> bool:
@@ -58,7 +60,7 @@ class Fitter:
 
         transaction = Transaction(self._store, MODEL, self._checkpoint)
         if probes:
-            transaction[layout.ERRORS][ONLY] = self._examiner.test(model, probes)
+            transaction[ERRORS][ONLY] = self._examiner.test(model, probes)
         catalog, rated = self._replica.catalog, self.statistics.rated()
         images = rated[catalog.live(rated)]
         is_fitted = len(images) and raters >= FEWEST_RATERS
@@ -71,12 +73,12 @@ class Fitter:
                 raise ArithmeticError("the M step has given a model that is not finite")
             eligible = [user for user, each in witnesses.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
             model = model.but(topics=model.topics.seeded(eligible))
-        transaction[layout.MODELS][ONLY] = model if is_fitted else None
+        transaction[MODELS][ONLY] = model if is_fitted else None
 
         self._coverage = self._coverage.but(fitted={**due, LIBRARY: revised})
         if self._unsaved_rows >= max(UNSAVED_ROWS, len(rated)):
             self._save(transaction)
-        transaction[layout.COVERAGE][ONLY] = self._coverage
+        transaction[COVERAGE][ONLY] = self._coverage
         self._checkpoint = transaction.commit()
         self._replica.catch_up()
         return True
@@ -89,13 +91,13 @@ class Fitter:
                 return checkpoints, after
 
     def _raters(self) -> int:
-        return sum(tally.raters for tally in layout.TALLIES.read(self._store, self._library.rating_partitions).values())
+        return sum(tally.raters for tally in TALLIES.read(self._store, self._library.rating_partitions).values())
 
     def _sum(self, partition: int, commits: int) -> list[Pair]:
         """Returns the probes that the model has yet to see."""
         probes = []
         for number in range(self._summed.get(partition, 0) + 1, commits + 1):
-            delta = layout.DELTAS.get(self._store, (partition, number))
+            delta = DELTAS.get(self._store, (partition, number))
             if delta is None:
                 raise FencedError(MODEL)
             for sign, (images, values) in ((1, delta.added), (-1, delta.removed)):
@@ -109,7 +111,7 @@ class Fitter:
 
     def _save(self, transaction: Transaction) -> None:
         for block in self._unsaved_blocks:
-            transaction[layout.STATISTICS][block] = self._block(block).copy()
+            transaction[STATISTICS][block] = self._block(block).copy()
         self._coverage = self._coverage.but(saved=dict(self._summed))
         self._unsaved_blocks, self._unsaved_rows = set(), 0
 
@@ -120,7 +122,7 @@ class Fitter:
 
     def _witnesses(self, centre: Floats) -> dict[int, Witness]:
         """Another random sample for each step, of few enough users that the rest still make a model."""
-        tallies = layout.TALLIES.read(self._store, self._library.rating_partitions)
+        tallies = TALLIES.read(self._store, self._library.rating_partitions)
         random = np.random.default_rng(self._checkpoint.commits)
         everyone = sum(tally.raters for tally in tallies.values())
         places = random.choice(everyone, min(everyone, WITNESSES, 1 + everyone // 4), replace=False)
@@ -128,10 +130,10 @@ class Fitter:
         for partition, tally in tallies.items():
             drawn += raters_in(self._store, partition, places[(places >= 0) & (places < tally.raters)].tolist())
             places = places - tally.raters
-        profiles = layout.PROFILES.read(self._store, drawn)
+        profiles = PROFILES.read(self._store, drawn)
         witnesses = {}
         for user in filter(profiles.__contains__, drawn):
-            rows = layout.CONTRIBUTIONS.scan(self._store, [user])
+            rows = CONTRIBUTIONS.scan(self._store, [user])
             contributions = Contributions.unpack([image for _, image in rows], list(rows.values()))
             own = history(self._replica, user, profiles[user], centre, newest=WITNESS_RATINGS)
             witnesses[user] = Witness(own, contributions)

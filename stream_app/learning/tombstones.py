@@ -1,6 +1,6 @@
 """The queue that bounds a partition's tombstones. Each shuts out late duplicates until it is among the oldest."""
 
-from stream_app.state.layout import TOMBSTONE_SPANS, TOMBSTONES, Tombstone
+from stream_app.state.tables.tombstones import TOMBSTONE_SPANS, TOMBSTONES, Tombstone
 from stream_app.state.transaction import Transaction
 
 MOST_TOMBSTONES = 100_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from stream_app.core.events import PhotoFound, PhotoLost, Source
 from stream_app.images.raw import is_raw
 from stream_app.photos.folders import Photo
-from stream_app.state.layout import Image
+from stream_app.state.tables.images import Image
 
 
 @dataclass(frozen=True)

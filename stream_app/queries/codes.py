@@ -9,7 +9,7 @@ from stream_app.core.records import Record
 from stream_app.queries.listings import next_cursor, position
 from stream_app.queries.results import Result
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import HEIRS, follow_heirs
+from stream_app.state.tables.codes import HEIRS, follow_heirs
 
 IMAGES_PER_CODE = 100
 

@@ -12,8 +12,10 @@ from stream_app.core.events import unpack_vector
 from stream_app.core.records import Record
 from stream_app.queries.scores import profile_of
 from stream_app.replica.follower import Replica
-from stream_app.state import layout
 from stream_app.state.accounts import identity
+from stream_app.state.tables.dead_letters import LETTERS
+from stream_app.state.tables.images import IMAGES, SOURCES, vectors_in
+from stream_app.state.tables.ratings import PENDING, RATINGS
 
 
 class ListedImage(Record, frozen=True, omit_defaults=True):
@@ -91,10 +93,10 @@ def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> Rati
     """In the order of their images' ids, so that a pending rating keeps its place when its image arrives."""
     key, _ = profile_of(replica, identity(replica.library, user))
     store, own = replica.library.store, [] if key is None else [key]
-    pending, learned = layout.PENDING.scan(store, own), layout.RATINGS.scan(store, own)
+    pending, learned = PENDING.scan(store, own), RATINGS.scan(store, own)
     replica.refresh()
     ids = replica.catalog.ids
-    unseen = layout.IMAGES.read(store, (image for _, image in learned if image >= len(ids)))  # if it is stalled
+    unseen = IMAGES.read(store, (image for _, image in learned if image >= len(ids)))  # if it is stalled
     by_id = {id_: rating for (_, id_), rating in pending.items()}
     by_id |= {unseen[key].id if key in unseen else ids[key]: rating for (_, key), rating in learned.items()}
     standing = (
@@ -114,7 +116,7 @@ def user_summary(replica: Replica, user: str) -> UserSummary:
 
 
 def letters(replica: Replica, cursor: str | None, count: int) -> LetterPage:
-    stored = layout.LETTERS.scan(replica.library.store)
+    stored = LETTERS.scan(replica.library.store)
     ids = heapq.nsmallest(count + 1, (id_ for id_ in stored if id_ >= (cursor or "")))
     rows = [
         Letter(each.id, each.content.decode(errors="replace"), each.cause, clock.to_datetime(each.time))
@@ -125,8 +127,8 @@ def letters(replica: Replica, cursor: str | None, count: int) -> LetterPage:
 
 def _listed(replica: Replica, keys: list[int], with_vectors: bool, with_files: bool) -> list[ListedImage]:
     store, filed = replica.library.store, keys if with_files else []
-    vectors = layout.vectors_in(replica.library.settings.encoder).read(store, keys if with_vectors else [])
-    rows, sources, listed = layout.IMAGES.read(store, keys), layout.SOURCES.read(store, filed), []
+    vectors = vectors_in(replica.library.settings.encoder).read(store, keys if with_vectors else [])
+    rows, sources, listed = IMAGES.read(store, keys), SOURCES.read(store, filed), []
     for key in keys:
         id_, source, upload = replica.catalog.ids[key], sources.get(key), rows[key].upload if with_files else None
         vector = unpack_vector(vectors[key]).tolist() if key in vectors else None

@@ -13,7 +13,7 @@ from stream_app.queries.view import View
 from stream_app.replica.follower import Replica
 from stream_app.replica.histories import history, visitor
 from stream_app.state.accounts import account_of, identity
-from stream_app.state.layout import PROFILES, RATINGS, Profile
+from stream_app.state.tables.ratings import PROFILES, RATINGS, Profile
 
 CACHED_TASTES = 128
 # Layer 3 is solved from so many of a user's newest ratings at most. The older ones still teach layers 1 and 2.

@@ -7,20 +7,13 @@ from stream_app.core import clock
 from stream_app.core.records import Record
 from stream_app.ingest.publishing import Receipt, unlearned
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import (
-    COVERAGE,
-    ERRORS,
-    LIBRARY,
-    MAILBOX,
-    ONLY,
-    TALLIES,
-    Coverage,
-    Errors,
-    Mailbox,
-    Tally,
-)
 from stream_app.state.library import Library
 from stream_app.state.staging import Staging
+from stream_app.state.tables.dead_letters import MAILBOX, Mailbox
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.model import COVERAGE, ERRORS, Coverage, Errors
+from stream_app.state.tables.ratings import TALLIES, Tally
+from stream_app.storage.partitions import LIBRARY
 
 PASSED_ON = 2  # A public event goes to its user's partition, and from there to the account that they have merged into.
 

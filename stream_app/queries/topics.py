@@ -7,7 +7,7 @@ from stream_app.core.records import Record
 from stream_app.models.taste.variety import varied
 from stream_app.queries.view import View
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import TALLIES
+from stream_app.state.tables.ratings import TALLIES
 
 
 class Topic(Record, frozen=True):

@@ -10,7 +10,7 @@ from stream_app.core.errors import NotFoundError
 from stream_app.core.records import Record
 from stream_app.replica.tag_index import Shelves
 from stream_app.replica.vectors import Vectors
-from stream_app.state.layout import Image
+from stream_app.state.tables.images import Image
 
 
 class Contents(Record, frozen=True):

@@ -14,9 +14,23 @@ from stream_app.models.retrieval.space import Kind
 from stream_app.models.taste.model import Model
 from stream_app.replica import snapshots
 from stream_app.replica.catalog import Catalog
-from stream_app.state import layout
-from stream_app.state.layout import CODE_FEED, IMAGE_FEED, LIBRARY, MODEL, ONLY, Space, Summary
 from stream_app.state.library import Library
+from stream_app.state.tables.codes import CODE_FEED, all_codes, changed_codes
+from stream_app.state.tables.images import (
+    ALIASES,
+    FEED_LENGTH,
+    IMAGE_FEED,
+    IMAGES,
+    SPACES,
+    SUMMARY,
+    Space,
+    Summary,
+    vectors_in,
+)
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.model import MODELS
+from stream_app.state.tables.settings import SETTINGS
+from stream_app.storage.partitions import LIBRARY, MODEL
 
 # A library smaller than this is read and indexed in a moment, so it is neither saved nor indexed in the background.
 SMALL = 10_000
@@ -111,7 +125,7 @@ class Replica:
                 if commits > self.commits:
                     self._follow(commits)
                 if models > self.model_version:
-                    self._model, self.model_version = layout.MODELS.get(self._store, ONLY), models
+                    self._model, self.model_version = MODELS.get(self._store, ONLY), models
         return None
 
     def tend(self, interrupted: Callable[[], bool], *, saving: bool) -> None:
@@ -129,7 +143,7 @@ class Replica:
                     self._indexes, self._unsaved = fresh, size
                 self._overtaking = None
         size, behind = len(self.catalog), self._edition - self._saved_edition
-        due = self._unsaved > UNSAVED * size or behind > layout.FEED_LENGTH // 2
+        due = self._unsaved > UNSAVED * size or behind > FEED_LENGTH // 2
         if saving and due and size >= SMALL and self._snapshots and self._indexes and not interrupted():
             with self.lock:
                 indexes = [index.contents() for index in self._indexes]
@@ -151,8 +165,8 @@ class Replica:
         """The codes are read first, so that every image which they name is among those read next."""
         feed = CODE_FEED.read(self._store, range(self.commits + 1, commits + 1)) if self.commits else {}
         whole = len(feed) < commits - self.commits
-        codes = layout.all_codes(self._store) if whole else layout.changed_codes(self._store, feed.values())
-        summary = layout.SUMMARY.get(self._store, ONLY) or Summary()
+        codes = all_codes(self._store) if whole else changed_codes(self._store, feed.values())
+        summary = SUMMARY.get(self._store, ONLY) or Summary()
         if summary.edition != self._edition or not self.commits:
             self._follow_images(summary.edition)
         if whole:
@@ -164,36 +178,34 @@ class Replica:
         feed = IMAGE_FEED.read(self._store, range(self._edition, edition + 1)) if self._edition else {}
         if len(feed) == edition + 1 - self._edition > 0 and feed[self._edition].token == self._token:
             changes = [feed[number] for number in range(self._edition + 1, edition + 1)]
-            aliases = layout.ALIASES.read(self._store, {id_ for change in changes for id_ in change.aliases})
+            aliases = ALIASES.read(self._store, {id_ for change in changes for id_ in change.aliases})
             rows, vectors = ({key for change in changes for key in getattr(change, f)} for f in ("images", "vectors"))
             self._read_images(rows, vectors)
         else:
             # At the start, after falling so far behind that the feed is trimmed, or when the store has gone back.
-            if (
-                layout.SETTINGS.get(self._store, ONLY) or self.library.settings
-            ).encoder != self.library.settings.encoder:
+            if (SETTINGS.get(self._store, ONLY) or self.library.settings).encoder != self.library.settings.encoder:
                 raise SetupError("the library has been given another encoder; start this process again")
-            feed, aliases = IMAGE_FEED.read(self._store, [edition]), layout.ALIASES.scan(self._store)
-            self.catalog.cut((layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, aliases)
+            feed, aliases = IMAGE_FEED.read(self._store, [edition]), ALIASES.scan(self._store)
+            self.catalog.cut((SUMMARY.get(self._store, ONLY) or Summary()).keys, aliases)
             self._read_images(range(len(self.catalog)), range(len(self.catalog)), afresh=True)
         self.catalog.put_aliases(aliases)
         self._edition, self._token = edition, feed[edition].token if edition in feed else 0
 
     def _read_images(self, rows: Iterable[int], vectors: Iterable[int], afresh: bool = False) -> None:
         """Reads these again, and every new image."""
-        size, encoder = (layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, self.library.settings.encoder
-        space, new = layout.SPACES.get(self._store, encoder), range(len(self.catalog), size)
+        size, encoder = (SUMMARY.get(self._store, ONLY) or Summary()).keys, self.library.settings.encoder
+        space, new = SPACES.get(self._store, encoder), range(len(self.catalog), size)
         changed = np.array(sorted({*vectors, *new}), np.int64)
         copies, centre = self.catalog.copies, space.centre if space else np.zeros(0, np.float32)
         for copy in copies:
             copy.reserve(size, len(centre) // len(copies))
         for keys in blocks(changed):
-            if packed := layout.vectors_in(encoder).read(self._store, keys.tolist()):  # A stale image has none.
+            if packed := vectors_in(encoder).read(self._store, keys.tolist()):  # A stale image has none.
                 numbers = np.frombuffer(b"".join(packed.values()), "<f4").reshape(len(packed), -1)
                 for copy, part in zip(copies, np.split(numbers, len(copies), axis=1), strict=True):
                     copy.put(np.array([*packed]), part)
         # All that can fail is read before the catalog grows, so that a second try finds the same images new.
-        images = layout.IMAGES.read(self._store, {*rows, *new})
+        images = IMAGES.read(self._store, {*rows, *new})
         # Each half of a split vector has length 1 by itself, where the whole that the centre is of has length 1.
         self.space, self._centres = space, np.split(centre * len(copies) ** 0.5, len(copies))
         self.catalog.put_images(images)

@@ -6,7 +6,7 @@ from stream_app.core.arrays import Floats, Keys
 from stream_app.models.taste import likes
 from stream_app.models.taste.model import History, Model
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import RATINGS, Profile
+from stream_app.state.tables.ratings import RATINGS, Profile
 
 
 def history(replica: Replica, user: int | None, profile: Profile, centre: Floats, newest: int | None = None) -> History:

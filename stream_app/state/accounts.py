@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from stream_app.core.events import FormerUser
-from stream_app.state.layout import FORMER_SECRETS, FORMER_USERS, USERS, User
 from stream_app.state.library import Library, keyed_hash
+from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS, USERS, User
 
 NOBODY = -1  # the key of a user who has no rows in this library
 

@@ -8,10 +8,12 @@ from typing import Literal, Self
 
 from stream_app.core.errors import FencedError, SetupError
 from stream_app.core.scale import Scale
-from stream_app.state.layout import FORMAT, LIBRARY, ONLY, PUBLIC, SETTINGS, Settings
 from stream_app.state.migration import migrate
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.settings import FORMAT, SETTINGS, Settings
 from stream_app.state.transaction import Transaction
 from stream_app.storage.log import Log
+from stream_app.storage.partitions import LIBRARY, PUBLIC
 from stream_app.storage.store import Checkpoint, Store
 
 DEFAULT_ENCODER = "siglip"

@@ -10,9 +10,24 @@ from stream_app.core.errors import FencedError
 from stream_app.core.versions import Version
 from stream_app.models.taste.model import FEWEST_RATERS
 from stream_app.models.taste.statistics import Contributions
-from stream_app.state import layout
-from stream_app.state.layout import FORMAT, LIBRARY, MODEL, ONLY, Coverage, Delta, Settings, Tally, group_of
+from stream_app.state.tables.images import EARLY_DELETIONS, IMAGES, IMPORTS, UPLOADS
+from stream_app.state.tables.keys import ONLY, group_of
+from stream_app.state.tables.model import COVERAGE, MODELS, Coverage
+from stream_app.state.tables.ratings import (
+    DELTAS,
+    PENDING,
+    PROFILES,
+    RATINGS,
+    ROSTER,
+    SLOTS,
+    TALLIES,
+    WAITING,
+    Delta,
+    Tally,
+)
+from stream_app.state.tables.settings import FORMAT, SETTINGS, Settings
 from stream_app.state.transaction import Transaction
+from stream_app.storage.partitions import LIBRARY, MODEL
 from stream_app.storage.store import Checkpoint, Store
 from stream_app.storage.table import Table
 
@@ -46,26 +61,26 @@ def upgraded_events(events: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _begin(store: Store, partition: int) -> Transaction:
     transaction = Transaction(store, partition, store.checkpoints().get(partition, Checkpoint()))
-    if (settings := layout.SETTINGS.get(store, ONLY)) and settings.format == FORMAT:
+    if (settings := SETTINGS.get(store, ONLY)) and settings.format == FORMAT:
         raise _AlreadyDoneError
     if partition >= 0:  # The M step expects a delta from each commit of a rating partition.
         nothing = Contributions.unpack([], [])
         change = nothing.images, nothing.values
-        transaction[layout.DELTAS][partition, transaction.number] = Delta(change, change, [])
+        transaction[DELTAS][partition, transaction.number] = Delta(change, change, [])
     return transaction
 
 
 def _users(store: Store, settings: Settings, partition: int) -> Iterator[int]:
-    return (user for user in sorted(layout.PROFILES.scan(store)) if user % settings.partitions == partition)
+    return (user for user in sorted(PROFILES.scan(store)) if user % settings.partitions == partition)
 
 
 def _mark_imported_ratings(store: Store, settings: Settings, partition: int) -> None:
     """A rating from a table without times has the time at which that file was first imported."""
-    times = set(layout.IMPORTS.scan(store).values())
+    times = set(IMPORTS.scan(store).values())
     users = _users(store, settings, partition)
     while times and (some := list(islice(users, USERS_PER_COMMIT))):
         transaction = _begin(store, partition)
-        for table in layout.RATINGS, layout.PENDING:
+        for table in RATINGS, PENDING:
             transaction[table].written |= {  # type: ignore[misc]
                 pair: rating.but(imported=(rating.value,))
                 for pair, rating in table.scan(store, some).items()
@@ -76,42 +91,40 @@ def _mark_imported_ratings(store: Store, settings: Settings, partition: int) -> 
 
 def _index_users(store: Store, settings: Settings, partition: int) -> None:
     transaction = _begin(store, partition)
-    if not (tally := transaction[layout.TALLIES][partition]):
+    if not (tally := transaction[TALLIES][partition]):
         return
-    profiles = layout.PROFILES.read(store, _users(store, settings, partition))
+    profiles = PROFILES.read(store, _users(store, settings, partition))
     raters = sorted(user for user, profile in profiles.items() if profile.ratings)
     for slot, user in enumerate(raters):
-        transaction[layout.ROSTER][partition, slot] = user
-        transaction[layout.SLOTS][user] = slot
+        transaction[ROSTER][partition, slot] = user
+        transaction[SLOTS][user] = slot
     waiting = _OLD_WAITING.scan(store, [partition])
     for row in waiting:
         key, _, id_ = row[1].partition(":")
-        transaction[layout.WAITING][group_of(partition, id_), int(key)] = id_
+        transaction[WAITING][group_of(partition, id_), int(key)] = id_
         transaction[_OLD_WAITING][row] = None
-    transaction[layout.TALLIES][partition] = tally.but(
-        raters=len(raters), waiting=tally.waiting + len(waiting), cursor=0
-    )
+    transaction[TALLIES][partition] = tally.but(raters=len(raters), waiting=tally.waiting + len(waiting), cursor=0)
     transaction.commit()
 
 
 def _withhold_a_small_crowds_model(store: Store) -> None:
     transaction = _begin(store, MODEL)
-    tallies: list[Tally] = list(layout.TALLIES.scan(store).values())
-    if sum(tally.raters for tally in tallies) < FEWEST_RATERS and (coverage := transaction[layout.COVERAGE][ONLY]):
-        transaction[layout.MODELS][ONLY] = None
-        transaction[layout.COVERAGE][ONLY] = Coverage(saved=coverage.saved)
+    tallies: list[Tally] = list(TALLIES.scan(store).values())
+    if sum(tally.raters for tally in tallies) < FEWEST_RATERS and (coverage := transaction[COVERAGE][ONLY]):
+        transaction[MODELS][ONLY] = None
+        transaction[COVERAGE][ONLY] = Coverage(saved=coverage.saved)
         transaction.commit()
 
 
 def _finish(store: Store) -> None:
     transaction = _begin(store, LIBRARY)
     for id_, time in _OLD_EARLY_DELETIONS.scan(store).items():
-        transaction[layout.EARLY_DELETIONS][id_] = Version(time)
+        transaction[EARLY_DELETIONS][id_] = Version(time)
         transaction[_OLD_EARLY_DELETIONS][id_] = None
-    uploads = transaction[layout.UPLOADS]
-    for image in layout.IMAGES.scan(store).values():
+    uploads = transaction[UPLOADS]
+    for image in IMAGES.scan(store).values():
         if image.upload:
             uploads[image.upload] = (uploads.written.get(image.upload) or 0) + 1
-    if settings := transaction[layout.SETTINGS][ONLY]:
-        transaction[layout.SETTINGS][ONLY] = settings.but(format=FORMAT)
+    if settings := transaction[SETTINGS][ONLY]:
+        transaction[SETTINGS][ONLY] = settings.but(format=FORMAT)
     transaction.commit()

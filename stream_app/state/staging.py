@@ -12,8 +12,9 @@ from msgspec import msgpack
 from stream_app.core import clock
 from stream_app.core.errors import FencedError, InvalidInputError, NotFoundError
 from stream_app.core.events import Event
-from stream_app.state.layout import RESTORES, STAGED, STAGING, Restore
+from stream_app.state.tables.restores import RESTORES, STAGED, Restore
 from stream_app.state.transaction import Transaction
+from stream_app.storage.partitions import STAGING
 from stream_app.storage.store import Checkpoint, Store
 
 PATIENCE = 3600 * clock.SECOND  # A restore that is not sealed is dropped after so long a silence.

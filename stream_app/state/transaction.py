@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Generic
 
-from stream_app.state.layout import MARKS
+from stream_app.state.tables.log import MARKS
 from stream_app.storage.log import Entry, Mark
 from stream_app.storage.store import Checkpoint, Store
 from stream_app.storage.table import K, Table, V, encode

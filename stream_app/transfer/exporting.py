@@ -7,9 +7,26 @@ from itertools import islice
 
 from stream_app.core import events
 from stream_app.models.retrieval.feedback import founded_by
-from stream_app.state import layout
-from stream_app.state.layout import ONLY, ImageName, Summary, User
 from stream_app.state.library import Library
+from stream_app.state.tables.codes import CODES, EDITS, HEIRS, SELECTIONS, Selection, follow_heirs
+from stream_app.state.tables.dead_letters import LETTERS
+from stream_app.state.tables.images import (
+    ALIASES,
+    EARLY_DELETIONS,
+    EARLY_LABELS,
+    IMAGES,
+    IMPORTS,
+    SOURCES,
+    STARS,
+    SUMMARY,
+    ImageName,
+    Labels,
+    Summary,
+    vectors_in,
+)
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.ratings import PENDING, RATINGS
+from stream_app.state.tables.users import FORMER_USERS, USERS, User
 
 Fact = (
     events.ImageAdded
@@ -50,9 +67,9 @@ class Export:
         Deletions come last, since the selections were made while their images were there.
         """
         store = self._store
-        early_labels, early_deletions = layout.EARLY_LABELS.scan(store), layout.EARLY_DELETIONS.scan(store)
-        selections = layout.SELECTIONS.scan(store)
-        yield from layout.EDITS.scan(store).values()
+        early_labels, early_deletions = EARLY_LABELS.scan(store), EARLY_DELETIONS.scan(store)
+        selections = SELECTIONS.scan(store)
+        yield from EDITS.scan(store).values()
         for id_, labels in early_labels.items():
             yield from (event.but(early=True) for event in _labelled(id_, labels))
         yield from (events.ImageDeleted(id=id_, early=True, **each.times()) for id_, each in early_deletions.items())
@@ -60,24 +77,24 @@ class Export:
         for session, selection in sorted(selections.items(), key=lambda each: each[1].time):
             yield from self._selected(session, selection)
         yield from self._users()
-        yield from layout.LETTERS.scan(store).values()
-        yield from (events.FileImported(digest=d, time=time) for d, time in layout.IMPORTS.scan(store).items())
+        yield from LETTERS.scan(store).values()
+        yield from (events.FileImported(digest=d, time=time) for d, time in IMPORTS.scan(store).items())
         yield from self._deletions
 
     def ratings(self) -> Iterator[Fact]:
-        self._ids = [image.id for _, image in sorted(layout.IMAGES.scan(self._store).items())]
+        self._ids = [image.id for _, image in sorted(IMAGES.scan(self._store).items())]
         return (fact for fact in self._users() if isinstance(fact, events.Rated))
 
     def _new_images(self) -> Iterator[Fact]:
-        count, store = (layout.SUMMARY.get(self._store, ONLY) or Summary()).keys, self._store
+        count, store = (SUMMARY.get(self._store, ONLY) or Summary()).keys, self._store
         aliases = defaultdict(list)
-        for id_, key in layout.ALIASES.scan(store).items():
+        for id_, key in ALIASES.scan(store).items():
             aliases[key].append(id_)
         for start in range(len(self._ids), count, _AT_ONCE):
             keys = range(start, min(start + _AT_ONCE, count))
-            images = layout.IMAGES.read(store, keys)
-            vectors = layout.vectors_in(self._library.settings.encoder).read(store, keys)
-            sources, stars = layout.SOURCES.read(store, keys), layout.STARS.read(store, keys)
+            images = IMAGES.read(store, keys)
+            vectors = vectors_in(self._library.settings.encoder).read(store, keys)
+            sources, stars = SOURCES.read(store, keys), STARS.read(store, keys)
             for key, image in sorted(images.items()):
                 self._ids.append(image.id)
                 yield from _labelled(image.id, image.labels)
@@ -99,18 +116,18 @@ class Export:
                     self._deletions.append(events.ImageDeleted(id=image.id, time=image.time))
 
     def _users(self) -> Iterator[Fact]:
-        users = layout.USERS.scan(self._store)
+        users = USERS.scan(self._store)
         yield from self._ratings(users, users)
-        for former in layout.FORMER_USERS.scan(self._store).values():
+        for former in FORMER_USERS.scan(self._store).values():
             yield from _with_account(former, users)
         # A user who has merged in the meantime has taken their ratings to an account that may have been read before.
         while True:
-            before, users = users, layout.USERS.scan(self._store)
+            before, users = users, USERS.scan(self._store)
             merged = [user for hashed, user in users.items() if user.into and before.get(hashed, user).into is None]
             if not merged:
                 return
             self._settle()
-            users = layout.USERS.scan(self._store)
+            users = USERS.scan(self._store)
             accounts = {_last_account(user.into or "", users) for user in merged}
             yield from self._ratings({hashed: users[hashed] for hashed in accounts & users.keys()}, users)
 
@@ -119,7 +136,7 @@ class Export:
         while some := dict(islice(remaining, _AT_ONCE)):
             keys, ratings = [user.key for user in some.values()], defaultdict[int, dict[str, events.Rating]](dict)
             # A rating moves from pending to learned, so in this order it cannot slip between the two reads.
-            pending, learned = layout.PENDING.scan(self._store, keys), layout.RATINGS.scan(self._store, keys)
+            pending, learned = PENDING.scan(self._store, keys), RATINGS.scan(self._store, keys)
             if any(image >= len(self._ids) for _, image in learned):
                 yield from self._new_images()
             for (key, id_), rating in pending.items():
@@ -143,12 +160,12 @@ class Export:
             ratings=ratings,
         )
 
-    def _selected(self, session: str, selection: layout.Selection) -> Iterator[events.Selected]:
+    def _selected(self, session: str, selection: Selection) -> Iterator[events.Selected]:
         image = None if selection.query_image is None else self._id(selection.query_image)
         query = events.Query(image=image, vector=selection.query_vector, text=selection.query_text)
         shown, set_b = list(map(self._id, selection.shown)), list(map(self._id, selection.set_b))
         names, heirs = self._codes
-        code = layout.follow_heirs(heirs.get, founded_by(session))
+        code = follow_heirs(heirs.get, founded_by(session))
         marked, picks = selection.selected + selection.rejected, set(selection.selected)
         for start in range(0, len(marked) or 1, _MARKS_PER_FACT):
             some = marked[start : start + _MARKS_PER_FACT]
@@ -166,13 +183,13 @@ class Export:
     @cached_property
     def _codes(self) -> tuple[dict[int, str], dict[int, int]]:
         """The codes' names, and the heirs of those that are gone."""
-        return layout.CODES.scan(self._store), layout.HEIRS.scan(self._store)
+        return CODES.scan(self._store), HEIRS.scan(self._store)
 
     def _id(self, image: ImageName) -> str:
         return image if isinstance(image, str) else self._ids[image]
 
 
-def _labelled(id_: str, labels: layout.Labels) -> Iterator[events.ImageLabelled]:
+def _labelled(id_: str, labels: Labels) -> Iterator[events.ImageLabelled]:
     if labels.tags_time >= 0:
         yield events.ImageLabelled(id=id_, tags=list(labels.tags), **labels.tags_version.times())
     if labels.hidden_time >= 0:

@@ -12,10 +12,24 @@ from stream_app.core.arrays import blocks, unit
 from stream_app.core.events import unpack_vector
 from stream_app.images.uploads import upload_path
 from stream_app.learning.library.images import recentred
-from stream_app.state import layout
-from stream_app.state.layout import LIBRARY, MODEL, ONLY, Coverage, Image, Summary
 from stream_app.state.library import Library
+from stream_app.state.tables.images import (
+    IMAGE_FEED,
+    IMAGES,
+    SOURCES,
+    SPACES,
+    SUMMARY,
+    Image,
+    ImageChange,
+    Summary,
+    encoded_in,
+    vectors_in,
+)
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.model import COVERAGE, MODELS, Coverage
+from stream_app.state.tables.settings import SETTINGS
 from stream_app.state.transaction import Transaction
+from stream_app.storage.partitions import LIBRARY, MODEL
 
 
 class Original(NamedTuple):
@@ -33,8 +47,8 @@ class Reindexing:
     def __init__(self, library: Library, encoder: str, split: int, uploads: Path) -> None:
         self._library, self._store, self._encoder, self._uploads = library, library.store, encoder, uploads
         self._split = split
-        self._vectors, self._encoded = layout.vectors_in(encoder), layout.encoded_in(encoder)
-        self._images = layout.IMAGES.scan(self._store)
+        self._vectors, self._encoded = vectors_in(encoder), encoded_in(encoder)
+        self._images = IMAGES.scan(self._store)
         self._originals = dict(self._find_originals())
         self._checkpoint = library.checkpoint(LIBRARY)
 
@@ -58,8 +72,8 @@ class Reindexing:
     def switch(self) -> None:
         """The model goes first. If nothing follows, the old encoder's is simply fitted again."""
         forgetting = Transaction(self._store, MODEL, self._library.checkpoint(MODEL))
-        forgetting[layout.MODELS][ONLY] = None
-        forgetting[layout.COVERAGE][ONLY] = (forgetting[layout.COVERAGE][ONLY] or Coverage()).but(fitted={})
+        forgetting[MODELS][ONLY] = None
+        forgetting[COVERAGE][ONLY] = (forgetting[COVERAGE][ONLY] or Coverage()).but(fitted={})
         forgetting.commit()
 
         transaction, missing, space = Transaction(self._store, LIBRARY, self._checkpoint), self.missing(), None
@@ -68,20 +82,20 @@ class Reindexing:
             space = recentred(space, unit(np.array([unpack_vector(each) for each in packed], float)))
         for key, image in self._images.items():
             if image.stale != (key in missing):
-                transaction[layout.IMAGES][key] = image.but(stale=key in missing)
+                transaction[IMAGES][key] = image.but(stale=key in missing)
         transaction[self._vectors].written |= dict.fromkeys(missing)
-        transaction[layout.SPACES][self._encoder] = space
-        transaction[layout.SETTINGS][ONLY] = self._library.settings.but(encoder=self._encoder, split=self._split)
-        summary = transaction[layout.SUMMARY][ONLY] or Summary()
-        transaction[layout.SUMMARY][ONLY] = summary.but(revised=transaction.number, edition=summary.edition + 1)
+        transaction[SPACES][self._encoder] = space
+        transaction[SETTINGS][ONLY] = self._library.settings.but(encoder=self._encoder, split=self._split)
+        summary = transaction[SUMMARY][ONLY] or Summary()
+        transaction[SUMMARY][ONLY] = summary.but(revised=transaction.number, edition=summary.edition + 1)
         # With no way into the new edition, every replica and snapshot of the old space is out of date.
-        transaction[layout.IMAGE_FEED].written |= dict.fromkeys(layout.IMAGE_FEED.scan(self._store))
-        change = layout.ImageChange(token=secrets.randbits(62), images=[], vectors=[], aliases=[])
-        transaction[layout.IMAGE_FEED][summary.edition + 1] = change
+        transaction[IMAGE_FEED].written |= dict.fromkeys(IMAGE_FEED.scan(self._store))
+        change = ImageChange(token=secrets.randbits(62), images=[], vectors=[], aliases=[])
+        transaction[IMAGE_FEED][summary.edition + 1] = change
         self._checkpoint = transaction.commit()
 
     def _find_originals(self) -> Iterator[tuple[int, Original]]:
-        sources = layout.SOURCES.scan(self._store)
+        sources = SOURCES.scan(self._store)
         for key, image in sorted(self._images.items()):
             if image.upload:
                 yield key, Original(key, image.id, upload_path(self._uploads, image.upload), image.upload)

@@ -16,8 +16,8 @@ from stream_app.core.versions import Version, Write
 from stream_app.ingest.publishing import check_size
 from stream_app.ingest.validation import accept_rating, accept_vector
 from stream_app.models.retrieval.feedback import LAST_CODE
-from stream_app.state import layout
 from stream_app.state.library import Library
+from stream_app.state.tables.images import ALIASES, IMAGES, SOURCES, vectors_in
 from stream_app.transfer.exporting import Fact
 
 LAST_TIME = 200_000_000_000 * clock.SECOND  # in the year 8307, which every format of dates can still write
@@ -103,9 +103,9 @@ def _check_numbers(fact: Fact) -> None:
 def _clashes(library: Library, images: Sequence[events.ImageAdded]) -> list[str]:
     """The ids under which the library has, or once had, another picture."""
     store = library.store
-    keys = layout.ALIASES.read(store, (image.id for image in images))
-    rows, sources = layout.IMAGES.read(store, keys.values()), layout.SOURCES.read(store, keys.values())
-    vectors = layout.vectors_in(library.settings.encoder).read(store, keys.values())
+    keys = ALIASES.read(store, (image.id for image in images))
+    rows, sources = IMAGES.read(store, keys.values()), SOURCES.read(store, keys.values())
+    vectors = vectors_in(library.settings.encoder).read(store, keys.values())
 
     def is_same(theirs: events.ImageAdded, key: int) -> bool:
         if theirs.origin and theirs.origin == rows[key].origin:

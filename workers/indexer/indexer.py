@@ -19,7 +19,8 @@ from stream_app.photos.stars import StarRules, star_events
 from stream_app.photos.survey import source_of, survey
 from stream_app.queries.status import until_learned
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import FOLDERS, IMAGES, LIBRARY, SOURCES, STARS
+from stream_app.state.tables.images import FOLDERS, IMAGES, SOURCES, STARS
+from stream_app.storage.partitions import LIBRARY
 from workers.indexer.index_requests import Errands
 from workers.runtime.console import progress_bar
 from workers.runtime.supervisor import Shift

@@ -15,9 +15,9 @@ from faust.transport.drivers import aiokafka as driver
 from stream_app.core.errors import UnavailableError
 from stream_app.learning.kafka_gaps import check_continuity
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import LIBRARY
 from stream_app.storage.kafka.log import METADATA_AGE, Brokers, KafkaLog
 from stream_app.storage.log import Entry
+from stream_app.storage.partitions import LIBRARY
 from workers.learner.inbox import Inbox
 from workers.learner.loops import partition_loops
 from workers.runtime.supervisor import Crew, Loop, Shift

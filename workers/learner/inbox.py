@@ -11,10 +11,10 @@ from collections import deque
 from collections.abc import Callable
 
 from stream_app.learning.kafka_gaps import check_continuity
-from stream_app.state.layout import PUBLIC
 from stream_app.state.library import Library
 from stream_app.storage.kafka.log import KafkaLog
 from stream_app.storage.log import Entry
+from stream_app.storage.partitions import PUBLIC
 
 LONGEST_QUEUE = 64
 BYTES_PER_EVENT = 100

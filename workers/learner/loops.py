@@ -15,9 +15,9 @@ from stream_app.learning.ratings.expiry import Expiry
 from stream_app.learning.ratings.learner import RatingLearner
 from stream_app.queries.status import is_busy
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import LIBRARY, PUBLIC
 from stream_app.state.library import Library
 from stream_app.storage.log import Entry
+from stream_app.storage.partitions import LIBRARY, PUBLIC
 from workers.runtime.supervisor import Loop, Shift
 
 BATCH = 30_000

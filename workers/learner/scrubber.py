@@ -2,7 +2,11 @@
 
 import time
 
-from stream_app.state.layout import LETTERS, MAILBOX, ONLY, STAGED, TALLIES, USERS, Mailbox
+from stream_app.state.tables.dead_letters import LETTERS, MAILBOX, Mailbox
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.ratings import TALLIES
+from stream_app.state.tables.restores import STAGED
+from stream_app.state.tables.users import USERS
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
 from workers.runtime.supervisor import Shift

@@ -10,7 +10,7 @@ from stream_app.core.events import Rated, RatingDeleted
 from stream_app.ingest.validation import Id
 from stream_app.replica.follower import Replica
 from stream_app.state.accounts import user_named
-from stream_app.state.layout import PENDING
+from stream_app.state.tables.ratings import PENDING
 from workers.query.ranking_params import ForSomeone
 
 MOST_PENDING = 1000  # ratings and deletions that a token may leave for images that have not arrived

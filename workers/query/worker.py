@@ -22,7 +22,7 @@ from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import MOST_SESSIONS, Searcher
 from stream_app.queries.status import until_learned
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import USERS
+from stream_app.state.tables.users import USERS
 from workers.indexer.indexer import Indexer
 from workers.query.auth import holder
 from workers.query.metrics import Metrics

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from stream_app.core.events import ImageAdded, LetterDropped, LetterEvent, Refused
 from stream_app.ingest import external_events
-from stream_app.state.layout import LETTERS, MAILBOX, ONLY, Mailbox
+from stream_app.state.tables.dead_letters import LETTERS, MAILBOX, Mailbox
+from stream_app.state.tables.keys import ONLY
 from stream_app.state.transaction import Transaction
 
 LONGEST_LETTER = 256 * 2**10

@@ -20,9 +20,30 @@ from stream_app.core.events import (
 from stream_app.core.versions import Version
 from stream_app.learning.library.labels import relabelled
 from stream_app.learning.tombstones import TombstoneQueue
-from stream_app.state import layout
-from stream_app.state.layout import IMAGE_FEED, LIBRARY, ONLY, Image, ImageChange, Labels, Space, Summary, Tombstone
+from stream_app.state.tables.images import (
+    ALIASES,
+    DISCARDED,
+    EARLY_DELETIONS,
+    EARLY_LABELS,
+    FEED_LENGTH,
+    IMAGE_FEED,
+    IMAGES,
+    SOURCES,
+    SPACES,
+    STARS,
+    SUMMARY,
+    UPLOADS,
+    Image,
+    ImageChange,
+    Labels,
+    Space,
+    Summary,
+    vectors_in,
+)
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.tombstones import Tombstone
 from stream_app.state.transaction import Transaction
+from stream_app.storage.partitions import LIBRARY
 
 # The centre is the mean of the library and this many zero vectors, so that three photos still differ from it.
 CENTRE_PRIOR = 10
@@ -36,12 +57,12 @@ class ImageLedger:
     """Applies the image events of one transaction."""
 
     def __init__(self, transaction: Transaction, space: str) -> None:
-        self.vectors = transaction[layout.vectors_in(space)]
+        self.vectors = transaction[vectors_in(space)]
         self._transaction, self._space = transaction, space
-        self._images, self._aliases = transaction[layout.IMAGES], transaction[layout.ALIASES]
-        self._early, self._deletions = transaction[layout.EARLY_LABELS], transaction[layout.EARLY_DELETIONS]
-        self._sources = transaction[layout.SOURCES]
-        self._summary = transaction[layout.SUMMARY][ONLY] or Summary()
+        self._images, self._aliases = transaction[IMAGES], transaction[ALIASES]
+        self._early, self._deletions = transaction[EARLY_LABELS], transaction[EARLY_DELETIONS]
+        self._sources = transaction[SOURCES]
+        self._summary = transaction[SUMMARY][ONLY] or Summary()
         self._tombstones = TombstoneQueue(transaction, LIBRARY)
         self._arrived: list[Floats] = []
 
@@ -52,7 +73,7 @@ class ImageLedger:
 
     def fault(self, event: ImageAdded) -> str | None:
         """The first vector fixes the width, and another may have been accepted before that was known."""
-        space, vector = self._transaction[layout.SPACES][self._space], unpack_vector(event.vector)
+        space, vector = self._transaction[SPACES][self._space], unpack_vector(event.vector)
         width = len(space.centre if space else self._arrived[0] if self._arrived else vector)
         return (
             None
@@ -71,9 +92,9 @@ class ImageLedger:
             case PhotoFound():
                 self._find(event)
             case StarsRead() if (key := self._aliases[event.id]) is not None:
-                self._transaction[layout.STARS][key] = event
+                self._transaction[STARS][key] = event
             case UploadRemoved():
-                self._transaction[layout.DISCARDED][event.digest] = None
+                self._transaction[DISCARDED][event.digest] = None
             case PhotoLost():
                 if image := self._images[event.key]:
                     self._put(event.key, image.but(lost=True))
@@ -83,7 +104,7 @@ class ImageLedger:
             if (deletion := self._deletions[id_]) and deletion.time == time:
                 self._deletions[id_] = None
         if self._arrived:
-            spaces = self._transaction[layout.SPACES]
+            spaces = self._transaction[SPACES]
             before = spaces[self._space]
             after = spaces[self._space] = recentred(before, unit(np.array(self._arrived, float)))
             if not before or before.version != after.version:
@@ -92,8 +113,8 @@ class ImageLedger:
             self._summary, feed = self._summary.but(edition=self._summary.edition + 1), self._transaction[IMAGE_FEED]
             written = {"images": [*self._images.written], "vectors": [*self.vectors.written]}
             change = ImageChange(token=secrets.randbits(62), aliases=[*self._aliases.written], **written)
-            feed[self._summary.edition], feed[self._summary.edition - layout.FEED_LENGTH] = change, None
-        self._transaction[layout.SUMMARY][ONLY] = self._summary.but(events=self._summary.events + events)
+            feed[self._summary.edition], feed[self._summary.edition - FEED_LENGTH] = change, None
+        self._transaction[SUMMARY][ONLY] = self._summary.but(events=self._summary.events + events)
 
     def _add(self, event: ImageAdded) -> None:
         (key, known), from_folder = self._holder(event.id), bool(event.source and event.source.path)
@@ -172,7 +193,7 @@ class ImageLedger:
 
     def _resembles(self, key: int, event: ImageAdded) -> bool:
         """Whether a file that has taken a lost photo's name is that photo, edited."""
-        space, old = self._transaction[layout.SPACES][self._space], self.vectors[key]
+        space, old = self._transaction[SPACES][self._space], self.vectors[key]
         if not (space and old):
             return True
         before, after = unit(unit(np.array([unpack_vector(old), unpack_vector(event.vector)], float)) - space.centre)
@@ -219,9 +240,9 @@ class ImageLedger:
 
     def _count_upload(self, digest: str | None, change: int) -> None:
         if digest:
-            count = (self._transaction[layout.UPLOADS][digest] or 0) + change
-            self._transaction[layout.UPLOADS][digest] = count or None
-            self._transaction[layout.DISCARDED][digest] = None if count else True
+            count = (self._transaction[UPLOADS][digest] or 0) + change
+            self._transaction[UPLOADS][digest] = count or None
+            self._transaction[DISCARDED][digest] = None if count else True
 
     def _revise(self) -> None:
         self._summary = self._summary.but(revised=self._transaction.number)

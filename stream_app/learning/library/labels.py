@@ -1,7 +1,7 @@
 """An image's tags, and whether it is hidden. Each of the two has a version of its own."""
 
 from stream_app.core.events import ImageAdded, ImageLabelled
-from stream_app.state.layout import Labels
+from stream_app.state.tables.images import Labels
 
 
 def relabelled(labels: Labels, event: ImageAdded | ImageLabelled) -> Labels:

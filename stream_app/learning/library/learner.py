@@ -24,12 +24,15 @@ from stream_app.learning.library.images import ImageLedger
 from stream_app.learning.library.selections import CodeLedger
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.replica.follower import Replica
-from stream_app.state import layout
 from stream_app.state.accounts import last_change
-from stream_app.state.layout import CODE_FEED, LIBRARY, ONLY, CodeChange, Summary
 from stream_app.state.staging import Staging
+from stream_app.state.tables.codes import CODE_FEED, CODES, LINKS, MEMBERS, CodeChange, all_codes
+from stream_app.state.tables.images import ALIASES, FEED_LENGTH, FOLDERS, IMPORTS, SUMMARY, Summary
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS
 from stream_app.state.transaction import Transaction
 from stream_app.storage.log import Entry
+from stream_app.storage.partitions import LIBRARY
 
 RESTORE_BACKLOG = 100_000  # A restore waits while the log has this many events to learn.
 
@@ -49,8 +52,8 @@ class LibraryLearner(EventLearner[LibraryEvent]):
 
     def _load(self) -> None:
         self._book = CodeBook(self.replica.catalog.vectors)
-        self._book.put(layout.all_codes(self.store))
-        self._has_late_picks = bool((layout.SUMMARY.get(self.store, ONLY) or Summary()).awakened)
+        self._book.put(all_codes(self.store))
+        self._has_late_picks = bool((SUMMARY.get(self.store, ONLY) or Summary()).awakened)
 
     def _decode(self, payload: bytes) -> list[LibraryEvent]:
         return library_events(payload)
@@ -96,28 +99,28 @@ class LibraryLearner(EventLearner[LibraryEvent]):
             elif isinstance(event, CodeEdit):
                 codes.edit(event)
             elif isinstance(event, FolderAdded):
-                transaction[layout.FOLDERS][event.prefix] = event.path
+                transaction[FOLDERS][event.prefix] = event.path
             elif isinstance(event, FileImported):
-                transaction[layout.IMPORTS][event.digest] = transaction[layout.IMPORTS][event.digest] or event.time
+                transaction[IMPORTS][event.digest] = transaction[IMPORTS][event.digest] or event.time
             elif isinstance(event, FormerUser):
                 _remember(transaction, event)
             else:
                 images.apply(event)
         images.close(len(events))
-        awakened = codes.close(list(transaction[layout.ALIASES].written))
+        awakened = codes.close(list(transaction[ALIASES].written))
         self._book.vectors_changed(images.vectors.written)
 
         rows = self._book.take_changes()
-        transaction[layout.CODES].written |= rows.names
-        transaction[layout.MEMBERS].written |= rows.members
-        transaction[layout.LINKS].written |= rows.links
+        transaction[CODES].written |= rows.names
+        transaction[MEMBERS].written |= rows.members
+        transaction[LINKS].written |= rows.links
         transaction[CODE_FEED][transaction.number] = CodeChange([*rows.names], [*rows.members], [*rows.links])
-        transaction[CODE_FEED][transaction.number - layout.FEED_LENGTH] = None
+        transaction[CODE_FEED][transaction.number - FEED_LENGTH] = None
         self.checkpoint = transaction.commit(through)
         self._has_late_picks = awakened
 
 
 def _remember(transaction: Transaction, former: FormerUser) -> None:
-    known = transaction[layout.FORMER_USERS][former.hash]
-    transaction[layout.FORMER_USERS][former.hash] = max(former, known or former, key=last_change)
-    transaction[layout.FORMER_SECRETS][former.secret.hex()] = former.secret
+    known = transaction[FORMER_USERS][former.hash]
+    transaction[FORMER_USERS][former.hash] = max(former, known or former, key=last_change)
+    transaction[FORMER_SECRETS][former.secret.hex()] = former.secret

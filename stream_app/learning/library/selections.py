@@ -9,22 +9,11 @@ from stream_app.models.retrieval import behavior
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.feedback import Feedback, founded_by, query_key
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import (
-    DELETED,
-    EDITS,
-    HEIRS,
-    LATE_PICKS,
-    LIBRARY,
-    ONLY,
-    SELECTIONS,
-    SUMMARY,
-    ImageName,
-    Selection,
-    Summary,
-    follow_heirs,
-    group_of,
-)
+from stream_app.state.tables.codes import DELETED, EDITS, HEIRS, LATE_PICKS, SELECTIONS, Selection, follow_heirs
+from stream_app.state.tables.images import SUMMARY, ImageName, Summary
+from stream_app.state.tables.keys import ONLY, group_of
 from stream_app.state.transaction import Transaction
+from stream_app.storage.partitions import LIBRARY
 
 
 class CodeLedger:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from stream_app.core import clock
 from stream_app.core.events import UserExpired
-from stream_app.state.layout import ACTIVITY_GRAIN, USERS
+from stream_app.state.tables.users import ACTIVITY_GRAIN, USERS
 from stream_app.storage.store import Store
 
 

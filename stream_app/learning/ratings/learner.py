@@ -10,7 +10,10 @@ from stream_app.learning.learner import EventLearner
 from stream_app.learning.ratings.ledger import RatingLedger
 from stream_app.learning.ratings.profiles import Profiles
 from stream_app.learning.ratings.roster import raters_in, update_roster
-from stream_app.state.layout import COVERAGE, DELTAS, ONLY, PROFILES, SUMMARY, TALLIES, Coverage, Summary, Tally
+from stream_app.state.tables.images import SUMMARY, Summary
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.model import COVERAGE, Coverage
+from stream_app.state.tables.ratings import DELTAS, PROFILES, TALLIES, Tally
 from stream_app.state.transaction import Transaction
 from stream_app.storage.log import Entry
 

@@ -22,7 +22,9 @@ from stream_app.learning.ratings.rows import RatingRows
 from stream_app.learning.tombstones import TombstoneQueue
 from stream_app.replica.follower import Replica
 from stream_app.state.accounts import former_users, with_past
-from stream_app.state.layout import ACTIVITY_GRAIN, FORMER_USERS, USERS, ImageName, Tombstone, User
+from stream_app.state.tables.images import ImageName
+from stream_app.state.tables.tombstones import Tombstone
+from stream_app.state.tables.users import ACTIVITY_GRAIN, FORMER_USERS, USERS, User
 from stream_app.state.transaction import Transaction
 
 # Users who merge into each other at the same moment would otherwise pass their ratings round for ever.

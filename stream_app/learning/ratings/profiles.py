@@ -10,7 +10,7 @@ from stream_app.core.arrays import Floats, Keys
 from stream_app.models.taste import online_em
 from stream_app.models.taste.statistics import TOPICS, Contributions, sum_by
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import CONTRIBUTIONS, PROFILES, RATINGS, Delta, Profile
+from stream_app.state.tables.ratings import CONTRIBUTIONS, PROFILES, RATINGS, Delta, Profile
 from stream_app.state.transaction import Transaction
 
 # A revisit leaves a contribution as it is unless some part of it has moved by more than this.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from stream_app.state.layout import ROSTER, SLOTS
+from stream_app.state.tables.ratings import ROSTER, SLOTS
 from stream_app.state.transaction import Transaction
 from stream_app.storage.store import Store
 

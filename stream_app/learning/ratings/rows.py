@@ -5,7 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from stream_app.core.events import Rating
 from stream_app.learning.tombstones import TombstoneQueue
-from stream_app.state.layout import PENDING, RATINGS, WAITING, ImageName, Tombstone, group_of
+from stream_app.state.tables.images import ImageName
+from stream_app.state.tables.keys import group_of
+from stream_app.state.tables.ratings import PENDING, RATINGS, WAITING
+from stream_app.state.tables.tombstones import Tombstone
 from stream_app.state.transaction import Transaction
 from stream_app.storage.store import Store
 

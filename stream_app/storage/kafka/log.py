@@ -12,8 +12,8 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from stream_app.core.errors import SetupError, UnavailableError
-from stream_app.state.layout import LIBRARY, PUBLIC
 from stream_app.storage.log import Entry, Mark, Message
+from stream_app.storage.partitions import LIBRARY, PUBLIC
 
 PATIENCE = 10
 METADATA_AGE = 5

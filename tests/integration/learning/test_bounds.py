@@ -9,7 +9,9 @@ from stream_app.core.versions import just_now
 from stream_app.learning.ratings.roster import raters_in
 from stream_app.models.retrieval.codes import MOST_HOMES, MOST_QUERIES
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import EARLY_DELETIONS, PENDING, RATINGS, TALLIES, USERS
+from stream_app.state.tables.images import EARLY_DELETIONS
+from stream_app.state.tables.ratings import PENDING, RATINGS, TALLIES
+from stream_app.state.tables.users import USERS
 from tests.rig import clustered
 
 

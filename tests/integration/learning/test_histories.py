@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from stream_app.core.events import ImageDeleted, Rated, RatingDeleted, UserErased
 from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.queries import listings
-from stream_app.state.layout import CONTRIBUTIONS, RATINGS, USERS
+from stream_app.state.tables.ratings import CONTRIBUTIONS, RATINGS
+from stream_app.state.tables.users import USERS
 from tests.rig import Rig, clustered
 
 NAMES, IMAGES = ["ann", "bo", "cy"], ["0", "1", "2", "3"]

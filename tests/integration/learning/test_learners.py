@@ -20,10 +20,12 @@ from stream_app.learning.forwarder import Forwarder
 from stream_app.learning.ratings.learner import RatingLearner
 from stream_app.queries.codes import CodePage, codes
 from stream_app.replica.follower import Replica
-from stream_app.state.layout import DELTAS, PUBLIC, USERS
 from stream_app.state.library import Library
+from stream_app.state.tables.ratings import DELTAS
+from stream_app.state.tables.users import USERS
 from stream_app.storage.log import Entry, Message
 from stream_app.storage.memory import MemoryStore
+from stream_app.storage.partitions import PUBLIC
 from stream_app.storage.sqlite.log import SqliteLog
 from tests.rig import Rig, clustered
 
@@ -107,7 +109,8 @@ def test_a_deleted_image_is_masked_in_the_model_and_a_late_duplicate_does_not_br
 
 @pytest.mark.parametrize("feed_length", [1, 100])
 def test_another_replica_catches_up_by_the_feed_or_by_reloading(rig, monkeypatch, feed_length):
-    monkeypatch.setattr("stream_app.state.layout.FEED_LENGTH", feed_length)
+    monkeypatch.setattr("stream_app.learning.library.images.FEED_LENGTH", feed_length)
+    monkeypatch.setattr("stream_app.learning.library.learner.FEED_LENGTH", feed_length)
     other = Replica(rig.library)
     rig.add(clustered(2, 1, seed=1), ["0", "new"])
     rig.select(rig.search(2), [3, 4])

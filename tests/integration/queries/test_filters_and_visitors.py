@@ -12,7 +12,7 @@ from stream_app.queries.recommendations import recommendations
 from stream_app.queries.similar import similar
 from stream_app.queries.topics import topics
 from stream_app.queries.view import Filter
-from stream_app.state.layout import USERS
+from stream_app.state.tables.users import USERS
 from tests.rig import Rig, clustered
 
 IDS = [f"{key // 100}/{'deep/' * (key % 2)}{key}" for key in range(1000)]

@@ -19,8 +19,8 @@ from stream_app.core.records import Record
 from stream_app.images.uploads import upload_path
 from stream_app.ingest.validation import Input
 from stream_app.queries.status import until_at_rest
-from stream_app.state.layout import IMPORTS
 from stream_app.state.staging import Staging
+from stream_app.state.tables.images import IMPORTS
 from stream_app.transfer import exporting
 from stream_app.transfer.archive_file import END
 from stream_app.transfer.restoring import accept_facts

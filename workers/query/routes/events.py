@@ -11,7 +11,7 @@ from stream_app.ingest import external_events
 from stream_app.ingest.validation import Input
 from stream_app.queries import listings
 from stream_app.queries.status import until_at_rest
-from stream_app.state.layout import LETTERS
+from stream_app.state.tables.dead_letters import LETTERS
 from workers.query.auth import FOR_TOKENS, check_operator, check_user, holder
 from workers.query.openapi import described
 from workers.query.requests import (

@@ -25,7 +25,7 @@ from stream_app.ingest.validation import (
     accept_times,
 )
 from stream_app.queries import listings
-from stream_app.state.layout import IMAGES, SOURCES
+from stream_app.state.tables.images import IMAGES, SOURCES
 from workers.query.auth import FOR_TOKENS, check_operator
 from workers.query.openapi import FILE, described
 from workers.query.requests import (

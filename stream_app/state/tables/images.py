@@ -1,0 +1,123 @@
+"""The library partition's tables of images, their files and their vectors."""
+
+from stream_app.core.arrays import Floats
+from stream_app.core.events import Source, StarsRead
+from stream_app.core.records import Record, Row
+from stream_app.core.versions import Version
+from stream_app.storage.table import Table
+
+# Facts
+
+
+class Labels(Row, frozen=True):
+    """What a caller has said of an image, and when."""
+
+    tags: tuple[str, ...] = ()
+    hidden: bool = False
+    tags_time: int = -1
+    hidden_time: int = -1
+    tags_stated: tuple[int, ...] = ()
+    hidden_stated: tuple[int, ...] = ()
+
+    @property
+    def tags_version(self) -> Version:
+        return Version(self.tags_time, self.tags_stated)
+
+    @property
+    def hidden_version(self) -> Version:
+        return Version(self.hidden_time, self.hidden_stated)
+
+
+class Image(Row, frozen=True):
+    """`time` is that of the last addition or deletion. A photo is `lost` while its file is away, and an image
+    is `stale` from a change of encoder until it has a vector again. `origin` is random and goes with it into
+    archives, which tells it from another library's image with its id.
+    """
+
+    id: str
+    time: int
+    deleted: bool = False
+    lost: bool = False
+    upload: str | None = None
+    aspect: float | None = None
+    stale: bool = False
+    labels: Labels = Labels()
+    stated: tuple[int, ...] = ()
+    origin: int = 0
+    imported: int | None = None
+
+    @property
+    def version(self) -> Version:
+        return Version(self.time, self.stated)
+
+    @property
+    def live(self) -> bool:
+        return not (self.deleted or self.lost or self.stale)
+
+
+ImageName = int | str
+"""An image's key, or its id if it has not arrived."""
+
+
+IMAGES: Table[int, Image] = Table("images", Image)
+ALIASES: Table[str, int] = Table("aliases", int)  # every id that an image has had -> its key
+SOURCES: Table[int, Source] = Table("sources", Source)
+FOLDERS: Table[str, bytes] = Table("folders", bytes)  # id prefix -> path
+EARLY_DELETIONS: Table[str, Version] = Table("early_deletion_versions", Version)  # by an id yet to arrive
+EARLY_LABELS: Table[str, Labels] = Table("early_labels", Labels)  # by an id yet to arrive
+STARS: Table[int, StarsRead] = Table("stars", StarsRead)
+IMPORTS: Table[str, int] = Table("imports", int)  # a file's digest -> when it was first imported
+
+
+def vectors_in(space: str) -> Table[int, bytes]:
+    """Image key -> the vector as it arrived."""
+    return Table(f"vectors_{space}", bytes)
+
+
+def encoded_in(space: str) -> Table[int, str]:
+    """Image key -> the digest of the file from which a reindexing made its vector."""
+    return Table(f"encoded_{space}", str)
+
+
+# Learned state
+
+
+class Summary(Record, frozen=True, kw_only=True):
+    """`arrived` is the last commit that brought a new id; `revised` the last that calls for an M step."""
+
+    keys: int = 0
+    arrived: int = 0
+    revised: int = 0
+    edition: int = 0  # counts the commits that changed an image
+    events: int = 0
+    late_picks: int = 0  # the rows of LATE_PICKS
+    awakened: list[str] = []  # ids that have just arrived, whose late picks the next commit learns
+
+
+class Space(Record, frozen=True, kw_only=True):
+    """The sum and count of all the unit vectors that have arrived, and the centre taken from them."""
+
+    total: Floats
+    count: int
+    centre: Floats
+    version: int
+
+
+class ImageChange(Record, frozen=True, kw_only=True):
+    """The keys of the rows that one edition of the images wrote, for replicas to read again.
+
+    `token` is random, and tells this edition from another with its number in a store that has gone back.
+    """
+
+    token: int
+    images: list[int]
+    vectors: list[int]
+    aliases: list[str]
+
+
+SUMMARY: Table[int, Summary] = Table("summary", Summary)
+SPACES: Table[str, Space] = Table("spaces", Space)
+UPLOADS: Table[str, int] = Table("uploads", int)  # an uploaded file's digest -> how many images have it
+DISCARDED: Table[str, bool] = Table("discarded", bool)  # the digests of files that none has, until they are removed
+IMAGE_FEED: Table[int, ImageChange] = Table("image_feed", ImageChange)  # by edition
+FEED_LENGTH = 10_000
