@@ -18,6 +18,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 lint-web:
 	npx --yes @biomejs/biome@2.3 ci --error-on-warnings

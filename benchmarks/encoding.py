@@ -14,7 +14,7 @@ from PIL import Image
 from transformers import SiglipVisionModel
 
 from stream_app.core.arrays import Floats, unit
-from stream_app.encoders.siglip import CHECKPOINT, SIDE, Siglip
+from stream_app.encoders.siglip import SIDE, WEIGHTS, Siglip
 from stream_app.images.decoding import decode
 
 BATCH = 16
@@ -33,7 +33,7 @@ def main() -> None:
     options = parser.parse_args()
     files = [path.read_bytes() for path in sorted(options.folder.glob("*.jpg"))[:: 1000 // 64]]
     encoder = Siglip(platformdirs.user_cache_path("eyeful"))
-    reference = SiglipVisionModel.from_pretrained(CHECKPOINT.repository, revision=CHECKPOINT.revision).eval()
+    reference = SiglipVisionModel.from_pretrained(WEIGHTS.repository, revision=WEIGHTS.revision).eval()
 
     def ours(some: list[bytes]) -> Floats:
         with ThreadPoolExecutor(2) as pool:  # as the indexer does

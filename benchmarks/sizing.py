@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_app.evaluation.harness import Lab
+from stream_app.evaluation.harness import Harness
 from stream_app.state.library import Library
 from stream_app.storage.memory import MemoryLog
 from stream_app.storage.redis.server import RedisServer
@@ -21,7 +21,7 @@ IMAGES, WIDTH, USERS = 20_000, 768, 5_000
 
 
 def measure(name: str, store: Store, size: Callable[[], int]) -> None:
-    lab, random = Lab(Library.open(MemoryLog(), store, "none")), np.random.default_rng(0)
+    harness, random = Harness(Library.open(MemoryLog(), store, "none")), np.random.default_rng(0)
 
     def cost(work: Callable[[], None], count: int) -> str:
         before = size()
@@ -29,10 +29,12 @@ def measure(name: str, store: Store, size: Callable[[], int]) -> None:
         return f"{(size() - before) / count:,.0f}"
 
     def rate(group: str, users: int, each: int) -> None:
-        lab.rate((f"{group}-{user:08}", ids[i], 3) for user in range(users) for i in random.choice(IMAGES, each, False))
+        harness.rate(
+            (f"{group}-{user:08}", ids[i], 3) for user in range(users) for i in random.choice(IMAGES, each, False)
+        )
 
     ids = [f"2026/holiday/IMG_{key:07}.jpg" for key in range(IMAGES)]
-    image = cost(lambda: lab.add(random.standard_normal((IMAGES, WIDTH)), ids), IMAGES)
+    image = cost(lambda: harness.add(random.standard_normal((IMAGES, WIDTH)), ids), IMAGES)
     user = cost(lambda: rate("visitor", USERS, 1), USERS)
     light, heavy = (cost(lambda n=n: rate(f"of{n}", 100_000 // n, n), 100_000) for n in (100, 1000))
     print(f"{name}: image {image}; user with one rating {user}; rating at 100 a user {light}, at 1,000 a user {heavy}")

@@ -5,7 +5,7 @@ import itertools
 import msgspec
 import numpy as np
 
-from stream_app.evaluation.harness import Lab
+from stream_app.evaluation.harness import Harness
 from stream_app.queries import codes, listings
 from stream_app.state.library import Library
 from stream_app.state.staging import Staging
@@ -22,7 +22,7 @@ def clustered(clusters, each, width=32, spread=0.5, seed=0):
     return 1 + centres + spread * random.standard_normal(centres.shape)
 
 
-class Rig(Lab):
+class Rig(Harness):
     _restores = itertools.count()
 
     def __init__(self, folder, encoder="none", **settings):

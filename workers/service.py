@@ -27,7 +27,7 @@ from stream_app.queries.sessions import MOST_SESSIONS
 from stream_app.replica.follower import Replica
 from stream_app.state.library import DEFAULT_ENCODER, remembered_settings
 from stream_app.storage.store import Store
-from workers.indexer.index_requests import Errands
+from workers.indexer.index_requests import IndexRequests
 from workers.indexer.indexer import Indexer
 from workers.learner.loops import expire, remove_discarded, tend
 from workers.query.app import create_app, create_health_app
@@ -37,7 +37,7 @@ from workers.query.worker import QueryWorker
 from workers.runtime.encoders import encoder_for, keep, name_of
 from workers.runtime.heap import share_one_heap
 from workers.runtime.lockfile import announce
-from workers.runtime.supervisor import Crew
+from workers.runtime.supervisor import Supervisor
 from workers.setting import Setting
 
 GRACE = 20  # seconds for the requests in flight at a signal
@@ -131,30 +131,30 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         encoder = _encoder(backends.store, setting.data, role)
 
         _share_the_cores()
-        replica, crew = (
+        replica, supervisor = (
             Replica(backends.library(name_of(encoder), role.scale, encoder.split if encoder else 0), setting.data),
-            Crew(),
+            Supervisor(),
         )
         if role.accept_loss:
             backends.mend(replica)
         replica.library.check_log()
-        loops, indexer = backends.learners(replica, crew) if role.learns else {}, None
+        loops, indexer = backends.learners(replica, supervisor) if role.learns else {}, None
         loops["upkeep"] = partial(tend, replica)
         if role.expire_after:
             loops["expiry"] = partial(expire, replica.library, Expiry(role.expire_after, role.expire_prefix))
         if encoder and role.answers:
             folders = dict.fromkeys(role.folders, StarRules(role.user, role.unstarred_low))
-            indexer = Indexer(replica, encoder, folders, Errands(setting.data, setting.namespace))
+            indexer = Indexer(replica, encoder, folders, IndexRequests(setting.data, setting.namespace))
             loops["indexer"] = indexer.run
-        worker = QueryWorker(replica, encoder, setting.data, crew, indexer, role.backlog, role.sessions)
+        worker = QueryWorker(replica, encoder, setting.data, supervisor, indexer, role.backlog, role.sessions)
         if role.answers:
             loops["upload removal"] = partial(remove_discarded, worker.uploads)
         service = Service(create_app(worker, role.api_key) if role.answers else create_health_app(worker), listener)
 
         # What lives this long need not be searched for garbage, and the pauses shrink with the search.
         gc.freeze()
-        crew.on_fatal = service.leave
-        stack.enter_context(crew).start(loops)
+        supervisor.on_fatal = service.leave
+        stack.enter_context(supervisor).start(loops)
         yield service
 
 

@@ -18,7 +18,7 @@ from stream_app.storage.log import Log
 from stream_app.storage.store import Store
 from workers.learner.loops import learning_loops
 from workers.runtime.lockfile import holding
-from workers.runtime.supervisor import Crew, Loop
+from workers.runtime.supervisor import Loop, Supervisor
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Backends:
     log: Log
     store: Store
     transport: Transport
-    learners: Callable[[Replica, Crew], dict[str, Loop]]
+    learners: Callable[[Replica, Supervisor], dict[str, Loop]]
     partitions: int = 1
     mend: Callable[[Replica], None] = lambda _: None
 
@@ -96,7 +96,7 @@ class Setting:
         mend_log(self.data, _learned_offsets(store))
         log = stack.enter_context(closing(SqliteLog(self.data)))
 
-        def learners(replica: Replica, _: Crew) -> dict[str, Loop]:
+        def learners(replica: Replica, _: Supervisor) -> dict[str, Loop]:
             return learning_loops(replica) | {"scrubber": partial(scrub, log, store)}
 
         return Backends(log, store, "sqlite", learners)
@@ -117,8 +117,8 @@ class Setting:
         if settings and settings.transport == "redis":
             log.mend(dict.fromkeys(range(settings.partitions), 0) | _learned_offsets(store))
 
-        def learners(replica: Replica, crew: Crew) -> dict[str, Loop]:
-            return {"lease": partial(take_turns, server, replica, crew)}
+        def learners(replica: Replica, supervisor: Supervisor) -> dict[str, Loop]:
+            return {"lease": partial(take_turns, server, replica, supervisor)}
 
         return Backends(log, store, "redis", learners)
 
@@ -126,7 +126,7 @@ class Setting:
         try:
             from stream_app.learning.kafka_gaps import accept_loss
             from stream_app.storage.kafka.log import Brokers, KafkaLog
-            from workers.learner.faust_app import Member
+            from workers.learner.faust_app import GroupMember
         except ModuleNotFoundError as error:
             raise SetupError(f"--kafka needs {error.name}; install Eyeful with its `kafka` extra") from error
         if bool(self.kafka_user) != bool(self.kafka_password):
@@ -134,8 +134,8 @@ class Setting:
         brokers = Brokers(addresses.split(","), self._tls(), self.kafka_user, self.kafka_password, self.kafka_mechanism)
         log = stack.enter_context(closing(KafkaLog(brokers, self.namespace)))
 
-        def learners(replica: Replica, crew: Crew) -> dict[str, Loop]:
-            return {"consumer group": Member(log, self.namespace, replica, crew).run}
+        def learners(replica: Replica, supervisor: Supervisor) -> dict[str, Loop]:
+            return {"consumer group": GroupMember(log, self.namespace, replica, supervisor).run}
 
         return Backends(log, store, "kafka", learners, log.partitions, partial(accept_loss, log=log))
 

@@ -6,7 +6,7 @@ Times are in microseconds since 1970. `versions` tells how they put two writes i
 import numpy as np
 
 from stream_app.core.arrays import Floats
-from stream_app.core.records import Record, Row
+from stream_app.core.records import CompactRecord, Record
 from stream_app.core.versions import Version, Write
 
 
@@ -64,7 +64,7 @@ class ErasureRestored(Write, frozen=True, kw_only=True, tag="erasure"):
     had_imports: bool = False
 
 
-class Rating(Row, frozen=True):
+class Rating(CompactRecord, frozen=True):
     """A stored rating or, with no value, the tombstone of a deleted one.
 
     `deleted` is the time of the last tombstone. `imported` is what the last table without times gave.
@@ -241,7 +241,7 @@ class CodeDeleted(Record, frozen=True, kw_only=True, tag="code_deleted"):
     time: int
 
 
-class Refused(Record, frozen=True, kw_only=True, tag="refused", omit_defaults=True):
+class DeadLetter(Record, frozen=True, kw_only=True, tag="refused", omit_defaults=True):
     """A dead letter. `id` says where it came from. An `acknowledged` one is kept however many there are."""
 
     id: str
@@ -251,11 +251,11 @@ class Refused(Record, frozen=True, kw_only=True, tag="refused", omit_defaults=Tr
     acknowledged: bool = False
 
 
-class LetterDropped(Record, frozen=True, kw_only=True, tag="letter_dropped"):
+class DeadLetterDropped(Record, frozen=True, kw_only=True, tag="letter_dropped"):
     id: str
 
 
-class LettersErased(Record, frozen=True, kw_only=True, tag="letters_erased"):
+class DeadLettersErased(Record, frozen=True, kw_only=True, tag="letters_erased"):
     """Goes with each `UserErased`, since dead letters are in another partition than ratings."""
 
     user: str
@@ -265,8 +265,8 @@ OfAnImage = Rated | RatingDeleted | Moved
 RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired | ErasureRestored
 ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead | UploadRemoved
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
-LetterEvent = Refused | LetterDropped | LettersErased
-LibraryEvent = ImageEvent | FolderAdded | FileImported | FormerUser | Selected | CodeEdit | LetterEvent
+DeadLetterEvent = DeadLetter | DeadLetterDropped | DeadLettersErased
+LibraryEvent = ImageEvent | FolderAdded | FileImported | FormerUser | Selected | CodeEdit | DeadLetterEvent
 Event = RatingEvent | LibraryEvent
 
 

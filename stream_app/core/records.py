@@ -8,9 +8,9 @@ import msgspec
 class Record(msgspec.Struct, frozen=True, gc=False):
     """Plain data that does not change once it is made."""
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return msgspec.structs.replace(self, **changes)
 
 
-class Row(Record, frozen=True, array_like=True):
+class CompactRecord(Record, frozen=True, array_like=True):
     """A record that is stored without its field names, so a new field goes last and has a default."""

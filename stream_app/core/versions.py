@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from typing import TypedDict
 
 from stream_app.core import clock
-from stream_app.core.records import Record, Row
+from stream_app.core.records import CompactRecord, Record
 
 RECENT = 300 * clock.SECOND  # A write whose time is no older than this on arrival is being done now.
 REMEMBERED = 16  # how many replaced writes one value knows again
@@ -49,7 +49,7 @@ def just_now() -> Times:
     return Times(time=now, arrived=now)
 
 
-class Version(Row, frozen=True):
+class Version(CompactRecord, frozen=True):
     """When a value was written. `stated` has the senders' times of the writes that it knows, the standing one last.
 
     It is empty if the only one is `time`.
@@ -57,7 +57,7 @@ class Version(Row, frozen=True):
     >>> hour = 3600 * clock.SECOND
     >>> ahead, later = Write(time=hour, arrived=0), Write(time=5, arrived=5)
     >>> version = Version().after(ahead)
-    >>> version.yields_to(later), version.after(later).yields_to(ahead.but(arrived=9))
+    >>> version.yields_to(later), version.after(later).yields_to(ahead.replace(arrived=9))
     (True, False)
     """
 

@@ -9,14 +9,14 @@ import numpy as np
 from stream_app.encoders.onnx.graph import Graph
 from stream_app.encoders.onnx.transformer import Top, Transformer
 from stream_app.encoders.preprocessing import Preprocessing
-from stream_app.encoders.weights import Checkpoint, Weights
+from stream_app.encoders.weights import PretrainedWeights, Weights
 
 
 @dataclass(frozen=True, kw_only=True)
 class Backbone:
     """`embed` turns the input into tokens, and `layers` is all that comes after."""
 
-    checkpoint: Checkpoint
+    pretrained: PretrainedWeights
     preprocessing: Preprocessing
     heads: int
     gelu_approximation: Literal["none", "tanh"]
@@ -29,7 +29,7 @@ class Backbone:
 
     def lower_part(self, depth: int, exact: bool = False) -> tuple[Transformer, str, Top]:
         """A graph as far as the tokens after `depth` blocks, and the layers that are left. -1 leaves one block."""
-        weights, size = self.checkpoint.weights(), self.preprocessing.size
+        weights, size = self.pretrained.weights(), self.preprocessing.size
         graph, top = Graph(np.float32, (size, size, 3), exact), self.layers(weights)
         transformer = Transformer(
             graph=graph, heads=self.heads, gelu_approximation=self.gelu_approximation, coarse=True

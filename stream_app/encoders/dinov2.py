@@ -13,9 +13,9 @@ from stream_app.encoders.backbone import Backbone
 from stream_app.encoders.onnx.graph import ABSENT, Affine, Graph
 from stream_app.encoders.onnx.transformer import Attention, Block, Perceptron, Top, Transformer
 from stream_app.encoders.preprocessing import Preprocessing
-from stream_app.encoders.weights import Checkpoint, Weights
+from stream_app.encoders.weights import PretrainedWeights, Weights
 
-CHECKPOINT = Checkpoint("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
+WEIGHTS = PretrainedWeights("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
 DEPTH, HEADS, PATCH, CROP = 12, 6, 14, 224
 
 
@@ -23,7 +23,7 @@ class Dinov2:
     name, width, side, split, reads_text = "dinov2", 384, 256, 0, False
 
     def __init__(self, cache: Path) -> None:
-        self._tower = CHECKPOINT.image_tower(cache, BACKBONE.graph)
+        self._tower = WEIGHTS.image_tower(cache, BACKBONE.graph)
 
     def encode_image(self, image: Image.Image) -> Floats:
         return self._tower(BACKBONE.preprocessing(image))
@@ -67,7 +67,7 @@ def _scaled(layer: Affine, gains: Floats) -> Affine:
 
 
 BACKBONE = Backbone(
-    checkpoint=CHECKPOINT,
+    pretrained=WEIGHTS,
     preprocessing=Preprocessing(size=CROP, shorter_side=256, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225)),
     heads=HEADS,
     gelu_approximation="none",

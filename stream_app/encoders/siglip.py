@@ -18,9 +18,9 @@ from stream_app.encoders.onnx.graph import INPUT, Affine, Graph
 from stream_app.encoders.onnx.tower import Tower
 from stream_app.encoders.onnx.transformer import Attention, Block, Perceptron, Pool, Top, Transformer
 from stream_app.encoders.preprocessing import Preprocessing
-from stream_app.encoders.weights import Checkpoint, Weights
+from stream_app.encoders.weights import PretrainedWeights, Weights
 
-CHECKPOINT = Checkpoint("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed")
+WEIGHTS = PretrainedWeights("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed")
 DEPTH, HEADS, SIDE = 12, 12, 224
 TEXT_LENGTH = 64
 END_OF_TEXT = 1
@@ -31,7 +31,7 @@ class Siglip:
     name, width, side, split, reads_text = "siglip", 768, SIDE, 0, True
 
     def __init__(self, cache: Path) -> None:
-        self._tower, self._reader = CHECKPOINT.image_tower(cache, BACKBONE.graph), Reader(cache)
+        self._tower, self._reader = WEIGHTS.image_tower(cache, BACKBONE.graph), Reader(cache)
         self.device = self._tower.device
 
     def encode_image(self, image: Image.Image) -> Floats:
@@ -45,9 +45,9 @@ class Reader:
     """The text tower behind its tokenizer. It is built now, so that no query needs the network, and opened later."""
 
     def __init__(self, cache: Path) -> None:
-        self._graph, self._opening = CHECKPOINT.cached(cache, "text.onnx", text_graph), Lock()
-        self._vocabulary = CHECKPOINT.cached(
-            cache, "tokenizer.json", lambda: CHECKPOINT.download("tokenizer.json").read_bytes()
+        self._graph, self._opening = WEIGHTS.cached(cache, "text.onnx", text_graph), Lock()
+        self._vocabulary = WEIGHTS.cached(
+            cache, "tokenizer.json", lambda: WEIGHTS.download("tokenizer.json").read_bytes()
         )
 
     def __call__(self, text: str) -> Floats:
@@ -85,7 +85,7 @@ def _layers(weights: Weights) -> Top:
 
 
 def text_graph() -> bytes:
-    weights = CHECKPOINT.weights().within("text_model")
+    weights = WEIGHTS.weights().within("text_model")
     graph = Graph(np.int64, (1, TEXT_LENGTH))
     transformer = Transformer(graph=graph, heads=HEADS, gelu_approximation="tanh")
     positions = weights.tensor("embeddings.position_embedding.weight")
@@ -112,7 +112,7 @@ def _perceptron(block: Weights, norm: str) -> Perceptron:
 
 
 BACKBONE = Backbone(
-    checkpoint=CHECKPOINT,
+    pretrained=WEIGHTS,
     preprocessing=Preprocessing(size=SIDE, mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5)),
     heads=HEADS,
     gelu_approximation="tanh",

@@ -42,7 +42,7 @@ class Weights:
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class PretrainedWeights:
     """One commit of a model's repository."""
 
     repository: str

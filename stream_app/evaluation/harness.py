@@ -14,7 +14,7 @@ from stream_app.core.versions import just_now
 from stream_app.ingest.publishing import Receipt, publish
 from stream_app.learning.learner import Learner
 from stream_app.learning.library.learner import LibraryLearner
-from stream_app.learning.m_step import Fitter
+from stream_app.learning.m_step import MStep
 from stream_app.learning.ratings.learner import RatingLearner
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher, Session
@@ -27,12 +27,12 @@ from stream_app.storage.partitions import LIBRARY
 Name = str | int
 
 
-class Lab:
+class Harness:
     """
-    >>> lab = Lab.in_memory()
-    >>> lab.add(np.array([[1.0, 0.0], [0.9, 0.1], [0.0, 1.0], [0.1, 0.9]]))
-    >>> lab.rate([("ann", 0, 5), ("ann", 2, 1)])
-    >>> (lab.scores("ann", [1, 3]) > 3).tolist()
+    >>> harness = Harness.in_memory()
+    >>> harness.add(np.array([[1.0, 0.0], [0.9, 0.1], [0.0, 1.0], [0.1, 0.9]]))
+    >>> harness.rate([("ann", 0, 5), ("ann", 2, 1)])
+    >>> (harness.scores("ann", [1, 3]) > 3).tolist()
     [True, False]
     """
 
@@ -50,7 +50,7 @@ class Lab:
         self.replica = Replica(self.library)
         self.learners: list[Learner] = [LibraryLearner(self.replica)]
         self.learners += [RatingLearner(self.replica, partition) for partition in self.library.rating_partitions]
-        self.fitter = Fitter(self.replica)
+        self.m_step = MStep(self.replica)
         self.scorer = Scorer(self.replica)
         self.searcher = Searcher(self.scorer, new_id=self._session_ids.__next__)
 
@@ -72,7 +72,7 @@ class Lab:
         """Does the M steps and revisits that an idle service would."""
         self.learn()
         while self.progress().fitting:
-            self.fitter.step()
+            self.m_step.step()
             for learner in self.learners:
                 while learner.idle():
                     pass

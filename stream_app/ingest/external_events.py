@@ -145,7 +145,7 @@ def written(event: events.Event) -> bytes:
             public = Selection(event.session, [*event.selected], query.image, query.text, query.vector, shown, rejected)
         case _:
             return msgspec.json.encode(event)
-    return msgspec.json.encode(public.but(time=clock.to_datetime(event.done)))
+    return msgspec.json.encode(public.replace(time=clock.to_datetime(event.done)))
 
 
 def _accept_selection(given: Selection, width: int | None, times: Times) -> events.Selected:

@@ -10,8 +10,8 @@ from msgspec import convert, msgpack
 
 from stream_app.core.errors import InvalidInputError, UnavailableError
 from stream_app.core.events import (
+    DeadLettersErased,
     Event,
-    LettersErased,
     LibraryEvent,
     Moved,
     RatingEvent,
@@ -68,7 +68,7 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
         else:
             by_partition[partition_of(event.user) if isinstance(event, RatingEvent) else LIBRARY].append(event)
         if isinstance(event, UserErased):
-            by_partition[LIBRARY].append(LettersErased(user=event.user))
+            by_partition[LIBRARY].append(DeadLettersErased(user=event.user))
         elif isinstance(event, UserMerged):
             by_partition[partition_of(event.into)].append(
                 UserNamed(user=event.into, time=event.time, arrived=event.arrived)

@@ -33,7 +33,7 @@ class UploadFolder:
     def add(self, images: Sequence[tuple[ImageAdded, bytes]], backlog: int) -> Receipt:
         """Saves each image's file, and publishes the images."""
         with self._lock:
-            events = [event.but(upload=save_upload(self.folder, content)) for event, content in images]
+            events = [event.replace(upload=save_upload(self.folder, content)) for event, content in images]
             return publish(self._library, events, backlog)
 
     def remove_discarded(self) -> None:

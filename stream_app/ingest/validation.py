@@ -11,12 +11,11 @@ from msgspec import Meta
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import ImageAdded, ImageLabelled, Rated, UserMerged, pack_vector, unpack_vector
+from stream_app.core.limits import LONGEST_ID, WIDEST_VECTOR
 from stream_app.core.records import Record
 from stream_app.core.scale import Scale
 from stream_app.core.versions import Times
 
-LONGEST_ID = 4096
-WIDEST_VECTOR = 4096
 LONGEST_TEXT = 1000
 MOST_PICKS = 1000
 

@@ -24,23 +24,23 @@ KNOWN = 400
 logger = logging.getLogger(__name__)
 
 
-class Examiner:
+class DriftMonitor:
     def __init__(self, replica: Replica) -> None:
         self._replica, self._store = replica, replica.library.store
         self._errors = ERRORS.get(self._store, ONLY) or Errors()
 
-    def test(self, model: Model, probes: Sequence[Pair]) -> Errors:
+    def test(self, model: Model, test_sample: Sequence[Pair]) -> Errors:
         """The record of errors, with those of these ratings."""
         (mean, detector), errors = self._trackers, self._errors
-        for error in self._misses(model, probes[:: 1 + (len(probes) - 1) // TESTS_PER_STEP]):
+        for error in self._misses(model, test_sample[:: 1 + (len(test_sample) - 1) // TESTS_PER_STEP]):
             before = detector.estimation
             mean.update(error**2)
             detector.update(abs(error))
-            errors = errors.but(recent=[*errors.recent, error][-WINDOW:], tested=errors.tested + 1)
-            errors = errors.but(rmse=max(0, mean.get()) ** 0.5)
+            errors = errors.replace(recent=[*errors.recent, error][-WINDOW:], tested=errors.tested + 1)
+            errors = errors.replace(rmse=max(0, mean.get()) ** 0.5)
             if detector.drift_detected and detector.estimation > before:
                 logger.info("Ratings have become harder to predict: tastes, or the images, are changing")
-                errors = errors.but(drifts=errors.drifts + 1, drifted=clock.stamp())
+                errors = errors.replace(drifts=errors.drifts + 1, drifted=clock.stamp())
         self._errors = errors
         return errors
 
@@ -55,14 +55,14 @@ class Examiner:
             detector.update(abs(error))
         return mean, detector
 
-    def _misses(self, model: Model, probes: Sequence[Pair]) -> Iterator[float]:
-        scale, profiles = self._replica.library.settings.scale, PROFILES.read(self._store, {u for u, _ in probes})
-        for user, image in probes:
+    def _misses(self, model: Model, test_sample: Sequence[Pair]) -> Iterator[float]:
+        scale, profiles = self._replica.library.settings.scale, PROFILES.read(self._store, {u for u, _ in test_sample})
+        for user, image in test_sample:
             if user not in profiles:
                 continue
             own = history(self._replica, user, profiles[user], model.centre, newest=KNOWN)
-            probe = own.rows(own.given & (own.images == image))
-            if len(probe.images):
-                taste = model.personalised(model.recounted(own.rows(own.times < probe.times[0])))
-                score = scale.standardise(scale.restore(taste.scores(probe.images, probe.features)))
-                yield float(np.squeeze(probe.ratings - score))
+            tested = own.rows(own.given & (own.images == image))
+            if len(tested.images):
+                taste = model.personalised(model.recounted(own.rows(own.times < tested.times[0])))
+                score = scale.standardise(scale.restore(taste.scores(tested.images, tested.features)))
+                yield float(np.squeeze(tested.ratings - score))

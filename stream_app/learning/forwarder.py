@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from stream_app.core import clock
-from stream_app.core.events import Event, Refused
+from stream_app.core.events import DeadLetter, Event
 from stream_app.ingest import external_events
 from stream_app.ingest.publishing import check_size, publish
 from stream_app.learning.learner import PASSING_FAULTS, Learner
@@ -38,4 +38,4 @@ class Forwarder(Learner):
                 raise
             except Exception as error:  # Checking reads no backend, so whatever else it raises is the event's fault.
                 origin = f"partition {PUBLIC - self.partition}, offset {entry.offset - 1}, event {position}"
-                yield Refused(id=origin, content=content[:LONGEST_LETTER], cause=str(error)[:1000], time=time)
+                yield DeadLetter(id=origin, content=content[:LONGEST_LETTER], cause=str(error)[:1000], time=time)

@@ -8,14 +8,14 @@ from stream_app.learning.library.learner import LibraryLearner
 from stream_app.learning.ratings.learner import RatingLearner
 from stream_app.replica.follower import Replica
 from stream_app.state.library import ACCEPT_LOSS, Library
-from stream_app.state.tables.log import MARKS
+from stream_app.state.tables.log import LAST_MESSAGES
 from stream_app.storage.kafka.log import KafkaLog
 from stream_app.storage.partitions import LIBRARY, PUBLIC
 
 logger = logging.getLogger(__name__)
 
 
-def check_continuity(library: Library, log: KafkaLog, partition: int) -> int:
+def check_for_gaps(library: Library, log: KafkaLog, partition: int) -> int:
     """Raises `SetupError` rather than let a learner pass over a gap. Returns the partition's last offset."""
     library.check_partitions(log.count(log.topics.ratings))
     fault, end = _fault(library, log, partition)
@@ -39,7 +39,7 @@ def accept_loss(replica: Replica, log: KafkaLog) -> None:
 
 def _fault(library: Library, log: KafkaLog, partition: int) -> tuple[str | None, int]:
     """The order of the reads keeps a learner that is at work elsewhere from looking like a fault."""
-    start, mark = log.start(partition), MARKS.get(library.store, partition)
+    start, mark = log.start(partition), LAST_MESSAGES.get(library.store, partition)
     offset, end = library.checkpoint(partition).offset, log.ends().get(partition, 0)
     if offset < start and (offset or partition > PUBLIC):
         return f"has lost {start - offset} messages that were never learned, as they expired", end

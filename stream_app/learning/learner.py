@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from stream_app.core import clock
 from stream_app.core.errors import FencedError, SetupError, UnavailableError
-from stream_app.core.events import Event, Refused
+from stream_app.core.events import DeadLetter, Event
 from stream_app.ingest import external_events
 from stream_app.ingest.publishing import publish
 from stream_app.learning.library.dead_letters import LONGEST_LETTER
@@ -138,5 +138,5 @@ class EventLearner(Learner, Generic[E]):
     def _set_aside(self, origin: str, content: bytes, error: Exception) -> None:
         logger.error("An event cannot be learned, and is now the dead letter %r", origin, exc_info=error)
         cause = f"the learner failed on it ({type(error).__name__}); the service's log has the details"
-        letter = Refused(id=origin, content=content[:LONGEST_LETTER], cause=cause, time=clock.stamp())
-        publish(self.library, [letter.but(acknowledged=True)], backlog=sys.maxsize)
+        letter = DeadLetter(id=origin, content=content[:LONGEST_LETTER], cause=cause, time=clock.stamp())
+        publish(self.library, [letter.replace(acknowledged=True)], backlog=sys.maxsize)

@@ -6,30 +6,30 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, grown
 from stream_app.core.errors import FencedError
-from stream_app.learning.drift_monitor import Examiner
+from stream_app.learning.drift_monitor import DriftMonitor
 from stream_app.learning.ratings.profiles import Pair
 from stream_app.learning.ratings.roster import raters_in
 from stream_app.models.taste.model import FEWEST_RATERS
-from stream_app.models.taste.online_em import Witness, m_step, m_step_on_likes
+from stream_app.models.taste.online_em import HeldOutUser, m_step, m_step_on_likes
 from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.models.taste.topics import FOUNDER_RATINGS
 from stream_app.replica.follower import Replica
 from stream_app.replica.histories import history
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.model import COVERAGE, ERRORS, MODELS, STATISTICS, Coverage
-from stream_app.state.tables.ratings import CONTRIBUTIONS, DELTAS, PROFILES, TALLIES
+from stream_app.state.tables.ratings import CONTRIBUTIONS, DELTAS, PROFILES, TOTALS
 from stream_app.state.transaction import Transaction
 from stream_app.storage.partitions import LIBRARY, MODEL
 from stream_app.storage.store import Checkpoint
 
-WITNESSES = 128
-WITNESS_RATINGS = 64
+HELD_OUT_USERS = 128
+HELD_OUT_RATINGS = 64
 IMAGES_PER_BLOCK = 256
 # The statistics are saved once the deltas to replay after a restart outweigh them, and at least this many.
 UNSAVED_ROWS = 10_000
 
 
-class Fitter:
+class MStep:
     """Runs beside the library partition's learner, and is fenced in the same way."""
 
     def __init__(self, replica: Replica) -> None:
@@ -39,7 +39,7 @@ class Fitter:
         self._summed = dict(self._coverage.saved)
         self._unsaved_blocks: set[int] = set()
         self._unsaved_rows = 0
-        self._examiner = Examiner(replica)
+        self._drift_monitor = DriftMonitor(replica)
         self.statistics = Statistics()
         for block, moments in STATISTICS.scan(self._store).items():
             self._block(block)[:] = moments
@@ -52,30 +52,30 @@ class Fitter:
         with self._replica.lock:
             revised, model = (
                 self._replica.summary.revised,
-                self._replica.model.but(centre=self._replica.taste_centre),
+                self._replica.model.replace(centre=self._replica.taste_centre),
             )
         if {**due, LIBRARY: revised} == {LIBRARY: 0, **self._coverage.fitted}:
             return False
-        probes = [probe for partition, commits in due.items() for probe in self._sum(partition, commits)]
+        test_sample = [tested for partition, commits in due.items() for tested in self._sum(partition, commits)]
 
         transaction = Transaction(self._store, MODEL, self._checkpoint)
-        if probes:
-            transaction[ERRORS][ONLY] = self._examiner.test(model, probes)
+        if test_sample:
+            transaction[ERRORS][ONLY] = self._drift_monitor.test(model, test_sample)
         catalog, rated = self._replica.catalog, self.statistics.rated()
         images = rated[catalog.live(rated)]
         is_fitted = len(images) and raters >= FEWEST_RATERS
         if is_fitted:
-            witnesses = self._witnesses(model.centre)
+            held_out = self._held_out_users(model.centre)
             likes = self._library.settings.scale.likes
             step = partial(m_step_on_likes, library=catalog.live_keys()) if likes else m_step
-            model = step(model, catalog, images, self.statistics.moments[images], list(witnesses.values()))
+            model = step(model, catalog, images, self.statistics.moments[images], list(held_out.values()))
             if not model.is_finite():  # Each model starts from the last, so one like this would never mend.
                 raise ArithmeticError("the M step has given a model that is not finite")
-            eligible = [user for user, each in witnesses.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
-            model = model.but(topics=model.topics.seeded(eligible))
+            eligible = [user for user, each in held_out.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
+            model = model.replace(topics=model.topics.seeded(eligible))
         transaction[MODELS][ONLY] = model if is_fitted else None
 
-        self._coverage = self._coverage.but(fitted={**due, LIBRARY: revised})
+        self._coverage = self._coverage.replace(fitted={**due, LIBRARY: revised})
         if self._unsaved_rows >= max(UNSAVED_ROWS, len(rated)):
             self._save(transaction)
         transaction[COVERAGE][ONLY] = self._coverage
@@ -91,11 +91,11 @@ class Fitter:
                 return checkpoints, after
 
     def _raters(self) -> int:
-        return sum(tally.raters for tally in TALLIES.read(self._store, self._library.rating_partitions).values())
+        return sum(totals.raters for totals in TOTALS.read(self._store, self._library.rating_partitions).values())
 
     def _sum(self, partition: int, commits: int) -> list[Pair]:
         """Returns the probes that the model has yet to see."""
-        probes = []
+        test_sample = []
         for number in range(self._summed.get(partition, 0) + 1, commits + 1):
             delta = DELTAS.get(self._store, (partition, number))
             if delta is None:
@@ -105,14 +105,14 @@ class Fitter:
                 self._unsaved_blocks.update(np.unique(images // IMAGES_PER_BLOCK).tolist())
                 self._unsaved_rows += 1 + len(images)
             if number > self._coverage.fitted.get(partition, 0):
-                probes += delta.probes
+                test_sample += delta.test_sample
         self._summed[partition] = commits
-        return probes
+        return test_sample
 
     def _save(self, transaction: Transaction) -> None:
         for block in self._unsaved_blocks:
             transaction[STATISTICS][block] = self._block(block).copy()
-        self._coverage = self._coverage.but(saved=dict(self._summed))
+        self._coverage = self._coverage.replace(saved=dict(self._summed))
         self._unsaved_blocks, self._unsaved_rows = set(), 0
 
     def _block(self, block: int) -> Floats:
@@ -120,21 +120,21 @@ class Fitter:
         self.statistics.moments = grown(self.statistics.moments, end)
         return self.statistics.moments[end - IMAGES_PER_BLOCK : end]
 
-    def _witnesses(self, centre: Floats) -> dict[int, Witness]:
+    def _held_out_users(self, centre: Floats) -> dict[int, HeldOutUser]:
         """Another random sample for each step, of few enough users that the rest still make a model."""
-        tallies = TALLIES.read(self._store, self._library.rating_partitions)
+        all_totals = TOTALS.read(self._store, self._library.rating_partitions)
         random = np.random.default_rng(self._checkpoint.commits)
-        everyone = sum(tally.raters for tally in tallies.values())
-        places = random.choice(everyone, min(everyone, WITNESSES, 1 + everyone // 4), replace=False)
+        everyone = sum(totals.raters for totals in all_totals.values())
+        places = random.choice(everyone, min(everyone, HELD_OUT_USERS, 1 + everyone // 4), replace=False)
         drawn = []
-        for partition, tally in tallies.items():
-            drawn += raters_in(self._store, partition, places[(places >= 0) & (places < tally.raters)].tolist())
-            places = places - tally.raters
+        for partition, totals in all_totals.items():
+            drawn += raters_in(self._store, partition, places[(places >= 0) & (places < totals.raters)].tolist())
+            places = places - totals.raters
         profiles = PROFILES.read(self._store, drawn)
-        witnesses = {}
+        held_out = {}
         for user in filter(profiles.__contains__, drawn):
             rows = CONTRIBUTIONS.scan(self._store, [user])
             contributions = Contributions.unpack([image for _, image in rows], list(rows.values()))
-            own = history(self._replica, user, profiles[user], centre, newest=WITNESS_RATINGS)
-            witnesses[user] = Witness(own, contributions)
-        return witnesses
+            own = history(self._replica, user, profiles[user], centre, newest=HELD_OUT_RATINGS)
+            held_out[user] = HeldOutUser(own, contributions)
+        return held_out

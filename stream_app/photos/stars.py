@@ -45,7 +45,7 @@ def star_events(
     states: dict[Photo, StarsRead] = {}
     for photo in photos:
         before = known(photo.id) or StarsRead(id=photo.id, stamp="", stars=UNRATED)
-        states[photo] = state = before.but(id=photo.id, stamp=photo.stamp)
+        states[photo] = state = before.replace(id=photo.id, stamp=photo.stamp)
         if before.stamp != photo.stamp:
             try:
                 stars = read_stars(photo, skip)
@@ -54,7 +54,7 @@ def star_events(
                 del states[photo]
                 continue
             if stars is not None and stars != before.stars:
-                states[photo] = state = state.but(stars=stars)
+                states[photo] = state = state.replace(stars=stars)
                 is_change = before.stamp or before.stars
                 times = just_now() if is_change else Times(time=min(photo.touched // 1000, clock.stamp()))
                 yield _rating(photo.id, stars, times, rules, scale)
@@ -72,7 +72,7 @@ def _rating(image: str, stars: int, times: Times, rules: StarRules, scale: Scale
     if stars == UNRATED and not rules.unstarred_low:
         return RatingDeleted(user=rules.user, image=image, **times)
     rating = scale.converted(max(stars, 1), Scale(1, 5))
-    return Rated(user=rules.user, image=image, rating=rating, **times).but(time=max(times["time"], FIRST_REAL))
+    return Rated(user=rules.user, image=image, rating=rating, **times).replace(time=max(times["time"], FIRST_REAL))
 
 
 def _assumed(states: Mapping[Photo, StarsRead], rules: StarRules, scale: Scale) -> Iterator[Event]:
@@ -80,6 +80,9 @@ def _assumed(states: Mapping[Photo, StarsRead], rules: StarRules, scale: Scale) 
     for photo, state in states.items():
         stands, time = state.assumed % 2, state.assumed + 1
         if rules.unstarred_low and not stands and state.stars == UNRATED and photo.path.parent in starred:
-            yield from (Rated(user=rules.user, image=state.id, rating=scale.low, time=time), state.but(assumed=time))
+            yield from (
+                Rated(user=rules.user, image=state.id, rating=scale.low, time=time),
+                state.replace(assumed=time),
+            )
         elif stands and not rules.unstarred_low:
-            yield from (RatingDeleted(user=rules.user, image=state.id, time=time), state.but(assumed=time))
+            yield from (RatingDeleted(user=rules.user, image=state.id, time=time), state.replace(assumed=time))

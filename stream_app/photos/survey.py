@@ -96,7 +96,7 @@ def _matches(photos: Sequence[Photo], departed: Mapping[int, Source], ids: Mappi
     sizes, unchanged = {source.size for source in departed.values()}, {}
     by_digest: dict[str, list[int]] = defaultdict(list)
     for key, source in departed.items():
-        unchanged[source.but(digest="")] = source.digest
+        unchanged[source.replace(digest="")] = source.digest
         by_digest[source.digest].append(key)
     digests = {
         photo: unchanged.get(source_of(photo, "")) or _digest(photo.path) for photo in photos if photo.size in sizes

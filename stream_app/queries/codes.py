@@ -14,7 +14,7 @@ from stream_app.state.tables.codes import HEIRS, follow_heirs
 IMAGES_PER_CODE = 100
 
 
-class Member(Result, frozen=True, kw_only=True):
+class CodeImage(Result, frozen=True, kw_only=True):
     confidence: int
 
 
@@ -24,7 +24,7 @@ class ListedCode(Record, frozen=True):
     code: int
     name: str | None
     confidence: int
-    images: list[Member]
+    images: list[CodeImage]
 
 
 class CodePage(Record, frozen=True):
@@ -60,5 +60,5 @@ def _listed(replica: Replica, number: int) -> ListedCode:
         replica.catalog.ids[key]: code.members[key].confidence for key in core[replica.catalog.shown(core)].tolist()
     }
     best = [id_ for id_, confidence in members.items() if confidence][:IMAGES_PER_CODE]
-    images = [Member(image=id_, aspect=replica.catalog.aspect(id_), confidence=members[id_]) for id_ in best]
+    images = [CodeImage(image=id_, aspect=replica.catalog.aspect(id_), confidence=members[id_]) for id_ in best]
     return ListedCode(number, code.name or None, code.confidence, images)

@@ -13,7 +13,7 @@ from stream_app.core.records import Record
 from stream_app.queries.scores import profile_of
 from stream_app.replica.follower import Replica
 from stream_app.state.accounts import identity
-from stream_app.state.tables.dead_letters import LETTERS
+from stream_app.state.tables.dead_letters import DEAD_LETTERS
 from stream_app.state.tables.images import IMAGES, SOURCES, vectors_in
 from stream_app.state.tables.ratings import PENDING, RATINGS
 
@@ -53,15 +53,15 @@ class UserSummary(Record, frozen=True):
     topics: list[float]
 
 
-class Letter(Record, frozen=True):
+class ListedDeadLetter(Record, frozen=True):
     id: str
     event: str
     cause: str
     time: datetime
 
 
-class LetterPage(Record, frozen=True):
-    letters: list[Letter]
+class DeadLetterPage(Record, frozen=True):
+    letters: list[ListedDeadLetter]
     next: str | None
 
 
@@ -115,14 +115,14 @@ def user_summary(replica: Replica, user: str) -> UserSummary:
     return UserSummary(profile.ratings, profile.pending, list(profile.topic_counts), theta.tolist())
 
 
-def letters(replica: Replica, cursor: str | None, count: int) -> LetterPage:
-    stored = LETTERS.scan(replica.library.store)
+def letters(replica: Replica, cursor: str | None, count: int) -> DeadLetterPage:
+    stored = DEAD_LETTERS.scan(replica.library.store)
     ids = heapq.nsmallest(count + 1, (id_ for id_ in stored if id_ >= (cursor or "")))
     rows = [
-        Letter(each.id, each.content.decode(errors="replace"), each.cause, clock.to_datetime(each.time))
+        ListedDeadLetter(each.id, each.content.decode(errors="replace"), each.cause, clock.to_datetime(each.time))
         for each in map(stored.__getitem__, ids[:count])
     ]
-    return LetterPage(rows, ids[count] if len(ids) > count else None)
+    return DeadLetterPage(rows, ids[count] if len(ids) > count else None)
 
 
 def _listed(replica: Replica, keys: list[int], with_vectors: bool, with_files: bool) -> list[ListedImage]:

@@ -144,7 +144,7 @@ class Searcher:
     def _opened(self, session: Session, owner: str | None) -> Session:
         if self._store.kept() >= self._most:
             raise UnavailableError(f"{self._most:,} sessions are open; try again shortly, or raise --sessions")
-        session = session.but(owner=owner and self._replica.library.user_hash(owner))
+        session = session.replace(owner=owner and self._replica.library.user_hash(owner))
         self._store.keep(session.id, _packed(session), self._lifetime)
         return session
 
@@ -197,7 +197,7 @@ class Searcher:
 def _marked(session: Session, event: Selected) -> Session:
     said = dict.fromkeys(event.selected, Mark(True, event)) | dict.fromkeys(event.rejected, Mark(False, event))
     marks = Marks(session.selected, session.rejected, session.versions).after(said)
-    return session.but(selected=marks.selected, rejected=marks.rejected, versions=marks.versions)
+    return session.replace(selected=marks.selected, rejected=marks.rejected, versions=marks.versions)
 
 
 def _packed(session: Session) -> bytes:

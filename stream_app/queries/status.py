@@ -9,10 +9,10 @@ from stream_app.ingest.publishing import Receipt, unlearned
 from stream_app.replica.follower import Replica
 from stream_app.state.library import Library
 from stream_app.state.staging import Staging
-from stream_app.state.tables.dead_letters import MAILBOX, Mailbox
+from stream_app.state.tables.dead_letters import DEAD_LETTER_TOTALS, DeadLetterTotals
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.model import COVERAGE, ERRORS, Coverage, Errors
-from stream_app.state.tables.ratings import TALLIES, Tally
+from stream_app.state.tables.ratings import TOTALS, Totals
 from stream_app.storage.partitions import LIBRARY
 
 PASSED_ON = 2  # A public event goes to its user's partition, and from there to the account that they have merged into.
@@ -47,9 +47,11 @@ def progress(replica: Replica) -> Progress:
     library = replica.library
     lag = Staging(library.store).unapplied() + unlearned(library)
     replica.refresh()
-    summary, tallies = replica.summary, _tallies(library)
+    summary, all_totals = replica.summary, _all_totals(library)
     lag += (
-        replica.stalled + bool(summary.awakened) + sum(_has_yet_to_follow(tally, summary.arrived) for tally in tallies)
+        replica.stalled
+        + bool(summary.awakened)
+        + sum(_has_yet_to_follow(totals, summary.arrived) for totals in all_totals)
     )
 
     checkpoints = library.store.checkpoints()
@@ -59,21 +61,21 @@ def progress(replica: Replica) -> Progress:
     unfitted = sum(fitted.get(partition, 0) < commits for partition, commits in due.items())
     return Progress(
         images=replica.catalog.count,
-        users=sum(tally.users for tally in tallies),
-        ratings=sum(tally.ratings for tally in tallies),
+        users=sum(totals.users for totals in all_totals),
+        ratings=sum(totals.ratings for totals in all_totals),
         codes=len(replica.codes),
-        pending=sum(tally.pending for tally in tallies),
-        dead_letters=(MAILBOX.get(library.store, ONLY) or Mailbox()).letters,
-        events=summary.events + sum(tally.events for tally in tallies),
+        pending=sum(totals.pending for totals in all_totals),
+        dead_letters=(DEAD_LETTER_TOTALS.get(library.store, ONLY) or DeadLetterTotals()).letters,
+        events=summary.events + sum(totals.events for totals in all_totals),
         lag=lag,
-        fitting=lag + unfitted + sum(max(0, tally.owed) for tally in tallies),
+        fitting=lag + unfitted + sum(max(0, totals.revisit_budget) for totals in all_totals),
         error=_accuracy(library),
     )
 
 
 def is_busy(library: Library) -> bool:
     """Whether a learner has events to learn, or is part of the way through a round of revisits."""
-    return unlearned(library) > 0 or any(tally.cursor and tally.owed > 0 for tally in _tallies(library))
+    return unlearned(library) > 0 or any(totals.cursor and totals.revisit_budget > 0 for totals in _all_totals(library))
 
 
 def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:
@@ -89,7 +91,7 @@ def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:
             yield True
             replica.catch_up()
         arrived = replica.summary.arrived
-        while any(_has_yet_to_follow(tally, arrived) for tally in _tallies(library)):
+        while any(_has_yet_to_follow(totals, arrived) for totals in _all_totals(library)):
             yield True
 
 
@@ -108,9 +110,9 @@ def _accuracy(library: Library) -> Accuracy:
     return Accuracy(rmse, errors.tested, errors.drifts, clock.to_datetime(errors.drifted) if errors.drifted else None)
 
 
-def _tallies(library: Library) -> list[Tally]:
-    return list(TALLIES.read(library.store, library.rating_partitions).values())
+def _all_totals(library: Library) -> list[Totals]:
+    return list(TOTALS.read(library.store, library.rating_partitions).values())
 
 
-def _has_yet_to_follow(tally: Tally, arrived: int) -> bool:
-    return tally.pending > 0 and tally.followed < arrived
+def _has_yet_to_follow(totals: Totals, arrived: int) -> bool:
+    return totals.pending > 0 and totals.library_commit < arrived

@@ -7,7 +7,7 @@ from stream_app.core.records import Record
 from stream_app.models.taste.variety import varied
 from stream_app.queries.view import View
 from stream_app.replica.follower import Replica
-from stream_app.state.tables.ratings import TALLIES
+from stream_app.state.tables.ratings import TOTALS
 
 
 class Topic(Record, frozen=True):
@@ -22,10 +22,10 @@ class Topic(Record, frozen=True):
 def topics(replica: Replica, count: int) -> list[Topic]:
     """The largest first."""
     replica.refresh()
-    model, tallies = replica.model, TALLIES.read(replica.library.store, replica.library.rating_partitions)
+    model, all_totals = replica.model, TOTALS.read(replica.library.store, replica.library.rating_partitions)
     if not model.topics.masses.any():
         return []
-    users = np.sum([tally.shares for tally in tallies.values()], axis=0).clip(min=0) * model.topics.active
+    users = np.sum([totals.shares for totals in all_totals.values()], axis=0).clip(min=0) * model.topics.active
 
     def favourites(weights: Floats) -> list[str]:
         keys = View(replica).candidates(weights, count, "taste")

@@ -22,7 +22,7 @@ class Filter(Record, frozen=True):
 
 
 class View:
-    """A `Space` without hidden images, or those that the filter or `without` rules out."""
+    """A `SearchSpace` without hidden images, or those that the filter or `without` rules out."""
 
     def __init__(self, replica: Replica, wanted: Filter | None = None, without: Sequence[int] | Keys = ()) -> None:
         wanted, catalog = wanted or Filter(), replica.catalog
@@ -32,8 +32,8 @@ class View:
         if wanted.tags or wanted.folder:
             with replica.lock:
                 size = len(catalog)
-                masks = [catalog.shelves.with_tag(tag, size) for tag in wanted.tags]
-                masks += [catalog.shelves.in_folder(wanted.folder, size)] if wanted.folder else []
+                masks = [catalog.tag_index.with_tag(tag, size) for tag in wanted.tags]
+                masks += [catalog.tag_index.in_folder(wanted.folder, size)] if wanted.folder else []
             self._allowed = np.append(np.logical_and.reduce(masks), False)
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, Mask, grown
 from stream_app.core.errors import NotFoundError
 from stream_app.core.records import Record
-from stream_app.replica.tag_index import Shelves
+from stream_app.replica.tag_index import TagIndex
 from stream_app.replica.vectors import Vectors
 from stream_app.state.tables.images import Image
 
@@ -21,7 +21,7 @@ class Contents(Record, frozen=True):
     live: Mask
     hidden: Mask
     aspects: Floats
-    shelves: Shelves.Contents
+    tag_index: TagIndex.Contents
 
 
 class Catalog:
@@ -30,7 +30,7 @@ class Catalog:
         self.keys: dict[str, int] = {}
         self.arrivals: list[str] = []  # every id, in the order that it became known here
         self.count = 0
-        self.shelves, self.copies = Shelves(), [Vectors(scratch) for _ in range(1 + split)]
+        self.tag_index, self.copies = TagIndex(), [Vectors(scratch) for _ in range(1 + split)]
         self.for_search, self.for_taste = self.copies[0], self.copies[-1]
         self._live: Mask = np.zeros(1, bool)
         self._hidden: Mask = np.zeros(1, bool)
@@ -93,7 +93,7 @@ class Catalog:
         keys, rows = np.array(sorted(images), np.int64), [images[key] for key in sorted(images)]
         for key, image in zip(keys.tolist(), rows, strict=True):
             self.ids[key : key + 1] = [image.id]
-        self.shelves.put(keys, [(image.id, image.labels.tags) for image in rows])
+        self.tag_index.put(keys, [(image.id, image.labels.tags) for image in rows])
         self._hidden[keys] = [image.labels.hidden for image in rows]
         self._aspects[keys] = [image.aspect or 0 for image in rows]
         live = np.array([image.live for image in rows], bool)
@@ -117,10 +117,10 @@ class Catalog:
         ids = self.ids
         former = {} if len(self.keys) == len(ids) else {id_: key for id_, key in self.keys.items() if ids[key] != id_}
         arrays = self._live.copy(), self._hidden.copy(), self._aspects.copy()
-        return Contents(ids.copy(), former, *arrays, self.shelves.contents())
+        return Contents(ids.copy(), former, *arrays, self.tag_index.contents())
 
     def restore(self, contents: Contents) -> None:
         self.ids, self.keys = contents.ids, contents.former_ids | {id_: key for key, id_ in enumerate(contents.ids)}
         self._live, self._hidden, self._aspects = contents.live, contents.hidden, contents.aspects
         self.arrivals, self.count = list(self.keys), int(self._live.sum())
-        self.shelves.restore(contents.shelves)
+        self.tag_index.restore(contents.tag_index)

@@ -15,16 +15,16 @@ from stream_app.models.taste.model import Model
 from stream_app.replica import snapshots
 from stream_app.replica.catalog import Catalog
 from stream_app.state.library import Library
-from stream_app.state.tables.codes import CODE_FEED, all_codes, changed_codes
+from stream_app.state.tables.codes import CODE_CHANGES, all_codes, changed_codes
 from stream_app.state.tables.images import (
     ALIASES,
-    FEED_LENGTH,
-    IMAGE_FEED,
+    CHANGES_KEPT,
+    IMAGE_CHANGES,
     IMAGES,
     SPACES,
     SUMMARY,
-    Space,
     Summary,
+    VectorSpace,
     vectors_in,
 )
 from stream_app.state.tables.keys import ONLY
@@ -52,7 +52,7 @@ class Replica:
         self.commits = self.model_version = 0
         self.summary = Summary()
         self.stalled = False
-        self.space: Space | None = None
+        self.space: VectorSpace | None = None
         self.catalog = Catalog(data, bool(library.settings.split))
         self.codes = CodeBook(self.catalog.vectors)
         self._indexes: list[Index] = []
@@ -143,7 +143,7 @@ class Replica:
                     self._indexes, self._unsaved = fresh, size
                 self._overtaking = None
         size, behind = len(self.catalog), self._edition - self._saved_edition
-        due = self._unsaved > UNSAVED * size or behind > FEED_LENGTH // 2
+        due = self._unsaved > UNSAVED * size or behind > CHANGES_KEPT // 2
         if saving and due and size >= SMALL and self._snapshots and self._indexes and not interrupted():
             with self.lock:
                 indexes = [index.contents() for index in self._indexes]
@@ -158,12 +158,12 @@ class Replica:
         return [Index.build(*each, size, interrupted) for each in zip(self.catalog.copies, self._centres, strict=True)]
 
     def _is_current(self, saved: snapshots.Snapshot) -> bool:
-        change = IMAGE_FEED.get(self._store, saved.edition)
+        change = IMAGE_CHANGES.get(self._store, saved.edition)
         return change is not None and change.token == saved.token
 
     def _follow(self, commits: int) -> None:
         """The codes are read first, so that every image which they name is among those read next."""
-        feed = CODE_FEED.read(self._store, range(self.commits + 1, commits + 1)) if self.commits else {}
+        feed = CODE_CHANGES.read(self._store, range(self.commits + 1, commits + 1)) if self.commits else {}
         whole = len(feed) < commits - self.commits
         codes = all_codes(self._store) if whole else changed_codes(self._store, feed.values())
         summary = SUMMARY.get(self._store, ONLY) or Summary()
@@ -175,7 +175,7 @@ class Replica:
         self.summary, self.commits = summary, commits
 
     def _follow_images(self, edition: int) -> None:
-        feed = IMAGE_FEED.read(self._store, range(self._edition, edition + 1)) if self._edition else {}
+        feed = IMAGE_CHANGES.read(self._store, range(self._edition, edition + 1)) if self._edition else {}
         if len(feed) == edition + 1 - self._edition > 0 and feed[self._edition].token == self._token:
             changes = [feed[number] for number in range(self._edition + 1, edition + 1)]
             aliases = ALIASES.read(self._store, {id_ for change in changes for id_ in change.aliases})
@@ -185,7 +185,7 @@ class Replica:
             # At the start, after falling so far behind that the feed is trimmed, or when the store has gone back.
             if (SETTINGS.get(self._store, ONLY) or self.library.settings).encoder != self.library.settings.encoder:
                 raise SetupError("the library has been given another encoder; start this process again")
-            feed, aliases = IMAGE_FEED.read(self._store, [edition]), ALIASES.scan(self._store)
+            feed, aliases = IMAGE_CHANGES.read(self._store, [edition]), ALIASES.scan(self._store)
             self.catalog.cut((SUMMARY.get(self._store, ONLY) or Summary()).keys, aliases)
             self._read_images(range(len(self.catalog)), range(len(self.catalog)), afresh=True)
         self.catalog.put_aliases(aliases)

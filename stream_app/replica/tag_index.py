@@ -14,7 +14,7 @@ from stream_app.core.records import Record
 Numbers = NDArray[np.int32]
 
 
-class Shelves:
+class TagIndex:
     """A tag's list only grows. It holds pairs of an image and the edition of that image's tags that it was in."""
 
     class Contents(Record, frozen=True):

@@ -23,7 +23,7 @@ def last_change(former: FormerUser) -> int:
 
 def with_past(user: User, former: FormerUser) -> User:
     """A new user who is known to have been erased or merged before."""
-    merged = user.but(into=former.into, merge=former.merge, had_imports=former.had_imports, transient=False)
+    merged = user.replace(into=former.into, merge=former.merge, had_imports=former.had_imports, transient=False)
     return merged.erased_at(former.erasure)
 
 

@@ -20,10 +20,10 @@ from stream_app.state.tables.ratings import (
     RATINGS,
     ROSTER,
     SLOTS,
-    TALLIES,
+    TOTALS,
     WAITING,
     Delta,
-    Tally,
+    Totals,
 )
 from stream_app.state.tables.settings import FORMAT, SETTINGS, Settings
 from stream_app.state.transaction import Transaction
@@ -82,7 +82,7 @@ def _mark_imported_ratings(store: Store, settings: Settings, partition: int) -> 
         transaction = _begin(store, partition)
         for table in RATINGS, PENDING:
             transaction[table].written |= {  # type: ignore[misc]
-                pair: rating.but(imported=(rating.value,))
+                pair: rating.replace(imported=(rating.value,))
                 for pair, rating in table.scan(store, some).items()
                 if rating.time in times and rating.value is not None
             }
@@ -91,7 +91,7 @@ def _mark_imported_ratings(store: Store, settings: Settings, partition: int) -> 
 
 def _index_users(store: Store, settings: Settings, partition: int) -> None:
     transaction = _begin(store, partition)
-    if not (tally := transaction[TALLIES][partition]):
+    if not (totals := transaction[TOTALS][partition]):
         return
     profiles = PROFILES.read(store, _users(store, settings, partition))
     raters = sorted(user for user, profile in profiles.items() if profile.ratings)
@@ -103,14 +103,14 @@ def _index_users(store: Store, settings: Settings, partition: int) -> None:
         key, _, id_ = row[1].partition(":")
         transaction[WAITING][group_of(partition, id_), int(key)] = id_
         transaction[_OLD_WAITING][row] = None
-    transaction[TALLIES][partition] = tally.but(raters=len(raters), waiting=tally.waiting + len(waiting), cursor=0)
+    transaction[TOTALS][partition] = totals.replace(raters=len(raters), waiting=totals.waiting + len(waiting), cursor=0)
     transaction.commit()
 
 
 def _withhold_a_small_crowds_model(store: Store) -> None:
     transaction = _begin(store, MODEL)
-    tallies: list[Tally] = list(TALLIES.scan(store).values())
-    if sum(tally.raters for tally in tallies) < FEWEST_RATERS and (coverage := transaction[COVERAGE][ONLY]):
+    all_totals: list[Totals] = list(TOTALS.scan(store).values())
+    if sum(totals.raters for totals in all_totals) < FEWEST_RATERS and (coverage := transaction[COVERAGE][ONLY]):
         transaction[MODELS][ONLY] = None
         transaction[COVERAGE][ONLY] = Coverage(saved=coverage.saved)
         transaction.commit()
@@ -126,5 +126,5 @@ def _finish(store: Store) -> None:
         if image.upload:
             uploads[image.upload] = (uploads.written.get(image.upload) or 0) + 1
     if settings := transaction[SETTINGS][ONLY]:
-        transaction[SETTINGS][ONLY] = settings.but(format=FORMAT)
+        transaction[SETTINGS][ONLY] = settings.replace(format=FORMAT)
     transaction.commit()

@@ -54,7 +54,7 @@ class Staging:
             if part > restore.parts or restore.sealed:
                 raise InvalidInputError(f"part: the restore has {restore.parts} parts, or has ended; start it again")
             transaction[STAGED][number, part] = msgpack.encode(facts)
-            return restore.but(parts=part + 1, width=width)
+            return restore.replace(parts=part + 1, width=width)
 
         self._change(number, change)
 
@@ -65,7 +65,7 @@ class Staging:
         def change(_: Transaction, restore: Restore | None) -> Restore:
             if (restore := _required(restore)).parts != parts:
                 raise InvalidInputError(f"parts: {restore.parts} of {parts} have come; start the restore again")
-            return restore.but(sealed=True)
+            return restore.replace(sealed=True)
 
         self._change(number, change)
 
@@ -92,7 +92,7 @@ class Staging:
     def mark_applied(self, part: Part) -> None:
         def change(transaction: Transaction, restore: Restore | None) -> Restore | None:
             transaction[STAGED][part.restore, part.number] = None
-            return restore and restore.but(applied=max(restore.applied, part.number + 1))
+            return restore and restore.replace(applied=max(restore.applied, part.number + 1))
 
         self._change(part.restore, change)
 
@@ -100,7 +100,7 @@ class Staging:
         while True:
             transaction = Transaction(self._store, STAGING, self._store.checkpoints().get(STAGING, Checkpoint()))
             restore = change(transaction, transaction[RESTORES][number])
-            transaction[RESTORES][number] = restore and restore.but(touched=clock.stamp())
+            transaction[RESTORES][number] = restore and restore.replace(touched=clock.stamp())
             try:
                 transaction.commit()
             except FencedError:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, Generic
 
-from stream_app.state.tables.log import MARKS
-from stream_app.storage.log import Entry, Mark
+from stream_app.state.tables.log import LAST_MESSAGES
+from stream_app.storage.log import Entry, MessageChecksum
 from stream_app.storage.store import Checkpoint, Store
 from stream_app.storage.table import K, Table, V, encode
 
@@ -72,7 +72,7 @@ class Transaction:
         """Stores every write, with the offset of the last message that they cover, if there is a new one."""
         checkpoint = Checkpoint(self.number, through.offset if through else self._offset)
         if through:
-            self[MARKS][self._partition] = Mark.of(through) if through.payload else None
+            self[LAST_MESSAGES][self._partition] = MessageChecksum.of(through) if through.payload else None
         writes = {
             name: {key: None if row is None else encode(row) for key, row in draft.written.items()}
             for name, draft in self._drafts.items()

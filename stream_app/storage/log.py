@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     time: int = 0
 
 
-class Mark(NamedTuple):
+class MessageChecksum(NamedTuple):
     """Tells a message from another that a recreated log has at its offset."""
 
     offset: int

@@ -9,7 +9,7 @@ from stream_app.core import events
 from stream_app.models.retrieval.feedback import founded_by
 from stream_app.state.library import Library
 from stream_app.state.tables.codes import CODES, EDITS, HEIRS, SELECTIONS, Selection, follow_heirs
-from stream_app.state.tables.dead_letters import LETTERS
+from stream_app.state.tables.dead_letters import DEAD_LETTERS
 from stream_app.state.tables.images import (
     ALIASES,
     EARLY_DELETIONS,
@@ -40,7 +40,7 @@ Fact = (
     | events.Selected
     | events.CodeEdit
     | events.ImageDeleted
-    | events.Refused
+    | events.DeadLetter
     | events.FileImported
 )
 
@@ -71,13 +71,13 @@ class Export:
         selections = SELECTIONS.scan(store)
         yield from EDITS.scan(store).values()
         for id_, labels in early_labels.items():
-            yield from (event.but(early=True) for event in _labelled(id_, labels))
+            yield from (event.replace(early=True) for event in _labelled(id_, labels))
         yield from (events.ImageDeleted(id=id_, early=True, **each.times()) for id_, each in early_deletions.items())
         yield from self._new_images()
         for session, selection in sorted(selections.items(), key=lambda each: each[1].time):
             yield from self._selected(session, selection)
         yield from self._users()
-        yield from LETTERS.scan(store).values()
+        yield from DEAD_LETTERS.scan(store).values()
         yield from (events.FileImported(digest=d, time=time) for d, time in IMPORTS.scan(store).items())
         yield from self._deletions
 
@@ -111,7 +111,7 @@ class Export:
                     **image.version.times(),
                 )
                 if key in stars:
-                    yield stars[key].but(id=image.id)
+                    yield stars[key].replace(id=image.id)
                 if image.deleted:
                     self._deletions.append(events.ImageDeleted(id=image.id, time=image.time))
 
@@ -230,6 +230,6 @@ def _with_account(former: events.FormerUser, users: Mapping[str, User]) -> Itera
     hashed = _last_account(former.into, users)
     if (account := users.get(hashed)) and account.id:
         yield events.UserNamed(user=account.id, time=max(account.active, (account.erased or 0) + 1))
-        yield former.but(into=None, account=account.id)
+        yield former.replace(into=None, account=account.id)
     else:
-        yield former.but(into=hashed)
+        yield former.replace(into=hashed)

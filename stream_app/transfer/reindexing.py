@@ -14,7 +14,7 @@ from stream_app.images.uploads import upload_path
 from stream_app.learning.library.images import recentred
 from stream_app.state.library import Library
 from stream_app.state.tables.images import (
-    IMAGE_FEED,
+    IMAGE_CHANGES,
     IMAGES,
     SOURCES,
     SPACES,
@@ -73,7 +73,7 @@ class Reindexing:
         """The model goes first. If nothing follows, the old encoder's is simply fitted again."""
         forgetting = Transaction(self._store, MODEL, self._library.checkpoint(MODEL))
         forgetting[MODELS][ONLY] = None
-        forgetting[COVERAGE][ONLY] = (forgetting[COVERAGE][ONLY] or Coverage()).but(fitted={})
+        forgetting[COVERAGE][ONLY] = (forgetting[COVERAGE][ONLY] or Coverage()).replace(fitted={})
         forgetting.commit()
 
         transaction, missing, space = Transaction(self._store, LIBRARY, self._checkpoint), self.missing(), None
@@ -82,16 +82,16 @@ class Reindexing:
             space = recentred(space, unit(np.array([unpack_vector(each) for each in packed], float)))
         for key, image in self._images.items():
             if image.stale != (key in missing):
-                transaction[IMAGES][key] = image.but(stale=key in missing)
+                transaction[IMAGES][key] = image.replace(stale=key in missing)
         transaction[self._vectors].written |= dict.fromkeys(missing)
         transaction[SPACES][self._encoder] = space
-        transaction[SETTINGS][ONLY] = self._library.settings.but(encoder=self._encoder, split=self._split)
+        transaction[SETTINGS][ONLY] = self._library.settings.replace(encoder=self._encoder, split=self._split)
         summary = transaction[SUMMARY][ONLY] or Summary()
-        transaction[SUMMARY][ONLY] = summary.but(revised=transaction.number, edition=summary.edition + 1)
+        transaction[SUMMARY][ONLY] = summary.replace(revised=transaction.number, edition=summary.edition + 1)
         # With no way into the new edition, every replica and snapshot of the old space is out of date.
-        transaction[IMAGE_FEED].written |= dict.fromkeys(IMAGE_FEED.scan(self._store))
+        transaction[IMAGE_CHANGES].written |= dict.fromkeys(IMAGE_CHANGES.scan(self._store))
         change = ImageChange(token=secrets.randbits(62), images=[], vectors=[], aliases=[])
-        transaction[IMAGE_FEED][summary.edition + 1] = change
+        transaction[IMAGE_CHANGES][summary.edition + 1] = change
         self._checkpoint = transaction.commit()
 
     def _find_originals(self) -> Iterator[tuple[int, Original]]:

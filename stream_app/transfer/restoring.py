@@ -59,7 +59,7 @@ def _accept(library: Library, fact: Fact, width: int | None) -> Fact:
                 "[0-9a-f]{32}", fact.into or fact.hash
             ):
                 raise InvalidInputError("a user's hash is malformed")
-            return fact.but(into=library.user_hash(fact.account), account=None) if fact.account else fact
+            return fact.replace(into=library.user_hash(fact.account), account=None) if fact.account else fact
         case events.ImageAdded():
             if fact.vector:
                 accept_vector(fact.vector, width, f"the vector of {fact.id!r}")
@@ -67,8 +67,8 @@ def _accept(library: Library, fact: Fact, width: int | None) -> Fact:
             if not all(re.fullmatch("[0-9a-f]{64}", each) for each in digests):
                 raise InvalidInputError(f"the digest of {fact.id!r} is not SHA-256")
             # An archive names no file: photos are found again by their content.
-            fact = fact.but(source=fact.source and fact.source.but(path=b""))
-    return fact.but(arrived=None) if isinstance(fact, Write) else fact
+            fact = fact.replace(source=fact.source and fact.source.replace(path=b""))
+    return fact.replace(arrived=None) if isinstance(fact, Write) else fact
 
 
 def _check_numbers(fact: Fact) -> None:

@@ -16,7 +16,7 @@ from stream_app.core import disk
 from stream_app.core.errors import SetupError, UnavailableError
 from workers.cli.options import setting_from
 from workers.cli.scratch_copy import is_cramped, scratch_copy
-from workers.indexer.index_requests import Errands
+from workers.indexer.index_requests import IndexRequests
 from workers.runtime.console import progress_bar, start_logging
 from workers.runtime.lockfile import running_at
 
@@ -27,10 +27,10 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Connection:
-    """There are `errands` and `data` only if the service shares this machine's data folder. `own` is this process."""
+    """`index_requests` and `data` are there if the service shares our data folder. An `own` one is this process."""
 
     client: Client
-    errands: Errands | None
+    index_requests: IndexRequests | None
     own: bool = False
     data: Path | None = None
 
@@ -60,16 +60,16 @@ def connect(options: dict[str, Any], *, creates: bool = False, scratch: Path | N
             logger.info("%s is full, read-only or failing, so this works on a copy in %s", options["data"], scratch)
             options = options | {"data": stack.enter_context(scratch_copy(options["data"], scratch))}
         data = None if url else options["data"]
-        errands = None if url else Errands(options["data"], options["namespace"])
+        index_requests = None if url else IndexRequests(options["data"], options["namespace"])
         if not url:
             url = None if options["redis"] else running_at(options["data"])
         if url:
-            connection = Connection(stack.enter_context(Client(url, key, timeout=PATIENCE)), errands, data=data)
+            connection = Connection(stack.enter_context(Client(url, key, timeout=PATIENCE)), index_requests, data=data)
             _check_settings(connection.client, options)
         else:
             url, key = stack.enter_context(_own_service(options, creates))
             connection = Connection(
-                stack.enter_context(Client(url, key, timeout=PATIENCE, retries=8)), errands, own=True, data=data
+                stack.enter_context(Client(url, key, timeout=PATIENCE, retries=8)), index_requests, own=True, data=data
             )
             connection.settle(patience=10)
         yield connection

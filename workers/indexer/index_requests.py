@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 
-class Errand(NamedTuple):
+class IndexRequest(NamedTuple):
     """With `only`, just those files of the folder."""
 
     folder: bytes
@@ -21,18 +21,18 @@ class Errand(NamedTuple):
     only: list[bytes]
 
 
-class Errands:
+class IndexRequests:
     def __init__(self, data: Path, namespace: str) -> None:
         self._folder = data / "errands" / namespace
 
-    def leave(self, errand: Errand) -> Path:
+    def leave(self, request: IndexRequest) -> Path:
         """The file goes once the errand is done."""
         self._folder.mkdir(parents=True, exist_ok=True)
         draft = self._folder / uuid.uuid4().hex
-        draft.write_bytes(msgspec.json.encode(errand))
+        draft.write_bytes(msgspec.json.encode(request))
         return draft.rename(draft.with_suffix(".json"))
 
-    def waiting(self) -> Iterator[tuple[Path, Errand]]:
+    def waiting(self) -> Iterator[tuple[Path, IndexRequest]]:
         for file in self._folder.glob("*.json"):
             with suppress(FileNotFoundError):
-                yield file, msgspec.json.decode(file.read_bytes(), type=Errand)
+                yield file, msgspec.json.decode(file.read_bytes(), type=IndexRequest)

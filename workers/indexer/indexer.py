@@ -21,9 +21,9 @@ from stream_app.queries.status import until_learned
 from stream_app.replica.follower import Replica
 from stream_app.state.tables.images import FOLDERS, IMAGES, SOURCES, STARS
 from stream_app.storage.partitions import LIBRARY
-from workers.indexer.index_requests import Errands
+from workers.indexer.index_requests import IndexRequests
 from workers.runtime.console import progress_bar
-from workers.runtime.supervisor import Shift
+from workers.runtime.supervisor import StopToken
 
 PHOTOS_PER_MESSAGE = 16
 MESSAGES_PER_PAUSE = 32
@@ -36,37 +36,44 @@ logger = logging.getLogger(__name__)
 class Indexer:
     """`remaining` is 0 once the folders are fully read; `skipped` has the cause for each unreadable file."""
 
-    def __init__(self, replica: Replica, encoder: Encoder, folders: Mapping[Path, StarRules], errands: Errands) -> None:
+    def __init__(
+        self, replica: Replica, encoder: Encoder, folders: Mapping[Path, StarRules], index_requests: IndexRequests
+    ) -> None:
         self.remaining = len(folders)
         self.skipped: dict[Path, str] = {}
         self.folders = dict(folders)
-        self._replica, self._library, self._encoder, self._errands = replica, replica.library, encoder, errands
+        self._replica, self._library, self._encoder, self._index_requests = (
+            replica,
+            replica.library,
+            encoder,
+            index_requests,
+        )
         self._undecodable: set[Photo] = set()
         self._hidden: set[str | None] = set()  # the digests of the hidden images' files
 
-    def run(self, shift: Shift) -> None:
+    def run(self, stop: StopToken) -> None:
         due = 0.0
-        while shift.goes_on():
-            self._run_errands(shift)
+        while stop.running():
+            self._run_requests(stop)
             if self.folders and time.monotonic() >= due:
-                seconds = self.index(self.folders, shift, gives_way=lambda: any(self._errands.waiting()))
+                seconds = self.index(self.folders, stop, gives_way=lambda: any(self._index_requests.waiting()))
                 due = 0 if self.remaining else time.monotonic() + max(RESCAN, 20 * seconds)
-            shift.wait(0.1)
+            stop.wait(0.1)
 
     def index(
         self,
         folders: Mapping[Path, StarRules],
-        shift: Shift,
+        stop: StopToken,
         only: Collection[Path] | None = None,
         gives_way: Callable[[], bool] = bool,
     ) -> float:
         """Reads the folders once, or `only` some of their files. Returns the seconds spent looking for changes."""
         start = time.monotonic()
-        self._settle(shift)
+        self._settle(stop)
         photos, unread = self._survey(list(folders), only)
 
         def read_stars() -> None:
-            self._settle(shift)
+            self._settle(stop)
             # The ratings go first: if the record of having read them is lost, they are only read again.
             events = [event for folder, rules in folders.items() for event in self._stars(photos[folder], rules)]
             for kind in RatingEvent, StarsRead:
@@ -74,16 +81,16 @@ class Indexer:
 
         read_stars()
         seconds = time.monotonic() - start
-        if self._encode(unread, lambda: shift.is_set() or gives_way(), now_and_then=read_stars):
-            self._settle(shift)
+        if self._encode(unread, lambda: stop.is_set() or gives_way(), now_and_then=read_stars):
+            self._settle(stop)
             self.remaining = 0
         return seconds
 
-    def _run_errands(self, shift: Shift) -> None:
-        for file, (folder, user, unstarred_low, only) in self._errands.waiting():
+    def _run_requests(self, stop: StopToken) -> None:
+        for file, (folder, user, unstarred_low, only) in self._index_requests.waiting():
             wanted, self.remaining = {Path(os.fsdecode(folder)): StarRules(user, unstarred_low)}, self.remaining or 1
-            self.index(wanted, shift, {Path(os.fsdecode(each)) for each in only} if only else None)
-            if not shift.is_set():
+            self.index(wanted, stop, {Path(os.fsdecode(each)) for each in only} if only else None)
+            if not stop.is_set():
                 # A folder that was named at the start keeps the rules that it was given then.
                 self.folders = ({} if only else wanted) | self.folders
                 file.unlink(missing_ok=True)
@@ -177,8 +184,8 @@ class Indexer:
         if listed := list(events):
             publish(self._library, listed)
 
-    def _settle(self, shift: Shift) -> None:
+    def _settle(self, stop: StopToken) -> None:
         """Waits for the library partition to be learned, so that the store tells what is indexed."""
         for _ in until_learned(self._replica, {LIBRARY: self._library.log.ends().get(LIBRARY, 0)}):
-            if shift.wait(0.01):
+            if stop.wait(0.01):
                 return

@@ -13,14 +13,14 @@ import faust
 from faust.transport.drivers import aiokafka as driver
 
 from stream_app.core.errors import UnavailableError
-from stream_app.learning.kafka_gaps import check_continuity
+from stream_app.learning.kafka_gaps import check_for_gaps
 from stream_app.replica.follower import Replica
 from stream_app.storage.kafka.log import METADATA_AGE, Brokers, KafkaLog
 from stream_app.storage.log import Entry
 from stream_app.storage.partitions import LIBRARY
 from workers.learner.inbox import Inbox
 from workers.learner.loops import partition_loops
-from workers.runtime.supervisor import Crew, Loop, Shift
+from workers.runtime.supervisor import Loop, StopToken, Supervisor
 
 FETCH_WAIT_MS = 20
 SESSION_TIMEOUT = 6  # the least that a broker allows by default
@@ -41,19 +41,19 @@ class _Consumer(driver.Consumer):  # type: ignore[misc]
         return _Fetcher(self, loop=self.loop, beacon=self.beacon)
 
 
-class Member:
+class GroupMember:
     """This process's share of the group's work."""
 
-    def __init__(self, log: KafkaLog, group: str, replica: Replica, crew: Crew) -> None:
-        self._log, self._group, self._replica, self._crew = log, group, replica, crew
+    def __init__(self, log: KafkaLog, group: str, replica: Replica, supervisor: Supervisor) -> None:
+        self._log, self._group, self._replica, self._supervisor = log, group, replica, supervisor
         self._inboxes: dict[int, Inbox] = defaultdict(partial(Inbox, replica.library, log))
         self._loops: dict[int, dict[str, Loop]] = {}
 
-    def run(self, shift: Shift) -> None:
-        check_continuity(self._replica.library, self._log, LIBRARY)
+    def run(self, stop: StopToken) -> None:
+        check_for_gaps(self._replica.library, self._log, LIBRARY)
         try:
             with tempfile.TemporaryDirectory() as scratch:
-                asyncio.run(self._attend(self._app(scratch), shift))
+                asyncio.run(self._attend(self._app(scratch), stop))
         finally:
             self._own(set())
 
@@ -79,10 +79,10 @@ class Member:
         app.on_partitions_assigned.connect(self._assigned, weak=False)
         return app
 
-    async def _attend(self, app: Any, shift: Shift) -> None:
+    async def _attend(self, app: Any, stop: StopToken) -> None:
         starting = asyncio.ensure_future(app.start())
         try:
-            while shift.goes_on():
+            while stop.running():
                 await asyncio.sleep(0.2)
                 if app.crashed or (starting.done() and starting.exception()):
                     raise UnavailableError(f"Faust has stopped: {app.crash_reason or starting.exception()!r}")
@@ -110,12 +110,12 @@ class Member:
 
     def _own(self, partitions: set[int]) -> None:
         gone = self._loops.keys() - partitions
-        self._crew.stop([name for partition in gone for name in self._loops.pop(partition)])
+        self._supervisor.stop([name for partition in gone for name in self._loops.pop(partition)])
         for partition in gone:
             del self._inboxes[partition]
         for partition in partitions - self._loops.keys():
             self._loops[partition] = partition_loops(self._replica, partition, self._inboxes[partition].read)
-            self._crew.start(self._loops[partition])
+            self._supervisor.start(self._loops[partition])
 
 
 def _soon(loop: asyncio.AbstractEventLoop, call: Callable[[], object]) -> None:

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from stream_app.learning.kafka_gaps import check_continuity
+from stream_app.learning.kafka_gaps import check_for_gaps
 from stream_app.state.library import Library
 from stream_app.storage.kafka.log import KafkaLog
 from stream_app.storage.log import Entry
@@ -44,7 +44,7 @@ class Inbox:
     def read(self, partition: int, after: int, limit: int, timeout: float) -> list[Entry]:
         """As `Log.read`. All up to `after` is committed, so those deliveries are acknowledged."""
         if time.monotonic() - self._audited > AUDIT_EVERY:
-            self._end, self._audited = check_continuity(self._library, self._log, partition), time.monotonic()
+            self._end, self._audited = check_for_gaps(self._library, self._log, partition), time.monotonic()
         with self._delivered:
             while self._queue and self._queue[0][0].offset <= after:
                 entry, acknowledge = self._queue.popleft()

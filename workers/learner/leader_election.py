@@ -12,32 +12,32 @@ from redis.lock import Lock
 from stream_app.replica.follower import Replica
 from stream_app.storage.redis.server import RedisServer
 from workers.learner.loops import learning_loops
-from workers.runtime.supervisor import Crew, Shift
+from workers.runtime.supervisor import StopToken, Supervisor
 
 LEASE = 4.0
 
 logger = logging.getLogger(__name__)
 
 
-def take_turns(server: RedisServer, replica: Replica, crew: Crew, shift: Shift) -> None:
+def take_turns(server: RedisServer, replica: Replica, supervisor: Supervisor, stop: StopToken) -> None:
     loops = learning_loops(replica)
     with server.client() as client:
         lease, active = client.lock(server.key("lease"), timeout=LEASE), False
         try:
-            while shift.goes_on():
+            while stop.running():
                 if not active and (active := lease.acquire(blocking=False)):
                     logger.info("This learner is now the active one")
-                    crew.start(loops)
+                    supervisor.start(loops)
                 elif active and not (active := _renewed(lease)):
                     logger.warning("This learner has lost its lease, and stands by")
-                    crew.stop(loops)
+                    supervisor.stop(loops)
                 elif not active:
-                    if shift.rounds == 1:
+                    if stop.rounds == 1:
                         logger.info("Another learner is active; this one stands by")
                     replica.refresh()
-                shift.wait(LEASE / 8)
+                stop.wait(LEASE / 8)
         finally:
-            crew.stop(loops)
+            supervisor.stop(loops)
             with suppress(RedisError):
                 lease.release()
 

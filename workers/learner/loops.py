@@ -10,7 +10,7 @@ from stream_app.ingest.upload_folder import UploadFolder
 from stream_app.learning.forwarder import Forwarder
 from stream_app.learning.learner import Learner
 from stream_app.learning.library.learner import LibraryLearner
-from stream_app.learning.m_step import Fitter
+from stream_app.learning.m_step import MStep
 from stream_app.learning.ratings.expiry import Expiry
 from stream_app.learning.ratings.learner import RatingLearner
 from stream_app.queries.status import is_busy
@@ -18,7 +18,7 @@ from stream_app.replica.follower import Replica
 from stream_app.state.library import Library
 from stream_app.storage.log import Entry
 from stream_app.storage.partitions import LIBRARY, PUBLIC
-from workers.runtime.supervisor import Loop, Shift
+from workers.runtime.supervisor import Loop, StopToken
 
 BATCH = 30_000
 POLL = 0.05
@@ -44,36 +44,36 @@ def learning_loops(replica: Replica) -> dict[str, Loop]:
     return {name: loop for loops in each for name, loop in loops.items()}
 
 
-def tend(replica: Replica, shift: Shift) -> None:
+def tend(replica: Replica, stop: StopToken) -> None:
     """Every process runs this. A snapshot waits for a pause in the arrival of images."""
     edition = -1
-    while shift.goes_on():
+    while stop.running():
         replica.catch_up()
-        replica.tend(shift.is_set, saving=edition == replica.summary.edition or shift.rounds % 600 == 0)
+        replica.tend(stop.is_set, saving=edition == replica.summary.edition or stop.rounds % 600 == 0)
         edition = replica.summary.edition
-        shift.wait(1)
+        stop.wait(1)
 
 
-def expire(library: Library, expiry: Expiry, shift: Shift) -> None:
+def expire(library: Library, expiry: Expiry, stop: StopToken) -> None:
     """Any number of processes may run this."""
-    while shift.goes_on():
+    while stop.running():
         if due := expiry.due(library.store):
             publish(library, due)
-        shift.wait(min(max(expiry.seconds / 10, 0.5), 3600))
+        stop.wait(min(max(expiry.seconds / 10, 0.5), 3600))
 
 
-def remove_discarded(uploads: UploadFolder, shift: Shift) -> None:
+def remove_discarded(uploads: UploadFolder, stop: StopToken) -> None:
     """Every query worker runs this."""
-    while shift.goes_on():
+    while stop.running():
         uploads.remove_discarded()
-        shift.wait(1)
+        stop.wait(1)
 
 
-def _consume(make: Callable[[], Learner], read: Read, shift: Shift) -> None:
+def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
     learner = make()
     library, partition, trimmed, busy = learner.library, learner.partition, 0, False
     epoch = library.store.epoch
-    while shift.goes_on():
+    while stop.running():
         entries = read(partition, learner.checkpoint.offset, BATCH, 0 if busy else POLL)
         _check_epoch(learner.replica, epoch)
         learner.learn(entries)
@@ -83,20 +83,20 @@ def _consume(make: Callable[[], Learner], read: Read, shift: Shift) -> None:
             library.log.trim(partition, trimmed := library.checkpoint(partition).offset)
 
 
-def _fit(replica: Replica, shift: Shift) -> None:
-    fitter, epoch = Fitter(replica), replica.library.store.epoch
+def _fit(replica: Replica, stop: StopToken) -> None:
+    m_step, epoch = MStep(replica), replica.library.store.epoch
     log = replica.library.log
-    while shift.goes_on():
+    while stop.running():
         start = time.monotonic()
         _check_epoch(replica, epoch)
-        if fitter.step():
+        if m_step.step():
             # E steps come first: for as long as they go on, M steps take a tenth of one core.
             rested, ends = start + 10 * (time.monotonic() - start), None
             while time.monotonic() < rested and (ends != (ends := log.ends()) or is_busy(replica.library)):
-                if shift.wait(POLL):
+                if stop.wait(POLL):
                     return
         else:
-            shift.wait(POLL)
+            stop.wait(POLL)
 
 
 def _check_epoch(replica: Replica, epoch: int) -> None:

@@ -11,10 +11,10 @@ from litestar.types import ASGIApp
 
 from workers import web
 from workers.query import openapi, problems
-from workers.query.auth import Guard
+from workers.query.auth import Authentication
 from workers.query.bodies import BodyBudget
 from workers.query.parameters import check_parameters
-from workers.query.rate_limit import Allowance
+from workers.query.rate_limit import RateLimiter
 from workers.query.requests import LARGEST_BODY
 from workers.query.routes import archive, codes, events, health, images, ratings, search, status, taste, tokens
 from workers.query.tokens import Tokens
@@ -44,7 +44,7 @@ def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
             reference.page,
             openapi.document,
         ],
-        middleware=[DefineMiddleware(Guard, api_key=api_key, tokens=signer, allowance=Allowance())],
+        middleware=[DefineMiddleware(Authentication, api_key=api_key, tokens=signer, rate_limiter=RateLimiter())],
         state=State({"tokens": signer}),
         cors_config=ANY_SITE if api_key else None,
         openapi_config=openapi.config(),

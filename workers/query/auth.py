@@ -11,7 +11,7 @@ from litestar.datastructures import Headers
 from litestar.exceptions import HTTPException, PermissionDeniedException
 from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
 
-from workers.query.rate_limit import BYTES_PER_POINT, Allowance
+from workers.query.rate_limit import BYTES_PER_POINT, RateLimiter
 from workers.query.tokens import Tokens
 
 # A route's `opt`. One that has none of these is the operator's alone.
@@ -34,25 +34,25 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def holder(request: Request[Any, Any, Any]) -> str | None:
+def principal(request: Request[Any, Any, Any]) -> str | None:
     """The user whose token the request carries, or `None` for the operator."""
-    user: str | None = request.state.get("holder")
+    user: str | None = request.state.get("principal")
     return user
 
 
 def check_user(request: Request[Any, Any, Any], user: str | int | None) -> None:
-    if user is not None and holder(request) not in (None, str(user)):
+    if user is not None and principal(request) not in (None, str(user)):
         raise PermissionDeniedException("user: this token is another user's; name its own")
 
 
 def check_operator(request: Request[Any, Any, Any], what: str) -> None:
-    if holder(request) is not None:
+    if principal(request) is not None:
         raise PermissionDeniedException(f"{what} needs the operator's key, not a user's token")
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, api_key: str | None, tokens: Tokens | None, allowance: Allowance) -> None:
-        self._app, self._api_key, self._tokens, self._allowance = app, (api_key or "").encode(), tokens, allowance
+class Authentication:
+    def __init__(self, app: ASGIApp, api_key: str | None, tokens: Tokens | None, rate_limiter: RateLimiter) -> None:
+        self._app, self._api_key, self._tokens, self._rate_limiter = app, (api_key or "").encode(), tokens, rate_limiter
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not scope["route_handler"].opt.get("open"):
@@ -69,7 +69,7 @@ class Guard:
         elif hmac.compare_digest(given.encode("latin-1"), self._api_key):
             _check_site(headers)
         else:
-            scope["state"]["holder"] = user = await sync_to_thread(self._tokens.user_of, given)
+            scope["state"]["principal"] = user = await sync_to_thread(self._tokens.user_of, given)
             return self._metered(Request(scope), user, receive)
         return receive
 
@@ -80,14 +80,14 @@ class Guard:
             check_operator(request, f"{request.method} {request.scope['path']}")
         is_file = terms.get("takes_a_file") and request.content_type[0] == "multipart/form-data"
         largest = TOKENS_FILE if is_file else TOKENS_JSON
-        self._allowance.admit(user)
-        self._allowance.spend(user, POINTS_FOR_A_FILE if is_file else terms["points"])
+        self._rate_limiter.admit(user)
+        self._rate_limiter.spend(user, POINTS_FOR_A_FILE if is_file else terms["points"])
 
         async def metered() -> ReceiveMessage:
             nonlocal received
             if (message := await receive())["type"] == "http.request":
                 received += (size := len(message.get("body", b"")))
-                self._allowance.spend(user, 0 if is_file else size / BYTES_PER_POINT)
+                self._rate_limiter.spend(user, 0 if is_file else size / BYTES_PER_POINT)
                 if received > largest:
                     raise HTTPException(f"a token may send {largest // 2**20} MB here; send less", status_code=413)
             return message

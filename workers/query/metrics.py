@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from stream_app.core.errors import UnavailableError
 from stream_app.queries.status import progress
 from stream_app.replica.follower import Replica
-from workers.runtime.supervisor import Crew
+from workers.runtime.supervisor import Supervisor
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 GAUGES = {
@@ -25,8 +25,8 @@ GAUGES = {
 
 
 class Metrics(Collector):
-    def __init__(self, replica: Replica, crew: Crew) -> None:
-        self._replica, self._crew, self.registry = replica, crew, CollectorRegistry()
+    def __init__(self, replica: Replica, supervisor: Supervisor) -> None:
+        self._replica, self._supervisor, self.registry = replica, supervisor, CollectorRegistry()
         self._requests = Counter("eyeful_requests", "Requests answered", ["route", "status"], registry=self.registry)
         self._latency = Histogram(
             "eyeful_request_seconds", "Time to answer", ["route"], buckets=SECONDS, registry=self.registry
@@ -39,7 +39,9 @@ class Metrics(Collector):
         self._latency.labels(route).observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
-        yield GaugeMetricFamily("eyeful_failing", "This process's loops that are failing", len(self._crew.failures()))
+        yield GaugeMetricFamily(
+            "eyeful_failing", "This process's loops that are failing", len(self._supervisor.failures())
+        )
         try:
             now, sessions = progress(self._replica), self._replica.library.store.kept()
         except UnavailableError:

@@ -10,7 +10,7 @@ BURST = 2000
 BYTES_PER_POINT = 1024
 
 
-class Allowance:
+class RateLimiter:
     """For each user it keeps only the time at which all that they have spent is paid off. One thread uses it."""
 
     def __init__(self) -> None:

@@ -7,8 +7,8 @@ from litestar import Request
 from litestar.params import QueryParameter
 
 from stream_app.core.errors import InvalidInputError
+from stream_app.core.limits import LONGEST_ID
 from stream_app.core.records import Record
-from stream_app.ingest.validation import LONGEST_ID
 from workers.query.auth import check_user
 from workers.query.forms import parse_form
 

@@ -19,14 +19,14 @@ Asked = TypeVar("Asked", bound=ForSomeone)
 
 
 class Visibility:
-    """`holder` is the token's user, or `None` for the operator. Its methods read the store."""
+    """`principal` is the token's user, or `None` for the operator. Its methods read the store."""
 
-    def __init__(self, replica: Replica, holder: str | None) -> None:
-        self._replica, self._holder = replica, holder
+    def __init__(self, replica: Replica, principal: str | None) -> None:
+        self._replica, self._principal = replica, principal
 
     def withheld(self, ids: Iterable[Id | None]) -> set[str]:
         """Those of the ids that the caller may not know of."""
-        if self._holder is None:
+        if self._principal is None:
             return set()
         self._replica.refresh()
         catalog = self._replica.catalog
@@ -41,16 +41,16 @@ class Visibility:
     def screened(self, asked: Asked) -> Asked:
         """The request without the hidden images among a visitor's likes, which count no more than unknown ones."""
         withheld = self.withheld(asked.liked)
-        return asked.but(liked=[id_ for id_ in asked.liked if str(id_) not in withheld]) if withheld else asked
+        return asked.replace(liked=[id_ for id_ in asked.liked if str(id_) not in withheld]) if withheld else asked
 
     def check_ratings(self, events: Sequence[Rated | RatingDeleted]) -> None:
         """A token may delete its rating of a hidden image."""
-        if self._holder is None:
+        if self._principal is None:
             return
         self.check(event.image for event in events if isinstance(event, Rated))
         if unknown := {event.image for event in events if event.image not in self._replica.catalog.keys}:
             library = self._replica.library
-            pending = {id_ for _, id_ in PENDING.scan(library.store, [user_named(library, self._holder).key])}
+            pending = {id_ for _, id_ in PENDING.scan(library.store, [user_named(library, self._principal).key])}
             if len(pending | unknown) > max(MOST_PENDING, len(pending)):
                 raise InvalidInputError(
                     f"image: {min(unknown)!r} is not in the library, and a token may rate {MOST_PENDING:,} such "

@@ -24,11 +24,11 @@ from stream_app.queries.status import until_learned
 from stream_app.replica.follower import Replica
 from stream_app.state.tables.users import USERS
 from workers.indexer.indexer import Indexer
-from workers.query.auth import holder
+from workers.query.auth import principal
 from workers.query.metrics import Metrics
 from workers.query.requests import Call
 from workers.query.visibility import Visibility
-from workers.runtime.supervisor import Crew
+from workers.runtime.supervisor import Supervisor
 
 LONGEST_WAIT = 120
 
@@ -42,16 +42,16 @@ class QueryWorker:
         replica: Replica,
         encoder: Encoder | None,
         data: Path,
-        crew: Crew,
+        supervisor: Supervisor,
         indexer: Indexer | None = None,
         backlog: int = BACKLOG,
         sessions: int = MOST_SESSIONS,
     ) -> None:
-        self.replica, self.library, self.crew, self.indexer = replica, replica.library, crew, indexer
+        self.replica, self.library, self.supervisor, self.indexer = replica, replica.library, supervisor, indexer
         self.uploads = UploadFolder(self.library, data)
         self.scorer = Scorer(replica)
         self.searcher = Searcher(self.scorer, most=sessions)
-        self.metrics = Metrics(replica, crew)
+        self.metrics = Metrics(replica, supervisor)
         self.encoder, self.backlog = encoder, backlog
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
@@ -80,7 +80,7 @@ class QueryWorker:
             await asyncio.sleep(min(0.001 + waited / 10, 0.1))
 
     def visibility(self, request: Call) -> Visibility:
-        return Visibility(self.replica, holder(request))
+        return Visibility(self.replica, principal(request))
 
     def width(self) -> int | None:
         """The width of the library's vectors, unless the first has yet to fix it."""

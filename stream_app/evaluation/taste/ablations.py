@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from stream_app.core.arrays import Floats
-from stream_app.evaluation.harness import Lab
+from stream_app.evaluation.harness import Harness
 from stream_app.models.taste.model import History, Model, Taste
 from stream_app.queries.scores import profile_of
 from stream_app.replica.histories import history
@@ -16,11 +16,11 @@ Ablation = Callable[[Model, History], Taste]
 
 def without_shared(model: Model, own: History) -> Taste:
     blank = Model.blank(model.centre).shared
-    return model.but(shared=blank.but(intercept=model.shared.intercept)).personalised(own)
+    return model.replace(shared=blank.replace(intercept=model.shared.intercept)).personalised(own)
 
 
 def without_topics(model: Model, own: History) -> Taste:
-    return model.but(topics=Model.blank(model.centre).topics).personalised(own)
+    return model.replace(topics=Model.blank(model.centre).topics).personalised(own)
 
 
 def without_personal(model: Model, own: History) -> Taste:
@@ -40,9 +40,9 @@ ABLATIONS: dict[str, Ablation] = {
 }
 
 
-def ablated_scores(lab: Lab, user: str, ids: Sequence[str], ablation: Ablation) -> Floats:
-    replica = lab.replica
+def ablated_scores(harness: Harness, user: str, ids: Sequence[str], ablation: Ablation) -> Floats:
+    replica = harness.replica
     replica.refresh()
-    own = history(replica, *profile_of(replica, lab.library.user_hash(user)), replica.model.centre)
+    own = history(replica, *profile_of(replica, harness.library.user_hash(user)), replica.model.centre)
     keys = np.array([replica.catalog.keys[id_] for id_ in ids])
-    return lab.library.settings.scale.restore(lab.scorer.standard_scores(ablation(replica.model, own), keys))
+    return harness.library.settings.scale.restore(harness.scorer.standard_scores(ablation(replica.model, own), keys))

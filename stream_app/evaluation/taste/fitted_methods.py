@@ -15,7 +15,7 @@ from stream_app.evaluation.taste.split import Split
 logger = logging.getLogger(__name__)
 
 
-class Contest:
+class FittedMethods:
     """`predictions` is by method and then task. `taught` has, for each task, the product as it answered it."""
 
     def __init__(self, data: Dataset, split: Split, guests: Mapping[str, Predictions]) -> None:

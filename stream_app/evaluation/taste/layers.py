@@ -3,11 +3,11 @@
 from stream_app.evaluation.findings import PRODUCT, Dots, Finding, Table
 from stream_app.evaluation.metrics import rank_correlation, rmse
 from stream_app.evaluation.taste.ablations import ABLATIONS, Ablation
-from stream_app.evaluation.taste.fitted_methods import Contest
+from stream_app.evaluation.taste.fitted_methods import FittedMethods
 from stream_app.evaluation.taste.predictions import SHOTS, TEST
 
 
-def layers_off(contest: Contest) -> Finding:
+def layers_off(contest: FittedMethods) -> Finding:
     tasks = [TEST, *(task for task in contest.tasks if SHOTS.get(task))]
 
     def figure(task: str, ablation: Ablation | None) -> float:

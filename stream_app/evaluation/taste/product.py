@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, blocks
 from stream_app.core.scale import Scale
-from stream_app.evaluation.harness import Lab
+from stream_app.evaluation.harness import Harness
 from stream_app.evaluation.taste.ablations import Ablation, ablated_scores
 from stream_app.evaluation.taste.ratings import Ratings
 
@@ -20,21 +20,21 @@ _cohorts = count(1)
 
 @dataclass(frozen=True)
 class Product:
-    lab: Lab
+    harness: Harness
     cohort: int = 0
 
     @classmethod
     def blank(cls, vectors: Floats, scale: Scale) -> Self:
-        lab = Lab.in_memory(scale)
-        lab.add(vectors)
-        return cls(lab)
+        harness = Harness.in_memory(scale)
+        harness.add(vectors)
+        return cls(harness)
 
     @classmethod
     def trained(cls, vectors: Floats, scale: Scale, train: Ratings) -> Self:
         """One pass on the default settings, and then what the service does while it is idle."""
         product = cls.blank(vectors, scale)
         product.rate(train)
-        product.lab.settle()
+        product.harness.settle()
         return product
 
     def afresh(self) -> Self:
@@ -44,7 +44,7 @@ class Product:
     def rate(self, ratings: Ratings) -> None:
         """It takes no M step, so one user's ratings do not yet move another's scores."""
         for rows in blocks(np.arange(len(ratings)), RATINGS_PER_BATCH):
-            self.lab.rate((self._name(user), image, value) for user, image, value in ratings[rows])
+            self.harness.rate((self._name(user), image, value) for user, image, value in ratings[rows])
 
     def after(self, ratings: Ratings, counts: Iterable[int]) -> Iterator[Self]:
         """Gives the ratings, and pauses whenever each user has given one of these counts of them."""
@@ -55,8 +55,8 @@ class Product:
 
     def refit(self) -> None:
         """One M step and one step of revisits, as a service that is never idle for long would take."""
-        self.lab.fitter.step()
-        for learner in self.lab.learners:
+        self.harness.m_step.step()
+        for learner in self.harness.learners:
             learner.idle()
 
     def scores(self, asked: Ratings, ablation: Ablation | None = None) -> Floats:
@@ -64,18 +64,18 @@ class Product:
             return self.scores_and_stddevs(asked)[0]
         scores = np.zeros(len(asked))
         for user, rows in asked.by_user().items():
-            scores[rows] = ablated_scores(self.lab, self._name(user), _ids(asked.images[rows]), ablation)
+            scores[rows] = ablated_scores(self.harness, self._name(user), _ids(asked.images[rows]), ablation)
         return scores
 
     def scores_and_stddevs(self, asked: Ratings) -> tuple[Floats, Floats]:
         answers = np.zeros((len(asked), 2))
         for user, rows in asked.by_user().items():
-            scores = self.lab.scorer.scores(self._name(user), _ids(asked.images[rows]))
+            scores = self.harness.scorer.scores(self._name(user), _ids(asked.images[rows]))
             answers[rows] = [(each.score, each.stddev) for each in scores]
         return answers[:, 0], answers[:, 1]
 
     def question(self, user: int, among: Iterable[int]) -> int:
-        return int(self.lab.scorer.questions(self._name(user), 1, among=_ids(among))[0])
+        return int(self.harness.scorer.questions(self._name(user), 1, among=_ids(among))[0])
 
     def _name(self, user: int) -> str:
         return f"{self.cohort}/{user}"

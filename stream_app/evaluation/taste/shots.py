@@ -4,14 +4,14 @@ import numpy as np
 
 from stream_app.evaluation.findings import Cell, Dots, Finding, Table, standing
 from stream_app.evaluation.metrics import rank_correlation
-from stream_app.evaluation.taste.fitted_methods import Contest
+from stream_app.evaluation.taste.fitted_methods import FittedMethods
 from stream_app.evaluation.taste.predictions import SHOTS
 from stream_app.evaluation.taste.split import too_few_newcomers
 
 TITLE = "Held-out users"
 
 
-def few_shots(contest: Contest) -> Finding:
+def few_shots(contest: FittedMethods) -> Finding:
     queries = {task: query for task, query in contest.tasks.items() if task in SHOTS}
     if not any(SHOTS[task] for task in queries):
         return Finding(title=TITLE, method=too_few_newcomers(min(filter(None, SHOTS.values()))))

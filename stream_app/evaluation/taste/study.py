@@ -14,7 +14,7 @@ from stream_app.evaluation.taste import unseen
 from stream_app.evaluation.taste.baselines import GRIDS, Baselines
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.drift import flipped_against_steady
-from stream_app.evaluation.taste.fitted_methods import Contest
+from stream_app.evaluation.taste.fitted_methods import FittedMethods
 from stream_app.evaluation.taste.layers import layers_off
 from stream_app.evaluation.taste.linear import design_of
 from stream_app.evaluation.taste.predictions import read_predictions, save_predictions, tasks_of
@@ -46,7 +46,7 @@ def evaluate_taste(
     predictions = {name: read_predictions(path, data, tasks_of(split)) for name, path in guests.items()}
     data.save_split(out / "split", split)
 
-    contest, random = Contest(data, split, predictions), np.random.default_rng([seed, 1])
+    contest, random = FittedMethods(data, split, predictions), np.random.default_rng([seed, 1])
     save_predictions(out / "predictions", data, contest.tasks, contest.predictions[PRODUCT])
     first, second = random.spawn(2)
     findings = [unseen.comparison(contest, resamples, first), unseen.by_number_of_ratings(contest)]

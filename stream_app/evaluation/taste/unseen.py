@@ -9,7 +9,7 @@ from scipy.stats import norm
 from stream_app.evaluation.findings import PRODUCT, Cell, Dots, Finding, Lines, Table, standing
 from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste.baselines import MIXTURE, TOPIC_COUNTS, Baselines
-from stream_app.evaluation.taste.fitted_methods import Contest
+from stream_app.evaluation.taste.fitted_methods import FittedMethods
 from stream_app.evaluation.taste.mixture import founders
 from stream_app.evaluation.taste.predictions import TEST
 from stream_app.evaluation.taste.product import Product
@@ -19,7 +19,7 @@ GROUP_STARTS = (0, 1, 6, 11, 31, 101, 1001)
 logger = logging.getLogger(__name__)
 
 
-def comparison(contest: Contest, resamples: int, random: np.random.Generator) -> Finding:
+def comparison(contest: FittedMethods, resamples: int, random: np.random.Generator) -> Finding:
     """The paper's table 2."""
     test = contest.split.test
     errors = {name: rmse(scores, test.values) for name, scores in contest.answers(TEST).items()}
@@ -59,7 +59,7 @@ def comparison(contest: Contest, resamples: int, random: np.random.Generator) ->
     )
 
 
-def by_number_of_ratings(contest: Contest) -> Finding:
+def by_number_of_ratings(contest: FittedMethods) -> Finding:
     """The paper's figure 5."""
     test = contest.split.test
     counts, groups = contest.split.train.counts(test.users), {}
@@ -82,7 +82,7 @@ def by_number_of_ratings(contest: Contest) -> Finding:
     )
 
 
-def sensitivity(contest: Contest) -> Finding:
+def sensitivity(contest: FittedMethods) -> Finding:
     """The paper's figure 6."""
     (train, validation, test, *_), baselines = contest.split, contest.baselines
     rows = {}
@@ -103,7 +103,7 @@ def sensitivity(contest: Contest) -> Finding:
     )
 
 
-def _resampled(contest: Contest, random: np.random.Generator) -> dict[str, float]:
+def _resampled(contest: FittedMethods, random: np.random.Generator) -> dict[str, float]:
     data, (train, _, test, *_) = contest.data, contest.split
     train = train[np.unique(random.integers(len(train), size=len(train)))]
     product = Product.trained(data.images.vectors, data.scale, train)

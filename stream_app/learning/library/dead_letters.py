@@ -5,56 +5,58 @@ import logging
 import re
 from contextlib import suppress
 
-from stream_app.core.events import ImageAdded, LetterDropped, LetterEvent, Refused
+from stream_app.core.events import DeadLetter, DeadLetterDropped, DeadLetterEvent, ImageAdded
 from stream_app.ingest import external_events
-from stream_app.state.tables.dead_letters import LETTERS, MAILBOX, Mailbox
+from stream_app.state.tables.dead_letters import DEAD_LETTER_TOTALS, DEAD_LETTERS, DeadLetterTotals
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.transaction import Transaction
 
 LONGEST_LETTER = 256 * 2**10
 # A flood of bad events must not fill the store and so block the good ones.
-MAILBOX_SIZE = 128 * 2**20
+MOST_BYTES = 128 * 2**20
 
 logger = logging.getLogger(__name__)
 
 
-class LetterLedger:
+class DeadLetterLedger:
     def __init__(self, transaction: Transaction) -> None:
-        self._transaction, self._letters = transaction, transaction[LETTERS]
+        self._transaction, self._letters = transaction, transaction[DEAD_LETTERS]
 
-    def apply(self, event: LetterEvent) -> None:
-        if isinstance(event, Refused):
+    def apply(self, event: DeadLetterEvent) -> None:
+        if isinstance(event, DeadLetter):
             self._file(event)
-        elif isinstance(event, LetterDropped):
+        elif isinstance(event, DeadLetterDropped):
             self._put(event.id, None)
         else:
             for id_, letter in self._letters.rows().items():
                 if _names(letter.content, event.user):
                     self._put(id_, None)
-            box = self._transaction[MAILBOX][ONLY] or Mailbox()
-            self._transaction[MAILBOX][ONLY] = box.but(erasures=box.erasures + 1)
+            box = self._transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
+            self._transaction[DEAD_LETTER_TOTALS][ONLY] = box.replace(erasures=box.erasures + 1)
 
     def refuse(self, event: ImageAdded, cause: str) -> None:
         """For an event whose fault shows only once it has its place in the log."""
         id_ = f"commit {self._transaction.number}, event {len(self._letters.written)}"
-        self._file(Refused(id=id_, content=external_events.written(event), cause=cause, time=event.time))
+        self._file(DeadLetter(id=id_, content=external_events.written(event), cause=cause, time=event.time))
 
-    def _file(self, letter: Refused) -> None:
+    def _file(self, letter: DeadLetter) -> None:
         """An archive's letter may have the id of another, and must not replace it."""
         while (other := self._letters[letter.id]) and other.content != letter.content:
-            letter = letter.but(id=letter.id + "+")
+            letter = letter.replace(id=letter.id + "+")
         self._put(letter.id, letter)
 
-    def _put(self, id_: str, letter: Refused | None) -> None:
-        before, box = self._letters[id_], self._transaction[MAILBOX][ONLY] or Mailbox()
-        box = box.but(letters=box.letters + bool(letter) - bool(before), size=box.size + _size(letter) - _size(before))
-        if letter and not letter.acknowledged and box.size > MAILBOX_SIZE:
+    def _put(self, id_: str, letter: DeadLetter | None) -> None:
+        before, box = self._letters[id_], self._transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
+        box = box.replace(
+            letters=box.letters + bool(letter) - bool(before), size=box.size + _size(letter) - _size(before)
+        )
+        if letter and not letter.acknowledged and box.size > MOST_BYTES:
             logger.error("The dead letters are full, so this one is only in the topic: %s: %s", id_, letter.cause)
         else:
-            self._letters[id_], self._transaction[MAILBOX][ONLY] = letter, box
+            self._letters[id_], self._transaction[DEAD_LETTER_TOTALS][ONLY] = letter, box
 
 
-def _size(letter: Refused | None) -> int:
+def _size(letter: DeadLetter | None) -> int:
     return len(letter.id) + len(letter.content) + len(letter.cause) if letter else 0
 
 

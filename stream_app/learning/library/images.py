@@ -22,11 +22,11 @@ from stream_app.learning.library.labels import relabelled
 from stream_app.learning.tombstones import TombstoneQueue
 from stream_app.state.tables.images import (
     ALIASES,
+    CHANGES_KEPT,
     DISCARDED,
     EARLY_DELETIONS,
     EARLY_LABELS,
-    FEED_LENGTH,
-    IMAGE_FEED,
+    IMAGE_CHANGES,
     IMAGES,
     SOURCES,
     SPACES,
@@ -36,8 +36,8 @@ from stream_app.state.tables.images import (
     Image,
     ImageChange,
     Labels,
-    Space,
     Summary,
+    VectorSpace,
     vectors_in,
 )
 from stream_app.state.tables.keys import ONLY
@@ -97,7 +97,7 @@ class ImageLedger:
                 self._transaction[DISCARDED][event.digest] = None
             case PhotoLost():
                 if image := self._images[event.key]:
-                    self._put(event.key, image.but(lost=True))
+                    self._put(event.key, image.replace(lost=True))
 
     def close(self, events: int) -> None:
         for _, id_, time in map(astuple, self._tombstones.close()):
@@ -110,14 +110,17 @@ class ImageLedger:
             if not before or before.version != after.version:
                 self._revise()
         if self._images.written:
-            self._summary, feed = self._summary.but(edition=self._summary.edition + 1), self._transaction[IMAGE_FEED]
+            self._summary, feed = (
+                self._summary.replace(edition=self._summary.edition + 1),
+                self._transaction[IMAGE_CHANGES],
+            )
             written = {"images": [*self._images.written], "vectors": [*self.vectors.written]}
             change = ImageChange(token=secrets.randbits(62), aliases=[*self._aliases.written], **written)
-            feed[self._summary.edition], feed[self._summary.edition - FEED_LENGTH] = change, None
-        self._transaction[SUMMARY][ONLY] = self._summary.but(events=self._summary.events + events)
+            feed[self._summary.edition], feed[self._summary.edition - CHANGES_KEPT] = change, None
+        self._transaction[SUMMARY][ONLY] = self._summary.replace(events=self._summary.events + events)
 
     def _add(self, event: ImageAdded) -> None:
-        (key, known), from_folder = self._holder(event.id), bool(event.source and event.source.path)
+        (key, known), from_folder = self._image_with_id(event.id), bool(event.source and event.source.path)
         version = self._version_at(event.id)
         if self._is_outdated(event, known, version, from_folder):
             self._label(event)
@@ -129,15 +132,15 @@ class ImageLedger:
         if key is None:
             key = self._summary.keys
             self._images.assume_absent(key)
-            self._summary = self._summary.but(keys=key + 1)
+            self._summary = self._summary.replace(keys=key + 1)
         image = known or Image(event.id, event.time, origin=event.origin or secrets.randbits(62))
         if labels := self._early[event.id]:
-            image, self._early[event.id] = image.but(labels=labels), None
+            image, self._early[event.id] = image.replace(labels=labels), None
         if self._deletions[event.id]:
             self._deletions[event.id] = None
         # A folder's photo is never sent twice, so its time need not be remembered.
         version = Version(event.done) if from_folder else version.after(event)
-        image = image.but(
+        image = image.replace(
             time=version.time,
             stated=version.stated,
             deleted=False,
@@ -147,7 +150,7 @@ class ImageLedger:
             imported=image.imported if event.imported is None else event.imported,
         )
         has_pixels = event.upload or event.source
-        self._put(key, image.but(upload=event.upload, aspect=event.aspect) if has_pixels else image)
+        self._put(key, image.replace(upload=event.upload, aspect=event.aspect) if has_pixels else image)
         if event.vector and (not known or known.stale or self.vectors[key] != event.vector):
             self.vectors[key] = event.vector
             self._arrived.append(unpack_vector(event.vector))
@@ -188,8 +191,8 @@ class ImageLedger:
             self._deletions[event.id] = version
             self._tombstones.add(Tombstone("image", event.id, version.time))
         elif image := self._images[key]:
-            deleted = image.but(deleted=True, time=version.time, stated=version.stated)
-            self._put(key, deleted.but(upload=None, aspect=None) if image.upload else deleted)
+            deleted = image.replace(deleted=True, time=version.time, stated=version.stated)
+            self._put(key, deleted.replace(upload=None, aspect=None) if image.upload else deleted)
 
     def _resembles(self, key: int, event: ImageAdded) -> bool:
         """Whether a file that has taken a lost photo's name is that photo, edited."""
@@ -200,7 +203,7 @@ class ImageLedger:
         return bool(before @ after >= EDITED)
 
     def _displace(self, key: int, image: Image) -> None:
-        self._put(key, image.but(id=f"{image.id} (replaced {key})", lost=True))
+        self._put(key, image.replace(id=f"{image.id} (replaced {key})", lost=True))
 
     def _label(self, event: ImageAdded | ImageLabelled) -> None:
         if event.tags is None and event.hidden is None:
@@ -208,19 +211,19 @@ class ImageLedger:
         if (key := self._aliases[event.id]) is None:
             self._early[event.id] = relabelled(self._early[event.id] or Labels(), event)
         elif (image := self._images[key]) and not (isinstance(event, ImageLabelled) and event.early):
-            self._put(key, image.but(labels=relabelled(image.labels, event)))
+            self._put(key, image.replace(labels=relabelled(image.labels, event)))
 
     def _find(self, event: PhotoFound) -> None:
         if (image := self._images[event.key]) is None:
             return
-        key, displaced = self._holder(event.id)
+        key, displaced = self._image_with_id(event.id)
         if displaced and key is not None and key != event.key:
             # Its file was overwritten, or its own move follows. Either way it keeps its ratings.
             self._displace(key, displaced)
-        self._put(event.key, image.but(id=event.id, lost=False))
+        self._put(event.key, image.replace(id=event.id, lost=False))
         self._sources[event.key] = event.source
 
-    def _holder(self, id_: str) -> tuple[int, Image] | tuple[None, None]:
+    def _image_with_id(self, id_: str) -> tuple[int, Image] | tuple[None, None]:
         """The image whose present id this is. An id that an image has moved away from is free."""
         key = self._aliases[id_]
         if key is not None and (image := self._images[key]) and image.id == id_:
@@ -232,7 +235,7 @@ class ImageLedger:
             self._revise()
         if not before or before.id != image.id:
             self._aliases[image.id] = key
-            self._summary = self._summary.but(arrived=self._transaction.number)
+            self._summary = self._summary.replace(arrived=self._transaction.number)
         if (upload := before.upload if before else None) != image.upload:
             self._count_upload(upload, -1)
             self._count_upload(image.upload, 1)
@@ -245,15 +248,15 @@ class ImageLedger:
             self._transaction[DISCARDED][digest] = None if count else True
 
     def _revise(self) -> None:
-        self._summary = self._summary.but(revised=self._transaction.number)
+        self._summary = self._summary.replace(revised=self._transaction.number)
 
 
-def recentred(space: Space | None, vectors: Floats) -> Space:
+def recentred(space: VectorSpace | None, vectors: Floats) -> VectorSpace:
     """The space with these unit vectors added to it."""
     zero = np.zeros(vectors.shape[1])
-    space = space or Space(total=zero, count=0, centre=zero, version=0)
-    space = space.but(total=space.total + vectors.sum(0), count=space.count + len(vectors))
+    space = space or VectorSpace(total=zero, count=0, centre=zero, version=0)
+    space = space.replace(total=space.total + vectors.sum(0), count=space.count + len(vectors))
     mean = space.total / (space.count + CENTRE_PRIOR)
     if not space.version or np.linalg.norm(mean - space.centre) > CENTRE_DRIFT * np.sqrt(1 - mean @ mean):
-        space = space.but(centre=mean.astype(np.float32), version=space.version + 1)
+        space = space.replace(centre=mean.astype(np.float32), version=space.version + 1)
     return space

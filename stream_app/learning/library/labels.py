@@ -9,12 +9,12 @@ def relabelled(labels: Labels, event: ImageAdded | ImageLabelled) -> Labels:
         version = labels.tags_version.despite(event)
         if labels.tags_version.yields_to(event):
             version = labels.tags_version.after(event)
-            labels = labels.but(tags=tuple(dict.fromkeys(event.tags)))
-        labels = labels.but(tags_time=version.time, tags_stated=version.stated)
+            labels = labels.replace(tags=tuple(dict.fromkeys(event.tags)))
+        labels = labels.replace(tags_time=version.time, tags_stated=version.stated)
     if event.hidden is not None:
         version = labels.hidden_version.despite(event)
         if labels.hidden_version.yields_to(event):
             version = labels.hidden_version.after(event)
-            labels = labels.but(hidden=event.hidden)
-        labels = labels.but(hidden_time=version.time, hidden_stated=version.stated)
+            labels = labels.replace(hidden=event.hidden)
+        labels = labels.replace(hidden_time=version.time, hidden_stated=version.stated)
     return labels

@@ -6,12 +6,12 @@ from itertools import groupby
 
 from stream_app.core.events import (
     CodeEdit,
+    DeadLetterEvent,
     FileImported,
     FolderAdded,
     FormerUser,
     ImageAdded,
     ImageLabelled,
-    LetterEvent,
     LibraryEvent,
     RatingEvent,
     Selected,
@@ -19,15 +19,15 @@ from stream_app.core.events import (
 )
 from stream_app.ingest.publishing import library_events, publish, unlearned
 from stream_app.learning.learner import EventLearner
-from stream_app.learning.library.dead_letters import LetterLedger
+from stream_app.learning.library.dead_letters import DeadLetterLedger
 from stream_app.learning.library.images import ImageLedger
 from stream_app.learning.library.selections import CodeLedger
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.replica.follower import Replica
 from stream_app.state.accounts import last_change
 from stream_app.state.staging import Staging
-from stream_app.state.tables.codes import CODE_FEED, CODES, LINKS, MEMBERS, CodeChange, all_codes
-from stream_app.state.tables.images import ALIASES, FEED_LENGTH, FOLDERS, IMPORTS, SUMMARY, Summary
+from stream_app.state.tables.codes import CODE_CHANGES, CODES, LINKS, MEMBERS, CodeChange, all_codes
+from stream_app.state.tables.images import ALIASES, CHANGES_KEPT, FOLDERS, IMPORTS, SUMMARY, Summary
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS
 from stream_app.state.transaction import Transaction
@@ -87,14 +87,14 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         codes = CodeLedger(transaction, self.replica, self._book)
         codes.learn_late_picks()
         images = ImageLedger(transaction, self.library.settings.encoder)
-        letters = LetterLedger(transaction)
+        letters = DeadLetterLedger(transaction)
         images.prefetch([event.id for event in events if isinstance(event, ImageAdded | ImageLabelled)])
         for event in events:
             if isinstance(event, Selected):
                 codes.select(event)
             elif isinstance(event, ImageAdded) and (fault := images.fault(event)):
                 letters.refuse(event, fault)
-            elif isinstance(event, LetterEvent):
+            elif isinstance(event, DeadLetterEvent):
                 letters.apply(event)
             elif isinstance(event, CodeEdit):
                 codes.edit(event)
@@ -114,8 +114,8 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         transaction[CODES].written |= rows.names
         transaction[MEMBERS].written |= rows.members
         transaction[LINKS].written |= rows.links
-        transaction[CODE_FEED][transaction.number] = CodeChange([*rows.names], [*rows.members], [*rows.links])
-        transaction[CODE_FEED][transaction.number - FEED_LENGTH] = None
+        transaction[CODE_CHANGES][transaction.number] = CodeChange([*rows.names], [*rows.members], [*rows.links])
+        transaction[CODE_CHANGES][transaction.number - CHANGES_KEPT] = None
         self.checkpoint = transaction.commit(through)
         self._has_late_picks = awakened
 

@@ -60,7 +60,7 @@ class CodeLedger:
         late_picks = summary.late_picks + self._late_rows
         awaited = {group for group, _ in self._waiting_for(arrived if late_picks else [])}
         awakened = [id_ for id_ in arrived if group_of(LIBRARY, id_) in awaited] if awaited else []
-        self._summary[ONLY] = summary.but(late_picks=late_picks, awakened=awakened)
+        self._summary[ONLY] = summary.replace(late_picks=late_picks, awakened=awakened)
         return bool(awakened)
 
     def edit(self, event: CodeEdit) -> None:
@@ -110,7 +110,7 @@ class CodeLedger:
         }
         selected, rejected = ([each for each in own if self._name(each) == each] for own in marks[:2])
         versions = {image: marks.versions[image] for image in selected + rejected}
-        return _with_marks(selection, Marks(selected, rejected, versions).after(late)).but(
+        return _with_marks(selection, Marks(selected, rejected, versions).after(late)).replace(
             query_image=None if selection.query_image is None else self._name(selection.query_image),
             shown=list(dict.fromkeys(map(self._name, selection.shown))),
             set_b=list(dict.fromkeys(map(self._name, selection.set_b))),
@@ -130,7 +130,7 @@ def _marks(selection: Selection) -> Marks[ImageName]:
 
 def _with_marks(selection: Selection, marks: Marks[ImageName]) -> Selection:
     versions = {image: version for image, version in marks.versions.items() if version != Version(selection.time)}
-    return selection.but(selected=marks.selected, rejected=marks.rejected, versions=versions)
+    return selection.replace(selected=marks.selected, rejected=marks.rejected, versions=versions)
 
 
 def _late_ids(selection: Selection) -> set[str]:

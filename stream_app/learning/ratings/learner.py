@@ -13,7 +13,7 @@ from stream_app.learning.ratings.roster import raters_in, update_roster
 from stream_app.state.tables.images import SUMMARY, Summary
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.model import COVERAGE, Coverage
-from stream_app.state.tables.ratings import DELTAS, PROFILES, TALLIES, Tally
+from stream_app.state.tables.ratings import DELTAS, PROFILES, TOTALS, Totals
 from stream_app.state.transaction import Transaction
 from stream_app.storage.log import Entry
 
@@ -28,20 +28,23 @@ USERS_PER_STEP = 200
 class RatingLearner(EventLearner[RatingEvent]):
     def idle(self) -> bool:
         self.replica.refresh()
-        if self._tally.pending and self._tally.followed < self.replica.summary.arrived:
+        if self._totals.pending and self._totals.library_commit < self.replica.summary.arrived:
             self._apply([], through=None)
             return True
         # A new round waits for an M step on the last, or it would only repeat it.
-        if self._tally.owed > 0 and self._coverage().fitted.get(self.partition, 0) >= self._tally.swept:
+        if (
+            self._totals.revisit_budget > 0
+            and self._coverage().fitted.get(self.partition, 0) >= self._totals.last_sweep
+        ):
             with self._suspecting_a_rival():
                 self._revisit()
             return True
         return False
 
     def _load(self) -> None:
-        self._tally = TALLIES.get(self.store, self.partition) or Tally()
+        self._totals = TOTALS.get(self.store, self.partition) or Totals()
         arrivals = len(self.replica.catalog.arrivals)
-        has_followed = self._tally.followed >= (SUMMARY.get(self.store, ONLY) or Summary()).arrived
+        has_followed = self._totals.library_commit >= (SUMMARY.get(self.store, ONLY) or Summary()).arrived
         self._arrivals_seen = arrivals if has_followed else 0
 
     def _decode(self, payload: bytes) -> list[RatingEvent]:
@@ -52,11 +55,11 @@ class RatingLearner(EventLearner[RatingEvent]):
         named = {event.image for event in events if isinstance(event, OfAnImage)}
         with self.replica.lock:
             images = {id_: key for id_ in named if (key := catalog.keys.get(id_)) is not None}
-            unseen = catalog.arrivals[self._arrivals_seen :] if self._tally.waiting else []
+            unseen = catalog.arrivals[self._arrivals_seen :] if self._totals.waiting else []
             arrivals = {id_: catalog.keys[id_] for id_ in unseen if id_ in catalog.keys}
-            self._arrivals_seen, followed = len(catalog.arrivals), self.replica.commits
+            self._arrivals_seen, library_commit = len(catalog.arrivals), self.replica.commits
 
-        ledger = RatingLedger(transaction, self.replica, self.partition, self._tally.keys)
+        ledger = RatingLedger(transaction, self.replica, self.partition, self._totals.keys)
         ledger.admit(arrivals)
         ledger.apply(events, images)
         ledger.close()
@@ -66,34 +69,34 @@ class RatingLearner(EventLearner[RatingEvent]):
         rows = ledger.rows
         profiles = Profiles(transaction, self.replica, {user for user, _ in rows.before} | {*rows.pending})
         profiles.replace(rows.before)
-        self._tally = self._tally.but(
+        self._totals = self._totals.replace(
             keys=ledger.keys,
-            followed=followed,
-            waiting=self._tally.waiting + rows.waiting,
-            owed=self._tally.owed + REVISITS_PER_RATING * len(rows.before),
-            events=self._tally.events + len(events),
-            erasures=self._tally.erasures + ledger.erasures,
+            library_commit=library_commit,
+            waiting=self._totals.waiting + rows.waiting,
+            revisit_budget=self._totals.revisit_budget + REVISITS_PER_RATING * len(rows.before),
+            events=self._totals.events + len(events),
+            erasures=self._totals.erasures + ledger.erasures,
         )
         self._commit(transaction, profiles, rows.pending, through)
 
     def _revisit(self) -> None:
-        transaction, tally = self._begin(), self._tally
+        transaction, totals = self._begin(), self._totals
         founders = self.replica.model.topics.unfounded()
         users = {user for user in founders if user % self.library.settings.partitions == self.partition}
-        keys = raters_in(self.store, self.partition, range(tally.cursor, tally.cursor + USERS_PER_STEP))
-        stored, cursor, size = PROFILES.read(self.store, keys), tally.cursor, 0
+        keys = raters_in(self.store, self.partition, range(totals.cursor, totals.cursor + USERS_PER_STEP))
+        stored, cursor, size = PROFILES.read(self.store, keys), totals.cursor, 0
         for user in keys:
             cursor += 1
             users.add(user)
             size += stored[user].ratings
-            if size >= min(RATINGS_PER_STEP, tally.owed):
+            if size >= min(RATINGS_PER_STEP, totals.revisit_budget):
                 break
 
         profiles = Profiles(transaction, self.replica, users)
         profiles.revisit()
-        self._tally = tally.but(owed=tally.owed - size, cursor=cursor)
-        if cursor >= tally.raters:
-            self._tally = self._tally.but(cursor=0, swept=transaction.number)
+        self._totals = totals.replace(revisit_budget=totals.revisit_budget - size, cursor=cursor)
+        if cursor >= totals.raters:
+            self._totals = self._totals.replace(cursor=0, last_sweep=transaction.number)
         self._commit(transaction, profiles, Counter(), through=None)
 
     def _commit(
@@ -102,13 +105,15 @@ class RatingLearner(EventLearner[RatingEvent]):
         delta, changes = profiles.close(pending)
         transaction[DELTAS][self.partition, transaction.number] = delta
         saved = self._coverage().saved.get(self.partition, 0)
-        for number in range(self._tally.trimmed + 1, saved + 1):
+        for number in range(self._totals.trimmed + 1, saved + 1):
             transaction[DELTAS][self.partition, number] = None
-        tally = self._tally.but(**{name: getattr(self._tally, name) + by for name, by in changes.items()})
-        tally = tally.but(raters=update_roster(transaction, self.partition, tally.raters, *profiles.turnover()))
-        shares = tuple((profiles.shares() + tally.shares).tolist())
-        self._tally = tally.but(shares=shares, trimmed=saved, owed=min(tally.owed, MOST_ROUNDS * tally.ratings))
-        transaction[TALLIES][self.partition] = self._tally
+        totals = self._totals.replace(**{name: getattr(self._totals, name) + by for name, by in changes.items()})
+        totals = totals.replace(raters=update_roster(transaction, self.partition, totals.raters, *profiles.turnover()))
+        shares = tuple((profiles.shares() + totals.shares).tolist())
+        self._totals = totals.replace(
+            shares=shares, trimmed=saved, revisit_budget=min(totals.revisit_budget, MOST_ROUNDS * totals.ratings)
+        )
+        transaction[TOTALS][self.partition] = self._totals
         self.checkpoint = transaction.commit(through)
 
     def _coverage(self) -> Coverage:

@@ -112,16 +112,16 @@ class RatingLedger:
             case _ if not _admits(user, event):
                 return user
             case UserErased():
-                return self._erased(user, event).but(transient=False)
+                return self._erased(user, event).replace(transient=False)
             case UserMerged():
                 user = self._merged(user, event)
             case UserNamed():
-                user = user.but(transient=False)
+                user = user.replace(transient=False)
             case _:
                 self._rate(user, event, images.get(event.image, event.image), now)
         if user.id is None and not user.into and isinstance(event, Rated | UserNamed):
-            user = user.but(id=event.user)
-        return user.but(active=now) if abs(now - user.active) > ACTIVITY_GRAIN else user
+            user = user.replace(id=event.user)
+        return user.replace(active=now) if abs(now - user.active) > ACTIVITY_GRAIN else user
 
     def _rate(self, user: User, event: OfAnImage, image: ImageName, now: int) -> None:
         old, hops = self.rows.get(user.key, image), event.hops if isinstance(event, Moved) else 0
@@ -133,7 +133,7 @@ class RatingLedger:
             arrived = None if event.arrived is None else now
             times = Times(time=event.time, arrived=arrived, replaced=event.replaced)
             moved = Moved(to=user.into, image=event.image, rating=value_of(event), imported=event.imported, **times)
-            self.moved.append(moved.but(hops=hops + 1))
+            self.moved.append(moved.replace(hops=hops + 1))
 
     def _copy(self, user: int, image: ImageName, rating: Rating) -> None:
         """Adds a stored rating, with the deletion before it, to what the user has for an image."""
@@ -155,14 +155,14 @@ class RatingLedger:
                 self.moved.append(Moved(to=into, image=id_, rating=rating.value, imported=rating.imported, **times))
                 tombstone = Rating(None, rating.deleted, rating.deleted) if rating.deleted >= 0 else None
                 self.rows.put(user.key, image, tombstone)
-        return user.but(id=None, into=into, merge=user.merge.after(event), transient=False)
+        return user.replace(id=None, into=into, merge=user.merge.after(event), transient=False)
 
     def _expired(self, user: User) -> User:
         """Expiry is an erasure at the time of the user's last rating, so that it shuts out nothing new."""
         ratings = self.rows.of_user(user.key)
         latest = max((rating.time for rating in ratings.values()), default=0)
         erasure = Version(max(latest, (user.erased or 0) + 1))
-        return self._without(user, ratings, erasure).but(transient=user.transient, active=user.active)
+        return self._without(user, ratings, erasure).replace(transient=user.transient, active=user.active)
 
     def _erased(self, user: User, event: UserErased) -> User:
         """An erasure that comes late spares what was done after it."""
@@ -170,7 +170,7 @@ class RatingLedger:
         earlier = {image: rating for image, rating in ratings.items() if rating.version.yields_to(event)}
         erased = self._without(user, earlier, before.after(event).covering([before]))
         if len(earlier) < len(ratings):
-            return user.erased_at(erased.erasure).but(had_imports=erased.had_imports)
+            return user.erased_at(erased.erasure).replace(had_imports=erased.had_imports)
         return erased
 
     def _without(self, user: User, ratings: Mapping[ImageName, Rating], erasure: Version) -> User:
@@ -180,7 +180,7 @@ class RatingLedger:
         self.erasures += 1
         erasure = erasure.covering([user.merge, *(rating.version for rating in ratings.values())])
         had_imports = user.had_imports or any(rating.imported for rating in ratings.values())
-        return self._enrol().erased_at(erasure).but(had_imports=had_imports)
+        return self._enrol().erased_at(erasure).replace(had_imports=had_imports)
 
 
 def _is_usual(user: User, now: int) -> bool:
@@ -202,4 +202,4 @@ def _with_erasure(user: User, event: ErasureRestored) -> User:
     restored = Version(event.time, (*event.replaced, event.time))
     known = user.erasure or restored
     erasure = max(known, restored, key=lambda version: version.time).covering([known, restored])
-    return user.erased_at(erasure).but(had_imports=user.had_imports or event.had_imports, transient=False)
+    return user.erased_at(erasure).replace(had_imports=user.had_imports or event.had_imports, transient=False)

@@ -34,7 +34,7 @@ def combined(old: Rating | None, value: float | None, write: Write, imported: tu
 
     if not wins:
         deleted = max(old.deleted, min(write.done, old.time - 1)) if value is None else old.deleted
-        return old.but(deleted=deleted, stated=version.despite(write).stated, imported=old.imported or imported)
+        return old.replace(deleted=deleted, stated=version.despite(write).stated, imported=old.imported or imported)
     if imported and version.stands_by(write):
         imported = tuple(dict.fromkeys(old.imported + imported))  # One table has several rows for the pair.
     version = version.after(write)

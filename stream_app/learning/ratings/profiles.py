@@ -16,7 +16,7 @@ from stream_app.state.transaction import Transaction
 # A revisit leaves a contribution as it is unless some part of it has moved by more than this.
 SETTLED = 0.02
 # At most so many of a commit's ratings are set aside to test the model.
-PROBES = 16
+TESTED_PER_COMMIT = 16
 
 Pair = tuple[int, int]
 
@@ -33,7 +33,7 @@ class Profiles:
         self._offsets: Floats = np.array([profile.offset for profile in self._before])
         self._counts: Floats = np.array([profile.topic_counts for profile in self._before]).reshape(-1, TOPICS)
         self._added = self._removed = Contributions.unpack([], [])
-        self._probes: list[Pair] = []
+        self._test_sample: list[Pair] = []
 
     def replace(self, before: Mapping[Pair, float | None]) -> None:
         """Takes back what the changed ratings contributed, and runs the E step on their new values."""
@@ -47,7 +47,7 @@ class Profiles:
         known = online_em.Raters(self._offsets, self._counts)
         added, self._offsets = online_em.e_step(self._model, self._replica.catalog, self._ratings(values), known)
         self._contribute(list(values), added)
-        self._probes = list(values)[:: 1 + len(values) // PROBES]
+        self._test_sample = list(values)[:: 1 + len(values) // TESTED_PER_COMMIT]
 
     def revisit(self) -> None:
         """Runs the E step afresh on all these users' ratings."""
@@ -74,7 +74,7 @@ class Profiles:
             pending.total(),
         )
         delta = Delta(
-            (self._added.images, self._added.values), (self._removed.images, self._removed.values), self._probes
+            (self._added.images, self._added.values), (self._removed.images, self._removed.values), self._test_sample
         )
         return delta, totals
 

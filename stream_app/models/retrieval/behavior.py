@@ -7,7 +7,7 @@ into one that it has enough in common with. That covers the paper's case, and al
 from stream_app.core.arrays import unit
 from stream_app.models.retrieval.codes import Code, CodeBook, Member
 from stream_app.models.retrieval.feedback import Feedback
-from stream_app.models.retrieval.space import Space, codes_around, nearest
+from stream_app.models.retrieval.space import SearchSpace, codes_around, nearest
 
 PASS = 0.2  # what a passed-over image takes from the worth of a shared one
 GROWTH = 0.4  # the evidence for a merge must grow as this power of the smaller code's credit
@@ -39,7 +39,7 @@ def reinforce(book: CodeBook, number: int, before: Feedback, after: Feedback) ->
         book.put_name(number, None)
 
 
-def converge(space: Space, book: CodeBook, number: int) -> dict[int, int]:
+def converge(space: SearchSpace, book: CodeBook, number: int) -> dict[int, int]:
     """Merges a code with those that it has come to resemble. Returns each code that went, with its heir."""
     heirs = {}
     for _ in range(MERGES_PER_SELECTION):
@@ -66,7 +66,7 @@ def merge(book: CodeBook, number: int, into: int) -> None:
             book.put_link(into, other, heir.passed.get(other, 0) + weight)
 
 
-def _partner(space: Space, book: CodeBook, number: int) -> int | None:
+def _partner(space: SearchSpace, book: CodeBook, number: int) -> int | None:
     """Only a code with an image in common can be a partner. Being among the nearest by content helps."""
     code = book[number]
     possible = [

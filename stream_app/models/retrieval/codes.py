@@ -51,7 +51,7 @@ class Code:
         return heapq.nlargest(CORE, images, key=lambda image: (self.members[image], -image))
 
 
-class Rows(NamedTuple):
+class CodeRows(NamedTuple):
     """Some of a code book as it is stored. `None` stands for a row that is gone."""
 
     names: dict[int, str | None]
@@ -66,7 +66,7 @@ class CodeBook(dict[int, Code]):
         super().__init__()
         self._vectors = vectors
         self._credits: dict[int, dict[int, int]] = {}
-        self._changed = Rows({}, {}, {})
+        self._changed = CodeRows({}, {}, {})
 
     def credits(self, image: int) -> Mapping[int, int]:
         """The image's credit in each code that it belongs to."""
@@ -162,7 +162,7 @@ class CodeBook(dict[int, Code]):
                 self[number].passed.pop(other, None)
         self._changed.links[min(one, two), max(one, two)] = passed or None
 
-    def put(self, rows: Rows) -> None:
+    def put(self, rows: CodeRows) -> None:
         """Takes in stored rows. One whose code has yet to be founded here will come again, after it."""
         for number, name in rows.names.items():
             self.put_name(number, name)
@@ -174,8 +174,8 @@ class CodeBook(dict[int, Code]):
                 self.put_link(one, two, passed)
         self.take_changes()
 
-    def take_changes(self) -> Rows:
-        changed, self._changed = self._changed, Rows({}, {}, {})
+    def take_changes(self) -> CodeRows:
+        changed, self._changed = self._changed, CodeRows({}, {}, {})
         return changed
 
     def vectors_changed(self, images: Iterable[int]) -> None:

@@ -9,7 +9,7 @@ from stream_app.core.arrays import Floats, unit
 from stream_app.models.retrieval.behavior import NEIGHBOURHOOD, PASS
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.ranking import code_weights
-from stream_app.models.retrieval.space import Space, codes_around
+from stream_app.models.retrieval.space import SearchSpace, codes_around
 
 # A code is probed while its rank by content, times the square of (2 + its passes), is below this.
 CURIOSITY = 100
@@ -26,7 +26,7 @@ class Sets(NamedTuple):
 
 
 def preliminary(
-    space: Space,
+    space: SearchSpace,
     book: CodeBook,
     query: int,
     direction: Floats,

@@ -10,7 +10,7 @@ from stream_app.core.arrays import Floats, Keys, distinct, unit
 from stream_app.models.retrieval.behavior import kinship
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.feedback import Feedback
-from stream_app.models.retrieval.space import Ranking, Space, nearest
+from stream_app.models.retrieval.space import Ranking, SearchSpace, nearest
 
 NEAR = 200
 VOTING_NEIGHBOURS = 20
@@ -48,7 +48,12 @@ def code_weights(
 
 
 def final(
-    space: Space, book: CodeBook, query: Floats, feedback: Feedback, count: int, lock: AbstractContextManager[object]
+    space: SearchSpace,
+    book: CodeBook,
+    query: Floats,
+    feedback: Feedback,
+    count: int,
+    lock: AbstractContextManager[object],
 ) -> Ranking:
     """At least `count` images if there are so many, in no order. `query` is the query's direction.
 

@@ -12,7 +12,7 @@ Kind = Literal["image", "text", "taste"]
 """What a direction stands for, which decides how widely the index must look."""
 
 
-class Space(Protocol):
+class SearchSpace(Protocol):
     @property
     def centre(self) -> Floats: ...
     def features(self, keys: Keys) -> Floats: ...
@@ -32,12 +32,12 @@ class Ranking(NamedTuple):
         return Ranking(self.images[rows], self.scores[rows])
 
 
-def nearest(space: Space, direction: Floats, count: int) -> Ranking:
+def nearest(space: SearchSpace, direction: Floats, count: int) -> Ranking:
     images = space.candidates(direction, count)
     return Ranking(images, space.projections(images, direction)).best(count)
 
 
-def codes_around(space: Space, book: CodeBook, direction: Floats, images: Iterable[int]) -> list[int]:
+def codes_around(space: SearchSpace, book: CodeBook, direction: Floats, images: Iterable[int]) -> list[int]:
     """The codes of these images, the one whose mean is most like `direction` first (equation 3).
 
     Going through nearby images keeps the cost of a search the same however many codes there are.

@@ -35,7 +35,7 @@ class Raters(NamedTuple):
     topic_counts: Floats
 
 
-class Witness(NamedTuple):
+class HeldOutUser(NamedTuple):
     """A user whose newest ratings test the model, and all that they contributed to it."""
 
     history: History
@@ -63,28 +63,30 @@ def revisit(model: Model, catalog: Images, ratings: Ratings, users: Keys) -> tup
     return Contributions.rounded(ratings.images, ratings.values - own, posteriors), offsets
 
 
-def m_step(model: Model, catalog: Images, images: Keys, moments: Floats, witnesses: Sequence[Witness]) -> Model:
+def m_step(model: Model, catalog: Images, images: Keys, moments: Floats, held_out: Sequence[HeldOutUser]) -> Model:
     """The model that best explains `moments`, which has a row for each of the rated `images`, in order."""
     totals = moments.sum(2)
     # So many images settle the weights, and the cost of a step stops growing with the library.
     rows = np.sort(np.argsort(-totals[:, 0], kind="stable")[:FITTED_IMAGES])
     fitted = catalog.features(images[rows], model.centre)
 
-    model = model.but(shared=model.shared.with_spread(fitted, totals[rows]))
+    model = model.replace(shared=model.shared.with_spread(fitted, totals[rows]))
     model = _regressed(model, images[rows], fitted, moments[rows])
-    blind, histories = _blind(model, images[rows], fitted, moments[rows], witnesses), [w.history for w in witnesses]
-    model = model.but(diversity=diversity(blind, histories), topics=model.topics.but(worth=worth(blind, histories)))
+    blind, histories = _blind(model, images[rows], fitted, moments[rows], held_out), [w.history for w in held_out]
+    model = model.replace(
+        diversity=diversity(blind, histories), topics=model.topics.replace(worth=worth(blind, histories))
+    )
     projections = catalog.projections(images, model.centre, model.shared.weights)
-    return model.but(shared=model.shared.with_effects(images, projections, totals))
+    return model.replace(shared=model.shared.with_effects(images, projections, totals))
 
 
 def m_step_on_likes(
-    model: Model, catalog: Images, images: Keys, moments: Floats, witnesses: Sequence[Witness], library: Keys
+    model: Model, catalog: Images, images: Keys, moments: Floats, held_out: Sequence[HeldOutUser], library: Keys
 ) -> Model:
     """`library` holds every live image. Those that only stand in as negatives keep no effect."""
-    model = model.but(topics=model.topics.but(penalty=likes.TOPIC_PENALTY))
-    model = m_step(model, catalog, *likes.with_background(images, moments, library), witnesses)
-    return model.but(shared=model.shared.with_effects_of(images), exposure=likes.exposure(moments, len(library)))
+    model = model.replace(topics=model.topics.replace(penalty=likes.TOPIC_PENALTY))
+    model = m_step(model, catalog, *likes.with_background(images, moments, library), held_out)
+    return model.replace(shared=model.shared.with_effects_of(images), exposure=likes.exposure(moments, len(library)))
 
 
 def _predict(model: Model, catalog: Images, ratings: Ratings) -> tuple[Floats, Floats]:
@@ -110,17 +112,17 @@ def _regressed(model: Model, images: Keys, features: Floats, moments: Floats) ->
     shared = model.shared.with_weights(features, totals)
     shared = shared.with_effects(images, features @ shared.weights, totals)
     topics = model.topics.fitted(features, moments, shared.scores(images, features))
-    return model.but(shared=shared, topics=topics)
+    return model.replace(shared=shared, topics=topics)
 
 
-def _blind(model: Model, images: Keys, features: Floats, moments: Floats, witnesses: Sequence[Witness]) -> Model:
+def _blind(model: Model, images: Keys, features: Floats, moments: Floats, held_out: Sequence[HeldOutUser]) -> Model:
     """The model as it would be without the witnesses' ratings."""
     seen = Statistics()
-    for _, contributions in witnesses:
+    for _, contributions in held_out:
         used = contributions[np.isin(contributions.images, images)]
         seen.add(Contributions(np.searchsorted(images, used.images), used.values))
     others, rows = moments.copy(), seen.rated()
     others[rows] -= seen.moments[rows]
     # A witness may have rated since the moments were summed, and then takes away what was never added.
     blind = _regressed(model, images, features, possible(others))
-    return blind.but(topics=blind.topics.but(masses=model.topics.masses))
+    return blind.replace(topics=blind.topics.replace(masses=model.topics.masses))

@@ -66,7 +66,7 @@ class Shared(Record, frozen=True, kw_only=True):
         spread = Spread(*variances.tolist())
 
         left_out = 1 / np.linalg.inv(evidence.covariance(variances)).diagonal() - spread.noise / counts
-        return self.but(spread=spread, novelty=max(float(left_out.mean()), spread.effect))
+        return self.replace(spread=spread, novelty=max(float(left_out.mean()), spread.effect))
 
     def with_weights(self, features: Floats, moments: Floats) -> "Shared":
         """An image's mean rating counts by its precision, which the image's own effect limits."""
@@ -76,7 +76,7 @@ class Shared(Record, frozen=True, kw_only=True):
         precisions = _precisions(counts, self.spread)
         totals = precisions * (means - intercept)
         weights = ridge(features, precisions[:, None], totals[:, None], 1 / self.spread.weight, self.weights[:, None])
-        return self.but(weights=weights[:, 0], intercept=intercept)
+        return self.replace(weights=weights[:, 0], intercept=intercept)
 
     def with_effects(self, images: Keys, projections: Floats, moments: Floats) -> "Shared":
         """`projections` is the images' features times the weights."""
@@ -92,7 +92,7 @@ class Shared(Record, frozen=True, kw_only=True):
 
     def _holding(self, rated: Keys, effects: Floats, counts: Floats) -> "Shared":
         best = np.argpartition(effects, -FAVOURITES)[-FAVOURITES:] if len(rated) > FAVOURITES else slice(None)
-        return self.but(rated=rated, effects=effects, counts=counts, favourites=rated[best])
+        return self.replace(rated=rated, effects=effects, counts=counts, favourites=rated[best])
 
     def _of(self, images: Keys, values: Floats) -> Floats:
         if not len(self.rated):

@@ -82,7 +82,7 @@ class Topics(Record, frozen=True, kw_only=True):
         # A young topic fits its few ratings too well; its variance starts from that of all topics.
         pooled = (errors.sum() + 1) / (mass.sum() + 1)
         variances = (errors + FOUNDER_RATINGS * pooled) / (mass + FOUNDER_RATINGS)
-        return self.but(weights=weights, variances=variances, masses=mass)
+        return self.replace(weights=weights, variances=variances, masses=mass)
 
     def seeded(self, candidates: Iterable[int]) -> "Topics":
         """Gives each empty slot a founder, from users who have at least K ratings."""
@@ -90,7 +90,7 @@ class Topics(Record, frozen=True, kw_only=True):
         free = (user for user in candidates if user not in founders)
         for slot, user in zip(np.flatnonzero(~self.active), free, strict=False):
             founders[slot] = user
-        return self.but(founders=founders)
+        return self.replace(founders=founders)
 
     def unfounded(self) -> dict[int, int]:
         """The users whose ratings are to start a topic, each with its slot."""

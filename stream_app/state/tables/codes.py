@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 
 from stream_app.core.events import CodeEdit
-from stream_app.core.records import Record, Row
+from stream_app.core.records import CompactRecord, Record
 from stream_app.core.versions import Version
-from stream_app.models.retrieval.codes import Member, Rows
+from stream_app.models.retrieval.codes import CodeRows, Member
 from stream_app.state.tables.images import ImageName
 from stream_app.storage.store import Store
 from stream_app.storage.table import Table
@@ -35,7 +35,7 @@ EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
 # Learned state
 
 
-class CodeChange(Row, frozen=True):
+class CodeChange(CompactRecord, frozen=True):
     """The same for the codes, in one commit."""
 
     codes: list[int]
@@ -48,7 +48,7 @@ CODES: Table[int, str] = Table("codes", str)  # code -> its name, or ""
 MEMBERS: Table[tuple[int, int], Member] = Table("members", Member)  # by code and image key
 LINKS: Table[tuple[int, int], float] = Table("links", float)  # two codes, the lower first -> their passes
 HEIRS: Table[int, int] = Table("heirs", int)  # a code that is gone -> the one it merged into, or DELETED
-CODE_FEED: Table[int, CodeChange] = Table("code_feed", CodeChange)  # by commit number
+CODE_CHANGES: Table[int, CodeChange] = Table("code_feed", CodeChange)  # by commit number
 DELETED = 0
 
 
@@ -58,13 +58,13 @@ def follow_heirs(heir_of: Callable[[int], int | None], code: int) -> int:
     return code
 
 
-def all_codes(store: Store) -> Rows:
+def all_codes(store: Store) -> CodeRows:
     names = CODES.scan(store)
-    return Rows({**names}, {**MEMBERS.scan(store, list(names))}, {**LINKS.scan(store, list(names))})
+    return CodeRows({**names}, {**MEMBERS.scan(store, list(names))}, {**LINKS.scan(store, list(names))})
 
 
-def changed_codes(store: Store, changes: Collection[CodeChange]) -> Rows:
-    return Rows(
+def changed_codes(store: Store, changes: Collection[CodeChange]) -> CodeRows:
+    return CodeRows(
         CODES.look_up(store, (code for change in changes for code in change.codes)),
         MEMBERS.look_up(store, (member for change in changes for member in change.members)),
         LINKS.look_up(store, (link for change in changes for link in change.links)),

@@ -1,11 +1,11 @@
 """The library partition's tables of dead letters."""
 
-from stream_app.core.events import Refused
-from stream_app.core.records import Row
+from stream_app.core.events import DeadLetter
+from stream_app.core.records import CompactRecord
 from stream_app.storage.table import Table
 
 
-class Mailbox(Row, frozen=True):
+class DeadLetterTotals(CompactRecord, frozen=True):
     """How many dead letters there are, their bytes, and how many users' have been erased."""
 
     letters: int = 0
@@ -13,5 +13,5 @@ class Mailbox(Row, frozen=True):
     erasures: int = 0
 
 
-LETTERS: Table[str, Refused] = Table("letters", Refused)
-MAILBOX: Table[int, Mailbox] = Table("mailbox", Mailbox)
+DEAD_LETTERS: Table[str, DeadLetter] = Table("letters", DeadLetter)
+DEAD_LETTER_TOTALS: Table[int, DeadLetterTotals] = Table("mailbox", DeadLetterTotals)

@@ -2,14 +2,14 @@
 
 from stream_app.core.arrays import Floats
 from stream_app.core.events import Source, StarsRead
-from stream_app.core.records import Record, Row
+from stream_app.core.records import CompactRecord, Record
 from stream_app.core.versions import Version
 from stream_app.storage.table import Table
 
 # Facts
 
 
-class Labels(Row, frozen=True):
+class Labels(CompactRecord, frozen=True):
     """What a caller has said of an image, and when."""
 
     tags: tuple[str, ...] = ()
@@ -28,7 +28,7 @@ class Labels(Row, frozen=True):
         return Version(self.hidden_time, self.hidden_stated)
 
 
-class Image(Row, frozen=True):
+class Image(CompactRecord, frozen=True):
     """`time` is that of the last addition or deletion. A photo is `lost` while its file is away, and an image
     is `stale` from a change of encoder until it has a vector again. `origin` is random and goes with it into
     archives, which tells it from another library's image with its id.
@@ -94,7 +94,7 @@ class Summary(Record, frozen=True, kw_only=True):
     awakened: list[str] = []  # ids that have just arrived, whose late picks the next commit learns
 
 
-class Space(Record, frozen=True, kw_only=True):
+class VectorSpace(Record, frozen=True, kw_only=True):
     """The sum and count of all the unit vectors that have arrived, and the centre taken from them."""
 
     total: Floats
@@ -116,8 +116,8 @@ class ImageChange(Record, frozen=True, kw_only=True):
 
 
 SUMMARY: Table[int, Summary] = Table("summary", Summary)
-SPACES: Table[str, Space] = Table("spaces", Space)
+SPACES: Table[str, VectorSpace] = Table("spaces", VectorSpace)
 UPLOADS: Table[str, int] = Table("uploads", int)  # an uploaded file's digest -> how many images have it
 DISCARDED: Table[str, bool] = Table("discarded", bool)  # the digests of files that none has, until they are removed
-IMAGE_FEED: Table[int, ImageChange] = Table("image_feed", ImageChange)  # by edition
-FEED_LENGTH = 10_000
+IMAGE_CHANGES: Table[int, ImageChange] = Table("image_feed", ImageChange)  # by edition
+CHANGES_KEPT = 10_000

@@ -2,7 +2,7 @@
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.core.events import Rating
-from stream_app.core.records import Record, Row
+from stream_app.core.records import CompactRecord, Record
 from stream_app.models.taste.statistics import TOPICS
 from stream_app.storage.table import Table
 
@@ -16,7 +16,7 @@ PENDING: Table[tuple[int, str], Rating] = Table("pending", Rating)  # by user ke
 # Learned state
 
 
-class Profile(Row, frozen=True):
+class Profile(CompactRecord, frozen=True):
     """`version` is the commit that last changed it."""
 
     version: int = 0
@@ -26,7 +26,10 @@ class Profile(Row, frozen=True):
     topic_counts: tuple[float, ...] = (0.0,) * TOPICS
 
 
-class Tally(Record, frozen=True, kw_only=True):
+_STORED_NAMES = {"library_commit": "followed", "revisit_budget": "owed", "last_sweep": "swept"}
+
+
+class Totals(Record, frozen=True, kw_only=True, rename=_STORED_NAMES):
     """A partition's totals and cursors."""
 
     keys: int = 0
@@ -38,21 +41,21 @@ class Tally(Record, frozen=True, kw_only=True):
     waiting: int = 0  # the rows of WAITING, which are pending ratings and their tombstones
     erasures: int = 0
     shares: tuple[float, ...] = (0.0,) * TOPICS  # each topic's number of users
-    followed: int = 0  # the library commit up to which pending ratings have met their images
-    owed: int = 0  # how many ratings are due a revisit
+    library_commit: int = 0  # the library commit up to which pending ratings have met their images
+    revisit_budget: int = 0  # how many ratings are due a revisit
     cursor: int = 0  # the slot of the roster at which revisits go on
-    swept: int = 0  # the commit that ended the last round of revisits
+    last_sweep: int = 0  # the commit that ended the last round of revisits
     trimmed: int = 0  # the last commit whose delta is gone
 
 
-class Delta(Row, frozen=True):
+class Delta(CompactRecord, frozen=True):
     """The contributions that one commit added and removed, as image keys and values, and a sample of its new
     ratings, by user and image key.
     """
 
     added: tuple[Keys, Floats]
     removed: tuple[Keys, Floats]
-    probes: list[tuple[int, int]]
+    test_sample: list[tuple[int, int]]
 
 
 PROFILES: Table[int, Profile] = Table("profiles", Profile)
@@ -60,5 +63,5 @@ CONTRIBUTIONS: Table[tuple[int, int], bytes] = Table("contributions", bytes)  # 
 WAITING: Table[tuple[int, int], str] = Table("awaited", str)  # by `group_of` a pending id, and user key -> that id
 ROSTER: Table[tuple[int, int], int] = Table("roster", int)  # by partition and slot, the key of a user with ratings
 SLOTS: Table[int, int] = Table("slots", int)  # such a user's key -> their slot
-TALLIES: Table[int, Tally] = Table("tallies", Tally)  # by partition
+TOTALS: Table[int, Totals] = Table("tallies", Totals)  # by partition
 DELTAS: Table[tuple[int, int], Delta] = Table("deltas", Delta)  # by partition and commit number

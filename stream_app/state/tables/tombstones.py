@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from stream_app.core.records import Row
+from stream_app.core.records import CompactRecord
 from stream_app.storage.table import Table
 
 
-class Tombstone(Row, frozen=True):
+class Tombstone(CompactRecord, frozen=True):
     """A tombstone's place in the queue by which the oldest are dropped.
 
     `row` is a user's key with an image's key ("rating") or with the `group_of` its id ("pending"), a user's hash

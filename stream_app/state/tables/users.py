@@ -1,12 +1,12 @@
 """The tables of users. A rating partition owns its users, and the library partition those from archives."""
 
 from stream_app.core.events import FormerUser
-from stream_app.core.records import Row
+from stream_app.core.records import CompactRecord
 from stream_app.core.versions import Version
 from stream_app.storage.table import Table
 
 
-class User(Row, frozen=True):
+class User(CompactRecord, frozen=True):
     """An erased user keeps a row with no id, which shuts out ratings from before `erased` and, if they `had_imports`,
     those of tables without times. So does one who has merged `into` another, named by their hash.
 
@@ -29,7 +29,7 @@ class User(Row, frozen=True):
         return None if self.erased is None else Version(self.erased, self.stated)
 
     def erased_at(self, erasure: Version | None) -> "User":
-        return self.but(erased=erasure.time, stated=erasure.stated) if erasure else self
+        return self.replace(erased=erasure.time, stated=erasure.stated) if erasure else self
 
 
 ACTIVITY_GRAIN = 1_000_000  # `active` may be this far behind, which spares most writes of it

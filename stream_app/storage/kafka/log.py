@@ -12,7 +12,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from stream_app.core.errors import SetupError, UnavailableError
-from stream_app.storage.log import Entry, Mark, Message
+from stream_app.storage.log import Entry, Message, MessageChecksum
 from stream_app.storage.partitions import LIBRARY, PUBLIC
 
 PATIENCE = 10
@@ -43,7 +43,7 @@ class Brokers:
         }
 
 
-class Topics:
+class TopicNames:
     """Where the log's partitions are. The library partition is the first of its topic."""
 
     def __init__(self, namespace: str) -> None:
@@ -66,10 +66,10 @@ class KafkaLog:
     """The client is asynchronous, so it has a thread of its own. `partitions` is the count of the ratings topic."""
 
     def __init__(self, brokers: Brokers, namespace: str) -> None:
-        self.brokers, self.topics = brokers, Topics(namespace)
+        self.brokers, self.topics = brokers, TopicNames(namespace)
         self._readers: dict[int | None, Any] = {}
         self._turns: dict[int | None, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._verified: dict[int, Mark] = {}
+        self._verified: dict[int, MessageChecksum] = {}
         self._producer: Any = None
         self._spoilt: Any = None
         self._stopping: set[asyncio.Task[None]] = set()
@@ -148,11 +148,11 @@ class KafkaLog:
         [start] = self._run(self._readers[None].beginning_offsets([self.topics.place(partition)])).values()
         return int(start)
 
-    def holds(self, partition: int, mark: Mark) -> bool:
+    def holds(self, partition: int, mark: MessageChecksum) -> bool:
         """False only if another message is at the mark's offset."""
         if self._verified.get(partition) != mark:
             for entry in self.read(partition, mark.offset - 1, limit=1, timeout=1):
-                if entry.offset == mark.offset and Mark.of(entry) != mark:
+                if entry.offset == mark.offset and MessageChecksum.of(entry) != mark:
                     return False
                 self._verified[partition] = mark
         return True

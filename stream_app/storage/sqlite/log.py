@@ -21,7 +21,7 @@ INSERT = "INSERT INTO messages VALUES (?, ?, ?, ?, ?)"
 _IF_DAMAGED = "restart Eyeful, which mends the log"
 
 
-class Row(NamedTuple):
+class MessageRow(NamedTuple):
     """A message as it is stored. SQLite checks the structure of its pages, but not what they hold."""
 
     partition: int
@@ -53,7 +53,7 @@ class SqliteLog:
         self._database = Database(folder / "log.db", schema("log"), if_damaged=_IF_DAMAGED)
         with self._database.reading() as sql:
             columns = sql.execute("PRAGMA table_info(messages)").fetchall()
-        if len(columns) < len(Row._fields):
+        if len(columns) < len(MessageRow._fields):
             with self._database.writing() as sql:
                 sql.execute("ALTER TABLE messages ADD COLUMN checksum INTEGER")
         self._appended: dict[int, threading.Event] = defaultdict(threading.Event)
@@ -64,7 +64,7 @@ class SqliteLog:
             ends = dict(sql.execute("SELECT part, position FROM ends"))
             for partition, payload, events in messages:
                 offsets[partition] = ends[partition] = ends.get(partition, 0) + events
-                sql.execute(INSERT, Row.of(partition, ends[partition], events, payload))
+                sql.execute(INSERT, MessageRow.of(partition, ends[partition], events, payload))
             sql.executemany("REPLACE INTO ends VALUES (?, ?)", offsets.items())
         for partition in offsets:
             self._appended[partition].set()
@@ -99,7 +99,7 @@ class SqliteLog:
         query = "SELECT * FROM messages WHERE part = ? AND position > ? ORDER BY position"
         entries = []
         with self._database.reading() as sql, closing(sql.execute(query, (partition, after))) as rows:
-            for row in map(Row._make, rows):
+            for row in map(MessageRow._make, rows):
                 if not row.is_whole():
                     raise UnavailableError(f"log.db: a message is damaged; {_IF_DAMAGED}")
                 entries.append(Entry(row.offset, row.payload))

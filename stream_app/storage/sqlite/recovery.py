@@ -14,7 +14,7 @@ from stream_app.core.errors import SetupError
 from stream_app.storage.log import POSSIBLE_LOSS
 from stream_app.storage.sqlite.database import schema
 from stream_app.storage.sqlite.faults import READ_ERRORS, describe, files_of, is_damage, is_sound, read_only
-from stream_app.storage.sqlite.log import INSERT, SET_ASIDE, Row
+from stream_app.storage.sqlite.log import INSERT, SET_ASIDE, MessageRow
 from stream_app.storage.sqlite.salvage import salvage
 
 Offsets = Mapping[int, int]
@@ -71,7 +71,7 @@ def _has_sound_rows(sql: sqlite3.Connection) -> bool:
     if _columns(sql) not in (expected, expected[:-1]):  # The last is the checksum, which an older log lacks.
         return False
     numbers = [number for row in _ends(sql).items() for number in row]
-    rows = (Row(*columns) for columns in sql.execute("SELECT * FROM messages"))
+    rows = (MessageRow(*columns) for columns in sql.execute("SELECT * FROM messages"))
     return all(isinstance(number, int) for number in numbers) and all(row.is_whole() for row in rows)
 
 
@@ -115,7 +115,7 @@ def _mismatch(log: Path, learned: Offsets) -> str | None:
     return None
 
 
-def _rebuild(path: Path, rows: Iterable[Row], learned: Offsets) -> int:
+def _rebuild(path: Path, rows: Iterable[MessageRow], learned: Offsets) -> int:
     """Writes a log with those of the rows that are not learned, and returns the number of their events."""
     unlearned = {(row.partition, row.offset): row for row in rows if row.offset > learned.get(row.partition, 0)}
     ends = dict(learned)
@@ -123,7 +123,7 @@ def _rebuild(path: Path, rows: Iterable[Row], learned: Offsets) -> int:
         sql.executescript(schema("log"))
         for (partition, offset), row in sorted(unlearned.items()):
             # A message stands for the lost events before it too, so that the offsets have no gap.
-            sql.execute(INSERT, Row.of(partition, offset, offset - ends.get(partition, 0), row.payload))
+            sql.execute(INSERT, MessageRow.of(partition, offset, offset - ends.get(partition, 0), row.payload))
             ends[partition] = offset
         sql.executemany("INSERT INTO ends VALUES (?, ?)", [row for row in ends.items() if row[1]])
     return sum(row.events for row in unlearned.values())

@@ -9,7 +9,7 @@ from typing import Any
 
 from stream_app.storage.sqlite.database import schema
 from stream_app.storage.sqlite.faults import READ_ERRORS, files_of, is_damage
-from stream_app.storage.sqlite.log import Row
+from stream_app.storage.sqlite.log import MessageRow
 
 _PAGE_COUNT = slice(28, 32)  # in a file's header; where it is zero, the file's size counts
 _MOST_MISSES = 50_000  # rowids in a row that cannot be read, after which the rest is given up
@@ -18,7 +18,7 @@ _NEXT = "SELECT rowid FROM messages NOT INDEXED WHERE rowid >= ? ORDER BY rowid 
 _FIRST_IN_INDEX = "SELECT min(+rowid) FROM messages INDEXED BY sqlite_autoindex_messages_1"
 
 
-def salvage(log: Path, scratch: Path) -> Iterator[Row]:
+def salvage(log: Path, scratch: Path) -> Iterator[MessageRow]:
     """Every whole message, in no order and perhaps twice. It works on copies in `scratch`.
 
     The file is read with its write-ahead log and without, since either may be the stale one.
@@ -52,7 +52,7 @@ def _first_page(path: Path) -> bytes:
     return bytes(page)
 
 
-def _whole_rows(sql: sqlite3.Connection) -> Iterator[Row]:
+def _whole_rows(sql: sqlite3.Connection) -> Iterator[MessageRow]:
     """A scan would end at the first bad page, so each row is looked up from the root."""
     indexed = _fetch(sql, _FIRST_IN_INDEX)
     first = indexed[0][0] if indexed and isinstance(indexed[0][0], int) else 0
@@ -66,7 +66,7 @@ def _whole_rows(sql: sqlite3.Connection) -> Iterator[Row]:
             misses += 1
             continue
         [(rowid,)] = found
-        rows = [Row(*columns) for columns in _fetch(sql, "SELECT * FROM messages WHERE rowid = ?", rowid) or []]
+        rows = [MessageRow(*columns) for columns in _fetch(sql, "SELECT * FROM messages WHERE rowid = ?", rowid) or []]
         if rows and rows[0].is_whole():
             yield rows[0]
             wanted = rowid + 1

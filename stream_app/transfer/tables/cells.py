@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from uuid import UUID
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.ingest.validation import LONGEST_ID
+from stream_app.core.limits import LONGEST_ID
 
 DecimalMark = Literal["point", "comma"]
 

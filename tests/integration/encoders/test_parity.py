@@ -20,13 +20,13 @@ def reference(name):
     """The image model, its blocks, and its input for the picture."""
     import transformers
 
-    checkpoint = BACKBONES[name].checkpoint
+    pretrained = BACKBONES[name].pretrained
     kinds = {
         "siglip": (transformers.SiglipVisionModel, transformers.SiglipImageProcessorPil),
         "dinov2": (transformers.Dinov2Model, transformers.BitImageProcessorPil),
     }
     model, processor = (
-        kind.from_pretrained(checkpoint.repository, revision=checkpoint.revision) for kind in kinds[name]
+        kind.from_pretrained(pretrained.repository, revision=pretrained.revision) for kind in kinds[name]
     )
     blocks = model.encoder.layers if name == "siglip" else model.encoder.layer
     return model.requires_grad_(False), blocks, processor(PICTURE, return_tensors="pt")
@@ -48,7 +48,7 @@ def test_the_image_graphs_give_the_references_vector(name, tmp_path):
 def test_the_text_graph_gives_the_references_vector():
     import transformers
 
-    name, revision = siglip.CHECKPOINT.repository, siglip.CHECKPOINT.revision
+    name, revision = siglip.WEIGHTS.repository, siglip.WEIGHTS.revision
     model = transformers.SiglipTextModel.from_pretrained(name, revision=revision).requires_grad_(False)
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
     reader = siglip.Reader(platformdirs.user_cache_path("eyeful"))

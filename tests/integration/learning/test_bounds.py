@@ -10,7 +10,7 @@ from stream_app.learning.ratings.roster import raters_in
 from stream_app.models.retrieval.codes import MOST_HOMES, MOST_QUERIES
 from stream_app.replica.follower import Replica
 from stream_app.state.tables.images import EARLY_DELETIONS
-from stream_app.state.tables.ratings import PENDING, RATINGS, TALLIES
+from stream_app.state.tables.ratings import PENDING, RATINGS, TOTALS
 from stream_app.state.tables.users import USERS
 from tests.rig import clustered
 
@@ -43,7 +43,7 @@ def test_only_the_newest_tombstones_are_kept_and_every_erasure(rig, monkeypatch)
     ann = USERS.get(rig.store, rig.library.user_hash("ann")).key
     assert len(RATINGS.scan(rig.store, [ann])) + len(PENDING.scan(rig.store, [ann])) == 1 + 10
     assert (len(USERS.scan(rig.store)), len(EARLY_DELETIONS.scan(rig.store))) == (2, 10)
-    rig.learn(*(event.but(arrived=clock.stamp()) for event in (erased, last)))
+    rig.learn(*(event.replace(arrived=clock.stamp()) for event in (erased, last)))
     assert (rig.ratings("erased"), rig.ratings("ann")) == ({}, {"599": 4})
 
 
@@ -53,8 +53,8 @@ def test_the_m_step_samples_live_users_after_many_visitors_have_expired(rig):
     rig.settle()
     live = {user.key for user in USERS.scan(rig.store).values() if user.id}
     assert {*raters_in(rig.store, 0, range(100))} == live
-    assert TALLIES.get(rig.store, 0).raters == len(live) == 20
-    assert len(rig.fitter._witnesses(rig.replica.centre)) == 1 + 20 // 4
+    assert TOTALS.get(rig.store, 0).raters == len(live) == 20
+    assert len(rig.m_step._held_out_users(rig.replica.centre)) == 1 + 20 // 4
 
 
 def test_codes_that_share_only_a_popular_image_keep_no_pairs(rig):

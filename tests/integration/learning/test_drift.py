@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from stream_app.core.arrays import unit
-from stream_app.evaluation.harness import Lab
+from stream_app.evaluation.harness import Harness
 
 IMAGES, WIDTH = 600, 16
 
 
-class Crowd(Lab):
+class Crowd(Harness):
     """Twenty users who agree, and whose ratings come a few at a time."""
 
     def begin(self):
@@ -26,7 +26,7 @@ class Crowd(Lab):
             own = [(image + 13 * user) % IMAGES for user in users]
             stars = (3 + self.random.normal(sign * self.truth[own], 0.4)).clip(1, 5)
             self.rate(zip(users, own, stars, strict=True))
-            self.fitter.step()
+            self.m_step.step()
 
     def agreement(self, user):
         return np.corrcoef(self.scores(user, range(IMAGES)), self.truth)[0, 1]
@@ -37,7 +37,7 @@ class Crowd(Lab):
 
 @pytest.fixture
 def crowd(monkeypatch):
-    monkeypatch.setattr("stream_app.learning.m_step.WITNESSES", 2)
+    monkeypatch.setattr("stream_app.learning.m_step.HELD_OUT_USERS", 2)
     return Crowd.in_memory().begin()
 
 

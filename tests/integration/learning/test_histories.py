@@ -105,7 +105,7 @@ def test_facts_and_statistics_are_those_of_the_surviving_ratings(steps, partitio
         rig.restart()
         rig.add([np.arange(8.0) - 4], ["calls for an M step"])
         rig.settle()
-        summed, rated = rig.fitter.statistics, expected.rated()
+        summed, rated = rig.m_step.statistics, expected.rated()
         assert np.array_equal(summed.rated(), rated)
         assert np.array_equal(summed.moments[rated], expected.moments[rated])
         assert np.count_nonzero(summed.moments) == np.count_nonzero(expected.moments)

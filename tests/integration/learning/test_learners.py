@@ -4,13 +4,13 @@ import pytest
 from stream_app.core import clock
 from stream_app.core.errors import FencedError, SetupError, UnavailableError
 from stream_app.core.events import (
+    DeadLetter,
     ImageAdded,
     ImageDeleted,
     Page,
     Query,
     Rated,
     RatingDeleted,
-    Refused,
     Selected,
     UserErased,
     pack_vector,
@@ -102,15 +102,15 @@ def test_a_deleted_image_is_masked_in_the_model_and_a_late_duplicate_does_not_br
     assert rig.replica.model.shared.rated.tolist() == [0]
     assert rig.scores("ann", ["x"]).tolist() == [None]
 
-    rig.learn(added.but(time=clock.stamp()))
+    rig.learn(added.replace(time=clock.stamp()))
     rig.settle()
     assert rig.replica.model.shared.rated.tolist() == [0, 20]
 
 
 @pytest.mark.parametrize("feed_length", [1, 100])
 def test_another_replica_catches_up_by_the_feed_or_by_reloading(rig, monkeypatch, feed_length):
-    monkeypatch.setattr("stream_app.learning.library.images.FEED_LENGTH", feed_length)
-    monkeypatch.setattr("stream_app.learning.library.learner.FEED_LENGTH", feed_length)
+    monkeypatch.setattr("stream_app.learning.library.images.CHANGES_KEPT", feed_length)
+    monkeypatch.setattr("stream_app.learning.library.learner.CHANGES_KEPT", feed_length)
     other = Replica(rig.library)
     rig.add(clustered(2, 1, seed=1), ["0", "new"])
     rig.select(rig.search(2), [3, 4])
@@ -128,7 +128,7 @@ def test_deltas_go_once_the_statistics_are_saved(rig, monkeypatch):
     monkeypatch.setattr("stream_app.learning.m_step.UNSAVED_ROWS", 1)
     for time in range(20):
         rig.learn(rated(1 + time % 5, time))
-        rig.fitter.step()
+        rig.m_step.step()
     assert len(DELTAS.scan(rig.store, [0])) == 1
 
 
@@ -175,8 +175,8 @@ def test_a_public_message_that_is_forwarded_twice_changes_nothing(rig):
 
 
 def test_a_flood_of_dead_letters_is_bounded(rig, monkeypatch):
-    monkeypatch.setattr("stream_app.learning.library.dead_letters.MAILBOX_SIZE", 1000)
-    rig.learn(*(Refused(id=str(number), content=bytes(300), cause="bad", time=1) for number in range(10)))
+    monkeypatch.setattr("stream_app.learning.library.dead_letters.MOST_BYTES", 1000)
+    rig.learn(*(DeadLetter(id=str(number), content=bytes(300), cause="bad", time=1) for number in range(10)))
     assert rig.progress().dead_letters == 3
 
 
@@ -184,7 +184,7 @@ def test_a_deletion_that_overtakes_its_image_still_holds(rig):
     added = ImageAdded(id="x", vector=pack_vector(clustered(1, 1)[0]), time=10)
     rig.learn(ImageDeleted(id="x", time=20), added)
     assert rig.replica.catalog.find("x") is None
-    rig.learn(added.but(time=30))
+    rig.learn(added.replace(time=30))
     assert rig.replica.catalog.find("x") is not None
 
 

@@ -35,7 +35,7 @@ def rated(rating, image="0", ahead=0):
 
 
 def again(event):
-    return event.but(arrived=clock.stamp())
+    return event.replace(arrived=clock.stamp())
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_a_rating_from_a_clock_that_is_ahead_is_removed_for_good_and_shuts_out_n
     ahead = rated(5, ahead=HOUR)
     rig.learn(ahead, removal(), again(ahead), rated(3, "1"))
     assert rig.ratings("ann") == {"1": 3}
-    rig.learn(rated(2), ahead.but(arrived=ahead.time + HOUR))
+    rig.learn(rated(2), ahead.replace(arrived=ahead.time + HOUR))
     assert rig.ratings("ann") == {"0": 2, "1": 3}
 
 
@@ -59,9 +59,9 @@ def test_two_ratings_from_one_clock_that_is_far_ahead_keep_their_order_when_they
 def test_after_the_clock_has_stepped_back_a_new_rating_wins_and_an_old_one_does_not(rig):
     rig.learn(rated(5))
     now = clock.stamp() - HOUR
-    rig.learn(rated(1).but(time=now - 24 * HOUR, arrived=now))
+    rig.learn(rated(1).replace(time=now - 24 * HOUR, arrived=now))
     assert rig.ratings("ann") == {"0": 5}
-    rig.learn(rated(2).but(time=now - 100, arrived=now))
+    rig.learn(rated(2).replace(time=now - 100, arrived=now))
     assert rig.ratings("ann") == {"0": 2}
 
 

@@ -70,7 +70,7 @@ class Library(RuleBasedStateMachine):
             self.repeatable.append(event)
 
     def deliver(self, event):
-        self.rig.publish(event.but(arrived=self.tick()))
+        self.rig.publish(event.replace(arrived=self.tick()))
         if getattr(event, "user", None) in self.account_of:  # It is in the account's order only once it is passed on.
             self.rig.learn()
 
@@ -153,7 +153,7 @@ class Library(RuleBasedStateMachine):
 
     @rule()
     def take_an_m_step(self):
-        self.rig.fitter.step()
+        self.rig.m_step.step()
 
     @rule()
     def restart(self):

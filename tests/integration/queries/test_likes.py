@@ -6,7 +6,7 @@ import pytest
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Rated, RatingDeleted
 from stream_app.core.scale import Scale
-from stream_app.evaluation.harness import Lab
+from stream_app.evaluation.harness import Harness
 from stream_app.ingest.validation import NewRating, accept_ratings
 from stream_app.queries import listings
 from stream_app.queries.recommendations import recommendations
@@ -16,10 +16,10 @@ LIKES = Scale.parse("likes")
 
 
 @pytest.fixture
-def lab():
-    lab = Lab.in_memory(LIKES)
-    lab.add(clustered(6, 50))
-    return lab
+def harness():
+    harness = Harness.in_memory(LIKES)
+    harness.add(clustered(6, 50))
+    return harness
 
 
 def said(value, time, user="ann", image="0"):
@@ -28,52 +28,52 @@ def said(value, time, user="ann", image="0"):
     return Rated(user=user, image=image, rating=value, time=time)
 
 
-def standing(lab, user="ann"):
-    return [each.rating for each in listings.ratings(lab.replica, user, None, 10).ratings]
+def standing(harness, user="ann"):
+    return [each.rating for each in listings.ratings(harness.replica, user, None, 10).ratings]
 
 
-def test_likes_alone_teach_the_shared_and_the_personal_taste(lab):
-    lab.rate((user, image, 1) for user in range(30) for image in (user % 20, 50 * (1 + user % 2) + user % 20))
-    lab.rate(("ann", image, 1) for image in range(250, 256))
-    lab.settle()
-    stranger, ann = (lab.scores(user, range(300)).reshape(6, 50)[:, 25:].mean(1) for user in ("nobody", "ann"))
+def test_likes_alone_teach_the_shared_and_the_personal_taste(harness):
+    harness.rate((user, image, 1) for user in range(30) for image in (user % 20, 50 * (1 + user % 2) + user % 20))
+    harness.rate(("ann", image, 1) for image in range(250, 256))
+    harness.settle()
+    stranger, ann = (harness.scores(user, range(300)).reshape(6, 50)[:, 25:].mean(1) for user in ("nobody", "ann"))
     assert stranger.argmax() == 0
     assert stranger[1:3].min() > stranger[3:5].max()
     assert 0 < ann.min() < ann.max() < 1
     assert ann.argmax() == 5
 
 
-def test_sampled_negatives_are_not_listed_and_can_be_recommended(lab):
-    lab.rate(("ann", image, 1) for image in range(20))
-    assert len(recommendations(lab.scorer, "ann", 1000).results) == 280
-    assert {each.rating for each in lab.scorer.explanation("ann", "30").because} == {1}
+def test_sampled_negatives_are_not_listed_and_can_be_recommended(harness):
+    harness.rate(("ann", image, 1) for image in range(20))
+    assert len(recommendations(harness.scorer, "ann", 1000).results) == 280
+    assert {each.rating for each in harness.scorer.explanation("ann", "30").because} == {1}
 
 
-def test_shown_images_replace_sampled_negatives(lab):
+def test_shown_images_replace_sampled_negatives(harness):
     def sampled():
-        return np.sum(~lab.scorer.taste(lab.library.user_hash("ann"))[1].given)
+        return np.sum(~harness.scorer.taste(harness.library.user_hash("ann"))[1].given)
 
-    lab.rate(("ann", image, 1) for image in range(3))
+    harness.rate(("ann", image, 1) for image in range(3))
     assert sampled() in (5, 6), "two for each like, unless a draw repeats"
-    lab.rate(("ann", image, 0) for image in range(50, 54))
+    harness.rate(("ann", image, 0) for image in range(50, 54))
     assert sampled() == 2
-    lab.rate(("ann", image, 0) for image in range(54, 60))
+    harness.rate(("ann", image, 0) for image in range(54, 60))
     assert sampled() == 0
-    assert lab.scores("ann", range(50, 100)).mean() < lab.scores("ann", range(100, 300)).mean()
+    assert harness.scores("ann", range(50, 100)).mean() < harness.scores("ann", range(100, 300)).mean()
 
 
 @pytest.mark.parametrize("image", ["0", "yet to arrive"])
-def test_a_showing_never_overwrites_a_like(lab, image):
+def test_a_showing_never_overwrites_a_like(harness, image):
     for user, order in enumerate(permutations([(0, 1), (1, 2), (0, 3)])):
-        lab.learn(*(said(value, time, str(user), image) for value, time in order))
-        assert standing(lab, str(user)) == [1]
+        harness.learn(*(said(value, time, str(user), image) for value, time in order))
+        assert standing(harness, str(user)) == [1]
 
 
-def test_a_deleted_like_does_not_come_back_with_a_retry(lab):
-    lab.learn(said(1, time=1), said(None, time=2), said(0, time=3), said(1, time=1))
-    assert standing(lab) == [0]
-    lab.learn(said(1, time=4))
-    assert standing(lab) == [1]
+def test_a_deleted_like_does_not_come_back_with_a_retry(harness):
+    harness.learn(said(1, time=1), said(None, time=2), said(0, time=3), said(1, time=1))
+    assert standing(harness) == [0]
+    harness.learn(said(1, time=4))
+    assert standing(harness) == [1]
 
 
 def test_only_0_and_1_are_likes():

@@ -33,7 +33,7 @@ def streamed(planted, tmp_path_factory):
         rig.add(vectors)
         for start in range(0, len(rows), 300):
             rig.rate(rows[start : start + 300])
-            rig.fitter.step()
+            rig.m_step.step()
         rig.settle()
         yield rig
 
@@ -183,14 +183,14 @@ def test_scores_follow_the_scale(tmp_path_factory):
 def test_ratings_that_change_during_an_m_step_leave_the_model_sound(rig, monkeypatch):
     rig.add(clustered(2, 10))
     rig.rate((user, image, 3) for user in range(4) for image in range(20))
-    witnesses = rig.fitter._witnesses
+    held_out = rig.m_step._held_out_users
 
     def after_more_ratings(centre):
         rig.rate((user, image, 1 + 4 * (image % 2)) for user in range(4) for image in range(20))
-        return witnesses(centre)
+        return held_out(centre)
 
-    monkeypatch.setattr(rig.fitter, "_witnesses", after_more_ratings)
-    assert rig.fitter.step()
+    monkeypatch.setattr(rig.m_step, "_held_out_users", after_more_ratings)
+    assert rig.m_step.step()
     assert rig.replica.model.is_finite()
 
 

@@ -13,7 +13,7 @@ from stream_app.queries import listings
 from tests.photos import dng, frame, photo, xmp
 from tests.rig import Rig
 from workers.indexer.indexer import Indexer
-from workers.runtime.supervisor import Shift
+from workers.runtime.supervisor import StopToken
 
 
 class Counting(Classic):
@@ -47,9 +47,9 @@ def put(path, seed):
 def index(rig, *folders, **rules):
     """Reads the folders once, as after a restart. Returns how many photos were encoded, and what was skipped."""
     encoder, wanted = Counting(), dict.fromkeys(folders, StarRules(**rules))
-    indexer = Indexer(rig.replica, encoder, wanted, errands=None)
+    indexer = Indexer(rig.replica, encoder, wanted, index_requests=None)
     with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(indexer.index, wanted, Shift())
+        reading = pool.submit(indexer.index, wanted, StopToken())
         while not reading.done():
             rig.learn()
     reading.result()

@@ -12,9 +12,9 @@ import pytest
 
 from stream_app.core.errors import SetupError
 from stream_app.encoders import weights
-from stream_app.encoders.weights import Checkpoint
+from stream_app.encoders.weights import PretrainedWeights
 
-MODEL = Checkpoint("maker/model", "0123456789abcdef")
+MODEL = PretrainedWeights("maker/model", "0123456789abcdef")
 
 
 def test_a_file_is_built_once(tmp_path: Path) -> None:
@@ -24,7 +24,7 @@ def test_a_file_is_built_once(tmp_path: Path) -> None:
 
 def test_a_new_revision_or_graph_version_builds_again(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     MODEL.cached(tmp_path, "graph", lambda: b"old")
-    assert Checkpoint("maker/model", "fedcba98").cached(tmp_path, "graph", lambda: b"new").read_bytes() == b"new"
+    assert PretrainedWeights("maker/model", "fedcba98").cached(tmp_path, "graph", lambda: b"new").read_bytes() == b"new"
     monkeypatch.setattr(weights, "GRAPH_VERSION", weights.GRAPH_VERSION + 1)
     assert MODEL.cached(tmp_path, "graph", lambda: b"newer").read_bytes() == b"newer"
 
@@ -39,7 +39,7 @@ def test_callers_that_start_together_share_one_build(tmp_path: Path) -> None:
 def test_a_process_that_dies_while_writing_leaves_nothing_in_the_way(tmp_path: Path) -> None:
     script = f"""
 import os, pathlib, sys
-from stream_app.encoders.weights import Checkpoint
+from stream_app.encoders.weights import PretrainedWeights
 os.fsync = lambda _: os._exit(9)
 {MODEL!r}.cached(pathlib.Path(sys.argv[1]), "graph", lambda: b"unsynced")
 """
@@ -66,8 +66,8 @@ def test_a_download_that_was_cut_off_is_whole_after_the_next_start(tmp_path: Pat
                 cutting.set()
 
     script = f"""
-from stream_app.encoders.weights import Checkpoint
-print(Checkpoint("maker/model", {40 * "a"!r}).download("weights"))
+from stream_app.encoders.weights import PretrainedWeights
+print(PretrainedWeights("maker/model", {40 * "a"!r}).download("weights"))
 """
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()

@@ -6,7 +6,7 @@ from workers.learner import inbox
 
 def test_a_learner_that_is_behind_gets_the_backlog_in_one_batch(monkeypatch):
     backlog = [Entry(offset, b"events") for offset in range(1, 21)]
-    monkeypatch.setattr(inbox, "check_continuity", lambda *_: len(backlog))
+    monkeypatch.setattr(inbox, "check_for_gaps", lambda *_: len(backlog))
     monkeypatch.setattr(inbox, "LONGEST_GATHERING", 60)
     box = inbox.Inbox(None, None)
     box.deliver(backlog[0], bool)

@@ -12,8 +12,9 @@ from typing import Any
 
 from stream_app.client import Client, InvalidInputError, Rating, Status
 from stream_app.core import clock
+from stream_app.core.limits import LONGEST_ID
 from stream_app.core.scale import Scale
-from stream_app.ingest.validation import LONGEST_ID, accept_encoder
+from stream_app.ingest.validation import accept_encoder
 from stream_app.state.library import DEFAULT_SCALE
 from stream_app.transfer.archive_file import is_archive
 from stream_app.transfer.tables.ratings import RatingRow, read_ratings
@@ -29,7 +30,7 @@ VECTOR_COLUMNS = ("id", "vector")
 
 
 @dataclass
-class Tally:
+class ImportCounts:
     images: int = 0
     ratings: int = 0
     again: list[str] = field(default_factory=list)
@@ -48,7 +49,7 @@ def import_files(files: Sequence[Path], options: dict[str, Any]) -> None:
     if vectors:
         options["columns"] = {name: theirs for name, theirs in options["columns"].items() if name not in columns}
     tables = [file for file in files if file not in vectors]
-    new_encoder, tally = next((encoder_of(file) or "none" for file in vectors), None), Tally()
+    new_encoder, outcome = next((encoder_of(file) or "none" for file in vectors), None), ImportCounts()
 
     @cache
     def count_ratings(scale: Scale) -> dict[Path, int]:
@@ -66,22 +67,22 @@ def import_files(files: Sequence[Path], options: dict[str, Any]) -> None:
         for file, (count, _) in vectors.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
                 pairs = (pair for block in read_vectors(file, columns) for pair in zip(*block, strict=True))
-                imported = _time_of(client, file, tally)
-                tally.images += client.add_vectors(bar.counting(pairs), imported=imported, wait=True)
+                imported = _time_of(client, file, outcome)
+                outcome.images += client.add_vectors(bar.counting(pairs), imported=imported, wait=True)
         for file, count in counts.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
-                _send_ratings(client, file, bar.counting(_rows(file, Scale.parse(status.scale), options)), tally)
+                _send_ratings(client, file, bar.counting(_rows(file, Scale.parse(status.scale), options)), outcome)
         connection.settle(patience=60)
-    parts = [counted(tally.images, "vector")] * bool(vectors) + [counted(tally.ratings, "rating")] * bool(tables)
+    parts = [counted(outcome.images, "vector")] * bool(vectors) + [counted(outcome.ratings, "rating")] * bool(tables)
     sentence = f"Imported {' and '.join(parts)}"
-    if tally.again:
-        sentence += f"\nImported before: {', '.join(tally.again)}. What was changed, deleted or erased since stays so"
-    if tally.unmatched:
+    if outcome.again:
+        sentence += f"\nImported before: {', '.join(outcome.again)}. What was changed, deleted or erased since stays so"
+    if outcome.unmatched:
         sentence += (
-            f"\nRatings that match no image: {tally.unmatched:,}, such as {', '.join(map(repr, tally.examples))}. "
+            f"\nRatings that match no image: {outcome.unmatched:,}, such as {', '.join(map(repr, outcome.examples))}. "
             "They are kept, and learned when their images come"
         )
-    return tell(vars(tally), sentence, options)
+    return tell(vars(outcome), sentence, options)
 
 
 def _check_vectors(file: Path, columns: dict[str, str]) -> tuple[int, int]:
@@ -135,8 +136,8 @@ def _rows(file: Path, scale: Scale, options: dict[str, Any]) -> Iterator[RatingR
     return checked((row if isinstance(row, BadRow) else accepted(row) for row in rows), file)
 
 
-def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], tally: Tally) -> None:
-    imported, known = _time_of(client, file, tally), dict[str, bool]()
+def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], outcome: ImportCounts) -> None:
+    imported, known = _time_of(client, file, outcome), dict[str, bool]()
     while batch := list(islice(rows, 10_000)):
         times = (None if row.time is None else row.time / clock.SECOND for row in batch)
         ratings = [
@@ -147,15 +148,18 @@ def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], tally: 
         new = list({row.image for row in batch} - known.keys())
         known |= zip(new, map(bool, client.look_up(new)), strict=True)
         unmatched = [row.image for row in batch if not known[row.image]]
-        tally.ratings, tally.unmatched = tally.ratings + len(batch), tally.unmatched + len(unmatched)
-        tally.examples = list(dict.fromkeys(tally.examples + unmatched))[:EXAMPLES]
+        outcome.ratings, outcome.unmatched = (
+            outcome.ratings + len(batch),
+            outcome.unmatched + len(unmatched),
+        )
+        outcome.examples = list(dict.fromkeys(outcome.examples + unmatched))[:EXAMPLES]
         while client.status().lag > 100_000:
             time.sleep(0.2)
 
 
-def _time_of(client: Client, file: Path, tally: Tally) -> datetime:
+def _time_of(client: Client, file: Path, outcome: ImportCounts) -> datetime:
     with file.open("rb") as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
     first = client.request("POST", "imports", {"digest": digest})
-    tally.again += [str(file)] * first["again"]
+    outcome.again += [str(file)] * first["again"]
     return datetime.fromisoformat(first["time"])

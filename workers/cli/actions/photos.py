@@ -15,7 +15,7 @@ import click
 from stream_app.client import Client, InvalidInputError
 from workers.cli.connection import Connection, connect
 from workers.cli.output import counted, tell
-from workers.indexer.index_requests import Errand
+from workers.indexer.index_requests import IndexRequest
 from workers.runtime.console import progress_bar
 
 logger = logging.getLogger(__name__)
@@ -63,14 +63,20 @@ def bring_in(connection: Connection, paths: Sequence[Path], options: dict[str, A
             raise InvalidInputError(f"{file} is not named like a photo; for a table or vectors, use `eyeful import`")
         loose[file.parent].append(file)
     wanted = {**loose, **wanted}
-    return _index(connection, wanted, options) if connection.errands else _upload(connection.client, wanted, options)
+    return (
+        _index(connection, wanted, options)
+        if connection.index_requests
+        else _upload(connection.client, wanted, options)
+    )
 
 
 def _index(connection: Connection, wanted: dict[Path, list[Path] | None], options: dict[str, Any]) -> dict[str, str]:
-    assert connection.errands
+    assert connection.index_requests
     for folder, only in wanted.items():
-        errand = Errand(os.fsencode(folder), options["user"], options["unstarred_low"], [*map(os.fsencode, only or ())])
-        file = connection.errands.leave(errand)
+        request = IndexRequest(
+            os.fsencode(folder), options["user"], options["unstarred_low"], [*map(os.fsencode, only or ())]
+        )
+        file = connection.index_requests.leave(request)
         try:
             with progress_bar(f"Indexing {folder.name}") as bar:
                 while file.exists():

@@ -20,7 +20,7 @@ from workers.cli.options import setting_from
 from workers.cli.output import counted
 from workers.runtime.console import printable, progress_bar, start_logging
 from workers.runtime.encoders import encoder_for, keep, name_of
-from workers.runtime.supervisor import Crew
+from workers.runtime.supervisor import Supervisor
 from workers.setting import Backends
 
 IMAGES_PER_COMMIT = 32
@@ -55,9 +55,9 @@ def reindex(wanted: str, hide_missing: bool, options: dict[str, Any]) -> None:
 def _drain(backends: Backends, library: Library, scratch: Path) -> None:
     """Vectors that are still in the log are the old encoder's."""
     if unlearned(library):
-        with Crew() as crew:
-            crew.start(backends.learners(Replica(library, scratch), crew))
-            while unlearned(library) and not crew.fatal:
+        with Supervisor() as supervisor:
+            supervisor.start(backends.learners(Replica(library, scratch), supervisor))
+            while unlearned(library) and not supervisor.fatal:
                 time.sleep(0.1)
 
 

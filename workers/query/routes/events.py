@@ -5,14 +5,14 @@ from litestar.concurrency import sync_to_thread
 
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError, NotFoundError
-from stream_app.core.events import Event, ImageAdded, LetterDropped, Rated, RatingDeleted, Refused, unpack_vector
+from stream_app.core.events import DeadLetter, DeadLetterDropped, Event, ImageAdded, Rated, RatingDeleted, unpack_vector
 from stream_app.core.records import Record
 from stream_app.ingest import external_events
 from stream_app.ingest.validation import Input
 from stream_app.queries import listings
 from stream_app.queries.status import until_at_rest
-from stream_app.state.tables.dead_letters import LETTERS
-from workers.query.auth import FOR_TOKENS, check_operator, check_user, holder
+from stream_app.state.tables.dead_letters import DEAD_LETTERS
+from workers.query.auth import FOR_TOKENS, check_operator, check_user, principal
 from workers.query.openapi import described
 from workers.query.requests import (
     LONGEST_BATCH,
@@ -46,12 +46,12 @@ class Replayed(Record, frozen=True):
 async def add_events(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
     """Takes what the public topic takes: one event, or a list of them. A token may rate and delete ratings."""
     events = await sync_to_thread(_accept_all, worker, await json_bytes(request))
-    for event in events if holder(request) else ():
+    for event in events if principal(request) else ():
         if isinstance(event, Rated | RatingDeleted):
             check_user(request, event.user)
         else:
             check_operator(request, "an event that is not about a rating")
-    if holder(request):
+    if principal(request):
         ratings = [event for event in events if isinstance(event, Rated | RatingDeleted)]
         await sync_to_thread(worker.visibility(request).check_ratings, ratings)
     await worker.publish(events, wait)
@@ -59,7 +59,7 @@ async def add_events(request: Call, worker: Worker, wait: Wait = False) -> Accep
 
 
 @get("/dead-letters", operation_class=described(), sync_to_thread=True)
-def list_letters(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> listings.LetterPage:
+def list_letters(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> listings.DeadLetterPage:
     """The events that could not be accepted, each with its cause."""
     return listings.letters(worker.replica, cursor, n)
 
@@ -73,10 +73,10 @@ async def replay_letters(request: Call, worker: Worker, wait: Wait = False) -> R
     passed, refused = await sync_to_thread(_recheck, worker, (await json_body(request, Replay)).ids)
     doubtful = {letter.id: external_events.written(event) for letter, event in passed if letter.acknowledged}
     await worker.publish([event for _, event in passed], wait)
-    await worker.publish([LetterDropped(id=letter.id) for letter, _ in passed], wait)
+    await worker.publish([DeadLetterDropped(id=letter.id) for letter, _ in passed], wait)
     if doubtful:
         await worker.wait(until_at_rest(worker.replica))
-        letters = await sync_to_thread(LETTERS.scan, worker.library.store)
+        letters = await sync_to_thread(DEAD_LETTERS.scan, worker.library.store)
         causes = {letter.content: letter.cause for letter in letters.values()}
         refused |= {id_: causes[content] for id_, content in doubtful.items() if content in causes}
     return Replayed(sum(letter.id not in refused for letter, _ in passed), refused)
@@ -85,7 +85,7 @@ async def replay_letters(request: Call, worker: Worker, wait: Wait = False) -> R
 @delete("/dead-letters", operation_class=described())
 async def drop_letter(worker: Worker, id: Name, wait: Wait = False) -> None:
     """Discards a dead letter."""
-    await worker.publish([LetterDropped(id=id)], wait)
+    await worker.publish([DeadLetterDropped(id=id)], wait)
 
 
 def _accept_all(worker: QueryWorker, body: bytes) -> list[Event]:
@@ -102,9 +102,9 @@ def _accept_all(worker: QueryWorker, body: bytes) -> list[Event]:
     return events
 
 
-def _recheck(worker: QueryWorker, ids: list[str] | None) -> tuple[list[tuple[Refused, Event]], dict[str, str]]:
+def _recheck(worker: QueryWorker, ids: list[str] | None) -> tuple[list[tuple[DeadLetter, Event]], dict[str, str]]:
     store, scale, width = worker.library.store, worker.library.settings.scale, worker.width()
-    letters = LETTERS.scan(store) if ids is None else LETTERS.read(store, ids)
+    letters = DEAD_LETTERS.scan(store) if ids is None else DEAD_LETTERS.read(store, ids)
     if missing := set(ids or ()) - letters.keys():
         raise NotFoundError(f"ids: there is no dead letter {missing.pop()!r}; GET /v1/dead-letters lists them")
     passed, refused = [], {}

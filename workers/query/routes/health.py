@@ -20,7 +20,7 @@ def ready(worker: Worker) -> None:
         unlearned(worker.library)
     except UnavailableError as error:
         raise UnavailableError("the log or the store is away; the service's log has the cause") from error
-    if failing := worker.crew.failures():
+    if failing := worker.supervisor.failures():
         raise UnavailableError(f"failing: {', '.join(failing)}; the service's log has the cause")
 
 

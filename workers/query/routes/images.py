@@ -9,12 +9,12 @@ from msgspec import Meta
 
 from stream_app.core.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from stream_app.core.events import ImageDeleted
+from stream_app.core.limits import LONGEST_ID
 from stream_app.core.records import Record
 from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
 from stream_app.images.uploads import digest, upload_path
 from stream_app.ingest.publishing import Receipt
 from stream_app.ingest.validation import (
-    LONGEST_ID,
     Id,
     Input,
     NewImage,
@@ -185,7 +185,7 @@ def _add_files(worker: QueryWorker, files: list[tuple[str, bytes]], time: float 
         names.add(name)
     encoded = [(worker.encode_file(name, content), content) for name, content in files]
     times = accept_times(time)
-    return worker.uploads.add([(event.but(**times), content) for event, content in encoded], worker.backlog)
+    return worker.uploads.add([(event.replace(**times), content) for event, content in encoded], worker.backlog)
 
 
 def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:

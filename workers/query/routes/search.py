@@ -12,7 +12,7 @@ from stream_app.ingest.validation import Id, Input, Picks, Text, Time, Vector, a
 from stream_app.queries.ranking import Candidate
 from stream_app.queries.results import Result, results
 from stream_app.queries.similar import Similar, similar
-from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, holder
+from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
 from workers.query.openapi import FILE, described
 from workers.query.ranking_params import Exclude, Filtered, Folder, Liked, Tag, Weight
 from workers.query.requests import (
@@ -108,7 +108,7 @@ async def open_session(request: Call, worker: Worker) -> Preliminary:
     else:
         asked = await json_body(request, NewSession)
     return await sync_to_thread(
-        _preliminary, worker, worker.visibility(request), asked, files, holder(request) or asked.user
+        _preliminary, worker, worker.visibility(request), asked, files, principal(request) or asked.user
     )
 
 
@@ -116,7 +116,7 @@ async def open_session(request: Call, worker: Worker) -> Preliminary:
 async def select(request: Call, worker: Worker, wait: Wait = False) -> Final:
     """The final query. The picks also teach the label codes. Post again to refine."""
     asked = await json_body(request, NewSelection)
-    event = await sync_to_thread(_selection, worker, worker.visibility(request), asked, holder(request))
+    event = await sync_to_thread(_selection, worker, worker.visibility(request), asked, principal(request))
     receipt = await worker.append([event])
     final = await sync_to_thread(lambda: worker.searcher.final(worker.searcher.record(event), asked.n))
     if wait:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from stream_app.core import clock
 from stream_app.core.records import Record
 from stream_app.queries.status import Accuracy, Progress, progress
-from workers.query.auth import FOR_TOKENS, holder
+from workers.query.auth import FOR_TOKENS, principal
 from workers.query.openapi import described
 from workers.query.requests import Call, PageSize
 from workers.query.worker import Worker
@@ -44,17 +44,17 @@ def get_status(request: Call, worker: Worker) -> Status:
     """Counts, and three gauges that are 0 at rest: `lag` until every accepted event is learned and visible
     here, `fitting` until the M step has covered it too, and `indexing` until the folders are fully read.
     """
-    indexer, settings, user = worker.indexer, worker.library.settings, holder(request)
+    indexer, settings, user = worker.indexer, worker.library.settings, principal(request)
     counts = progress(worker.replica)
     if user is not None:  # The error moves with each rating, and so would tell a token how others have rated.
-        counts = counts.but(error=Accuracy(rmse=None, tested=0, drifts=0, last_drift=None))
+        counts = counts.replace(error=Accuracy(rmse=None, tested=0, drifts=0, last_drift=None))
     return Status(
         indexing=indexer.remaining if indexer else 0,
         skipped=len(indexer.skipped) if indexer else 0,
         encoder=settings.encoder,
         owner=next((rules.user for rules in indexer.folders.values()), None) if indexer and user is None else None,
         user=user,
-        failing=list(worker.crew.failures()),
+        failing=list(worker.supervisor.failures()),
         width=worker.width(),
         reads_text=bool(worker.encoder and worker.encoder.reads_text),
         scale=str(settings.scale),

@@ -53,7 +53,7 @@ class Questions(Record, frozen=True):
     ratings: int
 
 
-class Topics(Record, frozen=True):
+class TopicList(Record, frozen=True):
     topics: list[Topic]
 
 
@@ -105,9 +105,9 @@ def ask(worker: Worker, user: Name, n: Few = 10) -> Questions:
 
 
 @get("/topics", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
-def list_topics(worker: Worker, n: Few = 10) -> Topics:
+def list_topics(worker: Worker, n: Few = 10) -> TopicList:
     """Each topic's share of users, and the images that it rates most above and below the shared taste."""
-    return Topics(topics(worker.replica, n))
+    return TopicList(topics(worker.replica, n))
 
 
 def _scores(worker: QueryWorker, visibility: Visibility, asked: ScoreRequest) -> list[Score]:
