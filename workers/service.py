@@ -16,7 +16,7 @@ import uvicorn
 from litestar.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
-from stream_app.client.conversation import check_key
+from eyeful.conversation import check_key
 from stream_app.core.errors import SetupError
 from stream_app.core.scale import Scale
 from stream_app.encoders.encoder import Deferred, Encoder

@@ -20,7 +20,7 @@ from litestar.datastructures import Cookie
 from litestar.response import Redirect
 from litestar.static_files import create_static_files_router
 
-from stream_app.client import AsyncClient, NotFoundError, Page
+from eyeful import AsyncClient, NotFoundError, Page
 
 PHOTOS = Path(sys.argv[1])
 # The site's own catalogue: each photo's id with its categories, which here are its folders.

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from stream_app.client import Client, InvalidInputError, RefusedError
+from eyeful import Client, InvalidInputError, RefusedError
 from tests.photos import photo
 from tests.service import Service, eventually, run
 

@@ -7,7 +7,7 @@ import zipfile
 import httpx
 import pytest
 
-from stream_app.client import Client, InvalidInputError, NotFoundError
+from eyeful import Client, InvalidInputError, NotFoundError
 from tests.fixtures.library import everything
 from tests.photos import photo
 from tests.rig import clustered

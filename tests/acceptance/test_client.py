@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from stream_app.client import AsyncClient, Client, InvalidInputError, NotFoundError, RefusedError, UnavailableError
+from eyeful import AsyncClient, Client, InvalidInputError, NotFoundError, RefusedError, UnavailableError
 from tests.backends import free_port
 from tests.deployment import Deployment
 from tests.photos import photo
@@ -58,7 +58,7 @@ def own_server(answer):
 
 
 def test_importing_the_client_loads_no_model_code():
-    probe = "import sys, stream_app.client; print(*{'numpy', 'scipy', 'faiss', 'PIL', 'litestar'} & set(sys.modules))"
+    probe = "import sys, eyeful; print(*{'numpy', 'scipy', 'faiss', 'PIL', 'litestar'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "\n"
 
 

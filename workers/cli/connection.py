@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stream_app.client import Client, Status
+from eyeful import Client, Status
 from stream_app.core import disk
 from stream_app.core.errors import SetupError, UnavailableError
 from workers.cli.options import setting_from

@@ -162,6 +162,13 @@ def setting_from(options: dict[str, Any]) -> tuple["Setting", dict[str, Any]]:
     return Setting(**own), {name: value for name, value in options.items() if name not in own}
 
 
+def _expected_errors() -> tuple[type[Exception], ...]:
+    """The service's and the client's. Only a command that fails pays for importing the client here."""
+    import eyeful
+
+    return EyefulError, eyeful.EyefulError
+
+
 def reporting(command: Callable[P, None]) -> Callable[P, None]:
     """Ends with only the message, and status 1, on an error that has a remedy. SIGTERM does what Ctrl-C does."""
 
@@ -174,7 +181,7 @@ def reporting(command: Callable[P, None]) -> Callable[P, None]:
             raise  # Click ends quietly.
         except OSError as error:
             raise click.ClickException(f"{error.filename or 'a file'}: {error.strerror or error}") from error
-        except EyefulError as error:
+        except _expected_errors() as error:
             from workers.runtime.console import printable
 
             raise click.ClickException(printable(str(error), keep="\n")) from error

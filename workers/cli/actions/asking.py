@@ -9,7 +9,7 @@ from typing import Any
 import click
 import msgspec
 
-from stream_app.client import Client, NotFoundError, Page
+from eyeful import Client, NotFoundError, Page
 from workers.cli.actions.photos import Files
 from workers.cli.connection import connect
 from workers.cli.output import counted, show, tell

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_app.client import Client, InvalidInputError
+from eyeful import Client, InvalidInputError
 from stream_app.core.arrays import Floats, Mask
 from stream_app.core.errors import UnreadableImageError
 from stream_app.core.scale import Scale

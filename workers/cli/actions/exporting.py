@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import msgspec
 from rich import filesize
 
-from stream_app.client import Client, NotFoundError, UnavailableError
+from eyeful import Client, NotFoundError, UnavailableError
 from stream_app.core import clock
 from stream_app.core.events import Rated
 from stream_app.transfer.archive_file import END, write_archive

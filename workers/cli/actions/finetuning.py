@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from stream_app.client import Client
+from eyeful import Client
 from stream_app.core.arrays import Floats, Keys
 from stream_app.core.errors import InvalidInputError, SetupError
 from stream_app.core.events import Rated

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from stream_app.client import Client, InvalidInputError, Rating, Status
+from eyeful import Client, InvalidInputError, Rating, Status
 from stream_app.core import clock
 from stream_app.core.limits import LONGEST_ID
 from stream_app.core.scale import Scale

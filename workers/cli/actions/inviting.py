@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from stream_app.client import Client
+from eyeful import Client
 from stream_app.core.errors import SetupError
 from workers.cli.output import tell
 from workers.query.auth import is_loopback

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from stream_app.client import Client, InvalidInputError
+from eyeful import Client, InvalidInputError
 from workers.cli.connection import Connection, connect
 from workers.cli.output import counted, tell
 from workers.indexer.index_requests import IndexRequest

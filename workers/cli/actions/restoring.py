@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from stream_app.client import Client, EyefulError, InvalidInputError
+from eyeful import Client, EyefulError, InvalidInputError
 from stream_app.core.scale import Scale
 from stream_app.transfer.archive_file import Archive, Header, open_archive
 from workers.cli.connection import Connection, connect, is_new

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 import httpx
 import msgspec
 
-from stream_app.client.calls import Call, Now, Request
-from stream_app.core.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
+from eyeful.calls import Call, Now, Request
+from eyeful.errors import InvalidInputError, NotFoundError, RefusedError, UnavailableError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 LONGEST_PAUSE = 10.0

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
 
 import msgspec
 
-from stream_app.client.answers import Id, Image, Page, Rating, Score, Session, Status, Token
+from eyeful.answers import Id, Image, Page, Rating, Score, Session, Status, Token
 
 BATCH = 1000
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from stream_app.core.records import Record
+from msgspec import Struct
 
 Id = str | int
 
@@ -18,7 +18,7 @@ class Rating(NamedTuple):
     time: datetime | float | None = None
 
 
-class Status(Record, frozen=True):
+class Status(Struct, frozen=True):
     images: int
     users: int
     ratings: int
@@ -37,12 +37,12 @@ class Status(Record, frozen=True):
     error: dict[str, Any]
 
 
-class Token(Record, frozen=True):
+class Token(Struct, frozen=True):
     token: str
     expires: datetime
 
 
-class Image(Record, frozen=True):
+class Image(Struct, frozen=True):
     """`path` is the file's on the service's machine, and `digest` the SHA-256 of its content."""
 
     id: str
@@ -53,7 +53,7 @@ class Image(Record, frozen=True):
     hidden: bool = False
 
 
-class Score(Record, frozen=True):
+class Score(Struct, frozen=True):
     """Both are `None` for an unknown image."""
 
     image: str
@@ -61,13 +61,13 @@ class Score(Record, frozen=True):
     stddev: float | None
 
 
-class Result(Record, frozen=True):
+class Result(Struct, frozen=True):
     image: str
     score: float | None = None
     aspect: float | None = None
 
 
-class Page(Record, frozen=True):
+class Page(Struct, frozen=True):
     """Pass `next` as `cursor` for the page after it."""
 
     results: list[Result]

@@ -3,9 +3,9 @@
 Each call is written once, in `calls`, and the two clients differ only in how they send its requests.
 """
 
-from stream_app.client.answers import Image, Page, Rating, Result, Score, Session, Status, Token
-from stream_app.client.clients import AsyncClient, Client
-from stream_app.core.errors import EyefulError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
+from eyeful.answers import Image, Page, Rating, Result, Score, Session, Status, Token
+from eyeful.clients import AsyncClient, Client
+from eyeful.errors import EyefulError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
 
 __all__ = [
     "AsyncClient",

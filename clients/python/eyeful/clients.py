@@ -9,8 +9,8 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import httpx
 
-from stream_app.client import calls
-from stream_app.client.conversation import Conversation, decoded
+from eyeful import calls
+from eyeful.conversation import Conversation, decoded
 
 P = ParamSpec("P")
 T = TypeVar("T")
