@@ -51,7 +51,9 @@ class Searcher:
         most: int = MOST_SESSIONS,
     ) -> None:
         self._scorer, self._replica, self._lifetime, self._new_id = scorer, scorer.replica, lifetime, new_id
-        self._catalog, self._store, self._most = self._replica.catalog, self._replica.library.store, most
+        self._catalog = self._replica.catalog
+        self._sessions = self._replica.library.store.sessions
+        self._most = most
 
     def preliminary(
         self,
@@ -117,7 +119,7 @@ class Searcher:
         while True:
             session, kept = self._session(event.session, owner=None)
             session = _marked(session, event)
-            if self._store.keep(session.id, msgpack.encode(session), self._lifetime, replacing=kept):
+            if self._sessions.put(session.id, msgpack.encode(session), self._lifetime, replacing=kept):
                 return session
 
     def final(self, session: Session, count: int) -> list[str]:
@@ -135,17 +137,17 @@ class Searcher:
 
     def _session(self, id_: str, owner: str | None) -> tuple[Session, bytes]:
         """An open session, and the bytes that it is kept as."""
-        if kept := self._store.recall(id_):
+        if kept := self._sessions.get(id_):
             session = msgpack.decode(kept, type=Session)
             if owner is None or session.owner == self._replica.library.user_hash(owner):
                 return session, kept
         raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
 
     def _opened(self, session: Session, owner: str | None) -> Session:
-        if self._store.kept() >= self._most:
+        if self._sessions.count() >= self._most:
             raise UnavailableError(f"{self._most:,} sessions are open; try again shortly, or raise --sessions")
         session = session.replace(owner=owner and self._replica.library.user_hash(owner))
-        self._store.keep(session.id, _packed(session), self._lifetime)
+        self._sessions.put(session.id, _packed(session), self._lifetime)
         return session
 
     def _key(self, query: Query, session: str) -> int:

@@ -43,30 +43,54 @@ class MemoryLog:
         self._entries.clear()
 
 
+class MemorySessionStore:
+    """A `SessionStore` in a dict."""
+
+    def __init__(self) -> None:
+        self._sessions: dict[str, tuple[bytes, float]] = {}
+        self._lock = threading.Lock()
+
+    def put(self, id_: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
+        with self._lock:
+            if replacing is not None and replacing != self.get(id_):
+                return False
+            self._sessions[id_] = value, time.monotonic() + seconds
+        return True
+
+    def get(self, id_: str) -> bytes | None:
+        value, expires = self._sessions.get(id_, (None, 0))
+        return value if time.monotonic() < expires else None
+
+    def count(self) -> int:
+        with self._lock:
+            now = time.monotonic()
+            return sum(expires > now for _, expires in self._sessions.values())
+
+
 class MemoryStore:
     epoch = 0
 
     def __init__(self) -> None:
         self._groups: dict[tuple[str, int | None], dict[Key, bytes]] = defaultdict(dict)
         self._checkpoints: dict[int, Checkpoint] = {}
-        self._kept: dict[str, tuple[bytes, float]] = {}
-        self._turn = threading.Lock()
+        self.sessions = MemorySessionStore()
+        self._lock = threading.Lock()
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
-        with self._turn:
+        with self._lock:
             return {key: rows[key] for key in keys if key in (rows := self._group(table, key))}
 
     def scan(self, table: str, groups: Sequence[int] | None = None) -> dict[Key, bytes]:
         wanted = [None] if groups is None else groups
-        with self._turn:
+        with self._lock:
             return {key: value for group in wanted for key, value in self._groups[table, group].items()}
 
     def checkpoints(self) -> dict[int, Checkpoint]:
-        with self._turn:
+        with self._lock:
             return dict(self._checkpoints)
 
     def commit(self, partition: int, checkpoint: Checkpoint, writes: Writes) -> None:
-        with self._turn:
+        with self._lock:
             if checkpoint.commits != self._checkpoints.get(partition, Checkpoint()).commits + 1:
                 raise FencedError(partition)
             self._checkpoints[partition] = checkpoint
@@ -76,21 +100,6 @@ class MemoryStore:
                         self._group(table, key).pop(key, None)
                     else:
                         self._group(table, key)[key] = value
-
-    def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
-        with self._turn:
-            if unchanged := replacing in (None, self.recall(name)):
-                self._kept[name] = value, time.monotonic() + seconds
-        return unchanged
-
-    def recall(self, name: str) -> bytes | None:
-        value, expires = self._kept.get(name, (None, 0))
-        return value if time.monotonic() < expires else None
-
-    def kept(self) -> int:
-        with self._turn:
-            now = time.monotonic()
-            return sum(expires > now for _, expires in self._kept.values())
 
     def close(self) -> None:
         self._groups.clear()

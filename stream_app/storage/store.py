@@ -17,8 +17,27 @@ class Checkpoint(NamedTuple):
     offset: int = 0
 
 
+class SessionStore(Protocol):
+    """The open search sessions, by id. They expire, belong to no partition, and may be lost in a power cut."""
+
+    def put(self, id_: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
+        """Stores a session for so many seconds, and tells whether it did.
+
+        Given `replacing`, it is a compare-and-swap: it stores nothing unless that is the value now held.
+        """
+
+    def get(self, id_: str) -> bytes | None:
+        """The session's value, unless it is unknown or has expired."""
+
+    def count(self) -> int:
+        """The number of sessions that have not expired."""
+
+
 class Store(Protocol):
-    """Every method may raise `UnavailableError`, and may be called from any thread."""
+    """A library's durable state. Every method may raise `UnavailableError`, and may be called from any thread."""
+
+    @property
+    def sessions(self) -> SessionStore: ...
 
     @property
     def epoch(self) -> int:
@@ -38,17 +57,5 @@ class Store(Protocol):
 
         Raises `FencedError` unless `checkpoint.commits` is one more than the stored number.
         """
-
-    def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
-        """Holds a value for a while, outside any partition. A power cut may lose it.
-
-        Given `replacing`, it does so only if that is the value now held, and tells whether it was.
-        """
-
-    def recall(self, name: str) -> bytes | None:
-        """What `keep` holds under the name, unless it has expired."""
-
-    def kept(self) -> int:
-        """How many values `keep` holds."""
 
     def close(self) -> None: ...

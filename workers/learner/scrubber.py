@@ -25,7 +25,7 @@ def scrub(log: SqliteLog, store: SqliteStore, stop: StopToken) -> None:
 
 
 def _scrub_if_due(log: SqliteLog, store: SqliteStore) -> None:
-    store.forget_expired()
+    store.sessions.forget_expired()
     all_totals, mailbox = TOTALS.scan(store).values(), DEAD_LETTER_TOTALS.get(store, ONLY) or DeadLetterTotals()
     if (erasures := mailbox.erasures + sum(totals.erasures for totals in all_totals)) != store.scrubbed():
         for partition, checkpoint in store.checkpoints().items():

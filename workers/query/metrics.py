@@ -43,7 +43,7 @@ class Metrics(Collector):
             "eyeful_failing", "This process's loops that are failing", len(self._supervisor.failures())
         )
         try:
-            now, sessions = progress(self._replica), self._replica.library.store.kept()
+            now, sessions = progress(self._replica), self._replica.library.store.sessions.count()
         except UnavailableError:
             now, sessions = None, 0
         yield GaugeMetricFamily("eyeful_backends_up", "Whether the log and the store answer", now is not None)

@@ -1,6 +1,5 @@
 """The store in Redis: a hash for each table, or for each group of its rows."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,23 +8,17 @@ from redis import WatchError
 
 from stream_app.core.errors import FencedError
 from stream_app.storage.redis.server import RedisServer
+from stream_app.storage.redis.sessions import RedisSessionStore
 from stream_app.storage.store import Checkpoint, Key, Writes
 
 ROWS_PER_SCAN = 10_000
 
-# KEYS: the value's, and the sorted set of all their expiries, which only counts them.
-_KEEP = """
-local value, replacing, milliseconds, now = unpack(ARGV)
-if replacing ~= "" and redis.call("GET", KEYS[1]) ~= replacing then return false end
-redis.call("SET", KEYS[1], value, "PX", milliseconds)
-redis.call("ZREMRANGEBYSCORE", KEYS[2], 0, now)
-return redis.call("ZADD", KEYS[2], now + milliseconds / 1000, KEYS[1]) >= 0
-"""
-
 
 class RedisStore:
     def __init__(self, server: RedisServer) -> None:
-        self._server, self._checkpoints, self._expiries = server, server.key("checkpoints"), server.key("expiries")
+        self._server = server
+        self._checkpoints = server.key("checkpoints")
+        self.sessions = RedisSessionStore(server)
 
     @property
     def epoch(self) -> int:
@@ -79,20 +72,6 @@ class RedisStore:
                 calls.execute()
             except WatchError:
                 raise FencedError(partition) from None
-
-    def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
-        key, milliseconds = self._server.key("kept", name), max(1, round(seconds * 1000))
-        with self._server.client() as client:
-            return bool(client.eval(_KEEP, 2, key, self._expiries, value, replacing or b"", milliseconds, time.time()))
-
-    def recall(self, name: str) -> bytes | None:
-        with self._server.client() as client:
-            value: bytes | None = client.get(self._server.key("kept", name))
-        return value
-
-    def kept(self) -> int:
-        with self._server.client() as client:
-            return int(client.zcount(self._expiries, time.time(), "+inf"))
 
     def close(self) -> None:
         self._server.close()

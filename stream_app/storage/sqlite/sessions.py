@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import time
 import zlib
 from contextlib import closing
 from pathlib import Path
@@ -11,12 +12,56 @@ from stream_app.core.errors import SetupError
 from stream_app.storage.sqlite.database import Database, schema
 from stream_app.storage.sqlite.faults import files_of, is_sound
 
+LINGER = 10  # seconds for which an expired session may stay on the disk
+
 _SCHEMA = "SELECT CAST(sql AS BLOB) FROM sqlite_master ORDER BY name"
 
 logger = logging.getLogger(__name__)
 
 
-def open_sessions(path: Path) -> Database:
+class SqliteSessionStore:
+    """A `SessionStore` in a SQLite file that is never synced. Each value carries a checksum."""
+
+    def __init__(self, path: Path) -> None:
+        self._database = _open(path)
+
+    def put(self, id_: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
+        now = time.time()
+        with self._database.writing() as sql:
+            sql.execute("DELETE FROM kept WHERE expires <= ?", (now,))
+            held = sql.execute("SELECT value FROM kept WHERE name = ?", (id_,)).fetchone() if replacing else None
+            if replacing and held != (_with_checksum(id_, replacing),):
+                return False
+            sql.execute("DELETE FROM kept WHERE name = ?", (id_,))  # REPLACE would not fire the trigger.
+            sql.execute("INSERT INTO kept VALUES (?, ?, ?)", (id_, _with_checksum(id_, value), now + seconds))
+        return True
+
+    def get(self, id_: str) -> bytes | None:
+        with self._database.reading() as sql:
+            query = "SELECT value FROM kept WHERE name = ? AND expires > ?"
+            rows = sql.execute(query, (id_, time.time())).fetchall()
+        return _verified(id_, rows[0][0]) if rows else None
+
+    def count(self) -> int:
+        with self._database.reading() as sql:
+            query = "SELECT kept - (SELECT count(*) FROM kept WHERE expires <= ?) FROM total"
+            return int(sql.execute(query, (time.time(),)).fetchall()[0][0])
+
+    def forget_expired(self) -> None:
+        """Wipes expired sessions from the disk. `put` deletes them as it goes, so this is for quiet times."""
+        long_ago = (time.time() - LINGER,)
+        with self._database.reading() as sql:
+            if not sql.execute("SELECT 1 FROM kept WHERE expires < ? LIMIT 1", long_ago).fetchall():
+                return
+        with self._database.writing() as sql:
+            sql.execute("DELETE FROM kept WHERE expires < ?", long_ago)
+        self._database.scrub([])
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _open(path: Path) -> Database:
     if path.exists() and not is_sound(path, _has_sound_rows):
         try:
             for file in files_of(path):
@@ -27,13 +72,13 @@ def open_sessions(path: Path) -> Database:
     return Database(path, schema("kept"), durable=False, if_damaged="restart Eyeful, which replaces this file")
 
 
-def with_checksum(name: str, value: bytes) -> bytes:
+def _with_checksum(name: str, value: bytes) -> bytes:
     return zlib.crc32(value, zlib.crc32(name.encode())).to_bytes(4) + value
 
 
-def verified(name: str, stored: object) -> bytes | None:
-    """The value that `with_checksum` was given, unless it has changed since."""
-    if isinstance(stored, bytes) and stored == with_checksum(name, stored[4:]):
+def _verified(name: str, stored: object) -> bytes | None:
+    """The value that `_with_checksum` was given, unless it has changed since."""
+    if isinstance(stored, bytes) and stored == _with_checksum(name, stored[4:]):
         return stored[4:]
     return None
 

@@ -1,7 +1,6 @@
 """The store in SQLite files."""
 
 import sqlite3
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
@@ -12,11 +11,10 @@ from msgspec import json
 
 from stream_app.core.errors import FencedError
 from stream_app.storage.sqlite.database import Database, schema
-from stream_app.storage.sqlite.sessions import open_sessions, verified, with_checksum
+from stream_app.storage.sqlite.sessions import SqliteSessionStore
 from stream_app.storage.store import Checkpoint, Key, Writes
 
 ROWS_PER_STATEMENT = 333  # Before 3.32, SQLite takes 999 variables.
-LINGER = 10  # seconds for which an expired value may stay on the disk
 
 # CROSS JOIN fixes the order of the loops, so that each wanted row is one look-up.
 _READ = 'SELECT grp, key, value FROM (VALUES {rows}) CROSS JOIN "{table}" ON grp = column1 AND key = column2'
@@ -34,7 +32,7 @@ class SqliteStore:
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder / "store.db", schema("store"), if_damaged="restore the library from a backup")
         # A file of their own spares sessions a disk sync and a wait behind the learners' commits.
-        self._kept = open_sessions(folder / "sessions.db")
+        self.sessions = SqliteSessionStore(folder / "sessions.db")
         self._tables: set[str] = set()
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
@@ -65,38 +63,6 @@ class SqliteStore:
                 absent = [key for key, value in pairs if value is None]
                 sql.executemany(f'DELETE FROM "{table}" WHERE grp = ? AND key = ?', absent)
 
-    def keep(self, name: str, value: bytes, seconds: float, replacing: bytes | None = None) -> bool:
-        now = time.time()
-        with self._kept.writing() as sql:
-            sql.execute("DELETE FROM kept WHERE expires <= ?", (now,))
-            held = sql.execute("SELECT value FROM kept WHERE name = ?", (name,)).fetchone() if replacing else None
-            if replacing and held != (with_checksum(name, replacing),):
-                return False
-            sql.execute("DELETE FROM kept WHERE name = ?", (name,))  # REPLACE would not fire the trigger.
-            sql.execute("INSERT INTO kept VALUES (?, ?, ?)", (name, with_checksum(name, value), now + seconds))
-        return True
-
-    def recall(self, name: str) -> bytes | None:
-        with self._kept.reading() as sql:
-            query = "SELECT value FROM kept WHERE name = ? AND expires > ?"
-            rows = sql.execute(query, (name, time.time())).fetchall()
-        return verified(name, rows[0][0]) if rows else None
-
-    def kept(self) -> int:
-        with self._kept.reading() as sql:
-            query = "SELECT kept - (SELECT count(*) FROM kept WHERE expires <= ?) FROM total"
-            return int(sql.execute(query, (time.time(),)).fetchall()[0][0])
-
-    def forget_expired(self) -> None:
-        """`keep` does this as it goes, so there is work here only when nothing has been kept for a while."""
-        long_ago = (time.time() - LINGER,)
-        with self._kept.reading() as sql:
-            if not sql.execute("SELECT 1 FROM kept WHERE expires < ? LIMIT 1", long_ago).fetchall():
-                return
-        with self._kept.writing() as sql:
-            sql.execute("DELETE FROM kept WHERE expires < ?", long_ago)
-        self._kept.scrub([])
-
     def scrubbed(self) -> int:
         """The `erasures` of the last `scrub`."""
         with self._database.reading() as sql:
@@ -109,7 +75,7 @@ class SqliteStore:
 
     def close(self) -> None:
         self._database.close()
-        self._kept.close()
+        self.sessions.close()
 
     def _exists(self, table: str) -> bool:
         if table not in self._tables:

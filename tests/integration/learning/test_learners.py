@@ -62,8 +62,8 @@ def test_an_erased_user_leaves_no_id(rig):
 
 
 def test_an_expired_session_leaves_the_disk_of_an_idle_library(rig, tmp_path):
-    rig.store.keep("session", b"what someone searched for", seconds=-60)
-    rig.store.forget_expired()
+    rig.store.sessions.put("session", b"what someone searched for", seconds=-60)
+    rig.store.sessions.forget_expired()
     assert not any(b"someone searched" in file.read_bytes() for file in tmp_path.glob("sessions.db*"))
 
 

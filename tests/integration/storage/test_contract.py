@@ -146,18 +146,18 @@ def test_a_commit_out_of_turn_is_fenced_and_writes_nothing(store, commits):
     assert store.checkpoints() == {0: Checkpoint(1, 10)}
 
 
-def test_a_kept_value_expires(store):
-    store.keep("lasting", b"a", 600)
-    store.keep("brief", b"b", 0.001)
+def test_a_session_expires(store):
+    store.sessions.put("lasting", b"a", 600)
+    store.sessions.put("brief", b"b", 0.001)
     threading.Event().wait(0.02)
-    assert [store.recall(name) for name in ("lasting", "brief", "unknown")] == [b"a", None, None]
+    assert [store.sessions.get(name) for name in ("lasting", "brief", "unknown")] == [b"a", None, None]
 
 
-def test_kept_values_are_counted_until_they_expire(store):
+def test_sessions_are_counted_until_they_expire(store):
     for name, seconds in ("a", 60), ("a", 60), ("b", 60), ("brief", 0.001):
-        store.keep(name, b"value", seconds)
+        store.sessions.put(name, b"value", seconds)
     time.sleep(0.01)
-    assert store.kept() == 2
+    assert store.sessions.count() == 2
 
 
 def test_of_rival_commits_exactly_one_succeeds(store):
@@ -170,10 +170,10 @@ def test_of_rival_commits_exactly_one_succeeds(store):
     assert list(store.scan("rows")) == [store.checkpoints()[0].offset]
 
 
-def test_a_kept_value_is_replaced_only_by_one_who_has_seen_it(store):
-    store.keep("name", b"a", 600)
-    assert [store.keep("name", new, 600, replacing=b"a") for new in (b"b", b"c")] == [True, False]
-    assert store.recall("name") == b"b"
+def test_a_session_is_replaced_only_by_one_who_has_seen_it(store):
+    store.sessions.put("name", b"a", 600)
+    assert [store.sessions.put("name", new, 600, replacing=b"a") for new in (b"b", b"c")] == [True, False]
+    assert store.sessions.get("name") == b"b"
 
 
 def test_sqlite_reads_rows_that_together_exceed_its_longest_text(tmp_path):

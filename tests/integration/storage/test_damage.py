@@ -147,12 +147,12 @@ def test_a_locked_log_is_not_taken_for_a_damaged_one(file, monkeypatch):
 def test_a_damaged_session_is_forgotten_and_new_ones_are_kept(tmp_path, damage):
     file = tmp_path / "sessions.db"
     with closing(SqliteStore(tmp_path)) as store:
-        store.keep("old", b"a horse in a field", 60)
+        store.sessions.put("old", b"a horse in a field", 60)
     if damage == "cut":
         file.write_bytes(file.read_bytes()[: 2 * PAGE])
     else:
         overwrite(file, {"header": 0, "page": PAGE, "value": file.read_bytes().index(b"horse")}[damage], b"house")
     with closing(SqliteStore(tmp_path)) as store:
-        assert store.recall("old") is None
-        store.keep("new", b"a lake", 60)
-        assert store.recall("new") == b"a lake"
+        assert store.sessions.get("old") is None
+        store.sessions.put("new", b"a lake", 60)
+        assert store.sessions.get("new") == b"a lake"
