@@ -24,7 +24,7 @@ from stream_app.core.records import Record
 from stream_app.state.library import Library
 from stream_app.state.migration import upgraded_events
 from stream_app.storage.log import Message
-from stream_app.storage.partitions import LIBRARY, PUBLIC
+from stream_app.storage.partitions import LIBRARY, is_public
 
 BACKLOG = 1_000_000
 EVENTS_PER_MESSAGE = 1000
@@ -86,7 +86,7 @@ def unlearned(library: Library, public: bool = True) -> int:
     behind = library.behind()
     if min(behind.values(), default=0) < 0:
         raise UnavailableError("the log is older than the store, so new events would be lost; an operator must act")
-    return sum(count for partition, count in behind.items() if public or partition > PUBLIC)
+    return sum(count for partition, count in behind.items() if public or not is_public(partition))
 
 
 def check_size(event: Event) -> Event:

@@ -11,7 +11,7 @@ from stream_app.learning.library.dead_letters import LONGEST_LETTER
 from stream_app.state.tables.log import CLOCKS
 from stream_app.state.transaction import Transaction
 from stream_app.storage.log import Entry
-from stream_app.storage.partitions import PUBLIC
+from stream_app.storage.partitions import public_number
 
 
 class Forwarder(Learner):
@@ -37,5 +37,5 @@ class Forwarder(Learner):
             except PASSING_FAULTS:
                 raise
             except Exception as error:  # Checking reads no backend, so whatever else it raises is the event's fault.
-                origin = f"partition {PUBLIC - self.partition}, offset {entry.offset - 1}, event {position}"
+                origin = f"partition {public_number(self.partition)}, offset {entry.offset - 1}, event {position}"
                 yield DeadLetter(id=origin, content=content[:LONGEST_LETTER], cause=str(error)[:1000], time=time)

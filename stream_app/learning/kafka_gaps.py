@@ -10,7 +10,7 @@ from stream_app.replica.follower import Replica
 from stream_app.state.library import ACCEPT_LOSS, Library
 from stream_app.state.tables.log import LAST_MESSAGES
 from stream_app.storage.kafka.log import KafkaLog
-from stream_app.storage.partitions import LIBRARY, PUBLIC
+from stream_app.storage.partitions import LIBRARY, is_public, public_partition
 
 logger = logging.getLogger(__name__)
 
@@ -28,11 +28,11 @@ def check_for_gaps(library: Library, log: KafkaLog, partition: int) -> int:
 def accept_loss(replica: Replica, log: KafkaLog) -> None:
     """Moves each partition that has a gap to the oldest event that its topic still holds."""
     library = replica.library
-    public = [PUBLIC - number for number in range(log.count(log.topics.public))]
+    public = [public_partition(number) for number in range(log.count(log.topics.public))]
     for partition in LIBRARY, *library.rating_partitions, *public:
         if fault := _fault(library, log, partition)[0]:
             logger.warning("Going on, although partition %d of %s %s", *log.topics.place(partition)[::-1], fault)
-            kind = Forwarder if partition <= PUBLIC else RatingLearner
+            kind = Forwarder if is_public(partition) else RatingLearner
             learner = LibraryLearner(replica) if partition == LIBRARY else kind(replica, partition)
             learner.skip_to(log.start(partition))
 
@@ -41,7 +41,7 @@ def _fault(library: Library, log: KafkaLog, partition: int) -> tuple[str | None,
     """The order of the reads keeps a learner that is at work elsewhere from looking like a fault."""
     start, mark = log.start(partition), LAST_MESSAGES.get(library.store, partition)
     offset, end = library.checkpoint(partition).offset, log.ends().get(partition, 0)
-    if offset < start and (offset or partition > PUBLIC):
+    if offset < start and (offset or not is_public(partition)):
         return f"has lost {start - offset} messages that were never learned, as they expired", end
     if end < offset or (mark and mark.offset > start and not log.holds(partition, mark)):
         return "is not the one that was learned from, as it has been recreated or cut short", end

@@ -13,7 +13,7 @@ from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.settings import FORMAT, SETTINGS, Settings
 from stream_app.state.transaction import Transaction
 from stream_app.storage.log import Log
-from stream_app.storage.partitions import LIBRARY, PUBLIC
+from stream_app.storage.partitions import LIBRARY, is_public
 from stream_app.storage.store import Checkpoint, Store
 
 DEFAULT_ENCODER = "siglip"
@@ -44,7 +44,7 @@ class Library:
     ) -> Self:
         """Opens the library in the store, or makes one. An encoder or a scale, if given, must be its own."""
         while (settings := remembered_settings(store, encoder, scale)) is None:
-            if any(partition > PUBLIC for partition in log.ends()) and SETTINGS.get(store, ONLY) is None:
+            if any(not is_public(partition) for partition in log.ends()) and SETTINGS.get(store, ONLY) is None:
                 raise SetupError(
                     "the store is empty, but the log has another library's events; restore the store from a backup, "
                     "or start a new library with another --data or --namespace"

@@ -27,7 +27,7 @@ from stream_app.state.tables.ratings import (
 )
 from stream_app.state.tables.settings import FORMAT, SETTINGS, Settings
 from stream_app.state.transaction import Transaction
-from stream_app.storage.partitions import LIBRARY, MODEL
+from stream_app.storage.partitions import LIBRARY, MODEL, is_rating
 from stream_app.storage.store import Checkpoint, Store
 from stream_app.storage.table import Table
 
@@ -63,7 +63,7 @@ def _begin(store: Store, partition: int) -> Transaction:
     transaction = Transaction(store, partition, store.checkpoints().get(partition, Checkpoint()))
     if (settings := SETTINGS.get(store, ONLY)) and settings.format == FORMAT:
         raise _AlreadyDoneError
-    if partition >= 0:  # The M step expects a delta from each commit of a rating partition.
+    if is_rating(partition):  # The M step expects a delta from each commit of a rating partition.
         nothing = Contributions.unpack([], [])
         change = nothing.images, nothing.values
         transaction[DELTAS][partition, transaction.number] = Delta(change, change, [])

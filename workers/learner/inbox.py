@@ -14,7 +14,7 @@ from stream_app.learning.kafka_gaps import check_for_gaps
 from stream_app.state.library import Library
 from stream_app.storage.kafka.log import KafkaLog
 from stream_app.storage.log import Entry
-from stream_app.storage.partitions import PUBLIC
+from stream_app.storage.partitions import is_public
 
 LONGEST_QUEUE = 64
 BYTES_PER_EVENT = 100
@@ -56,7 +56,7 @@ class Inbox:
                 self._delivered.wait_for(lambda: self._is_ripe(limit), LONGEST_GATHERING)
             newest, entries = self._queue[-1][0].offset if self._queue else 0, self._following(after, limit)
         # Faust also delivers what a producer's aborted transaction wrote, so the public topic is read directly.
-        if entries and partition > PUBLIC:
+        if entries and not is_public(partition):
             return entries
         return self._log.read(partition, after, limit, timeout=1) if max(newest, self._end) > after else []
 

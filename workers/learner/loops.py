@@ -17,7 +17,7 @@ from stream_app.queries.status import is_busy
 from stream_app.replica.follower import Replica
 from stream_app.state.library import Library
 from stream_app.storage.log import Entry
-from stream_app.storage.partitions import LIBRARY, PUBLIC
+from stream_app.storage.partitions import LIBRARY, is_public, public_number
 from workers.runtime.supervisor import Loop, StopToken
 
 BATCH = 30_000
@@ -32,8 +32,10 @@ def partition_loops(replica: Replica, partition: int, read: Read) -> dict[str, L
     if partition == LIBRARY:
         learning = partial(_consume, partial(LibraryLearner, replica), read)
         return {"library learner": learning, "M step": partial(_fit, replica)}
-    if partition <= PUBLIC:
-        return {f"forwarder {PUBLIC - partition}": partial(_consume, partial(Forwarder, replica, partition), read)}
+    if is_public(partition):
+        return {
+            f"forwarder {public_number(partition)}": partial(_consume, partial(Forwarder, replica, partition), read)
+        }
     return {f"rating learner {partition}": partial(_consume, partial(RatingLearner, replica, partition), read)}
 
 

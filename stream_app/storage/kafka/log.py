@@ -13,7 +13,7 @@ from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from stream_app.core.errors import SetupError, UnavailableError
 from stream_app.storage.log import Entry, Message, MessageChecksum
-from stream_app.storage.partitions import LIBRARY, PUBLIC
+from stream_app.storage.partitions import LIBRARY, is_public, public_number, public_partition
 
 PATIENCE = 10
 METADATA_AGE = 5
@@ -52,14 +52,14 @@ class TopicNames:
         ]
 
     def place(self, partition: int) -> TopicPartition:
-        if partition <= PUBLIC:
-            return TopicPartition(self.public, PUBLIC - partition)
+        if is_public(partition):
+            return TopicPartition(self.public, public_number(partition))
         return TopicPartition(self.library, 0) if partition == LIBRARY else TopicPartition(self.ratings, partition)
 
     def partition(self, topic: str, number: int) -> int | None:
         if topic == self.library:
             return None if number else LIBRARY
-        return PUBLIC - number if topic == self.public else number
+        return public_partition(number) if topic == self.public else number
 
 
 class KafkaLog:
@@ -128,7 +128,7 @@ class KafkaLog:
             except OffsetOutOfRangeError:
                 # A new library takes a public topic from wherever that now starts.
                 start = (await reader.beginning_offsets([place]))[place]
-                return [Entry(start, b"")] if partition <= PUBLIC and not after else []
+                return [Entry(start, b"")] if is_public(partition) and not after else []
             entries = [
                 Entry(each.offset + 1, each.value or b"", each.timestamp * 1000) for each in found.get(place, [])
             ]
@@ -138,7 +138,7 @@ class KafkaLog:
         return self._run(fetch(), PATIENCE + timeout)
 
     def ends(self) -> dict[int, int]:
-        public = [PUBLIC - number for number in range(self.count(self.topics.public))]
+        public = [public_partition(number) for number in range(self.count(self.topics.public))]
         places = {self.topics.place(each): each for each in (LIBRARY, *range(self.partitions), *public)}
         ends = self._run(self._readers[None].end_offsets(list(places)))
         return {places[place]: end for place, end in ends.items() if end}

@@ -25,7 +25,7 @@ from stream_app.state.tables.ratings import DELTAS
 from stream_app.state.tables.users import USERS
 from stream_app.storage.log import Entry, Message
 from stream_app.storage.memory import MemoryStore
-from stream_app.storage.partitions import PUBLIC
+from stream_app.storage.partitions import public_partition
 from stream_app.storage.sqlite.log import SqliteLog
 from tests.rig import Rig, clustered
 
@@ -164,8 +164,8 @@ def test_no_message_is_larger_than_a_broker_takes(rig):
 
 def test_a_public_message_that_is_forwarded_twice_changes_nothing(rig):
     message = Entry(1, b'{"type": "rating", "user": "ann", "image": 0, "rating": 5}', time=clock.stamp())
-    forwarders = [Forwarder(rig.replica, PUBLIC) for _ in range(2)]
-    rig.log.append([Message(PUBLIC, message.payload, 1)])
+    forwarders = [Forwarder(rig.replica, public_partition(0)) for _ in range(2)]
+    rig.log.append([Message(public_partition(0), message.payload, 1)])
     forwarders[0].learn([message])
     rig.learn(RatingDeleted(user="ann", image="0", time=clock.stamp()))
     with pytest.raises(FencedError):
