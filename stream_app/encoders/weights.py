@@ -12,6 +12,7 @@ from filelock import FileLock
 from safetensors import safe_open
 
 from stream_app.core.arrays import Floats
+from stream_app.core.atomic import write_atomically
 from stream_app.core.errors import SetupError
 from stream_app.encoders.onnx.graph import Affine
 from stream_app.encoders.onnx.tower import Tower, gpus
@@ -96,12 +97,3 @@ class PretrainedWeights:
                 "make room there and let this user write to it"
             ) from error
         return path
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    draft = path.with_name(f"{path.name}.partial")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)

@@ -6,10 +6,10 @@ from typing import Literal
 import msgspec
 from msgspec.structs import asdict
 
+from stream_app.core.atomic import write_atomically
 from stream_app.encoders.backbone import Backbone
 from stream_app.encoders.custom import MANIFEST, Manifest
 from stream_app.encoders.onnx.transformer import Top
-from stream_app.encoders.weights import write_atomically
 
 
 def export(folder: Path, base: Literal["siglip", "dinov2"], backbone: Backbone, tuned: Top) -> None:

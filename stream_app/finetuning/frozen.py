@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
+from stream_app.core.atomic import write_atomically
 from stream_app.core.errors import EyefulError
 from stream_app.encoders.backbone import Backbone
 from stream_app.encoders.onnx.tower import Tower, gpus
-from stream_app.encoders.weights import write_atomically
 from stream_app.images.decoding import decode
 
 IMAGES_PER_FILE = 32

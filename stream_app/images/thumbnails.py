@@ -1,12 +1,12 @@
 """Small copies of images, made on first use. They hold pixels alone: no location, camera or other metadata."""
 
 import io
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from PIL import Image
 
+from stream_app.core.atomic import unique_draft, write_atomically
 from stream_app.images.decoding import decode
 from stream_app.images.uploads import digest
 
@@ -25,9 +25,7 @@ def thumbnail(cache: Path, file: Path, known_digest: str, size: str, name: str =
     if digest(original) == known_digest:  # or else the file has changed since it was indexed
         with suppress(OSError):  # A full disk only makes the next request slower.
             cached.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=cache) as scratch:
-                (Path(scratch) / size).write_bytes(content)
-                (Path(scratch) / size).replace(cached)
+            write_atomically(cached, content, draft=unique_draft(cache), sync=False)
     return content
 
 

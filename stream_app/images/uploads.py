@@ -1,11 +1,10 @@
 """Uploaded image files, kept in a folder under the hash of their content."""
 
 import hashlib
-import os
-import tempfile
 from pathlib import Path
 
 from stream_app.core import disk
+from stream_app.core.atomic import unique_draft, write_atomically
 from stream_app.core.errors import UnavailableError
 
 
@@ -23,12 +22,7 @@ def save_upload(folder: Path, content: bytes) -> str:
     shelf = upload_path(folder, name).parent
     try:
         shelf.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            with (Path(scratch) / name).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            (Path(scratch) / name).replace(shelf / name)
+        write_atomically(shelf / name, content, draft=unique_draft(folder))
         for each in (shelf, folder, folder.parent):
             disk.sync_folder(each)
     except OSError as error:

@@ -1,7 +1,6 @@
 """A replica's images on disk, so that a restart need not read and index them all. It is only a cache."""
 
 import logging
-import os
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import BinaryIO
 import msgspec
 from filelock import FileLock, Timeout
 
+from stream_app.core.atomic import open_atomically
 from stream_app.core.records import Record
 from stream_app.models.retrieval.index import Index
 from stream_app.replica.catalog import Catalog, Contents
@@ -34,25 +34,17 @@ class Snapshot(Record, frozen=True):
 
 def save(folder: Path, snapshot: Snapshot, catalog: Catalog) -> None:
     """The vectors may be newer than the rest, which reading the later changes mends."""
-    partial = folder / "partial"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock", timeout=0):
-            try:
-                with partial.open("w+b") as file:
-                    head = encode(snapshot)
-                    file.write(bytes(_BODY) + len(head).to_bytes(8))
-                    file.write(head)
-                    for copy in catalog.copies:
-                        copy.save(file, len(snapshot.catalog.ids))
-                    header = _header(file)
-                    file.seek(0)
-                    file.write(header)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(folder / _NAME)
-            finally:
-                partial.unlink(missing_ok=True)
+        with FileLock(folder / "lock", timeout=0), open_atomically(folder / _NAME, draft=folder / "partial") as file:
+            head = encode(snapshot)
+            file.write(bytes(_BODY) + len(head).to_bytes(8))
+            file.write(head)
+            for copy in catalog.copies:
+                copy.save(file, len(snapshot.catalog.ids))
+            header = _header(file)
+            file.seek(0)
+            file.write(header)
     except Timeout:
         pass  # Another worker is saving the same.
     except OSError as error:

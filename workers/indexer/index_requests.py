@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from stream_app.core.atomic import write_atomically
+
 
 class IndexRequest(NamedTuple):
     """With `only`, just those files of the folder."""
@@ -28,9 +30,9 @@ class IndexRequests:
     def leave(self, request: IndexRequest) -> Path:
         """The file goes once the errand is done."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        draft = self._folder / uuid.uuid4().hex
-        draft.write_bytes(msgspec.json.encode(request))
-        return draft.rename(draft.with_suffix(".json"))
+        file = self._folder / f"{uuid.uuid4().hex}.json"
+        write_atomically(file, msgspec.json.encode(request), sync=False)
+        return file
 
     def waiting(self) -> Iterator[tuple[Path, IndexRequest]]:
         for file in self._folder.glob("*.json"):

@@ -1,6 +1,5 @@
 """The Parquet file that `eyeful embed` writes. It grows as parts beside it, so that an interruption loses little."""
 
-import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stream_app.core.arrays import Floats
+from stream_app.core.atomic import open_atomically
 from stream_app.core.errors import InvalidInputError
 from stream_app.transfer.tables.faults import reading
 from stream_app.transfer.tables.parquet import open_parquet
@@ -56,13 +56,11 @@ class Embeddings:
     @contextmanager
     def _writing(self, path: Path) -> Iterator[Any]:
         self._parts.mkdir(exist_ok=True)
-        partial = self._parts / "partial"
-        with partial.open("wb") as file:
-            with pq.ParquetWriter(file, self._schema, use_dictionary=False) as writer:
-                yield writer
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with (
+            open_atomically(path, draft=self._parts / "partial") as file,
+            pq.ParquetWriter(file, self._schema, use_dictionary=False) as writer,
+        ):
+            yield writer
 
     def _files(self) -> list[Path]:
         return [*([self._path] if self._path.exists() else []), *self._parts.glob("*.parquet")]

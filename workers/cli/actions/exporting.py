@@ -1,10 +1,8 @@
 """Exporting a library, its ratings or a user's scores."""
 
 import io
-import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,6 +11,7 @@ from rich import filesize
 
 from eyeful import Client, NotFoundError, UnavailableError
 from stream_app.core import clock
+from stream_app.core.atomic import open_atomically, unique_draft
 from stream_app.core.events import Rated
 from stream_app.transfer.archive_file import END, write_archive
 from stream_app.transfer.tables.spreadsheet import write_csv
@@ -70,14 +69,6 @@ def _upload(client: Client, digest: str) -> bytes | None:
         return None
 
 
-@contextmanager
-def _whole_or_not_at_all(path: Path) -> Iterator[BinaryIO]:
-    """It holds everyone's ratings, so only its owner may read it."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        partial = Path(scratch) / path.name
-        partial.touch(0o600)
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+def _whole_or_not_at_all(path: Path) -> AbstractContextManager[BinaryIO]:
+    """The export's file. It holds everyone's ratings, so only its owner may read it."""
+    return open_atomically(path, draft=unique_draft(path.parent), permissions=0o600)
