@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 SECOND = 1_000_000
 SKEW = 24 * 3600 * SECOND  # how far ahead a caller's clock may be
+LAST = 200_000_000_000 * SECOND  # in the year 8307, which every format of dates can still write
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _lock = threading.Lock()

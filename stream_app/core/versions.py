@@ -16,6 +16,7 @@ from stream_app.core import clock
 from stream_app.core.records import CompactRecord, Record
 
 RECENT = 300 * clock.SECOND  # A write whose time is no older than this on arrival is being done now.
+CROSSING = 10 * clock.SECOND  # Two writes of one sender overtake each other by no more than this.
 REMEMBERED = 16  # how many replaced writes one value knows again
 
 
@@ -84,8 +85,10 @@ class Version(CompactRecord, frozen=True):
             return False
         # Two writes from one batch, or from one clock that is far ahead, are in the order of their own times.
         far_ahead = min(standing - self.time, write.time - write.done) > RECENT
-        if write.done == self.time or (far_ahead and abs(write.time - standing) < RECENT):
+        if write.done == self.time or (far_ahead and abs(write.time - standing) < CROSSING):
             return write.time > standing
+        if standing in write.replaced:
+            return True
         if write.arrived is not None and self.time > write.arrived:
             return write.time >= write.arrived - RECENT
         return write.done > self.time

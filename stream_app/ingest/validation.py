@@ -56,7 +56,7 @@ class NewRating(Input, frozen=True):
 def accept_ratings(ratings: Sequence[NewRating], scale: Scale, imported: Time | None = None) -> list[Rated]:
     """`imported` is when the table that they come from was first imported, if they do."""
     now, events = clock.stamp(), []
-    unstated = now if imported is None else accept_time(imported, now, "imported")
+    unstated = now if imported is None else _first_import(imported)
     for position, each in enumerate(ratings):
         place = f"ratings[{position}]"
         user, image = accept_id(each.user, place), accept_id(each.image, place)
@@ -65,6 +65,11 @@ def accept_ratings(ratings: Sequence[NewRating], scale: Scale, imported: Time | 
         row = (rating,) if imported is not None and each.time is None else ()
         events.append(Rated(user=user, image=image, rating=rating, time=time, arrived=now, imported=row))
     return events
+
+
+def _first_import(imported: Time) -> int:
+    """It is the service's own time, which a clock that was wrong may have put far ahead."""
+    return accept_time(imported, clock.LAST - clock.SKEW, "imported")
 
 
 def accept_id(given: Id, place: str) -> str:
@@ -94,7 +99,7 @@ def accept_images(
 ) -> list[ImageAdded | ImageLabelled]:
     """In a library that has no width yet, the first vector sets it. `imported` is as for ratings."""
     now, events = clock.stamp(), list[ImageAdded | ImageLabelled]()
-    unstated = now if imported is None else accept_time(imported, now, "imported")
+    unstated = now if imported is None else _first_import(imported)
     for position, each in enumerate(images):
         place = f"images[{position}]"
         id_ = accept_id(each.id, place)

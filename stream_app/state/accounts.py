@@ -1,8 +1,8 @@
 """Who an id stands for: the user themselves, the account that they have merged into, or a user from an archive."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from stream_app.core.events import FormerUser
+from stream_app.core.events import FormerUser, Rated
 from stream_app.state.library import Library, keyed_hash
 from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS, USERS, User
 
@@ -33,6 +33,19 @@ def user_named(library: Library, id_: str) -> User:
         return user
     blank, former = User(NOBODY, id=None), former_users(library, [id_]).get(id_)
     return with_past(blank, former) if former else blank
+
+
+def without_erased_rows(library: Library, ratings: Sequence[Rated]) -> list[Rated]:
+    """The ratings, less the rows of a table without times whose user was erased after such an import.
+
+    Nothing tells those from the rows that the erasure removed.
+    """
+    users = {rating.user for rating in ratings if rating.imported}
+    hashes = {library.user_hash(user): user for user in users}
+    known = {hashes[hashed]: user.had_imports for hashed, user in USERS.read(library.store, hashes).items()}
+    former = {id_: each.had_imports for id_, each in former_users(library, users - known.keys()).items()}
+    shut_out = former | known
+    return [rating for rating in ratings if not (rating.imported and shut_out.get(rating.user))]
 
 
 def identity(library: Library, id_: str) -> str:

@@ -26,6 +26,7 @@ from stream_app.state.tables.ratings import (
     Totals,
 )
 from stream_app.state.tables.settings import FORMAT, SETTINGS, Settings
+from stream_app.state.tables.users import USERS
 from stream_app.state.transaction import Transaction
 from stream_app.storage.partitions import LIBRARY, MODEL, is_rating
 from stream_app.storage.store import Checkpoint, Store
@@ -87,6 +88,17 @@ def _mark_imported_ratings(store: Store, settings: Settings, partition: int) -> 
                 if rating.time in times and rating.value is not None
             }
         transaction.commit()
+    if times:
+        _mark_erasures_since(store, settings, partition, min(times))
+
+
+def _mark_erasures_since(store: Store, settings: Settings, partition: int, first_import: int) -> None:
+    """Any of these users may have been in a table without times."""
+    transaction = _begin(store, partition)
+    for hashed, user in USERS.scan(store).items():
+        if (user.erased or 0) > first_import and user.key % settings.partitions == partition:
+            transaction[USERS][hashed] = user.replace(had_imports=True)
+    transaction.commit()
 
 
 def _index_users(store: Store, settings: Settings, partition: int) -> None:

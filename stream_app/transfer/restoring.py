@@ -20,7 +20,6 @@ from stream_app.state.library import Library
 from stream_app.state.tables.images import ALIASES, IMAGES, SOURCES, vectors_in
 from stream_app.transfer.exporting import Fact
 
-LAST_TIME = 200_000_000_000 * clock.SECOND  # in the year 8307, which every format of dates can still write
 # The least cosine between two vectors of one picture. It allows for rounding, and for no other frame of a burst.
 SAME_PICTURE = 0.99999
 
@@ -93,7 +92,7 @@ def _check_numbers(fact: Fact) -> None:
             raise InvalidInputError("stars: they are not from -1 to 5")
     times += [time for version in versions for time in version.known]
     if not (
-        all(0 <= time <= LAST_TIME for time in times)
+        all(0 <= time <= clock.LAST for time in times)
         and all(code is None or 0 < code <= LAST_CODE for code in codes)
         and all(abs(size) < 2**63 for size in sizes)
     ):

@@ -22,6 +22,7 @@ from workers.runtime.supervisor import Loop, StopToken
 
 BATCH = 30_000
 POLL = 0.05
+CLOCK_SETTLES = 300  # seconds after a start, in which a machine's clock may still be wrong
 
 Read = Callable[[int, int, int, float], list[Entry]]
 """As `Log.read`."""
@@ -57,11 +58,16 @@ def tend(replica: Replica, stop: StopToken) -> None:
 
 
 def expire(library: Library, expiry: Expiry, stop: StopToken) -> None:
-    """Any number of processes may run this."""
+    """The loop that erases idle users. Any number of processes may run it."""
+    interval = min(max(expiry.seconds / 10, 0.5), 3600)
+    next_sweep = time.monotonic() + min(interval, CLOCK_SETTLES)
     while stop.running():
-        if due := expiry.due(library.store):
-            publish(library, due)
-        stop.wait(min(max(expiry.seconds / 10, 0.5), 3600))
+        expiry.watch_the_clock()
+        if time.monotonic() >= next_sweep:
+            if due := expiry.due(library.store):
+                publish(library, due)
+            next_sweep = time.monotonic() + interval
+        stop.wait(0.5)
 
 
 def remove_discarded(uploads: UploadFolder, stop: StopToken) -> None:

@@ -114,7 +114,7 @@ class RatingLedger:
             case UserErased():
                 return self._erased(user, event).replace(transient=False)
             case UserMerged():
-                user = self._merged(user, event)
+                user = self._merged(user, event, now)
             case UserNamed():
                 user = user.replace(transient=False)
             case _:
@@ -144,14 +144,17 @@ class RatingLedger:
             rating = combined(new, rating.value, Write(**rating.version.times()), rating.imported, self._likes)
         self.rows.put(user, image, rating)
 
-    def _merged(self, user: User, event: UserMerged) -> User:
+    def _merged(self, user: User, event: UserMerged, now: int) -> User:
         """The user's own deletions stay here, to shut out late duplicates, and take nothing from the account."""
         if not user.merge.yields_to(event):
             return user
         into = self._library.user_hash(event.into)
         for image, rating in self.rows.of_user(user.key).items():
             if rating.value is not None:
-                id_, times = self._catalog.ids[image] if isinstance(image, int) else image, rating.version.times()
+                id_ = self._catalog.ids[image] if isinstance(image, int) else image
+                times = rating.version.times()
+                if rating.time <= now and not rating.imported:
+                    times["arrived"] = now  # So it wins over what a clock that was ahead has left in the account.
                 self.moved.append(Moved(to=into, image=id_, rating=rating.value, imported=rating.imported, **times))
                 tombstone = Rating(None, rating.deleted, rating.deleted) if rating.deleted >= 0 else None
                 self.rows.put(user.key, image, tombstone)
@@ -162,7 +165,8 @@ class RatingLedger:
         ratings = self.rows.of_user(user.key)
         latest = max((rating.time for rating in ratings.values()), default=0)
         erasure = Version(max(latest, (user.erased or 0) + 1))
-        return self._without(user, ratings, erasure).replace(transient=user.transient, active=user.active)
+        expired = self._without(user, ratings, erasure)
+        return expired.replace(transient=user.transient, active=user.active, had_imports=user.had_imports)
 
     def _erased(self, user: User, event: UserErased) -> User:
         """An erasure that comes late spares what was done after it."""

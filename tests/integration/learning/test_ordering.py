@@ -13,6 +13,7 @@ from stream_app.core.events import (
     RatingDeleted,
     Source,
     UserErased,
+    UserMerged,
     pack_vector,
 )
 from stream_app.core.scale import Scale
@@ -63,6 +64,27 @@ def test_after_the_clock_has_stepped_back_a_new_rating_wins_and_an_old_one_does_
     assert rig.ratings("ann") == {"0": 5}
     rig.learn(rated(2).replace(time=now - 100, arrived=now))
     assert rig.ratings("ann") == {"0": 2}
+
+
+def test_of_two_senders_whose_clocks_are_ahead_the_later_wins(rig):
+    rig.learn(rated(1, ahead=HOUR), rated(5, ahead=HOUR - 100 * clock.SECOND))
+    assert rig.ratings("ann") == {"0": 5}
+
+
+def test_after_the_clock_has_stepped_back_a_visitors_rating_wins_in_a_merge(rig):
+    rig.learn(rated(1, ahead=HOUR).replace(arrived=clock.stamp() + HOUR))
+    rig.learn(rated(5).replace(user="anon"), UserMerged(user="anon", into="ann", **just_now()))
+    assert rig.ratings("ann") == {"0": 5}
+
+
+def test_a_newer_archive_wins_over_an_older_one_although_the_clock_stepped_back_between_them(rig, tmp_path_factory):
+    rig.learn(rated(1, ahead=HOUR).replace(arrived=clock.stamp() + HOUR))
+    older = rig.export()
+    rig.learn(rated(5))
+    with Rig(tmp_path_factory.mktemp("restored")) as restored:
+        for archive in older, rig.export(), older:
+            restored.restore(archive)
+        assert restored.ratings("ann") == {"0": 5}
 
 
 def test_stamps_come_back_with_a_clock_that_was_ahead(monkeypatch):

@@ -144,6 +144,13 @@ def test_users_who_merge_into_each_other_stop_no_learner(rig):
     assert rig.progress().ratings == 2
 
 
+def test_a_clock_that_jumps_ahead_expires_nobody(rig, monkeypatch):
+    expiry, later = Expiry(60), clock.stamp() + 100 * clock.SECOND
+    expiry.watch_the_clock()
+    monkeypatch.setattr(clock, "stamp", lambda: later)
+    assert expiry.due(rig.store) == []
+
+
 def test_only_idle_users_with_the_prefix_expire(rig, monkeypatch):
     rig.rate([("anon-idle", IDS[1], 5), ("anon-back", IDS[1], 5)])
     assert Expiry(60, "anon-").due(rig.store) == []

@@ -5,7 +5,7 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import RatingDeleted, UserErased
 from stream_app.ingest.validation import Id, Input, NewRating, Time, accept_merge, accept_ratings, accept_times
 from stream_app.queries import listings
-from stream_app.state.accounts import account_of, identity
+from stream_app.state.accounts import account_of, identity, without_erased_rows
 from workers.query.auth import FOR_TOKENS, check_user, principal
 from workers.query.openapi import described
 from workers.query.requests import (
@@ -40,6 +40,8 @@ async def add_ratings(request: Call, worker: Worker, wait: Wait = False) -> Acce
     """Adds or replaces ratings. One for an image that has not arrived is kept until it does."""
     asked = await json_body(request, NewRatings)
     events = accept_ratings(asked.ratings, worker.library.settings.scale, asked.imported)
+    if asked.imported is not None:
+        events = await sync_to_thread(without_erased_rows, worker.library, events)
     if principal(request):
         for event in events:
             check_user(request, event.user)
