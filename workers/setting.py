@@ -9,6 +9,7 @@ from pathlib import Path
 
 from stream_app.core import disk
 from stream_app.core.errors import SetupError
+from stream_app.core.extras import needs_extra
 from stream_app.core.scale import Scale
 from stream_app.replica.follower import Replica
 from stream_app.state.library import Library, Transport
@@ -123,12 +124,10 @@ class Setting:
         return Backends(log, store, "redis", learners)
 
     def _on_kafka(self, stack: ExitStack, addresses: str, store: Store) -> Backends:
-        try:
+        with needs_extra("kafka", "--kafka"):
             from stream_app.learning.kafka_gaps import accept_loss
             from stream_app.storage.kafka.log import Brokers, KafkaLog
             from workers.learner.faust_app import GroupMember
-        except ModuleNotFoundError as error:
-            raise SetupError(f"--kafka needs {error.name}; install Eyeful with its `kafka` extra") from error
         if bool(self.kafka_user) != bool(self.kafka_password):
             raise SetupError("SASL needs both --kafka-user and --kafka-password")
         brokers = Brokers(addresses.split(","), self._tls(), self.kafka_user, self.kafka_password, self.kafka_mechanism)

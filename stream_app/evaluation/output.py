@@ -11,7 +11,6 @@ import jinja2
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.evaluation.findings import PRODUCT, Cell, Report, shown
-from stream_app.evaluation.plots import draw, palette
 from stream_app.transfer.tables.spreadsheet import write_csv
 
 REPORT, RESULTS = "report.html", "results.csv"
@@ -38,6 +37,9 @@ def save_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]
 
 
 def html(report: Report) -> str:
+    # Fine-tuning imports this module too, and does not have the `plots` extra.
+    from stream_app.evaluation.plots import draw, palette
+
     pages = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
     template = pages.from_string(files("stream_app.evaluation").joinpath(REPORT).read_text("utf-8"))
     colours = palette(plot for finding in report.findings for plot in finding.plots)

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from stream_app.core.extras import needs_extra
 from workers.cli.options import (
     Command,
     Folder,
@@ -149,6 +151,9 @@ def _prepare() -> None:
     # Threads only slow the many small matrices, and each library reads this once, as it loads.
     os.environ["OMP_NUM_THREADS"] = "1"
     start_logging()
+    # The plots come last, and nobody should wait minutes to hear that they cannot be drawn.
+    with needs_extra("plots", "the report"):
+        import_module("stream_app.evaluation.plots")
 
 
 def _collection(images: Path, encoder_name: str, purpose: str) -> "Collection":

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from stream_app.core.errors import InvalidInputError
+from stream_app.core.extras import needs_extra
 from stream_app.transfer.tables.headers import Wanted
 from stream_app.transfer.tables.rows import Row
+
+with needs_extra("parquet", "Parquet"):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
 
 @contextmanager

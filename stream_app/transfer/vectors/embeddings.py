@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from stream_app.core.arrays import Floats
 from stream_app.core.atomic import open_atomically
 from stream_app.core.errors import InvalidInputError
+from stream_app.core.extras import needs_extra
 from stream_app.transfer.tables.faults import reading
 from stream_app.transfer.tables.parquet import open_parquet
 from stream_app.transfer.vectors.reading import BLOCK, ENCODER_KEY, encoder_of
+
+with needs_extra("parquet", "Parquet"):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
 
 class Embeddings:

@@ -13,8 +13,9 @@ import numpy as np
 
 from eyeful import Client
 from stream_app.core.arrays import Floats, Keys
-from stream_app.core.errors import InvalidInputError, SetupError
+from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Rated
+from stream_app.core.extras import needs_extra
 from stream_app.core.scale import Scale
 from stream_app.encoders import dinov2, siglip
 from stream_app.encoders.custom import MANIFEST
@@ -30,16 +31,12 @@ from workers.cli.connection import connect
 from workers.cli.output import tell
 from workers.runtime.console import progress_bar, start_logging
 
-try:
+with needs_extra("finetune", "fine-tuning"):
     from stream_app.finetuning.export import export
     from stream_app.finetuning.frozen import FrozenTokens
     from stream_app.finetuning.network import Network
     from stream_app.finetuning.training import Targets, Trainer, device
     from stream_app.finetuning.verdict import judged
-except ModuleNotFoundError as error:
-    raise SetupError(
-        f"fine-tuning needs {error.name}; install Eyeful with its `finetune` extra, or `pip install torch`"
-    ) from error
 
 FEWEST_IMAGES = 20
 WORKSPACE = ".eyeful-training"  # It is deleted, so no user may have a folder of this name.
