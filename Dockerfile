@@ -2,9 +2,10 @@ FROM python:3.12-slim
 
 WORKDIR /source
 COPY pyproject.toml README.md ./
+COPY clients/python/eyeful clients/python/eyeful
 COPY stream_app stream_app
 COPY workers workers
-RUN pip install --no-cache-dir '.[kafka]' \
+RUN pip install --no-cache-dir '.[all]' \
     && useradd --create-home --uid 1000 eyeful \
     && install -d -o eyeful /data /cache
 
