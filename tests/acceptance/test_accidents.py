@@ -31,6 +31,7 @@ def picks(service):
     return {each["image"]: each["confidence"] for code in service.get("codes")["codes"] for each in code["images"]}
 
 
+@pytest.mark.faults
 def test_a_selection_that_was_refused_is_in_neither_its_session_nor_the_codes(on_redis):
     with on_redis.start("learn"):
         service = on_redis.start("query", "--backlog", 1)
@@ -143,6 +144,7 @@ def rewritten(archive, change):
     return target
 
 
+@pytest.mark.faults
 def test_an_archive_that_clashes_is_not_whole_or_is_broken_off_restores_nothing(tmp_path, service):
     (other := tmp_path / "other").mkdir()
     with Service(other, "--encoder", "classic") as theirs:

@@ -81,6 +81,7 @@ def test_an_archive_with_an_id_past_the_limit_restores(tmp_path, fixture):
 
 @every_format
 @pytest.mark.parametrize("commits", range(3))
+@pytest.mark.faults
 def test_a_migration_that_is_cut_short_is_finished_at_the_next_start(tmp_path, fixture, commits):
     unpack_stopped(fixture, tmp_path)
     log, store, allowed = SqliteLog(tmp_path / "data"), SqliteStore(tmp_path / "data"), iter(range(commits))

@@ -33,6 +33,7 @@ def stopped(learner):
     return learner.output()
 
 
+@pytest.mark.faults
 def test_a_worker_joins_and_another_is_killed_mid_stream(on_kafka):
     first, query = on_kafka.start("learn"), on_kafka.start("query")
     with Traffic(query) as traffic:
@@ -47,6 +48,7 @@ def test_a_worker_joins_and_another_is_killed_mid_stream(on_kafka):
     assert query.settle()["error"]["tested"] > 0
 
 
+@pytest.mark.faults
 def test_a_frozen_worker_that_wakes_after_a_handover_changes_nothing(on_kafka):
     first, query = on_kafka.start("learn"), on_kafka.start("query")
     with Traffic(query) as traffic:
@@ -58,6 +60,7 @@ def test_a_frozen_worker_that_wakes_after_a_handover_changes_nothing(on_kafka):
         traffic.flows()
 
 
+@pytest.mark.faults
 def test_the_broker_and_then_redis_go_away_and_come_back(on_mock):
     with Traffic(on_mock.start("serve")) as traffic:
         on_mock.mock.control("broker_set_down", 1)
@@ -111,6 +114,7 @@ def learned(on_mock):
     return on_mock
 
 
+@pytest.mark.faults
 def test_expired_offsets_stop_the_learner_until_the_loss_is_accepted(learned):
     query = learned.start("query")
     for id_ in "cde":
@@ -122,6 +126,7 @@ def test_expired_offsets_stop_the_learner_until_the_loss_is_accepted(learned):
     assert [image["id"] for image in query.pages("images")] == [*"abe"]
 
 
+@pytest.mark.faults
 def test_a_recreated_topic_or_a_changed_partition_count_stops_the_learner(learned):
     topic = f"{learned.namespace}.library"
     learned.mock.control("topic_delete", topic)

@@ -37,6 +37,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can ca
 
 
 @on_linux
+@pytest.mark.faults
 def test_a_full_disk_refuses_writes_keeps_answering_reads_and_recovers(tmp_path):
     rating = {"ratings": [{"user": "ann", "image": "1.png", "rating": 2}]}
     with Service(tmp_path, "--encoder", "classic") as service:
@@ -60,6 +61,7 @@ def test_a_full_disk_refuses_writes_keeps_answering_reads_and_recovers(tmp_path)
 
 
 @on_linux
+@pytest.mark.faults
 def test_a_learner_that_cannot_commit_fails_readiness_and_loses_nothing(tmp_path):
     with Service(tmp_path, "--encoder", "none") as service:
         service.add(clustered(2, 10))
@@ -76,6 +78,7 @@ def test_a_learner_that_cannot_commit_fails_readiness_and_loses_nothing(tmp_path
 
 
 @on_linux
+@pytest.mark.faults
 def test_a_query_worker_with_no_room_for_new_images_answers_without_them(on_redis):
     full, other = on_redis.start("query"), on_redis.start("serve")
     other.add(clustered(2, 5))

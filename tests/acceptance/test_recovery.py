@@ -39,6 +39,7 @@ def damage(file):
 
 
 @pytest.mark.parametrize(("harm", "kept"), [(lambda file: file.unlink(), {"0": 5}), (damage, BOTH)])
+@pytest.mark.faults
 def test_a_library_whose_log_is_lost_or_damaged_serves_and_exports(tmp_path, data, harm, kept):
     harm(data / "log.db")
     harm(data / "sessions.db")
@@ -67,6 +68,7 @@ def test_an_erasure_deletes_a_log_that_was_set_aside(tmp_path, data):
         ("mount -o remount,ro disk", "the disk is read-only"),
     ],
 )
+@pytest.mark.faults
 def test_a_full_or_read_only_disk_is_named_and_still_exports(tmp_path, data, spoil, cause):
     private = ["unshare", "--map-root-user", "--mount"]
     mount = "mkdir -p disk && mount -t tmpfs -o size=4m none disk"
@@ -86,6 +88,7 @@ def test_a_full_or_read_only_disk_is_named_and_still_exports(tmp_path, data, spo
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can cap another process")
+@pytest.mark.faults
 def test_an_export_has_the_events_that_a_running_service_has_no_room_to_learn(tmp_path, data):
     import resource
 

@@ -52,6 +52,7 @@ def test_a_full_backlog_answers_503_until_a_learner_comes(on_redis):
     assert query.settle("lag")["pending"] == 2
 
 
+@pytest.mark.faults
 def test_a_standby_takes_over_from_a_learner_killed_mid_batch(on_redis):
     first, query = on_redis.start("learn"), on_redis.start("query")
     first.prints("now the active one")
@@ -63,6 +64,7 @@ def test_a_standby_takes_over_from_a_learner_killed_mid_batch(on_redis):
         traffic.flows()
 
 
+@pytest.mark.faults
 def test_a_frozen_learner_that_wakes_after_its_successor_changes_nothing(on_redis):
     first, query = on_redis.start("learn"), on_redis.start("query")
     with Traffic(query) as traffic:
@@ -75,6 +77,7 @@ def test_a_frozen_learner_that_wakes_after_its_successor_changes_nothing(on_redi
         traffic.flows()
 
 
+@pytest.mark.faults
 def test_a_restart_of_redis_loses_nothing_and_readiness_shows_it(on_redis):
     service = on_redis.start("serve")
     with Traffic(service) as traffic:
@@ -86,6 +89,7 @@ def test_a_restart_of_redis_loses_nothing_and_readiness_shows_it(on_redis):
     eventually(lambda: httpx.get(f"{service.url}/readyz").is_success)
 
 
+@pytest.mark.faults
 def test_workers_go_back_with_a_redis_that_has_lost_its_last_writes(on_redis):
     service, files = on_redis.start("serve"), on_redis.folder / "appendonlydir"
     service.add(clustered(1, 5))
@@ -106,6 +110,7 @@ def test_workers_go_back_with_a_redis_that_has_lost_its_last_writes(on_redis):
     assert service.settle()["ratings"] == 1
 
 
+@pytest.mark.faults
 def test_a_full_redis_refuses_writes_and_recovers(on_redis):
     service = on_redis.start("serve")
     with Traffic(service) as traffic:
@@ -149,6 +154,7 @@ def test_a_write_is_acknowledged_only_once_redis_has_synced_it(tmp_path):
             assert other.execute_command("WAITAOF", 1, 0, 1)[0] == 1
 
 
+@pytest.mark.faults
 def test_a_redis_that_stops_syncing_gets_no_write_acknowledged(on_redis, monkeypatch):
     monkeypatch.setattr("stream_app.storage.redis.sync.LONGEST_WAIT", 1)
     with closing(RedisLog(RedisServer.connect(on_redis.redis.url, "test"))) as log:
@@ -166,6 +172,7 @@ def test_a_redis_that_is_disposable_or_only_the_store_need_not_sync(on_redis, re
 
 
 @pytest.mark.parametrize(("lost", "kept"), [(["ends", "0", "-1"], {}), (["ends"], {"1": 4}), (["0"], {})])
+@pytest.mark.faults
 def test_a_log_that_has_lost_keys_goes_on_from_the_store(on_redis, lost, kept):
     first = on_redis.start("serve")
     first.add(clustered(1, 5))

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from tests.photos import photo
 from tests.service import EYEFUL, Service, environment
 
@@ -9,6 +11,7 @@ KEY = "a-key-for-schemathesis"
 CHECKS = "not_a_server_error,status_code_conformance,response_schema_conformance"
 
 
+@pytest.mark.faults
 def test_no_input_brings_a_server_error_or_an_answer_that_the_document_rules_out(tmp_path):
     with Service(tmp_path, "--encoder", "classic", EYEFUL_API_KEY=KEY) as service:
         service.http.headers["Authorization"] = f"Bearer {KEY}"

@@ -98,6 +98,7 @@ def test_a_signal_lets_a_request_in_flight_finish_and_stops_the_service_cleanly(
     assert not list((tmp_path / "data").glob("*-wal"))
 
 
+@pytest.mark.faults
 def test_no_acknowledged_rating_is_lost_or_learned_twice_when_the_service_is_killed(tmp_path):
     random, expected, batch = np.random.default_rng(0), {user: {} for user in range(20)}, []
 

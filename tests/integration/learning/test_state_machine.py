@@ -209,4 +209,5 @@ class Library(RuleBasedStateMachine):
 
 
 TestLibrary = Library.TestCase
+TestLibrary.pytestmark = [pytest.mark.faults]
 TestLibrary.settings = settings(max_examples=60, stateful_step_count=40)
