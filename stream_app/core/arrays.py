@@ -19,7 +19,7 @@ def squared_lengths(vectors: Floats) -> Floats:
 
 
 def distinct(keys: Keys) -> Keys:
-    """As `np.unique`, which is several times slower on a few hundred keys.
+    """The keys in order, each once. `np.unique` is several times slower on a few hundred.
 
     >>> distinct(np.array([3, 1, 3])).tolist()
     [1, 3]

@@ -11,7 +11,10 @@ from stream_app.core.versions import Version, Write
 
 
 class Rated(Write, frozen=True, kw_only=True, tag="rating"):
-    """`imported` is what the last table without times gave. A row of such a table names its own rating there."""
+    """A user's rating of an image.
+
+    `imported` is what the last table without times gave. A row of such a table names its own rating there.
+    """
 
     user: str
     image: str
@@ -20,22 +23,28 @@ class Rated(Write, frozen=True, kw_only=True, tag="rating"):
 
 
 class RatingDeleted(Write, frozen=True, kw_only=True, tag="rating_deleted"):
+    """The deletion of a user's rating. `imported` is as for `Rated`."""
+
     user: str
     image: str
     imported: tuple[float, ...] = ()
 
 
 class UserErased(Write, frozen=True, kw_only=True, tag="user_erased"):
+    """The erasure of a user's id and of all that they have rated."""
+
     user: str
 
 
 class UserMerged(Write, frozen=True, kw_only=True, tag="user_merged"):
+    """The merge of a user into an account, for which their id then stands."""
+
     user: str
     into: str
 
 
 class UserNamed(Write, frozen=True, kw_only=True, tag="user_named"):
-    """Goes with each `UserMerged`, to the partition of the account, which may have no rating of its own."""
+    """The id of an account that a user merges into, for its own partition: it may have no rating yet."""
 
     user: str
 
@@ -51,7 +60,7 @@ class Moved(Write, frozen=True, kw_only=True, tag="moved"):
 
 
 class UserExpired(Record, frozen=True, kw_only=True, tag="user_expired"):
-    """It does nothing if the user has been active since."""
+    """The erasure of an idle user. It does nothing if they have been active since `active`."""
 
     user: str
     active: int
@@ -129,14 +138,20 @@ class ImageAdded(Write, frozen=True, kw_only=True, tag="image"):
 
 
 class ImageDeleted(Write, frozen=True, kw_only=True, tag="image_deleted"):
-    """An `early` one is an archive's, for an id that had not arrived. It spares an image that has."""
+    """The deletion of an image.
+
+    An `early` one is an archive's, for an id that had not arrived. It spares an image that has.
+    """
 
     id: str
     early: bool = False
 
 
 class ImageLabelled(Write, frozen=True, kw_only=True, tag="labels"):
-    """What is `None` stays as it is. The image need not have arrived. `early` is as for `ImageDeleted`."""
+    """An image's new tags, or that it is hidden or shown.
+
+    What is `None` stays as it is. The image need not have arrived. `early` is as for `ImageDeleted`.
+    """
 
     id: str
     tags: list[str] | None = None
@@ -145,18 +160,20 @@ class ImageLabelled(Write, frozen=True, kw_only=True, tag="labels"):
 
 
 class UploadRemoved(Record, frozen=True, kw_only=True, tag="upload_removed"):
-    """The file that no image had any more is gone from the data folder."""
+    """The news that an uploaded file, which no image had any more, is gone from the data folder."""
 
     digest: str
 
 
 class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
+    """A photo folder, and the prefix that its photos' ids get."""
+
     path: bytes
     prefix: str
 
 
 class PhotoFound(Record, frozen=True, kw_only=True, tag="photo_found"):
-    """A known photo has moved, been touched or come back. Its content is the same."""
+    """A known photo's new place or time, after it has moved, been touched or come back unchanged."""
 
     key: int
     id: str
@@ -164,6 +181,8 @@ class PhotoFound(Record, frozen=True, kw_only=True, tag="photo_found"):
 
 
 class PhotoLost(Record, frozen=True, kw_only=True, tag="photo_lost"):
+    """The news that a photo's file has left its folder."""
+
     key: int
 
 
@@ -180,7 +199,7 @@ class StarsRead(Record, frozen=True, kw_only=True, tag="stars"):
 
 
 class FileImported(Record, frozen=True, kw_only=True, tag="import"):
-    """What a file holds without a time of its own takes the time at which that content was first imported."""
+    """An import of the file with this digest. Its rows without a time take that of the first import."""
 
     digest: str
     time: int
@@ -256,7 +275,7 @@ class DeadLetterDropped(Record, frozen=True, kw_only=True, tag="letter_dropped")
 
 
 class DeadLettersErased(Record, frozen=True, kw_only=True, tag="letters_erased"):
-    """Goes with each `UserErased`, since dead letters are in another partition than ratings."""
+    """The part of an erasure that is for the library partition, which holds the dead letters."""
 
     user: str
 
@@ -271,7 +290,7 @@ Event = RatingEvent | LibraryEvent
 
 
 def teaches_codes(event: Event) -> bool:
-    """A message holds only events that do, or only events that do not."""
+    """Whether an event changes the label codes. A message holds only events that do, or none."""
     return isinstance(event, Selected | CodeEdit)
 
 

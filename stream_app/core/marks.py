@@ -16,12 +16,14 @@ class Mark(NamedTuple):
 
 
 class Marks(NamedTuple, Generic[Name]):
+    """A session's picks and rejections, with the version of each."""
+
     selected: list[Name]
     rejected: list[Name]
     versions: dict[Name, Version]
 
     def after(self, marks: Mapping[Name, Mark]) -> "Marks[Name]":
-        """With those of the new marks that were made later than the ones that stand.
+        """The marks with those of the new marks that were made later than the ones that stand.
 
         >>> pick, rejection = Mark(True, Write(time=1)), Mark(False, Write(time=2))
         >>> Marks([], [], {}).after({"a": pick}).after({"a": rejection}).after({"a": pick})[:2]
@@ -32,7 +34,8 @@ class Marks(NamedTuple, Generic[Name]):
         for image, mark in marks.items():
             version = versions.get(image, Version())
             if version.yields_to(mark.write):
-                picked[image], versions[image] = mark.picked, version.after(mark.write)
+                picked[image] = mark.picked
+                versions[image] = version.after(mark.write)
             else:
                 versions[image] = version.despite(mark.write)
         selected = [image for image, is_picked in picked.items() if is_picked]

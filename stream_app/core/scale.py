@@ -10,7 +10,9 @@ _BEND = 0.1
 
 
 class Scale(Record, frozen=True):
-    """The models see every scale as -2 to 2, and likes as -1 or 1, so that their priors hold for all.
+    """The range of a library's ratings.
+
+    The models see every scale as -2 to 2, and likes as -1 or 1, so that their priors hold for all.
 
     >>> import numpy as np
     >>> Scale.parse("0:100").standardise(np.array([0, 75])).tolist()

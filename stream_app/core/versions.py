@@ -67,7 +67,10 @@ class Version(CompactRecord, frozen=True):
 
     @property
     def known(self) -> tuple[int, ...]:
-        return self.stated or (self.time,) * (self.time >= 0)
+        """The stated times of every write that it knows, the standing one last."""
+        if self.stated or self.time < 0:
+            return self.stated
+        return (self.time,)
 
     def stands_by(self, write: Write) -> bool:
         """Whether `write` states the same time as the one that set this version."""
@@ -109,7 +112,7 @@ class Version(CompactRecord, frozen=True):
         return _version(self.time, self.known[-1], recent, most=len(recent))
 
     def times(self) -> Times:
-        """Those of a write that sets this version again."""
+        """The times of a write that would set this version again."""
         return Times(time=self.time, replaced=tuple(sorted(set(self.known) - {self.time})))
 
 

@@ -93,7 +93,10 @@ def split(message: bytes) -> Iterator[bytes]:
 
 
 def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: int | None = None) -> events.Event:
-    """An event that states no time takes the one at which it was `sent`, if that is known, or else has `arrived`."""
+    """The log's event for one public event.
+
+    An event that states no time takes the one at which it was `sent`, if that is known, or else has `arrived`.
+    """
     try:
         given = _decode(content.decode("utf-8-sig"))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -102,10 +105,12 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
     times = Times(time=unstated if given.time is None else accept_time(given.time, arrived, "time"), arrived=arrived)
     match given:
         case Rating():
-            user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
+            user = accept_id(given.user, "user")
+            image = accept_id(given.image, "image")
             return events.Rated(user=user, image=image, rating=accept_rating(given.rating, scale, "rating"), **times)
         case RatingDeleted():
-            user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
+            user = accept_id(given.user, "user")
+            image = accept_id(given.image, "image")
             return events.RatingDeleted(user=user, image=image, **times)
         case UserErased():
             return events.UserErased(user=str(given.user), **times)
@@ -141,7 +146,8 @@ def written(event: events.Event) -> bytes:
         case events.ImageDeleted():
             public = ImageDeleted(event.id)
         case events.Selected(query=query):
-            shown, rejected = list[Id](event.page.shown), list[Id](event.rejected)
+            shown = list[Id](event.page.shown)
+            rejected = list[Id](event.rejected)
             public = Selection(event.session, [*event.selected], query.image, query.text, query.vector, shown, rejected)
         case _:
             return msgspec.json.encode(event)

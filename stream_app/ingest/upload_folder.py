@@ -19,14 +19,16 @@ PATIENCE = 2.0  # seconds for which a removal waits for the learner, and so keep
 
 
 class UploadFolder:
-    """Workers share it. Its lock keeps a file from being removed between its upload and the event that names it."""
+    """The folder of uploads, which workers share. Its lock keeps a file from going before its event is published."""
 
     def __init__(self, library: Library, data: Path) -> None:
-        self.folder, self.thumbnails = data / "uploads", data / "thumbnails"
-        self._library, self._lock = library, FileLock(data / "uploads.lock")
+        self.folder = data / "uploads"
+        self.thumbnails = data / "thumbnails"
+        self._library = library
+        self._lock = FileLock(data / "uploads.lock")
 
     def save(self, content: bytes) -> str:
-        """For a restore, during which nothing is removed. Returns the file's digest."""
+        """Saves a file of a restore, during which nothing is removed, and returns its digest."""
         with self._lock:
             return save_upload(self.folder, content)
 
@@ -51,8 +53,9 @@ class UploadFolder:
             publish(self._library, [UploadRemoved(digest=digest) for digest in digests])
 
     def _has_learned_the_log(self) -> bool:
-        """An image that is still in the log may have a discarded file again."""
-        end, deadline = self._library.log.ends().get(LIBRARY, 0), time.monotonic() + PATIENCE
+        """Whether the learner catches up in time. An image that is still in the log may have a discarded file again."""
+        end = self._library.log.ends().get(LIBRARY, 0)
+        deadline = time.monotonic() + PATIENCE
         while self._library.checkpoint(LIBRARY).offset < end:
             if time.monotonic() > deadline:
                 return False

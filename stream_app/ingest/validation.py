@@ -28,11 +28,11 @@ Time = Annotated[datetime, Meta(tz=True)] | float
 
 
 class Input(Record, frozen=True, forbid_unknown_fields=True):
-    """A misspelt field is an error, since ignoring it would lose what it holds."""
+    """The base of what callers send. A misspelt field is an error, since ignoring it would lose what it holds."""
 
 
 class NewLabels(Input, frozen=True, kw_only=True):
-    """`tags` replaces the image's tags. What is left out stays as it is."""
+    """An image's labels. `tags` replaces its tags, and what is left out stays as it is."""
 
     id: Id
     tags: Tags | None = None
@@ -45,7 +45,7 @@ class NewImage(NewLabels, frozen=True, kw_only=True):
 
 
 class NewRating(Input, frozen=True):
-    """`time` is RFC 3339 or Unix seconds, and the time of arrival by default. The latest rating stands."""
+    """A rating. `time` is RFC 3339 or Unix seconds, and the time of arrival by default."""
 
     user: Id
     image: Id
@@ -54,12 +54,14 @@ class NewRating(Input, frozen=True):
 
 
 def accept_ratings(ratings: Sequence[NewRating], scale: Scale, imported: Time | None = None) -> list[Rated]:
-    """`imported` is when the table that they come from was first imported, if they do."""
-    now, events = clock.stamp(), []
+    """The events for a batch of ratings. If they are a table's rows, `imported` is when it was first imported."""
+    now = clock.stamp()
+    events = []
     unstated = now if imported is None else _first_import(imported)
     for position, each in enumerate(ratings):
         place = f"ratings[{position}]"
-        user, image = accept_id(each.user, place), accept_id(each.image, place)
+        user = accept_id(each.user, place)
+        image = accept_id(each.image, place)
         rating = accept_rating(each.rating, scale, f"{place}.rating")
         time = unstated if each.time is None else accept_time(each.time, now, f"{place}.time")
         row = (rating,) if imported is not None and each.time is None else ()
@@ -68,12 +70,12 @@ def accept_ratings(ratings: Sequence[NewRating], scale: Scale, imported: Time | 
 
 
 def _first_import(imported: Time) -> int:
-    """It is the service's own time, which a clock that was wrong may have put far ahead."""
+    """The time of a first import. It is the service's own, which a wrong clock may have put far ahead."""
     return accept_time(imported, clock.LAST - clock.SKEW, "imported")
 
 
 def accept_id(given: Id, place: str) -> str:
-    """A JSON integer is the same id as its digits, and has the same limit."""
+    """An id as text. A JSON integer is the same id as its digits, and has the same limit."""
     if len(id_ := str(given)) > LONGEST_ID:
         raise InvalidInputError(f"{place}: an id has {len(id_):,} digits; keep it to {LONGEST_ID:,}")
     return id_
@@ -97,8 +99,12 @@ def accept_rating(rating: float, scale: Scale, place: str) -> float:
 def accept_images(
     images: Sequence[NewLabels], width: int | None, imported: Time | None = None
 ) -> list[ImageAdded | ImageLabelled]:
-    """In a library that has no width yet, the first vector sets it. `imported` is as for ratings."""
-    now, events = clock.stamp(), list[ImageAdded | ImageLabelled]()
+    """The events for a batch of images or labels.
+
+    In a library that has no width yet, the first vector sets it. `imported` is as for ratings.
+    """
+    now = clock.stamp()
+    events = list[ImageAdded | ImageLabelled]()
     unstated = now if imported is None else _first_import(imported)
     for position, each in enumerate(images):
         place = f"images[{position}]"
@@ -121,7 +127,7 @@ def accept_merge(user: Id, into: Id, times: Times) -> UserMerged:
 
 
 def accept_encoder(named: str | None, own: str, place: str) -> None:
-    """Vectors of two encoders may have one width, and would then spoil a library without any error."""
+    """Refuses another encoder's vectors, which may have the same width and would spoil a library in silence."""
     if named not in (None, own) and own != "none":
         raise InvalidInputError(
             f"{place}: the vectors are from {named}, and the library's from {own}; use --encoder {own}"

@@ -25,13 +25,17 @@ logger = logging.getLogger(__name__)
 
 
 class DriftMonitor:
+    """The error of predictions made before their ratings were learned, and a detector of its rises."""
+
     def __init__(self, replica: Replica) -> None:
-        self._replica, self._store = replica, replica.library.store
+        self._replica = replica
+        self._store = replica.library.store
         self._errors = ERRORS.get(self._store, ONLY) or Errors()
 
     def test(self, model: Model, test_sample: Sequence[Pair]) -> Errors:
         """The record of errors, with those of these ratings."""
-        (mean, detector), errors = self._trackers, self._errors
+        (mean, detector) = self._trackers
+        errors = self._errors
         for error in self._misses(model, test_sample[:: 1 + (len(test_sample) - 1) // TESTS_PER_STEP]):
             before = detector.estimation
             mean.update(error**2)
@@ -46,17 +50,19 @@ class DriftMonitor:
 
     @cached_property
     def _trackers(self) -> tuple[Any, Any]:
-        """Made on first use, since River takes a second to import."""
+        """The rolling mean and the drift detector. They are made on first use, since River takes a second to import."""
         from river import drift, stats, utils
 
-        mean, detector = utils.Rolling(stats.Mean, WINDOW), drift.ADWIN()
+        mean = utils.Rolling(stats.Mean, WINDOW)
+        detector = drift.ADWIN()
         for error in self._errors.recent:
             mean.update(error**2)
             detector.update(abs(error))
         return mean, detector
 
     def _misses(self, model: Model, test_sample: Sequence[Pair]) -> Iterator[float]:
-        scale, profiles = self._replica.library.settings.scale, PROFILES.read(self._store, {u for u, _ in test_sample})
+        scale = self._replica.library.settings.scale
+        profiles = PROFILES.read(self._store, {u for u, _ in test_sample})
         for user, image in test_sample:
             if user not in profiles:
                 continue

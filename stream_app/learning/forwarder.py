@@ -15,7 +15,10 @@ from stream_app.storage.partitions import public_number
 
 
 class Forwarder(Learner):
-    """After a crash it passes some events on again. They keep their message's time, so that changes nothing."""
+    """The learner of one partition of the public topic.
+
+    After a crash it passes some events on again. They keep their message's time, so that changes nothing.
+    """
 
     def _learn(self, entries: list[Entry]) -> None:
         transaction = self._begin()
@@ -25,8 +28,13 @@ class Forwarder(Learner):
         self.checkpoint = transaction.commit(entries[-1])
 
     def _events(self, entry: Entry, transaction: Transaction) -> Iterator[Event]:
-        """A timestamp counts milliseconds. The events that share one are a microsecond apart, to keep their order."""
-        scale, width, now = self.library.settings.scale, self.replica.width, clock.stamp()
+        """The events of one message, with a dead letter in place of each bad one.
+
+        A timestamp counts milliseconds. The events that share one are a microsecond apart, to keep their order.
+        """
+        scale = self.library.settings.scale
+        width = self.replica.width
+        now = clock.stamp()
         stamp = entry.time if 0 < entry.time <= now + clock.SKEW else now
         last, following = transaction[CLOCKS][self.partition] or (0, 0)
         first = following if stamp == last else stamp

@@ -39,8 +39,10 @@ def accept_loss(replica: Replica, log: KafkaLog) -> None:
 
 def _fault(library: Library, log: KafkaLog, partition: int) -> tuple[str | None, int]:
     """The order of the reads keeps a learner that is at work elsewhere from looking like a fault."""
-    start, mark = log.start(partition), LAST_MESSAGES.get(library.store, partition)
-    offset, end = library.checkpoint(partition).offset, log.ends().get(partition, 0)
+    start = log.start(partition)
+    mark = LAST_MESSAGES.get(library.store, partition)
+    offset = library.checkpoint(partition).offset
+    end = log.ends().get(partition, 0)
     if offset < start and (offset or not is_public(partition)):
         return f"has lost {start - offset} messages that were never learned, as they expired", end
     if end < offset or (mark and mark.offset > start and not log.holds(partition, mark)):

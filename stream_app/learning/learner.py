@@ -26,9 +26,13 @@ logger = logging.getLogger(__name__)
 
 
 class Learner(ABC):
+    """The one writer of a partition. It starts from the partition's checkpoint in the store."""
+
     def __init__(self, replica: Replica, partition: int) -> None:
         self.partition = partition
-        self.replica, self.library, self.store = replica, replica.library, replica.library.store
+        self.replica = replica
+        self.library = replica.library
+        self.store = replica.library.store
         # Read before any state, so that a commit by a rival in between fences this learner.
         self.checkpoint = self.library.checkpoint(partition)
 
@@ -54,7 +58,10 @@ class Learner(ABC):
 
     @contextmanager
     def _suspecting_a_rival(self) -> Iterator[None]:
-        """Rows that a rival is rewriting need not agree with each other, so they can fail before the fence does."""
+        """A block in which a missing row may be a rival's doing.
+
+        Rows that a rival is rewriting need not agree with each other, so they can fail before the fence does.
+        """
         try:
             yield
         except LookupError:

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from stream_app.core.arrays import Floats, grown
+from stream_app.core.arrays import Floats, Keys, grown
 from stream_app.core.errors import FencedError
 from stream_app.learning.drift_monitor import DriftMonitor
 from stream_app.learning.ratings.profiles import Pair
 from stream_app.learning.ratings.roster import raters_in
-from stream_app.models.taste.model import FEWEST_RATERS
+from stream_app.models.taste.model import FEWEST_RATERS, Model
 from stream_app.models.taste.online_em import HeldOutUser, m_step, m_step_on_likes
 from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.models.taste.topics import FOUNDER_RATINGS
@@ -30,10 +30,12 @@ UNSAVED_ROWS = 10_000
 
 
 class MStep:
-    """Runs beside the library partition's learner, and is fenced in the same way."""
+    """The writer of the model partition. It runs beside the library's learner, and is fenced in the same way."""
 
     def __init__(self, replica: Replica) -> None:
-        self._replica, self._library, self._store = replica, replica.library, replica.library.store
+        self._replica = replica
+        self._library = replica.library
+        self._store = replica.library.store
         self._checkpoint = self._library.checkpoint(MODEL)
         self._coverage = COVERAGE.get(self._store, ONLY) or Coverage()
         self._summed = dict(self._coverage.saved)
@@ -50,10 +52,8 @@ class MStep:
         due = {p: checkpoints[p].commits for p in self._library.rating_partitions if p in checkpoints}
         self._replica.catch_up()
         with self._replica.lock:
-            revised, model = (
-                self._replica.summary.revised,
-                self._replica.model.replace(centre=self._replica.taste_centre),
-            )
+            revised = self._replica.summary.revised
+            model = self._replica.model.replace(centre=self._replica.taste_centre)
         if {**due, LIBRARY: revised} == {LIBRARY: 0, **self._coverage.fitted}:
             return False
         test_sample = [tested for partition, commits in due.items() for tested in self._sum(partition, commits)]
@@ -61,19 +61,10 @@ class MStep:
         transaction = Transaction(self._store, MODEL, self._checkpoint)
         if test_sample:
             transaction[ERRORS][ONLY] = self._drift_monitor.test(model, test_sample)
-        catalog, rated = self._replica.catalog, self.statistics.rated()
-        images = rated[catalog.live(rated)]
-        is_fitted = len(images) and raters >= FEWEST_RATERS
-        if is_fitted:
-            held_out = self._held_out_users(model.centre)
-            likes = self._library.settings.scale.likes
-            step = partial(m_step_on_likes, library=catalog.live_keys()) if likes else m_step
-            model = step(model, catalog, images, self.statistics.moments[images], list(held_out.values()))
-            if not model.is_finite():  # Each model starts from the last, so one like this would never mend.
-                raise ArithmeticError("the M step has given a model that is not finite")
-            eligible = [user for user, each in held_out.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
-            model = model.replace(topics=model.topics.seeded(eligible))
-        transaction[MODELS][ONLY] = model if is_fitted else None
+        rated = self.statistics.rated()
+        images = rated[self._replica.catalog.live(rated)]
+        has_a_crowd = len(images) > 0 and raters >= FEWEST_RATERS
+        transaction[MODELS][ONLY] = self._fitted(model, images) if has_a_crowd else None
 
         self._coverage = self._coverage.replace(fitted={**due, LIBRARY: revised})
         if self._unsaved_rows >= max(UNSAVED_ROWS, len(rated)):
@@ -83,10 +74,24 @@ class MStep:
         self._replica.catch_up()
         return True
 
+    def _fitted(self, model: Model, images: Keys) -> Model:
+        """The model after one M step on these rated images."""
+        catalog = self._replica.catalog
+        held_out = self._held_out_users(model.centre)
+        likes = self._library.settings.scale.likes
+        step = partial(m_step_on_likes, library=catalog.live_keys()) if likes else m_step
+        model = step(model, catalog, images, self.statistics.moments[images], list(held_out.values()))
+        if not model.is_finite():  # Each model starts from the last, so one like this would never mend.
+            raise ArithmeticError("the M step has given a model that is not finite")
+        eligible = [user for user, each in held_out.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
+        return model.replace(topics=model.topics.seeded(eligible))
+
     def _crowd(self) -> tuple[dict[int, Checkpoint], int]:
         """The partitions' checkpoints, and the number of raters at them. While it is in doubt, they are read again."""
         while True:
-            before, checkpoints, after = self._raters(), self._store.checkpoints(), self._raters()
+            before = self._raters()
+            checkpoints = self._store.checkpoints()
+            after = self._raters()
             if (before >= FEWEST_RATERS) == (after >= FEWEST_RATERS):
                 return checkpoints, after
 
@@ -94,7 +99,7 @@ class MStep:
         return sum(totals.raters for totals in TOTALS.read(self._store, self._library.rating_partitions).values())
 
     def _sum(self, partition: int, commits: int) -> list[Pair]:
-        """Returns the probes that the model has yet to see."""
+        """Adds a partition's deltas up to a commit. Returns the sampled ratings that the model has yet to see."""
         test_sample = []
         for number in range(self._summed.get(partition, 0) + 1, commits + 1):
             delta = DELTAS.get(self._store, (partition, number))
@@ -113,7 +118,8 @@ class MStep:
         for block in self._unsaved_blocks:
             transaction[STATISTICS][block] = self._block(block).copy()
         self._coverage = self._coverage.replace(saved=dict(self._summed))
-        self._unsaved_blocks, self._unsaved_rows = set(), 0
+        self._unsaved_blocks = set()
+        self._unsaved_rows = 0
 
     def _block(self, block: int) -> Floats:
         end = (block + 1) * IMAGES_PER_BLOCK
@@ -121,7 +127,7 @@ class MStep:
         return self.statistics.moments[end - IMAGES_PER_BLOCK : end]
 
     def _held_out_users(self, centre: Floats) -> dict[int, HeldOutUser]:
-        """Another random sample for each step, of few enough users that the rest still make a model."""
+        """A fresh random sample of users, few enough that the rest still make a model."""
         all_totals = TOTALS.read(self._store, self._library.rating_partitions)
         random = np.random.default_rng(self._checkpoint.commits)
         everyone = sum(totals.raters for totals in all_totals.values())

@@ -7,8 +7,12 @@ MOST_TOMBSTONES = 100_000
 
 
 class TombstoneQueue:
+    """A partition's tombstones in the order that they were made, during one transaction."""
+
     def __init__(self, transaction: Transaction, partition: int) -> None:
-        self._queue, self._spans, self._partition = transaction[TOMBSTONES], transaction[TOMBSTONE_SPANS], partition
+        self._queue = transaction[TOMBSTONES]
+        self._spans = transaction[TOMBSTONE_SPANS]
+        self._partition = partition
         self._added: list[Tombstone] = []
 
     def add(self, tombstone: Tombstone) -> None:

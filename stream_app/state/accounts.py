@@ -31,7 +31,8 @@ def user_named(library: Library, id_: str) -> User:
     """The row of this very id, or a blank one."""
     if user := USERS.get(library.store, library.user_hash(id_)):
         return user
-    blank, former = User(NOBODY, id=None), former_users(library, [id_]).get(id_)
+    blank = User(NOBODY, id=None)
+    former = former_users(library, [id_]).get(id_)
     return with_past(blank, former) if former else blank
 
 

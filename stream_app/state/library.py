@@ -27,6 +27,8 @@ Transport = Literal["sqlite", "redis", "kafka"]
 
 @dataclass(frozen=True)
 class Library:
+    """One library: its log, its store, and the settings that it was made with."""
+
     log: Log
     store: Store
     settings: Settings
@@ -102,7 +104,7 @@ class Library:
         return int(user_hash, 16) % self.settings.partitions
 
     def user_key(self, partition: int, serial: int) -> int:
-        """Partitions hand out interleaved keys, so that they need not ask each other."""
+        """The key of a partition's nth user. The partitions' keys interleave, so that they need not ask each other."""
         return serial * self.settings.partitions + partition
 
     def checkpoint(self, partition: int) -> Checkpoint:
@@ -124,9 +126,9 @@ def remembered_settings(store: Store, encoder: str | None, scale: Scale | None) 
         )
     for option, asked, own in (("encoder", encoder, settings.encoder), ("scale", scale, settings.scale)):
         if asked not in (None, own):
+            reindex = "change it with `eyeful reindex`, " if option == "encoder" else ""
             raise SetupError(
-                f"the library was made with --{option} {own}, not {asked}; "
-                f"leave --{option} out, {'change it with `eyeful reindex`, ' * (option == 'encoder')}"
+                f"the library was made with --{option} {own}, not {asked}; leave --{option} out, {reindex}"
                 "or start another library with --data or --namespace"
             )
     return settings

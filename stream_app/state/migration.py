@@ -76,7 +76,7 @@ def _users(store: Store, settings: Settings, partition: int) -> Iterator[int]:
 
 
 def _mark_imported_ratings(store: Store, settings: Settings, partition: int) -> None:
-    """A rating from a table without times has the time at which that file was first imported."""
+    """Marks the ratings from tables without times, which have the time of their file's first import."""
     times = set(IMPORTS.scan(store).values())
     users = _users(store, settings, partition)
     while times and (some := list(islice(users, USERS_PER_COMMIT))):
@@ -93,7 +93,7 @@ def _mark_imported_ratings(store: Store, settings: Settings, partition: int) -> 
 
 
 def _mark_erasures_since(store: Store, settings: Settings, partition: int, first_import: int) -> None:
-    """Any of these users may have been in a table without times."""
+    """Marks the users erased since the first import, as any of them may have been in a table without times."""
     transaction = _begin(store, partition)
     for hashed, user in USERS.scan(store).items():
         if (user.erased or 0) > first_import and user.key % settings.partitions == partition:

@@ -29,7 +29,7 @@ class Part(NamedTuple):
 
 
 class Staging:
-    """Any process may use one. A commit that loses to another's is tried again."""
+    """The restores in progress. Any process may change them; a commit that loses to another's is tried again."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -45,7 +45,7 @@ class Staging:
         return any(not each.sealed or each.applied < each.parts for each in RESTORES.scan(self._store).values())
 
     def add(self, number: int, part: int, facts: Sequence[Event], width: int | None) -> None:
-        """Parts come in order, from 0. One that has come before is a retry."""
+        """Holds a part. Parts come in order, from 0, so one that has come before is a retry."""
 
         def change(transaction: Transaction, restore: Restore | None) -> Restore:
             restore = restore or Restore()

@@ -16,7 +16,8 @@ class Draft(Generic[K, V]):
         self.written: dict[K, V | None] = {}
         self._stored: dict[K, V | None] = {}
         self._empty_groups: set[int] = set()
-        self._store, self._table = store, table
+        self._store = store
+        self._table = table
 
     def __getitem__(self, key: K) -> V | None:
         if key in self.written:
@@ -44,7 +45,7 @@ class Draft(Generic[K, V]):
         self._empty_groups.add(group)
 
     def rows(self, group: int | None = None) -> dict[K, V]:
-        """All those of a group, or of a table whose keys are not pairs."""
+        """All the rows of a group, or of a table whose keys are not pairs."""
         ours = (key for key in self.written if not isinstance(key, tuple) or key[0] == group)
         stored = self._table.scan(self._store, None if group is None else [group])
         self._stored |= stored
@@ -56,11 +57,13 @@ class Draft(Generic[K, V]):
 
 
 class Transaction:
-    """Index it by a table to read and write that table's rows."""
+    """The writes of one commit. Index it by a table to read and write that table's rows."""
 
     def __init__(self, store: Store, partition: int, after: Checkpoint) -> None:
         self.number = after.commits + 1
-        self._store, self._partition, self._offset = store, partition, after.offset
+        self._store = store
+        self._partition = partition
+        self._offset = after.offset
         self._drafts: dict[str, Draft[Any, Any]] = {}
 
     def __getitem__(self, table: Table[K, V]) -> Draft[K, V]:

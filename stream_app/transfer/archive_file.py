@@ -38,8 +38,12 @@ _image_of = msgspec.json.Decoder(_Image).decode
 def write_archive(
     file: BinaryIO, encoder: str, scale: str, facts: Iterable[bytes], upload: Callable[[str], bytes | None]
 ) -> Header:
-    """`upload` gives the file with a digest, or `None` if it is missing, which is an error."""
-    uploads, count = {}, 0
+    """Writes an archive of these facts and of the uploads that they name.
+
+    `upload` gives the file with a digest, or `None` if it is missing, which is an error.
+    """
+    uploads = {}
+    count = 0
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open(FACTS, "w", force_zip64=True) as lines:
             for line in facts:
@@ -65,7 +69,10 @@ def write_archive(
 
 
 class Archive:
-    """`lacking` has the ids of the images whose uploads it does not hold, as one of format 1 may not."""
+    """An open archive.
+
+    `lacking` has the ids of the images whose uploads it does not hold, as one of format 1 may not.
+    """
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
@@ -84,7 +91,7 @@ class Archive:
         return are_sound and count == self.header.facts and (self.header.format == 1 or not self.lacking)
 
     def facts(self) -> Iterator[bytes]:
-        """An image whose upload is lacking comes as its vector alone."""
+        """The facts, one line of JSON each. An image whose upload is lacking comes as its vector alone."""
         for line in self._lines():
             if self.lacking and (upload := _image_of(line).upload) and upload not in self._uploads:
                 line = msgspec.json.encode(msgspec.json.decode(line) | {"upload": None})
@@ -99,7 +106,7 @@ class Archive:
 
 
 def is_archive(path: Path) -> bool:
-    """By its name or, as a backup may be called anything, by its content."""
+    """Whether a file is an archive, by its name or, as a backup may be called anything, by its content."""
     if path.suffix.lower() in (".zip", ".eyeful"):
         return True
     try:

@@ -51,23 +51,30 @@ _TIMES_PER_FACT = 50_000
 
 
 class Export:
-    """The library may change while it is read. What it held at the start is all there.
+    """One reading of a library's facts.
+
+    The library may change while it is read. What it held at the start is all there.
 
     `settle` returns once the learners have learned what is in the log.
     """
 
     def __init__(self, library: Library, settle: Callable[[], None]) -> None:
-        self._library, self._store, self._settle = library, library.store, settle
+        self._library = library
+        self._store = library.store
+        self._settle = settle
         self._ids: list[str] = []
         self._deletions: list[events.ImageDeleted] = []
 
     def facts(self) -> Iterator[Fact]:
-        """Edits of codes come before the selections, which name the codes as those edits have left them.
+        """All the facts, in the order in which they are to be restored.
+
+        Edits of codes come before the selections, which name the codes as those edits have left them.
 
         Deletions come last, since the selections were made while their images were there.
         """
         store = self._store
-        early_labels, early_deletions = EARLY_LABELS.scan(store), EARLY_DELETIONS.scan(store)
+        early_labels = EARLY_LABELS.scan(store)
+        early_deletions = EARLY_DELETIONS.scan(store)
         selections = SELECTIONS.scan(store)
         yield from EDITS.scan(store).values()
         for id_, labels in early_labels.items():
@@ -86,7 +93,8 @@ class Export:
         return (fact for fact in self._users() if isinstance(fact, events.Rated))
 
     def _new_images(self) -> Iterator[Fact]:
-        count, store = (SUMMARY.get(self._store, ONLY) or Summary()).keys, self._store
+        count = (SUMMARY.get(self._store, ONLY) or Summary()).keys
+        store = self._store
         aliases = defaultdict(list)
         for id_, key in ALIASES.scan(store).items():
             aliases[key].append(id_)
@@ -94,7 +102,8 @@ class Export:
             keys = range(start, min(start + _AT_ONCE, count))
             images = IMAGES.read(store, keys)
             vectors = vectors_in(self._library.settings.encoder).read(store, keys)
-            sources, stars = SOURCES.read(store, keys), STARS.read(store, keys)
+            sources = SOURCES.read(store, keys)
+            stars = STARS.read(store, keys)
             for key, image in sorted(images.items()):
                 self._ids.append(image.id)
                 yield from _labelled(image.id, image.labels)
@@ -122,7 +131,8 @@ class Export:
             yield from _with_account(former, users)
         # A user who has merged in the meantime has taken their ratings to an account that may have been read before.
         while True:
-            before, users = users, USERS.scan(self._store)
+            before = users
+            users = USERS.scan(self._store)
             merged = [user for hashed, user in users.items() if user.into and before.get(hashed, user).into is None]
             if not merged:
                 return
@@ -134,9 +144,11 @@ class Export:
     def _ratings(self, wanted: Mapping[str, User], users: Mapping[str, User]) -> Iterator[Fact]:
         remaining = iter(wanted.items())
         while some := dict(islice(remaining, _AT_ONCE)):
-            keys, ratings = [user.key for user in some.values()], defaultdict[int, dict[str, events.Rating]](dict)
+            keys = [user.key for user in some.values()]
+            ratings = defaultdict[int, dict[str, events.Rating]](dict)
             # A rating moves from pending to learned, so in this order it cannot slip between the two reads.
-            pending, learned = PENDING.scan(self._store, keys), RATINGS.scan(self._store, keys)
+            pending = PENDING.scan(self._store, keys)
+            learned = RATINGS.scan(self._store, keys)
             if any(image >= len(self._ids) for _, image in learned):
                 yield from self._new_images()
             for (key, id_), rating in pending.items():
@@ -163,10 +175,12 @@ class Export:
     def _selected(self, session: str, selection: Selection) -> Iterator[events.Selected]:
         image = None if selection.query_image is None else self._id(selection.query_image)
         query = events.Query(image=image, vector=selection.query_vector, text=selection.query_text)
-        shown, set_b = list(map(self._id, selection.shown)), list(map(self._id, selection.set_b))
+        shown = list(map(self._id, selection.shown))
+        set_b = list(map(self._id, selection.set_b))
         names, heirs = self._codes
         code = follow_heirs(heirs.get, founded_by(session))
-        marked, picks = selection.selected + selection.rejected, set(selection.selected)
+        marked = selection.selected + selection.rejected
+        picks = set(selection.selected)
         for start in range(0, len(marked) or 1, _MARKS_PER_FACT):
             some = marked[start : start + _MARKS_PER_FACT]
             yield events.Selected(
@@ -197,7 +211,10 @@ def _labelled(id_: str, labels: Labels) -> Iterator[events.ImageLabelled]:
 
 
 def _user_facts(id_: str, user: User, ratings: Mapping[str, events.Rating]) -> Iterator[Fact]:
-    """An earlier erasure comes last, so that it shuts out none of these ratings whatever their times."""
+    """The facts about one user who has an id.
+
+    An earlier erasure comes last, so that it shuts out none of these ratings whatever their times.
+    """
     for image, rating in ratings.items():
         times = rating.version.times()
         if rating.value is None:
@@ -223,7 +240,10 @@ def _last_account(hashed: str, users: Mapping[str, User]) -> str:
 
 
 def _with_account(former: events.FormerUser, users: Mapping[str, User]) -> Iterator[Fact]:
-    """Another library hashes ids with another secret, so an account is named by its id where it still has one."""
+    """The facts about a former user.
+
+    Another library hashes ids with another secret, so an account is named by its id where it still has one.
+    """
     if former.into is None:
         yield former
         return

@@ -42,12 +42,19 @@ class Original(NamedTuple):
 
 
 class Reindexing:
-    """It takes the learners' place, so they must be stopped. Until `switch`, the library is as it was."""
+    """One change of encoder.
+
+    It takes the learners' place, so they must be stopped. Until `switch`, the library is as it was.
+    """
 
     def __init__(self, library: Library, encoder: str, split: int, uploads: Path) -> None:
-        self._library, self._store, self._encoder, self._uploads = library, library.store, encoder, uploads
+        self._library = library
+        self._store = library.store
+        self._encoder = encoder
+        self._uploads = uploads
         self._split = split
-        self._vectors, self._encoded = vectors_in(encoder), encoded_in(encoder)
+        self._vectors = vectors_in(encoder)
+        self._encoded = encoded_in(encoder)
         self._images = IMAGES.scan(self._store)
         self._originals = dict(self._find_originals())
         self._checkpoint = library.checkpoint(LIBRARY)
@@ -66,7 +73,8 @@ class Reindexing:
     def put(self, vectors: Iterable[tuple[Original, bytes]]) -> None:
         transaction = Transaction(self._store, LIBRARY, self._checkpoint)
         for original, vector in vectors:
-            transaction[self._vectors][original.key], transaction[self._encoded][original.key] = vector, original.digest
+            transaction[self._vectors][original.key] = vector
+            transaction[self._encoded][original.key] = original.digest
         self._checkpoint = transaction.commit()
 
     def switch(self) -> None:
@@ -76,7 +84,9 @@ class Reindexing:
         forgetting[COVERAGE][ONLY] = (forgetting[COVERAGE][ONLY] or Coverage()).replace(fitted={})
         forgetting.commit()
 
-        transaction, missing, space = Transaction(self._store, LIBRARY, self._checkpoint), self.missing(), None
+        transaction = Transaction(self._store, LIBRARY, self._checkpoint)
+        missing = self.missing()
+        space = None
         for keys in blocks(np.array(sorted(self._images.keys() - missing.keys()), np.int64)):
             packed = self._vectors.read(self._store, keys.tolist()).values()
             space = recentred(space, unit(np.array([unpack_vector(each) for each in packed], float)))

@@ -35,9 +35,10 @@ def accept_facts(library: Library, facts: Sequence[Fact], width: int | None) -> 
         if isinstance(fact, events.ImageAdded) and fact.vector:
             width = len(events.unpack_vector(fact.vector))
     if clashes := _clashes(library, [fact for fact in facts if isinstance(fact, events.ImageAdded)]):
+        named = ", ".join(map(repr, clashes[:3])) + (", among others" if clashes[3:] else "")
         raise InvalidInputError(
-            f"the archive and this library have different images under the id {', '.join(map(repr, clashes[:3]))}"
-            f"{', among others' * (len(clashes) > 3)}; restore it into a new --data folder or --namespace"
+            f"the archive and this library have different images under the id {named}; "
+            "restore it into a new --data folder or --namespace"
         )
     return accepted, width
 
@@ -54,9 +55,8 @@ def _accept(library: Library, fact: Fact, width: int | None) -> Fact:
         case events.FormerUser():
             for value in (rating.value for rating in fact.ratings.values() if rating.value is not None):
                 accept_rating(value, library.settings.scale, "rating")
-            if len(fact.secret) != len(library.settings.secret) or not re.fullmatch(
-                "[0-9a-f]{32}", fact.into or fact.hash
-            ):
+            is_hash = re.fullmatch("[0-9a-f]{32}", fact.into or fact.hash)
+            if not is_hash or len(fact.secret) != len(library.settings.secret):
                 raise InvalidInputError("a user's hash is malformed")
             return fact.replace(into=library.user_hash(fact.account), account=None) if fact.account else fact
         case events.ImageAdded():
@@ -103,7 +103,8 @@ def _clashes(library: Library, images: Sequence[events.ImageAdded]) -> list[str]
     """The ids under which the library has, or once had, another picture."""
     store = library.store
     keys = ALIASES.read(store, (image.id for image in images))
-    rows, sources = IMAGES.read(store, keys.values()), SOURCES.read(store, keys.values())
+    rows = IMAGES.read(store, keys.values())
+    sources = SOURCES.read(store, keys.values())
     vectors = vectors_in(library.settings.encoder).read(store, keys.values())
 
     def is_same(theirs: events.ImageAdded, key: int) -> bool:

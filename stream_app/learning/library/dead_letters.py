@@ -19,8 +19,11 @@ logger = logging.getLogger(__name__)
 
 
 class DeadLetterLedger:
+    """The changes that one transaction makes to the dead letters."""
+
     def __init__(self, transaction: Transaction) -> None:
-        self._transaction, self._letters = transaction, transaction[DEAD_LETTERS]
+        self._transaction = transaction
+        self._letters = transaction[DEAD_LETTERS]
 
     def apply(self, event: DeadLetterEvent) -> None:
         if isinstance(event, DeadLetter):
@@ -31,29 +34,31 @@ class DeadLetterLedger:
             for id_, letter in self._letters.rows().items():
                 if _names(letter.content, event.user):
                     self._put(id_, None)
-            box = self._transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
-            self._transaction[DEAD_LETTER_TOTALS][ONLY] = box.replace(erasures=box.erasures + 1)
+            totals = self._transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
+            self._transaction[DEAD_LETTER_TOTALS][ONLY] = totals.replace(erasures=totals.erasures + 1)
 
     def refuse(self, event: ImageAdded, cause: str) -> None:
-        """For an event whose fault shows only once it has its place in the log."""
+        """Files an event whose fault shows only once it has its place in the log."""
         id_ = f"commit {self._transaction.number}, event {len(self._letters.written)}"
         self._file(DeadLetter(id=id_, content=external_events.written(event), cause=cause, time=event.time))
 
     def _file(self, letter: DeadLetter) -> None:
-        """An archive's letter may have the id of another, and must not replace it."""
+        """Files a letter under a free id. An archive's letter may have the id of another, and must not replace it."""
         while (other := self._letters[letter.id]) and other.content != letter.content:
             letter = letter.replace(id=letter.id + "+")
         self._put(letter.id, letter)
 
     def _put(self, id_: str, letter: DeadLetter | None) -> None:
-        before, box = self._letters[id_], self._transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
-        box = box.replace(
-            letters=box.letters + bool(letter) - bool(before), size=box.size + _size(letter) - _size(before)
+        before = self._letters[id_]
+        totals = self._transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
+        totals = totals.replace(
+            letters=totals.letters + bool(letter) - bool(before), size=totals.size + _size(letter) - _size(before)
         )
-        if letter and not letter.acknowledged and box.size > MOST_BYTES:
+        if letter and not letter.acknowledged and totals.size > MOST_BYTES:
             logger.error("The dead letters are full, so this one is only in the topic: %s: %s", id_, letter.cause)
         else:
-            self._letters[id_], self._transaction[DEAD_LETTER_TOTALS][ONLY] = letter, box
+            self._letters[id_] = letter
+            self._transaction[DEAD_LETTER_TOTALS][ONLY] = totals
 
 
 def _size(letter: DeadLetter | None) -> int:

@@ -54,13 +54,16 @@ EDITED = 0.6
 
 
 class ImageLedger:
-    """Applies the image events of one transaction."""
+    """The changes that one transaction makes to the images."""
 
     def __init__(self, transaction: Transaction, space: str) -> None:
         self.vectors = transaction[vectors_in(space)]
-        self._transaction, self._space = transaction, space
-        self._images, self._aliases = transaction[IMAGES], transaction[ALIASES]
-        self._early, self._deletions = transaction[EARLY_LABELS], transaction[EARLY_DELETIONS]
+        self._transaction = transaction
+        self._space = space
+        self._images = transaction[IMAGES]
+        self._aliases = transaction[ALIASES]
+        self._early = transaction[EARLY_LABELS]
+        self._deletions = transaction[EARLY_DELETIONS]
         self._sources = transaction[SOURCES]
         self._summary = transaction[SUMMARY][ONLY] or Summary()
         self._tombstones = TombstoneQueue(transaction, LIBRARY)
@@ -73,7 +76,8 @@ class ImageLedger:
 
     def fault(self, event: ImageAdded) -> str | None:
         """The first vector fixes the width, and another may have been accepted before that was known."""
-        space, vector = self._transaction[SPACES][self._space], unpack_vector(event.vector)
+        space = self._transaction[SPACES][self._space]
+        vector = unpack_vector(event.vector)
         width = len(space.centre if space else self._arrived[0] if self._arrived else vector)
         return (
             None
@@ -110,17 +114,17 @@ class ImageLedger:
             if not before or before.version != after.version:
                 self._revise()
         if self._images.written:
-            self._summary, feed = (
-                self._summary.replace(edition=self._summary.edition + 1),
-                self._transaction[IMAGE_CHANGES],
-            )
+            self._summary = self._summary.replace(edition=self._summary.edition + 1)
+            changes = self._transaction[IMAGE_CHANGES]
             written = {"images": [*self._images.written], "vectors": [*self.vectors.written]}
             change = ImageChange(token=secrets.randbits(62), aliases=[*self._aliases.written], **written)
-            feed[self._summary.edition], feed[self._summary.edition - CHANGES_KEPT] = change, None
+            changes[self._summary.edition] = change
+            changes[self._summary.edition - CHANGES_KEPT] = None
         self._transaction[SUMMARY][ONLY] = self._summary.replace(events=self._summary.events + events)
 
     def _add(self, event: ImageAdded) -> None:
-        (key, known), from_folder = self._image_with_id(event.id), bool(event.source and event.source.path)
+        key, known = self._image_with_id(event.id)
+        from_folder = bool(event.source and event.source.path)
         version = self._version_at(event.id)
         if self._is_outdated(event, known, version, from_folder):
             self._label(event)
@@ -128,14 +132,16 @@ class ImageLedger:
             return
         if key is not None and known and known.lost and from_folder and not self._resembles(key, event):
             self._displace(key, known)
-            key, known = None, None
+            key = None
+            known = None
         if key is None:
             key = self._summary.keys
             self._images.assume_absent(key)
             self._summary = self._summary.replace(keys=key + 1)
         image = known or Image(event.id, event.time, origin=event.origin or secrets.randbits(62))
         if labels := self._early[event.id]:
-            image, self._early[event.id] = image.replace(labels=labels), None
+            image = image.replace(labels=labels)
+            self._early[event.id] = None
         if self._deletions[event.id]:
             self._deletions[event.id] = None
         # A folder's photo is never sent twice, so its time need not be remembered.
@@ -165,13 +171,16 @@ class ImageLedger:
                 self._aliases[id_] = key
 
     def _version_at(self, id_: str) -> Version:
-        """That of the image that has or had this id, or else of a deletion that came before any."""
+        """The version of the image that has or had this id, or else of a deletion that came before any."""
         key = self._aliases[id_]
         image = None if key is None else self._images[key]
         return image.version if image else self._deletions[id_] or Version()
 
     def _is_outdated(self, event: ImageAdded, known: Image | None, version: Version, from_folder: bool) -> bool:
-        """Neither a late duplicate nor reading its folder again brings back an image that is deleted or has moved."""
+        """Whether an addition is to be passed over.
+
+        Neither a late duplicate nor reading its folder again brings back an image that is deleted or has moved.
+        """
         if from_folder:
             return bool(known and known.deleted)
         stands = bool(known and not known.deleted)
@@ -183,7 +192,8 @@ class ImageLedger:
         return not version.yields_to(event, on_a_tie=stands)
 
     def _delete(self, event: ImageDeleted) -> None:
-        key, version = self._aliases[event.id], self._version_at(event.id)
+        key = self._aliases[event.id]
+        version = self._version_at(event.id)
         if not version.yields_to(event) or (event.early and key is not None):
             return
         version = version.after(event)
@@ -196,7 +206,8 @@ class ImageLedger:
 
     def _resembles(self, key: int, event: ImageAdded) -> bool:
         """Whether a file that has taken a lost photo's name is that photo, edited."""
-        space, old = self._transaction[SPACES][self._space], self.vectors[key]
+        space = self._transaction[SPACES][self._space]
+        old = self.vectors[key]
         if not (space and old):
             return True
         before, after = unit(unit(np.array([unpack_vector(old), unpack_vector(event.vector)], float)) - space.centre)

@@ -38,7 +38,7 @@ RESTORE_BACKLOG = 100_000  # A restore waits while the log has this many events 
 
 
 class LibraryLearner(EventLearner[LibraryEvent]):
-    """It learns in a code book of its own, so that no query sees what is not committed."""
+    """The learner of the library partition. It has a code book of its own, so that no query sees uncommitted codes."""
 
     def __init__(self, replica: Replica) -> None:
         super().__init__(replica, LIBRARY)
@@ -59,7 +59,7 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         return library_events(payload)
 
     def _learn(self, entries: list[Entry]) -> None:
-        """Each run of messages of one kind commits its own offset."""
+        """Learns each run of messages of one kind in a commit of its own."""
         messages = [(entry, self._decoded(entry)) for entry in entries]
         for _, run in groupby(messages, key=lambda message: any(map(teaches_codes, message[1][:1]))):
             read, lists = zip(*run, strict=True)
@@ -71,7 +71,10 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         self.replica.refresh()
 
     def _restore_a_part(self) -> bool:
-        """A crash before the part is marked as applied only applies it again, which changes nothing."""
+        """Applies the next part of a sealed restore, and tells whether there was one.
+
+        A crash before the part is marked as applied only applies it again, which changes nothing.
+        """
         if not (part := self._staging.next_part()) or unlearned(self.library, public=False) > RESTORE_BACKLOG:
             return False
         own = [fact for fact in part.facts if not isinstance(fact, RatingEvent)]
@@ -82,7 +85,10 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         return True
 
     def _commit(self, events: Sequence[LibraryEvent], through: Entry | None) -> None:
-        """Images and selections go in separate commits, so that a selection finds its images in the replica."""
+        """Applies and commits events of one kind.
+
+        Images and selections go in separate commits, so that a selection finds its images in the replica.
+        """
         transaction = self._begin()
         codes = CodeLedger(transaction, self.replica, self._book)
         codes.learn_late_picks()

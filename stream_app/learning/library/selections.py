@@ -23,9 +23,13 @@ class CodeLedger:
     """
 
     def __init__(self, transaction: Transaction, replica: Replica, book: CodeBook) -> None:
-        self._selections, self._edits, self._heirs = transaction[SELECTIONS], transaction[EDITS], transaction[HEIRS]
-        self._late, self._summary = transaction[LATE_PICKS], transaction[SUMMARY]
-        self._replica, self._book = replica, book
+        self._selections = transaction[SELECTIONS]
+        self._edits = transaction[EDITS]
+        self._heirs = transaction[HEIRS]
+        self._late = transaction[LATE_PICKS]
+        self._summary = transaction[SUMMARY]
+        self._replica = replica
+        self._book = book
         self._late_rows = 0  # how many rows of LATE_PICKS this transaction adds
 
     def select(self, event: Selected) -> None:
@@ -64,8 +68,10 @@ class CodeLedger:
         return bool(awakened)
 
     def edit(self, event: CodeEdit) -> None:
-        name, number = f"{event.time}:{event.code}", self._standing(event.code)
-        repeated, self._edits[name] = self._edits[name] == event, event
+        name = f"{event.time}:{event.code}"
+        number = self._standing(event.code)
+        repeated = self._edits[name] == event
+        self._edits[name] = event
         if repeated or number not in self._book:
             return
         match event:
@@ -84,11 +90,14 @@ class CodeLedger:
             self._heirs[founded] = None if self._standing(placement.code) == founded else placement.code
         self._selections[session] = after
         for id_ in _late_ids(before) | _late_ids(after):
-            row, is_late = (group_of(LIBRARY, id_), session), id_ in _late_ids(after)
+            row = (group_of(LIBRARY, id_), session)
+            is_late = id_ in _late_ids(after)
             self._late_rows += is_late - bool(self._late[row])
             self._late[row] = is_late or None
 
-        number, was, now = self._standing(founded), _feedback(session, before), _feedback(session, after)
+        number = self._standing(founded)
+        was = _feedback(session, before)
+        now = _feedback(session, after)
         if number == DELETED or was == now or not (was.selected or now.selected):
             return
         if number not in self._book:

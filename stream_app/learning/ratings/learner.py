@@ -26,16 +26,15 @@ USERS_PER_STEP = 200
 
 
 class RatingLearner(EventLearner[RatingEvent]):
+    """The learner of one rating partition. It runs the E step, and revisits old ratings while it is idle."""
+
     def idle(self) -> bool:
         self.replica.refresh()
         if self._totals.pending and self._totals.library_commit < self.replica.summary.arrived:
             self._apply([], through=None)
             return True
         # A new round waits for an M step on the last, or it would only repeat it.
-        if (
-            self._totals.revisit_budget > 0
-            and self._coverage().fitted.get(self.partition, 0) >= self._totals.last_sweep
-        ):
+        if self._totals.revisit_budget > 0 and self._last_fitted() >= self._totals.last_sweep:
             with self._suspecting_a_rival():
                 self._revisit()
             return True
@@ -51,13 +50,15 @@ class RatingLearner(EventLearner[RatingEvent]):
         return rating_events(payload)
 
     def _apply(self, events: Sequence[RatingEvent], through: Entry | None) -> None:
-        transaction, catalog = self._begin(), self.replica.catalog
+        transaction = self._begin()
+        catalog = self.replica.catalog
         named = {event.image for event in events if isinstance(event, OfAnImage)}
         with self.replica.lock:
             images = {id_: key for id_ in named if (key := catalog.keys.get(id_)) is not None}
             unseen = catalog.arrivals[self._arrivals_seen :] if self._totals.waiting else []
             arrivals = {id_: catalog.keys[id_] for id_ in unseen if id_ in catalog.keys}
-            self._arrivals_seen, library_commit = len(catalog.arrivals), self.replica.commits
+            self._arrivals_seen = len(catalog.arrivals)
+            library_commit = self.replica.commits
 
         ledger = RatingLedger(transaction, self.replica, self.partition, self._totals.keys)
         ledger.admit(arrivals)
@@ -80,11 +81,14 @@ class RatingLearner(EventLearner[RatingEvent]):
         self._commit(transaction, profiles, rows.pending, through)
 
     def _revisit(self) -> None:
-        transaction, totals = self._begin(), self._totals
+        transaction = self._begin()
+        totals = self._totals
         founders = self.replica.model.topics.unfounded()
         users = {user for user in founders if user % self.library.settings.partitions == self.partition}
         keys = raters_in(self.store, self.partition, range(totals.cursor, totals.cursor + USERS_PER_STEP))
-        stored, cursor, size = PROFILES.read(self.store, keys), totals.cursor, 0
+        stored = PROFILES.read(self.store, keys)
+        cursor = totals.cursor
+        size = 0
         for user in keys:
             cursor += 1
             users.add(user)
@@ -115,6 +119,10 @@ class RatingLearner(EventLearner[RatingEvent]):
         )
         transaction[TOTALS][self.partition] = self._totals
         self.checkpoint = transaction.commit(through)
+
+    def _last_fitted(self) -> int:
+        """The last of this partition's commits that the model has seen."""
+        return self._coverage().fitted.get(self.partition, 0)
 
     def _coverage(self) -> Coverage:
         return COVERAGE.get(self.store, ONLY) or Coverage()

@@ -32,15 +32,19 @@ MOST_HOPS = 8
 
 
 class RatingLedger:
-    """Applies the rating events of one transaction. `moved` must be published before the commit."""
+    """The changes that one transaction makes to users and ratings. Publish `moved` before the commit."""
 
     def __init__(self, transaction: Transaction, replica: Replica, partition: int, keys: int) -> None:
-        self.keys, self.erasures = keys, 0
+        self.keys = keys
+        self.erasures = 0
         self.moved: list[Moved] = []
         self._tombstones = TombstoneQueue(transaction, partition)
         self.rows = RatingRows(transaction, replica.library.store, partition, self._tombstones)
-        self._library, self._catalog, self._partition = replica.library, replica.catalog, partition
-        self._likes, self._users = replica.library.settings.scale.likes, transaction[USERS]
+        self._library = replica.library
+        self._catalog = replica.catalog
+        self._partition = partition
+        self._likes = replica.library.settings.scale.likes
+        self._users = transaction[USERS]
 
     def admit(self, arrivals: Mapping[str, int]) -> None:
         """Moves pending ratings to the images that have arrived, given as ids with their keys."""
@@ -52,10 +56,11 @@ class RatingLedger:
                 self.rows.put(user, id_, None)
 
     def apply(self, events: Sequence[RatingEvent], images: Mapping[str, int]) -> None:
-        """`images` has the key of each image id in the events that has arrived."""
+        """Applies events. `images` has the key of each image id in them that has arrived."""
         hashes = {user: self._library.user_hash(user) for user in {e.user for e in events if not isinstance(e, Moved)}}
         owned = [(event.to if isinstance(event, Moved) else hashes[event.user], event) for event in events]
-        users, now = self._look_up([*dict(owned)], hashes), clock.stamp()
+        users = self._look_up([*dict(owned)], hashes)
+        now = clock.stamp()
         self.rows.prefetch(
             (users[hashed].key, images.get(event.image, event.image))
             for hashed, event in owned
@@ -124,7 +129,8 @@ class RatingLedger:
         return user.replace(active=now) if abs(now - user.active) > ACTIVITY_GRAIN else user
 
     def _rate(self, user: User, event: OfAnImage, image: ImageName, now: int) -> None:
-        old, hops = self.rows.get(user.key, image), event.hops if isinstance(event, Moved) else 0
+        old = self.rows.get(user.key, image)
+        hops = event.hops if isinstance(event, Moved) else 0
         new = settled(old, event, self._likes)
         if not user.into or hops >= MOST_HOPS:
             self.rows.put(user.key, image, new)
@@ -161,7 +167,7 @@ class RatingLedger:
         return user.replace(id=None, into=into, merge=user.merge.after(event), transient=False)
 
     def _expired(self, user: User) -> User:
-        """Expiry is an erasure at the time of the user's last rating, so that it shuts out nothing new."""
+        """The user after expiry, which is an erasure at the time of their last rating and so shuts out nothing new."""
         ratings = self.rows.of_user(user.key)
         latest = max((rating.time for rating in ratings.values()), default=0)
         erasure = Version(max(latest, (user.erased or 0) + 1))
@@ -169,8 +175,9 @@ class RatingLedger:
         return expired.replace(transient=user.transient, active=user.active, had_imports=user.had_imports)
 
     def _erased(self, user: User, event: UserErased) -> User:
-        """An erasure that comes late spares what was done after it."""
-        ratings, before = self.rows.of_user(user.key), user.erasure or Version()
+        """The user after an erasure. One that comes late spares what was done after it."""
+        ratings = self.rows.of_user(user.key)
+        before = user.erasure or Version()
         earlier = {image: rating for image, rating in ratings.items() if rating.version.yields_to(event)}
         erased = self._without(user, earlier, before.after(event).covering([before]))
         if len(earlier) < len(ratings):

@@ -25,8 +25,10 @@ class Profiles:
     """Some users' learned state during one transaction, as arrays with a row for each user."""
 
     def __init__(self, transaction: Transaction, replica: Replica, users: Collection[int]) -> None:
-        self._transaction, self._replica = transaction, replica
-        self._model, self._scale = replica.model, replica.library.settings.scale
+        self._transaction = transaction
+        self._replica = replica
+        self._model = replica.model
+        self._scale = replica.library.settings.scale
         self._users: Keys = np.array(sorted(users), np.int64)
         stored = PROFILES.read(replica.library.store, users)
         self._before = [stored.get(user) or Profile() for user in self._users.tolist()]
@@ -62,17 +64,17 @@ class Profiles:
 
     def close(self, pending: Counter[int]) -> tuple[Delta, Counter[str]]:
         """Writes the profiles. Returns the change to the statistics, and that to the partition's totals."""
-        profiles, totals = self._transaction[PROFILES], Counter[str]()
+        profiles = self._transaction[PROFILES]
+        totals = Counter[str]()
         rows = zip(self._users.tolist(), self._before, self._offsets.tolist(), self._counts.tolist(), strict=True)
         for user, before, offset, counts in rows:
-            ratings, waiting = round(sum(counts)), before.pending + pending[user]
+            ratings = round(sum(counts))
+            waiting = before.pending + pending[user]
             after = Profile(self._transaction.number, ratings, waiting, offset * bool(ratings), tuple(counts))
             profiles[user] = after if ratings or waiting else None
             totals["users"] += bool(ratings or waiting) - bool(before.ratings or before.pending)
-        totals["ratings"], totals["pending"] = (
-            len(self._added.images) - len(self._removed.images),
-            pending.total(),
-        )
+        totals["ratings"] = len(self._added.images) - len(self._removed.images)
+        totals["pending"] = pending.total()
         delta = Delta(
             (self._added.images, self._added.values), (self._removed.images, self._removed.values), self._test_sample
         )

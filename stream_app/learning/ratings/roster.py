@@ -15,16 +15,21 @@ def raters_in(store: Store, partition: int, slots: Iterable[int]) -> list[int]:
 
 def update_roster(transaction: Transaction, partition: int, size: int, joined: list[int], left: list[int]) -> int:
     """Returns the roster's new size. The last user moves into the slot of one who has left."""
-    roster, slots = transaction[ROSTER], transaction[SLOTS]
+    roster = transaction[ROSTER]
+    slots = transaction[SLOTS]
     slots.prefetch(left)
     roster.prefetch((partition, slot) for slot in range(size - len(left), size))
     for user in left:
         size -= 1
-        slot, last = slots[user], roster[partition, size]
+        slot = slots[user]
+        last = roster[partition, size]
         assert slot is not None
         assert last is not None
-        roster[partition, slot], slots[last] = last, slot
-        roster[partition, size], slots[user] = None, None
+        roster[partition, slot] = last
+        slots[last] = slot
+        roster[partition, size] = None
+        slots[user] = None
     for slot, user in enumerate(joined, size):
-        roster[partition, slot], slots[user] = user, slot
+        roster[partition, slot] = user
+        slots[user] = slot
     return size + len(joined)

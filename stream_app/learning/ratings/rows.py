@@ -14,18 +14,22 @@ from stream_app.storage.store import Store
 
 
 class RatingRows:
-    """It notes what the models must then learn.
+    """The stored ratings during one transaction, and a note of what the models must then learn.
 
-    `before` holds, for each user and image key whose rating has changed, the value that it had, if any.
-    `pending` holds the change in each user's number of pending ratings, and `waiting` that in the rows of WAITING.
+    `before` holds, for each user and image key whose rating has changed, the value that it had, if any. `pending` holds
+    the change in each user's number of pending ratings, and `waiting` that in the rows of WAITING.
     """
 
     def __init__(self, transaction: Transaction, store: Store, partition: int, tombstones: TombstoneQueue) -> None:
         self.before: dict[tuple[int, int], float | None] = {}
         self.pending: Counter[int] = Counter()
         self.waiting = 0
-        self._store, self._partition, self._tombstones = store, partition, tombstones
-        self._ratings, self._pending, self._index = transaction[RATINGS], transaction[PENDING], transaction[WAITING]
+        self._store = store
+        self._partition = partition
+        self._tombstones = tombstones
+        self._ratings = transaction[RATINGS]
+        self._pending = transaction[PENDING]
+        self._index = transaction[WAITING]
 
     def prefetch(self, pairs: Iterable[tuple[int, ImageName]]) -> None:
         pairs = list(pairs)

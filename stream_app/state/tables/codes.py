@@ -36,7 +36,7 @@ EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
 
 
 class CodeChange(CompactRecord, frozen=True):
-    """The same for the codes, in one commit."""
+    """The keys of the codes' rows that one commit wrote, for replicas to read again."""
 
     codes: list[int]
     members: list[tuple[int, int]]

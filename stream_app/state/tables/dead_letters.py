@@ -6,7 +6,7 @@ from stream_app.storage.table import Table
 
 
 class DeadLetterTotals(CompactRecord, frozen=True):
-    """How many dead letters there are, their bytes, and how many users' have been erased."""
+    """The number of dead letters, their bytes, and how many erasures have gone through them."""
 
     letters: int = 0
     size: int = 0

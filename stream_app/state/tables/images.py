@@ -29,9 +29,11 @@ class Labels(CompactRecord, frozen=True):
 
 
 class Image(CompactRecord, frozen=True):
-    """`time` is that of the last addition or deletion. A photo is `lost` while its file is away, and an image
-    is `stale` from a change of encoder until it has a vector again. `origin` is random and goes with it into
-    archives, which tells it from another library's image with its id.
+    """An image of the library.
+
+    `time` is that of the last addition or deletion. A photo is `lost` while its file is away, and an image is `stale`
+    from a change of encoder until it has a vector again. `origin` is random and goes with it into archives, which tells
+    it from another library's image with its id.
     """
 
     id: str
@@ -70,12 +72,12 @@ IMPORTS: Table[str, int] = Table("imports", int)  # a file's digest -> when it w
 
 
 def vectors_in(space: str) -> Table[int, bytes]:
-    """Image key -> the vector as it arrived."""
+    """The table of an encoder's vectors, as they arrived, by image key."""
     return Table(f"vectors_{space}", bytes)
 
 
 def encoded_in(space: str) -> Table[int, str]:
-    """Image key -> the digest of the file from which a reindexing made its vector."""
+    """The table of the digests of the files that a reindexing has encoded, by image key."""
     return Table(f"encoded_{space}", str)
 
 
@@ -83,7 +85,10 @@ def encoded_in(space: str) -> Table[int, str]:
 
 
 class Summary(Record, frozen=True, kw_only=True):
-    """`arrived` is the last commit that brought a new id; `revised` the last that calls for an M step."""
+    """The library partition's totals and cursors.
+
+    `arrived` is the last commit that brought a new id; `revised` the last that calls for an M step.
+    """
 
     keys: int = 0
     arrived: int = 0

@@ -17,7 +17,10 @@ PENDING: Table[tuple[int, str], Rating] = Table("pending", Rating)  # by user ke
 
 
 class Profile(CompactRecord, frozen=True):
-    """`version` is the commit that last changed it."""
+    """What the E step has learned about one user.
+
+    `version` is the commit that last changed it.
+    """
 
     version: int = 0
     ratings: int = 0

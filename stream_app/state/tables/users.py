@@ -7,7 +7,9 @@ from stream_app.storage.table import Table
 
 
 class User(CompactRecord, frozen=True):
-    """An erased user keeps a row with no id, which shuts out ratings from before `erased` and, if they `had_imports`,
+    """A user, or what is left of one.
+
+    An erased user keeps a row with no id, which shuts out ratings from before `erased` and, if they `had_imports`,
     those of tables without times. So does one who has merged `into` another, named by their hash.
 
     `active` is when they last wrote. A `transient` user's row may be dropped once it has no id, since nobody has asked
