@@ -9,10 +9,10 @@ from stream_app.core.errors import FencedError
 from stream_app.learning.drift_monitor import DriftMonitor
 from stream_app.learning.ratings.profiles import Pair
 from stream_app.learning.ratings.roster import raters_in
-from stream_app.models.taste.model import FEWEST_RATERS, Model
+from stream_app.models.taste.model import Model
 from stream_app.models.taste.online_em import HeldOutUser, m_step, m_step_on_likes
+from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import Contributions, Statistics
-from stream_app.models.taste.topics import FOUNDER_RATINGS
 from stream_app.replica.follower import Replica
 from stream_app.replica.histories import history
 from stream_app.state.tables.keys import ONLY
@@ -63,7 +63,7 @@ class MStep:
             transaction[ERRORS][ONLY] = self._drift_monitor.test(model, test_sample)
         rated = self.statistics.rated()
         images = rated[self._replica.catalog.live(rated)]
-        has_a_crowd = len(images) > 0 and raters >= FEWEST_RATERS
+        has_a_crowd = len(images) > 0 and raters >= TASTE.fewest_raters
         transaction[MODELS][ONLY] = self._fitted(model, images) if has_a_crowd else None
 
         self._coverage = self._coverage.replace(fitted={**due, LIBRARY: revised})
@@ -83,7 +83,7 @@ class MStep:
         model = step(model, catalog, images, self.statistics.moments[images], list(held_out.values()))
         if not model.is_finite():  # Each model starts from the last, so one like this would never mend.
             raise ArithmeticError("the M step has given a model that is not finite")
-        eligible = [user for user, each in held_out.items() if len(each.contributions.images) >= FOUNDER_RATINGS]
+        eligible = [user for user, each in held_out.items() if len(each.contributions.images) >= TASTE.founder_ratings]
         return model.replace(topics=model.topics.seeded(eligible))
 
     def _crowd(self) -> tuple[dict[int, Checkpoint], int]:
@@ -92,7 +92,7 @@ class MStep:
             before = self._raters()
             checkpoints = self._store.checkpoints()
             after = self._raters()
-            if (before >= FEWEST_RATERS) == (after >= FEWEST_RATERS):
+            if (before >= TASTE.fewest_raters) == (after >= TASTE.fewest_raters):
                 return checkpoints, after
 
     def _raters(self) -> int:

@@ -6,14 +6,10 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.core.records import Record
+from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
 from stream_app.queries.scores import Scorer
 from stream_app.queries.view import View
-
-# At a weight of 1, one step of a five-star scale makes up for this share of a first page's relevance,
-TASTE = 0.05
-# which is about this share of the span from a page's first result to its last.
-TASTE_IN_SPAN = 0.2
 
 
 class Viewer(Record, frozen=True):
@@ -33,7 +29,7 @@ class Candidate(Record, frozen=True):
 
 def ordered(scorer: Scorer, relevant: Ranking, viewer: Viewer | None) -> list[int]:
     liking = _liking(scorer, relevant.images, viewer)
-    scores = relevant.scores if liking is None else relevant.scores + TASTE * liking
+    scores = relevant.scores if liking is None else relevant.scores + RETRIEVAL.taste_in_relevance * liking
     return list(Ranking(relevant.images, scores).best(len(scores)).images.tolist())
 
 
@@ -45,7 +41,7 @@ def reranked(scorer: Scorer, view: View, candidates: Sequence[Candidate], viewer
     relevance = relevance / (abs(relevance).max(initial=0) or 1)
     rows, known = np.arange(len(keys)), view.live(keys)
     if known.any() and (liking := _liking(scorer, keys[known], viewer)) is not None:
-        scores = relevance[known] / (np.ptp(relevance) or 1) + TASTE_IN_SPAN * liking
+        scores = relevance[known] / (np.ptp(relevance) or 1) + RETRIEVAL.taste_in_span * liking
         rows[known] = rows[known][np.argsort(-scores, kind="stable")]
     return [candidates[row].image for row in rows[known | (keys < 0)]]
 

@@ -41,11 +41,11 @@ def recommendations(
 ) -> Recommendations:
     (taste, own), catalog, before = scorer.taste_of(person), scorer.replica.catalog, served(cursor)
     view, earlier = View(scorer.replica, wanted, np.concatenate([own.rated, before])), before[catalog.live(before)]
-    shown = catalog.features(earlier[:: 1 + len(earlier) // REMEMBERED], taste.model.centre)
+    shown = catalog.taste_features(earlier[:: 1 + len(earlier) // REMEMBERED], taste.model.centre)
     for depth in DEPTHS:
         enough = depth * max(2 * count, POOL) if variety else count
         keys, scores = _best(scorer, view, taste, enough)
-        features = catalog.features(keys, taste.model.centre)
+        features = catalog.taste_features(keys, taste.model.centre)
         rows, last = varied(scores - variety * crowding(features, shown), features, count, variety)
         if last > scores.min(initial=np.inf) - CROWDED or len(keys) < enough:
             break

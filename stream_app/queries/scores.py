@@ -8,6 +8,7 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, blocks
 from stream_app.core.records import Record
 from stream_app.models.taste.model import History, Taste
+from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.questions import most_telling
 from stream_app.queries.view import View
 from stream_app.replica.follower import Replica
@@ -16,9 +17,6 @@ from stream_app.state.accounts import account_of, identity
 from stream_app.state.tables.ratings import PROFILES, RATINGS, Profile
 
 CACHED_TASTES = 128
-# Layer 3 is solved from so many of a user's newest ratings at most. The older ones still teach layers 1 and 2.
-SOLVED_RATINGS = 4000
-QUESTION_POOL = 600
 REASONS = 5
 
 Person = str | tuple[str, ...]
@@ -70,7 +68,7 @@ class Scorer:
         keys = [self._catalog.find(id_) for id_ in ids]
         found: dict[int | None, tuple[float, float]] = {}
         for some in blocks(np.array([key for key in keys if key is not None], np.int64)):
-            features = self._catalog.features(some, taste.model.centre)
+            features = self._catalog.taste_features(some, taste.model.centre)
             scores = self._scale.restore(taste.scores(some, features))
             stddevs = self._scale.step * taste.stddevs(some, features)
             found |= zip(some.tolist(), zip(scores.tolist(), stddevs.tolist(), strict=True), strict=True)
@@ -79,7 +77,7 @@ class Scorer:
     def explanation(self, user: str, id_: str) -> Explanation:
         taste, own = self.taste_of(user)
         [key] = keys = self._catalog.required(id_)
-        features = self._catalog.features(keys, taste.model.centre)
+        features = self._catalog.taste_features(keys, taste.model.centre)
         shared, with_topics, score = self._scale.restore(np.cumsum(taste.layers(keys, features))).tolist()
         effects = (
             self._scale.step
@@ -102,21 +100,21 @@ class Scorer:
         """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""
         taste, own = self.taste_of(user)
         view, random = View(self.replica, without=own.rated), np.random.default_rng()
-        keys = random.choice(len(self._catalog), min(len(self._catalog), 4 * QUESTION_POOL), replace=False)
-        if among is not None or view.live(keys).sum() < QUESTION_POOL:
+        keys = random.choice(len(self._catalog), min(len(self._catalog), 4 * TASTE.question_pool), replace=False)
+        if among is not None or view.live(keys).sum() < TASTE.question_pool:
             keys = self._catalog.live_keys() if among is None else self._catalog.find_all(among)
         keys = keys[view.live(keys)]
-        if len(keys) > QUESTION_POOL:
-            keys = random.choice(keys, QUESTION_POOL, replace=False)
-        doubts = taste.doubts(keys, self._catalog.features(keys, taste.model.centre))
+        if len(keys) > TASTE.question_pool:
+            keys = random.choice(keys, TASTE.question_pool, replace=False)
+        doubts = taste.doubts(keys, self._catalog.taste_features(keys, taste.model.centre))
         return [self._catalog.ids[keys[row]] for row in most_telling(*doubts, count)]
 
     def acquaintance(self, user: str) -> tuple[float, int]:
         """How much of a user's taste is known, from 0 to 1, and from how many ratings."""
         taste, own = self.taste_of(user)
-        keys = np.arange(0, len(self._catalog), 1 + len(self._catalog) // QUESTION_POOL)
+        keys = np.arange(0, len(self._catalog), 1 + len(self._catalog) // TASTE.question_pool)
         keys = keys[self._catalog.live(keys)]
-        return taste.known(keys, self._catalog.features(keys, taste.model.centre)), len(own.rated)
+        return taste.known(keys, self._catalog.taste_features(keys, taste.model.centre)), len(own.rated)
 
     def taste_of(self, person: Person) -> tuple[Taste, History]:
         if isinstance(person, str):
@@ -134,14 +132,14 @@ class Scorer:
         return self._solved(user, profile, *self.replica.version)
 
     def with_features(self, own: History, taste: Taste) -> History:
-        return own._replace(features=self._catalog.features(own.images, taste.model.centre))
+        return own._replace(features=self._catalog.taste_features(own.images, taste.model.centre))
 
     def standard_scores(self, taste: Taste, keys: Keys) -> Floats:
-        return taste.completed(keys, self._catalog.projections(keys, taste.model.centre, taste.direction))
+        return taste.completed(keys, self._catalog.taste_projections(keys, taste.model.centre, taste.direction))
 
     def _solve(self, user: int | None, profile: Profile, *versions: int) -> tuple[Taste, History]:
         """`versions` only tell the cache when the answer is out of date."""
         model = self.replica.model
-        own = history(self.replica, user, profile, model.centre, newest=SOLVED_RATINGS)
+        own = history(self.replica, user, profile, model.centre, newest=TASTE.solved_ratings)
         # The features are what takes room in the cache, and only an explanation needs them again.
         return model.personalised(own), own._replace(features=own.features[:, :0].copy())

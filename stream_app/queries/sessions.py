@@ -14,8 +14,8 @@ from stream_app.core.records import Record
 from stream_app.core.versions import Times, Version
 from stream_app.ingest.validation import accept_marks
 from stream_app.models.retrieval import pages, ranking
-from stream_app.models.retrieval.behavior import NEIGHBOURHOOD
 from stream_app.models.retrieval.feedback import Feedback, founded_by, query_key
+from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking, nearest
 from stream_app.queries.ranking import Candidate, Viewer, ordered, reranked
 from stream_app.queries.scores import Scorer
@@ -24,8 +24,6 @@ from stream_app.queries.view import Filter, View
 LIFETIME = 3600
 MOST_SESSIONS = 1_000_000
 LARGEST_SESSION = 2 * 2**20
-# So many of the best matches of a text, or of the caller's own search, show where it lies among the images.
-BEST_MATCHES = 8
 
 
 class Session(Record, frozen=True, kw_only=True):
@@ -70,7 +68,7 @@ class Searcher:
         id_, sets = self._new_id(), pages.Sets([], [], None)
         if self._catalog.count:
             view = View(self._replica, wanted, [key := self._key(query, id_)])
-            matches = self._matches(view, query, max(NEIGHBOURHOOD, 2 * count))
+            matches = self._matches(view, query, max(RETRIEVAL.neighbourhood, 2 * count))
             direction = self._direction(query, matches.images)
             neighbours = ordered(self._scorer, ranking.relative(matches), viewer)
             with self._replica.lock:
@@ -130,7 +128,7 @@ class Searcher:
         view = View(self._replica, session.wanted, [key, *feedback.selected, *feedback.rejected])
         best = np.array(feedback.shown, np.int64)
         if query.text is not None and query.vector is not None:
-            best = self._matches(View(self._replica, session.wanted), query, BEST_MATCHES).images
+            best = self._matches(View(self._replica, session.wanted), query, RETRIEVAL.best_matches).images
         direction = self._direction(query, best)
         relevant = ranking.final(view, self._replica.codes, direction, feedback, count, self._replica.lock)
         return self._ids(ordered(self._scorer, relevant, session.viewer)[:count])
@@ -159,15 +157,15 @@ class Searcher:
         if query.image is not None:
             return self._catalog.vectors(self._catalog.required(query.image, live=False)).ravel()
         if query.vector is None:
-            return np.zeros_like(self._replica.centre)
+            return np.zeros_like(self._replica.search_centre)
         searched = unpack_vector(query.vector)[: self._replica.library.settings.split or None]
         vector = unit(searched.astype(float)).astype(np.float32)
-        if len(vector) != len(self._replica.centre):
+        if len(vector) != len(self._replica.search_centre):
             raise InvalidInputError("session: its vector is not as wide as the library's first image; open another")
         return vector
 
     def _matches(self, view: View, query: Query, count: int) -> Ranking:
-        vector, centre = self._vector(query), self._replica.centre
+        vector, centre = self._vector(query), self._replica.search_centre
         if query.text is None:
             return nearest(view, unit(vector - centre), count)
         # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
@@ -178,8 +176,8 @@ class Searcher:
         """The query as an example among the images."""
         vector = self._vector(query)
         if query.text is None and vector.any():
-            return unit(vector - self._replica.centre)
-        best = self._replica.features(matches[:BEST_MATCHES])
+            return unit(vector - self._replica.search_centre)
+        best = self._replica.search_features(matches[: RETRIEVAL.best_matches])
         return unit(vector + best.sum(0) / max(1, len(best)))
 
     def _ids(self, keys: Sequence[int]) -> list[str]:

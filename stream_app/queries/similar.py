@@ -27,7 +27,7 @@ def similar(
     replica, before = scorer.replica, served(cursor)
     replica.refresh()
     [key] = keys = replica.catalog.required(image)
-    view, direction = View(replica, wanted, [key, *before]), replica.features(keys)[0]
+    view, direction = View(replica, wanted, [key, *before]), replica.search_features(keys)[0]
     relevant = ranking.final(view, replica.codes, direction, Feedback(int(key), [], [], []), count, replica.lock)
     page = ordered(scorer, relevant, viewer)[:count]
     ids = [replica.catalog.ids[each] for each in page]

@@ -29,7 +29,7 @@ def topics(replica: Replica, count: int) -> list[Topic]:
 
     def favourites(weights: Floats) -> list[str]:
         keys = View(replica).candidates(weights, count, "taste")
-        features = replica.catalog.features(keys, model.centre)
+        features = replica.catalog.taste_features(keys, model.centre)
         scores = features @ weights
         rows, _ = varied(scores / (abs(scores).max(initial=0) or 1), features, count, variety=1)
         return [replica.catalog.ids[keys[row]] for row in rows]

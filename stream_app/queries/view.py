@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.records import Record
-from stream_app.models.retrieval.space import Kind
+from stream_app.models.retrieval.parameters import QueryKind
 from stream_app.replica.follower import Replica
 
 # Under a filter that leaves no more images than this, all of them are scored, and the index is not asked.
@@ -37,14 +37,14 @@ class View:
             self._allowed = np.append(np.logical_and.reduce(masks), False)
 
     @property
-    def centre(self) -> Floats:
-        return self._replica.centre
+    def search_centre(self) -> Floats:
+        return self._replica.search_centre
 
-    def features(self, keys: Keys) -> Floats:
-        return self._replica.features(keys)
+    def search_features(self, keys: Keys) -> Floats:
+        return self._replica.search_features(keys)
 
-    def projections(self, keys: Keys, direction: Floats) -> Floats:
-        return self._replica.projections(keys, direction)
+    def search_projections(self, keys: Keys, direction: Floats) -> Floats:
+        return self._replica.search_projections(keys, direction)
 
     def live(self, keys: Keys) -> Mask:
         live = self._catalog.shown(keys)
@@ -57,7 +57,7 @@ class View:
         keys = self._catalog.live_keys() if self._allowed is None else np.flatnonzero(self._allowed)
         return keys[self.live(keys)]
 
-    def candidates(self, direction: Floats, count: int, kind: Kind = "image") -> Keys:
+    def candidates(self, direction: Floats, count: int, kind: QueryKind = "image") -> Keys:
         allowed = len(self._catalog) if self._allowed is None else np.count_nonzero(self._allowed)
         if self._allowed is not None and allowed <= FEW:
             return self.live_keys()

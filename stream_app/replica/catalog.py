@@ -78,11 +78,11 @@ class Catalog:
         """Those that search uses, of unit length and not centred."""
         return self.for_search[keys]
 
-    def features(self, keys: Keys, centre: Floats) -> Floats:
+    def taste_features(self, keys: Keys, centre: Floats) -> Floats:
         """What the taste model sees."""
         return self.for_taste.features(keys, centre)
 
-    def projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats:
+    def taste_projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats:
         return self.for_taste.projections(keys, centre, directions)
 
     def put_images(self, images: Mapping[int, Image]) -> None:

@@ -10,7 +10,7 @@ from stream_app.core.arrays import Floats, Keys, Mask, blocks
 from stream_app.core.errors import DiskFullError, SetupError
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.index import Index, Wanted
-from stream_app.models.retrieval.space import Kind
+from stream_app.models.retrieval.parameters import QueryKind
 from stream_app.models.taste.model import Model
 from stream_app.replica import snapshots
 from stream_app.replica.catalog import Catalog
@@ -78,7 +78,7 @@ class Replica:
         return len(self.space.centre) if self.space else None
 
     @property
-    def centre(self) -> Floats:
+    def search_centre(self) -> Floats:
         """That of search, as are `features` and `projections`."""
         return self._centres[0]
 
@@ -90,17 +90,17 @@ class Replica:
     def model(self) -> Model:
         return self._model or Model.blank(self.taste_centre)
 
-    def features(self, keys: Keys) -> Floats:
-        return self.catalog.for_search.features(keys, self.centre)
+    def search_features(self, keys: Keys) -> Floats:
+        return self.catalog.for_search.features(keys, self.search_centre)
 
-    def projections(self, keys: Keys, direction: Floats) -> Floats:
-        return self.catalog.for_search.projections(keys, self.centre, direction)
+    def search_projections(self, keys: Keys, direction: Floats) -> Floats:
+        return self.catalog.for_search.projections(keys, self.search_centre, direction)
 
     def live(self, keys: Keys) -> Mask:
         return self.catalog.live(keys)
 
     def candidates(
-        self, direction: Floats, count: int, kind: Kind = "image", wanted: Wanted | None = None, share: float = 1
+        self, direction: Floats, count: int, kind: QueryKind = "image", wanted: Wanted | None = None, share: float = 1
     ) -> Keys:
         if not (indexes := self._indexes):
             return np.zeros(0, np.int64)

@@ -5,6 +5,7 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys
 from stream_app.models.taste import likes
 from stream_app.models.taste.model import History, Model
+from stream_app.models.taste.parameters import TASTE
 from stream_app.replica.follower import Replica
 from stream_app.state.tables.ratings import RATINGS, Profile
 
@@ -27,7 +28,7 @@ def history(replica: Replica, user: int | None, profile: Profile, centre: Floats
     order = np.lexsort((images * 2_654_435_761 % 2**32, times))
     live = order[replica.live(images[order])]
     kept, counts = live[-newest if newest else None :], np.array(profile.topic_counts)
-    features = replica.catalog.features(images[kept], centre)
+    features = replica.catalog.taste_features(images[kept], centre)
     return History(images[kept], features, ratings[kept], times[kept], given[kept], counts, images[live[given[live]]])
 
 
@@ -37,10 +38,10 @@ def visitor(replica: Replica, liked: Keys, model: Model) -> History:
     On a scale of stars, a like is the highest rating, and the others get what everyone gives them.
     """
     scale, catalog = replica.library.settings.scale, replica.catalog
-    count = likes.NEGATIVES_PER_LIKE * len(liked)
+    count = TASTE.negatives_per_like * len(liked)
     drawn = np.setdiff1d(likes.drawn(0, count, model.shared.rated, len(catalog), model.exposure), liked)
     images = np.concatenate([liked, drawn[catalog.live(drawn)]])
-    features, given = catalog.features(images, model.centre), np.arange(len(images)) < len(liked)
+    features, given = catalog.taste_features(images, model.centre), np.arange(len(images)) < len(liked)
     others = -1 if scale.likes else model.shared.scores(images, features)
     ratings = np.where(given, scale.standardise(np.array(scale.high)), others)
     return History(images, features, ratings, np.zeros(len(images), np.int64), given, model.topics.masses, liked)

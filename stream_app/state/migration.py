@@ -8,7 +8,7 @@ from typing import Any
 
 from stream_app.core.errors import FencedError
 from stream_app.core.versions import Version
-from stream_app.models.taste.model import FEWEST_RATERS
+from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import Contributions
 from stream_app.state.tables.images import EARLY_DELETIONS, IMAGES, IMPORTS, UPLOADS
 from stream_app.state.tables.keys import ONLY, group_of
@@ -122,7 +122,7 @@ def _index_users(store: Store, settings: Settings, partition: int) -> None:
 def _withhold_a_small_crowds_model(store: Store) -> None:
     transaction = _begin(store, MODEL)
     all_totals: list[Totals] = list(TOTALS.scan(store).values())
-    if sum(totals.raters for totals in all_totals) < FEWEST_RATERS and (coverage := transaction[COVERAGE][ONLY]):
+    if sum(totals.raters for totals in all_totals) < TASTE.fewest_raters and (coverage := transaction[COVERAGE][ONLY]):
         transaction[MODELS][ONLY] = None
         transaction[COVERAGE][ONLY] = Coverage(saved=coverage.saved)
         transaction.commit()

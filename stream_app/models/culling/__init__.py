@@ -1,1 +1,1 @@
-"""Choosing the photos to keep from one shoot."""
+"""Culling: the choice of the photos to keep from one shoot."""

@@ -1,4 +1,4 @@
-"""Which frames to keep: the starred ones, the best of each scene, and then the best that add something."""
+"""The frames to keep: the starred ones, the best of each scene, and then the best that add something."""
 
 from typing import NamedTuple
 
@@ -6,17 +6,15 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.models.culling import grouping
-
-# In steps of a five-star scale: what half the sharpness of its burst's best costs a frame,
-BLUR = 1.5
-# what each pick from its scene so far costs it, at first,
-REPETITION = 0.5
-# and what it costs that its burst has a pick, which is more than any score.
-SAME_BURST = 100
+from stream_app.models.culling.parameters import CULLING
 
 
 class Frames(NamedTuple):
-    """`scores` are on the standard scale. `sharpness` is comparable within a burst."""
+    """A shoot's frames, with an entry for each.
+
+    `apart` holds the distances between them, `scores` are on the standard scale, and `sharpness` is comparable within
+    a burst.
+    """
 
     apart: Floats
     times: Floats
@@ -28,7 +26,7 @@ class Frames(NamedTuple):
 
 
 class Pick(NamedTuple):
-    """`alternates` are the rest of its burst, the best first."""
+    """A frame to keep. `alternates` are the rest of its burst, the best first."""
 
     frame: int
     scene: int
@@ -36,20 +34,26 @@ class Pick(NamedTuple):
 
 
 def choose(frames: Frames, keep: int) -> list[Pick]:
-    """In the order of their times. Every starred frame is kept, even past `keep`, and no rejected one."""
-    bursts, usable = frames.bursts, ~frames.rejected | frames.starred
+    """The picks, in the order of their times. Every starred frame is kept, even past `keep`, and no rejected one."""
+    bursts = frames.bursts
+    usable = ~frames.rejected | frames.starred
     sharpest = np.zeros(bursts.max() + 1)
-    np.maximum.at(sharpest, bursts, frames.sharpness * usable)
-    worth = np.where(usable, frames.scores - BLUR * np.log2(sharpest[bursts].clip(1e-12) / frames.sharpness), -np.inf)
+    np.maximum.at(sharpest, bursts, np.where(usable, frames.sharpness, 0))
+    blur = np.log2(sharpest[bursts].clip(1e-12) / frames.sharpness)
+    merit = np.where(usable, frames.scores - CULLING.blur_cost * blur, -np.inf)
 
-    best_first = np.argsort(-worth, kind="stable")
+    best_first = np.argsort(-merit, kind="stable")
     leaders = best_first[np.unique(bursts[best_first], return_index=True)[1]]
     scenes = grouping.scenes(frames.apart[np.ix_(leaders, leaders)], frames.times[leaders])[bursts]
     kept = frames.starred.copy()
     while kept.sum() < min(keep, usable.sum()):
         from_scene = np.bincount(scenes, kept)[scenes]
-        cost = np.where(from_scene, SAME_BURST / 2 + REPETITION * np.log2(1 + from_scene), 0)
-        kept[np.where(kept, -np.inf, worth - cost - SAME_BURST * np.bincount(bursts, kept)[bursts]).argmax()] = True
+        scene_cost = np.where(
+            from_scene, CULLING.same_scene_cost + CULLING.repetition_cost * np.log2(1 + from_scene), 0
+        )
+        burst_cost = CULLING.same_burst_cost * np.bincount(bursts, kept)[bursts]
+        best = np.where(kept, -np.inf, merit - scene_cost - burst_cost).argmax()
+        kept[best] = True
 
     in_time = [frame for frame in np.argsort(frames.times, kind="stable").tolist() if kept[frame]]
     names = {scene: number for number, scene in enumerate(dict.fromkeys(scenes[in_time].tolist()), 1)}

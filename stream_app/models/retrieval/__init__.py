@@ -1,4 +1,4 @@
-"""What people mean by a search: a vector index, label codes, and ranking by feedback.
+"""The retrieval model: a vector index, label codes, and ranking by relevance feedback.
 
 Equation numbers refer to Cheung and Chan, "Multiple User Behavior Learning for Enhancing Interactive Image
 Retrieval".

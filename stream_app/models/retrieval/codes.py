@@ -10,15 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-
-CORE = 200
-# An image in more codes than this says nothing about which of them are alike, and only so many of them get its vote.
-MOST_HOMES = 32
-MOST_QUERIES = 200  # texts and uploaded pictures that one code knows
+from stream_app.models.retrieval.parameters import RETRIEVAL
 
 
 class Member(NamedTuple):
-    """How many of a code's sessions picked an image, and how many picked it or searched by it."""
+    """An image's place in a code.
+
+    `confidence` counts the code's sessions that picked it, and `credit` those that picked it or searched by it.
+    """
 
     confidence: int = 0
     credit: int = 0
@@ -29,10 +28,12 @@ class Member(NamedTuple):
 
 @dataclass
 class Code:
-    """`credit` and `confidence` are the members' sums. By other code, `shared` counts the members of both that
-    either has picked, and `passed` how often searchers who meant one have passed over the other's images.
-    `queries` counts the members that are no library image. Of the members outside the `core`, only those that have
-    `risen` since it was taken can enter it.
+    """A label code, with running totals over its members.
+
+    `credit` and `confidence` are the members' sums. By other code, `shared` counts the members of both that either
+    has picked, and `passed` how often searchers who meant one have passed over the other's images. `queries` counts
+    the members that are no library image. Of the members outside the `core`, only those that have `risen` since it
+    was taken can enter it.
     """
 
     name: str = ""
@@ -48,11 +49,11 @@ class Code:
 
     def best_of(self, members: Iterable[int]) -> list[int]:
         images = (image for image in members if image >= 0)
-        return heapq.nlargest(CORE, images, key=lambda image: (self.members[image], -image))
+        return heapq.nlargest(RETRIEVAL.core_size, images, key=lambda image: (self.members[image], -image))
 
 
 class CodeRows(NamedTuple):
-    """Some of a code book as it is stored. `None` stands for a row that is gone."""
+    """Rows of a code book as they are stored. `None` stands for a row that is gone."""
 
     names: dict[int, str | None]
     members: dict[tuple[int, int], Member | None]
@@ -73,14 +74,16 @@ class CodeBook(dict[int, Code]):
         return self._credits.get(image, {})
 
     def main_credits(self, image: int) -> Mapping[int, int]:
-        """The same, but only the `MOST_HOMES` largest."""
-        homes = self.credits(image)
-        if len(homes) <= MOST_HOMES:
-            return homes
-        return dict(heapq.nlargest(MOST_HOMES, homes.items(), key=lambda each: (each[1], each[0])))
+        """The image's largest credits, in at most `RETRIEVAL.most_codes_per_image` codes."""
+        credit_by_code = self.credits(image)
+        if len(credit_by_code) <= RETRIEVAL.most_codes_per_image:
+            return credit_by_code
+        return dict(
+            heapq.nlargest(RETRIEVAL.most_codes_per_image, credit_by_code.items(), key=lambda each: (each[1], each[0]))
+        )
 
     def votes(self, weights: Iterable[tuple[int, float]]) -> dict[int, float]:
-        """Each image splits its weight among its codes, by its credit in them."""
+        """The votes for each code, where each image splits its weight among its codes by its credit in them."""
         votes: dict[int, float] = defaultdict(float)
         for image, weight in weights:
             total = sum(self.credits(image).values())
@@ -119,25 +122,32 @@ class CodeBook(dict[int, Code]):
         self._changed.names[number] = name
 
     def put_member(self, number: int, image: int, member: Member | None) -> None:
-        code, homes = self[number], self._credits.setdefault(image, {})
-        old, new = code.members.pop(image, Member()), member or Member()
-        homes.pop(number, None)
-        arrivals = bool(new.credit) - bool(old.credit)
-        if len(homes) < MOST_HOMES:
-            for other in homes:
+        code = self[number]
+        credit_by_code = self._credits.setdefault(image, {})
+        old = code.members.pop(image, Member())
+        new = member or Member()
+        credit_by_code.pop(number, None)
+        arrivals = int(bool(new.credit)) - int(bool(old.credit))  # 1 if the image joins, and -1 if it leaves
+        if len(credit_by_code) < RETRIEVAL.most_codes_per_image:
+            for other in credit_by_code:
                 theirs = self[other].members[image]
                 self._share(number, other, _shared(new, theirs) - _shared(old, theirs))
-        elif len(homes) == MOST_HOMES and arrivals:  # The image has just become too common, or ceased to be.
-            for one, two in combinations(homes, 2):
+        elif (
+            len(credit_by_code) == RETRIEVAL.most_codes_per_image and arrivals
+        ):  # The image has just become too common, or ceased to be.
+            for one, two in combinations(credit_by_code, 2):
                 self._share(one, two, -arrivals * _shared(self[one].members[image], self[two].members[image]))
-        code.queries += arrivals * (image < 0)
+        if image < 0:
+            code.queries += arrivals
         if new.credit:
-            code.members[image], homes[number] = new, new.credit
-        elif not homes:
+            code.members[image] = new
+            credit_by_code[number] = new.credit
+        elif not credit_by_code:
             del self._credits[image]
 
         change = new.plus(old, -1)
-        code.credit, code.confidence = code.credit + change.credit, code.confidence + change.confidence
+        code.credit = code.credit + change.credit
+        code.confidence = code.confidence + change.confidence
         if code.core is not None and new.credit and new >= old:
             code.risen.add(image)
         else:
@@ -149,9 +159,9 @@ class CodeBook(dict[int, Code]):
     def forget_rare_queries(self, number: int) -> None:
         """Keeps a code's most used queries, once it has twice as many as it may keep."""
         code = self[number]
-        if code.queries > 2 * MOST_QUERIES:
+        if code.queries > 2 * RETRIEVAL.most_queries_per_code:
             queries = sorted((key for key in code.members if key < 0), key=code.members.__getitem__)
-            for query in queries[:-MOST_QUERIES]:
+            for query in queries[: -RETRIEVAL.most_queries_per_code]:
                 self.put_member(number, query, None)
 
     def put_link(self, one: int, two: int, passed: float | None) -> None:
@@ -175,7 +185,8 @@ class CodeBook(dict[int, Code]):
         self.take_changes()
 
     def take_changes(self) -> CodeRows:
-        changed, self._changed = self._changed, CodeRows({}, {}, {})
+        changed = self._changed
+        self._changed = CodeRows({}, {}, {})
         return changed
 
     def vectors_changed(self, images: Iterable[int]) -> None:
@@ -191,6 +202,9 @@ class CodeBook(dict[int, Code]):
                 del shared[other]
 
 
-def _shared(one: Member, two: Member) -> bool:
-    """Two groups may search by the same image and mean different things, so that alone joins nothing."""
-    return bool(one.credit and two.credit and (one.confidence or two.confidence))
+def _shared(one: Member, two: Member) -> int:
+    """An image's count, 0 or 1, among those that two codes share.
+
+    Two groups may search by the same image and mean different things, so one of them must have picked it.
+    """
+    return 1 if one.credit and two.credit and (one.confidence or two.confidence) else 0

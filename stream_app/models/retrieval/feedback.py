@@ -1,16 +1,16 @@
-"""What a searcher has said about a page, in the terms that ranking and learning share."""
+"""Relevance feedback: what a searcher has said about a page, in the terms that ranking and learning share."""
 
 import hashlib
 from typing import NamedTuple
 
 from stream_app.models.retrieval.codes import Member
+from stream_app.models.retrieval.parameters import RETRIEVAL
 
 LAST_CODE = 2**52  # JavaScript holds every number up to it exactly
-REJECTION = 3.0  # how many passed-over images one rejection is worth
 
 
 class Feedback(NamedTuple):
-    """By image key. `shown` is in the order of the page."""
+    """One session's feedback, by image key. `shown` is in the order of the page."""
 
     query: int
     shown: list[int]
@@ -18,7 +18,7 @@ class Feedback(NamedTuple):
     rejected: list[int]
 
     def members(self) -> dict[int, Member]:
-        """What the session adds to its code."""
+        """The members that the session adds to its code."""
         if not self.selected:
             return {}
         return {self.query: Member(0, 1)} | dict.fromkeys(self.selected, Member(1, 1))
@@ -32,11 +32,13 @@ class Feedback(NamedTuple):
         picks = set(self.selected)
         read = max((place for place, image in enumerate(self.shown) if image in picks), default=0)
         passed = self.shown[:read] if self.selected or self.rejected else self.shown
-        return {image: 1.0 for image in passed if image not in picks} | dict.fromkeys(self.rejected, REJECTION)
+        return {image: 1.0 for image in passed if image not in picks} | dict.fromkeys(
+            self.rejected, RETRIEVAL.rejection_weight
+        )
 
 
 def founded_by(session: str) -> int:
-    """A new code's number comes from its session, so that learning a session again gives the same code."""
+    """The number of the code that a session founds. Learning the session again gives the same number."""
     return _number(session.encode())
 
 

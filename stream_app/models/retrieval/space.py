@@ -1,24 +1,24 @@
-"""What retrieval needs of a library, and the two searches that the rest builds on."""
+"""The search space: what retrieval needs of a library, and the two searches that the rest builds on."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask, unit
 from stream_app.models.retrieval.codes import CodeBook
-
-Kind = Literal["image", "text", "taste"]
-"""What a direction stands for, which decides how widely the index must look."""
+from stream_app.models.retrieval.parameters import QueryKind
 
 
 class SearchSpace(Protocol):
+    """The images as search sees them. An image's features are its direction from the centre. Taste has its own."""
+
     @property
-    def centre(self) -> Floats: ...
-    def features(self, keys: Keys) -> Floats: ...
-    def projections(self, keys: Keys, direction: Floats) -> Floats: ...
+    def search_centre(self) -> Floats: ...
+    def search_features(self, keys: Keys) -> Floats: ...
+    def search_projections(self, keys: Keys, direction: Floats) -> Floats: ...
     def live(self, keys: Keys) -> Mask: ...
-    def candidates(self, direction: Floats, count: int, kind: Kind = "image") -> Keys: ...
+    def candidates(self, direction: Floats, count: int, kind: QueryKind = "image") -> Keys: ...
 
 
 class Ranking(NamedTuple):
@@ -34,7 +34,7 @@ class Ranking(NamedTuple):
 
 def nearest(space: SearchSpace, direction: Floats, count: int) -> Ranking:
     images = space.candidates(direction, count)
-    return Ranking(images, space.projections(images, direction)).best(count)
+    return Ranking(images, space.search_projections(images, direction)).best(count)
 
 
 def codes_around(space: SearchSpace, book: CodeBook, direction: Floats, images: Iterable[int]) -> list[int]:
@@ -45,5 +45,5 @@ def codes_around(space: SearchSpace, book: CodeBook, direction: Floats, images: 
     numbers = sorted({number for image in images for number in book.main_credits(image)})
     if not numbers:
         return []
-    likeness = unit(np.stack([book.mean(number) for number in numbers]) - space.centre) @ direction
+    likeness = unit(np.stack([book.mean(number) for number in numbers]) - space.search_centre) @ direction
     return [numbers[row] for row in np.argsort(-likeness, kind="stable")]

@@ -1,4 +1,4 @@
-"""Finds where a user's taste changed: where two users explain their ratings far better than one does."""
+"""Change-point detection: the point in a user's ratings where two users explain them far better than one does."""
 
 from collections.abc import Callable
 
@@ -6,26 +6,22 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from stream_app.core.arrays import Floats, Keys
+from stream_app.models.taste.parameters import TASTE
 
-SHORTEST = 4  # ratings on each side of a change
-ODDS = 9.0  # the log Bayes factor that a change needs
-EXAMINED = 128
-# The size of a user's variances is unknown; the population's counts as this many ratings.
-_SCALE_PRIOR = 4
-
-Evidence = Callable[[Keys], tuple[Floats, Floats]]
-"""Gives the covariance (n, n) and the residuals (n,) of the ratings in these rows."""
+Residuals = Callable[[Keys], tuple[Floats, Floats]]
+"""A function that gives the covariance (n, n) and the residuals (n,) of the ratings in these rows."""
 
 
-def last_change(times: Keys, evidence: Evidence) -> int:
+def last_change(times: Keys, residuals_of: Residuals) -> int:
     """The first row of the user's present taste. `times` rise; a change never splits ratings of one time."""
+    shortest = TASTE.change_side_ratings
     start = 0
-    while len(times) - start >= 2 * SHORTEST and times[start] < times[-1]:
+    while len(times) - start >= 2 * shortest and times[start] < times[-1]:
         rows = _examined(start, len(times))
-        odds = _log_odds(*evidence(rows))
+        odds = _log_odds(*residuals_of(rows))
         odds[np.diff(times[rows]) == 0] = -np.inf
-        cut = SHORTEST + int(odds[SHORTEST - 1 : len(rows) - SHORTEST].argmax())
-        if odds[cut - 1] < ODDS:
+        cut = shortest + int(odds[shortest - 1 : len(rows) - shortest].argmax())
+        if odds[cut - 1] < TASTE.change_log_odds:
             break
         start = int(rows[cut])
     return start
@@ -33,22 +29,27 @@ def last_change(times: Keys, evidence: Evidence) -> int:
 
 def _examined(start: int, end: int) -> Keys:
     """The newest rows, and an even sample of the rest, so that an old change stays in sight."""
-    newest = max(start, end - EXAMINED // 2)
-    older = np.linspace(start, newest, min(newest - start, EXAMINED // 2), endpoint=False)
+    newest = max(start, end - TASTE.change_examined_ratings // 2)
+    older = np.linspace(start, newest, min(newest - start, TASTE.change_examined_ratings // 2), endpoint=False)
     return np.concatenate([older.astype(np.int64), np.arange(newest, end)])
 
 
 def _log_odds(covariance: Floats, residuals: Floats) -> Floats:
-    """For a change after each rating but the last. One factorisation from each end serves all the splits."""
-    before, after = _running(covariance, residuals), _running(covariance[::-1, ::-1], residuals[::-1])[::-1]
-    (whole_misfit, whole_volume), (misfit, volume) = before[-1], (before[:-1] + after[1:]).T
-    gain = np.log((_SCALE_PRIOR + whole_misfit) / (_SCALE_PRIOR + misfit))
-    odds: Floats = (_SCALE_PRIOR + len(residuals)) / 2 * gain + whole_volume - volume
+    """The log Bayes factor for a change after each rating but the last.
+
+    One factorisation from each end serves all the splits.
+    """
+    before = _running(covariance, residuals)
+    after = _running(covariance[::-1, ::-1], residuals[::-1])[::-1]
+    whole_misfit, whole_log_det = before[-1]
+    misfit, log_det = (before[:-1] + after[1:]).T
+    gain = np.log((TASTE.change_scale_strength + whole_misfit) / (TASTE.change_scale_strength + misfit))
+    odds: Floats = (TASTE.change_scale_strength + len(residuals)) / 2 * gain + whole_log_det - log_det
     return odds
 
 
 def _running(covariance: Floats, residuals: Floats) -> Floats:
-    """(n, 2): the squared Mahalanobis length, and half the log determinant, of each prefix."""
+    """The squared Mahalanobis length, and half the log determinant, of each prefix, as (n, 2)."""
     root = cholesky(covariance, lower=True, check_finite=False)
-    surprises = solve_triangular(root, residuals, lower=True, check_finite=False)
-    return np.column_stack([surprises**2, np.log(root.diagonal())]).cumsum(0)
+    whitened = solve_triangular(root, residuals, lower=True, check_finite=False)
+    return np.column_stack([whitened**2, np.log(root.diagonal())]).cumsum(0)

@@ -1,4 +1,4 @@
-"""Likes alone say nothing about what is not liked, so images drawn at random stand in for that.
+"""Negative sampling for likes. Likes say nothing of what is not liked, so images drawn at random stand in.
 
 Images that were shown and not liked take their place as they arrive. A like is 1 here, and its absence -1.
 """
@@ -6,25 +6,22 @@ Images that were shown and not liked take their place as they arrive. A like is 
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-
-NEGATIVES_PER_LIKE = 2
-BACKGROUND_IMAGES = 20_000
-# Against sampled negatives, topics also learn which images a user was shown, so they are held tighter.
-TOPIC_PENALTY = 40.0
+from stream_app.models.taste.parameters import TASTE
 
 
 def missing_negatives(counts: Floats, sums: Floats) -> Floats:
-    """From the number of ratings and their sum.
+    """The number of negatives to sample, from the number of ratings and their sum.
 
     >>> missing_negatives(np.array([3.0, 4.0]), np.array([3.0, -2.0])).tolist()
     [6.0, 0.0]
     """
-    likes, shown = (counts + sums) / 2, (counts - sums) / 2
-    return np.maximum(0, NEGATIVES_PER_LIKE * likes - shown)
+    likes = (counts + sums) / 2
+    shown = (counts - sums) / 2
+    return np.maximum(0, TASTE.negatives_per_like * likes - shown)
 
 
 def exposure(moments: Floats, images: int) -> float:
-    """How often an unrated image is drawn, beside a rated one.
+    """The rate at which an unrated image is drawn as a negative, where a rated one's is 1.
 
     It may never have been shown, so however many negatives there are, it stands for one at most.
     """
@@ -33,17 +30,17 @@ def exposure(moments: Floats, images: int) -> float:
 
 
 def with_background(rated: Keys, moments: Floats, library: Keys) -> tuple[Keys, Floats]:
-    """Spreads each topic's missing negatives over the `library`, as endless random draws would.
+    """The images and moments with each topic's missing negatives spread evenly over the `library`.
 
     A sample of the unrated images carries the share of them all. `moments` is (rated, 3, topics).
     """
     counts, sums, _ = moments.sum(0)
-    each = np.outer([1, -1, 1], missing_negatives(counts, sums)) / len(library)
+    per_image = np.outer([1, -1, 1], missing_negatives(counts, sums)) / len(library)
     unrated = np.setdiff1d(library, rated, assume_unique=True)
-    theirs = each * exposure(moments, len(library)) * len(unrated)
-    size = min(len(unrated), BACKGROUND_IMAGES, round(theirs[0].sum()))
+    of_unrated = per_image * exposure(moments, len(library)) * len(unrated)
+    size = min(len(unrated), TASTE.background_images, round(of_unrated[0].sum()))
     images = np.concatenate([rated, unrated[np.linspace(0, len(unrated), size, endpoint=False).astype(int)]])
-    padded = np.concatenate([moments + each, np.tile(theirs / max(size, 1), (size, 1, 1))])
+    padded = np.concatenate([moments + per_image, np.tile(of_unrated / max(size, 1), (size, 1, 1))])
     order = np.argsort(images)
     return images[order], padded[order]
 

@@ -1,4 +1,4 @@
-"""The three layers together."""
+"""The taste model: its three layers together, and the scorer that they give for one user."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +10,11 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.records import Record
 from stream_app.models.taste.changes import last_change
-from stream_app.models.taste.personal import GAIN, LEANINGS, OFFSET, OFFSET_PRIOR, WEIGHTS, Correction, Diversity
+from stream_app.models.taste.parameters import TASTE
+from stream_app.models.taste.personal import GAIN, LEANINGS, OFFSET, WEIGHTS, Correction, Diversity
 from stream_app.models.taste.shared import Shared
 from stream_app.models.taste.statistics import TOPICS, sum_by
 from stream_app.models.taste.topics import Topics
-
-# With fewer raters there is no shared model, since it would tell each of them what the others have rated.
-FEWEST_RATERS = 5
 
 
 class History(NamedTuple):
@@ -40,7 +38,7 @@ class History(NamedTuple):
 
 
 class Model(Record, frozen=True, kw_only=True):
-    """What all users share. Its weights apply to features taken about `centre`.
+    """The parameters that all users share. The weights apply to features taken about `centre`.
 
     `exposure` is how often an unrated image is drawn as a negative for likes, beside a rated one.
     """
@@ -59,12 +57,13 @@ class Model(Record, frozen=True, kw_only=True):
         return cls(centre=centre, shared=shared, topics=Topics.blank(len(centre)), diversity=diversity)
 
     def is_finite(self) -> bool:
-        shared, topics = self.shared, self.topics
+        shared = self.shared
+        topics = self.topics
         parts = shared.weights, shared.effects, shared.spread, topics.weights, topics.variances, topics.worth
         return all(np.isfinite(part).all() for part in (*parts, self.diversity))
 
     def layers(self, images: Keys, features: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
-        """For a user with this theta: the shared scores, the topics' scores, and the design of layer 3."""
+        """The shared scores, the topics' scores and the design matrix of layer 3, for a user with this theta."""
         shared = self.shared.scores(images, features)
         by_topic = features @ self.topics.weights * self.topics.worth
         mixed = by_topic @ theta
@@ -79,15 +78,19 @@ class Model(Record, frozen=True, kw_only=True):
         return design, history.ratings - shared - mixed
 
     def personalised(self, history: History) -> "Taste":
-        """Ratings from before a change of taste are set aside."""
+        """The scorer for the user with this history. Ratings from before a change of taste are set aside."""
         diversity = self.diversity
-        if start := last_change(history.times, lambda rows: self._as_stranger(history.rows(rows))):
-            history, diversity = self.recounted(history.rows(slice(start, None))), diversity.widened()
+        start = last_change(history.times, lambda rows: self._as_stranger(history.rows(rows)))
+        if start:
+            history = self.recounted(history.rows(slice(start, None)))
+            diversity = diversity.widened()
         # Sampled negatives cannot tell what a user dislikes from what they were never shown. So they count for
         # less, and for least as a sign that the user disagrees with everyone.
         given = float(history.given.mean()) if history.given.any() else 1.0
-        diversity = diversity._replace(gain=diversity.gain * given**2)
-        correction = Correction.solve(*self.unexplained(history), diversity, trust=given**0.5)
+        diversity = diversity._replace(gain=diversity.gain * given**TASTE.given_gain_power)
+        correction = Correction.solve(
+            *self.unexplained(history), diversity, rating_weight=given**TASTE.given_weight_power
+        )
         return Taste(self, self.topics.theta(history.topic_counts), correction, start)
 
     def recounted(self, history: History) -> History:
@@ -95,11 +98,11 @@ class Model(Record, frozen=True, kw_only=True):
         return history._replace(topic_counts=self.topic_counts([history])[0])
 
     def topic_counts(self, histories: Sequence[History]) -> Floats:
-        """(histories, topics): the sums of the posteriors of each one's given ratings."""
+        """The sums of the topic posteriors of each history's given ratings, as (histories, topics)."""
         if not histories:
             return np.zeros((0, TOPICS))
         residuals = [each.ratings - self.shared.scores(each.images, each.features) for each in histories]
-        centred = np.concatenate([own - own.sum() / (len(own) + OFFSET_PRIOR) for own in residuals])
+        centred = np.concatenate([own - own.sum() / (len(own) + TASTE.offset_strength) for own in residuals])
         means = np.concatenate([each.features @ self.topics.weights for each in histories])
         raters = np.repeat(np.arange(len(histories)), [len(own) for own in residuals])
         given = np.concatenate([each.given for each in histories])
@@ -129,12 +132,12 @@ class Taste:
         return shared, mixed, design @ self.correction.mean
 
     def influences(self, images: Keys, features: Floats, history: History) -> Floats:
-        """(images, ratings): what each of the user's ratings adds to each image's personal layer."""
+        """The amount that each of the user's ratings adds to each image's personal layer, as (images, ratings)."""
         *_, design = self.model.layers(images, features, self.theta)
         shared, mixed, rated = self.model.layers(history.images, history.features, self.theta)
         influences = self.correction.covariances(design, rated) * (history.ratings - shared - mixed)
         influences[:, : self.start] = 0
-        return influences * self.correction.trust / self.correction.noise
+        return influences * self.correction.rating_weight / self.correction.noise
 
     def known(self, images: Keys, features: Floats) -> float:
         """The share of the personal layer's prior variance on these images that the ratings have removed."""
@@ -150,18 +153,20 @@ class Taste:
     def stddevs(self, images: Keys, features: Floats) -> Floats:
         """The standard deviation of the rating that the user would give to each image."""
         *_, design = self.model.layers(images, features, self.theta)
-        unsure = self.model.shared.variances(images) + self.correction.variances(design)
-        return np.sqrt(unsure + self.correction.noise)
+        variances = self.model.shared.variances(images) + self.correction.variances(design)
+        return np.sqrt(variances + self.correction.noise)
 
     def completed(self, images: Keys, projections: Floats) -> Floats:
         """The scores, from the images' features times `direction`."""
-        mean, shared = self.correction.mean, self.model.shared
+        mean = self.correction.mean
+        shared = self.model.shared
         return projections + shared.intercept + mean[OFFSET] + (1 + mean[GAIN]) * shared.effects_of(images)
 
     @cached_property
     def direction(self) -> Floats:
         """The layers as one weight vector. A score is this times the features, but for the image's effect."""
-        mean, topics = self.correction.mean, self.model.topics.weights * self.model.topics.worth
+        mean = self.correction.mean
+        topics = self.model.topics.weights * self.model.topics.worth
         leanings = mean[LEANINGS] * np.sqrt(self.theta)
         mix = self.theta * (1 - leanings.sum()) + leanings
         direction: Floats = (1 + mean[GAIN]) * self.model.shared.weights + topics @ mix + mean[WEIGHTS]

@@ -6,17 +6,18 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-from stream_app.models.taste import likes, personal
+from stream_app.models.taste import likes
 from stream_app.models.taste.calibration import diversity, worth
 from stream_app.models.taste.model import History, Model
+from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import TOPICS, Contributions, Statistics, possible, sum_by
 
-FITTED_IMAGES = 20_000
 
+class TasteSpace(Protocol):
+    """The images' features as the taste model sees them, and their products with some directions."""
 
-class Images(Protocol):
-    def features(self, keys: Keys, centre: Floats) -> Floats: ...
-    def projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats: ...
+    def taste_features(self, keys: Keys, centre: Floats) -> Floats: ...
+    def taste_projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats: ...
 
 
 class Ratings(NamedTuple):
@@ -42,9 +43,9 @@ class HeldOutUser(NamedTuple):
     contributions: Contributions
 
 
-def e_step(model: Model, catalog: Images, ratings: Ratings, known: Raters) -> tuple[Contributions, Floats]:
-    """What new ratings contribute, given what is known of their users; and those users' new offsets."""
-    residuals, means = _predict(model, catalog, ratings)
+def e_step(model: Model, space: TasteSpace, ratings: Ratings, known: Raters) -> tuple[Contributions, Floats]:
+    """The E step on new ratings: their contributions, given what is known of their users, and the new offsets."""
+    residuals, means = _predict(model, space, ratings)
     offsets = _offsets(ratings, residuals, known.offsets, known.topic_counts.sum(1))
     theta = model.topics.theta(known.topic_counts)[ratings.raters]
     own = offsets[ratings.raters]
@@ -52,9 +53,9 @@ def e_step(model: Model, catalog: Images, ratings: Ratings, known: Raters) -> tu
     return Contributions.rounded(ratings.images, ratings.values - own, posteriors), offsets
 
 
-def revisit(model: Model, catalog: Images, ratings: Ratings, users: Keys) -> tuple[Contributions, Floats]:
+def revisit(model: Model, space: TasteSpace, ratings: Ratings, users: Keys) -> tuple[Contributions, Floats]:
     """The E step afresh, on all the ratings of the users with these keys."""
-    residuals, means = _predict(model, catalog, ratings)
+    residuals, means = _predict(model, space, ratings)
     offsets = _offsets(ratings, residuals, np.zeros(len(users)), np.zeros(len(users)))
     own = offsets[ratings.raters]
     posteriors = model.topics.infer(residuals - own, means, ratings.raters)
@@ -63,36 +64,39 @@ def revisit(model: Model, catalog: Images, ratings: Ratings, users: Keys) -> tup
     return Contributions.rounded(ratings.images, ratings.values - own, posteriors), offsets
 
 
-def m_step(model: Model, catalog: Images, images: Keys, moments: Floats, held_out: Sequence[HeldOutUser]) -> Model:
-    """The model that best explains `moments`, which has a row for each of the rated `images`, in order."""
+def m_step(model: Model, space: TasteSpace, images: Keys, moments: Floats, held_out: Sequence[HeldOutUser]) -> Model:
+    """The M step: the model that best explains `moments`, which has a row for each of the rated `images`, in order."""
     totals = moments.sum(2)
     # So many images settle the weights, and the cost of a step stops growing with the library.
-    rows = np.sort(np.argsort(-totals[:, 0], kind="stable")[:FITTED_IMAGES])
-    fitted = catalog.features(images[rows], model.centre)
+    rows = np.sort(np.argsort(-totals[:, 0], kind="stable")[: TASTE.fitted_images])
+    fitted = space.taste_features(images[rows], model.centre)
 
     model = model.replace(shared=model.shared.with_spread(fitted, totals[rows]))
     model = _regressed(model, images[rows], fitted, moments[rows])
-    blind, histories = _blind(model, images[rows], fitted, moments[rows], held_out), [w.history for w in held_out]
-    model = model.replace(
-        diversity=diversity(blind, histories), topics=model.topics.replace(worth=worth(blind, histories))
-    )
-    projections = catalog.projections(images, model.centre, model.shared.weights)
+    held_out_model = _fitted_without(model, images[rows], fitted, moments[rows], held_out)
+    histories = [user.history for user in held_out]
+    topics = model.topics.replace(worth=worth(held_out_model, histories))
+    model = model.replace(diversity=diversity(held_out_model, histories), topics=topics)
+    projections = space.taste_projections(images, model.centre, model.shared.weights)
     return model.replace(shared=model.shared.with_effects(images, projections, totals))
 
 
 def m_step_on_likes(
-    model: Model, catalog: Images, images: Keys, moments: Floats, held_out: Sequence[HeldOutUser], library: Keys
+    model: Model, space: TasteSpace, images: Keys, moments: Floats, held_out: Sequence[HeldOutUser], library: Keys
 ) -> Model:
-    """`library` holds every live image. Those that only stand in as negatives keep no effect."""
-    model = model.replace(topics=model.topics.replace(penalty=likes.TOPIC_PENALTY))
-    model = m_step(model, catalog, *likes.with_background(images, moments, library), held_out)
+    """The M step with sampled negatives.
+
+    `library` holds every live image. Those that only stand in as negatives keep no effect.
+    """
+    model = model.replace(topics=model.topics.replace(penalty=TASTE.topic_penalty_on_likes))
+    model = m_step(model, space, *likes.with_background(images, moments, library), held_out)
     return model.replace(shared=model.shared.with_effects_of(images), exposure=likes.exposure(moments, len(library)))
 
 
-def _predict(model: Model, catalog: Images, ratings: Ratings) -> tuple[Floats, Floats]:
-    """What the shared layer leaves of each rating, and each topic's mean for that."""
+def _predict(model: Model, space: TasteSpace, ratings: Ratings) -> tuple[Floats, Floats]:
+    """The residual of each rating after the shared layer, and each topic's prediction of that residual."""
     images, rows = np.unique(ratings.images, return_inverse=True)
-    found = catalog.projections(images, model.centre, np.column_stack([model.shared.weights, model.topics.weights]))
+    found = space.taste_projections(images, model.centre, np.column_stack([model.shared.weights, model.topics.weights]))
     shared = model.shared.intercept + found[:, 0] + model.shared.effects_of(images)
     return ratings.values - shared[rows], found[rows, 1:]
 
@@ -101,7 +105,8 @@ def _offsets(ratings: Ratings, residuals: Floats, before: Floats, counts: Floats
     """Each user's running mean residual, shrunk toward zero. Likes have none, as it would absorb them."""
     if ratings.likes:
         return np.zeros(len(before))
-    weights, users = counts + personal.OFFSET_PRIOR, len(before)
+    weights = counts + TASTE.offset_strength
+    users = len(before)
     arrived = np.bincount(ratings.raters, minlength=users)
     offsets: Floats = (before * weights + sum_by(ratings.raters, residuals, users)) / (weights + arrived)
     return offsets
@@ -115,14 +120,17 @@ def _regressed(model: Model, images: Keys, features: Floats, moments: Floats) ->
     return model.replace(shared=shared, topics=topics)
 
 
-def _blind(model: Model, images: Keys, features: Floats, moments: Floats, held_out: Sequence[HeldOutUser]) -> Model:
-    """The model as it would be without the witnesses' ratings."""
+def _fitted_without(
+    model: Model, images: Keys, features: Floats, moments: Floats, held_out: Sequence[HeldOutUser]
+) -> Model:
+    """The model as it would be without the held-out users' ratings."""
     seen = Statistics()
     for _, contributions in held_out:
         used = contributions[np.isin(contributions.images, images)]
         seen.add(Contributions(np.searchsorted(images, used.images), used.values))
-    others, rows = moments.copy(), seen.rated()
+    others = moments.copy()
+    rows = seen.rated()
     others[rows] -= seen.moments[rows]
-    # A witness may have rated since the moments were summed, and then takes away what was never added.
-    blind = _regressed(model, images, features, possible(others))
-    return blind.replace(topics=blind.topics.replace(masses=model.topics.masses))
+    # A held-out user may have rated since the moments were summed, and then takes away what was never added.
+    held_out_model = _regressed(model, images, features, possible(others))
+    return held_out_model.replace(topics=held_out_model.topics.replace(masses=model.topics.masses))

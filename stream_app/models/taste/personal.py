@@ -11,35 +11,29 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from stream_app.core.arrays import Floats
+from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import TOPICS
 from stream_app.models.taste.variances import Evidence, estimate
 
-OFFSET, GAIN, LEANINGS, WEIGHTS = COLUMNS = (
-    slice(0, 1),
-    slice(1, 2),
-    slice(2, 2 + TOPICS),
-    slice(2 + TOPICS, None),
-)
-RECENT = 200
-WHOLLY = 1.0  # the variance of the leanings of a user who may belong to any one topic
-OFFSET_PRIOR = 3  # a quick estimate of an offset counts this many ratings of zero
-
-# How many observations the population's variances are worth when one user's are estimated.
-_POPULATION = np.array([4, 4, 4, 4, 10])
+OFFSET = slice(0, 1)
+GAIN = slice(1, 2)
+LEANINGS = slice(2, 2 + TOPICS)
+WEIGHTS = slice(2 + TOPICS, None)
+COLUMNS = OFFSET, GAIN, LEANINGS, WEIGHTS
 
 
 class Diversity(NamedTuple):
-    """How much users differ in each block of coefficients, then the noise of one rating. All variances."""
+    """The variances between users of each block of coefficients, then the noise variance of one rating."""
 
-    offset: float = 0.2
-    gain: float = 0.1
-    leanings: float = 0.2
-    weights: float = 0.3
-    noise: float = 0.5
+    offset: float = TASTE.offset_variance
+    gain: float = TASTE.gain_variance
+    leanings: float = TASTE.leanings_variance
+    weights: float = TASTE.weights_variance
+    noise: float = TASTE.noise_variance
 
     def widened(self) -> "Diversity":
-        """For a user whose taste has changed, and may now be the reverse of everyone's."""
-        return self._replace(gain=self.gain + 1)
+        """The variances for a user whose taste has changed, and may now be the reverse of everyone's."""
+        return self._replace(gain=self.gain + TASTE.change_gain_variance)
 
     def prior(self, columns: int, ratings: int) -> Floats:
         """The variance of each coefficient."""
@@ -47,11 +41,11 @@ class Diversity(NamedTuple):
         for block, variance in zip(COLUMNS, self, strict=False):
             prior[block] = variance
         # Until some ratings have placed the user among the topics, they may belong wholly to any one.
-        prior[LEANINGS] = min(self.leanings, WHOLLY) + WHOLLY / (1 + ratings)
+        prior[LEANINGS] = min(self.leanings, TASTE.widest_leanings) + TASTE.widest_leanings / (1 + ratings)
         return prior
 
     def covariance(self, design: Floats, ratings: int) -> Floats:
-        """That of ratings with this design, before any is seen."""
+        """The prior covariance of ratings with this design."""
         scaled = design * np.sqrt(self.prior(design.shape[1], ratings), dtype=np.float32)
         return scaled @ scaled.T + self.noise * np.eye(len(design))
 
@@ -69,37 +63,47 @@ class Correction:
     prior: Floats
     learned: Floats
     noise: float
-    trust: float
+    rating_weight: float
 
     @classmethod
-    def solve(cls, design: Floats, residuals: Floats, population: Diversity, trust: float = 1.0) -> Self:
-        """`design` is (ratings, columns), oldest first; `residuals` is what layers 1 and 2 leave.
+    def solve(cls, design: Floats, residuals: Floats, population: Diversity, rating_weight: float = 1.0) -> Self:
+        """The posterior from one user's ratings, each of which counts as `rating_weight` observations.
 
-        Each row counts as `trust` ratings.
+        `design` is (ratings, columns), oldest first; `residuals` is what layers 1 and 2 leave.
         """
-        usual, recent = np.array(population), evidence(design[-RECENT:], residuals[-RECENT:])
-        own = Diversity(*estimate([recent], start=usual, prior=usual, strength=_POPULATION, steps=3).tolist())
-        prior, noise = own.prior(design.shape[1], len(design)), own.noise
+        own = _own_diversity(design, residuals, population)
+        prior = own.prior(design.shape[1], len(design))
+        noise = own.noise
 
         if len(design) > design.shape[1]:
             design, residuals = _summary(design, residuals)
-        root = cholesky((design * prior) @ design.T + noise / trust * np.eye(len(design)), lower=True)
+        root = cholesky((design * prior) @ design.T + noise / rating_weight * np.eye(len(design)), lower=True)
         learned = solve_triangular(root, design * prior, lower=True)
         mean = solve_triangular(root, residuals, lower=True) @ learned
-        return cls(mean.astype(np.float32), prior.astype(np.float32), learned.astype(np.float32), noise, trust)
+        return cls(mean.astype(np.float32), prior.astype(np.float32), learned.astype(np.float32), noise, rating_weight)
 
     def covariances(self, left: Floats, right: Floats) -> Floats:
-        """Between the rows of two designs."""
+        """The posterior covariances between the rows of two designs."""
         return (left * self.prior - (left @ self.learned.T) @ self.learned) @ right.T
 
     def variances(self, design: Floats) -> Floats:
-        """How unsure the correction is of each row, before the noise of a rating."""
-        unsure: Floats = design**2 @ self.prior - ((design @ self.learned.T) ** 2).sum(1)
-        return unsure.clip(min=0)
+        """The posterior variance of each row, without the noise of a rating."""
+        variances: Floats = design**2 @ self.prior - ((design @ self.learned.T) ** 2).sum(1)
+        return variances.clip(min=0)
+
+
+def _own_diversity(design: Floats, residuals: Floats, population: Diversity) -> Diversity:
+    """One user's variances, estimated from their newest ratings with the population's as the prior."""
+    newest = slice(-TASTE.personal_variance_ratings, None)
+    recent = evidence(design[newest], residuals[newest])
+    usual = np.array(population)
+    strength = np.array(TASTE.population_strength)
+    variances = estimate([recent], start=usual, prior=usual, strength=strength, steps=TASTE.personal_variance_steps)
+    return Diversity(*variances.tolist())
 
 
 def _summary(design: Floats, residuals: Floats) -> tuple[Floats, Floats]:
-    """As many made-up ratings as there are columns, which give the same posterior as all the real ones."""
+    """Pseudo-ratings, as many as there are columns, which give the same posterior as all the real ones."""
     gram = (design.T @ design).astype(float)
     root = cholesky(gram + 1e-5 * np.diag(gram.diagonal() + 1))  # Float32 sums are exact only so far.
     return root, solve_triangular(root, residuals.astype(design.dtype) @ design, trans="T")

@@ -1,4 +1,4 @@
-"""Which images a user should rate, so that the most is learned about their taste."""
+"""Active learning: the images whose ratings would teach the most about a user's taste."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from stream_app.core.arrays import Floats
 
 
 def most_telling(covariance: Floats, noise: Floats, count: int) -> list[int]:
-    """Greedily, the images whose ratings would take the most from the summed variance of all the scores.
+    """The images whose ratings would take the most from the summed variance of all scores, chosen greedily.
 
     `covariance` (images, images) is that of the user's scores, and `noise` (images,) what a rating adds to it.
 
@@ -16,9 +16,10 @@ def most_telling(covariance: Floats, noise: Floats, count: int) -> list[int]:
     """
     chosen: list[int] = []
     for _ in range(min(count, len(noise))):
-        surprise = covariance.diagonal() + noise
-        gains = np.einsum("ij,ij->i", covariance, covariance) / surprise
+        rating_variance = covariance.diagonal() + noise
+        gains = np.einsum("ij,ij->i", covariance, covariance) / rating_variance
         gains[chosen] = -1
-        chosen.append(best := int(gains.argmax()))
-        covariance = covariance - np.outer(covariance[best], covariance[best] / surprise[best])
+        best = int(gains.argmax())
+        chosen.append(best)
+        covariance = covariance - np.outer(covariance[best], covariance[best] / rating_variance[best])
     return chosen

@@ -3,9 +3,7 @@
 import numpy as np
 
 from stream_app.core.arrays import Floats
-
-TOLERANCE = 1e-3
-MOST_STEPS = 40
+from stream_app.models.taste.parameters import TASTE
 
 
 def ridge(features: Floats, masses: Floats, totals: Floats, penalty: float, start: Floats) -> Floats:
@@ -22,18 +20,19 @@ def ridge(features: Floats, masses: Floats, totals: Floats, penalty: float, star
     def normal(direction: Floats) -> Floats:
         return ((masses * (features @ direction)).T @ features).T + float(penalty) * direction
 
-    goal = (totals.T @ features).T
-    enough = TOLERANCE**2 * (goal**2).sum(0) + 1e-12
-    direction = remainder = goal - normal(weights)
-    error = (remainder**2).sum(0)
-    for _ in range(MOST_STEPS):
+    right_side = (totals.T @ features).T
+    enough = TASTE.ridge_tolerance**2 * (right_side**2).sum(0) + 1e-12
+    direction = residual = right_side - normal(weights)
+    error = (residual**2).sum(0)
+    for _ in range(TASTE.ridge_steps):
         unsolved = error > enough
         if not unsolved.any():
             break
-        pushed = normal(direction)
-        stride = np.divide(error, (direction * pushed).sum(0), out=np.zeros_like(error), where=unsolved)
-        weights = weights + stride * direction
-        remainder = remainder - stride * pushed
-        before, error = error, (remainder**2).sum(0)
-        direction = remainder + np.divide(error, before, out=np.zeros_like(error), where=unsolved) * direction
+        product = normal(direction)
+        step = np.divide(error, (direction * product).sum(0), out=np.zeros_like(error), where=unsolved)
+        weights = weights + step * direction
+        residual = residual - step * product
+        before = error
+        error = (residual**2).sum(0)
+        direction = residual + np.divide(error, before, out=np.zeros_like(error), where=unsolved) * direction
     return weights

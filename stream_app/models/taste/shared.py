@@ -6,26 +6,26 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.core.records import Record
+from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.ridge import ridge
 from stream_app.models.taste.variances import Evidence, estimate
-
-EVIDENCE_IMAGES = 600
-FAVOURITES = 300
 
 
 class Spread(NamedTuple):
     """The variances of a weight, of an image's effect, and of one rating about its image's mean."""
 
-    weight: float = 0.3
-    effect: float = 0.05
-    noise: float = 0.6
+    weight: float = TASTE.shared_weight_variance
+    effect: float = TASTE.shared_effect_variance
+    noise: float = TASTE.shared_noise_variance
 
 
 class Shared(Record, frozen=True, kw_only=True):
-    """`rated` holds image keys in order, and `effects` and `counts` have an entry for each.
+    """The parameters of layer 1.
 
-    `novelty` is the variance of the score of an image that nobody has rated. `favourites` are the images
-    with the largest effects.
+    `rated` holds image keys in order, and `effects` and `counts` have an entry for each.
+
+    `novelty` is the variance of the score of an image that nobody has rated. `favourites` are the images with the
+    largest effects.
     """
 
     weights: Floats
@@ -39,8 +39,11 @@ class Shared(Record, frozen=True, kw_only=True):
 
     @classmethod
     def blank(cls, width: int) -> Self:
-        nothing, none = np.zeros(0, np.float32), np.zeros(0, np.int64)
-        return cls(weights=np.zeros(width, np.float32), rated=none, effects=nothing, counts=nothing, favourites=none)
+        no_values = np.zeros(0, np.float32)
+        no_keys = np.zeros(0, np.int64)
+        return cls(
+            weights=np.zeros(width, np.float32), rated=no_keys, effects=no_values, counts=no_values, favourites=no_keys
+        )
 
     def scores(self, images: Keys, features: Floats) -> Floats:
         return self.intercept + features @ self.weights + self.effects_of(images)
@@ -52,24 +55,35 @@ class Shared(Record, frozen=True, kw_only=True):
         return 1 / (1 / self.novelty + self._of(images, self.counts) / self.spread.noise)
 
     def with_spread(self, features: Floats, moments: Floats) -> "Shared":
-        """Estimates the variances from each image's count, sum and sum of squares, (images, 3)."""
+        """The layer with its variances estimated from each image's count, sum and sum of squares, (images, 3)."""
         counts, sums, squares = moments.T
-        within, repeats = (squares - sums**2 / counts).sum(), (counts - 1).clip(min=0).sum()
-        prior, strength = np.array(Spread()), np.array([2, 2, 4 + repeats])
-        prior[-1] = (4 * prior[-1] + within) / strength[-1]
+        within = (squares - sums**2 / counts).sum()
+        repeats = (counts - 1).clip(min=0).sum()
+        prior = np.array(Spread())
+        strength = np.array(
+            [TASTE.shared_prior_strength, TASTE.shared_prior_strength, TASTE.shared_noise_strength + repeats]
+        )
+        prior[-1] = (TASTE.shared_noise_strength * prior[-1] + within) / strength[-1]
 
-        some = slice(None, None, 1 + len(counts) // (EVIDENCE_IMAGES + 1))
-        features, counts, means = features[some], counts[some], sums[some] / counts[some]
+        some = slice(None, None, 1 + len(counts) // (TASTE.shared_variance_images + 1))
+        features = features[some]
+        counts = counts[some]
+        means = sums[some] / counts
         kernels = np.stack([features @ features.T, np.eye(len(means)), np.diag(1 / counts)])
         evidence = Evidence(kernels, means - _intercept(means, counts, self.spread))
-        variances = estimate([evidence], start=np.array(self.spread), prior=prior, strength=strength, steps=2)
+        variances = estimate(
+            [evidence], start=np.array(self.spread), prior=prior, strength=strength, steps=TASTE.shared_variance_steps
+        )
         spread = Spread(*variances.tolist())
 
         left_out = 1 / np.linalg.inv(evidence.covariance(variances)).diagonal() - spread.noise / counts
         return self.replace(spread=spread, novelty=max(float(left_out.mean()), spread.effect))
 
     def with_weights(self, features: Floats, moments: Floats) -> "Shared":
-        """An image's mean rating counts by its precision, which the image's own effect limits."""
+        """The layer with its weights fitted again.
+
+        An image's mean rating counts by its precision, which the image's own effect limits.
+        """
         counts, sums, _ = moments.T
         means = sums / np.maximum(counts, 1e-9)
         intercept = _intercept(means, counts, self.spread)
@@ -79,20 +93,22 @@ class Shared(Record, frozen=True, kw_only=True):
         return self.replace(weights=weights[:, 0], intercept=intercept)
 
     def with_effects(self, images: Keys, projections: Floats, moments: Floats) -> "Shared":
-        """`projections` is the images' features times the weights."""
+        """The layer with its effects fitted again. `projections` is the images' features times the weights."""
         counts, sums, _ = moments.T
         unexplained = sums - counts * (self.intercept + projections)
         effects = unexplained / (counts + self.spread.noise / self.spread.effect)
-        return self._holding(images, effects.astype(np.float32), counts.astype(np.float32))
+        return self._with_rated(images, effects.astype(np.float32), counts.astype(np.float32))
 
     def with_effects_of(self, images: Keys) -> "Shared":
-        """Keeps the effects of these images alone."""
+        """The layer with the effects of these images alone."""
         kept = np.isin(self.rated, images)
-        return self._holding(self.rated[kept], self.effects[kept], self.counts[kept])
+        return self._with_rated(self.rated[kept], self.effects[kept], self.counts[kept])
 
-    def _holding(self, rated: Keys, effects: Floats, counts: Floats) -> "Shared":
-        best = np.argpartition(effects, -FAVOURITES)[-FAVOURITES:] if len(rated) > FAVOURITES else slice(None)
-        return self.replace(rated=rated, effects=effects, counts=counts, favourites=rated[best])
+    def _with_rated(self, rated: Keys, effects: Floats, counts: Floats) -> "Shared":
+        favourites = rated
+        if len(rated) > TASTE.favourites:
+            favourites = rated[np.argpartition(effects, -TASTE.favourites)[-TASTE.favourites :]]
+        return self.replace(rated=rated, effects=effects, counts=counts, favourites=favourites)
 
     def _of(self, images: Keys, values: Floats) -> Floats:
         if not len(self.rated):

@@ -1,4 +1,4 @@
-"""What ratings contribute to the M step, and the sums of those contributions for each image."""
+"""The sufficient statistics of the M step: what each rating contributes, and the sums for each image."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from stream_app.core.arrays import Floats, Keys, Mask, grown
+from stream_app.models.taste.parameters import TASTE
 
-TOPICS = 12
+TOPICS = TASTE.topics
 
 # On this grid a contribution fits in float16 and every sum is exact in float64. So a deletion takes away
 # precisely what was added, and partitions add up to the same bits in any order.
@@ -26,7 +27,7 @@ class Contributions:
 
     @classmethod
     def rounded(cls, images: Keys, targets: Floats, posteriors: Floats) -> Self:
-        """Rounding the running sum of a posterior keeps its total at exactly 1."""
+        """Contributions on the grid. Rounding the running sum of a posterior keeps its total at exactly 1."""
         shares = np.diff(np.round(posteriors.cumsum(1) * GRID), prepend=0)
         targets = np.round(targets.clip(-_LARGEST_TARGET, _LARGEST_TARGET) * GRID)
         return cls(images, (np.column_stack([targets, shares]) / GRID).astype("<f2"))
@@ -36,7 +37,8 @@ class Contributions:
         return cls(np.array(images, np.int64), np.frombuffer(b"".join(rows), "<f2").reshape(-1, 1 + TOPICS))
 
     def pack(self) -> list[bytes]:
-        packed, size = self.values.tobytes(), 2 * (1 + TOPICS)
+        packed = self.values.tobytes()
+        size = 2 * (1 + TOPICS)
         return [packed[start : start + size] for start in range(0, len(packed), size)]
 
     def __getitem__(self, rows: Mask) -> Self:
@@ -51,12 +53,12 @@ class Contributions:
         return self.values[:, 1:].astype(float)
 
     def moments(self) -> Floats:
-        """(ratings, 3, topics): the posterior times the target to the powers 0, 1 and 2."""
+        """The posterior times the target to the powers 0, 1 and 2, as (ratings, 3, topics)."""
         return np.vander(self.targets, 3, increasing=True)[:, :, None] * self.posteriors[:, None, :]
 
 
 class Statistics:
-    """`moments[image]` is the sum of the moments of the ratings that the image has now."""
+    """The sufficient statistics. `moments[image]` sums the moments of the ratings that the image has now."""
 
     def __init__(self) -> None:
         self.moments: Floats = np.zeros((0, 3, TOPICS))

@@ -7,19 +7,18 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.records import Record
+from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.ridge import ridge
 from stream_app.models.taste.statistics import TOPICS, membership
 
-PRIOR = 0.1  # the paper's A
-FOUNDER_RATINGS = 20  # the paper's K
-PENALTY = 4.0
-THETA_STEPS = 20
 NOBODY = -1
 
 
 class Topics(Record, frozen=True, kw_only=True):
-    """`weights` is (width, topics). For each topic, `masses` holds how many ratings it explains, and
-    `founders` the key of the user whom it was seeded from. A topic keeps its slot for good.
+    """The parameters of layer 2.
+
+    `weights` is (width, topics). For each topic, `masses` holds how many ratings it explains, and `founders` the key
+    of the user whom it was seeded from. A topic keeps its slot for good.
 
     EM fits the users that it has seen better than it predicts them, so scores take the weights times `worth`.
     """
@@ -28,7 +27,7 @@ class Topics(Record, frozen=True, kw_only=True):
     variances: Floats
     masses: Floats
     founders: Keys
-    penalty: float = PENALTY
+    penalty: float = TASTE.topic_penalty
     worth: float = 1.0
 
     @classmethod
@@ -48,7 +47,7 @@ class Topics(Record, frozen=True, kw_only=True):
 
     def theta(self, counts: Floats) -> Floats:
         """Topic distributions from sums of posteriors (equation 6). The last axis is topics."""
-        smoothed = (counts + PRIOR) * self.active
+        smoothed = np.where(self.active, counts + TASTE.topic_prior, 0)
         theta: Floats = smoothed / smoothed.sum(-1, keepdims=True)
         return theta
 
@@ -64,9 +63,11 @@ class Topics(Record, frozen=True, kw_only=True):
 
         `raters` numbers the users from 0.
         """
-        likelihoods, users = self._likelihoods(residuals, means), int(raters.max(initial=-1)) + 1
-        posteriors, by_user = _normalised(likelihoods), membership(raters, users)
-        for _ in range(THETA_STEPS):
+        likelihoods = self._likelihoods(residuals, means)
+        users = int(raters.max(initial=-1)) + 1
+        posteriors = _normalised(likelihoods)
+        by_user = membership(raters, users)
+        for _ in range(TASTE.theta_steps):
             posteriors = _normalised(self.theta(by_user @ posteriors)[raters] * likelihoods)
         return posteriors
 
@@ -78,14 +79,15 @@ class Topics(Record, frozen=True, kw_only=True):
         masses, sums, squares = moments.transpose(1, 0, 2)
         weights = ridge(features, masses, sums - masses * shared[:, None], self.penalty, self.weights)
         means = shared[:, None] + features @ weights
-        errors, mass = (squares - 2 * means * sums + means**2 * masses).sum(0), masses.sum(0)
+        errors = (squares - 2 * means * sums + means**2 * masses).sum(0)
+        mass = masses.sum(0)
         # A young topic fits its few ratings too well; its variance starts from that of all topics.
         pooled = (errors.sum() + 1) / (mass.sum() + 1)
-        variances = (errors + FOUNDER_RATINGS * pooled) / (mass + FOUNDER_RATINGS)
+        variances = (errors + TASTE.founder_ratings * pooled) / (mass + TASTE.founder_ratings)
         return self.replace(weights=weights, variances=variances, masses=mass)
 
     def seeded(self, candidates: Iterable[int]) -> "Topics":
-        """Gives each empty slot a founder, from users who have at least K ratings."""
+        """The topics with a founder for each empty slot, from users with `TASTE.founder_ratings` ratings or more."""
         founders = np.where(self.active, self.founders, NOBODY)
         free = (user for user in candidates if user not in founders)
         for slot, user in zip(np.flatnonzero(~self.active), free, strict=False):

@@ -1,4 +1,4 @@
-"""How large each source of variation is, by marginal likelihood. This is what spares operators tuning."""
+"""Variance components: the size of each source of variation, estimated by marginal likelihood."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,7 +25,8 @@ def estimate(evidence: Sequence[Evidence], *, start: Floats, prior: Floats, stre
     """
     variances = start
     for _ in range(steps):
-        size, freedom = strength * prior, strength
+        size = strength * prior
+        freedom = strength
         for each in evidence:
             precision = np.linalg.inv(each.covariance(variances))
             pull = precision @ each.observed

@@ -7,7 +7,7 @@ from stream_app.core import clock
 from stream_app.core.events import ImageDeleted, Page, Query, Rated, RatingDeleted, Selected, UserErased, UserExpired
 from stream_app.core.versions import just_now
 from stream_app.learning.ratings.roster import raters_in
-from stream_app.models.retrieval.codes import MOST_HOMES, MOST_QUERIES
+from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.replica.follower import Replica
 from stream_app.state.tables.images import EARLY_DELETIONS
 from stream_app.state.tables.ratings import PENDING, RATINGS, TOTALS
@@ -54,26 +54,30 @@ def test_the_m_step_samples_live_users_after_many_visitors_have_expired(rig):
     live = {user.key for user in USERS.scan(rig.store).values() if user.id}
     assert {*raters_in(rig.store, 0, range(100))} == live
     assert TOTALS.get(rig.store, 0).raters == len(live) == 20
-    assert len(rig.m_step._held_out_users(rig.replica.centre)) == 1 + 20 // 4
+    assert len(rig.m_step._held_out_users(rig.replica.search_centre)) == 1 + 20 // 4
 
 
 def test_codes_that_share_only_a_popular_image_keep_no_pairs(rig):
     lagging = Replica(rig.library)
-    for number in range(3 * MOST_HOMES):
+    for number in range(3 * RETRIEVAL.most_codes_per_image):
         query, *own = map(str, range(1 + 6 * number, 7 + 6 * number))
         rig.learn(selected(str(number), [*own, "0"], Query(image=query)))
         lagging.refresh()
     for book in lagging.codes, Replica(rig.library).codes:
-        assert len(book) > 2 * MOST_HOMES
+        assert len(book) > 2 * RETRIEVAL.most_codes_per_image
         assert not any(code.shared for code in book.values())
 
 
 def test_a_code_keeps_its_most_used_queries_and_no_more(rig):
-    texts = ["horse"] * 3 + [f"text {number}" for number in range(3 * MOST_QUERIES)]
+    texts = ["horse"] * 3 + [f"text {number}" for number in range(3 * RETRIEVAL.most_queries_per_code)]
     rig.learn(*(selected(str(number), ["1", "2", "3"], Query(text=text)) for number, text in enumerate(texts)))
     [code] = Replica(rig.library).codes.values()
     uses = [member.credit for key, member in code.members.items() if key < 0]
-    assert (len(uses) <= 2 * MOST_QUERIES, max(uses), code.members[1].confidence) == (True, 3, len(texts))
+    assert (len(uses) <= 2 * RETRIEVAL.most_queries_per_code, max(uses), code.members[1].confidence) == (
+        True,
+        3,
+        len(texts),
+    )
 
 
 def test_nobodys_scores_depend_on_anothers_ratings_until_five_have_rated(rig):

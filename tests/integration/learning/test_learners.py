@@ -120,7 +120,7 @@ def test_another_replica_catches_up_by_the_feed_or_by_reloading(rig, monkeypatch
     keys = np.arange(21)
     assert other.catalog.ids == rig.replica.catalog.ids
     assert other.catalog.live(keys).tolist() == [key != 1 for key in keys]
-    assert np.array_equal(other.features(keys), rig.replica.features(keys))
+    assert np.array_equal(other.search_features(keys), rig.replica.search_features(keys))
     assert codes(other, None, 10) == codes(rig.replica, None, 10) != CodePage([], None)
 
 

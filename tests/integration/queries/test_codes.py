@@ -75,7 +75,7 @@ def test_a_text_is_matched_with_uncentred_vectors(rig):
 
 
 def test_taste_orders_images_that_are_about_equally_relevant(rig):
-    liking = rig.replica.features(np.arange(1000)) @ np.random.default_rng(0).standard_normal(32)
+    liking = rig.replica.search_features(np.arange(1000)) @ np.random.default_rng(0).standard_normal(32)
     rig.rate(("ann", image, np.clip(3 + 1.5 * liking[image], 1, 5)) for image in range(1, 1000, 5))
 
     def page(user, weight):

@@ -34,7 +34,7 @@ def rig(rig):
 
 
 def nearest(rig, image, count):
-    features = rig.replica.features(np.arange(len(rig.replica.catalog)))
+    features = rig.replica.search_features(np.arange(len(rig.replica.catalog)))
     return [str(key) for key in np.argsort(-features @ features[image])[1 : count + 1]]
 
 

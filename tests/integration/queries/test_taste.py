@@ -71,7 +71,7 @@ def test_online_em_gives_each_planted_school_its_own_topics(streamed):
 def test_online_em_agrees_with_batch_em(planted, streamed):
     vectors, truth, rows = planted
     model, keys = streamed.replica.model, np.arange(IMAGES)
-    features = streamed.replica.catalog.features(keys, model.centre)
+    features = streamed.replica.catalog.taste_features(keys, model.centre)
     without_layer_3 = 3 + model.shared.scores(keys, features) + thetas(streamed) @ (features @ model.topics.weights).T
     online, batch, true = without_layer_3.clip(1, 5), batch_em(vectors, rows), truth[np.arange(USERS) % SCHOOLS]
     assert rmse(true, true.mean(0)) > 0.5, "one model for all would be this far off"
@@ -103,7 +103,7 @@ def test_recommendations_are_the_best_scores_among_unrated_images(streamed):
 
 def test_the_layers_add_up_to_one_direction(streamed):
     (taste, _), keys = streamed.scorer.taste_of("0"), np.arange(IMAGES)
-    scores = taste.scores(keys, streamed.replica.catalog.features(keys, taste.model.centre))
+    scores = taste.scores(keys, streamed.replica.catalog.taste_features(keys, taste.model.centre))
     assert streamed.scorer.standard_scores(taste, keys) == pytest.approx(scores, abs=1e-3)
 
 
@@ -118,7 +118,7 @@ def test_an_explanation_adds_up_to_the_score(streamed):
 def test_the_influences_of_a_users_ratings_add_up_to_the_personal_layer(streamed):
     taste, history = streamed.scorer.taste(streamed.library.user_hash("0"))
     keys = np.arange(10)
-    features = streamed.replica.catalog.features(keys, taste.model.centre)
+    features = streamed.replica.catalog.taste_features(keys, taste.model.centre)
     assert taste.influences(keys, features, streamed.scorer.with_features(history, taste)).sum(1) == pytest.approx(
         taste.layers(keys, features)[2], abs=1e-3
     )

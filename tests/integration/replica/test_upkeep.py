@@ -5,7 +5,7 @@ import pytest
 
 from stream_app.core import clock
 from stream_app.core.events import ImageDeleted, ImageLabelled
-from stream_app.models.retrieval.index import REACH
+from stream_app.models.retrieval.parameters import INDEX
 from stream_app.queries.view import Filter, View
 from stream_app.replica.follower import Replica
 from tests.rig import clustered
@@ -14,9 +14,8 @@ from tests.rig import clustered
 @pytest.fixture
 def rig(rig, monkeypatch):
     monkeypatch.setattr("stream_app.replica.follower.SMALL", 100)
-    monkeypatch.setattr("stream_app.models.retrieval.index.LISTED_FROM", 5000)
-    for kind, fewest in {"image": 500, "taste": 2500}.items():
-        monkeypatch.setitem(REACH, kind, REACH[kind]._replace(fewest=fewest))
+    reach = {kind: INDEX.reach[kind]._replace(fewest=fewest) for kind, fewest in {"image": 500, "taste": 2500}.items()}
+    monkeypatch.setattr("stream_app.models.retrieval.index.INDEX", INDEX.replace(listed_from=5000, reach=reach))
     vectors = clustered(60, 100, width=64, spread=1)
     rig.add(vectors[:1000])
     rig.add(vectors[1000:], [str(key) for key in range(1000, 6000)])
@@ -24,7 +23,7 @@ def rig(rig, monkeypatch):
 
 
 def recall(replica, kind):
-    features, found = replica.features(replica.catalog.live_keys()), []
+    features, found = replica.search_features(replica.catalog.live_keys()), []
     for direction in features[::300]:
         best = replica.catalog.live_keys()[np.argsort(-features @ direction)[:24]]
         found.append(np.isin(best, replica.candidates(direction, 24, kind)).mean())
@@ -42,7 +41,9 @@ def test_an_index_that_is_built_in_the_background_has_the_images_that_came_meanw
     rig.replica.tend(more_arrive, saving=False)
     assert not rig.replica._is_stale()
     assert min(recall(rig.replica, kind) for kind in ("image", "taste")) > 0.97
-    assert all(key in rig.replica.candidates(rig.replica.features(np.array([key]))[0], 1) for key in range(6000, 6003))
+    assert all(
+        key in rig.replica.candidates(rig.replica.search_features(np.array([key]))[0], 1) for key in range(6000, 6003)
+    )
 
 
 @pytest.mark.parametrize("damage", [None, "cut", "changed", "a vector", "layout", "another history"])
@@ -68,7 +69,7 @@ def test_a_restart_from_a_snapshot_catches_up_and_a_bad_one_is_passed_over(rig, 
     restarted, keys = Replica(rig.library, tmp_path), np.arange(6001)
     assert (len(rows) < 100) == (damage is None)
     assert restarted.catalog.keys == rig.replica.catalog.keys
-    assert np.array_equal(restarted.features(keys), rig.replica.features(keys))
+    assert np.array_equal(restarted.search_features(keys), rig.replica.search_features(keys))
     assert np.array_equal(restarted.live(keys), keys != 5)
     assert View(restarted, Filter(tags=["old"])).live_keys().tolist() == [7, 8]
     assert recall(restarted, "image") > 0.97

@@ -18,6 +18,7 @@ from stream_app.images.decoding import decode
 from stream_app.images.metadata import REJECTED, taken
 from stream_app.models.culling import grouping, sharpness
 from stream_app.models.culling.choice import Frames, choose
+from stream_app.models.culling.parameters import CULLING
 from stream_app.photos.folders import Photo, photos_in
 from stream_app.photos.stars import read_stars
 from workers.cli.actions.photos import Files, bring_in
@@ -103,7 +104,7 @@ def _sharpness(photos: Sequence[Photo], has_rivals: Mask) -> Floats:
     def measure(row: int) -> float:
         path = photos[row].path
         try:
-            return sharpness.sharpness(decode(path.read_bytes(), side=sharpness.SIDE // 2, name=path.name))
+            return sharpness.sharpness(decode(path.read_bytes(), side=CULLING.sharpness_side // 2, name=path.name))
         except (OSError, UnreadableImageError):
             return 1e-9
 

@@ -1,0 +1,125 @@
+"""The numbers of search that are not learned, and where each came from.
+
+"The paper" is Cheung and Chan's. "By hand" means that no search for the value is on record. The numbers marked
+"Corel-5k" were chosen as a group on that set, so figures on it flatter them. How much each matters is not on record.
+"""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from stream_app.core.records import Record
+
+QueryKind = Literal["image", "text", "taste"]
+"""What a direction stands for, which decides how widely the index must look."""
+
+
+class RetrievalParameters(Record, frozen=True, kw_only=True):
+    """The hand-set numbers of the label codes and of the two pages of a search."""
+
+    # Learning codes.
+    # Corel-5k: what a passed-over image takes from the evidence for a merge, where a shared image adds 1.
+    pass_penalty: float = 0.2
+    # Corel-5k: the evidence for a merge must grow as this power of the smaller code's credit.
+    merge_evidence_power: float = 0.4
+    # Corel-5k: how many passed-over images one rejection counts as.
+    rejection_weight: float = 3.0
+    # A bound on cost: the merges that one selection can set off.
+    merges_per_selection: int = 3
+    # Bounds on cost: a code keeps its number in a merge if it has this many times its partner's members, and so
+    # many more, since its members would otherwise all have to move.
+    much_larger_ratio: int = 2
+    much_larger_margin: int = 20
+    # A bound on cost: the nearest images whose codes count as near to a query or to another code.
+    neighbourhood: int = 100
+    # A bound on cost: a code's best members, which alone are candidates for a page.
+    core_size: int = 200
+    # A bound on cost: an image in more codes is no evidence that they are alike, and votes for only so many.
+    most_codes_per_image: int = 32
+    # A bound on cost: the texts and uploaded pictures that a code keeps.
+    most_queries_per_code: int = 200
+
+    # The preliminary page.
+    # The paper: sets A and B are two to one, so one result in three is from set B.
+    set_b_one_in: int = 3
+    # Corel-5k: at most one result in so many is a probe.
+    probes_one_in: int = 6
+    # Corel-5k: a code is probed while its rank by content, times the square of this offset plus its passes, is
+    # below the limit.
+    probe_pass_offset: int = 2
+    probe_limit: int = 100
+    # By hand: a code that does not know the query is offered only if it is this like it, where a typical
+    # neighbour is 1. A less similar code looks like a wrong result.
+    least_plausible_likeness: float = 0.6
+    # By hand: the best matches of a text, or of the caller's own search, that show where it lies among the images.
+    best_matches: int = 8
+
+    # The final page.
+    # Corel-5k: the nearest images that vote for codes. The nth of them has a share of 1 / (n + offset).
+    voting_neighbours: int = 20
+    voting_rank_offset: int = 2
+    # Corel-5k: the likeliest codes that support a page.
+    pooled_codes: int = 5
+    # Corel-5k: how far negatives push, against the examples' pull of 1, and the zeros that their mean is taken with.
+    negative_weight: float = 0.5
+    negative_shrinkage: int = 2
+    # Corel-5k: what the full support of the codes is worth, where the likeness of a first page is 1.
+    support_weight: float = 2.0
+    # Corel-5k: how much an image's credit in other codes counts against it.
+    other_codes_weight: float = 0.3
+    # The paper's page of 24: the results whose mean likeness is the unit of relevance.
+    first_page: int = 24
+    # A bound on cost: the nearest images that are ranked, beside the codes' members.
+    nearest_candidates: int = 200
+
+    # Taste in search.
+    # By hand: at a weight of 1, a step of a five-star scale makes up for this share of a first page's relevance,
+    taste_in_relevance: float = 0.05
+    # which is about this share of the span from a page's first result to its last.
+    taste_in_span: float = 0.2
+
+
+class Reach(NamedTuple):
+    """How widely a search looks: this `share` of the lists, and `fewest` images at least, for a `shortlist`."""
+
+    share: float
+    fewest: int
+    shortlist: int
+
+
+class IndexParameters(Record, frozen=True, kw_only=True):
+    """The hand-set numbers of the vector index. They trade recall against cost."""
+
+    # By hand, but for a taste's share, which was raised to keep its recall at a million images. An image's
+    # neighbours are in few lists. A taste or a text points across them all, and a text's matches differ by little.
+    reach: Mapping[QueryKind, Reach] = MappingProxyType(
+        {
+            "image": Reach(share=0.05, fewest=10_000, shortlist=250),
+            "taste": Reach(share=0.3, fewest=150_000, shortlist=700),
+            "text": Reach(share=0.2, fewest=150_000, shortlist=2000),
+        }
+    )
+    # By hand: a shortlist is at least this many times the results that are asked for.
+    shortlist_per_result: int = 2
+    # By hand: while a filter leaves less than this share of a shortlist, the search grows this many times wider.
+    least_filled: float = 0.75
+    widening: int = 3
+    # A bound on cost: from this many images on, they are sorted into lists, and only the likeliest are scanned.
+    listed_from: int = 40_000
+    # By hand: the number of lists is this many times the root of the number of images.
+    lists_per_root: int = 2
+    # Bounds on the cost of a build: the lists, the images that k-means sees for each, and its rounds.
+    most_lists: int = 1024
+    training_per_list: int = 32
+    training_rounds: int = 5
+    # By hand: the index is built again when the library's centre has moved this far, when the library is this
+    # many times as large, or when there are this many entries for each image.
+    stale_centre: float = 0.1
+    outgrown: int = 6
+    most_entries_per_image: int = 2
+    # By hand: narrow vectors are spread over this many dimensions, so that their quantised form has enough bits.
+    narrowest: int = 256
+
+
+RETRIEVAL = RetrievalParameters()
+INDEX = IndexParameters()
