@@ -2,10 +2,22 @@
 
 import click
 
-from workers.cli import everyday, transfer
-from workers.cli.evaluate import evaluate
-from workers.cli.finetune import finetune
-from workers.cli.serve import learn, query, serve
+from workers.cli.commands.add import add
+from workers.cli.commands.cull import cull
+from workers.cli.commands.embed import embed
+from workers.cli.commands.evaluate import evaluate
+from workers.cli.commands.export import export
+from workers.cli.commands.finetune import finetune
+from workers.cli.commands.forget import forget
+from workers.cli.commands.import_ import import_
+from workers.cli.commands.invite import invite
+from workers.cli.commands.rate import rate
+from workers.cli.commands.reindex import reindex
+from workers.cli.commands.score import score
+from workers.cli.commands.search import search
+from workers.cli.commands.serve import learn, query, serve
+from workers.cli.commands.status import status
+from workers.cli.commands.top import top
 
 
 @click.group(context_settings={"show_default": True, "max_content_width": 110})
@@ -14,5 +26,9 @@ def main() -> None:
     """Eyeful learns what each person finds beautiful, and what people mean when they search images."""
 
 
-for command in serve, learn, query, *everyday.COMMANDS, *transfer.COMMANDS, evaluate, finetune:
+SERVICE = [serve, learn, query]
+EVERYDAY = [add, rate, score, top, search, cull, invite, forget, status]
+TRANSFER = [embed, import_, export, reindex]
+
+for command in *SERVICE, *EVERYDAY, *TRANSFER, evaluate, finetune:
     main.add_command(command)

@@ -123,6 +123,8 @@ client_options = together(
 
 listing_options = click.option("-0", "--null", is_flag=True, help="End each path with NUL, for `xargs -0`.")
 
+count_option = click.option("-n", "--count", type=click.IntRange(1, 1000), default=24, help="How many images.")
+
 user_option = option("--user", default="me", help="Whose taste.")
 
 star_options = together(

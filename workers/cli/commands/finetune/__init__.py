@@ -31,6 +31,6 @@ def finetune(folder: Path, **options: Any) -> None:
     for one, other in ("ratings", "images"), ("attributes", "attribute"):
         if bool(options[one]) != bool(options[other]):
             raise click.UsageError(f"--{one} and --{other} go together")
-    from workers.cli.actions import finetuning
+    from workers.cli.commands.finetune import finetuning
 
     finetuning.finetune(folder, options)

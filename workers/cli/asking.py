@@ -10,9 +10,9 @@ import click
 import msgspec
 
 from eyeful import Client, NotFoundError, Page
-from workers.cli.actions.photos import Files
 from workers.cli.connection import connect
 from workers.cli.output import counted, show, tell
+from workers.cli.photos import Files
 
 
 def rate(name: str, rating: float | None, options: dict[str, Any]) -> None:

@@ -26,7 +26,7 @@ from stream_app.evaluation.taste.split import Split, drawn
 from stream_app.photos.folders import photos_in
 from stream_app.transfer.tables.ratings import RatingRow
 from stream_app.transfer.tables.reading import IMAGE, BadRow, Column, read_table
-from workers.cli.actions.exporting import facts
+from workers.cli.commands.export.exporting import facts
 from workers.cli.connection import connect
 from workers.cli.output import tell
 from workers.runtime.console import progress_bar, start_logging

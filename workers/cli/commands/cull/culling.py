@@ -21,9 +21,9 @@ from stream_app.models.culling.choice import Frames, choose
 from stream_app.models.culling.parameters import CULLING
 from stream_app.photos.folders import Photo, photos_in
 from stream_app.photos.stars import read_stars
-from workers.cli.actions.photos import Files, bring_in
 from workers.cli.connection import connect
 from workers.cli.output import counted, show
+from workers.cli.photos import Files, bring_in
 from workers.runtime.console import progress_bar
 
 LARGEST_SHOOT = 20_000

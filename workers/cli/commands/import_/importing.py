@@ -20,7 +20,7 @@ from stream_app.transfer.archive_file import is_archive
 from stream_app.transfer.tables.ratings import RatingRow, read_ratings
 from stream_app.transfer.tables.reading import BadRow, checked
 from stream_app.transfer.vectors.reading import encoder_of, holds_vectors, read_vectors
-from workers.cli.actions.restoring import restore
+from workers.cli.commands.import_.restoring import restore
 from workers.cli.connection import connect, is_new
 from workers.cli.output import counted, tell
 from workers.runtime.console import progress_bar

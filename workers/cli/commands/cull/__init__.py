@@ -1,0 +1,32 @@
+"""The `eyeful cull` command."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from workers.cli.options import (
+    client_options,
+    listing_options,
+    reporting,
+    star_options,
+)
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
+@click.option("--keep", type=click.IntRange(1), required=True, help="How many photos to pick.")
+@click.option(
+    "--copy-to",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="A new folder for copies of the picks, with their RAW files and sidecars.",
+)
+@star_options
+@listing_options
+@client_options
+@reporting
+def cull(folder: Path, keep: int, copy_to: Path | None, **options: Any) -> None:
+    """Pick the best of a shoot by your taste. No original is changed or deleted."""
+    from workers.cli.commands.cull import culling
+
+    culling.cull(folder, keep, copy_to, options)

@@ -1,0 +1,30 @@
+"""The `eyeful export` command."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from workers.cli.options import (
+    client_options,
+    reporting,
+    user_option,
+)
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--scores", is_flag=True, help="Write the user's score for every image, as CSV.")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@user_option
+@client_options
+@reporting
+def export(file: Path, scores: bool, force: bool, **options: Any) -> None:
+    """Write the whole library to an archive, or its ratings to a FILE that ends in .csv."""
+    if file.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json", ".jsonl", ".npz"):
+        raise click.UsageError("FILE is written as CSV, if it ends in .csv, or else as a zip; end it in one of those")
+    if file.exists() and not force:
+        raise click.UsageError(f"{file} exists; choose another name, or pass --force")
+    from workers.cli.commands.export import exporting
+
+    exporting.export(file, scores, options)
