@@ -3,9 +3,9 @@
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from typing import Self
 
 from stream_app.core import disk
 from stream_app.core.errors import SetupError
@@ -18,6 +18,7 @@ from stream_app.state.tables.settings import SETTINGS
 from stream_app.storage.log import Log
 from stream_app.storage.store import Store
 from workers.learner.loops import learning_loops
+from workers.runtime.location import Location
 from workers.runtime.lockfile import holding
 from workers.runtime.supervisor import Loop, Supervisor
 
@@ -38,20 +39,13 @@ class Backends:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setting:
-    """The options that say where a library is. A backend's client is imported only if it is used."""
+class Setting(Location):
+    """A location that can be opened. A backend's client is imported only if it is used."""
 
-    data: Path
-    namespace: str = "eyeful"
-    redis: str | None = field(default=None, repr=False)
-    disposable: bool = False
-    kafka: str | None = None
-    kafka_tls: bool = False
-    kafka_ca: Path | None = None
-    kafka_certificate: Path | None = None
-    kafka_user: str | None = None
-    kafka_password: str | None = field(default=None, repr=False)
-    kafka_mechanism: str = "PLAIN"
+    @classmethod
+    def at(cls, location: Location) -> Self:
+        """The setting of the library at `location`."""
+        return cls(**vars(location))
 
     @property
     def place(self) -> str:

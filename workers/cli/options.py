@@ -1,42 +1,82 @@
-"""What the subcommands share: options that are also environment variables, and how they end."""
+"""The options that commands share, and the frozen records in which a command receives each group of them."""
 
-import re
-import signal
 from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 import platformdirs
 
-from stream_app.core.errors import EyefulError
+from workers.cli.parsing import Folder, parse_namespace, parse_pairs, parse_scale
+from workers.runtime.location import Location
 
 if TYPE_CHECKING:
-    from workers.setting import Setting
+    from stream_app.core.scale import Scale
+    from stream_app.transfer.tables.reading import Options
 
-P = ParamSpec("P")
-Command = TypeVar("Command", bound=Callable[..., None])
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 
-def option(name: str, **settings: Any) -> Callable[[Command], Command]:
+@dataclass(frozen=True, kw_only=True)
+class LibraryOptions:
+    """Where a library is, and the encoder and scale that it must have, or is made with."""
+
+    location: Location
+    encoder: str | None
+    scale: "Scale | None"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClientOptions(LibraryOptions):
+    """The library that a command works on: the one that is served at `url`, or else the one at `location`."""
+
+    url: str | None
+    api_key: str | None = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions:
+    """The format of a command's answer. Only the commands that list have --null."""
+
+    json: bool
+    null: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class StarOptions:
+    """How the stars in XMP become ratings."""
+
+    user: str
+    unstarred_low: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """How to read a table. Only the commands that read numbers and times have --decimal and --dates."""
+
+    columns: dict[str, str]
+    encoding: str | None
+    sheet: str | None
+    decimal: Literal["point", "comma"] | None = None
+    dates: Literal["day-first", "month-first", "year-first", "unix", "excel"] | None = None
+
+    def reading(self) -> "Options":
+        """The keyword arguments of the table readers."""
+        return {"encoding": self.encoding, "sheet": self.sheet, "decimal": self.decimal, "dates": self.dates}
+
+
+def option(name: str, **settings: Any) -> Decorator:
+    """An option that is also an environment variable: --api-key is EYEFUL_API_KEY."""
     variable = "EYEFUL_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
     return click.option(name, envvar=variable, show_envvar=True, **settings)
 
 
-class Folder(click.Path):
-    """Expands `~`, which no shell has done for a value from `make` or from the environment."""
+def together(*decorators: Decorator) -> Decorator:
+    """One decorator that acts as these would, written from top to bottom."""
 
-    def __init__(self, *, exists: bool) -> None:
-        super().__init__(exists=exists, file_okay=False, resolve_path=True, path_type=Path)
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if value == "":
-            self.fail("the path is empty; give a folder", param, ctx)
-        return super().convert(Path(value).expanduser(), param, ctx)
-
-
-def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for each in reversed(decorators):
             command = each(command)
@@ -45,44 +85,30 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def parse_scale(_: click.Context, __: click.Parameter, text: str | None) -> Any:
-    if text is None:
-        return None
-    from stream_app.core.scale import Scale
+def as_record(parameter: str, record: type) -> Decorator:
+    """A decorator that hands a command one `record` as `parameter`, in place of the options that its fields name.
 
-    try:
-        return Scale.parse(text)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from error
+    A field may also name a record that a decorator above this one has built.
+    """
+    names = [each.name for each in fields(record)]
 
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_record(**values: Any) -> None:
+            own = {name: values.pop(name) for name in names if name in values}
+            values[parameter] = record(**own)
+            command(**values)
 
-def parse_duration(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
-    """In seconds."""
-    if text is None:
-        return None
-    if not (parts := re.fullmatch(r"([1-9]\d{0,5})([smhd])", text)):
-        raise click.BadParameter("give a number with s, m, h or d, such as 30d")
-    return int(parts[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[parts[2]]
+        return with_record
 
-
-def parse_pairs(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    pairs = {name: value for name, _, value in (text.partition("=") for text in texts)}
-    if len(pairs) < len(texts) or not all([*pairs, *pairs.values()]):
-        raise click.BadParameter(f"write each as {parameter.metavar}, with a name of its own")
-    return pairs
-
-
-def _check_namespace(_: click.Context, __: click.Parameter, name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):
-        raise click.BadParameter("use up to 100 letters, digits, - and _, as it names Redis keys and Kafka topics")
-    return name
+    return decorate
 
 
 _pem = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def place_options(hidden: bool) -> Callable[[Command], Command]:
-    """Where a library is. The everyday commands take Kafka's options too, but their help leaves them out."""
+def location_options(hidden: bool) -> Decorator:
+    """The options that give `location`. The everyday commands take Kafka's too, but their help leaves them out."""
     kafka = partial(option, hidden=hidden)
     return together(
         option(
@@ -93,7 +119,7 @@ def place_options(hidden: bool) -> Callable[[Command], Command]:
         ),
         option("--redis", metavar="URL", help="Keep the store, and the log, in this Redis primary."),
         kafka("--disposable", is_flag=True, help="Accept a Redis that may evict keys or lose its last writes."),
-        kafka("--namespace", default="eyeful", callback=_check_namespace, help="Prefixes Redis keys and Kafka names."),
+        kafka("--namespace", default="eyeful", callback=parse_namespace, help="Prefixes Redis keys and Kafka names."),
         kafka("--kafka", metavar="HOST:PORT,...", help="Keep the log in Kafka. Needs --redis."),
         kafka("--kafka-tls", is_flag=True, help="Speak TLS, and trust the system's authorities."),
         kafka("--kafka-ca", type=_pem, help="Speak TLS, and trust this authority."),
@@ -101,6 +127,7 @@ def place_options(hidden: bool) -> Callable[[Command], Command]:
         kafka("--kafka-user", help="For SASL."),
         kafka("--kafka-password", help="For SASL."),
         kafka("--kafka-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]), default="PLAIN"),
+        as_record("location", Location),
     )
 
 
@@ -111,14 +138,17 @@ _kind_options = together(
     encoder_option(help="What turns images into vectors; with none, callers send them. A new library takes siglip."),
 )
 
-library_options = together(place_options(hidden=False), _kind_options)
+library_options = together(location_options(hidden=False), _kind_options, as_record("library", LibraryOptions))
+
+json_option = together(click.option("--json", is_flag=True, help="Print JSON."), as_record("output", OutputOptions))
 
 client_options = together(
-    click.option("--json", is_flag=True, help="Print JSON."),
+    json_option,
     option("--url", help="A running service. Without it, the library in --data, whether or not it is being served."),
     option("--api-key", help="The service's key."),
-    place_options(hidden=True),
+    location_options(hidden=True),
     _kind_options,
+    as_record("library", ClientOptions),
 )
 
 listing_options = click.option("-0", "--null", is_flag=True, help="End each path with NUL, for `xargs -0`.")
@@ -134,6 +164,7 @@ star_options = together(
         default=None,
         help="In a folder that has stars, a photo without any counts as disliked; or take that back.",
     ),
+    as_record("stars", StarOptions),
 )
 
 photos_argument = click.argument(
@@ -144,6 +175,7 @@ table_options = together(
     click.option("--columns", metavar="OURS=THEIRS", multiple=True, callback=parse_pairs, help="A column's name."),
     click.option("--encoding", help="The table's text encoding."),
     click.option("--sheet", help="The table's sheet in a workbook."),
+    as_record("table", TableOptions),
 )
 
 value_options = together(
@@ -154,38 +186,3 @@ value_options = together(
         help="How the table writes its times.",
     ),
 )
-
-
-def setting_from(options: dict[str, Any]) -> tuple["Setting", dict[str, Any]]:
-    """Where the library is, and the options that are left."""
-    from workers.setting import Setting
-
-    own = {name: value for name, value in options.items() if name in Setting.__dataclass_fields__}
-    return Setting(**own), {name: value for name, value in options.items() if name not in own}
-
-
-def _expected_errors() -> tuple[type[Exception], ...]:
-    """The service's and the client's. Only a command that fails pays for importing the client here."""
-    import eyeful
-
-    return EyefulError, eyeful.EyefulError
-
-
-def reporting(command: Callable[P, None]) -> Callable[P, None]:
-    """Ends with only the message, and status 1, on an error that has a remedy. SIGTERM does what Ctrl-C does."""
-
-    @wraps(command)
-    def reported(*arguments: P.args, **named: P.kwargs) -> None:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            command(*arguments, **named)
-        except BrokenPipeError:
-            raise  # Click ends quietly.
-        except OSError as error:
-            raise click.ClickException(f"{error.filename or 'a file'}: {error.strerror or error}") from error
-        except _expected_errors() as error:
-            from workers.runtime.console import printable
-
-            raise click.ClickException(printable(str(error), keep="\n")) from error
-
-    return reported

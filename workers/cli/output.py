@@ -12,34 +12,43 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from workers.cli.options import OutputOptions
 from workers.runtime.console import printable
 
 
-def show(rows: Sequence[Mapping[str, Any]], plain: Iterable[str], form: Mapping[str, Any]) -> None:
-    """`form` holds the options `json` and `null`."""
-    if form["json"]:
+def show(rows: Sequence[Mapping[str, Any]], plain: Iterable[str], output: OutputOptions) -> None:
+    """Prints a listing: `rows` as JSON or as a table, or the `plain` lines for a pipe."""
+    if output.json:
         show_json(rows)
-    elif sys.stdout.isatty() and not form["null"]:
+    elif output.null:
+        _write(f"{line}\0" for line in plain)
+    elif sys.stdout.isatty():
         _table(rows)
     else:
         # A name with a line break would pass for two, so only --null gives such a name as it is.
-        lines = (f"{line}\0" if form["null"] else printable(line, keep="\t\N{NO-BREAK SPACE}") + "\n" for line in plain)
-        sys.stdout.buffer.writelines(map(os.fsencode, lines))
+        _write(printable(line, keep="\t\N{NO-BREAK SPACE}") + "\n" for line in plain)
 
 
 def show_json(value: object) -> None:
+    """Prints a value as indented JSON."""
     click.echo(msgspec.json.format(msgspec.json.encode(value)))
 
 
-def tell(summary: Mapping[str, Any], sentence: str, form: Mapping[str, Any]) -> None:
-    if form["json"]:
+def tell(summary: Mapping[str, Any], sentence: str, output: OutputOptions) -> None:
+    """Prints an outcome: the `summary` as JSON, or else the `sentence`."""
+    if output.json:
         show_json(summary)
     else:
         click.echo(printable(sentence, keep="\n"))
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """A number with its noun, such as "1 photo" or "1,200 photos"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def _write(lines: Iterable[str]) -> None:
+    sys.stdout.buffer.writelines(map(os.fsencode, lines))
 
 
 def _table(rows: Sequence[Mapping[str, Any]]) -> None:

@@ -1,4 +1,4 @@
-"""Getting photos into a library, and finding them there again."""
+"""Getting photos into a library, for `add` and `cull`."""
 
 import hashlib
 import logging
@@ -6,52 +6,20 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import click
 
 from eyeful import Client, InvalidInputError
-from workers.cli.connection import Connection, connect
-from workers.cli.output import counted, tell
+from workers.cli.connection import Connection
+from workers.cli.lookup import FileIndex
+from workers.cli.options import StarOptions
 from workers.indexer.index_requests import IndexRequest
 from workers.runtime.console import progress_bar
 
 logger = logging.getLogger(__name__)
 
 
-class Files:
-    """Finds an image by its file's path or, as the service may be on another machine, by its content."""
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-
-    def id_of(self, file: Path) -> str | None:
-        if id_ := self._ids.get(str(file.parent.resolve() / file.name)):
-            return id_
-        with file.open("rb") as content:
-            return self._ids.get(hashlib.file_digest(content, "sha256").hexdigest())
-
-    @cached_property
-    def _ids(self) -> dict[str | None, str]:
-        return {name: image.id for image in self._client.images() for name in (image.digest, image.path)}
-
-
-def add(paths: Sequence[Path], options: dict[str, Any]) -> None:
-    with connect(options, creates=True) as connection:
-        before, skipped = connection.client.status(), bring_in(connection, paths, options)
-        after = connection.settle(patience=30)
-    added, ratings = after.images - before.images, after.ratings - before.ratings
-    stars = f" and {counted(ratings, 'rating')} by {options['user']}" if ratings > 0 else ""
-    sentence = f"Added {counted(max(0, added), 'new photo')}{stars}; the library has {after.images:,}"
-    tell({"added": added, "ratings": ratings, "images": after.images, "skipped": skipped}, sentence, options)
-    if skipped:
-        raise click.ClickException(f"{counted(len(skipped), 'file')} could not be read")
-
-
-def bring_in(connection: Connection, paths: Sequence[Path], options: dict[str, Any]) -> dict[str, str]:
-    """Returns the files that could not be read, with the cause."""
+def add_photos(connection: Connection, paths: Sequence[Path], stars: StarOptions) -> dict[str, str]:
+    """Indexes or uploads photos and folders. Returns the files that could not be read, with the cause."""
     from stream_app.images.decoding import SUFFIXES
 
     if connection.client.status().encoder == "none":
@@ -63,48 +31,47 @@ def bring_in(connection: Connection, paths: Sequence[Path], options: dict[str, A
             raise InvalidInputError(f"{file} is not named like a photo; for a table or vectors, use `eyeful import`")
         loose[file.parent].append(file)
     wanted = {**loose, **wanted}
-    return (
-        _index(connection, wanted, options)
-        if connection.index_requests
-        else _upload(connection.client, wanted, options)
-    )
+    if connection.index_requests:
+        return _index(connection, wanted, stars)
+    return _upload(connection.client, wanted, stars)
 
 
-def _index(connection: Connection, wanted: dict[Path, list[Path] | None], options: dict[str, Any]) -> dict[str, str]:
+def _index(connection: Connection, wanted: dict[Path, list[Path] | None], stars: StarOptions) -> dict[str, str]:
     assert connection.index_requests
     for folder, only in wanted.items():
-        request = IndexRequest(
-            os.fsencode(folder), options["user"], options["unstarred_low"], [*map(os.fsencode, only or ())]
-        )
+        request = IndexRequest(os.fsencode(folder), stars.user, stars.unstarred_low, [*map(os.fsencode, only or ())])
         file = connection.index_requests.leave(request)
         try:
             with progress_bar(f"Indexing {folder.name}") as bar:
                 while file.exists():
                     time.sleep(0.1)
-                    bar.left(max(0, connection.client.status().indexing - 1))
+                    bar.set_remaining(max(0, connection.client.status().indexing - 1))
         finally:
             file.unlink(missing_ok=True)
     listed = {each["file"]: each["cause"] for each in connection.client.request("GET", "skipped")["files"]}
     skipped = {file: cause for file, cause in listed.items() if any(map(Path(file).is_relative_to, wanted))}
-    if not connection.own:
+    if not connection.in_process:
         for file_, cause in skipped.items():
             logger.warning("Skipped %r: %s", file_, cause)
     return skipped
 
 
-def _upload(client: Client, wanted: dict[Path, list[Path] | None], options: dict[str, Any]) -> dict[str, str]:
+def _upload(client: Client, wanted: dict[Path, list[Path] | None], stars: StarOptions) -> dict[str, str]:
     from stream_app.core.scale import Scale
     from stream_app.photos.folders import photos_in
     from stream_app.photos.stars import StarRules, first_ratings
 
-    skipped, files, scale = {}, Files(client), Scale.parse(client.status().scale)
+    skipped = {}
+    files = FileIndex(client)
+    scale = Scale.parse(client.status().scale)
 
     def skip(path: Path, cause: str) -> None:
         skipped[str(path)] = cause
         logger.warning("Skipped %r: %s", str(path), cause)
 
     for folder, only in wanted.items():
-        photos, placed = list(photos_in(folder, {folder: f"{folder.name}/"}, skip, only=only)), []
+        photos = list(photos_in(folder, {folder: f"{folder.name}/"}, skip, only=only))
+        placed = []
         with progress_bar(f"Uploading {folder.name}", len(photos)) as bar:
             for photo in photos:
                 try:
@@ -112,13 +79,16 @@ def _upload(client: Client, wanted: dict[Path, list[Path] | None], options: dict
                 except (OSError, InvalidInputError) as error:
                     skip(photo.path, str(error))
                 bar.advance()
-        ratings = first_ratings(placed, StarRules(options["user"], options["unstarred_low"]), scale, skip)
+        ratings = first_ratings(placed, StarRules(stars.user, stars.unstarred_low), scale, skip)
         client.add_ratings(((each.user, each.image, each.rating, each.time / 1e6) for each in ratings), wait=True)
     return skipped
 
 
 def _uploaded(client: Client, id_: str, file: Path) -> str:
-    """Two cards may both hold DCIM/IMG_0001.jpg, and neither must replace the other."""
+    """Uploads a file, and returns its id.
+
+    Two cards may both hold DCIM/IMG_0001.jpg, and neither must replace the other.
+    """
     content = file.read_bytes()
     if client.look_up([id_])[0]:
         folder, _, name = id_.rpartition("/")

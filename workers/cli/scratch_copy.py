@@ -28,11 +28,14 @@ def is_cramped(data: Path, elsewhere: Path) -> bool:
 
 @contextmanager
 def scratch_copy(data: Path, parent: Path) -> Iterator[Path]:
-    """The copy is in a folder below `parent` that only its owner can read, and goes when the block ends.
+    """A temporary copy of a data folder.
+
+    The copy is in a folder below `parent` that only its owner can read, and goes when the block ends.
 
     Uploads are copied and not linked, so that nothing which is learned in the copy can delete an original.
     """
-    if fault := disk.write_fault(parent):
+    fault = disk.write_fault(parent)
+    if fault:
         raise SetupError(f"{parent} cannot be written to: {fault}, or export to another disk")
     with tempfile.TemporaryDirectory(prefix=".eyeful-", dir=parent) as name:
         copy = Path(name)
@@ -49,7 +52,7 @@ def scratch_copy(data: Path, parent: Path) -> Iterator[Path]:
 
 
 def _copy_files(source: Path, target: Path) -> None:
-    """Unlike `shutil.copytree`, it leaves permissions behind, which may be read-only, and keeps an error's cause."""
+    """Copies a folder's files. Unlike `copytree`, it drops read-only permissions and keeps an error's cause."""
     for file in source.rglob("*"):
         if file.is_file():
             place = target / file.relative_to(source)

@@ -91,7 +91,7 @@ class Bar:
             if count % 1000 == 0:
                 self.advance(1000)
 
-    def left(self, steps: int) -> None:
+    def set_remaining(self, steps: int) -> None:
         """For work of which only the rest is known."""
         self._total = max(self._total or 0, self._done + steps)
         self.advance(self._total - steps - self._done)

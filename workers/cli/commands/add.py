@@ -1,16 +1,11 @@
 """The `eyeful add` command."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from workers.cli.options import (
-    client_options,
-    photos_argument,
-    reporting,
-    star_options,
-)
+from workers.cli.options import ClientOptions, OutputOptions, StarOptions, client_options, photos_argument, star_options
+from workers.cli.reporting import reporting
 
 
 @click.command()
@@ -18,11 +13,23 @@ from workers.cli.options import (
 @star_options
 @client_options
 @reporting
-def add(photos: tuple[Path, ...], **options: Any) -> None:
+def add(photos: tuple[Path, ...], stars: StarOptions, library: ClientOptions, output: OutputOptions) -> None:
     """Index photos and folders of them, with their XMP stars.
 
     They are read where they are. With --url they are uploaded.
     """
-    from workers.cli import photos as actions
+    from workers.cli.connection import connect
+    from workers.cli.output import counted, tell
+    from workers.cli.photos import add_photos
 
-    actions.add(photos, options)
+    with connect(library, creates=True) as connection:
+        before = connection.client.status()
+        skipped = add_photos(connection, photos, stars)
+        after = connection.settle(patience=30)
+    added = after.images - before.images
+    ratings = after.ratings - before.ratings
+    rated = f" and {counted(ratings, 'rating')} by {stars.user}" if ratings > 0 else ""
+    sentence = f"Added {counted(max(0, added), 'new photo')}{rated}; the library has {after.images:,}"
+    tell({"added": added, "ratings": ratings, "images": after.images, "skipped": skipped}, sentence, output)
+    if skipped:
+        raise click.ClickException(f"{counted(len(skipped), 'file')} could not be read")

@@ -1,24 +1,16 @@
-"""The options of `eyeful evaluate`, and what it prints."""
+"""The `eyeful evaluate` commands, and what they print."""
 
 import os
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from stream_app.core.extras import needs_extra
-from workers.cli.options import (
-    Command,
-    Folder,
-    parse_pairs,
-    parse_scale,
-    reporting,
-    table_options,
-    together,
-    value_options,
-)
+from workers.cli.options import Decorator, TableOptions, table_options, together, value_options
+from workers.cli.parsing import Folder, parse_pairs, parse_scale
+from workers.cli.reporting import reporting
 
 if TYPE_CHECKING:
     from stream_app.core.scale import Scale
@@ -29,7 +21,7 @@ EXISTING = click.Path(exists=True, path_type=Path)
 CHANCE = click.FloatRange(0, 1)
 
 
-def _shared_options(out: str) -> Callable[[Command], Command]:
+def _shared_options(out: str) -> Decorator:
     return together(
         click.option("--out", type=Folder(exists=False), default=out, help="The folder to write to."),
         click.option(
@@ -84,7 +76,7 @@ def taste(
     resamples: int,
     stream: int,
     brief: bool,
-    **reading: Any,
+    table: TableOptions,
 ) -> None:
     """Score predictions of RATINGS, a table of user, image and rating.
 
@@ -96,13 +88,15 @@ def taste(
     from stream_app.evaluation.taste.dataset import Dataset
     from stream_app.evaluation.taste.study import compare_features, evaluate_taste, split_of
 
-    data = Dataset.read(ratings, _collection(images, encoder, "taste"), scale, **reading)
+    data = Dataset.read(ratings, _collection(images, encoder, "taste"), scale, table.columns, **table.reading())
     held_out = data.read_users(test_users) if test_users else None
     parts = data.read_split(split) if split else split_of(data, seed, test_users=held_out, long_tail=long_tail)
     if brief:
-        return _deliver(compare_features(data, parts, out, seed), out)
+        return _print_and_save(compare_features(data, parts, out, seed), out)
     guests = {name: Path(path).expanduser() for name, path in predictions.items()}
-    return _deliver(evaluate_taste(data, parts, out, guests=guests, resamples=resamples, stream=stream, seed=seed), out)
+    return _print_and_save(
+        evaluate_taste(data, parts, out, guests=guests, resamples=resamples, stream=stream, seed=seed), out
+    )
 
 
 @evaluate.command()
@@ -129,7 +123,7 @@ def retrieval(
     picks: int,
     errs: float,
     aimless: float,
-    **reading: Any,
+    table: TableOptions,
 ) -> None:
     """Simulate searches for the classes in LABELS, a table of image and label.
 
@@ -140,9 +134,9 @@ def retrieval(
     from stream_app.evaluation.retrieval.simulation import SimulatedUser
     from stream_app.evaluation.retrieval.study import evaluate_retrieval
 
-    classes = Classes.read(labels, _collection(images, encoder, "search"), **reading)
+    classes = Classes.read(labels, _collection(images, encoder, "search"), table.columns, **table.reading())
     user = SimulatedUser(notices=notices, picks=picks, errs=errs, aimless=aimless)
-    _deliver(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
+    _print_and_save(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
 
 
 def _prepare() -> None:
@@ -160,13 +154,14 @@ def _collection(images: Path, encoder_name: str, purpose: str) -> "Collection":
     from stream_app.evaluation.collection import Collection
     from workers.runtime.encoders import encoder_for
 
-    if images.is_dir() and (encoder := encoder_for(encoder_name)):
+    encoder = encoder_for(encoder_name) if images.is_dir() else None
+    if encoder:
         part = slice(encoder.split, None) if purpose == "taste" else slice(encoder.split or None)
         return Collection.encode(images.resolve(), encoder, part)
     return Collection.read(images)
 
 
-def _deliver(report: "Report", out: Path) -> None:
+def _print_and_save(report: "Report", out: Path) -> None:
     from stream_app.evaluation.findings import as_text
     from stream_app.evaluation.output import REPORT, RESULTS, save_report
 

@@ -1,14 +1,13 @@
 """The `eyeful invite` command."""
 
-from typing import Any
+from urllib.parse import urlsplit
 
 import click
 
-from workers.cli.options import (
-    client_options,
-    parse_duration,
-    reporting,
-)
+from stream_app.core.errors import SetupError
+from workers.cli.options import ClientOptions, OutputOptions, client_options
+from workers.cli.parsing import parse_duration
+from workers.cli.reporting import reporting
 
 
 @click.command()
@@ -17,8 +16,25 @@ from workers.cli.options import (
 @click.option("--address", metavar="URL", help="The service's address as their device knows it.")
 @client_options
 @reporting
-def invite(name: str, valid: float, address: str | None, **options: Any) -> None:
+def invite(name: str, valid: float, address: str | None, library: ClientOptions, output: OutputOptions) -> None:
     """Print a link that opens the page as NAME, with their own ratings and no others. The service must be running."""
-    from workers.cli import inviting
+    from eyeful import Client
+    from workers.cli.output import tell
+    from workers.query.auth import is_loopback
+    from workers.runtime.lockfile import running_at
 
-    inviting.invite(name, round(valid), address, options)
+    url = library.url or running_at(library.location.data)
+    if not url:
+        raise SetupError("no service has this library open; start `eyeful serve` with a key, or name one with --url")
+    with Client(url, library.api_key) as client:
+        token = client.token(name, seconds=round(valid))
+    page = urlsplit(address or url)
+    if page.scheme not in ("http", "https") or not page.hostname:
+        raise click.UsageError("write --address as http://NAME:8000")
+    link = f"{page.geturl().rstrip('/')}/#/invite?token={token.token}"
+    tell({"link": link, "expires": token.expires}, link, output)
+    click.echo(
+        f"Whoever has this link can act as that user until {token.expires.astimezone():%Y-%m-%d %H:%M}.", err=True
+    )
+    if is_loopback(page.hostname):
+        click.echo("It opens on this machine only; for another device, pass --address http://NAME:PORT.", err=True)

@@ -1,14 +1,9 @@
 """The `eyeful rate` command."""
 
-from typing import Any
-
 import click
 
-from workers.cli.options import (
-    client_options,
-    reporting,
-    user_option,
-)
+from workers.cli.options import ClientOptions, OutputOptions, client_options, user_option
+from workers.cli.reporting import reporting
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -18,10 +13,21 @@ from workers.cli.options import (
 @user_option
 @client_options
 @reporting
-def rate(image: str, rating: float | None, delete: bool, **options: Any) -> None:
+def rate(
+    image: str, rating: float | None, delete: bool, user: str, library: ClientOptions, output: OutputOptions
+) -> None:
     """Rate an IMAGE, named by its id or its file."""
     if delete == (rating is not None):
         raise click.UsageError("give either a RATING or --delete")
-    from workers.cli import asking
+    from workers.cli.connection import connect
+    from workers.cli.lookup import ids_of
+    from workers.cli.output import tell
 
-    asking.rate(image, rating, options)
+    with connect(library) as connection:
+        [id_] = ids_of(connection.client, [image])
+        if rating is None:
+            connection.client.delete_rating(user, id_, wait=True)
+        else:
+            connection.client.rate(user, id_, rating, wait=True)
+    sentence = f"{user} has not rated {id_}" if rating is None else f"{user} has rated {id_} {rating:g}"
+    tell({"user": user, "image": id_, "rating": rating}, sentence, output)

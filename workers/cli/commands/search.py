@@ -1,16 +1,11 @@
 """The `eyeful search` command."""
 
-from typing import Any
+from pathlib import Path
 
 import click
 
-from workers.cli.options import (
-    client_options,
-    count_option,
-    listing_options,
-    reporting,
-    user_option,
-)
+from workers.cli.options import ClientOptions, OutputOptions, client_options, count_option, listing_options, user_option
+from workers.cli.reporting import reporting
 
 
 @click.command()
@@ -22,10 +17,29 @@ from workers.cli.options import (
 @listing_options
 @client_options
 @reporting
-def search(words: tuple[str, ...], like: str | None, pick: tuple[str, ...], count: int, **options: Any) -> None:
+def search(
+    words: tuple[str, ...],
+    like: str | None,
+    pick: tuple[str, ...],
+    count: int,
+    user: str,
+    library: ClientOptions,
+    output: OutputOptions,
+) -> None:
     """Find images by WORDS, or by another image."""
     if bool(words) == bool(like):
         raise click.UsageError("give either WORDS or --like")
-    from workers.cli import asking
+    from workers.cli.connection import connect
+    from workers.cli.lookup import FileIndex, ids_of, show_page
 
-    asking.search(" ".join(words) or None, like, pick, count, options)
+    with connect(library) as connection:
+        client = connection.client
+        if not like:
+            session = client.search(text=" ".join(words) or None, user=user, n=count)
+        elif Path(like).is_file() and not FileIndex(client).id_of(Path(like)):
+            session = client.search(file=Path(like).read_bytes(), user=user, n=count)
+        else:
+            [image] = ids_of(client, [like])
+            session = client.search(image=image, user=user, n=count)
+        page = client.select(session.session, ids_of(client, pick), n=count, wait=True) if pick else session
+        show_page(client, page, output, local=not library.url)

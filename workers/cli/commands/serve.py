@@ -2,30 +2,47 @@
 
 import os
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import click
 
-from workers.cli.options import (
-    Folder,
-    library_options,
-    option,
-    parse_duration,
-    reporting,
-    setting_from,
-    star_options,
-    together,
-)
+from workers.cli.options import LibraryOptions, StarOptions, as_record, library_options, option, star_options, together
+from workers.cli.parsing import Folder, parse_duration
+from workers.cli.reporting import reporting
+
+BACKLOG = 1_000_000
+MOST_SESSIONS = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpOptions:
+    """Where a process listens, and the limits of its API."""
+
+    port: int | None
+    host: str
+    api_key: str | None = field(default=None, repr=False)
+    backlog: int = BACKLOG
+    sessions: int = MOST_SESSIONS
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningOptions:
+    """Which users a learner expires, and whether it goes on past events that Kafka has lost."""
+
+    expire_after: float | None = None
+    expire_prefix: str = ""
+    accept_loss: bool = False
+
 
 _folders = click.argument("folders", metavar="[PHOTO_FOLDER]...", nargs=-1, type=Folder(exists=True))
 _answering = together(
     option("--port", type=click.IntRange(0, 65535), default=8000, help="With 0, any free port."),
     option("--host", default="127.0.0.1", help="Any but a loopback address needs an API key."),
     option("--api-key", help="Callers must send it as `Authorization: Bearer KEY`."),
-    option(
-        "--backlog", type=click.IntRange(1), default=1_000_000, help="Writes are refused while so many events wait."
-    ),
-    option("--sessions", type=click.IntRange(1), default=1_000_000, help="The most searches that may be open."),
+    option("--backlog", type=click.IntRange(1), default=BACKLOG, help="Writes are refused while so many events wait."),
+    option("--sessions", type=click.IntRange(1), default=MOST_SESSIONS, help="The most searches that may be open."),
+    as_record("http", HttpOptions),
 )
 _logging = option(
     "--log-format", type=click.Choice(["text", "json"]), default="text", help="With json, requests are logged too."
@@ -34,6 +51,7 @@ _learning = together(
     option("--expire-after", metavar="30d", callback=parse_duration, help="Erase users after so long without a write."),
     option("--expire-prefix", default="", help="Only users whose ids begin with this expire."),
     option("--accept-loss", is_flag=True, help="Go on although Kafka has lost events that were not learned."),
+    as_record("learning", LearningOptions),
 )
 
 
@@ -44,9 +62,16 @@ _learning = together(
 @library_options
 @_learning
 @_logging
-def serve(**options: Any) -> None:
+def serve(
+    folders: tuple[Path, ...],
+    http: HttpOptions,
+    stars: StarOptions,
+    library: LibraryOptions,
+    learning: LearningOptions,
+    log_format: str,
+) -> None:
     """Index the photo folders, learn from events, and answer over HTTP."""
-    _run(options, learns=True, answers=True)
+    _run(library, http, log_format, learning=learning, stars=stars, folders=folders)
 
 
 @click.command()
@@ -55,9 +80,11 @@ def serve(**options: Any) -> None:
 @star_options
 @library_options
 @_logging
-def query(**options: Any) -> None:
+def query(
+    folders: tuple[Path, ...], http: HttpOptions, stars: StarOptions, library: LibraryOptions, log_format: str
+) -> None:
     """Answer over HTTP and index the photo folders, and leave learning to others. Needs --redis."""
-    _run(options, learns=False, answers=True)
+    _run(library, http, log_format, stars=stars, folders=folders)
 
 
 @click.command()
@@ -66,19 +93,52 @@ def query(**options: Any) -> None:
 @library_options
 @_learning
 @_logging
-def learn(health_port: int | None, **options: Any) -> None:
+def learn(
+    health_port: int | None, host: str, library: LibraryOptions, learning: LearningOptions, log_format: str
+) -> None:
     """Learn from events. On Redis a second learner stands by; on Kafka they share the partitions."""
-    _run(options | {"port": health_port}, learns=True, answers=False)
+    _run(library, HttpOptions(port=health_port, host=host), log_format, learning=learning, answers=False)
 
 
 @reporting
-def _run(options: dict[str, Any], learns: bool, answers: bool) -> None:
+def _run(
+    library: LibraryOptions,
+    http: HttpOptions,
+    log_format: str,
+    *,
+    learning: LearningOptions | None = None,
+    answers: bool = True,
+    stars: StarOptions | None = None,
+    folders: tuple[Path, ...] = (),
+) -> None:
+    """Runs the service until a signal. It learns only if it is given `learning`."""
     # OpenMP reads this once, as it loads, and applies it to threads that start later too.
     os.environ["OMP_NUM_THREADS"] = "1"
     with suppress(KeyboardInterrupt):
         from workers import service
         from workers.runtime import console
+        from workers.setting import Setting
 
-        console.start_logging(structured=options.pop("log_format") == "json")
-        setting, rest = setting_from(options)
-        service.serve(setting, service.Role(learns=learns, answers=answers, **rest))
+        console.start_logging(structured=log_format == "json")
+        role = service.Role(
+            learns=learning is not None,
+            answers=answers,
+            port=http.port,
+            host=http.host,
+            api_key=http.api_key,
+            backlog=http.backlog,
+            sessions=http.sessions,
+            folders=folders,
+            encoder=library.encoder,
+            scale=library.scale,
+        )
+        if stars:
+            role = replace(role, user=stars.user, unstarred_low=stars.unstarred_low)
+        if learning:
+            role = replace(
+                role,
+                expire_after=learning.expire_after,
+                expire_prefix=learning.expire_prefix,
+                accept_loss=learning.accept_loss,
+            )
+        service.serve(Setting.at(library.location), role)

@@ -1,20 +1,26 @@
 """The `eyeful status` command."""
 
-from typing import Any
-
 import click
 
-from workers.cli.options import (
-    client_options,
-    reporting,
-)
+from workers.cli.options import ClientOptions, OutputOptions, client_options
+from workers.cli.reporting import reporting
 
 
 @click.command()
 @client_options
 @reporting
-def status(**options: Any) -> None:
+def status(library: ClientOptions, output: OutputOptions) -> None:
     """Show what the library holds, and what is still being learned."""
-    from workers.cli import asking
+    from workers.cli.connection import connect
+    from workers.cli.output import tell
 
-    asking.status(options)
+    with connect(library) as connection:
+        figures = connection.client.request("GET", "status")
+    rmse = figures["error"]["rmse"]
+    rows = {
+        name: value
+        for name, value in figures.items()
+        if name not in ("error", "time", "reads_text") and value not in (None, [])
+    }
+    rows["prediction error"] = "none yet" if rmse is None else f"{rmse:.2f}"
+    tell(figures, "\n".join(f"{name.replace('_', ' '):17}{value}" for name, value in rows.items()), output)

@@ -1,16 +1,9 @@
 """The `eyeful top` command."""
 
-from typing import Any
-
 import click
 
-from workers.cli.options import (
-    client_options,
-    count_option,
-    listing_options,
-    reporting,
-    user_option,
-)
+from workers.cli.options import ClientOptions, OutputOptions, client_options, count_option, listing_options, user_option
+from workers.cli.reporting import reporting
 
 
 @click.command()
@@ -20,8 +13,14 @@ from workers.cli.options import (
 @listing_options
 @client_options
 @reporting
-def top(count: int, variety: float, **options: Any) -> None:
+def top(count: int, variety: float, user: str, library: ClientOptions, output: OutputOptions) -> None:
     """List the best images that a user has not rated."""
-    from workers.cli import asking
+    from workers.cli.connection import connect
+    from workers.cli.lookup import show_page
 
-    asking.top(count, variety, options)
+    with connect(library) as connection:
+        client = connection.client
+        if not client.request("GET", "users", id=user)["ratings"]:
+            click.echo(f"{user!r} has no ratings, so this is everyone's taste; name another with --user", err=True)
+        page = client.recommendations(user, n=count, variety=variety)
+        show_page(client, page, output, local=not library.url)

@@ -1,16 +1,11 @@
 """The `eyeful cull` command."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from workers.cli.options import (
-    client_options,
-    listing_options,
-    reporting,
-    star_options,
-)
+from workers.cli.options import ClientOptions, OutputOptions, StarOptions, client_options, listing_options, star_options
+from workers.cli.reporting import reporting
 
 
 @click.command()
@@ -25,8 +20,10 @@ from workers.cli.options import (
 @listing_options
 @client_options
 @reporting
-def cull(folder: Path, keep: int, copy_to: Path | None, **options: Any) -> None:
+def cull(
+    folder: Path, keep: int, copy_to: Path | None, stars: StarOptions, library: ClientOptions, output: OutputOptions
+) -> None:
     """Pick the best of a shoot by your taste. No original is changed or deleted."""
     from workers.cli.commands.cull import culling
 
-    culling.cull(folder, keep, copy_to, options)
+    culling.cull(folder, keep, copy_to, stars, library, output)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,8 +21,10 @@ from stream_app.models.culling.parameters import CULLING
 from stream_app.photos.folders import Photo, photos_in
 from stream_app.photos.stars import read_stars
 from workers.cli.connection import connect
+from workers.cli.lookup import FileIndex
+from workers.cli.options import ClientOptions, OutputOptions, StarOptions
 from workers.cli.output import counted, show
-from workers.cli.photos import Files, bring_in
+from workers.cli.photos import add_photos
 from workers.runtime.console import progress_bar
 
 LARGEST_SHOOT = 20_000
@@ -31,7 +32,10 @@ LARGEST_SHOOT = 20_000
 logger = logging.getLogger(__name__)
 
 
-def cull(folder: Path, keep: int, copy_to: Path | None, options: dict[str, Any]) -> None:
+def cull(
+    folder: Path, keep: int, copy_to: Path | None, stars: StarOptions, library: ClientOptions, output: OutputOptions
+) -> None:
+    """Adds the shoot to the library, picks `keep` of its photos, and prints them."""
     if copy_to and copy_to.is_relative_to(folder):
         raise InvalidInputError(f"--copy-to {copy_to} is inside the shoot; name a folder outside it")
     if copy_to and copy_to.exists() and any(copy_to.iterdir()):
@@ -39,13 +43,13 @@ def cull(folder: Path, keep: int, copy_to: Path | None, options: dict[str, Any])
     found = sorted(photos_in(folder, {folder: ""}, _ignore))
     if len(found) > LARGEST_SHOOT:
         raise InvalidInputError(f"{folder} has over {LARGEST_SHOOT:,} photos; cull one shoot at a time")
-    with connect(options, creates=True) as connection:
-        bring_in(connection, [folder], options)
+    with connect(library, creates=True) as connection:
+        add_photos(connection, [folder], stars)
         connection.settle(patience=30)
-        photos = _in_library(Files(connection.client), found)
+        photos = _in_library(FileIndex(connection.client), found)
         if not photos:
             raise InvalidInputError(f"{folder} holds no photo that can be read")
-        frames, scores = _frames(connection.client, photos, options["user"])
+        frames, scores = _frames(connection.client, photos, stars.user)
     picks = choose(frames, keep)
 
     among = f"{counted(len(photos), 'photo')} in {counted(len(set(frames.bursts)), 'burst')}"
@@ -64,37 +68,41 @@ def cull(folder: Path, keep: int, copy_to: Path | None, options: dict[str, Any])
         }
         for frame, scene, alternates in picks
     ]
-    show(rows, (str(photos[pick.frame].path) for pick in picks), options)
+    show(rows, (str(photos[pick.frame].path) for pick in picks), output)
 
 
 def _ignore(path: Path, cause: str) -> None:
-    """The indexing names the files that cannot be read."""
+    """A callback for unreadable files that says nothing, as indexing has already named them."""
 
 
-def _in_library(files: Files, photos: Sequence[Photo]) -> list[Photo]:
+def _in_library(files: FileIndex, photos: Sequence[Photo]) -> list[Photo]:
     known = []
     for photo in photos:
         with suppress(OSError):
-            if id_ := next(filter(None, map(files.id_of, photo.pictures)), None):
+            id_ = next(filter(None, map(files.id_of, photo.pictures)), None)
+            if id_:
                 known.append(photo._replace(id=id_))
     return known
 
 
 def _frames(client: Client, photos: Sequence[Photo], user: str) -> tuple[Frames, Floats]:
     """The frames, and their scores on the library's scale."""
-    ids, scale = [photo.id for photo in photos], Scale.parse(client.status().scale)
+    ids = [photo.id for photo in photos]
+    scale = Scale.parse(client.status().scale)
     given = {each.image: each.rating for each in client.ratings(user)}
     if not given:
         logger.warning("%r has no ratings yet, so this goes by scenes and sharpness, and by others' taste", user)
     apart = grouping.distances(np.array([image and image.vector for image in client.look_up(ids, vectors=True)]))
     times = np.array([taken(photo.pictures) for photo in photos], np.float64)
-    bursts, scores = grouping.bursts(apart, times), np.array([each.score for each in client.scores(user, ids)])
+    bursts = grouping.bursts(apart, times)
+    scores = np.array([each.score for each in client.scores(user, ids)])
 
     stars = np.array([read_stars(photo, _ignore) or 0 for photo in photos])
     own = scale.standardise(np.array([given.get(id_, np.nan) for id_ in ids]))
     # darktable can give every photo one star as it imports it, which then says nothing.
-    usual = int(np.mean(stars == 1) > 0.5)
-    starred, rejected = (stars > usual) | ((own > 0) & (stars != REJECTED)), stars == REJECTED
+    usual = 1 if np.mean(stars == 1) > 0.5 else 0
+    rejected = stars == REJECTED
+    starred = (stars > usual) | ((own > 0) & ~rejected)
     standard = np.where(np.isnan(own), scale.standardise(scores), (own + scale.standardise(scores)) / 2)
     sharp = _sharpness(photos, np.bincount(bursts)[bursts] > 1)
     return Frames(apart, times, bursts, standard, sharp, starred, rejected), scores
@@ -108,7 +116,8 @@ def _sharpness(photos: Sequence[Photo], has_rivals: Mask) -> Floats:
         except (OSError, UnreadableImageError):
             return 1e-9
 
-    values, rows = np.ones(len(photos)), np.flatnonzero(has_rivals).tolist()
+    values = np.ones(len(photos))
+    rows = np.flatnonzero(has_rivals).tolist()
     with progress_bar("Comparing bursts", len(rows)) as bar, ThreadPoolExecutor(2) as pool:
         for row, value in zip(rows, pool.map(measure, rows), strict=True):
             values[row] = value

@@ -5,7 +5,6 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import click
 import httpx
@@ -17,6 +16,7 @@ from stream_app.photos.folders import photos_in
 from stream_app.transfer.tables.manifests import Listed, read_manifest
 from stream_app.transfer.tables.reading import PARQUET, checked
 from stream_app.transfer.vectors.embeddings import Embeddings
+from workers.cli.options import OutputOptions, TableOptions
 from workers.cli.output import counted, tell
 from workers.runtime.console import progress_bar, start_logging
 from workers.runtime.encoders import encoder_for
@@ -28,7 +28,10 @@ ATTEMPTS = 3
 logger = logging.getLogger(__name__)
 
 
-def embed(source: Path, target: Path, options: dict[str, Any]) -> None:
+def embed(
+    source: Path, target: Path, encoder_name: str, threads: int, table: TableOptions, output: OutputOptions
+) -> None:
+    """Encodes the images of `source` that `target` does not hold yet."""
     start_logging()
     if target.suffix.lower() not in PARQUET:
         raise InvalidInputError(f"{target}: the vectors are written as Parquet; end its name in .parquet")
@@ -41,14 +44,16 @@ def embed(source: Path, target: Path, options: dict[str, Any]) -> None:
     if source.is_dir():
         images = [Listed(photo.id, str(photo.path)) for photo in photos_in(source, {source: ""}, skip)]
     else:
-        rows = read_manifest(source, options["columns"], encoding=options["encoding"], sheet=options["sheet"])
+        rows = read_manifest(source, table.columns, **table.reading())
         images = list(checked(rows, source))
     if not images:
         raise InvalidInputError(f"{source}: it holds no images")
 
-    if not (encoder := encoder_for(options["encoder"])):
+    encoder = encoder_for(encoder_name)
+    if not encoder:
         raise InvalidInputError("--encoder none encodes nothing; name the library's encoder")
-    embeddings, stamps = Embeddings(target, encoder.name, encoder.width), {each.id: _stamp(each) for each in images}
+    embeddings = Embeddings(target, encoder.name, encoder.width)
+    stamps = {each.id: _stamp(each) for each in images}
     done = embeddings.done()
     remaining = [each for each in images if (each.id, stamps[each.id]) not in done]
     http = httpx.Client(timeout=30, follow_redirects=True)
@@ -62,19 +67,19 @@ def embed(source: Path, target: Path, options: dict[str, Any]) -> None:
             return None
         return image.id, stamps[image.id], encoder.encode_image(pixels)
 
-    with http, progress_bar("Encoding", len(remaining)) as bar, ThreadPoolExecutor(options["threads"]) as pool:
+    with http, progress_bar("Encoding", len(remaining)) as bar, ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(remaining), IMAGES_PER_PART):
             some = remaining[start : start + IMAGES_PER_PART]
             embeddings.add(list(filter(None, pool.map(encode, some))))
             bar.advance(len(some))
     count = embeddings.finish(stamps)
-    tell({"vectors": count, "skipped": skipped}, f"{target} has {counted(count, 'vector')}", options)
+    tell({"vectors": count, "skipped": skipped}, f"{target} has {counted(count, 'vector')}", output)
     if skipped:
         raise click.ClickException(f"{counted(len(skipped), 'image')} could not be read; run it again to retry them")
 
 
 def _stamp(image: Listed) -> str:
-    """A signed URL has another query each time, and a secret in it."""
+    """A text that changes when the image does. It omits a URL's query, which in a signed URL varies and is secret."""
     if image.is_url:
         return hashlib.sha256(image.place.partition("?")[0].encode()).hexdigest()[:16]
     try:
@@ -85,7 +90,7 @@ def _stamp(image: Listed) -> str:
 
 
 def _download(http: httpx.Client, url: str) -> bytes:
-    """Its errors do not quote the URL."""
+    """The content at a URL, in up to `ATTEMPTS` tries. Its errors do not quote the URL."""
     for attempt in range(ATTEMPTS):
         time.sleep(attempt**2 / 2)
         try:

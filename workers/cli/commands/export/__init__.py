@@ -1,15 +1,11 @@
 """The `eyeful export` command."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from workers.cli.options import (
-    client_options,
-    reporting,
-    user_option,
-)
+from workers.cli.options import ClientOptions, OutputOptions, client_options, user_option
+from workers.cli.reporting import reporting
 
 
 @click.command()
@@ -19,7 +15,7 @@ from workers.cli.options import (
 @user_option
 @client_options
 @reporting
-def export(file: Path, scores: bool, force: bool, **options: Any) -> None:
+def export(file: Path, scores: bool, force: bool, user: str, library: ClientOptions, output: OutputOptions) -> None:
     """Write the whole library to an archive, or its ratings to a FILE that ends in .csv."""
     if file.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json", ".jsonl", ".npz"):
         raise click.UsageError("FILE is written as CSV, if it ends in .csv, or else as a zip; end it in one of those")
@@ -27,4 +23,4 @@ def export(file: Path, scores: bool, force: bool, **options: Any) -> None:
         raise click.UsageError(f"{file} exists; choose another name, or pass --force")
     from workers.cli.commands.export import exporting
 
-    exporting.export(file, scores, options)
+    exporting.export(file, scores, user, library, output)

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import msgspec
 from rich import filesize
@@ -16,17 +16,19 @@ from stream_app.core.events import Rated
 from stream_app.transfer.archive_file import END, write_archive
 from stream_app.transfer.tables.spreadsheet import write_csv
 from workers.cli.connection import connect
+from workers.cli.options import ClientOptions, OutputOptions
 from workers.cli.output import tell
 from workers.runtime.console import progress_bar
 
 
-def export(path: Path, scores: bool, options: dict[str, Any]) -> None:
-    with connect(options, scratch=path.parent) as connection, _whole_or_not_at_all(path) as file:
+def export(path: Path, scores: bool, user: str, library: ClientOptions, output: OutputOptions) -> None:
+    """Writes the user's scores, the ratings or an archive to `path`, whole or not at all."""
+    with connect(library, scratch=path.parent) as connection, _whole_or_not_at_all(path) as file:
         client = connection.client
         if scores or path.suffix.lower() == ".csv":
             text = io.TextIOWrapper(file, "utf-8-sig", newline="")
             if scores:
-                _write_scores(client, options["user"], text)
+                _write_scores(client, user, text)
             else:
                 _write_ratings(client, text)
             text.detach()
@@ -34,7 +36,7 @@ def export(path: Path, scores: bool, options: dict[str, Any]) -> None:
             status = client.status()
             write_archive(file, status.encoder, status.scale, facts(client, "all"), lambda each: _upload(client, each))
     size = path.stat().st_size
-    tell({"file": str(path), "bytes": size}, f"Wrote {path} ({filesize.decimal(size)})", options)
+    tell({"file": str(path), "bytes": size}, f"Wrote {path} ({filesize.decimal(size)})", output)
 
 
 def _write_scores(client: Client, user: str, text: io.TextIOWrapper) -> None:
@@ -50,6 +52,7 @@ def _write_ratings(client: Client, text: io.TextIOWrapper) -> None:
 
 
 def facts(client: Client, part: str) -> Iterator[bytes]:
+    """The library's facts as lines of JSON. `part` is "all" or "ratings"."""
     rest = b""
     with progress_bar("Exporting") as bar:
         for piece in client.download("archive", part=part):

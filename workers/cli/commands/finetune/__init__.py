@@ -1,13 +1,40 @@
-"""The options of `eyeful finetune`."""
+"""The `eyeful finetune` command."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import click
 
-from workers.cli.options import Folder, client_options, reporting, table_options, value_options
+from workers.cli.options import (
+    ClientOptions,
+    OutputOptions,
+    TableOptions,
+    as_record,
+    client_options,
+    table_options,
+    value_options,
+)
+from workers.cli.parsing import Folder
+from workers.cli.reporting import reporting
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions:
+    """What to train, and on which ratings. Each field is the option of its name."""
+
+    base: Literal["siglip", "dinov2"]
+    layers: int
+    rate: float
+    epochs: int
+    attributes: Path | None
+    attribute: tuple[str, ...]
+    ratings: Path | None
+    images: Path | None
+    split: Path | None
+    seed: int
 
 
 @click.command()
@@ -22,15 +49,19 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--images", type=Folder(exists=True), help="The folder that --ratings is about.")
 @click.option("--split", type=Folder(exists=True), help="A split that `evaluate taste` saved.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Fixes which images are held out.")
+@as_record("training", TrainingOptions)
 @table_options
 @value_options
 @client_options
 @reporting
-def finetune(folder: Path, **options: Any) -> None:
+def finetune(
+    folder: Path, training: TrainingOptions, table: TableOptions, library: ClientOptions, output: OutputOptions
+) -> None:
     """Train an encoder on a library's ratings, and write it to FOLDER. Run it again to go on after an interruption."""
-    for one, other in ("ratings", "images"), ("attributes", "attribute"):
-        if bool(options[one]) != bool(options[other]):
-            raise click.UsageError(f"--{one} and --{other} go together")
+    if bool(training.ratings) != bool(training.images):
+        raise click.UsageError("--ratings and --images go together")
+    if bool(training.attributes) != bool(training.attribute):
+        raise click.UsageError("--attributes and --attribute go together")
     from workers.cli.commands.finetune import finetuning
 
-    finetuning.finetune(folder, options)
+    finetuning.finetune(folder, training, table, library, output)

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -27,7 +27,9 @@ from stream_app.photos.folders import photos_in
 from stream_app.transfer.tables.ratings import RatingRow
 from stream_app.transfer.tables.reading import IMAGE, BadRow, Column, read_table
 from workers.cli.commands.export.exporting import facts
+from workers.cli.commands.finetune import TrainingOptions
 from workers.cli.connection import connect
+from workers.cli.options import ClientOptions, OutputOptions, TableOptions
 from workers.cli.output import tell
 from workers.runtime.console import progress_bar, start_logging
 
@@ -46,31 +48,35 @@ Read = Callable[[str], bytes]
 logger = logging.getLogger(__name__)
 
 
-def finetune(folder: Path, options: dict[str, Any]) -> None:
+def finetune(
+    folder: Path, training: TrainingOptions, table: TableOptions, library: ClientOptions, output: OutputOptions
+) -> None:
+    """Trains an encoder, writes it to `folder`, and says whether it beats its base."""
     start_logging()
     if (folder / MANIFEST).exists() or (any(folder.glob("*")) and not (folder / WORKSPACE).exists()):
         what = "an encoder" if (folder / MANIFEST).exists() else "other files"
         raise InvalidInputError(f"{folder} holds {what} already; name a new folder")
-    backbone = {"siglip": siglip.BACKBONE, "dinov2": dinov2.BACKBONE}[options["base"]]
+    backbone = {"siglip": siglip.BACKBONE, "dinov2": dinov2.BACKBONE}[training.base]
     with ExitStack() as stack:
-        data, read = (
-            _from_files(options) if options["ratings"] else _from_library(stack.enter_context(connect(options)).client)
-        )
+        if training.ratings and training.images:
+            data, read = _from_files(training.ratings, training.images, library.scale, table)
+        else:
+            connection = stack.enter_context(connect(library))
+            data, read = _from_library(connection.client)
         rated = np.unique(data.ratings.images)
         if len(rated) < FEWEST_IMAGES:
             raise InvalidInputError(
                 f"only {len(rated)} images have both ratings and pixels; rate {FEWEST_IMAGES} at least"
             )
-        random = np.random.default_rng(options["seed"])
-        split = (
-            data.read_split(options["split"])
-            if options["split"]
-            else drawn(data.ratings, random, test_users=rated[:0], long_tail=False)
-        )
+        random = np.random.default_rng(training.seed)
+        if training.split:
+            split = data.read_split(training.split)
+        else:
+            split = drawn(data.ratings, random, test_users=rated[:0], long_tail=False)
         ids = [data.images.ids[image] for image in rated]
-        attributes = _attributes(data, options)[rated]
-        work = _workspace(folder, ids, options["base"], options["layers"])
-        tokens = FrozenTokens(work, backbone, options["layers"], ids)
+        attributes = _attributes(data, training, table)[rated]
+        work = _workspace(folder, ids, training.base, training.layers)
+        tokens = FrozenTokens(work, backbone, training.layers, ids)
         with progress_bar("Running the frozen layers", len(ids)) as bar:
             for done in tokens.fill(read):
                 bar.advance(done)
@@ -79,18 +85,20 @@ def finetune(folder: Path, options: dict[str, Any]) -> None:
     split = Split(*(_renumbered(part, rated, readable) for part in split))
     if not all(len(part) for part in split[:3]):
         raise InvalidInputError("too few of the rated images can be read; `eyeful add` their folder again")
-    train, validation = np.unique(split.train.images), np.unique(split.validation.images)
+    train = np.unique(split.train.images)
+    validation = np.unique(split.validation.images)
     targets = Targets.of(split, attributes)
 
-    network, everything = Network(backbone, tokens.top), np.arange(len(ids))
+    network = Network(backbone, tokens.top)
+    everything = np.arange(len(ids))
     trainer = Trainer(network, tokens, targets, train, validation)
     logger.info("Training on %s with %d images, and %d to stop by", device().type.upper(), len(train), len(validation))
     before = trainer.vectors(everything)
-    state = work / f"state-{_digest(targets.values.tobytes(), train.tobytes(), options['rate'])}"
+    state = work / f"state-{_digest(targets.values.tobytes(), train.tobytes(), training.rate)}"
     if state.exists():
         logger.info("Going on from the last epoch that was saved")
     with progress_bar("Training") as bar:
-        for done in trainer.fit(before, options["rate"], options["epochs"], state):
+        for done in trainer.fit(before, training.rate, training.epochs, state):
             bar.advance(done)
     best = int(np.argmin(trainer.errors))
     logger.info(
@@ -98,29 +106,27 @@ def finetune(folder: Path, options: dict[str, Any]) -> None:
     )
 
     verdict = judged(before, trainer.vectors(everything) if best else before, split, data.scale)
-    export(folder, options["base"], backbone, network.top())
+    export(folder, training.base, backbone, network.top())
     shutil.rmtree(folder / WORKSPACE)
-    sentence = str(verdict) + f"\nTo switch to it, run `eyeful reindex --encoder {folder}`." * verdict.is_better
-    tell(msgspec.structs.asdict(verdict) | {"better": verdict.is_better, "errors": trainer.errors}, sentence, options)
+    sentence = str(verdict)
+    if verdict.is_better:
+        sentence += f"\nTo switch to it, run `eyeful reindex --encoder {folder}`."
+    tell(msgspec.structs.asdict(verdict) | {"better": verdict.is_better, "errors": trainer.errors}, sentence, output)
 
 
-def _from_files(options: dict[str, Any]) -> tuple[Dataset, Read]:
-    folder = options["images"]
+def _from_files(ratings: Path, folder: Path, scale: Scale | None, table: TableOptions) -> tuple[Dataset, Read]:
     paths = {photo.id: photo.path for photo in sorted(photos_in(folder, {folder: ""}, lambda *_: None))}
-    reading = {name: options[name] for name in ("columns", "dates", "decimal", "encoding", "sheet")}
-    data = Dataset.read(options["ratings"], _named(list(paths), folder.name), options["scale"], **reading)
+    data = Dataset.read(ratings, _named(list(paths), folder.name), scale, table.columns, **table.reading())
     return data, lambda id_: paths[id_].read_bytes()
 
 
 def _from_library(client: Client) -> tuple[Dataset, Read]:
-    """An image whose file is on another machine is fetched as its thumbnail."""
+    """The library's ratings, and a reader of its images. A file on another machine is fetched as its thumbnail."""
     images = {image.id: image for image in client.images() if image.digest}
     if not images:
         raise InvalidInputError("the library has no image files to train on; pass --ratings FILE --images FOLDER")
-    collection, ratings = (
-        _named(sorted(images), "the library"),
-        map(msgspec.json.Decoder(Rated).decode, facts(client, "ratings")),
-    )
+    collection = _named(sorted(images), "the library")
+    ratings = map(msgspec.json.Decoder(Rated).decode, facts(client, "ratings"))
     rows = sorted((each.time, each.user, each.image, each.rating) for each in ratings if each.image in images)
     located = [
         (RatingRow(0, user, image, rating, time), collection.row_of(image)) for time, user, image, rating in rows
@@ -137,18 +143,19 @@ def _named(ids: list[str], source: str) -> Collection:
     return Collection(ids, np.zeros((len(ids), 0)), source)
 
 
-def _attributes(data: Dataset, options: dict[str, Any]) -> Floats:
-    """(images, attributes), with NaN where a value is not given."""
-    values = np.full((len(data.images.ids), len(options["attribute"])), np.nan)
-    if path := options["attributes"]:
-        wanted = [IMAGE, *(Column(name, "number", sparse=True) for name in options["attribute"])]
-        rows = read_table(path, wanted, decimal=options["decimal"], encoding=options["encoding"])
+def _attributes(data: Dataset, training: TrainingOptions, table: TableOptions) -> Floats:
+    """The attributes' values, as (images, attributes), with NaN where a value is not given."""
+    values = np.full((len(data.images.ids), len(training.attribute)), np.nan)
+    path = training.attributes
+    if path:
+        wanted = [IMAGE, *(Column(name, "number", sparse=True) for name in training.attribute)]
+        rows = read_table(path, wanted, decimal=table.decimal, encoding=table.encoding)
         named = (
             row if isinstance(row, BadRow) else _Attributes(row.line, row.values[0], row.values[1:]) for row in rows
         )
         for row, image in data.images.located(named, path):
             values[image] = np.array(row.values, np.float64)
-    for name, column in zip(options["attribute"], values[data.ratings.images].T, strict=True):
+    for name, column in zip(training.attribute, values[data.ratings.images].T, strict=True):
         if len(np.unique(column[np.isfinite(column)])) < 2:
             raise InvalidInputError(f"{path}: {name!r} is the same or empty for every rated image; leave it out")
     return values
@@ -166,7 +173,7 @@ def _renumbered(ratings: Ratings, rated: Keys, readable: Keys) -> Ratings:
 
 
 def _workspace(folder: Path, *inputs: object) -> Path:
-    """What an earlier run has left is used only if it had the same inputs."""
+    """The folder for work in progress. What an earlier run has left is used only if it had the same inputs."""
     work = folder / WORKSPACE / _digest(*inputs)
     if not work.exists():
         shutil.rmtree(work.parent, ignore_errors=True)

@@ -1,18 +1,24 @@
 """The `eyeful import` command."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from workers.cli.options import (
+    ClientOptions,
+    OutputOptions,
+    TableOptions,
     client_options,
     option,
-    parse_scale,
-    reporting,
     table_options,
     value_options,
 )
+from workers.cli.parsing import parse_scale
+from workers.cli.reporting import reporting
+
+if TYPE_CHECKING:
+    from stream_app.core.scale import Scale
 
 
 @click.command("import")
@@ -23,11 +29,18 @@ from workers.cli.options import (
 @value_options
 @client_options
 @reporting
-def import_(files: tuple[Path, ...], **options: Any) -> None:
+def import_(
+    files: tuple[Path, ...],
+    from_scale: "Scale | None",
+    user: str | None,
+    table: TableOptions,
+    library: ClientOptions,
+    output: OutputOptions,
+) -> None:
     """Import ratings (CSV, TSV, JSON Lines, Parquet, xlsx), vectors (npz, Parquet) or an archive.
 
     Every row is checked before any is sent. Importing a file again changes nothing.
     """
     from workers.cli.commands.import_ import importing
 
-    importing.import_files(files, options)
+    importing.import_files(files, importing.RatingFormat(table, user, from_scale), library, output)

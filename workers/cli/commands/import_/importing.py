@@ -3,12 +3,11 @@
 import hashlib
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from eyeful import Client, InvalidInputError, Rating, Status
 from stream_app.core import clock
@@ -22,6 +21,7 @@ from stream_app.transfer.tables.reading import BadRow, checked
 from stream_app.transfer.vectors.reading import encoder_of, holds_vectors, read_vectors
 from workers.cli.commands.import_.restoring import restore
 from workers.cli.connection import connect, is_new
+from workers.cli.options import ClientOptions, OutputOptions, TableOptions
 from workers.cli.output import counted, tell
 from workers.runtime.console import progress_bar
 
@@ -29,8 +29,19 @@ EXAMPLES = 3
 VECTOR_COLUMNS = ("id", "vector")
 
 
+@dataclass(frozen=True)
+class RatingFormat:
+    """How to read a table of ratings: its format, who gave them if it does not say, and its scale if it differs."""
+
+    table: TableOptions
+    user: str | None
+    from_scale: Scale | None
+
+
 @dataclass
 class ImportCounts:
+    """What an import has done. `again` lists files imported before, and `examples` some images that are missing."""
+
     images: int = 0
     ratings: int = 0
     again: list[str] = field(default_factory=list)
@@ -38,28 +49,34 @@ class ImportCounts:
     examples: list[str] = field(default_factory=list)
 
 
-def import_files(files: Sequence[Path], options: dict[str, Any]) -> None:
-    if archives := [file for file in files if is_archive(file)]:
+def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptions, output: OutputOptions) -> None:
+    """Imports files of vectors and then tables of ratings, or restores one archive."""
+    archives = [file for file in files if is_archive(file)]
+    if archives:
         if len(files) > 1:
             raise InvalidInputError(f"{archives[0]} is an archive; import it by itself")
-        return restore(archives[0], options)
+        restore(archives[0], library, output)
+        return
 
-    columns = {name: theirs for name, theirs in options["columns"].items() if name in VECTOR_COLUMNS}
+    columns = {name: theirs for name, theirs in form.table.columns.items() if name in VECTOR_COLUMNS}
     vectors = {file: _check_vectors(file, columns) for file in files if holds_vectors(file, columns)}
     if vectors:
-        options["columns"] = {name: theirs for name, theirs in options["columns"].items() if name not in columns}
+        others = {name: theirs for name, theirs in form.table.columns.items() if name not in columns}
+        form = replace(form, table=replace(form.table, columns=others))
     tables = [file for file in files if file not in vectors]
-    new_encoder, outcome = next((encoder_of(file) or "none" for file in vectors), None), ImportCounts()
+    new_encoder = next((encoder_of(file) or "none" for file in vectors), None)
+    outcome = ImportCounts()
 
     @cache
     def count_ratings(scale: Scale) -> dict[Path, int]:
-        return {file: _check_ratings(file, scale, options) for file in tables}
+        return {file: _check_ratings(file, scale, form) for file in tables}
 
-    if (creates := bool(vectors or options["encoder"])) and is_new(options):
+    creates = bool(vectors or library.encoder)
+    if creates and is_new(library):
         # A library keeps its scale, so it is made only once the tables are known to fit.
-        count_ratings(options["scale"] or DEFAULT_SCALE)
-        options["encoder"] = options["encoder"] or new_encoder
-    with connect(options, creates=creates) as connection:
+        count_ratings(library.scale or DEFAULT_SCALE)
+        library = replace(library, encoder=library.encoder or new_encoder)
+    with connect(library, creates=creates) as connection:
         client = connection.client
         status = client.status()
         _check_fit(vectors, status)
@@ -67,13 +84,21 @@ def import_files(files: Sequence[Path], options: dict[str, Any]) -> None:
         for file, (count, _) in vectors.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
                 pairs = (pair for block in read_vectors(file, columns) for pair in zip(*block, strict=True))
-                imported = _time_of(client, file, outcome)
+                imported = _first_imported(client, file, outcome)
                 outcome.images += client.add_vectors(bar.counting(pairs), imported=imported, wait=True)
         for file, count in counts.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
-                _send_ratings(client, file, bar.counting(_rows(file, Scale.parse(status.scale), options)), outcome)
+                _send_ratings(client, file, bar.counting(_rows(file, Scale.parse(status.scale), form)), outcome)
         connection.settle(patience=60)
-    parts = [counted(outcome.images, "vector")] * bool(vectors) + [counted(outcome.ratings, "rating")] * bool(tables)
+    tell(vars(outcome), _summary(outcome), output)
+
+
+def _summary(outcome: ImportCounts) -> str:
+    parts = []
+    if outcome.images:
+        parts.append(counted(outcome.images, "vector"))
+    if outcome.ratings:
+        parts.append(counted(outcome.ratings, "rating"))
     sentence = f"Imported {' and '.join(parts)}"
     if outcome.again:
         sentence += f"\nImported before: {', '.join(outcome.again)}. What was changed, deleted or erased since stays so"
@@ -82,17 +107,19 @@ def import_files(files: Sequence[Path], options: dict[str, Any]) -> None:
             f"\nRatings that match no image: {outcome.unmatched:,}, such as {', '.join(map(repr, outcome.examples))}. "
             "They are kept, and learned when their images come"
         )
-    return tell(vars(outcome), sentence, options)
+    return sentence
 
 
 def _check_vectors(file: Path, columns: dict[str, str]) -> tuple[int, int]:
-    """Their number and width."""
+    """Checks a file of vectors, and returns their number and width."""
     count = width = 0
     with progress_bar(f"Checking {file.name}") as bar:
         for ids, block in read_vectors(file, columns):
-            if long := [row for row, id_ in enumerate(ids, count + 1) if len(id_) > LONGEST_ID]:
+            long = [row for row, id_ in enumerate(ids, count + 1) if len(id_) > LONGEST_ID]
+            if long:
                 raise InvalidInputError(f"{file}, row {long[0]}: the id has over {LONGEST_ID} characters")
-            count, width = count + len(ids), block.shape[1]
+            count += len(ids)
+            width = block.shape[1]
             bar.advance(len(ids))
     if not count:
         raise InvalidInputError(f"{file}: it holds no vectors")
@@ -103,24 +130,25 @@ def _check_fit(vectors: dict[Path, tuple[int, int]], status: Status) -> None:
     wanted = status.width
     for file, (_, width) in vectors.items():
         accept_encoder(encoder_of(file), status.encoder, str(file))
-        if width != (wanted := wanted or width):
+        wanted = wanted or width
+        if width != wanted:
             raise InvalidInputError(
                 f"{file}: its vectors have {width} numbers and the library's have {wanted}; "
                 "make them with the library's encoder, or start another library with --data"
             )
 
 
-def _check_ratings(file: Path, scale: Scale, options: dict[str, Any]) -> int:
+def _check_ratings(file: Path, scale: Scale, form: RatingFormat) -> int:
     with progress_bar(f"Checking {file.name}") as bar:
-        count = sum(1 for _ in bar.counting(_rows(file, scale, options)))
+        count = sum(1 for _ in bar.counting(_rows(file, scale, form)))
     if not count:
         raise InvalidInputError(f"{file}: it has a header and no ratings")
     return count
 
 
-def _rows(file: Path, scale: Scale, options: dict[str, Any]) -> Iterator[RatingRow]:
-    reading = {name: options[name] for name in ("user", "dates", "decimal", "encoding", "sheet")}
-    source, latest = options["from_scale"], clock.stamp() + clock.SKEW
+def _rows(file: Path, scale: Scale, form: RatingFormat) -> Iterator[RatingRow]:
+    source = form.from_scale
+    latest = clock.stamp() + clock.SKEW
 
     def accepted(row: RatingRow) -> RatingRow | BadRow:
         if row.rating not in (source or scale):
@@ -132,12 +160,13 @@ def _rows(file: Path, scale: Scale, options: dict[str, Any]) -> Iterator[RatingR
             return BadRow(row.line, f"an id has over {LONGEST_ID} characters")
         return row._replace(rating=scale.converted(row.rating, source)) if source else row
 
-    rows = read_ratings(file, options["columns"], **reading)
+    rows = read_ratings(file, form.table.columns, user=form.user, **form.table.reading())
     return checked((row if isinstance(row, BadRow) else accepted(row) for row in rows), file)
 
 
 def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], outcome: ImportCounts) -> None:
-    imported, known = _time_of(client, file, outcome), dict[str, bool]()
+    imported = _first_imported(client, file, outcome)
+    known: dict[str, bool] = {}
     while batch := list(islice(rows, 10_000)):
         times = (None if row.time is None else row.time / clock.SECOND for row in batch)
         ratings = [
@@ -148,18 +177,17 @@ def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], outcome
         new = list({row.image for row in batch} - known.keys())
         known |= zip(new, map(bool, client.look_up(new)), strict=True)
         unmatched = [row.image for row in batch if not known[row.image]]
-        outcome.ratings, outcome.unmatched = (
-            outcome.ratings + len(batch),
-            outcome.unmatched + len(unmatched),
-        )
+        outcome.ratings += len(batch)
+        outcome.unmatched += len(unmatched)
         outcome.examples = list(dict.fromkeys(outcome.examples + unmatched))[:EXAMPLES]
         while client.status().lag > 100_000:
             time.sleep(0.2)
 
 
-def _time_of(client: Client, file: Path, outcome: ImportCounts) -> datetime:
+def _first_imported(client: Client, file: Path, outcome: ImportCounts) -> datetime:
     with file.open("rb") as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
     first = client.request("POST", "imports", {"digest": digest})
-    outcome.again += [str(file)] * first["again"]
+    if first["again"]:
+        outcome.again.append(str(file))
     return datetime.fromisoformat(first["time"])

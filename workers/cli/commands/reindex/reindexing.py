@@ -4,7 +4,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -16,22 +15,25 @@ from stream_app.ingest.publishing import unlearned
 from stream_app.replica.follower import Replica
 from stream_app.state.library import Library
 from stream_app.transfer.reindexing import Original, Reindexing
-from workers.cli.options import setting_from
 from workers.cli.output import counted
 from workers.runtime.console import printable, progress_bar, start_logging
 from workers.runtime.encoders import encoder_for, keep, name_of
+from workers.runtime.location import Location
 from workers.runtime.supervisor import Supervisor
-from workers.setting import Backends
+from workers.setting import Backends, Setting
 
 IMAGES_PER_COMMIT = 32
 
 
-def reindex(wanted: str, hide_missing: bool, options: dict[str, Any]) -> None:
+def reindex(wanted: str, hide_missing: bool, location: Location) -> None:
+    """Encodes every image with the `wanted` encoder, and then switches the library to it."""
     start_logging()
-    setting = setting_from(options)[0]
+    setting = Setting.at(location)
     with setting.open(creates=False) as backends:
-        library, encoder = backends.library(None, None), encoder_for(wanted, setting.data)
-        if library.settings.encoder == (name := name_of(encoder)):
+        library = backends.library(None, None)
+        encoder = encoder_for(wanted, setting.data)
+        name = name_of(encoder)
+        if library.settings.encoder == name:
             click.echo(f"The library has the encoder {name} already")
             return
         keep(encoder, setting.data)
@@ -40,7 +42,8 @@ def reindex(wanted: str, hide_missing: bool, options: dict[str, Any]) -> None:
         try:
             if encoder:
                 _encode(work, encoder)
-            if (missing := [image.id for image in work.missing().values() if image.live]) and not hide_missing:
+            missing = [image.id for image in work.missing().values() if image.live]
+            if missing and not hide_missing:
                 raise SetupError(
                     f"the library is as it was, since {counted(len(missing), 'image')} could not be encoded, such as "
                     f"{printable(missing[0])}; if their folder has moved, `eyeful add` it; or pass --hide-missing "
@@ -49,11 +52,12 @@ def reindex(wanted: str, hide_missing: bool, options: dict[str, Any]) -> None:
             work.switch()
         except FencedError as error:
             raise SetupError("a learner is at work on this library; stop every worker, and run this again") from error
-    click.echo(f"The library now has the encoder {name}" + f"; hidden: {len(missing):,}" * bool(missing))
+    hidden = f"; hidden: {len(missing):,}" if missing else ""
+    click.echo(f"The library now has the encoder {name}{hidden}")
 
 
 def _drain(backends: Backends, library: Library, scratch: Path) -> None:
-    """Vectors that are still in the log are the old encoder's."""
+    """Learns all that is still in the log, as its vectors are the old encoder's."""
     if unlearned(library):
         with Supervisor() as supervisor:
             supervisor.start(backends.learners(Replica(library, scratch), supervisor))

@@ -1,0 +1,56 @@
+"""Finding the images that a user names by id or by file, and the files of the images in an answer."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import click
+
+from eyeful import Client, NotFoundError, Page
+from workers.cli.options import OutputOptions
+from workers.cli.output import counted, show
+
+
+class FileIndex:
+    """The library's images by their files' paths and, as the service may be on another machine, by content."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def id_of(self, file: Path) -> str | None:
+        """The id of the image that this file holds, if the library has it."""
+        id_ = self._ids.get(str(file.parent.resolve() / file.name))
+        if id_:
+            return id_
+        with file.open("rb") as content:
+            return self._ids.get(hashlib.file_digest(content, "sha256").hexdigest())
+
+    @cached_property
+    def _ids(self) -> dict[str | None, str]:
+        return {name: image.id for image in self._client.images() for name in (image.digest, image.path)}
+
+
+def ids_of(client: Client, names: Sequence[str]) -> list[str]:
+    """The id of each image. A file that exists comes first, since two folders may both hold its name."""
+    files = FileIndex(client)
+    ids = []
+    for name, image in zip(names, client.look_up(names), strict=True):
+        id_ = files.id_of(Path(name)) if os.path.isfile(name) else None  # noqa: PTH113
+        if not id_ and image:
+            id_ = image.id
+        if not id_:
+            raise NotFoundError(f"{name} is not in the library; give an id, or a file that `eyeful add` has read")
+        ids.append(id_)
+    return ids
+
+
+def show_page(client: Client, page: Page, output: OutputOptions, *, local: bool) -> None:
+    """Prints a page of results with their files. For a `local` library, it warns of files that are gone."""
+    paths = [image.path if image else None for image in client.look_up(page.images)]
+    gone = [path for path in paths if local and path and not Path(path).exists()]
+    if gone:
+        click.echo(f"{counted(len(gone), 'file')} here moved or went; `eyeful add` their folder again", err=True)
+    rows = [{"image": each.image, "score": each.score, "path": path} for each, path in zip(page, paths, strict=True)]
+    show(rows, (path or id_ for id_, path in zip(page.images, paths, strict=True)), output)
