@@ -14,7 +14,7 @@ from stream_app.encoders.weights import PretrainedWeights, Weights
 
 @dataclass(frozen=True, kw_only=True)
 class Backbone:
-    """`embed` turns the input into tokens, and `layers` is all that comes after."""
+    """A pretrained model's parts. `embed` turns the input into tokens, and `layers` is all that comes after."""
 
     pretrained: PretrainedWeights
     preprocessing: Preprocessing
@@ -29,8 +29,10 @@ class Backbone:
 
     def lower_part(self, depth: int, exact: bool = False) -> tuple[Transformer, str, Top]:
         """A graph as far as the tokens after `depth` blocks, and the layers that are left. -1 leaves one block."""
-        weights, size = self.pretrained.weights(), self.preprocessing.size
-        graph, top = Graph(np.float32, (size, size, 3), exact), self.layers(weights)
+        weights = self.pretrained.weights()
+        size = self.preprocessing.size
+        graph = Graph(np.float32, (size, size, 3), exact)
+        top = self.layers(weights)
         transformer = Transformer(
             graph=graph, heads=self.heads, gelu_approximation=self.gelu_approximation, coarse=True
         )

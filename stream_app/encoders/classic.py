@@ -14,7 +14,8 @@ from stream_app.core.arrays import Floats, unit
 from stream_app.core.errors import InvalidInputError
 
 SIDE = 128
-HUES, GREYS = 12, 6
+HUES = 12
+GREYS = 6
 TEXTURE_SIDES = (SIDE, SIDE // 2, SIDE // 4)
 RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 DIRECTIONS = 4
@@ -23,12 +24,18 @@ EDGE = 8  # Grey levels per pixel.
 
 # Once the library's mean is gone, a part counts by how much it varies between photos. These weights
 # make the three vary about equally over the OASIS photos.
-COLOUR_WEIGHT, TEXTURE_WEIGHT, SHAPE_WEIGHT = 1, 3, 3
+COLOUR_WEIGHT = 1
+TEXTURE_WEIGHT = 3
+SHAPE_WEIGHT = 3
 
 
 class Classic:
+    """The `Encoder` of hand-made features, which needs no weights."""
+
     width = 109
-    name, side, split = "classic", SIDE, 0
+    name = "classic"
+    side = SIDE
+    split = 0
     reads_text = False
 
     def encode_image(self, image: Image.Image) -> Floats:
@@ -48,7 +55,7 @@ class Classic:
 def colour(image: Image.Image) -> Floats:
     """The shares (54,) of 12 hues, each pale or vivid and dark or bright, and then of 6 greys."""
     hue, saturation, value = np.asarray(image.convert("HSV")).T / 255
-    tints = 4 * (np.rint(hue * HUES) % HUES) + 2 * (saturation > 0.5) + (value > 0.6)
+    tints = 4 * (np.rint(hue * HUES) % HUES) + np.where(saturation > 0.5, 2, 0) + np.where(value > 0.6, 1, 0)
     greys = 4 * HUES + np.minimum(np.floor(value * GREYS), GREYS - 1)
     # Near the grey axis, hue is mostly noise.
     return _shares(np.where(saturation * value > 0.08, tints, greys), 4 * HUES + GREYS)
@@ -78,7 +85,8 @@ def shape(grey: Image.Image) -> Floats:
     down, across = (ndimage.gaussian_filter(levels, sigma=1, order=order) for order in ((1, 0), (0, 1)))
     directions = np.rint(np.arctan2(down, across) / np.pi * DIRECTIONS) % DIRECTIONS
     edges = np.where(np.hypot(down, across) > EDGE, directions, DIRECTIONS)
-    half, middle = SIDE // 2, SIDE // 4
+    half = SIDE // 2
+    middle = SIDE // 4
     corners = ((0, 0), (0, half), (half, 0), (half, half), (middle, middle))
     return np.stack([_shares(edges[top : top + half, left : left + half], DIRECTIONS + 1) for top, left in corners])
 

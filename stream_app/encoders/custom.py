@@ -23,7 +23,10 @@ MANIFEST = "encoder.json"
 
 
 class Manifest(Preprocessing, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """With a `base`, the first half of the output is that encoder's, for search, and the second half is for taste."""
+    """The contents of `encoder.json`.
+
+    With a `base`, the first half of the output is that encoder's, for search, and the second half is for taste.
+    """
 
     model: str = "model.onnx"
     layout: Literal["NCHW", "NHWC", "HWC"] = "NCHW"
@@ -32,7 +35,7 @@ class Manifest(Preprocessing, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 class Custom:
-    """Its name comes from its content, so that a library notices another model at the same path."""
+    """An `Encoder` from a folder. Its name comes from its content, so a library notices another model at one path."""
 
     def __init__(self, path: Path, cache: Path) -> None:
         self._folder = path if path.is_dir() else path.parent
@@ -48,9 +51,11 @@ class Custom:
             )
         self._tower = Tower(model, self._manifest.output, remedy="export it again as ONNX")
         self._files = [model, *_weight_files(model)]
-        self.name, self.side = f"custom-{self._digest()}", self._manifest.side
+        self.name = f"custom-{self._digest()}"
+        self.side = self._manifest.side
         self.width = self._try_out(model)
-        self.split, self.reads_text = self.width // 2 if self._manifest.base else 0, self._manifest.base == "siglip"
+        self.split = self.width // 2 if self._manifest.base else 0
+        self.reads_text = self._manifest.base == "siglip"
         if self.reads_text:
             from stream_app.encoders.siglip import Reader
 
@@ -72,7 +77,8 @@ class Custom:
         if not (folder / self.name).exists():
             folder.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                (draft := Path(scratch) / self.name).mkdir()
+                draft = Path(scratch) / self.name
+                draft.mkdir()
                 for file in (*self._files, self._folder / MANIFEST):
                     write_atomically(draft / file.name, file.read_bytes())
                 with suppress(OSError):  # Another worker has just done the same.
@@ -115,7 +121,8 @@ def _weight_files(model: Path) -> list[Path]:
     """A large model keeps its weights in other files."""
     tensors = _get_all_tensors(onnx.load(model, "protobuf", load_external_data=False))
     files = {model.parent / ExternalDataInfo(each).location for each in tensors if uses_external_data(each)}
-    if apart := [file for file in files if file.parent != model.parent]:
+    apart = [file for file in files if file.parent != model.parent]
+    if apart:
         raise SetupError(f"{model} keeps weights in {apart[0]}; export it with its weights beside it")
     return sorted(files)
 

@@ -16,11 +16,20 @@ from stream_app.encoders.preprocessing import Preprocessing
 from stream_app.encoders.weights import PretrainedWeights, Weights
 
 WEIGHTS = PretrainedWeights("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
-DEPTH, HEADS, PATCH, CROP = 12, 6, 14, 224
+DEPTH = 12
+HEADS = 6
+PATCH = 14
+CROP = 224
 
 
 class Dinov2:
-    name, width, side, split, reads_text = "dinov2", 384, 256, 0, False
+    """The `Encoder` that runs DINOv2-small."""
+
+    name = "dinov2"
+    width = 384
+    side = 256
+    split = 0
+    reads_text = False
 
     def __init__(self, cache: Path) -> None:
         self._tower = WEIGHTS.image_tower(cache, BACKBONE.graph)
@@ -33,7 +42,8 @@ class Dinov2:
 
 
 def _embed(transformer: Transformer, weights: Weights) -> str:
-    graph, positions = transformer.graph, weights.tensor("embeddings.position_embeddings")
+    graph = transformer.graph
+    positions = weights.tensor("embeddings.position_embeddings")
     summary = weights.tensor("embeddings.cls_token") + positions[:, :1]
     patches = transformer.embed_patches(weights.layer("embeddings.patch_embeddings.projection"))
     patches = graph.apply("Add", patches, transformer.row_by_row(_fit_to_crop(graph, positions[0, 1:])))

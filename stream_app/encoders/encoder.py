@@ -1,4 +1,4 @@
-"""What an encoder does, and how to get one by name."""
+"""The `Encoder` protocol, and the look-up of an encoder by name."""
 
 import functools
 import threading
@@ -14,7 +14,7 @@ _TRAITS = {"siglip": (768, 224, True), "dinov2": (384, 256, False), "classic": (
 
 
 class Encoder(Protocol):
-    """Turns images, and perhaps texts, into vectors of one space. Any number of threads may share one."""
+    """A model that turns images, and perhaps texts, into vectors of one space. Any number of threads may share one."""
 
     name: str
 
@@ -40,9 +40,11 @@ class Deferred:
     """An encoder that is loaded, and perhaps downloaded, only once it has something to encode."""
 
     def __init__(self, name: str, cache: Path) -> None:
-        self.name, self.split = name, 0
+        self.name = name
+        self.split = 0
         self.width, self.side, self.reads_text = _TRAITS[name]
-        self._load, self._loading = functools.cache(functools.partial(load_encoder, name, cache)), threading.Lock()
+        self._load = functools.cache(functools.partial(load_encoder, name, cache))
+        self._loading = threading.Lock()
 
     def encode_image(self, image: Image.Image) -> Floats:
         return self._loaded().encode_image(image)
@@ -56,7 +58,10 @@ class Deferred:
 
 
 def open_encoder(name: str, cache: Path, kept: Path | None = None, *, now: bool = False) -> Encoder | None:
-    """By name or by path. One of the user's own may be among those `kept`; a built-in one loads when used, or `now`."""
+    """The encoder with this name or path.
+
+    One of the user's own may be among those `kept`; a built-in one loads when used, or `now`.
+    """
     if name in (*_TRAITS, "none"):
         return load_encoder(name, cache) if now or name == "none" else Deferred(name, cache)
     from stream_app.encoders.custom import Custom

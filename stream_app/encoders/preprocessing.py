@@ -1,4 +1,4 @@
-"""How a picture becomes a model's input."""
+"""Preprocessing: the steps from a picture to a model's input."""
 
 from typing import Annotated, Literal
 
@@ -14,7 +14,9 @@ Positive = Annotated[float, Meta(gt=0)]
 
 
 class Preprocessing(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """With a `shorter_side`, the picture is scaled to it and its centre is cropped. Without, it is squeezed whole.
+    """A model's input size, crop and normalisation.
+
+    With a `shorter_side`, the picture is scaled to it and its centre is cropped. Without, it is squeezed whole.
 
     `mean` and `std` are for red, green and blue from 0 to 1.
     """
@@ -34,14 +36,15 @@ class Preprocessing(Record, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return self.shorter_side or self.size
 
     def __call__(self, image: Image.Image) -> Floats:
-        """(size, size, 3)."""
+        """The model's input, as (size, size, 3)."""
         box = None
         if self.shorter_side:
             # Scaling just the centre gives the same picture, and a very thin image does not grow to gigabytes.
             whole = np.array(image.size)
             scaled = whole * self.shorter_side // whole.min()
             corner = (scaled - self.size) // 2
-            (left, top), (right, bottom) = corner * whole / scaled, (corner + self.size) * whole / scaled
+            (left, top) = corner * whole / scaled
+            (right, bottom) = (corner + self.size) * whole / scaled
             box = left, top, right, bottom
         square = image.resize((self.size, self.size), Image.Resampling[self.resample.upper()], box=box)
         return (np.asarray(square, np.float32) / 255 - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)

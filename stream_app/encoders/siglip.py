@@ -21,17 +21,26 @@ from stream_app.encoders.preprocessing import Preprocessing
 from stream_app.encoders.weights import PretrainedWeights, Weights
 
 WEIGHTS = PretrainedWeights("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed")
-DEPTH, HEADS, SIDE = 12, 12, 224
+DEPTH = 12
+HEADS = 12
+SIDE = 224
 TEXT_LENGTH = 64
 END_OF_TEXT = 1
 NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 class Siglip:
-    name, width, side, split, reads_text = "siglip", 768, SIDE, 0, True
+    """The `Encoder` that runs SigLIP, on images and on texts."""
+
+    name = "siglip"
+    width = 768
+    side = SIDE
+    split = 0
+    reads_text = True
 
     def __init__(self, cache: Path) -> None:
-        self._tower, self._reader = WEIGHTS.image_tower(cache, BACKBONE.graph), Reader(cache)
+        self._tower = WEIGHTS.image_tower(cache, BACKBONE.graph)
+        self._reader = Reader(cache)
         self.device = self._tower.device
 
     def encode_image(self, image: Image.Image) -> Floats:
@@ -45,7 +54,8 @@ class Reader:
     """The text tower behind its tokenizer. It is built now, so that no query needs the network, and opened later."""
 
     def __init__(self, cache: Path) -> None:
-        self._graph, self._opening = WEIGHTS.cached(cache, "text.onnx", text_graph), Lock()
+        self._graph = WEIGHTS.cached(cache, "text.onnx", text_graph)
+        self._opening = Lock()
         self._vocabulary = WEIGHTS.cached(
             cache, "tokenizer.json", lambda: WEIGHTS.download("tokenizer.json").read_bytes()
         )
@@ -76,7 +86,8 @@ def _embed(transformer: Transformer, weights: Weights) -> str:
 
 
 def _layers(weights: Weights) -> Top:
-    tower, head = weights.within("vision_model"), weights.within("vision_model.head")
+    tower = weights.within("vision_model")
+    head = weights.within("vision_model.head")
     matrices, biases = (np.split(head.tensor(f"attention.in_proj_{part}"), 3) for part in ("weight", "bias"))
     query, key, value = map(Affine, matrices, biases)
     attention = Attention(query=query, key=key, value=value, mix=head.layer("attention.out_proj"))

@@ -1,1 +1,1 @@
-"""Measures the product on any data, beside the papers' methods and other baselines."""
+"""The evaluation of the product on any data, beside the papers' methods and other baselines."""

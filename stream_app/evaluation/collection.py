@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 
 class NamesAnImage(Protocol):
+    """A row of a table that names an image."""
+
     @property
     def line(self) -> int: ...
     @property
@@ -33,14 +35,17 @@ Row = TypeVar("Row", bound=NamesAnImage)
 
 
 class Collection:
-    """Images are numbered by their row in `vectors`. `source` says where they came from."""
+    """The images, numbered by their row in `vectors`. `source` says where they came from."""
 
     def __init__(self, ids: Sequence[str], vectors: Floats, source: str) -> None:
         if not ids:
             raise InvalidInputError(f"{source}: it holds no images; name a folder of images or a file of vectors")
-        if repeated := [id_ for id_, count in Counter(ids).items() if count > 1]:
+        repeated = [id_ for id_, count in Counter(ids).items() if count > 1]
+        if repeated:
             raise InvalidInputError(f"{source}: the id {repeated[0]!r} has several vectors; keep one for each image")
-        self.ids, self.vectors, self.source = ids, vectors, source
+        self.ids = ids
+        self.vectors = vectors
+        self.source = source
         self._rows = {id_: row for row, id_ in enumerate(ids)}
         self._stems: dict[str, list[int]] = {}
         for id_, row in self._rows.items():
@@ -62,7 +67,8 @@ class Collection:
         def skip(path: Path, cause: str) -> None:
             logger.warning("Skipped %r: %s", str(path), cause)
 
-        photos, vectors = sorted(photos_in(folder, {folder: ""}, skip)), {}
+        photos = sorted(photos_in(folder, {folder: ""}, skip))
+        vectors = {}
         for done, photo in enumerate(photos):
             if done % ANNOUNCE_EVERY == 0:
                 logger.info("Encoding: %d of %d", done, len(photos))
@@ -89,7 +95,8 @@ class Collection:
             case [first, second, *_]:
                 either = f"{self.ids[first]!r} or {self.ids[second]!r}"
                 return BadRow(row.line, f"image {row.image!r} could be {either}; add its extension")
-        if (stem := splitext(row.image)[0]) in self._rows:
+        stem = splitext(row.image)[0]
+        if stem in self._rows:
             return row, self._rows[stem]
         example = f"whose ids are like {self.ids[0]!r}"
         return BadRow(row.line, f"image {row.image!r} is not in {self.source}, {example}; add it or remove the row")

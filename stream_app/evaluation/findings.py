@@ -1,4 +1,4 @@
-"""What an experiment finds, in a form that the terminal, the table file and the report all show."""
+"""The findings of experiments, in a form that the terminal, the table file and the report all show."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,10 @@ Cell = str | int | float | None
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` maps the first column's entry to the others. A figure that was not measured is None."""
+    """A table of results.
+
+    `rows` maps the first column's entry to the others. A figure that was not measured is None.
+    """
 
     columns: Sequence[str]
     rows: Mapping[str, Sequence[Cell]]
@@ -54,6 +57,8 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """The findings of one evaluation, with its setup."""
+
     title: str
     setup: Mapping[str, str]
     findings: Sequence[Finding]
@@ -77,7 +82,8 @@ def standing(figures: Mapping[str, float], best: Callable[..., str]) -> str:
     '0.900, behind User at 0.800'
     """
     rival = best((name for name in figures if name != PRODUCT), key=figures.get)
-    ours, theirs = shown(figures[PRODUCT]), shown(figures[rival])
+    ours = shown(figures[PRODUCT])
+    theirs = shown(figures[rival])
     place = "ahead of" if best(PRODUCT, rival, key=figures.get) == PRODUCT else "behind"
     return f"{ours}, {'level with' if ours == theirs else place} {rival} at {theirs}"
 
@@ -85,11 +91,13 @@ def standing(figures: Mapping[str, float], best: Callable[..., str]) -> str:
 def as_text(finding: Finding) -> str:
     """The title, the result and the table, in Markdown that also lines up in a terminal."""
     text = f"## {finding.title}\n\n{finding.result or 'Not run. ' + finding.method}\n"
-    if not (table := finding.table):
+    table = finding.table
+    if not table:
         return text
     rows = [table.columns, *([name, *map(shown, cells)] for name, cells in table.rows.items())]
     rows = [[_printable(cell) for cell in row] for row in rows]
-    widths, worded = [max(map(len, column)) for column in zip(*rows, strict=True)], table.worded
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    worded = table.worded
     rows.insert(1, ["-" * width for width in widths])
     for row in rows:
         cells = (cell.ljust(widths[at]) if at in worded else cell.rjust(widths[at]) for at, cell in enumerate(row))

@@ -28,7 +28,8 @@ Name = str | int
 
 
 class Harness:
-    """
+    """A whole library, with its learners and queries, that is driven by hand.
+
     >>> harness = Harness.in_memory()
     >>> harness.add(np.array([[1.0, 0.0], [0.9, 0.1], [0.0, 1.0], [0.1, 0.9]]))
     >>> harness.rate([("ann", 0, 5), ("ann", 2, 1)])
@@ -37,7 +38,9 @@ class Harness:
     """
 
     def __init__(self, library: Library) -> None:
-        self.library, self.log, self.store = library, library.log, library.store
+        self.library = library
+        self.log = library.log
+        self.store = library.store
         self._session_ids = map(str, itertools.count())  # which makes every run the same
         self.restart()
 
@@ -62,7 +65,8 @@ class Harness:
         self.publish(*events)
         while self.progress().lag:
             for learner in self.learners:
-                if entries := self.log.read(learner.partition, learner.checkpoint.offset, 10_000, timeout=0):
+                entries = self.log.read(learner.partition, learner.checkpoint.offset, 10_000, timeout=0)
+                if entries:
                     learner.learn(entries)
                     self.log.trim(learner.partition, learner.checkpoint.offset)
                 elif learner.partition == LIBRARY or self.progress().pending:

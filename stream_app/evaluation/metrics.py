@@ -11,21 +11,16 @@ def rmse(predicted: Floats, actual: Floats) -> float:
 
 
 def rank_correlation(predicted: Floats, actual: Floats) -> float:
-    """Spearman's. Where either side is constant there is no order to agree with, which counts as 0.
-
-    >>> round(rank_correlation(np.array([1.0, 5.0, 9.0]), np.array([2.0, 3.0, 100.0])), 6)
-    1.0
-    """
+    """Spearman's correlation. Where either side is constant there is no order to agree with, which counts as 0."""
     ranks = rankdata([predicted, actual], axis=1)
     first, second = unit(ranks - ranks.mean(1, keepdims=True))
     return float(first @ second)
 
 
 def average_precision(hits: Mask, relevant: int) -> float:
-    """Equation 5 of the retrieval paper. `hits` marks a ranking's relevant images, of `relevant` in all.
+    """The average precision (equation 5 of the retrieval paper).
 
-    >>> average_precision(np.array([True, False, False, True]), relevant=3)
-    0.5
+    `hits` marks a ranking's relevant images, of `relevant` in all.
     """
     precisions = np.cumsum(hits) / np.arange(1, len(hits) + 1)
     return float(precisions[hits].sum() / max(relevant, 1))

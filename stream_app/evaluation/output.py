@@ -1,4 +1,4 @@
-"""What an evaluation leaves in its folder."""
+"""The files that an evaluation leaves in its folder."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +13,8 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.evaluation.findings import PRODUCT, Cell, Report, shown
 from stream_app.transfer.tables.spreadsheet import write_csv
 
-REPORT, RESULTS = "report.html", "results.csv"
+REPORT = "report.html"
+RESULTS = "results.csv"
 
 
 def save_report(report: Report, folder: Path) -> None:

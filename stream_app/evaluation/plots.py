@@ -1,4 +1,4 @@
-"""Draws a finding's plots as SVG to put inside a page."""
+"""A finding's plots, as SVG to put inside a page."""
 
 import warnings
 from collections.abc import Iterable
@@ -13,14 +13,16 @@ from matplotlib.ticker import MaxNLocator
 
 from stream_app.evaluation.findings import PRODUCT, Dots, Lines, shown
 
-INK, GRID = "#4a5160", "#e6e8ec"
+INK = "#4a5160"
+GRID = "#e6e8ec"
 # Okabe and Ito's colours, which stay apart under colour blindness. Their vermilion is kept for the product.
-ACCENT, OTHERS = "#d55e00", ("#0072b2", "#009e73", "#7a7f8a", "#cc79a7", "#d9a400", "#56b4e9", "#332288", "#000000")
+ACCENT = "#d55e00"
+OTHERS = ("#0072b2", "#009e73", "#7a7f8a", "#cc79a7", "#d9a400", "#56b4e9", "#332288", "#000000")
 MARKED_POINTS = 12
 
 
 class Drawing(NamedTuple):
-    """`legend` maps names to colours. The page sets it, as text that wraps."""
+    """One plot. `legend` maps names to colours. The page sets it, as text that wraps."""
 
     svg: str
     caption: str
@@ -66,7 +68,8 @@ def _lines(axes: Axes, plot: Lines, colours: dict[str, str]) -> tuple[str, dict[
 def _dots(axes: Axes, plot: Dots) -> tuple[str, dict[str, str]]:
     names = sorted(plot.values, key=plot.values.__getitem__)
     for row, name in enumerate(names):
-        (value, error), colour = plot.values[name], ACCENT if name == PRODUCT else INK
+        (value, error) = plot.values[name]
+        colour = ACCENT if name == PRODUCT else INK
         axes.errorbar(value, row, xerr=error, fmt="o", color=colour)
         axes.annotate(shown(value), (value + error, row), (7, -3), textcoords="offset points", color=colour, size=9)
     axes.set_yticks(range(len(names)), [name if len(name) < 30 else name[:28] + "…" for name in names])

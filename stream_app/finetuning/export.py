@@ -1,4 +1,4 @@
-"""Writes a fine-tuned encoder's folder, which ONNX Runtime serves with no PyTorch."""
+"""The export of a fine-tuned encoder as a folder, which ONNX Runtime serves with no PyTorch."""
 
 from pathlib import Path
 from typing import Literal

@@ -23,13 +23,19 @@ logger = logging.getLogger(__name__)
 
 
 class FrozenTokens:
-    """A file for each few images, so that an interruption loses little. An unreadable image has zeros."""
+    """The cache of the frozen layers' output.
+
+    A file for each few images, so that an interruption loses little. An unreadable image has zeros.
+    """
 
     def __init__(self, folder: Path, backbone: Backbone, layers: int, ids: Sequence[str]) -> None:
-        self._folder, self._backbone, self._ids = folder, backbone, ids
+        self._folder = folder
+        self._backbone = backbone
+        self._ids = ids
         transformer, tokens, self.top = backbone.lower_part(-layers, exact=bool(gpus()))
         write_atomically(folder / "frozen.onnx", transformer.graph.serialised(tokens))
-        self._tower, self._width = Tower(folder / "frozen.onnx"), len(self.top.norm.weight)
+        self._tower = Tower(folder / "frozen.onnx")
+        self._width = len(self.top.norm.weight)
 
     def fill(self, read: Callable[[str], bytes]) -> Iterator[int]:
         """Yields the number of images as each file is done."""
@@ -46,14 +52,15 @@ class FrozenTokens:
 
         with ThreadPoolExecutor(2) as pool:
             for start in range(0, len(self._ids), IMAGES_PER_FILE):
-                some, file = self._ids[start : start + IMAGES_PER_FILE], self._file(start)
+                some = self._ids[start : start + IMAGES_PER_FILE]
+                file = self._file(start)
                 if not file.exists():
                     write_atomically(file, np.array(list(pool.map(tokens_of, some)), "<f2").tobytes())
                 yield len(some)
         self._size = nothing.size
 
     def __getitem__(self, images: Keys) -> Floats:
-        """(images, tokens, width)."""
+        """The images' tokens, as (images, tokens, width)."""
         rows = [
             np.fromfile(self._file(image), "<f2", self._size, offset=2 * self._size * (image % IMAGES_PER_FILE))
             for image in images.tolist()

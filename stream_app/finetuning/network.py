@@ -1,4 +1,4 @@
-"""The top of a backbone in PyTorch. It mirrors `images.transformer`, and gives its weights back in that form."""
+"""The top of a backbone in PyTorch. It mirrors `encoders.onnx.transformer`, and gives its weights back in that form."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +12,12 @@ from stream_app.encoders.onnx.transformer import NORM_EPSILON, Top
 
 
 class Network(nn.Module):
-    """From the frozen layers' tokens, (images, tokens, width), to a vector for each image."""
+    """The trainable layers: from the frozen layers' tokens, (images, tokens, width), to a vector for each image."""
 
     def __init__(self, backbone: Backbone, top: Top) -> None:
         super().__init__()
-        self._backbone, self.weights = backbone, nn.ParameterList()
+        self._backbone = backbone
+        self.weights = nn.ParameterList()
         self._top = _mapped(top, self._parameter)
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -29,7 +30,7 @@ class Network(nn.Module):
             tokens = self._refine(tokens, block.perceptron)
         tokens = self._norm(tokens, norm)
         if pool:
-            gathered = self._attend(pool.probe.expand(len(tokens), -1, -1), tokens, pool.attention)
+            gathered = self._attend(pool.query.expand(len(tokens), -1, -1), tokens, pool.attention)
             tokens = self._refine(gathered, pool.perceptron)
         return tokens[:, 0]
 
@@ -38,7 +39,8 @@ class Network(nn.Module):
         return top
 
     def _parameter(self, array: Any) -> nn.Parameter:
-        self.weights.append(parameter := nn.Parameter(torch.tensor(array)))
+        parameter = nn.Parameter(torch.tensor(array))
+        self.weights.append(parameter)
         return parameter
 
     def _attend(self, askers: Tensor, tokens: Tensor, attention: Any) -> Tensor:

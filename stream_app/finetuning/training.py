@@ -23,21 +23,28 @@ ATTRIBUTES = 0.5  # what all the attribute heads weigh together, beside the rati
 
 
 class Targets(NamedTuple):
-    """Both are (images, heads), with the mean rating first. A weight of 0 marks a value that is not known."""
+    """The values to regress on, and their weights.
+
+    Both are (images, heads), with the mean rating first. A weight of 0 marks a value that is not known.
+    """
 
     values: Floats
     weights: Floats
 
     @classmethod
     def of(cls, split: Split, attributes: Floats) -> "Targets":
-        """`attributes` is (images, columns). An image with few ratings has a noisy mean, and counts for less."""
+        """The targets of a split. `attributes` is (images, columns).
+
+        An image with few ratings has a noisy mean, and counts for less.
+        """
         images = np.concatenate([split.train.images, split.validation.images])
         counts = np.bincount(images, minlength=len(attributes))
         sums = np.bincount(images, np.concatenate([split.train.values, split.validation.values]), len(attributes))
         values = np.column_stack([sums / np.where(counts, counts, np.nan), attributes])
-        known, train = np.ma.masked_invalid(values), np.unique(split.train.images)
+        known = np.ma.masked_invalid(values)
+        train = np.unique(split.train.images)
         standard = (known - known[train].mean(0)) / known[train].std(0)
-        weights = ~np.ma.getmaskarray(standard) * ATTRIBUTES / max(1, values.shape[1] - 1)
+        weights = np.where(np.ma.getmaskarray(standard), 0, ATTRIBUTES / max(1, values.shape[1] - 1))
         weights[:, 0] = counts / (counts + 2)
         return cls(standard.filled(0).astype(np.float32), weights.astype(np.float32))
 
@@ -47,12 +54,16 @@ def device() -> torch.device:
 
 
 class Trainer:
-    """`errors` has the validation error before training and after each epoch."""
+    """The training loop. `errors` has the validation error before training and after each epoch."""
 
     def __init__(self, network: Network, tokens: FrozenTokens, targets: Targets, train: Keys, validation: Keys) -> None:
         self.errors: list[float] = []
-        self._device, self._tokens, self._targets = device(), tokens, targets
-        self._network, self._train, self._validation = network.to(self._device), train, validation
+        self._device = device()
+        self._tokens = tokens
+        self._targets = targets
+        self._network = network.to(self._device)
+        self._train = train
+        self._validation = validation
         # Halving the precision doubles the speed only where the hardware has it.
         self._halved = self._device.type == "cuda" or (self._device.type == "cpu" and _cpu_has_bfloat16())
 
@@ -73,14 +84,13 @@ class Trainer:
         parts = {"network": self._network, "heads": heads, "optimiser": optimiser}
         if file.exists():
             saved = torch.load(file, self._device)
-            self.errors, best = saved["errors"], saved["best"]
+            self.errors = saved["errors"]
+            best = saved["best"]
             for name, part in parts.items():
                 part.load_state_dict(saved[name])
         else:
-            self.errors, best = (
-                [self._error(heads, before[self._validation])],
-                copy.deepcopy(self._network.state_dict()),
-            )
+            self.errors = [self._error(heads, before[self._validation])]
+            best = copy.deepcopy(self._network.state_dict())
 
         while len(self.errors) <= epochs and len(self.errors) - 1 - np.argmin(self.errors) < PATIENCE:
             for batch in blocks(np.random.default_rng(len(self.errors)).permutation(self._train), BATCH):
@@ -90,7 +100,8 @@ class Trainer:
                 yield len(batch)
             self.errors.append(self._error(heads, self.vectors(self._validation)))
             best = copy.deepcopy(self._network.state_dict()) if self.errors[-1] == min(self.errors) else best
-            states, content = {name: part.state_dict() for name, part in parts.items()}, io.BytesIO()
+            states = {name: part.state_dict() for name, part in parts.items()}
+            content = io.BytesIO()
             torch.save({**states, "errors": self.errors, "best": best}, content)
             write_atomically(file, content.getvalue())
         self._network.load_state_dict(best)
@@ -101,11 +112,14 @@ class Trainer:
         return nn.functional.normalize(vectors.float())
 
     def _heads(self, vectors: Floats) -> nn.Linear:
-        """They start as the best ridge regression, so that their first errors do not wreck the layers below."""
-        (values, weights), train, held = self._targets, self._train, self._validation
+        """The output layer. It starts as the best ridge regression, so that its first errors do not wreck the rest."""
+        (values, weights) = self._targets
+        train = self._train
+        held = self._validation
         mean = vectors[train].mean(0)
         centred = vectors - mean
-        gram, pull = centred[train].T @ centred[train], centred[train].T @ values[train]
+        gram = centred[train].T @ centred[train]
+        pull = centred[train].T @ values[train]
         unit_penalty = np.trace(gram) / len(train) * np.eye(len(gram))
         fits = (np.linalg.solve(gram + penalty * unit_penalty, pull) for penalty in PENALTIES)
         best = min(fits, key=lambda fit: float(weights[held, 0] @ (centred[held] @ fit - values[held])[:, 0] ** 2))
@@ -118,7 +132,7 @@ class Trainer:
         return (weights * (predicted - values) ** 2).sum(1).mean()
 
     def _error(self, heads: nn.Linear, vectors: Floats) -> float:
-        """Of the mean rating alone, as a share of its variance."""
+        """The squared error of the mean rating alone, as a share of its variance."""
         with torch.inference_mode():
             predicted = heads(torch.tensor(vectors, device=self._device))[:, 0].cpu().numpy()
         values, weights = (part[self._validation, 0] for part in self._targets)

@@ -1,4 +1,4 @@
-"""Whether the new vectors give better personal scores, on images that training never saw."""
+"""The test of whether the new vectors give better personal scores, on images that training never saw."""
 
 import numpy as np
 
@@ -26,7 +26,8 @@ class Verdict(Record, frozen=True):
         figures = f"RMSE of personal scores on {self.images:,} unseen images: {errors}"
         if self.is_better:
             return f"{figures}. The fine-tuned encoder is better."
-        why = f"; a difference under {self.margin:.3f} may be chance" * (abs(self.after - self.before) < self.margin)
+        is_close = abs(self.after - self.before) < self.margin
+        why = f"; a difference under {self.margin:.3f} may be chance" if is_close else ""
         return f"{figures}. The fine-tuned encoder is no better{why}. Keep the one that you have."
 
 
@@ -36,7 +37,8 @@ def judged(before: Floats, after: Floats, split: Split, scale: Scale) -> Verdict
     squares = np.array(
         [(Product.trained(each, scale, split.train).scores(test) - test.values) ** 2 for each in (before, after)]
     )
-    errors, images = np.sqrt(squares.mean(1)), np.unique(test.images, return_inverse=True)[1]
+    errors = np.sqrt(squares.mean(1))
+    images = np.unique(test.images, return_inverse=True)[1]
     # The ratings of one image err together, so the images are what is sampled.
     differences = squares[1] - squares[0]
     spread = np.linalg.norm(np.bincount(images, differences - differences.mean())) / len(test)

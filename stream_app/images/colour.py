@@ -1,4 +1,4 @@
-"""From any depth, colour space and transparency to plain 8-bit sRGB."""
+"""Colour conversion: from any depth, colour space and transparency to plain 8-bit sRGB."""
 
 import math
 from collections.abc import Iterator
@@ -70,10 +70,12 @@ def _grey_range(image: Image.Image) -> tuple[float, float]:
     """The levels of black and of white in grey of more than 8 bits."""
     tags = dict(image.tag_v2) if isinstance(image, TiffImagePlugin.TiffImageFile) else {}
     if image.mode.startswith("I;16"):
-        black, white = 0.0, 2 ** tags.get(ExifTags.Base.BitsPerSample, (16,))[0] - 1
+        black = 0.0
+        white = 2 ** tags.get(ExifTags.Base.BitsPerSample, (16,))[0] - 1
     else:
         # Floats run from 0 to 1 by convention. Beyond that, as for 32-bit integers, only the data can tell.
-        black, white = 0.0, 1.0
+        black = 0.0
+        white = 1.0
         for levels in map(_levels, _strips(image)):
             black = min(black, float(levels.min()))
             white = max(white, float(levels.max()))

@@ -1,4 +1,4 @@
-"""From the bytes of a file to the picture that a viewer would show."""
+"""Image decoding: from the bytes of a file to the picture that a viewer would show."""
 
 import math
 import warnings

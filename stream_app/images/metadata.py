@@ -1,4 +1,4 @@
-"""What a photo's file says about it: the stars in its XMP, and when it was taken."""
+"""A photo's metadata: the stars in its XMP, and when it was taken."""
 
 import mmap
 from collections.abc import Sequence
@@ -14,19 +14,17 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.images.decoding import FORMATS
 from stream_app.images.raw import is_raw
 
-REJECTED, UNRATED = -1, 0
+REJECTED = -1
+UNRATED = 0
 
 _RATING = "{http://ns.adobe.com/xap/1.0/}Rating"
 _FLAG = "{http://ns.adobe.com/xmp/1.0/DynamicMedia/}pick"  # Lightroom's own mark for a reject
-_OPENING, _CLOSING = b"<x:xmpmeta", b"</x:xmpmeta>"
+_OPENING = b"<x:xmpmeta"
+_CLOSING = b"</x:xmpmeta>"
 
 
 def stars_in(packet: bytes) -> int | None:
-    """From -1 to 5, or `None` if the packet has no rating.
-
-    >>> stars_in(b'<d xmlns:xmp="http://ns.adobe.com/xap/1.0/"><xmp:Rating>4.0</xmp:Rating></d>')
-    4
-    """
+    """The stars in an XMP packet, from -1 to 5, or `None` if it has no rating."""
     try:
         root = ElementTree.fromstring(packet.rstrip(b"\0") if packet.startswith(b"<") and packet[1] else packet)
     except (ParseError, ValueError, LookupError) as error:
@@ -38,16 +36,18 @@ def stars_in(packet: bytes) -> int | None:
 
     if value(_FLAG) == "-1":
         return REJECTED
-    if (text := value(_RATING)) is None:
+    text = value(_RATING)
+    if text is None:
         return None
     with suppress(ValueError):
-        if REJECTED <= (stars := float(text)) <= 5:
+        stars = float(text)
+        if REJECTED <= stars <= 5:
             return round(stars)
     raise InvalidInputError(f"its XMP rating is {text[:20]!r}; give it stars from -1 to 5")
 
 
 def stars_of(file: Path) -> int | None:
-    """Those of a sidecar, or those that a photo has inside."""
+    """The stars in a sidecar, or those that a photo has inside."""
     if file.suffix.lower() == ".xmp":
         return stars_in(file.read_bytes())
     packet = _raw_packet(file) if is_raw(file.name) else _packet(file)
@@ -85,12 +85,16 @@ def _packet(file: Path) -> bytes | None:
 
 
 def _raw_packet(file: Path) -> bytes | None:
-    """Every maker has a container of its own, but XMP is made to be found by scanning."""
+    """A RAW file's XMP packet. Every maker has a container of its own, but XMP is made to be found by scanning."""
     with (
         suppress(ValueError),
         file.open("rb") as opened,
         mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data,
     ):
-        if (start := data.find(_OPENING)) >= 0 and (end := data.find(_CLOSING, start)) >= 0:
+        start = data.find(_OPENING)
+        if start < 0:
+            return None
+        end = data.find(_CLOSING, start)
+        if end >= 0:
             return data[start : end + len(_CLOSING)]
     return None

@@ -21,7 +21,7 @@ def is_raw(name: str) -> bool:
 
 
 def preview(data: bytes, within_budget: Callable[[Callable[[], Image.Image], int], Image.Image]) -> Image.Image:
-    """Not yet loaded or turned upright. A file without a preview is developed at half its size.
+    """A RAW file's preview, not yet loaded or turned upright. A file without one is developed at half its size.
 
     `within_budget` runs the developing, given the bytes that it will take.
     """

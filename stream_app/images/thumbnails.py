@@ -18,7 +18,8 @@ SIDES = {"small": 360, "large": 1440}
 def thumbnail(cache: Path, file: Path, known_digest: str, size: str, name: str = "") -> bytes:
     cached = _cached(cache, known_digest, size)
     with suppress(OSError):
-        if _is_whole(content := cached.read_bytes()):
+        content = cached.read_bytes()
+        if _is_whole(content):
             return content
     original = file.read_bytes()
     content = _shrunk(decode(original, side=SIDES[size], name=name), SIDES[size])
@@ -35,7 +36,7 @@ def remove_thumbnails(cache: Path, known_digest: str) -> None:
 
 
 def _cached(cache: Path, known_digest: str, size: str) -> Path:
-    """With no suffix it is not taken for a photo, should the cache lie in a photo folder."""
+    """A thumbnail's path. With no suffix it is not taken for a photo, should the cache lie in a photo folder."""
     return cache / known_digest[:2] / f"{known_digest}-{size}"
 
 
@@ -47,5 +48,5 @@ def _shrunk(image: Image.Image, side: int) -> bytes:
 
 
 def _is_whole(content: bytes) -> bool:
-    """A power cut can leave a cached file short. WebP states its own length."""
+    """Whether a cached file is as long as its WebP header says. A power cut can leave it short."""
     return int.from_bytes(content[4:8], "little") + 8 == len(content)

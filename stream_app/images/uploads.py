@@ -19,11 +19,11 @@ def upload_path(folder: Path, name: str) -> Path:
 def save_upload(folder: Path, content: bytes) -> str:
     """Returns the file's digest once the file is durable, so that no event names one that a crash lost."""
     name = digest(content)
-    shelf = upload_path(folder, name).parent
+    subfolder = upload_path(folder, name).parent
     try:
-        shelf.mkdir(parents=True, exist_ok=True)
-        write_atomically(shelf / name, content, draft=unique_draft(folder))
-        for each in (shelf, folder, folder.parent):
+        subfolder.mkdir(parents=True, exist_ok=True)
+        write_atomically(subfolder / name, content, draft=unique_draft(folder))
+        for each in (subfolder, folder, folder.parent):
             disk.sync_folder(each)
     except OSError as error:
         raise UnavailableError(f"an upload cannot be saved: {disk.cause_of(error)}") from error

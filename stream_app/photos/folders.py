@@ -22,13 +22,18 @@ Skip = Callable[[Path, str], None]
 
 
 class File(NamedTuple):
+    """A file's path, its size, and the time of its last change in nanoseconds."""
+
     path: Path
     size: int
     modified: int
 
 
 class Photo(NamedTuple):
-    """`twins` are the same shot in another format, as a RAW is to its JPEG. `sidecars` come newest first."""
+    """One shot in a folder, with all its files.
+
+    `twins` are the same shot in another format, as a RAW is to its JPEG. `sidecars` come newest first.
+    """
 
     id: str
     path: Path
@@ -101,7 +106,9 @@ def photos_in(
     held: Collection[Path] = (),
     only: Collection[Path] | None = None,
 ) -> Iterator[Photo]:
-    """Links to folders are not followed, as they can lead in circles or out of what was asked for.
+    """The photos below a folder.
+
+    Links to folders are not followed, as they can lead in circles or out of what was asked for.
 
     Of a RAW and its JPEG, the one that the library has `held` stands for both, or else the JPEG.
     """
@@ -111,12 +118,15 @@ def photos_in(
 
     for place, folders, names in os.walk(folder, onerror=unreadable):
         folders[:] = [name for name in folders if not (only or name.startswith(".") or name in _NOT_PHOTOS)]
-        here, shots = Path(place), defaultdict(list)
+        here = Path(place)
+        shots = defaultdict(list)
         root = next(each for each in (here, *here.parents) if each in prefixes)
         for path in (here / name for name in names if not name.startswith(".")):
             try:
-                if path.suffix.lower() in _WANTED and stat.S_ISREG((status := path.stat()).st_mode):
-                    shots[_shot(path)].append(File(path, status.st_size, status.st_mtime_ns))
+                if path.suffix.lower() in _WANTED:
+                    status = path.stat()
+                    if stat.S_ISREG(status.st_mode):
+                        shots[_shot(path)].append(File(path, status.st_size, status.st_mtime_ns))
             except OSError as error:
                 unreadable(error)
         for files in shots.values():
@@ -127,7 +137,7 @@ def photos_in(
 
 
 def _shot(path: Path) -> str:
-    """What the files of one shot have in common: `a` for a.jpg, A.CR3, a.xmp and a.jpg.xmp."""
+    """The name that the files of one shot have in common: `a` for a.jpg, A.CR3, a.xmp and a.jpg.xmp."""
     name = Path(path.name.lower().removesuffix(".xmp"))
     return name.stem if name.suffix in _WANTED else name.name
 

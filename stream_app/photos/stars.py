@@ -1,4 +1,4 @@
-"""Turns the stars that photographers have given in other programs into ratings."""
+"""The ratings that come from the stars which photographers have given in other programs."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +17,8 @@ FIRST_REAL = clock.SECOND
 
 
 class StarRules(NamedTuple):
-    """Whose stars they are, and whether a photo without any, beside photos that have some, counts as disliked.
+    """The rules for reading stars: whose they are, and whether a photo without any, beside photos that have some,
+    counts as disliked.
 
     `False` takes such ratings back, and `None` leaves them as they are.
     """
@@ -30,7 +31,8 @@ def read_stars(photo: Photo, skip: Skip) -> int | None:
     """The newest sidecar's stars, or else the photo's own. `None` if no file says, or if one is damaged."""
     for file in *(each.path for each in photo.sidecars), *photo.pictures:
         try:
-            if (stars := stars_of(file)) is not None:
+            stars = stars_of(file)
+            if stars is not None:
                 return stars
         except InvalidInputError as error:
             skip(file, str(error))
@@ -41,7 +43,10 @@ def read_stars(photo: Photo, skip: Skip) -> int | None:
 def star_events(
     photos: Sequence[Photo], known: Callable[[str], StarsRead | None], rules: StarRules, scale: Scale, skip: Skip
 ) -> Iterator[Event]:
-    """Only a change of stars is a new rating, so saving a sidecar again does not undo one given in Eyeful."""
+    """The events for the photos' stars.
+
+    Only a change of stars is a new rating, so saving a sidecar again does not undo one given in Eyeful.
+    """
     states: dict[Photo, StarsRead] = {}
     for photo in photos:
         before = known(photo.id) or StarsRead(id=photo.id, stamp="", stars=UNRATED)
@@ -64,7 +69,10 @@ def star_events(
 
 
 def first_ratings(photos: Sequence[Photo], rules: StarRules, scale: Scale, skip: Skip) -> list[Rated]:
-    """For a caller that keeps no record of what it has read. Each rating has the time of its files."""
+    """The ratings in the photos' stars, for a caller that keeps no record of what it has read.
+
+    Each has the time of its files.
+    """
     return [event for event in star_events(photos, lambda _: None, rules, scale, skip) if isinstance(event, Rated)]
 
 
@@ -78,7 +86,8 @@ def _rating(image: str, stars: int, times: Times, rules: StarRules, scale: Scale
 def _assumed(states: Mapping[Photo, StarsRead], rules: StarRules, scale: Scale) -> Iterator[Event]:
     starred = {photo.path.parent for photo, state in states.items() if state.stars not in (UNRATED, REJECTED)}
     for photo, state in states.items():
-        stands, time = state.assumed % 2, state.assumed + 1
+        stands = state.assumed % 2
+        time = state.assumed + 1
         if rules.unstarred_low and not stands and state.stars == UNRATED and photo.path.parent in starred:
             yield from (
                 Rated(user=rules.user, image=state.id, rating=scale.low, time=time),

@@ -1,4 +1,4 @@
-"""Compares the photos in the folders with the images in the library."""
+"""The comparison of the photos in the folders with the images in the library."""
 
 import hashlib
 import os
@@ -15,7 +15,10 @@ from stream_app.state.tables.images import Image
 
 @dataclass(frozen=True)
 class Survey:
-    """`unread` photos are new or changed, newest first. `clashing` ones have another image's id."""
+    """The differences between the folders and the library.
+
+    `unread` photos are new or changed, newest first. `clashing` ones have another image's id.
+    """
 
     found: list[PhotoFound]
     lost: list[PhotoLost]
@@ -34,7 +37,9 @@ def survey(
     images: Mapping[int, Image],
     sources: Mapping[int, Source],
 ) -> Survey:
-    """A photo is known by its content, so its ratings follow it when it is moved or renamed.
+    """The photos that have been found, lost, added or changed.
+
+    A photo is known by its content, so its ratings follow it when it is moved or renamed.
 
     A photo below a path that is `away` is not missed. A restored photo has no path until it is found.
     """
@@ -71,18 +76,18 @@ def survey(
 
     gone = {key: paths[key] for key in sources.keys() - {event.key for event in found} if paths[key] not in on_disk}
     matched = {event.id for event in found}
-    unmatched, held = [photo for photo in others if photo.id not in matched], {paths[key]: key for key in sources}
+    unmatched = [photo for photo in others if photo.id not in matched]
+    held = {paths[key]: key for key in sources}
     found += _twins(unmatched, gone)
     # A deleted photo is not encoded again, but it must still be known when it is edited and then moved.
-    found += [
-        PhotoFound(key=key, id=photo.id, source=source_of(photo, digest))
-        for photo in unmatched
-        if (key := held.get(photo.path)) is not None and images[key].deleted and (digest := _digest(photo.path))
-    ]
-    moved, placed = (
-        {event.key for event in found},
-        {e.id for e in found if images[e.key].deleted or not images[e.key].stale},
-    )
+    for photo in unmatched:
+        holder = held.get(photo.path)
+        if holder is not None and images[holder].deleted:
+            digest = _digest(photo.path)
+            if digest:
+                found.append(PhotoFound(key=holder, id=photo.id, source=source_of(photo, digest)))
+    moved = {event.key for event in found}
+    placed = {e.id for e in found if images[e.key].deleted or not images[e.key].stale}
     deleted = {image.id for key, image in images.items() if image.deleted and key not in moved}
     return Survey(
         found=found,
@@ -93,7 +98,8 @@ def survey(
 
 
 def _matches(photos: Sequence[Photo], departed: Mapping[int, Source], ids: Mapping[int, str]) -> list[PhotoFound]:
-    sizes, unchanged = {source.size for source in departed.values()}, {}
+    sizes = {source.size for source in departed.values()}
+    unchanged = {}
     by_digest: dict[str, list[int]] = defaultdict(list)
     for key, source in departed.items():
         unchanged[source.replace(digest="")] = source.digest
@@ -111,7 +117,8 @@ def _matches(photos: Sequence[Photo], departed: Mapping[int, Source], ids: Mappi
                 for key in by_digest[digest]
                 if not same_place or departed[key].path == source.path or ids[key] == photo.id
             )
-            if (match := next(keys, None)) is not None:
+            match = next(keys, None)
+            if match is not None:
                 by_digest[digest].remove(match)
                 del digests[photo]
                 found.append(PhotoFound(key=match, id=photo.id, source=source))
@@ -119,16 +126,19 @@ def _matches(photos: Sequence[Photo], departed: Mapping[int, Source], ids: Mappi
 
 
 def _twins(photos: Sequence[Photo], gone: Mapping[int, Path]) -> list[PhotoFound]:
-    """A RAW whose JPEG has been deleted, or the other way round, is still the same photo."""
+    """The photos that live on in another format: a RAW whose JPEG has been deleted, or the other way round."""
     shots = {(path.parent, path.stem): key for key, path in gone.items()}
-    return [
-        PhotoFound(key=shots.pop((photo.path.parent, photo.path.stem)), id=photo.id, source=source_of(photo, digest))
-        for photo in photos
-        if (key := shots.get((photo.path.parent, photo.path.stem))) is not None
-        and (is_raw(photo.id) or is_raw(gone[key].name))
-        and not os.path.lexists(gone[key])
-        and (digest := _digest(photo.path))
-    ]
+    found = []
+    for photo in photos:
+        shot = photo.path.parent, photo.path.stem
+        if shot not in shots:
+            continue
+        former = gone[shots[shot]]
+        if (is_raw(photo.id) or is_raw(former.name)) and not os.path.lexists(former):
+            digest = _digest(photo.path)
+            if digest:
+                found.append(PhotoFound(key=shots.pop(shot), id=photo.id, source=source_of(photo, digest)))
+    return found
 
 
 def _digest(path: Path) -> str:

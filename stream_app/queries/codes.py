@@ -15,11 +15,13 @@ IMAGES_PER_CODE = 100
 
 
 class CodeImage(Result, frozen=True, kw_only=True):
+    """An image of a label code, with the number of the code's sessions that picked it."""
+
     confidence: int
 
 
 class ListedCode(Record, frozen=True):
-    """`confidence` is the sum over all the code's images, listed or not."""
+    """A label code. `confidence` is the sum over all the code's images, listed or not."""
 
     code: int
     name: str | None
@@ -28,17 +30,21 @@ class ListedCode(Record, frozen=True):
 
 
 class CodePage(Record, frozen=True):
+    """A page of label codes."""
+
     codes: list[ListedCode]
     next: str | None
 
 
 def codes(replica: Replica, cursor: str | None, count: int) -> CodePage:
-    """In the order of their numbers. A code with no live image is left out."""
-    start, listed = position(cursor), []
+    """A page of the codes, in the order of their numbers. A code with no live image is left out."""
+    start = position(cursor)
+    listed = []
     with replica.lock:
         replica.refresh()
         for number in sorted(number for number in replica.codes if number >= start):
-            if (code := _listed(replica, number)).images:
+            code = _listed(replica, number)
+            if code.images:
                 listed.append(code)
             if len(listed) > count:
                 break
@@ -55,7 +61,8 @@ def standing(replica: Replica, number: int, field: str) -> int:
 
 
 def _listed(replica: Replica, number: int) -> ListedCode:
-    code, core = replica.codes[number], np.array(replica.codes.core(number), np.int64)
+    code = replica.codes[number]
+    core = np.array(replica.codes.core(number), np.int64)
     members = {
         replica.catalog.ids[key]: code.members[key].confidence for key in core[replica.catalog.shown(core)].tolist()
     }

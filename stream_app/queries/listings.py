@@ -1,4 +1,4 @@
-"""What a library holds, a page at a time. A page's `next` is the cursor of the one after it."""
+"""The listings of a library, a page at a time. A page's `next` is the cursor of the one after it."""
 
 import heapq
 from datetime import datetime
@@ -19,6 +19,8 @@ from stream_app.state.tables.ratings import PENDING, RATINGS
 
 
 class ListedImage(Record, frozen=True, omit_defaults=True):
+    """An image, with its vector and its file if they were asked for."""
+
     id: str
     aspect: float | None = None
     vector: list[float] | None = None
@@ -29,23 +31,32 @@ class ListedImage(Record, frozen=True, omit_defaults=True):
 
 
 class ImagePage(Record, frozen=True):
+    """A page of images."""
+
     images: list[ListedImage]
     next: str | None
 
 
 class ListedRating(Record, frozen=True):
+    """One of a user's ratings."""
+
     image: str
     rating: float
     time: datetime
 
 
 class RatingPage(Record, frozen=True):
+    """A page of a user's ratings."""
+
     ratings: list[ListedRating]
     next: str | None
 
 
 class UserSummary(Record, frozen=True):
-    """`topic_counts` sums the topic posteriors of the `ratings` that are learned; `topics` is theta."""
+    """A user's totals.
+
+    `topic_counts` sums the topic posteriors of the `ratings` that are learned; `topics` is theta.
+    """
 
     ratings: int
     pending: int
@@ -54,6 +65,8 @@ class UserSummary(Record, frozen=True):
 
 
 class ListedDeadLetter(Record, frozen=True):
+    """An event that could not be learned, with the cause."""
+
     id: str
     event: str
     cause: str
@@ -61,6 +74,8 @@ class ListedDeadLetter(Record, frozen=True):
 
 
 class DeadLetterPage(Record, frozen=True):
+    """A page of dead letters."""
+
     letters: list[ListedDeadLetter]
     next: str | None
 
@@ -81,7 +96,7 @@ def images(
     with_files: bool = False,
     hidden: bool = False,
 ) -> ImagePage:
-    """In the order of their arrival: the hidden images, or else all the others."""
+    """A page of the hidden images, or else of all the others, in the order of their arrival."""
     replica.refresh()
     live = replica.catalog.live_keys()
     live = live[live >= position(cursor)]
@@ -90,10 +105,12 @@ def images(
 
 
 def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> RatingPage:
-    """In the order of their images' ids, so that a pending rating keeps its place when its image arrives."""
+    """A page of a user's ratings, by image id, so that a pending rating keeps its place when its image arrives."""
     key, _ = profile_of(replica, identity(replica.library, user))
-    store, own = replica.library.store, [] if key is None else [key]
-    pending, learned = PENDING.scan(store, own), RATINGS.scan(store, own)
+    store = replica.library.store
+    own = [] if key is None else [key]
+    pending = PENDING.scan(store, own)
+    learned = RATINGS.scan(store, own)
     replica.refresh()
     ids = replica.catalog.ids
     unseen = IMAGES.read(store, (image for _, image in learned if image >= len(ids)))  # if it is stalled
@@ -126,14 +143,20 @@ def letters(replica: Replica, cursor: str | None, count: int) -> DeadLetterPage:
 
 
 def _listed(replica: Replica, keys: list[int], with_vectors: bool, with_files: bool) -> list[ListedImage]:
-    store, filed = replica.library.store, keys if with_files else []
+    store = replica.library.store
+    filed = keys if with_files else []
     vectors = vectors_in(replica.library.settings.encoder).read(store, keys if with_vectors else [])
-    rows, sources, listed = IMAGES.read(store, keys), SOURCES.read(store, filed), []
+    rows = IMAGES.read(store, keys)
+    sources = SOURCES.read(store, filed)
+    listed = []
     for key in keys:
-        id_, source, upload = replica.catalog.ids[key], sources.get(key), rows[key].upload if with_files else None
+        id_ = replica.catalog.ids[key]
+        source = sources.get(key)
+        upload = rows[key].upload if with_files else None
         vector = unpack_vector(vectors[key]).tolist() if key in vectors else None
-        path = source.path.decode(errors="replace") or None if source else None
-        digest, labels = source.digest if source else upload, rows[key].labels
+        path = source.path.decode(errors="replace") if source and source.path else None
+        digest = source.digest if source else upload
+        labels = rows[key].labels
         listed.append(ListedImage(id_, replica.catalog.aspect(id_), vector, path, digest, labels.tags, labels.hidden))
     return listed
 

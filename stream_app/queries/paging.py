@@ -14,7 +14,8 @@ MOST_SERVED = 10_000
 
 
 def served(cursor: str | None) -> Keys:
-    """
+    """The images that a cursor holds.
+
     >>> served(cursor_after(served(None), [7, 3], count=2)).tolist()
     [3, 7]
     """
@@ -31,10 +32,9 @@ def served(cursor: str | None) -> Keys:
 
 
 def cursor_after(before: Keys, page: list[int], count: int) -> str | None:
-    """There is none after a page that is not full."""
+    """The cursor of the next page. There is none after a page that is not full."""
     keys = np.union1d(before, page)
     if len(page) < count or len(keys) >= MOST_SERVED:
         return None
-    return (
-        base64.urlsafe_b64encode(zlib.compress(np.diff(keys, prepend=0).astype("<u4").tobytes())).decode().rstrip("=")
-    )
+    steps = np.diff(keys, prepend=0).astype("<u4").tobytes()
+    return base64.urlsafe_b64encode(zlib.compress(steps)).decode().rstrip("=")

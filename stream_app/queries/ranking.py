@@ -1,4 +1,4 @@
-"""Where relevance and taste meet."""
+"""The order of search results, by relevance and taste together."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from stream_app.queries.view import View
 
 
 class Viewer(Record, frozen=True):
-    """Whose taste orders the results, by the keyed hash of their id or by what they like, and with what weight."""
+    """The person whose taste orders the results, by the keyed hash of their id or by their likes, and its weight."""
 
     user_hash: str = ""
     weight: float = 1.0
@@ -34,13 +34,18 @@ def ordered(scorer: Scorer, relevant: Ranking, viewer: Viewer | None) -> list[in
 
 
 def reranked(scorer: Scorer, view: View, candidates: Sequence[Candidate], viewer: Viewer | None) -> list[str]:
-    """Without taste, the order is the caller's. An unknown id keeps its place, and one out of `view` is dropped."""
+    """The caller's results, ordered with taste if there is any.
+
+    An unknown id keeps its place, and one out of `view` is dropped.
+    """
     keys = np.array([scorer.replica.catalog.keys.get(each.image, -1) for each in candidates], np.int64)
     stated = [each.relevance for each in candidates]
     relevance = -np.arange(len(keys)) if None in stated else np.array(stated, np.float64)
     relevance = relevance / (abs(relevance).max(initial=0) or 1)
-    rows, known = np.arange(len(keys)), view.live(keys)
-    if known.any() and (liking := _liking(scorer, keys[known], viewer)) is not None:
+    rows = np.arange(len(keys))
+    known = view.live(keys)
+    liking = _liking(scorer, keys[known], viewer) if known.any() else None
+    if liking is not None:
         scores = relevance[known] / (np.ptp(relevance) or 1) + RETRIEVAL.taste_in_span * liking
         rows[known] = rows[known][np.argsort(-scores, kind="stable")]
     return [candidates[row].image for row in rows[known | (keys < 0)]]

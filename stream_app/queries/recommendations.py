@@ -23,10 +23,14 @@ REMEMBERED = 300
 
 
 class Recommendation(Result, frozen=True, kw_only=True):
+    """A recommended image, with its score."""
+
     score: float
 
 
 class Recommendations(Record, frozen=True):
+    """A page of recommendations."""
+
     results: list[Recommendation]
     next: str | None
 
@@ -39,8 +43,11 @@ def recommendations(
     wanted: Filter | None = None,
     cursor: str | None = None,
 ) -> Recommendations:
-    (taste, own), catalog, before = scorer.taste_of(person), scorer.replica.catalog, served(cursor)
-    view, earlier = View(scorer.replica, wanted, np.concatenate([own.rated, before])), before[catalog.live(before)]
+    (taste, own) = scorer.taste_of(person)
+    catalog = scorer.replica.catalog
+    before = served(cursor)
+    view = View(scorer.replica, wanted, np.concatenate([own.rated, before]))
+    earlier = before[catalog.live(before)]
     shown = catalog.taste_features(earlier[:: 1 + len(earlier) // REMEMBERED], taste.model.centre)
     for depth in DEPTHS:
         enough = depth * max(2 * count, POOL) if variety else count
@@ -56,7 +63,8 @@ def recommendations(
 
 
 def _best(scorer: Scorer, view: View, taste: Taste, count: int) -> Ranking:
-    """The index knows nothing of image effects, so the images with the largest join its shortlist."""
-    favourites, direction = taste.model.shared.favourites, taste.direction
+    """The best images by score. The index knows no image effects, so those with the largest join its shortlist."""
+    favourites = taste.model.shared.favourites
+    direction = taste.direction
     keys = distinct(np.concatenate([view.candidates(direction, count, "taste"), favourites[view.live(favourites)]]))
     return Ranking(keys, scorer.standard_scores(taste, keys)).best(count)

@@ -7,7 +7,7 @@ from stream_app.replica.catalog import Catalog
 
 
 class Result(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """`aspect` is width over height, for an image whose pixels the library has."""
+    """An image in an answer. `aspect` is width over height, for an image whose pixels the library has."""
 
     image: str
     aspect: float | None = None

@@ -24,7 +24,10 @@ Person = str | tuple[str, ...]
 
 
 class Score(Record, frozen=True):
-    """`stddev` is that of the rating that the user would give. Both are null for an unknown image."""
+    """An image's predicted rating.
+
+    `stddev` is that of the rating that the user would give. Both are null for an unknown image.
+    """
 
     image: str
     score: float | None = None
@@ -40,7 +43,10 @@ class Reason(Record, frozen=True):
 
 
 class Explanation(Record, frozen=True):
-    """`shared`, `topics` and `personal` add up to the score. `rating` is the user's own, if they gave one."""
+    """A score, taken apart.
+
+    `shared`, `topics` and `personal` add up to the score. `rating` is the user's own, if they gave one.
+    """
 
     image: str
     score: float
@@ -59,8 +65,12 @@ def profile_of(replica: Replica, user_hash: str) -> tuple[int | None, Profile]:
 
 
 class Scorer:
+    """The queries on one person's taste, with a cache of solved users."""
+
     def __init__(self, replica: Replica) -> None:
-        self.replica, self._catalog, self._scale = replica, replica.catalog, replica.library.settings.scale
+        self.replica = replica
+        self._catalog = replica.catalog
+        self._scale = replica.library.settings.scale
         self._solved = lru_cache(CACHED_TASTES)(self._solve)
 
     def scores(self, person: Person, ids: Sequence[str]) -> list[Score]:
@@ -79,12 +89,9 @@ class Scorer:
         [key] = keys = self._catalog.required(id_)
         features = self._catalog.taste_features(keys, taste.model.centre)
         shared, with_topics, score = self._scale.restore(np.cumsum(taste.layers(keys, features))).tolist()
-        effects = (
-            self._scale.step
-            * taste.influences(keys, features, self.with_features(own, taste))[0]
-            * own.given
-            * self._catalog.shown(own.images)
-        )
+        influences = taste.influences(keys, features, self.with_features(own, taste))[0]
+        citable = own.given & self._catalog.shown(own.images)
+        effects = np.where(citable, self._scale.step * influences, 0)
         ratings = self._scale.unstandardise(own.ratings)
         because = [
             Reason(self._catalog.ids[own.images[row]], float(ratings[row]), float(effects[row]))
@@ -99,7 +106,8 @@ class Scorer:
     def questions(self, user: str, count: int, among: Sequence[str] | None = None) -> list[str]:
         """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""
         taste, own = self.taste_of(user)
-        view, random = View(self.replica, without=own.rated), np.random.default_rng()
+        view = View(self.replica, without=own.rated)
+        random = np.random.default_rng()
         keys = random.choice(len(self._catalog), min(len(self._catalog), 4 * TASTE.question_pool), replace=False)
         if among is not None or view.live(keys).sum() < TASTE.question_pool:
             keys = self._catalog.live_keys() if among is None else self._catalog.find_all(among)
@@ -110,7 +118,7 @@ class Scorer:
         return [self._catalog.ids[keys[row]] for row in most_telling(*doubts, count)]
 
     def acquaintance(self, user: str) -> tuple[float, int]:
-        """How much of a user's taste is known, from 0 to 1, and from how many ratings."""
+        """The share of a user's taste that is known, from 0 to 1, and the number of their ratings."""
         taste, own = self.taste_of(user)
         keys = np.arange(0, len(self._catalog), 1 + len(self._catalog) // TASTE.question_pool)
         keys = keys[self._catalog.live(keys)]
@@ -138,7 +146,7 @@ class Scorer:
         return taste.completed(keys, self._catalog.taste_projections(keys, taste.model.centre, taste.direction))
 
     def _solve(self, user: int | None, profile: Profile, *versions: int) -> tuple[Taste, History]:
-        """`versions` only tell the cache when the answer is out of date."""
+        """A user's scorer and history. `versions` only tell the cache when the answer is out of date."""
         model = self.replica.model
         own = history(self.replica, user, profile, model.centre, newest=TASTE.solved_ratings)
         # The features are what takes room in the cache, and only an explanation needs them again.

@@ -27,7 +27,7 @@ LARGEST_SESSION = 2 * 2**20
 
 
 class Session(Record, frozen=True, kw_only=True):
-    """What any query worker needs to go on with a search. `owner` is the hash of the user whose it is."""
+    """An open search, with all that any query worker needs to go on with it. `owner` is the hash of its user."""
 
     id: str
     query: Query
@@ -41,6 +41,8 @@ class Session(Record, frozen=True, kw_only=True):
 
 
 class Searcher:
+    """The queries that open and continue search sessions."""
+
     def __init__(
         self,
         scorer: Scorer,
@@ -48,7 +50,10 @@ class Searcher:
         new_id: Callable[[], str] = secrets.token_urlsafe,
         most: int = MOST_SESSIONS,
     ) -> None:
-        self._scorer, self._replica, self._lifetime, self._new_id = scorer, scorer.replica, lifetime, new_id
+        self._scorer = scorer
+        self._replica = scorer.replica
+        self._lifetime = lifetime
+        self._new_id = new_id
         self._catalog = self._replica.catalog
         self._sessions = self._replica.library.store.sessions
         self._most = most
@@ -61,13 +66,15 @@ class Searcher:
         wanted: Filter | None = None,
         owner: str | None = None,
     ) -> Session:
-        """Set A, the nearest images, and set B, the likeliest code's, at two to one and shuffled."""
+        """A new session, whose page shuffles set A, the nearest images, with set B, the likeliest code's."""
         self._replica.refresh()
         if query.image is not None:
             self._catalog.required(query.image)
-        id_, sets = self._new_id(), pages.Sets([], [], None)
+        id_ = self._new_id()
+        sets = pages.Sets([], [], None)
         if self._catalog.count:
-            view = View(self._replica, wanted, [key := self._key(query, id_)])
+            key = self._key(query, id_)
+            view = View(self._replica, wanted, [key])
             matches = self._matches(view, query, max(RETRIEVAL.neighbourhood, 2 * count))
             direction = self._direction(query, matches.images)
             neighbours = ordered(self._scorer, ranking.relative(matches), viewer)
@@ -115,15 +122,16 @@ class Searcher:
 
     def record(self, event: Selected) -> Session:
         while True:
-            session, kept = self._session(event.session, owner=None)
+            session, stored = self._session(event.session, owner=None)
             session = _marked(session, event)
-            if self._sessions.put(session.id, msgpack.encode(session), self._lifetime, replacing=kept):
+            if self._sessions.put(session.id, msgpack.encode(session), self._lifetime, replacing=stored):
                 return session
 
     def final(self, session: Session, count: int) -> list[str]:
         if not self._catalog.count:
             return []
-        query, key = session.query, self._key(session.query, session.id)
+        query = session.query
+        key = self._key(session.query, session.id)
         feedback = Feedback(key, *map(self._keys, (session.page.shown, session.selected, session.rejected)))
         view = View(self._replica, session.wanted, [key, *feedback.selected, *feedback.rejected])
         best = np.array(feedback.shown, np.int64)
@@ -134,11 +142,12 @@ class Searcher:
         return self._ids(ordered(self._scorer, relevant, session.viewer)[:count])
 
     def _session(self, id_: str, owner: str | None) -> tuple[Session, bytes]:
-        """An open session, and the bytes that it is kept as."""
-        if kept := self._sessions.get(id_):
-            session = msgpack.decode(kept, type=Session)
+        """An open session, and the bytes that it is stored as."""
+        stored = self._sessions.get(id_)
+        if stored:
+            session = msgpack.decode(stored, type=Session)
             if owner is None or session.owner == self._replica.library.user_hash(owner):
-                return session, kept
+                return session, stored
         raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
 
     def _opened(self, session: Session, owner: str | None) -> Session:
@@ -165,7 +174,8 @@ class Searcher:
         return vector
 
     def _matches(self, view: View, query: Query, count: int) -> Ranking:
-        vector, centre = self._vector(query), self._replica.search_centre
+        vector = self._vector(query)
+        centre = self._replica.search_centre
         if query.text is None:
             return nearest(view, unit(vector - centre), count)
         # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
@@ -201,6 +211,7 @@ def _marked(session: Session, event: Selected) -> Session:
 
 
 def _packed(session: Session) -> bytes:
-    if len(packed := msgpack.encode(session)) > LARGEST_SESSION:
+    packed = msgpack.encode(session)
+    if len(packed) > LARGEST_SESSION:
         raise InvalidInputError(f"the session would take over {LARGEST_SESSION // 2**20} MB; name fewer images in it")
     return packed

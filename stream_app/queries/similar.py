@@ -11,6 +11,8 @@ from stream_app.queries.view import Filter, View
 
 
 class Similar(Record, frozen=True):
+    """A page of similar images."""
+
     results: list[Result]
     next: str | None
 
@@ -24,10 +26,12 @@ def similar(
     cursor: str | None = None,
 ) -> Similar:
     """The final query of a session in which nothing has been said: likeness, and what the label codes know."""
-    replica, before = scorer.replica, served(cursor)
+    replica = scorer.replica
+    before = served(cursor)
     replica.refresh()
     [key] = keys = replica.catalog.required(image)
-    view, direction = View(replica, wanted, [key, *before]), replica.search_features(keys)[0]
+    view = View(replica, wanted, [key, *before])
+    direction = replica.search_features(keys)[0]
     relevant = ranking.final(view, replica.codes, direction, Feedback(int(key), [], [], []), count, replica.lock)
     page = ordered(scorer, relevant, viewer)[:count]
     ids = [replica.catalog.ids[each] for each in page]

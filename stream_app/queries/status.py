@@ -1,4 +1,4 @@
-"""How far the learners have come."""
+"""The learners' progress, and ways to wait for them."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -19,8 +19,10 @@ PASSED_ON = 2  # A public event goes to its user's partition, and from there to 
 
 
 class Accuracy(Record, frozen=True):
-    """`rmse` is over the newest of the `tested` ratings, each predicted before it was learned. `drifts` counts
-    the times that the error has risen by more than chance.
+    """The error of recent predictions.
+
+    `rmse` is over the newest of the `tested` ratings, each predicted before it was learned. `drifts` counts the times
+    that the error has risen by more than chance.
     """
 
     rmse: float | None
@@ -30,6 +32,8 @@ class Accuracy(Record, frozen=True):
 
 
 class Progress(Record, frozen=True, kw_only=True):
+    """A library's counts, and the work that its learners have left."""
+
     images: int
     users: int
     ratings: int
@@ -43,16 +47,17 @@ class Progress(Record, frozen=True, kw_only=True):
 
 
 def progress(replica: Replica) -> Progress:
-    """Reads each stage after the one that feeds it, so that work in flight is never missed."""
+    """The library's progress. Each stage is read after the one before it, so that work in flight is never missed."""
     library = replica.library
     lag = Staging(library.store).unapplied() + unlearned(library)
     replica.refresh()
-    summary, all_totals = replica.summary, _all_totals(library)
-    lag += (
-        replica.stalled
-        + bool(summary.awakened)
-        + sum(_has_yet_to_follow(totals, summary.arrived) for totals in all_totals)
-    )
+    summary = replica.summary
+    all_totals = _all_totals(library)
+    if replica.stalled:
+        lag += 1
+    if summary.awakened:
+        lag += 1
+    lag += sum(_has_yet_to_follow(totals, summary.arrived) for totals in all_totals)
 
     checkpoints = library.store.checkpoints()
     fitted = (COVERAGE.get(library.store, ONLY) or Coverage()).fitted
@@ -96,7 +101,7 @@ def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:
 
 
 def until_at_rest(replica: Replica) -> Iterator[bool]:
-    """As `until_learned`, for all that has been accepted so far and for what the learners pass on from it."""
+    """Yields until all that has been accepted so far is learned, with what the learners pass on from it."""
     library = replica.library
     while Staging(library.store).unapplied():
         yield True

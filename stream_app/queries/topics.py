@@ -11,7 +11,10 @@ from stream_app.state.tables.ratings import TOTALS
 
 
 class Topic(Record, frozen=True):
-    """`topic` is its place in a user's `topics`. `share` is of all users, each split as their ratings are."""
+    """A topic of taste.
+
+    `topic` is its place in a user's `topics`. `share` is of all users, each split as their ratings are.
+    """
 
     topic: int
     share: float
@@ -20,12 +23,14 @@ class Topic(Record, frozen=True):
 
 
 def topics(replica: Replica, count: int) -> list[Topic]:
-    """The largest first."""
+    """The active topics, the largest first."""
     replica.refresh()
-    model, all_totals = replica.model, TOTALS.read(replica.library.store, replica.library.rating_partitions)
+    model = replica.model
+    all_totals = TOTALS.read(replica.library.store, replica.library.rating_partitions)
     if not model.topics.masses.any():
         return []
-    users = np.sum([totals.shares for totals in all_totals.values()], axis=0).clip(min=0) * model.topics.active
+    shares = np.sum([totals.shares for totals in all_totals.values()], axis=0).clip(min=0)
+    users = np.where(model.topics.active, shares, 0)
 
     def favourites(weights: Floats) -> list[str]:
         keys = View(replica).candidates(weights, count, "taste")
@@ -34,9 +39,10 @@ def topics(replica: Replica, count: int) -> list[Topic]:
         rows, _ = varied(scores / (abs(scores).max(initial=0) or 1), features, count, variety=1)
         return [replica.catalog.ids[keys[row]] for row in rows]
 
-    return [
-        Topic(slot, float(users[slot] / (users.sum() or 1)), favourites(weights), favourites(-weights))
-        for slot in np.argsort(-users, kind="stable").tolist()
-        if model.topics.active[slot]
-        for weights in [model.topics.weights[:, slot]]
-    ]
+    listed = []
+    for slot in np.argsort(-users, kind="stable").tolist():
+        if model.topics.active[slot]:
+            weights = model.topics.weights[:, slot]
+            share = float(users[slot] / (users.sum() or 1))
+            listed.append(Topic(slot, share, favourites(weights), favourites(-weights)))
+    return listed

@@ -14,7 +14,7 @@ FEW = 4000
 
 
 class Filter(Record, frozen=True):
-    """An image must have every one of the `tags`, and an id that lies below the `folder`."""
+    """A limit on results. An image must have every one of the `tags`, and an id that lies below the `folder`."""
 
     tags: list[str] = []
     folder: str | None = None
@@ -25,8 +25,10 @@ class View:
     """A `SearchSpace` without hidden images, or those that the filter or `without` rules out."""
 
     def __init__(self, replica: Replica, wanted: Filter | None = None, without: Sequence[int] | Keys = ()) -> None:
-        wanted, catalog = wanted or Filter(), replica.catalog
-        self._replica, self._catalog = replica, catalog
+        wanted = wanted or Filter()
+        catalog = replica.catalog
+        self._replica = replica
+        self._catalog = catalog
         self._without = np.sort(np.concatenate([catalog.find_all(wanted.exclude), np.asarray(without, np.int64), [-1]]))
         self._allowed: Mask | None = None
         if wanted.tags or wanted.folder:

@@ -25,13 +25,20 @@ class Contents(Record, frozen=True):
 
 
 class Catalog:
+    """The images by key and by id.
+
+    `copies` holds the vectors: one copy, or for a `split` encoder one for search and one for taste.
+    """
+
     def __init__(self, scratch: Path | None, split: bool = False) -> None:
         self.ids: list[str] = []
         self.keys: dict[str, int] = {}
         self.arrivals: list[str] = []  # every id, in the order that it became known here
         self.count = 0
-        self.tag_index, self.copies = TagIndex(), [Vectors(scratch) for _ in range(1 + split)]
-        self.for_search, self.for_taste = self.copies[0], self.copies[-1]
+        self.tag_index = TagIndex()
+        self.copies = [Vectors(scratch) for _ in range(2 if split else 1)]
+        self.for_search = self.copies[0]
+        self.for_taste = self.copies[-1]
         self._live: Mask = np.zeros(1, bool)
         self._hidden: Mask = np.zeros(1, bool)
         self._aspects: Floats = np.zeros(1, np.float32)
@@ -46,28 +53,29 @@ class Catalog:
 
     def required(self, id_: str, live: bool = True) -> Keys:
         """The image's key, as an array."""
-        if (key := self.find(id_) if live else self.keys.get(id_)) is None:
+        key = self.find(id_) if live else self.keys.get(id_)
+        if key is None:
             raise NotFoundError(f"image: {id_!r} is not in the library; GET /v1/images lists it")
         return np.array([key])
 
     def find_all(self, ids: Iterable[str]) -> Keys:
         """The keys of those that `find` finds, each once, in the order of the keys."""
-        return np.array(sorted({key for id_ in ids if (key := self.find(id_)) is not None}), np.int64)
+        return np.array(sorted({key for key in map(self.find, ids) if key is not None}), np.int64)
 
     def live(self, keys: Keys) -> Mask:
-        """An image that the store has and this copy does not have yet is not live."""
+        """Which of the images are live. One that the store has and this copy does not have yet is not."""
         live = self._live
         return (keys >= 0) & (keys < len(live)) & live.take(keys, mode="clip")
 
     def shown(self, keys: Keys) -> Mask:
-        """A hidden image is live: it still teaches the models, but it is in no answer."""
+        """Which of the images may be in an answer. A hidden image is live and teaches the models, but is not shown."""
         return self.live(keys) & ~self.hidden(keys)
 
     def hidden(self, keys: Keys) -> Mask:
         return self._hidden.take(keys, mode="clip")
 
     def aspect(self, id_: str) -> float | None:
-        """Width over height, for an image whose pixels the library has."""
+        """The ratio of width to height, for an image whose pixels the library has."""
         key = self.find(id_)
         return None if key is None else round(self._aspects.item(key), 3) or None
 
@@ -75,22 +83,24 @@ class Catalog:
         return np.flatnonzero(self._live)
 
     def vectors(self, keys: Keys) -> Floats:
-        """Those that search uses, of unit length and not centred."""
+        """The vectors that search uses, of unit length and not centred."""
         return self.for_search[keys]
 
     def taste_features(self, keys: Keys, centre: Floats) -> Floats:
-        """What the taste model sees."""
+        """The features that the taste model sees: each image's direction from `centre`."""
         return self.for_taste.features(keys, centre)
 
     def taste_projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats:
         return self.for_taste.projections(keys, centre, directions)
 
     def put_images(self, images: Mapping[int, Image]) -> None:
-        """New keys must follow on from the known ones."""
+        """Adds or replaces images. New keys must follow on from the known ones."""
         size = max(images, default=0) + 1
-        self._hidden, self._aspects = grown(self._hidden, size), grown(self._aspects, size)
+        self._hidden = grown(self._hidden, size)
+        self._aspects = grown(self._aspects, size)
         self._live = grown(self._live, size)
-        keys, rows = np.array(sorted(images), np.int64), [images[key] for key in sorted(images)]
+        keys = np.array(sorted(images), np.int64)
+        rows = [images[key] for key in sorted(images)]
         for key, image in zip(keys.tolist(), rows, strict=True):
             self.ids[key : key + 1] = [image.id]
         self.tag_index.put(keys, [(image.id, image.labels.tags) for image in rows])
@@ -111,7 +121,8 @@ class Catalog:
         """Forgets the images from this key on, and any id but these, as the store may have."""
         self._live[keys:] = False
         self.keys = {id_: key for id_, key in self.keys.items() if aliases.get(id_) == key}
-        self.ids, self.count = self.ids[:keys], int(self._live.sum())
+        self.ids = self.ids[:keys]
+        self.count = int(self._live.sum())
 
     def contents(self) -> Contents:
         ids = self.ids
@@ -120,7 +131,11 @@ class Catalog:
         return Contents(ids.copy(), former, *arrays, self.tag_index.contents())
 
     def restore(self, contents: Contents) -> None:
-        self.ids, self.keys = contents.ids, contents.former_ids | {id_: key for key, id_ in enumerate(contents.ids)}
-        self._live, self._hidden, self._aspects = contents.live, contents.hidden, contents.aspects
-        self.arrivals, self.count = list(self.keys), int(self._live.sum())
+        self.ids = contents.ids
+        self.keys = contents.former_ids | {id_: key for key, id_ in enumerate(contents.ids)}
+        self._live = contents.live
+        self._hidden = contents.hidden
+        self._aspects = contents.aspects
+        self.arrivals = list(self.keys)
+        self.count = int(self._live.sum())
         self.tag_index.restore(contents.tag_index)

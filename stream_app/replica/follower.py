@@ -1,4 +1,4 @@
-"""A worker's copy of the library partition and the model, kept current from the store's change feeds."""
+"""A worker's copy of the library partition and the model, kept current from the changes that the store lists."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -9,7 +9,7 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, Mask, blocks
 from stream_app.core.errors import DiskFullError, SetupError
 from stream_app.models.retrieval.codes import CodeBook
-from stream_app.models.retrieval.index import Index, Wanted
+from stream_app.models.retrieval.index import Index, Wanted, never
 from stream_app.models.retrieval.parameters import QueryKind
 from stream_app.models.taste.model import Model
 from stream_app.replica import snapshots
@@ -34,16 +34,18 @@ from stream_app.storage.partitions import LIBRARY, MODEL
 
 # A library smaller than this is read and indexed in a moment, so it is neither saved nor indexed in the background.
 SMALL = 10_000
-# It is saved again once this share of its images has changed, or half the feed has gone by.
+# It is saved again once this share of its images has changed, or half the changes that the store keeps have gone by.
 UNSAVED = 0.02
 
 
 class Replica:
-    """All the threads of a process share one. Hold `lock` to see it stand still.
+    """The images, label codes and taste model as of one commit.
 
-    `commits` is the last commit of the library partition that it reflects. Rows are read after the feed
-    that names them, so they may be newer than that; reading one again changes nothing.
-    While a full disk keeps new images out, it goes on answering without them, and is `stalled`.
+    All the threads of a process share one. Hold `lock` to see it stand still.
+
+    `commits` is the last commit of the library partition that it reflects. Rows are read after the change that names
+    them, so they may be newer than that; reading one again changes nothing. While a full disk keeps new images out,
+    it goes on answering without them, and is `stalled`.
     """
 
     def __init__(self, library: Library, data: Path | None = None) -> None:
@@ -58,28 +60,32 @@ class Replica:
         self._indexes: list[Index] = []
         self._centres: list[Floats] = [np.zeros(0, np.float32)]
         self._model: Model | None = None
-        self._store, self._epoch = library.store, library.store.epoch
+        self._store = library.store
+        self._epoch = library.store.epoch
         self._edition = self._token = self._saved_edition = self._unsaved = 0
-        self._overtaking: list[Keys] | None = None
+        self._added_during_build: list[Keys] | None = None
         self._snapshots = data and data / "replicas" / library.user_hash("")
-        if self._snapshots and (saved := snapshots.load(self._snapshots, self.catalog, self._is_current)):
+        saved = snapshots.load(self._snapshots, self.catalog, self._is_current) if self._snapshots else None
+        if saved:
             self._indexes = list(map(Index.restore, self.catalog.copies, saved.indexes))
-            self._edition, self._saved_edition, self._token = saved.edition, saved.edition, saved.token
+            self._edition = saved.edition
+            self._saved_edition = saved.edition
+            self._token = saved.token
         self.catch_up()
 
     @property
     def version(self) -> tuple[int, int, int]:
-        """Changes with all that a user's scorer depends on, but for their own ratings."""
+        """A value that changes with all that a user's scorer depends on, but for their own ratings."""
         return self._epoch, self.model_version, self.summary.revised
 
     @property
     def width(self) -> int | None:
-        """That of a whole vector, unless the first has yet to fix it."""
+        """The width of a whole vector, or `None` until the first image fixes it."""
         return len(self.space.centre) if self.space else None
 
     @property
     def search_centre(self) -> Floats:
-        """That of search, as are `features` and `projections`."""
+        """The centre of the search space. Taste has its own."""
         return self._centres[0]
 
     @property
@@ -102,12 +108,14 @@ class Replica:
     def candidates(
         self, direction: Floats, count: int, kind: QueryKind = "image", wanted: Wanted | None = None, share: float = 1
     ) -> Keys:
-        if not (indexes := self._indexes):
+        indexes = self._indexes
+        if not indexes:
             return np.zeros(0, np.int64)
-        return indexes[-1 if kind == "taste" else 0].candidates(direction, count, wanted or self.live, share, kind)
+        index = indexes[-1] if kind == "taste" else indexes[0]
+        return index.candidates(direction, count, wanted or self.live, share, kind)
 
     def refresh(self) -> None:
-        """For those who only read."""
+        """Catches up for a caller that only reads. A full disk leaves the replica `stalled`, and raises nothing."""
         try:
             self.catch_up()
             self.stalled = False
@@ -115,46 +123,67 @@ class Replica:
             self.stalled = True
 
     def catch_up(self) -> None:
-        checkpoints, epoch = self._store.checkpoints(), self._store.epoch
-        commits, models = checkpoints[LIBRARY].commits, checkpoints[MODEL].commits if MODEL in checkpoints else 0
+        checkpoints = self._store.checkpoints()
+        epoch = self._store.epoch
+        commits = checkpoints[LIBRARY].commits
+        models = checkpoints[MODEL].commits if MODEL in checkpoints else 0
         if commits > self.commits or models > self.model_version or epoch > self._epoch:
             with self.lock:
                 if epoch > self._epoch:
-                    self._epoch, self.commits, self.model_version, self._model = epoch, 0, 0, None
-                    return self.catch_up()
+                    self._epoch = epoch
+                    self.commits = 0
+                    self.model_version = 0
+                    self._model = None
+                    self.catch_up()
+                    return
                 if commits > self.commits:
                     self._follow(commits)
                 if models > self.model_version:
-                    self._model, self.model_version = MODELS.get(self._store, ONLY), models
-        return None
+                    self._model = MODELS.get(self._store, ONLY)
+                    self.model_version = models
 
     def tend(self, interrupted: Callable[[], bool], *, saving: bool) -> None:
-        """The slow upkeep, which one thread does while the others go on: a fresh index, and a snapshot."""
-        if (stale := self._indexes) and self._is_stale():
-            with self.lock:
-                size, self._overtaking = len(self.catalog), (meanwhile := list[Keys]())
-            fresh = self._built(size, interrupted)
-            while len(meanwhile) > 1 and not interrupted():
-                _add(fresh, meanwhile.pop(0))
-            with self.lock:
-                if self._indexes is stale and not interrupted():
-                    for keys in meanwhile:
-                        _add(fresh, keys)
-                    self._indexes, self._unsaved = fresh, size
-                self._overtaking = None
-        size, behind = len(self.catalog), self._edition - self._saved_edition
+        """Does the slow upkeep, in one thread while the others go on: a fresh index, and a snapshot."""
+        self._rebuild_if_stale(interrupted)
+        if saving:
+            self._save_if_due(interrupted)
+
+    def _rebuild_if_stale(self, interrupted: Callable[[], bool]) -> None:
+        """Builds new indexes outside the lock, and adds to them the images that arrive meanwhile."""
+        stale = self._indexes
+        if not (stale and self._is_stale()):
+            return
+        meanwhile: list[Keys] = []
+        with self.lock:
+            size = len(self.catalog)
+            self._added_during_build = meanwhile
+        fresh = self._built(size, interrupted)
+        while len(meanwhile) > 1 and not interrupted():
+            _add(fresh, meanwhile.pop(0))
+        with self.lock:
+            if self._indexes is stale and not interrupted():
+                for keys in meanwhile:
+                    _add(fresh, keys)
+                self._indexes = fresh
+                self._unsaved = size
+            self._added_during_build = None
+
+    def _save_if_due(self, interrupted: Callable[[], bool]) -> None:
+        size = len(self.catalog)
+        behind = self._edition - self._saved_edition
         due = self._unsaved > UNSAVED * size or behind > CHANGES_KEPT // 2
-        if saving and due and size >= SMALL and self._snapshots and self._indexes and not interrupted():
+        if due and size >= SMALL and self._snapshots and self._indexes and not interrupted():
             with self.lock:
                 indexes = [index.contents() for index in self._indexes]
                 snapshot = snapshots.Snapshot(self._edition, self._token, self.catalog.contents(), indexes)
-                self._saved_edition, self._unsaved = self._edition, 0
+                self._saved_edition = self._edition
+                self._unsaved = 0
             snapshots.save(self._snapshots, snapshot, self.catalog)
 
     def _is_stale(self) -> bool:
         return any(map(Index.is_stale, self._indexes, self._centres))
 
-    def _built(self, size: int, interrupted: Callable[[], bool] = bool) -> list[Index]:
+    def _built(self, size: int, interrupted: Callable[[], bool] = never) -> list[Index]:
         return [Index.build(*each, size, interrupted) for each in zip(self.catalog.copies, self._centres, strict=True)]
 
     def _is_current(self, saved: snapshots.Snapshot) -> bool:
@@ -162,52 +191,64 @@ class Replica:
         return change is not None and change.token == saved.token
 
     def _follow(self, commits: int) -> None:
-        """The codes are read first, so that every image which they name is among those read next."""
-        feed = CODE_CHANGES.read(self._store, range(self.commits + 1, commits + 1)) if self.commits else {}
-        whole = len(feed) < commits - self.commits
-        codes = all_codes(self._store) if whole else changed_codes(self._store, feed.values())
+        """Reads the changes up to this commit.
+
+        The codes are read first, so that every image which they name is among those read next.
+        """
+        changes = CODE_CHANGES.read(self._store, range(self.commits + 1, commits + 1)) if self.commits else {}
+        whole = len(changes) < commits - self.commits
+        codes = all_codes(self._store) if whole else changed_codes(self._store, changes.values())
         summary = SUMMARY.get(self._store, ONLY) or Summary()
         if summary.edition != self._edition or not self.commits:
             self._follow_images(summary.edition)
         if whole:
             self.codes = CodeBook(self.catalog.vectors)
         self.codes.put(codes)
-        self.summary, self.commits = summary, commits
+        self.summary = summary
+        self.commits = commits
 
     def _follow_images(self, edition: int) -> None:
-        feed = IMAGE_CHANGES.read(self._store, range(self._edition, edition + 1)) if self._edition else {}
-        if len(feed) == edition + 1 - self._edition > 0 and feed[self._edition].token == self._token:
-            changes = [feed[number] for number in range(self._edition + 1, edition + 1)]
-            aliases = ALIASES.read(self._store, {id_ for change in changes for id_ in change.aliases})
-            rows, vectors = ({key for change in changes for key in getattr(change, f)} for f in ("images", "vectors"))
+        changes = IMAGE_CHANGES.read(self._store, range(self._edition, edition + 1)) if self._edition else {}
+        if len(changes) == edition + 1 - self._edition > 0 and changes[self._edition].token == self._token:
+            newer = [changes[number] for number in range(self._edition + 1, edition + 1)]
+            aliases = ALIASES.read(self._store, {id_ for change in newer for id_ in change.aliases})
+            rows = {key for change in newer for key in change.images}
+            vectors = {key for change in newer for key in change.vectors}
             self._read_images(rows, vectors)
         else:
-            # At the start, after falling so far behind that the feed is trimmed, or when the store has gone back.
+            # At the start, after falling so far behind that the changes are trimmed, or when the store has gone back.
             if (SETTINGS.get(self._store, ONLY) or self.library.settings).encoder != self.library.settings.encoder:
                 raise SetupError("the library has been given another encoder; start this process again")
-            feed, aliases = IMAGE_CHANGES.read(self._store, [edition]), ALIASES.scan(self._store)
+            changes = IMAGE_CHANGES.read(self._store, [edition])
+            aliases = ALIASES.scan(self._store)
             self.catalog.cut((SUMMARY.get(self._store, ONLY) or Summary()).keys, aliases)
             self._read_images(range(len(self.catalog)), range(len(self.catalog)), afresh=True)
         self.catalog.put_aliases(aliases)
-        self._edition, self._token = edition, feed[edition].token if edition in feed else 0
+        self._edition = edition
+        self._token = changes[edition].token if edition in changes else 0
 
     def _read_images(self, rows: Iterable[int], vectors: Iterable[int], afresh: bool = False) -> None:
-        """Reads these again, and every new image."""
-        size, encoder = (SUMMARY.get(self._store, ONLY) or Summary()).keys, self.library.settings.encoder
-        space, new = SPACES.get(self._store, encoder), range(len(self.catalog), size)
+        """Reads these rows and vectors again, and those of every new image."""
+        size = (SUMMARY.get(self._store, ONLY) or Summary()).keys
+        encoder = self.library.settings.encoder
+        space = SPACES.get(self._store, encoder)
+        new = range(len(self.catalog), size)
         changed = np.array(sorted({*vectors, *new}), np.int64)
-        copies, centre = self.catalog.copies, space.centre if space else np.zeros(0, np.float32)
+        copies = self.catalog.copies
+        centre = space.centre if space else np.zeros(0, np.float32)
         for copy in copies:
             copy.reserve(size, len(centre) // len(copies))
         for keys in blocks(changed):
-            if packed := vectors_in(encoder).read(self._store, keys.tolist()):  # A stale image has none.
+            packed = vectors_in(encoder).read(self._store, keys.tolist())
+            if packed:  # A stale image has none.
                 numbers = np.frombuffer(b"".join(packed.values()), "<f4").reshape(len(packed), -1)
                 for copy, part in zip(copies, np.split(numbers, len(copies), axis=1), strict=True):
                     copy.put(np.array([*packed]), part)
         # All that can fail is read before the catalog grows, so that a second try finds the same images new.
         images = IMAGES.read(self._store, {*rows, *new})
         # Each half of a split vector has length 1 by itself, where the whole that the centre is of has length 1.
-        self.space, self._centres = space, np.split(centre * len(copies) ** 0.5, len(copies))
+        self.space = space
+        self._centres = np.split(centre * len(copies) ** 0.5, len(copies))
         self.catalog.put_images(images)
         self.codes.vectors_changed(changed[changed < new.start].tolist())
         self._unsaved += len(changed)
@@ -217,8 +258,8 @@ class Replica:
             self._indexes = self._built(size)
         elif len(changed):
             _add(self._indexes, changed)
-            if self._overtaking is not None:
-                self._overtaking.append(changed)
+            if self._added_during_build is not None:
+                self._added_during_build.append(changed)
 
 
 def _add(indexes: list[Index], keys: Keys) -> None:

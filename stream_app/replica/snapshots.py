@@ -24,7 +24,10 @@ logger = logging.getLogger(__name__)
 
 
 class Snapshot(Record, frozen=True):
-    """`token` is that of the change which made the `edition`, and ties the snapshot to one store's history."""
+    """A catalog and its indexes, without the vectors.
+
+    `token` is that of the change which made the `edition`, and ties the snapshot to one store's history.
+    """
 
     edition: int
     token: int
@@ -33,7 +36,7 @@ class Snapshot(Record, frozen=True):
 
 
 def save(folder: Path, snapshot: Snapshot, catalog: Catalog) -> None:
-    """The vectors may be newer than the rest, which reading the later changes mends."""
+    """Writes a snapshot and the vectors. These may be newer than the rest, which reading the later changes mends."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock", timeout=0), open_atomically(folder / _NAME, draft=folder / "partial") as file:
@@ -72,7 +75,7 @@ def load(folder: Path, catalog: Catalog, is_current: Callable[[Snapshot], bool])
 
 
 def _header(file: BinaryIO) -> bytes:
-    """What a file with this body must begin with."""
+    """The header that a file with this body must begin with."""
     file.seek(_BODY)
     checksum = 0
     while block := file.read(2**20):

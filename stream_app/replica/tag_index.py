@@ -1,4 +1,4 @@
-"""Which images have a tag, or lie in a folder, in a few bytes for each."""
+"""The index of the images that have a tag or lie in a folder, in a few bytes for each."""
 
 from array import array
 from collections import defaultdict
@@ -15,9 +15,14 @@ Numbers = NDArray[np.int32]
 
 
 class TagIndex:
-    """A tag's list only grows. It holds pairs of an image and the edition of that image's tags that it was in."""
+    """An inverted index of tags and folders.
+
+    A tag's list only grows. It holds pairs of an image and the edition of that image's tags that it was in.
+    """
 
     class Contents(Record, frozen=True):
+        """A tag index as a snapshot holds it."""
+
         tagged: dict[str, bytes]
         editions: Numbers
         folders: list[str]
@@ -31,8 +36,10 @@ class TagIndex:
 
     def put(self, keys: Keys, images: Sequence[tuple[str, tuple[str, ...]]]) -> None:
         """Takes each image's id and tags."""
-        size, folders = int(keys.max(initial=0)) + 1, self._folders
-        self._editions, self._folder_of = grown(self._editions, size), grown(self._folder_of, size)
+        size = int(keys.max(initial=0)) + 1
+        folders = self._folders
+        self._editions = grown(self._editions, size)
+        self._folder_of = grown(self._folder_of, size)
         self._folder_of[keys] = [folders.setdefault(id_[: id_.rfind("/") + 1], len(folders)) for id_, _ in images]
         self._editions[keys] += 1
         for key, edition, (_, tags) in zip(keys.tolist(), self._editions[keys].tolist(), images, strict=True):
@@ -46,7 +53,7 @@ class TagIndex:
         return mask[:size]
 
     def in_folder(self, folder: str, size: int) -> Mask:
-        """In it, or in any folder below it."""
+        """Which images lie in the folder, or in any folder below it."""
         prefix = folder.rstrip("/") + "/"
         matching = np.fromiter((each.startswith(prefix) for each in self._folders), bool, len(self._folders))
         return matching[self._folder_of[:size]]
@@ -58,4 +65,5 @@ class TagIndex:
     def restore(self, contents: Contents) -> None:
         self._tagged.update((tag, array("i", pairs)) for tag, pairs in contents.tagged.items())
         self._folders = {folder: number for number, folder in enumerate(contents.folders)}
-        self._editions, self._folder_of = contents.editions, contents.folder_of
+        self._editions = contents.editions
+        self._folder_of = contents.folder_of

@@ -21,13 +21,14 @@ _COPIED_AT_ONCE = 16 * 2**20
 
 
 class Vectors:
-    """The file has no name, so it goes with the process however that ends."""
+    """Vectors by image key, in a mapped file. It has no name, so it goes with the process however that ends."""
 
     def __init__(self, scratch: Path | None) -> None:
         self.count = 0
         self._rows: Floats = np.zeros((0, 0), np.float16)
         self._file: BinaryIO | None = None
-        self._scratch, self._moving = scratch, threading.Lock()
+        self._scratch = scratch
+        self._file_lock = threading.Lock()
 
     def __len__(self) -> int:
         return self.count
@@ -41,7 +42,7 @@ class Vectors:
         return wide
 
     def features(self, keys: Keys, centre: Floats) -> Floats:
-        """What the models see of each image: its direction from the centre."""
+        """The images' features: each one's direction from the centre."""
         if not (len(keys) and len(centre)):
             return np.zeros((len(keys), len(centre)), np.float32)
         features = self[keys]
@@ -50,7 +51,7 @@ class Vectors:
         return features
 
     def projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats:
-        """`features(keys, centre) @ directions`, without making the features."""
+        """The product `features(keys, centre) @ directions`, without making the features."""
         parts: list[Floats] = [np.zeros((0, *directions.shape[1:]), np.float32)]
         directions = directions.astype(np.float32)
         for some in blocks(keys, 128):
@@ -64,10 +65,10 @@ class Vectors:
         return np.concatenate(parts)
 
     def reserve(self, rows: int, width: int) -> None:
-        """The file grows in place, so nothing is copied."""
+        """Makes room for so many rows. The file grows in place, so nothing is copied."""
         self.count = rows
         if width and (rows > len(self._rows) or width != self._rows.shape[1]):
-            with self._moving, _reporting():
+            with self._file_lock, _reporting():
                 if self._file is None or width != self._rows.shape[1]:
                     self._file = tempfile.TemporaryFile(dir=self._scratch, buffering=0)  # noqa: SIM115
                     weakref.finalize(self, self._file.close)
@@ -75,9 +76,10 @@ class Vectors:
                 self._rows = np.asarray(np.memmap(self._file, np.float16, "r+", shape=(2 * rows, width)))
 
     def put(self, keys: Keys, vectors: Floats) -> None:
-        """It writes to the file and not to the map, where a full disk would kill the process."""
+        """Stores vectors. It writes to the file and not to the map, where a full disk would kill the process."""
         order = np.argsort(keys)
-        keys, rows = keys[order], unit(vectors[order].astype(float)).astype(np.float16)
+        keys = keys[order]
+        rows = unit(vectors[order].astype(float)).astype(np.float16)
         breaks = np.flatnonzero(np.diff(keys) != 1) + 1
         for first, run in zip(keys[[0, *breaks]].tolist(), np.split(rows, breaks), strict=True):
             self._write(first * self._rows.strides[0], run.tobytes())
@@ -89,15 +91,17 @@ class Vectors:
 
     def load(self, file: BinaryIO, rows: int, width: int) -> None:
         self.reserve(rows, width)
-        for start in range(0, size := rows * self._rows.strides[0], _COPIED_AT_ONCE):
+        size = rows * self._rows.strides[0]
+        for start in range(0, size, _COPIED_AT_ONCE):
             wanted = min(_COPIED_AT_ONCE, size - start)
-            if len(content := file.read(wanted)) < wanted:
+            content = file.read(wanted)
+            if len(content) < wanted:
                 raise EOFError
             self._write(start, content)
 
     def _write(self, place: int, content: bytes) -> None:
         assert self._file
-        with self._moving, _reporting():
+        with self._file_lock, _reporting():
             self._file.seek(place)
             if self._file.write(content) != len(content):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -16,7 +16,7 @@ class Message(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """`time` is when the message was published, where the log knows it."""
+    """A message as it is read back. `time` is when the message was published, where the log knows it."""
 
     offset: int
     payload: bytes
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 
 class MessageChecksum(NamedTuple):
-    """Tells a message from another that a recreated log has at its offset."""
+    """A message's fingerprint, which tells it from another that a recreated log has at its offset."""
 
     offset: int
     checksum: int
@@ -35,8 +35,10 @@ class MessageChecksum(NamedTuple):
 
 
 class Log(Protocol):
-    """Offsets count a partition's events from 1, and a message has the offset of its last event. Kafka
-    counts messages instead.
+    """A durable queue of messages for each partition.
+
+    Offsets count a partition's events from 1, and a message has the offset of its last event. Kafka counts messages
+    instead.
 
     Every method may raise `UnavailableError`, and may be called from any thread.
     """

@@ -11,6 +11,8 @@ from stream_app.storage.store import Checkpoint, Key, Writes
 
 
 class MemoryLog:
+    """A `Log` in memory."""
+
     def __init__(self) -> None:
         self._entries: dict[int, deque[Entry]] = defaultdict(deque)
         self._ends: dict[int, int] = {}
@@ -68,6 +70,8 @@ class MemorySessionStore:
 
 
 class MemoryStore:
+    """A `Store` in memory."""
+
     epoch = 0
 
     def __init__(self) -> None:
@@ -78,7 +82,8 @@ class MemoryStore:
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
         with self._lock:
-            return {key: rows[key] for key in keys if key in (rows := self._group(table, key))}
+            groups = ((key, self._group(table, key)) for key in keys)
+            return {key: rows[key] for key, rows in groups if key in rows}
 
     def scan(self, table: str, groups: Sequence[int] | None = None) -> dict[Key, bytes]:
         wanted = [None] if groups is None else groups

@@ -11,7 +11,7 @@ Writes = Mapping[str, Mapping[Key, bytes | None]]
 
 
 class Checkpoint(NamedTuple):
-    """How many commits a partition has had, and the log offset that they cover."""
+    """A partition's position: the number of its commits, and the log offset that they cover."""
 
     commits: int = 0
     offset: int = 0
@@ -41,10 +41,10 @@ class Store(Protocol):
 
     @property
     def epoch(self) -> int:
-        """Changes whenever the store may have gone back to an earlier commit, as a restarted server can."""
+        """A number that changes whenever the store may have gone back to an earlier commit, as after a restart."""
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
-        """Those of the rows that exist."""
+        """The rows with these keys, without those that do not exist."""
 
     def scan(self, table: str, groups: Sequence[int] | None = None) -> dict[Key, bytes]:
         """All rows in the groups or, given none, all rows of a table whose keys are not pairs."""

@@ -45,7 +45,7 @@ class Table(Generic[K, V]):
         return self._decoded(store.read(self.name, list(keys)))
 
     def look_up(self, store: Store, keys: Iterable[K]) -> dict[K, V | None]:
-        """As `read`, but a row that does not exist is there as `None`."""
+        """The rows with these keys, with `None` for one that does not exist."""
         wanted = dict.fromkeys(keys)
         return wanted | self.read(store, wanted)
 

@@ -1,4 +1,4 @@
-"""Writing an ONNX graph one operator at a time."""
+"""A builder of ONNX graphs, one operator at a time."""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,4 @@
-"""Running a built graph on ONNX Runtime."""
+"""The runner of a built graph, on ONNX Runtime."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,8 @@ from stream_app.core.errors import SetupError
 
 MOST_THREADS = 8
 # DirectML is left out, as it cannot be called from two threads.
-CPU, GPUS = "CPUExecutionProvider", ("CUDAExecutionProvider", "MIGraphXExecutionProvider")
+CPU = "CPUExecutionProvider"
+GPUS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider")
 
 
 class Tower:
@@ -27,15 +28,17 @@ class Tower:
             self._session = onnxruntime.InferenceSession(path, options, providers=[*gpus(), CPU])
         except Exception as error:  # The runtime's errors share no base class.
             raise SetupError(f"cannot load {path} ({error}); {remedy}") from error
-        inputs, outputs = self._session.get_inputs(), [each.name for each in self._session.get_outputs()]
+        inputs = self._session.get_inputs()
+        outputs = [each.name for each in self._session.get_outputs()]
         if (output is None and len(outputs) > 1) or (output and output not in outputs):
             raise SetupError(f"{path} has the outputs {', '.join(outputs)}; name the one to use as `output`")
         self.signature = " and ".join(f"{each.name}, a {each.type} of {each.shape}" for each in inputs) or "no input"
-        self._input, self._output = inputs[0].name if inputs else "", output or outputs[0]
+        self._input = inputs[0].name if inputs else ""
+        self._output = output or outputs[0]
 
     @property
     def device(self) -> str:
-        """A GPU that is offered may still fail to start, and the runtime then takes the CPU."""
+        """The device that the graph runs on. A GPU that is offered may fail to start, and leave it on the CPU."""
         return str(self._session.get_providers()[0]).removesuffix("ExecutionProvider")
 
     def __call__(self, values: NDArray[Any]) -> Floats:

@@ -17,6 +17,8 @@ NORM_EPSILON = 1e-6
 
 
 class Attention(NamedTuple):
+    """The four linear layers of multi-head attention. `mix` is the output projection."""
+
     query: Affine
     key: Affine
     value: Affine
@@ -24,21 +26,25 @@ class Attention(NamedTuple):
 
 
 class Perceptron(NamedTuple):
+    """A block's feed-forward half: a norm and two linear layers."""
+
     norm: Affine
     expand: Affine
     contract: Affine
 
 
 class Block(NamedTuple):
+    """One transformer block. `norm` comes before its attention."""
+
     norm: Affine
     attention: Attention
     perceptron: Perceptron
 
 
 class Pool(NamedTuple):
-    """One learned probe that attends to all tokens."""
+    """Attention pooling: one learned query that attends to all tokens."""
 
-    probe: Floats
+    query: Floats
     attention: Attention
     perceptron: Perceptron
 
@@ -53,7 +59,7 @@ class Top(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Transformer:
-    """Adds layers to `graph`. Each method returns the name of its result."""
+    """A builder that adds transformer layers to `graph`. Each method returns the name of its result."""
 
     graph: Graph
     heads: int
@@ -79,10 +85,11 @@ class Transformer:
         return self._norm(self.through(tokens, blocks), final_norm)
 
     def finish(self, tokens: str, top: Top) -> str:
-        tokens, fine = self.encode(tokens, top.blocks, top.norm), replace(self, coarse=False)
+        tokens = self.encode(tokens, top.blocks, top.norm)
+        fine = replace(self, coarse=False)
         if top.pool is None:
             return self.pick(tokens, 0)
-        return fine.refine(fine.attend(top.pool.probe, tokens, top.pool.attention), top.pool.perceptron)
+        return fine.refine(fine.attend(top.pool.query, tokens, top.pool.attention), top.pool.perceptron)
 
     def through(self, tokens: str, blocks: Iterable[Block]) -> str:
         for block in blocks:
@@ -91,11 +98,11 @@ class Transformer:
             tokens = self.refine(tokens, block.perceptron)
         return tokens
 
-    def attend(self, askers: str | Floats, tokens: str, attention: Attention) -> str:
-        """What each of `askers` gathers from `tokens`."""
+    def attend(self, queries: str | Floats, tokens: str, attention: Attention) -> str:
+        """The attention of each of `queries` over `tokens`."""
         gathered = self.graph.apply(
             "com.microsoft.MultiHeadAttention",
-            self._project(askers, attention.query),
+            self._project(queries, attention.query),
             self._project(tokens, attention.key),
             self._project(tokens, attention.value),
             num_heads=self.heads,

@@ -15,7 +15,7 @@ from stream_app.transfer.tables.reading import UNNAMED, Options
 
 
 class Need(NamedTuple):
-    """A user shows `query`, and wants the other images that have its `label`."""
+    """A search task: the user shows `query`, and wants the other images that have its `label`."""
 
     query: int
     label: str

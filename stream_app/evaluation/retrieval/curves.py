@@ -1,4 +1,4 @@
-"""How search improves over many sessions in one library."""
+"""The learning curves of search, over many sessions in one library."""
 
 import numpy as np
 
@@ -15,7 +15,8 @@ def learning_curves(classes: Classes, user: SimulatedUser, sessions: int, random
     trials = run_trials(classes, user, [classes.needs(classes.members, sessions, random)], random, depth=PAGE)
     preliminary = means(figures(trials, lambda outcome: outcome.preliminary))
     final = means(figures(trials, lambda outcome: outcome.final))
-    windows, late = np.array_split(np.arange(sessions), min(WINDOWS, sessions)), slice(3 * sessions // 4, None)
+    windows = np.array_split(np.arange(sessions), min(WINDOWS, sessions))
+    late = slice(3 * sessions // 4, None)
     ends = [int(window[-1]) + 1 for window in windows]
     plots = [
         Lines(
@@ -23,7 +24,8 @@ def learning_curves(classes: Classes, user: SimulatedUser, sessions: int, random
         )
         for step, by in (("Final", final), ("Preliminary", preliminary))
     ]
-    reached, rows = {name: float(each[late].mean()) for name, each in final.items()}, dict[str, list[Cell]]()
+    reached = {name: float(each[late].mean()) for name, each in final.items()}
+    rows = dict[str, list[Cell]]()
     for name, (trial,) in trials.items():
         precisions = float(final[name][windows[0]].mean()), float(preliminary[name][late].mean()), reached[name]
         rows[name] = [*precisions, len(trial.codes) or None, classes.purity(trial.codes)]

@@ -1,4 +1,4 @@
-"""What a two-step search does, and the two that remember nothing."""
+"""The protocol of a two-step search, and the two methods that remember nothing."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -14,7 +14,7 @@ Codes = dict[int, dict[int, int]]
 
 
 class Method(Protocol):
-    """Images are numbered by their row among the vectors. No result is the query or a pick."""
+    """A two-step search. Images are numbered by their row among the vectors. No result is the query or a pick."""
 
     def preliminary(self, query: int) -> list[int]:
         """Opens a session, and gives a page."""
@@ -29,7 +29,8 @@ class Neighbours:
     """The images nearest to the query, whatever is picked. Vectors are centred, as the product's are."""
 
     def __init__(self, vectors: Floats) -> None:
-        self.features, self.query = unit(unit(vectors) - unit(vectors).mean(0)), 0
+        self.features = unit(unit(vectors) - unit(vectors).mean(0))
+        self.query = 0
 
     def preliminary(self, query: int) -> list[int]:
         self.query = query
@@ -42,7 +43,7 @@ class Neighbours:
         return {}
 
     def nearest(self, examples: list[int], count: int, without: Sequence[int] = ()) -> list[int]:
-        """To the mean of the examples. Among vectors of one length, this is the order of equation 1."""
+        """The images nearest to the examples' mean. Among vectors of one length, this is the order of equation 1."""
         distances = -(self.features @ self.features[examples].mean(0))
         distances[[*examples, *without]] = np.inf
         best = np.argpartition(distances, min(count, len(distances) - 1))[:count]

@@ -12,15 +12,18 @@ MIXED_CLASSES = 5
 
 
 def mixed_classes(classes: Classes, user: SimulatedUser, count: int, random: np.random.Generator) -> list[Finding]:
-    mixed, scripts = min(MIXED_CLASSES, len(classes.members)), []
+    mixed = min(MIXED_CLASSES, len(classes.members))
+    scripts = []
     for _ in range(count):
         labels = random.choice(list(classes.members), mixed, replace=False).tolist()
         needs = [need for label in labels for need in classes.needs([label], -(-len(ROUNDS) // mixed), random)]
         scripts.append([needs[row] for row in random.permutation(len(needs))[: len(ROUNDS)]])
     trials = run_trials(classes, user, scripts, random, DEPTH)
-    average, rows = means(figures(trials, lambda outcome: outcome.average_precision)), dict[str, list[Cell]]()
+    average = means(figures(trials, lambda outcome: outcome.average_precision))
+    rows = dict[str, list[Cell]]()
     for name, each in trials.items():
-        purities = [purity for trial in each if (purity := classes.purity(trial.codes)) is not None]
+        measured = (classes.purity(trial.codes) for trial in each)
+        purities = [purity for purity in measured if purity is not None]
         coded = [float(np.mean([len(trial.codes) for trial in each])), float(np.mean(purities))] if purities else None
         rows[name] = [float(average[name].mean()), *(coded or (None, None))]
     rounds = Finding(
@@ -37,7 +40,8 @@ def mixed_classes(classes: Classes, user: SimulatedUser, count: int, random: np.
 
 def _log(classes: Classes, ours: Trial, papers: Trial) -> Finding:
     """The paper's table 1."""
-    ids, rows = classes.images.ids, dict[str, list[Cell]]()
+    ids = classes.images.ids
+    rows = dict[str, list[Cell]]()
     for number, need, outcome, *codes in zip(ROUNDS, *ours[:2], _numbered(ours), _numbered(papers), strict=True):
         rows[str(number)] = [ids[need.query], need.label, ", ".join(ids[pick] for pick in outcome.picks), *codes]
     return Finding(

@@ -14,11 +14,10 @@ from stream_app.evaluation.retrieval.trials import DEPTH, ROUNDS, figures, means
 def one_class(classes: Classes, user: SimulatedUser, count: int, random: np.random.Generator) -> list[Finding]:
     labels = list(islice(cycle(random.permutation(list(classes.members)).tolist()), count))
     trials = run_trials(classes, user, [classes.needs([label], len(ROUNDS), random) for label in labels], random, DEPTH)
-    precisions, averages = (
-        figures(trials, lambda outcome: outcome.final),
-        figures(trials, lambda outcome: outcome.average_precision),
-    )
-    precision, average = means(precisions), means(averages)
+    precisions = figures(trials, lambda outcome: outcome.final)
+    averages = figures(trials, lambda outcome: outcome.average_precision)
+    precision = means(precisions)
+    average = means(averages)
     last = {name: float(curve[-1]) for name, curve in precision.items()}
     rounds = Finding(
         title="Ten searches for one class",

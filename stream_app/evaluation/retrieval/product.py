@@ -7,6 +7,8 @@ from stream_app.queries.codes import codes
 
 
 class Product:
+    """The `Method` that runs Eyeful's own search in a harness."""
+
     def __init__(self, vectors: Floats) -> None:
         self._harness = Harness.in_memory()
         self._harness.add(vectors)

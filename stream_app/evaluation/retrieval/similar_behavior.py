@@ -10,19 +10,23 @@ from stream_app.evaluation.retrieval.methods import PAGE, Codes, Neighbours
 
 
 class SimilarBehavior(Neighbours):
-    """The paper leaves the final query open. Here it lists the session's code, most confident image first,
-    and then the images nearest to the query and the picks.
+    """The `Method` of the paper.
+
+    The paper leaves the final query open. Here it lists the session's code, most confident image first, and then the
+    images nearest to the query and the picks.
     """
 
     def __init__(self, vectors: Floats) -> None:
         super().__init__(vectors)
         self._confidences: list[Counter[int]] = []
         self._means = np.zeros_like(self.features[:1])
-        self._code, self._set_b = 0, list[int]()
+        self._code = 0
+        self._set_b = list[int]()
         self._random = np.random.default_rng(0)
 
     def preliminary(self, query: int) -> list[int]:
-        self.query, self._set_b = query, []
+        self.query = query
+        self._set_b = []
         if self._confidences:
             distances = ((self._means[: len(self._confidences)] - self.features[query]) ** 2).sum(1)
             self._code = int(distances.argmin())  # equation 3, which prints argmax

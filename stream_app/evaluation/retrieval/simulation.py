@@ -24,7 +24,10 @@ METHODS: dict[str, Callable[[Floats], Method]] = {
 
 
 class Outcome(NamedTuple):
-    """`preliminary` and `final` are precisions of a page. The query and the picks never count as results."""
+    """The result of one session.
+
+    `preliminary` and `final` are precisions of a page. The query and the picks never count as results.
+    """
 
     picks: list[int]
     preliminary: float
@@ -34,7 +37,11 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class SimulatedUser:
-    """`notices`, `errs` and `aimless` are chances."""
+    """A searcher who picks by the labels, imperfectly.
+
+    `notices` is the chance of seeing a relevant image, `errs` that of adding a wrong pick to a session, and `aimless`
+    that of picking at random.
+    """
 
     notices: float = 0.7
     picks: int = 4
@@ -49,7 +56,9 @@ class SimulatedUser:
 
     def pick(self, page: list[int], relevant: set[int], random: np.random.Generator) -> list[int]:
         # As many draws whatever the page holds, so that every method meets the same luck.
-        (aim, slip), looks, order = random.random(2), random.random(PAGE), random.permutation(PAGE)
+        (aim, slip) = random.random(2)
+        looks = random.random(PAGE)
+        order = random.permutation(PAGE)
         shuffled = [page[place] for place in order if place < len(page)]
         if aim < self.aimless:
             return shuffled[: self.picks]
@@ -60,11 +69,12 @@ class SimulatedUser:
     def search(
         self, method: Method, classes: Classes, need: Need, random: np.random.Generator, depth: int = PAGE
     ) -> Outcome:
-        """Average precision is taken over the first `depth` final results."""
+        """Runs one session. Average precision is taken over the first `depth` final results."""
         relevant = classes.members[need.label] - {need.query}
         page = method.preliminary(need.query)
         picks = self.pick(page, relevant, random)
         left = relevant - set(picks)
         hits = np.array([image in left for image in method.final(picks, depth)], bool)
-        preliminary, final = len(relevant.intersection(page)) / PAGE, float(hits[:PAGE].sum() / PAGE)
+        preliminary = len(relevant.intersection(page)) / PAGE
+        final = float(hits[:PAGE].sum() / PAGE)
         return Outcome(picks, preliminary, final, average_precision(hits, len(left)))

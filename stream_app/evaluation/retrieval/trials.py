@@ -1,4 +1,4 @@
-"""Gives every method the same searches, each time in a new library."""
+"""Trials, in which every method gets the same searches, each time in a new library."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -15,6 +15,8 @@ DEPTH = 1000
 
 
 class Trial(NamedTuple):
+    """One method's run of searches, and the codes that it ended with."""
+
     needs: list[Need]
     outcomes: list[Outcome]
     codes: Codes
@@ -23,7 +25,8 @@ class Trial(NamedTuple):
 def run_trials(
     classes: Classes, user: SimulatedUser, scripts: Sequence[list[Need]], random: np.random.Generator, depth: int
 ) -> dict[str, list[Trial]]:
-    seed, trials = random.integers(2**32), dict[str, list[Trial]]()
+    seed = random.integers(2**32)
+    trials = dict[str, list[Trial]]()
     for name, new in METHODS.items():
         luck = np.random.default_rng(seed)
         for needs in scripts:
@@ -34,10 +37,10 @@ def run_trials(
 
 
 def figures(trials: dict[str, list[Trial]], measure: Callable[[Outcome], float]) -> dict[str, Floats]:
-    """(trials, sessions) for each method."""
+    """One measure of every session, as (trials, sessions) for each method."""
     return {name: np.array([list(map(measure, trial.outcomes)) for trial in each]) for name, each in trials.items()}
 
 
 def means(figures: dict[str, Floats]) -> dict[str, Floats]:
-    """Over the trials."""
+    """Each method's means over the trials."""
     return {name: each.mean(0) for name, each in figures.items()}

@@ -40,7 +40,9 @@ class Baselines:
     """The methods on one set of training ratings."""
 
     def __init__(self, design: Floats, train: Ratings, scale: Scale) -> None:
-        self._design, self._train, self._scale = design, train, scale
+        self._design = design
+        self._train = train
+        self._scale = scale
         self._methods: dict[str, Callable[..., Predictor]] = {
             "Single": linear.single,
             "User": linear.user,
@@ -55,7 +57,9 @@ class Baselines:
 
     def predict(self, method: Predictor, given: Ratings, asked: Ratings) -> Floats:
         """A prediction for each of `asked`, from its user's ratings among `given`."""
-        predictions, own, nothing = np.zeros(len(asked)), given.by_user(), np.zeros(0, np.int64)
+        predictions = np.zeros(len(asked))
+        own = given.by_user()
+        nothing = np.zeros(0, np.int64)
         for user, rows in asked.by_user().items():
             predictions[rows] = method(given[own.get(user, nothing)], asked.images[rows])
         return predictions.clip(self._scale.low, self._scale.high)
@@ -78,7 +82,8 @@ def descend(grids: Mapping[str, Sequence[float]], error: Callable[[Settings], fl
         return {name: grid[position] for (name, grid), position in zip(grids.items(), at, strict=True)}
 
     measured = cache(lambda at: error(settings(at)))
-    at, before = tuple(len(grid) // 2 for grid in grids.values()), None
+    at = tuple(len(grid) // 2 for grid in grids.values())
+    before = None
     while at != before:
         before = at
         for axis, grid in enumerate(grids.values()):

@@ -20,7 +20,10 @@ from stream_app.transfer.tables.reading import UNNAMED, BadRow, Options, checked
 
 @dataclass(frozen=True)
 class Dataset:
-    """`users` maps names to numbers. If the ratings are `timed`, they are in the order of their times."""
+    """Ratings with their images.
+
+    `users` maps names to numbers. If the ratings are `timed`, they are in the order of their times.
+    """
 
     source: str
     users: dict[str, int]
@@ -47,7 +50,8 @@ class Dataset:
 
     @classmethod
     def of(cls, source: str, rows: list[tuple[RatingRow, int]], images: Collection, scale: Scale | None) -> Self:
-        if timed := all(row.time is not None for row, _ in rows):
+        timed = all(row.time is not None for row, _ in rows)
+        if timed:
             rows.sort(key=lambda pair: pair[0].time or 0)
         users = {name: number for number, name in enumerate(sorted({row.user for row, _ in rows}))}
         ratings = _latest(rows, users)
@@ -73,7 +77,8 @@ class Dataset:
         return _latest(self.images.located(rows, path), self.users)
 
     def save_part(self, path: Path, ratings: Ratings) -> None:
-        names, ids = list(self.users), self.images.ids
+        names = list(self.users)
+        ids = self.images.ids
         save_table(path, ("user", "image", "rating"), ((names[user], ids[image], r) for user, image, r in ratings))
 
     def read_split(self, folder: Path) -> Split:

@@ -1,4 +1,4 @@
-"""Whether scores follow a taste that flips, and what watching for that costs users who do not change."""
+"""The experiment on drift: whether scores follow a taste that flips, and what that costs users who do not change."""
 
 from dataclasses import replace
 

@@ -16,6 +16,8 @@ PRIOR_COUNT = 2
 
 
 class Gaussian(NamedTuple):
+    """A normal distribution over a factor."""
+
     mean: Floats
     precision: Floats
 
@@ -41,7 +43,8 @@ class Factors(NamedTuple):
 
 
 def factorised(train: Ratings, images: int, random: np.random.Generator) -> Factors:
-    mean, spread = float(train.values.mean()), float(train.values.std()) or 1.0
+    mean = float(train.values.mean())
+    spread = float(train.values.std()) or 1.0
     values = (train.values - mean) / spread
     of_users, of_images = (0.1 * random.standard_normal((rows, WIDTH)) for rows in (train.users.max() + 1, images))
     for _ in range(SWEEPS):
@@ -62,7 +65,8 @@ def _sample(factors: Floats, keys: Keys, others: Floats, values: Floats, random:
 
 def _prior(factors: Floats, random: np.random.Generator) -> Gaussian:
     """A draw from the Normal-Wishart posterior of the factors' mean and precision."""
-    count, mean = len(factors), factors.mean(0)
+    count = len(factors)
+    mean = factors.mean(0)
     shrinkage = count / (count + PRIOR_COUNT)
     scatter = np.eye(WIDTH) + (factors - mean).T @ (factors - mean) + PRIOR_COUNT * shrinkage * np.outer(mean, mean)
     precision = wishart.rvs(WIDTH + count, np.linalg.inv(scatter), random_state=random)

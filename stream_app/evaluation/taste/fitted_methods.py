@@ -16,10 +16,15 @@ logger = logging.getLogger(__name__)
 
 
 class FittedMethods:
-    """`predictions` is by method and then task. `taught` has, for each task, the product as it answered it."""
+    """The product and the baselines, fitted to one split.
+
+    `predictions` is by method and then task. `taught` has, for each task, the product as it answered it.
+    """
 
     def __init__(self, data: Dataset, split: Split, guests: Mapping[str, Predictions]) -> None:
-        self.data, self.split, self.tasks = data, split, tasks_of(split)
+        self.data = data
+        self.split = split
+        self.tasks = tasks_of(split)
         self.design = design_of(data.images.vectors)
         given = {task: split.newcomers(SHOTS[task])[0].first(SHOTS[task]) for task in self.tasks if task in SHOTS}
 

@@ -1,4 +1,4 @@
-"""What each part of the product adds."""
+"""The ablation experiment: what each part of the product adds."""
 
 from stream_app.evaluation.findings import PRODUCT, Dots, Finding, Table
 from stream_app.evaluation.metrics import rank_correlation, rmse
@@ -7,12 +7,12 @@ from stream_app.evaluation.taste.fitted_methods import FittedMethods
 from stream_app.evaluation.taste.predictions import SHOTS, TEST
 
 
-def layers_off(contest: FittedMethods) -> Finding:
-    tasks = [TEST, *(task for task in contest.tasks if SHOTS.get(task))]
+def layers_off(fitted: FittedMethods) -> Finding:
+    tasks = [TEST, *(task for task in fitted.tasks if SHOTS.get(task))]
 
     def figure(task: str, ablation: Ablation | None) -> float:
-        asked = contest.tasks[task]
-        scores = contest.taught[task].scores(asked, ablation) if ablation else contest.predictions[PRODUCT][task]
+        asked = fitted.tasks[task]
+        scores = fitted.taught[task].scores(asked, ablation) if ablation else fitted.predictions[PRODUCT][task]
         return rmse(scores, asked.values) if task == TEST else float(asked.per_user(rank_correlation, scores).mean())
 
     rows = {name: [figure(task, each) for task in tasks] for name, each in {PRODUCT: None, **ABLATIONS}.items()}

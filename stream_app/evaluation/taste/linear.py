@@ -14,7 +14,7 @@ Predictor = Callable[[Ratings, Keys], Floats]
 
 
 def centred(vectors: Floats) -> Floats:
-    """Their mean squared length is 1, so that one grid of penalties suits any encoder."""
+    """The centred vectors, scaled to a mean squared length of 1 so that one grid of penalties suits any encoder."""
     features = unit(vectors.astype(float))
     features -= features.mean(0)
     features /= np.sqrt(np.mean(features**2) * features.shape[1]) or 1
@@ -37,7 +37,8 @@ def regression(design: Floats, images: Keys, targets: Floats, penalty: float) ->
     [2.0]
     """
     distinct, rows, counts = np.unique(images, return_inverse=True, return_counts=True)
-    features, sums = design[distinct], np.bincount(rows, targets)
+    features = design[distinct]
+    sums = np.bincount(rows, targets)
     if len(features) < features.shape[1]:
         weights: Floats = np.linalg.solve(features @ features.T + np.diag(penalty / counts), sums / counts) @ features
         return weights
@@ -66,7 +67,7 @@ def consensus(design: Floats, train: Ratings, penalty: float) -> Consensus:
 
 
 def reweighting(design: Floats, train: Ratings, penalty: float) -> Consensus:
-    """In this design, a correction with penalty 1/w is the fit that counts its ratings w more times.
+    """A consensus in whose design a correction with penalty 1/w is the fit that counts its ratings w more times.
 
     That is Woodbury's identity, and it spares a regression on all the ratings for each user.
     """
@@ -81,7 +82,7 @@ def single(design: Floats, train: Ratings, penalty: float) -> Predictor:
 
 
 def user(design: Floats, train: Ratings, penalty: float) -> Predictor:
-    """It takes nothing from other users but the mean rating, which it shrinks toward."""
+    """The paper's User method. It takes nothing from other users but the mean rating, which it shrinks toward."""
     return Consensus(np.full(len(design), train.values.mean()), design).personalised(penalty)
 
 
@@ -90,7 +91,7 @@ def adapt_by_weight(design: Floats, train: Ratings, penalty: float, weight: floa
 
 
 def shared_plus_personal(design: Floats, train: Ratings, penalty: float, own_penalty: float) -> Predictor:
-    """Not in the paper: Single, and a regression for each user on what that leaves."""
+    """A method that is not in the paper: Single, and a regression for each user on what that leaves."""
     return consensus(design, train, penalty).personalised(own_penalty)
 
 

@@ -21,8 +21,11 @@ def mixture(
     design: Floats, train: Ratings, penalty: float, topics: int, topic_penalty: float, prior: float
 ) -> Predictor:
     """Each topic adapts the single model, so it is fitted to what that leaves. `prior` is the paper's A."""
-    shared, seeds = consensus(design, train, penalty), founders(train, topics)
-    residuals, features, topics = shared.residuals(train), design.astype(np.float32), len(seeds)
+    shared = consensus(design, train, penalty)
+    seeds = founders(train, topics)
+    residuals = shared.residuals(train)
+    features = design.astype(np.float32)
+    topics = len(seeds)
     theta = np.full((train.users.max() + 1, topics), 1 / topics)
     theta[seeds] = np.eye(topics)
     posteriors = theta[train.users]
@@ -50,7 +53,7 @@ def mixture(
 
 
 def _likelihoods(squares: Floats, variances: Floats) -> Floats:
-    """Equation 1 for each rating and topic, up to a factor for each rating."""
+    """The likelihood (equation 1) of each rating under each topic, up to a factor for each rating."""
     surprise = squares / variances + np.log(variances)
     likelihoods: Floats = np.exp((surprise.min(1, keepdims=True) - surprise) / 2)
     return likelihoods

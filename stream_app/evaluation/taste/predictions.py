@@ -29,7 +29,11 @@ def tasks_of(split: Split) -> dict[str, Ratings]:
 
 def read_predictions(path: Path, data: Dataset, tasks: Mapping[str, Ratings]) -> Predictions:
     """A file answers the test task. A folder holds a file for each task that it answers."""
-    paths = {task: file for task in tasks if (file := path / f"{task}.csv").exists()} if path.is_dir() else {TEST: path}
+    if path.is_dir():
+        files = {task: path / f"{task}.csv" for task in tasks}
+        paths = {task: file for task, file in files.items() if file.exists()}
+    else:
+        paths = {TEST: path}
     if not paths:
         raise InvalidInputError(f"{path}: it holds no predictions; add one of {', '.join(f'{t}.csv' for t in tasks)}")
     return {task: _aligned(file, data, tasks[task]) for task, file in paths.items()}
@@ -42,7 +46,8 @@ def save_predictions(folder: Path, data: Dataset, tasks: Mapping[str, Ratings], 
 
 def _aligned(path: Path, data: Dataset, asked: Ratings) -> Floats:
     given = {(user, image): value for user, image, value in data.read_part(path)}
-    if missing := [(user, image) for user, image, _ in asked if (user, image) not in given]:
+    missing = [(user, image) for user, image, _ in asked if (user, image) not in given]
+    if missing:
         user, image = missing[0]
         raise InvalidInputError(
             f"{path}: it lacks {len(missing):,} of the {len(asked):,} predictions, such as {list(data.users)[user]!r} "

@@ -23,7 +23,7 @@ Rival = Callable[[Ratings], Floats]
 
 
 def prequential(data: Dataset, stream: Ratings, more: Mapping[str, list[Rival]] | None = None) -> Finding:
-    """Each rival is given as several settings, and is credited with the one that turns out best."""
+    """The test-then-train experiment. Each rival has several settings, and is credited with the best of them."""
     scale = data.scale
     standard = Ratings(stream.users, stream.images, scale.standardise(stream.values))
     rivals: dict[str, list[Rival]] = {
@@ -36,7 +36,8 @@ def prequential(data: Dataset, stream: Ratings, more: Mapping[str, list[Rival]] 
         tries = (scale.restore(np.nan_to_num(rival(standard))) for rival in settings)
         predictions[name] = min(tries, key=partial(rmse, actual=stream.values))
 
-    windows, late = np.array_split(np.arange(len(stream)), min(WINDOWS, len(stream))), slice(len(stream) // 2, None)
+    windows = np.array_split(np.arange(len(stream)), min(WINDOWS, len(stream)))
+    late = slice(len(stream) // 2, None)
     curves = {name: [rmse(p[rows], stream.values[rows]) for rows in windows] for name, p in predictions.items()}
     rows = {name: (rmse(p, stream.values), rmse(p[late], stream.values[late])) for name, p in predictions.items()}
     return Finding(
@@ -71,7 +72,8 @@ def biased_mf(stream: Ratings, rate: float) -> Floats:
 
 
 def _product(product: Product, stream: Ratings) -> Floats:
-    predictions, fitted = np.zeros(len(stream)), 0
+    predictions = np.zeros(len(stream))
+    fitted = 0
     for batch in _batches(stream):
         predictions[batch] = product.scores(stream[batch])
         product.rate(stream[batch])
@@ -82,11 +84,13 @@ def _product(product: Product, stream: Ratings) -> Floats:
 
 
 def _batches(stream: Ratings) -> Iterator[slice]:
-    """No user is twice in a batch, so that a prediction always knows the user's own earlier ratings."""
-    start, users = 0, set[int]()
+    """Batches with no user twice, so that a prediction always knows the user's own earlier ratings."""
+    start = 0
+    users = set[int]()
     for row, user in enumerate(stream.users.tolist()):
         if user in users or len(users) == LONGEST_BATCH:
             yield slice(start, row)
-            start, users = row, set()
+            start = row
+            users = set()
         users.add(user)
     yield slice(start, len(stream))

@@ -1,4 +1,4 @@
-"""The production learner, spoken to in arrays."""
+"""The production learner, behind an interface of arrays."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -20,6 +20,8 @@ _cohorts = count(1)
 
 @dataclass(frozen=True)
 class Product:
+    """Eyeful's own taste model in a harness, with users and images by number."""
+
     harness: Harness
     cohort: int = 0
 
@@ -42,7 +44,7 @@ class Product:
         return replace(self, cohort=next(_cohorts))
 
     def rate(self, ratings: Ratings) -> None:
-        """It takes no M step, so one user's ratings do not yet move another's scores."""
+        """Learns ratings without an M step, so one user's ratings do not yet move another's scores."""
         for rows in blocks(np.arange(len(ratings)), RATINGS_PER_BATCH):
             self.harness.rate((self._name(user), image, value) for user, image, value in ratings[rows])
 

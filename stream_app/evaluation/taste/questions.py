@@ -1,4 +1,4 @@
-"""How many ratings of images that the product chose teach it as much as 20 of random ones."""
+"""The experiment on questions: how many ratings of chosen images teach as much as 20 of random ones."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,8 @@ from stream_app.evaluation.taste.split import Split, too_few_newcomers
 
 TITLE = "Chosen questions"
 RANDOM = "Random questions"
-TO_MATCH, MOST = 20, 30
+TO_MATCH = 20
+MOST = 30
 COUNTS = range(0, MOST + 1, 5)
 RANDOM_ORDERS = 4
 RESAMPLES = 1000

@@ -10,7 +10,7 @@ from stream_app.core.arrays import Floats, Keys, Mask
 
 @dataclass(frozen=True)
 class Ratings:
-    """In the order of their arrival. Users and images are numbered from 0."""
+    """Ratings in the order of their arrival. Users and images are numbered from 0."""
 
     users: Keys
     images: Keys
@@ -32,11 +32,11 @@ class Ratings:
         return groups(self.users)
 
     def counts(self, users: Keys) -> Keys:
-        """How many ratings each of these users has."""
+        """The number of ratings of each of these users."""
         return np.bincount(self.users, minlength=users.max(initial=0) + 1)[users]
 
     def turns(self) -> Keys:
-        """For each rating, how many of its user's came before it."""
+        """The number of its user's ratings that came before each rating."""
         turns = np.zeros(len(self), np.int64)
         for rows in self.by_user().values():
             turns[rows] = np.arange(len(rows))

@@ -16,6 +16,8 @@ STEPS = 25
 
 
 class Schools(NamedTuple):
+    """Clusters of users, by the centres of their factors."""
+
     factors: Factors
     centres: Floats
 
@@ -24,7 +26,7 @@ class Schools(NamedTuple):
 
 
 def schools_in(train: Ratings, images: int) -> Schools:
-    """K-means on the users' factors, with the number of schools that has the best silhouette."""
+    """The schools that k-means finds in the users' factors, as many as give the best silhouette."""
     random = np.random.default_rng(0)
     factors = factorised(train, images, random)
     places = random.permutation([factors.place(train[rows]) for rows in train.by_user().values()])[:CLUSTERED_USERS]
@@ -34,7 +36,8 @@ def schools_in(train: Ratings, images: int) -> Schools:
 
 
 def shades_of_meaning(design: Floats, train: Ratings, schools: Schools, penalty: float, weight: float) -> Predictor:
-    shared, school = reweighting(design, train, penalty), np.zeros(len(train), np.int64)
+    shared = reweighting(design, train, penalty)
+    school = np.zeros(len(train), np.int64)
     for rows in train.by_user().values():
         school[rows] = schools.of(train[rows])
     corrections = [shared.correction(train[school == each], 1 / weight) for each in range(len(schools.centres))]
@@ -50,10 +53,13 @@ def silhouette(distances: Floats, clusters: Keys) -> float:
     members = clusters[:, None] == np.unique(clusters)
     if members.shape[1] < 2:
         return -1.0
-    sizes, sums = members.sum(0), distances @ members
+    sizes = members.sum(0)
+    sums = distances @ members
     company = members @ sizes - 1
-    within, between = sums[members] / np.maximum(company, 1), np.where(members, np.inf, sums / sizes).min(1)
-    return float(np.mean((company > 0) * (between - within) / np.maximum(within, between)))
+    within = sums[members] / np.maximum(company, 1)
+    between = np.where(members, np.inf, sums / sizes).min(1)
+    margins = np.where(company > 0, between - within, 0)
+    return float(np.mean(margins / np.maximum(within, between)))
 
 
 def _k_means(places: Floats, centres: Floats) -> Floats:

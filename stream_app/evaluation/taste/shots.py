@@ -1,4 +1,4 @@
-"""How well a user whom no method has trained on is ranked for, after a few ratings."""
+"""The few-shot experiment: how well a user whom no method has trained on is ranked for, after a few ratings."""
 
 import numpy as np
 
@@ -11,17 +11,17 @@ from stream_app.evaluation.taste.split import too_few_newcomers
 TITLE = "Held-out users"
 
 
-def few_shots(contest: FittedMethods) -> Finding:
-    queries = {task: query for task, query in contest.tasks.items() if task in SHOTS}
+def few_shots(fitted: FittedMethods) -> Finding:
+    queries = {task: query for task, query in fitted.tasks.items() if task in SHOTS}
     if not any(SHOTS[task] for task in queries):
         return Finding(title=TITLE, method=too_few_newcomers(min(filter(None, SHOTS.values()))))
     found: dict[str, dict[str, tuple[float, float]]] = {task: {} for task in queries}
     for task, query in queries.items():
-        for name, scores in contest.answers(task).items():
+        for name, scores in fitted.answers(task).items():
             each = query.per_user(rank_correlation, scores)
             found[task][name] = float(each.mean()), float(each.std() / np.sqrt(max(len(each) - 1, 1)))
     means = {task: {name: mean for name, (mean, _) in methods.items()} for task, methods in found.items()}
-    rows: dict[str, list[Cell]] = {name: [means[task].get(name) for task in queries] for name in contest.predictions}
+    rows: dict[str, list[Cell]] = {name: [means[task].get(name) for task in queries] for name in fitted.predictions}
     rows["users"] = [len(query.by_user()) for query in queries.values()]
     return Finding(
         title=TITLE,

@@ -1,4 +1,4 @@
-"""Who and what is held out."""
+"""The split of ratings into those that are trained on and those that are held out."""
 
 from typing import NamedTuple
 
@@ -8,13 +8,16 @@ from stream_app.core.arrays import Keys
 from stream_app.evaluation.taste.ratings import Ratings
 
 IMAGE_SHARES = (0.6, 0.2, 0.2)
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.2, 200
+HELD_OUT_SHARE = 0.2
+MOST_HELD_OUT = 200
 LONG_TAIL = (2, 150)
 FEWEST_QUERIES = 5
 
 
 class Split(NamedTuple):
-    """Known users' ratings fall into the first three parts by their image, as in the paper.
+    """The parts of a data set's ratings.
+
+    Known users' ratings fall into the first three parts by their image, as in the paper.
 
     A held-out user's ratings of the test images are their `query`, and the rest are their `support`.
     """
@@ -33,7 +36,7 @@ class Split(NamedTuple):
 
 
 def drawn(ratings: Ratings, random: np.random.Generator, *, test_users: Keys | None, long_tail: bool) -> Split:
-    """With `long_tail`, each user keeps a log-uniform number of training ratings, as on a live site."""
+    """A random split. With `long_tail`, each user keeps a log-uniform number of training ratings, as on a live site."""
     images, users = (random.permutation(np.unique(keys)) for keys in (ratings.images, ratings.users))
     train, validation, test = (
         np.isin(ratings.images, part)

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 def split_of(data: Dataset, seed: int, *, test_users: Keys | None = None, long_tail: bool = True) -> Split:
-    """Ratings that have no times are shuffled, since a table's order is seldom that of their arrival."""
+    """A data set's split. Ratings without times are shuffled, as a table's order is seldom that of their arrival."""
     random = np.random.default_rng(seed)
     ratings = data.ratings if data.timed else data.ratings[random.permutation(len(data.ratings))]
     return drawn(ratings, random, test_users=test_users, long_tail=long_tail)
@@ -41,21 +41,23 @@ def evaluate_taste(
 ) -> Report:
     """Saves the split and the product's predictions under `out`. `guests` names other methods' predictions."""
     _check(data, split)
-    if taken := guests.keys() & {PRODUCT, *GRIDS, "users"}:
+    taken = guests.keys() & {PRODUCT, *GRIDS, "users"}
+    if taken:
         raise InvalidInputError(f"--predictions: the report already uses the name {taken.pop()!r}; choose another")
     predictions = {name: read_predictions(path, data, tasks_of(split)) for name, path in guests.items()}
     data.save_split(out / "split", split)
 
-    contest, random = FittedMethods(data, split, predictions), np.random.default_rng([seed, 1])
-    save_predictions(out / "predictions", data, contest.tasks, contest.predictions[PRODUCT])
+    fitted = FittedMethods(data, split, predictions)
+    random = np.random.default_rng([seed, 1])
+    save_predictions(out / "predictions", data, fitted.tasks, fitted.predictions[PRODUCT])
     first, second = random.spawn(2)
-    findings = [unseen.comparison(contest, resamples, first), unseen.by_number_of_ratings(contest)]
+    findings = [unseen.comparison(fitted, resamples, first), unseen.by_number_of_ratings(fitted)]
     logger.info("Varying K and the layers")
-    findings += [unseen.sensitivity(contest), few_shots(contest), layers_off(contest)]
+    findings += [unseen.sensitivity(fitted), few_shots(fitted), layers_off(fitted)]
     logger.info("Asking questions")
-    findings.append(chosen_against_random(contest.product, split, second))
+    findings.append(chosen_against_random(fitted.product, split, second))
     logger.info("Flipping tastes")
-    findings.append(flipped_against_steady(contest.product, split, data.scale))
+    findings.append(flipped_against_steady(fitted.product, split, data.scale))
     logger.info("Testing, then training")
     findings.append(prequential(data, split.train[:stream]))
     return _report(data, split, findings, seed)
@@ -65,7 +67,8 @@ def compare_features(data: Dataset, split: Split, out: Path, seed: int) -> Repor
     """One row of the paper's table 1. The split is saved under `out`, for the other rows to use."""
     _check(data, split)
     data.save_split(out / "split", split)
-    vectors, test = data.images.vectors, split.test
+    vectors = data.images.vectors
+    test = split.test
     baselines = Baselines(design_of(vectors), split.train, data.scale)
     errors = {
         PRODUCT: rmse(Product.trained(vectors, data.scale, split.train).scores(test), test.values),
@@ -81,7 +84,8 @@ def compare_features(data: Dataset, split: Split, out: Path, seed: int) -> Repor
 
 
 def _check(data: Dataset, split: Split) -> None:
-    if empty := [part for part in ("train", "validation", "test") if not len(getattr(split, part))]:
+    empty = [part for part in ("train", "validation", "test") if not len(getattr(split, part))]
+    if empty:
         raise InvalidInputError(
             f"{data.source}: the split has no {empty[0]} ratings; give ratings of more images, or hold out fewer users"
         )

@@ -19,25 +19,24 @@ GROUP_STARTS = (0, 1, 6, 11, 31, 101, 1001)
 logger = logging.getLogger(__name__)
 
 
-def comparison(contest: FittedMethods, resamples: int, random: np.random.Generator) -> Finding:
+def comparison(fitted: FittedMethods, resamples: int, random: np.random.Generator) -> Finding:
     """The paper's table 2."""
-    test = contest.split.test
-    errors = {name: rmse(scores, test.values) for name, scores in contest.answers(TEST).items()}
+    test = fitted.split.test
+    errors = {name: rmse(scores, test.values) for name, scores in fitted.answers(TEST).items()}
     runs = []
     for done in range(resamples):
         logger.info("Bootstrap resample %d of %d", done + 1, resamples)
-        runs.append(_resampled(contest, random))
+        runs.append(_resampled(fitted, random))
+    resampled = {name: [run[name] for run in runs if name in run] for name in errors}
     spreads = {
-        name: (float(np.mean(each)), float(np.std(each, ddof=1)))
-        for name in errors
-        if len(each := [run[name] for run in runs if name in run]) > 1
+        name: (float(np.mean(each)), float(np.std(each, ddof=1))) for name, each in resampled.items() if len(each) > 1
     }
-    scores, stddevs = contest.product.scores_and_stddevs(test)
+    scores, stddevs = fitted.product.scores_and_stddevs(test)
     covered = np.mean(abs(scores - test.values) <= norm.ppf(0.95) * stddevs)
 
     rows: dict[str, list[Cell]] = {}
     for name, error in errors.items():
-        settings = (f"{key.replace('_', ' ')} {value:g}" for key, value in contest.settings.get(name, {}).items())
+        settings = (f"{key.replace('_', ' ')} {value:g}" for key, value in fitted.settings.get(name, {}).items())
         rows[name] = [error, *spreads.get(name, (None, None)), "defaults" if name == PRODUCT else ", ".join(settings)]
     plots = [Dots("Test RMSE (lower is better)", {name: (error, 0) for name, error in errors.items()})]
     method = (
@@ -59,16 +58,18 @@ def comparison(contest: FittedMethods, resamples: int, random: np.random.Generat
     )
 
 
-def by_number_of_ratings(contest: FittedMethods) -> Finding:
+def by_number_of_ratings(fitted: FittedMethods) -> Finding:
     """The paper's figure 5."""
-    test = contest.split.test
-    counts, groups = contest.split.train.counts(test.users), {}
+    test = fitted.split.test
+    counts = fitted.split.train.counts(test.users)
+    groups = {}
     for start, end in pairwise((*GROUP_STARTS, np.inf)):
-        if (rows := (start <= counts) & (counts < end)).any():
-            groups["0" if end == 1 else f"{start}+" if end == np.inf else f"{start}\N{EN DASH}{end - 1}"] = rows
+        rows = (start <= counts) & (counts < end)
+        if rows.any():
+            groups[_group_name(start, end)] = rows
     errors = {
         name: [rmse(scores[rows], test.values[rows]) for rows in groups.values()]
-        for name, scores in contest.answers(TEST).items()
+        for name, scores in fitted.answers(TEST).items()
     }
     gaps = np.round(errors[PRODUCT], 3) - np.min(list(errors.values()), axis=0).round(3)
     users = [len(np.unique(test.users[rows])) for rows in groups.values()]
@@ -82,15 +83,17 @@ def by_number_of_ratings(contest: FittedMethods) -> Finding:
     )
 
 
-def sensitivity(contest: FittedMethods) -> Finding:
+def sensitivity(fitted: FittedMethods) -> Finding:
     """The paper's figure 6."""
-    (train, validation, test, *_), baselines = contest.split, contest.baselines
+    train, validation, test, *_ = fitted.split
+    baselines = fitted.baselines
     rows = {}
     for topics in sorted({len(founders(train, topics)) for topics in TOPIC_COUNTS}):
-        method = baselines.fit(MIXTURE, contest.settings[MIXTURE] | {"topics": topics})
+        method = baselines.fit(MIXTURE, fitted.settings[MIXTURE] | {"topics": topics})
         k = int(train.counts(founders(train, topics)).min()) - 1
         rows[str(topics)] = k, baselines.error(method, validation), baselines.error(method, test)
-    errors, ours = [error for *_, error in rows.values()], rmse(contest.predictions[PRODUCT][TEST], test.values)
+    errors = [error for *_, error in rows.values()]
+    ours = rmse(fitted.predictions[PRODUCT][TEST], test.values)
     ticks = [f"{k}\n({topics})" for topics, (k, *_) in rows.items()]
     return Finding(
         title="Sensitivity to K",
@@ -103,10 +106,18 @@ def sensitivity(contest: FittedMethods) -> Finding:
     )
 
 
-def _resampled(contest: FittedMethods, random: np.random.Generator) -> dict[str, float]:
-    data, (train, _, test, *_) = contest.data, contest.split
+def _group_name(start: float, end: float) -> str:
+    """The label of the users who have from `start` ratings up to, but not including, `end`."""
+    if end == 1:
+        return "0"
+    return f"{start}+" if end == np.inf else f"{start}\N{EN DASH}{end - 1}"
+
+
+def _resampled(fitted: FittedMethods, random: np.random.Generator) -> dict[str, float]:
+    data = fitted.data
+    train, _, test, *_ = fitted.split
     train = train[np.unique(random.integers(len(train), size=len(train)))]
     product = Product.trained(data.images.vectors, data.scale, train)
-    baselines = Baselines(contest.design, train, data.scale)
-    errors = {name: baselines.error(baselines.fit(name, settings), test) for name, settings in contest.settings.items()}
+    baselines = Baselines(fitted.design, train, data.scale)
+    errors = {name: baselines.error(baselines.fit(name, settings), test) for name, settings in fitted.settings.items()}
     return errors | {PRODUCT: rmse(product.scores(test), test.values)}

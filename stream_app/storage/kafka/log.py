@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Brokers:
-    """How to reach a cluster. With a `user`, it speaks SASL."""
+    """The address of a cluster and its login. With a `user`, the client speaks SASL."""
 
     addresses: list[str]
     tls: ssl.SSLContext | None = None
@@ -44,7 +44,10 @@ class Brokers:
 
 
 class TopicNames:
-    """Where the log's partitions are. The library partition is the first of its topic."""
+    """A library's Kafka topics, and the place of each partition in them.
+
+    The library partition is the first of its topic.
+    """
 
     def __init__(self, namespace: str) -> None:
         self.all = self.ratings, self.library, self.public = [
@@ -63,10 +66,14 @@ class TopicNames:
 
 
 class KafkaLog:
-    """The client is asynchronous, so it has a thread of its own. `partitions` is the count of the ratings topic."""
+    """A `Log` in Kafka, whose asynchronous client runs in a thread of its own.
+
+    `partitions` is the number of partitions of the ratings topic.
+    """
 
     def __init__(self, brokers: Brokers, namespace: str) -> None:
-        self.brokers, self.topics = brokers, TopicNames(namespace)
+        self.brokers = brokers
+        self.topics = TopicNames(namespace)
         self._readers: dict[int | None, Any] = {}
         self._turns: dict[int | None, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._verified: dict[int, MessageChecksum] = {}
@@ -121,7 +128,8 @@ class KafkaLog:
                 return await fetch_in_turn()
 
         async def fetch_in_turn() -> list[Entry]:
-            reader, place = await self._reader(partition), self.topics.place(partition)
+            reader = await self._reader(partition)
+            place = self.topics.place(partition)
             reader.seek(place, after)
             try:
                 found = await reader.getmany(timeout_ms=timeout * 1000, max_records=limit)
@@ -149,7 +157,7 @@ class KafkaLog:
         return int(start)
 
     def holds(self, partition: int, mark: MessageChecksum) -> bool:
-        """False only if another message is at the mark's offset."""
+        """Whether the log agrees with the checksum: false only if another message is at its offset."""
         if self._verified.get(partition) != mark:
             for entry in self.read(partition, mark.offset - 1, limit=1, timeout=1):
                 if entry.offset == mark.offset and MessageChecksum.of(entry) != mark:
@@ -161,12 +169,13 @@ class KafkaLog:
         return len(self._run(self._producer.partitions_for(topic)))
 
     def trim(self, partition: int, through: int) -> None:
-        """Kafka forgets by age."""
+        """Does nothing, since Kafka forgets by age."""
 
     def close(self) -> None:
         async def stop() -> None:
             clients = [client for client in (self._producer, *self._readers.values()) if client]
-            if stopping := [*self._stopping, *(asyncio.ensure_future(client.stop()) for client in clients)]:
+            stopping = [*self._stopping, *(asyncio.ensure_future(client.stop()) for client in clients)]
+            if stopping:
                 await asyncio.wait(stopping, timeout=2)
 
         asyncio.run_coroutine_threadsafe(stop(), self._loop).result()
@@ -183,7 +192,8 @@ class KafkaLog:
     async def _replace_producer(self) -> None:
         fresh = await _started(AIOKafkaProducer(enable_idempotence=True, **self.brokers.client_settings()))
         if self._producer:
-            self._stopping.add(task := asyncio.create_task(self._producer.stop()))
+            task = asyncio.create_task(self._producer.stop())
+            self._stopping.add(task)
             task.add_done_callback(self._stopping.discard)
         self._producer = fresh
 

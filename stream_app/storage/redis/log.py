@@ -40,8 +40,11 @@ logger = logging.getLogger(__name__)
 
 
 class RedisLog:
+    """A `Log` in Redis streams."""
+
     def __init__(self, server: RedisServer) -> None:
-        self._server, self._ends = server, server.key("log", "ends")
+        self._server = server
+        self._ends = server.key("log", "ends")
 
     def append(self, messages: Sequence[Message]) -> dict[int, int]:
         streams = [self._stream(message.partition) for message in messages]
@@ -60,8 +63,10 @@ class RedisLog:
         stream = self._stream(partition)
         with self._server.client() as client:
             rows = client.xrange(stream, after + 1, after + limit)
-            if not rows and (found := client.xread({stream: after}, count=1, block=round(timeout * 1000) or None)):
-                [(_, rows)] = found
+            if not rows:
+                found = client.xread({stream: after}, count=1, block=round(timeout * 1000) or None)
+                if found:
+                    [(_, rows)] = found
         return [Entry(int(id_.partition(b"-")[0]), fields[b""]) for id_, fields in rows]
 
     def ends(self) -> dict[int, int]:

@@ -18,7 +18,9 @@ logger = logging.getLogger(__name__)
 
 
 class RedisServer:
-    """`restarts` counts the times that a new connection has found another run of the server.
+    """The connections to a Redis primary, and the names of a library's keys in it.
+
+    `restarts` counts the times that a new connection has found another run of the server.
 
     `sync` confirms that an append is on the disk. There is none if the server is disposable or does not hold the log.
     """
@@ -26,7 +28,8 @@ class RedisServer:
     def __init__(self, client: Any, namespace: str) -> None:
         self.restarts = 0
         self.sync: SyncCheck | None = None
-        self._client, self._namespace = client, namespace
+        self._client = client
+        self._namespace = namespace
         self._run: str | None = None
 
     @classmethod

@@ -15,6 +15,8 @@ ROWS_PER_SCAN = 10_000
 
 
 class RedisStore:
+    """A `Store` in Redis hashes."""
+
     def __init__(self, server: RedisServer) -> None:
         self._server = server
         self._checkpoints = server.key("checkpoints")
@@ -64,9 +66,11 @@ class RedisStore:
             for table, rows in writes.items():
                 for group, keys in _grouped(rows).items():
                     name = self._hash(table, group)
-                    if present := [part for key in keys if rows[key] is not None for part in (_field(key), rows[key])]:
+                    present = [part for key in keys if rows[key] is not None for part in (_field(key), rows[key])]
+                    if present:
                         calls.execute_command("HSET", name, *present)
-                    if absent := [_field(key) for key in keys if rows[key] is None]:
+                    absent = [_field(key) for key in keys if rows[key] is None]
+                    if absent:
                         calls.hdel(name, *absent)
             try:
                 calls.execute()

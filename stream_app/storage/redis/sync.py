@@ -1,4 +1,4 @@
-"""How a write to Redis is known to be on its disk before it is acknowledged."""
+"""The checks that a write to Redis is on its disk before it is acknowledged."""
 
 import time
 from contextlib import suppress
@@ -24,7 +24,7 @@ class SyncCheck(Protocol):
 
 
 class WaitAof:
-    """Waits for the server's next sync."""
+    """A `SyncCheck` that waits for the server's next sync."""
 
     def send(self, pipeline: Any) -> None:
         pipeline.execute_command("WAITAOF", 1, 0, LONGEST_WAIT * 1000)
@@ -35,7 +35,7 @@ class WaitAof:
 
 
 class AlwaysSynced:
-    """Checks that the server is still set to sync before it answers."""
+    """A `SyncCheck` that the server is still set to sync before it answers."""
 
     def send(self, pipeline: Any) -> None:
         pipeline.config_get(_SYNC_SETTINGS)
@@ -45,7 +45,7 @@ class AlwaysSynced:
             raise UnavailableError(f"Redis no longer syncs each write; {_REMEDY}")
 
 
-def sync_check(client: Any, probe_key: str, version: tuple[int, ...]) -> SyncCheck:
+def sync_check(client: Any, test_key: str, version: tuple[int, ...]) -> SyncCheck:
     """The check that suits a server. Refuses one on which an acknowledged event could be lost."""
     settings = _settings(client)
     policy = settings.get("appendfsync")
@@ -58,15 +58,15 @@ def sync_check(client: Any, probe_key: str, version: tuple[int, ...]) -> SyncChe
     if policy == "no":
         raise _refusal("never syncs")
     with suppress(redis.OutOfMemoryError):  # A full server must still be readable, and each write is checked anyway.
-        if policy is None and not _probe(client, probe_key):
+        if policy is None and not _write_is_synced(client, test_key):
             raise _refusal(f"did not sync a write in {LONGEST_WAIT} seconds")
-        if policy == "everysec" and version < (8,) and _answers_early(client, probe_key):
+        if policy == "everysec" and version < (8,) and _answers_early(client, test_key):
             raise _refusal("answers WAITAOF before it has synced", f"upgrade it, or {_REMEDY}")
     return WaitAof()
 
 
 def _settings(client: Any) -> dict[str, str]:
-    """Empty where CONFIG is forbidden, as on many hosted servers."""
+    """The server's sync settings, or none where CONFIG is forbidden, as on many hosted servers."""
     try:
         return dict(client.config_get(_SYNC_SETTINGS))
     except redis.ResponseError:
@@ -85,7 +85,7 @@ def _has_waitaof(client: Any) -> bool:
     return True
 
 
-def _probe(client: Any, key: str) -> bool:
+def _write_is_synced(client: Any, key: str) -> bool:
     """Writes a key, and tells whether WAITAOF reports it synced in time."""
     with client.pipeline(transaction=False) as calls:
         calls.set(key, b"", px=1000)
@@ -94,10 +94,13 @@ def _probe(client: Any, key: str) -> bool:
 
 
 def _answers_early(client: Any, key: str) -> bool:
-    """Some releases do (redis/redis#13793). At one sync a second, three in a row cannot take less than a second."""
+    """Whether WAITAOF answers before the sync, as in some releases (redis/redis#13793).
+
+    At one sync a second, three in a row cannot take less than a second.
+    """
     start = time.monotonic()
     for _ in range(3):
-        _probe(client, key)
+        _write_is_synced(client, key)
         if time.monotonic() - start > 0.9:
             return False
     return True

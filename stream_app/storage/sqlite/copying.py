@@ -14,7 +14,10 @@ _ATTEMPTS = 1000
 
 
 def copy_closed(source: Path, target: Path) -> None:
-    """For files that no process has open. SQLite could not read them in place without making an index beside them."""
+    """Copies files that no process has open.
+
+    SQLite could not read them in place without making an index beside them.
+    """
     before = _stamps(source)
     for name in before:
         shutil.copyfile(source / name, target / name)
@@ -23,7 +26,7 @@ def copy_closed(source: Path, target: Path) -> None:
 
 
 def copy_open(source: Path, target: Path) -> None:
-    """For files that a service may be writing."""
+    """Copies files that a service may be writing."""
     try:
         with closing(read_only(source / "store.db")) as store, closing(read_only(source / "log.db")) as log:
             _begin_together(store, log, source)

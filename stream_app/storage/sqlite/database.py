@@ -16,14 +16,14 @@ def schema(name: str) -> str:
 
 
 class Database:
-    """`if_damaged` is the remedy that an error gives when the file is damaged."""
+    """The connections to one file. `if_damaged` is the remedy that an error gives when the file is damaged."""
 
     def __init__(self, path: Path, tables: str, *, if_damaged: str, durable: bool = True) -> None:
         self._path = path
         self._if_damaged = if_damaged
         self._durable = durable
         self._idle: list[sqlite3.Connection] = []
-        self._turn = threading.Lock()
+        self._write_lock = threading.Lock()
         try:
             self._writer = self._connect()
             self._writer.execute("PRAGMA journal_mode = WAL")
@@ -52,7 +52,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction, committed unless the block raises."""
-        with self._turn, self._reporting(), self._writer:
+        with self._write_lock, self._reporting(), self._writer:
             self._writer.execute("BEGIN IMMEDIATE")
             yield self._writer
 
@@ -65,12 +65,12 @@ class Database:
             for table in tables:
                 for statement in schema("rewrite").format(table=table).split(";"):
                     sql.execute(statement)
-        with self._turn, self._reporting():
+        with self._write_lock, self._reporting():
             if self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise UnavailableError(f"{self._path.name}: another program is reading it; close that program")
 
     def close(self) -> None:
-        with self._turn:
+        with self._write_lock:
             for connection in (*self._idle, self._writer):
                 connection.close()
 

@@ -26,7 +26,8 @@ def describe(path: Path, error: sqlite3.Error, if_damaged: str) -> str:
         return "another program has locked it; close that program"
     if code == sqlite3.SQLITE_FULL:
         return disk.FULL
-    if fault := disk.write_fault(path.parent):
+    fault = disk.write_fault(path.parent)
+    if fault:
         return fault
     if code == sqlite3.SQLITE_IOERR and disk.has_size_limit():
         return disk.SIZE_LIMIT

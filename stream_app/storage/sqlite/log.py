@@ -36,7 +36,7 @@ class MessageRow(NamedTuple):
         return cls(partition, offset, events, payload, zlib.crc32(payload, zlib.crc32(numbers)))
 
     def is_whole(self) -> bool:
-        """One without a checksum must at least be a list of as many events as it says."""
+        """Whether the row is undamaged. One without a checksum must be a list of as many events as it says."""
         if [type(column) for column in self[:4]] != [int, int, int, bytes]:
             return False
         if self.checksum is not None:
@@ -48,6 +48,8 @@ class MessageRow(NamedTuple):
 
 
 class SqliteLog:
+    """A `Log` in a SQLite file."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._database = Database(folder / "log.db", schema("log"), if_damaged=_IF_DAMAGED)

@@ -1,4 +1,4 @@
-"""Mending a SQLite log that is lost, damaged or out of step with its store, before it is opened."""
+"""The repair of a SQLite log that is lost, damaged or out of step with its store, before it is opened."""
 
 import logging
 import shutil
@@ -28,7 +28,9 @@ def mend_log(folder: Path, learned: Offsets) -> None:
 
     The old files stay in place until the new one is whole, so a crash or a full disk on the way loses nothing.
     """
-    log, mended, scratch = folder / "log.db", folder / "log.mended", folder / "log.mending"
+    log = folder / "log.db"
+    mended = folder / "log.mended"
+    scratch = folder / "log.mending"
     try:
         shutil.rmtree(scratch, ignore_errors=True)
         if not mended.exists():
@@ -80,7 +82,7 @@ def _columns(sql: sqlite3.Connection) -> list[tuple[object, ...]]:
 
 
 def _has_stale_wal(log: Path) -> bool:
-    """SQLite lays any write-ahead log over the file, even one that is older than the file."""
+    """Whether the write-ahead log is older than the file. SQLite would lay it over the file all the same."""
     if not _size(files_of(log)[0]):
         return False
     try:
@@ -96,7 +98,7 @@ def _has_stale_wal(log: Path) -> bool:
 
 
 def _mismatch(log: Path, learned: Offsets) -> str | None:
-    """How a sound log fails to hold exactly the events from the store's offsets to its own ends."""
+    """The way in which a sound log fails to hold exactly the events from the store's offsets to its own ends."""
     if not learned:
         return None  # The library is new, or it is the store that is lost, which `Library.open` refuses.
     if not _size(log):
@@ -106,7 +108,8 @@ def _mismatch(log: Path, learned: Offsets) -> str | None:
             return "is empty"
         ends = _ends(sql)
         for partition in {*learned, *ends}:
-            offset, end = learned.get(partition, 0), ends.get(partition, 0)
+            offset = learned.get(partition, 0)
+            end = ends.get(partition, 0)
             if end < offset:
                 return "is older than the store"
             query = "SELECT total(events) FROM messages WHERE part = ? AND position > ?"
@@ -143,7 +146,7 @@ def _set_aside(log: Path) -> Path:
 
 
 def _has_tables(sql: sqlite3.Connection) -> bool:
-    """A log has none if the process that made it ended at once."""
+    """Whether the log has tables. It has none if the process that made it ended at once."""
     return bool(sql.execute("SELECT 1 FROM sqlite_master").fetchall())
 
 

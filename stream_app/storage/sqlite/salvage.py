@@ -1,4 +1,4 @@
-"""Reading the messages that are still whole out of a damaged SQLite log."""
+"""The salvage of the messages that are still whole in a damaged SQLite log."""
 
 import shutil
 import sqlite3
@@ -53,7 +53,7 @@ def _first_page(path: Path) -> bytes:
 
 
 def _whole_rows(sql: sqlite3.Connection) -> Iterator[MessageRow]:
-    """A scan would end at the first bad page, so each row is looked up from the root."""
+    """The undamaged rows. A scan would end at the first bad page, so each row is looked up from the root."""
     indexed = _fetch(sql, _FIRST_IN_INDEX)
     first = indexed[0][0] if indexed and isinstance(indexed[0][0], int) else 0
     wanted = misses = 0

@@ -27,6 +27,8 @@ Run = Callable[[sqlite3.Connection, str, list[Any]], Rows]
 
 
 class SqliteStore:
+    """A `Store` with a SQLite table for each of its tables."""
+
     epoch = 0
 
     def __init__(self, folder: Path) -> None:

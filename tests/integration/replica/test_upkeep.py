@@ -5,6 +5,7 @@ import pytest
 
 from stream_app.core import clock
 from stream_app.core.events import ImageDeleted, ImageLabelled
+from stream_app.models.retrieval.index import never
 from stream_app.models.retrieval.parameters import INDEX
 from stream_app.queries.view import Filter, View
 from stream_app.replica.follower import Replica
@@ -49,7 +50,7 @@ def test_an_index_that_is_built_in_the_background_has_the_images_that_came_meanw
 @pytest.mark.parametrize("damage", [None, "cut", "changed", "a vector", "layout", "another history"])
 def test_a_restart_from_a_snapshot_catches_up_and_a_bad_one_is_passed_over(rig, tmp_path, monkeypatch, damage):
     rig.learn(ImageLabelled(id="7", tags=["old"], time=1))
-    Replica(rig.library, tmp_path).tend(bool, saving=True)
+    Replica(rig.library, tmp_path).tend(never, saving=True)
     rig.add(clustered(2, 1, width=64, seed=1), ["3", "new"])
     rig.learn(ImageDeleted(id="5", time=clock.stamp()), ImageLabelled(id="8", tags=["old"], time=1))
     [file] = tmp_path.glob("replicas/*/1")

@@ -98,10 +98,10 @@ def test_a_stack_of_blocks_computes_what_numpy_does(
     assert error(run(graph, last, tokens, tmp_path), encode(tokens[0], blocks, final_norm)[-1]) < tolerance
 
 
-def test_a_probe_pools_all_tokens(draw: Draw, graph: Graph, tmp_path: Path) -> None:
-    probe, tokens, attention = draw.normal(1, 1, WIDTH), draw.normal(1, TOKENS, WIDTH), draw.block().attention
-    pooled = Transformer(graph=graph, heads=HEADS, gelu_approximation="none").attend(probe, INPUT, attention)
-    assert error(run(graph, pooled, tokens, tmp_path), attend(probe[0], tokens[0], attention)) < 0.02
+def test_a_learned_query_pools_all_tokens(draw: Draw, graph: Graph, tmp_path: Path) -> None:
+    query, tokens, attention = draw.normal(1, 1, WIDTH), draw.normal(1, TOKENS, WIDTH), draw.block().attention
+    pooled = Transformer(graph=graph, heads=HEADS, gelu_approximation="none").attend(query, INPUT, attention)
+    assert error(run(graph, pooled, tokens, tmp_path), attend(query[0], tokens[0], attention)) < 0.02
 
 
 def test_patches_become_tokens_row_by_row(draw: Draw, tmp_path: Path) -> None:
