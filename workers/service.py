@@ -29,12 +29,12 @@ from stream_app.state.library import DEFAULT_ENCODER, remembered_settings
 from stream_app.storage.store import Store
 from workers.indexer.index_requests import IndexRequests
 from workers.indexer.indexer import Indexer
-from workers.learner.loops import expire, remove_discarded, tend
+from workers.learner.loops import expire, maintain_replica, remove_discarded
 from workers.query.app import create_app, create_health_app
 from workers.query.auth import is_loopback
 from workers.query.connections import ConnectionLimits, LimitedProtocol, limit_unsent_bytes
 from workers.query.worker import QueryWorker
-from workers.runtime.encoders import encoder_for, keep, name_of
+from workers.runtime.encoders import encoder_for, keep_copy, name_of
 from workers.runtime.heap import share_one_heap
 from workers.runtime.lockfile import announce
 from workers.runtime.supervisor import Supervisor
@@ -48,7 +48,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Role:
-    """What a process does. With no `port` it does not listen. A `brief` one serves a single command."""
+    """What a process does. With no `port` it does not listen. A `brief` process serves one command and ends."""
 
     learns: bool
     answers: bool
@@ -70,6 +70,8 @@ class Role:
 
 
 class Service:
+    """The HTTP server of a process. With no `listener` it only waits to be stopped."""
+
     def __init__(self, app: ASGIApp, listener: socket.socket | None, limits: ConnectionLimits | None = None) -> None:
         protocol = partial(LimitedProtocol, limits=limits or ConnectionLimits())
         config = uvicorn.Config(
@@ -81,39 +83,45 @@ class Service:
             timeout_keep_alive=75,
             timeout_graceful_shutdown=GRACE,
         )
-        self._server, self._listener = uvicorn.Server(config), listener
+        self._server = uvicorn.Server(config)
+        self._listener = listener
 
     @property
     def address(self) -> str:
+        """The URL at which this machine reaches the service, or "" if it does not listen."""
         if not self._listener:
             return ""
         host, port = self._listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        if ":" in host:
+            host = f"[{host}]"
+        return f"http://{host}:{port}"
 
-    def stay(self) -> None:
-        """Until a signal, or `leave`."""
+    def run(self) -> None:
+        """Serves until a signal comes or `stop` is called."""
         if self._listener and not self._server.should_exit:
             self._server.run([self._listener])
         while not self._server.should_exit:
             time.sleep(0.1)
 
-    def leave(self) -> None:
+    def stop(self) -> None:
+        """Makes `run` return. Any thread may call it."""
         self._server.should_exit = True
 
 
 def serve(setting: Setting, role: Role) -> None:
+    """Runs a process in this role until it is stopped."""
     with assembled(setting, role) as service:
-        doing, place = f"at {service.address}" if service.address else "learning", setting.place
-        logger.info("Eyeful is %s, with its library in %s", doing, place)
+        doing = f"at {service.address}" if service.address else "learning"
+        logger.info("Eyeful is %s, with its library in %s", doing, setting.place)
         if not setting.redis:
             announce(setting.data, service.address)
-        service.stay()
+        service.run()
 
 
 @contextmanager
 def assembled(setting: Setting, role: Role) -> Iterator[Service]:
-    """The loops run until the block ends."""
+    """A service with its library open and its background loops running, until the block ends."""
     if role.answers and len(role.api_key or "") < SHORTEST_KEY and not is_loopback(role.host):
         raise SetupError(
             f"--host {role.host} would open the library to the network; "
@@ -131,17 +139,17 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         encoder = _encoder(backends.store, setting.data, role)
 
         _share_the_cores()
-        replica, supervisor = (
-            Replica(backends.library(name_of(encoder), role.scale, encoder.split if encoder else 0), setting.data),
-            Supervisor(),
-        )
+        library = backends.library(name_of(encoder), role.scale, encoder.split if encoder else 0)
+        replica = Replica(library, setting.data)
+        supervisor = Supervisor()
         if role.accept_loss:
-            backends.mend(replica)
+            backends.accept_loss(replica)
         replica.library.check_log()
-        loops, indexer = backends.learners(replica, supervisor) if role.learns else {}, None
-        loops["upkeep"] = partial(tend, replica)
+        loops = backends.learners(replica, supervisor) if role.learns else {}
+        loops["upkeep"] = partial(maintain_replica, replica)
         if role.expire_after:
             loops["expiry"] = partial(expire, replica.library, Expiry(role.expire_after, role.expire_prefix))
+        indexer = None
         if encoder and role.answers:
             folders = dict.fromkeys(role.folders, StarRules(role.user, role.unstarred_low))
             indexer = Indexer(replica, encoder, folders, IndexRequests(setting.data, setting.namespace))
@@ -149,11 +157,12 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         worker = QueryWorker(replica, encoder, setting.data, supervisor, indexer, role.backlog, role.sessions)
         if role.answers:
             loops["upload removal"] = partial(remove_discarded, worker.uploads)
-        service = Service(create_app(worker, role.api_key) if role.answers else create_health_app(worker), listener)
+        app = create_app(worker, role.api_key) if role.answers else create_health_app(worker)
+        service = Service(app, listener)
 
         # What lives this long need not be searched for garbage, and the pauses shrink with the search.
         gc.freeze()
-        supervisor.on_fatal = service.leave
+        supervisor.on_fatal = service.stop
         stack.enter_context(supervisor).start(loops)
         yield service
 
@@ -165,10 +174,10 @@ def _encoder(store: Store, data: Path, role: Role) -> Encoder | None:
     remembered_settings(store, name_of(encoder), None)
     if not encoder and role.folders:
         raise SetupError("--encoder none cannot read photos; leave the folders out, or choose an encoder")
-    keep(encoder, data)
-    return (
-        encoder_for(wanted, now=True) if isinstance(encoder, Deferred) and role.answers and not role.brief else encoder
-    )
+    keep_copy(encoder, data)
+    if isinstance(encoder, Deferred) and role.answers and not role.brief:
+        return encoder_for(wanted, now=True)
+    return encoder
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -182,7 +191,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _share_the_cores() -> None:
-    """Learning and answering run side by side, so neither may spread over every core or keep the other waiting."""
+    """Limits threads and pauses, so that learning and answering do not keep each other waiting."""
     threadpool_limits(1)
     sys.setswitchinterval(0.0002)
     # A batch makes many short-lived rows and no cycles, and each search for cycles stops every thread.

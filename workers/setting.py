@@ -19,22 +19,26 @@ from stream_app.storage.log import Log
 from stream_app.storage.store import Store
 from workers.learner.loops import learning_loops
 from workers.runtime.location import Location
-from workers.runtime.lockfile import holding
+from workers.runtime.lockfile import hold_lock
 from workers.runtime.supervisor import Loop, Supervisor
 
 
 @dataclass(frozen=True)
 class Backends:
-    """`learners` gives the loops of a process that learns. `mend` steps over what the log has lost."""
+    """An open log and store.
+
+    `learners` gives the loops of a process that learns. `accept_loss` steps over events that the log has lost.
+    """
 
     log: Log
     store: Store
     transport: Transport
     learners: Callable[[Replica, Supervisor], dict[str, Loop]]
     partitions: int = 1
-    mend: Callable[[Replica], None] = lambda _: None
+    accept_loss: Callable[[Replica], None] = lambda _: None
 
     def library(self, encoder: str | None, scale: Scale | None, split: int = 0) -> Library:
+        """The library in these backends. A new one is made with this encoder and scale."""
         return Library.open(self.log, self.store, encoder, scale, self.partitions, self.transport, split)
 
 
@@ -49,9 +53,11 @@ class Setting(Location):
 
     @property
     def place(self) -> str:
+        """Where the library is, in words for a message."""
         return f"the namespace {self.namespace}" if self.redis else str(self.data)
 
     def holds_a_library(self) -> bool:
+        """Whether a library has been made here."""
         if not self.redis:
             return (self.data / "store.db").exists()
         from stream_app.storage.redis.server import RedisServer
@@ -63,6 +69,7 @@ class Setting(Location):
 
     @contextmanager
     def open(self, creates: bool = True) -> Iterator[Backends]:
+        """The backends, open until the block ends. Unless it `creates`, a missing library is an error."""
         if self.kafka and not self.redis:
             raise SetupError("--kafka keeps only the log; pass --redis too, for the store")
         if not (creates or self.holds_a_library()):
@@ -74,7 +81,7 @@ class Setting(Location):
             try:
                 self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if not self.redis:
-                    stack.enter_context(holding(self.data))
+                    stack.enter_context(hold_lock(self.data))
             except OSError as error:
                 raise SetupError(
                     f"{self.data} cannot hold a library: {disk.cause_of(error)}, or choose another --data"
@@ -100,7 +107,7 @@ class Setting(Location):
         from stream_app.storage.redis.log import RedisLog
         from stream_app.storage.redis.server import RedisServer
         from stream_app.storage.redis.store import RedisStore
-        from workers.learner.leader_election import take_turns
+        from workers.learner.leader_election import learn_while_leader
 
         server = RedisServer.connect(url, self.namespace, disposable=self.disposable, holds_log=not self.kafka)
         stack.callback(server.close)
@@ -113,7 +120,7 @@ class Setting(Location):
             log.mend(dict.fromkeys(range(settings.partitions), 0) | _learned_offsets(store))
 
         def learners(replica: Replica, supervisor: Supervisor) -> dict[str, Loop]:
-            return {"lease": partial(take_turns, server, replica, supervisor)}
+            return {"lease": partial(learn_while_leader, server, replica, supervisor)}
 
         return Backends(log, store, "redis", learners)
 

@@ -148,10 +148,10 @@ def _in_process_service(library: ClientOptions, creates: bool) -> Iterator[tuple
         creates=creates,
     )
     with assembled(Setting.at(library.location), role) as service:
-        thread = threading.Thread(target=service.stay, daemon=True)
+        thread = threading.Thread(target=service.run, daemon=True)
         thread.start()
         try:
             yield service.address, key
         finally:
-            service.leave()
+            service.stop()
             thread.join()

@@ -40,7 +40,7 @@ def _index(connection: Connection, wanted: dict[Path, list[Path] | None], stars:
     assert connection.index_requests
     for folder, only in wanted.items():
         request = IndexRequest(os.fsencode(folder), stars.user, stars.unstarred_low, [*map(os.fsencode, only or ())])
-        file = connection.index_requests.leave(request)
+        file = connection.index_requests.submit(request)
         try:
             with progress_bar(f"Indexing {folder.name}") as bar:
                 while file.exists():

@@ -1,6 +1,6 @@
 """How a command on this machine asks the service to index a folder.
 
-No route takes a path. An errand is a file in the data folder, so only someone who can write there can leave one.
+No route takes a path. An index request is a file in the data folder, so only someone who can write there can leave one.
 """
 
 import uuid
@@ -15,7 +15,7 @@ from stream_app.core.atomic import write_atomically
 
 
 class IndexRequest(NamedTuple):
-    """With `only`, just those files of the folder."""
+    """A request to index a folder or, with `only`, just those of its files."""
 
     folder: bytes
     user: str
@@ -24,17 +24,20 @@ class IndexRequest(NamedTuple):
 
 
 class IndexRequests:
+    """The queue of index requests: a folder with a file for each."""
+
     def __init__(self, data: Path, namespace: str) -> None:
         self._folder = data / "errands" / namespace
 
-    def leave(self, request: IndexRequest) -> Path:
-        """The file goes once the errand is done."""
+    def submit(self, request: IndexRequest) -> Path:
+        """Queues a request, and returns its file. The indexer deletes the file when the work is done."""
         self._folder.mkdir(parents=True, exist_ok=True)
         file = self._folder / f"{uuid.uuid4().hex}.json"
         write_atomically(file, msgspec.json.encode(request), sync=False)
         return file
 
     def waiting(self) -> Iterator[tuple[Path, IndexRequest]]:
+        """The requests that are not yet done, each with its file."""
         for file in self._folder.glob("*.json"):
             with suppress(FileNotFoundError):
                 yield file, msgspec.json.decode(file.read_bytes(), type=IndexRequest)

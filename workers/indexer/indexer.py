@@ -1,4 +1,4 @@
-"""Keeps the library in step with its photo folders. It only ever reads them."""
+"""The indexer, which publishes the changes in a library's photo folders. It only ever reads the folders."""
 
 import logging
 import os
@@ -26,7 +26,7 @@ from workers.runtime.console import progress_bar
 from workers.runtime.supervisor import StopToken
 
 PHOTOS_PER_MESSAGE = 16
-MESSAGES_PER_PAUSE = 32
+MESSAGES_PER_STAR_READING = 32
 # Folders are read again after this many seconds, or after twenty times what the last reading took.
 RESCAN = 2.0
 
@@ -34,7 +34,10 @@ logger = logging.getLogger(__name__)
 
 
 class Indexer:
-    """`remaining` is 0 once the folders are fully read; `skipped` has the cause for each unreadable file."""
+    """The loop that scans photo folders, encodes new photos and reads their stars.
+
+    `remaining` is 0 once the folders are fully read; `skipped` has the cause for each unreadable file.
+    """
 
     def __init__(
         self, replica: Replica, encoder: Encoder, folders: Mapping[Path, StarRules], index_requests: IndexRequests
@@ -42,21 +45,20 @@ class Indexer:
         self.remaining = len(folders)
         self.skipped: dict[Path, str] = {}
         self.folders = dict(folders)
-        self._replica, self._library, self._encoder, self._index_requests = (
-            replica,
-            replica.library,
-            encoder,
-            index_requests,
-        )
+        self._replica = replica
+        self._library = replica.library
+        self._encoder = encoder
+        self._index_requests = index_requests
         self._undecodable: set[Photo] = set()
         self._hidden: set[str | None] = set()  # the digests of the hidden images' files
 
     def run(self, stop: StopToken) -> None:
+        """Serves index requests and rescans the folders, until it is stopped."""
         due = 0.0
         while stop.running():
             self._run_requests(stop)
             if self.folders and time.monotonic() >= due:
-                seconds = self.index(self.folders, stop, gives_way=lambda: any(self._index_requests.waiting()))
+                seconds = self.index(self.folders, stop, should_yield=lambda: any(self._index_requests.waiting()))
                 due = 0 if self.remaining else time.monotonic() + max(RESCAN, 20 * seconds)
             stop.wait(0.1)
 
@@ -65,15 +67,15 @@ class Indexer:
         folders: Mapping[Path, StarRules],
         stop: StopToken,
         only: Collection[Path] | None = None,
-        gives_way: Callable[[], bool] = bool,
+        should_yield: Callable[[], bool] = lambda: False,
     ) -> float:
         """Reads the folders once, or `only` some of their files. Returns the seconds spent looking for changes."""
         start = time.monotonic()
-        self._settle(stop)
+        self._wait_until_learned(stop)
         photos, unread = self._survey(list(folders), only)
 
         def read_stars() -> None:
-            self._settle(stop)
+            self._wait_until_learned(stop)
             # The ratings go first: if the record of having read them is lost, they are only read again.
             events = [event for folder, rules in folders.items() for event in self._stars(photos[folder], rules)]
             for kind in RatingEvent, StarsRead:
@@ -81,27 +83,31 @@ class Indexer:
 
         read_stars()
         seconds = time.monotonic() - start
-        if self._encode(unread, lambda: stop.is_set() or gives_way(), now_and_then=read_stars):
-            self._settle(stop)
+        if self._encode(unread, lambda: stop.is_set() or should_yield(), read_stars=read_stars):
+            self._wait_until_learned(stop)
             self.remaining = 0
         return seconds
 
     def _run_requests(self, stop: StopToken) -> None:
         for file, (folder, user, unstarred_low, only) in self._index_requests.waiting():
-            wanted, self.remaining = {Path(os.fsdecode(folder)): StarRules(user, unstarred_low)}, self.remaining or 1
+            wanted = {Path(os.fsdecode(folder)): StarRules(user, unstarred_low)}
+            self.remaining = self.remaining or 1
             self.index(wanted, stop, {Path(os.fsdecode(each)) for each in only} if only else None)
             if not stop.is_set():
-                # A folder that was named at the start keeps the rules that it was given then.
-                self.folders = ({} if only else wanted) | self.folders
+                if not only:
+                    # A folder that was named at the start keeps the rules that it was given then.
+                    self.folders = wanted | self.folders
                 file.unlink(missing_ok=True)
 
     def _survey(
         self, folders: list[Path], only: Collection[Path] | None
     ) -> tuple[dict[Path, list[Photo]], list[Photo]]:
         """Publishes what has moved or gone. Returns each folder's photos, and those that must be encoded."""
-        store, away = self._library.store, []
+        store = self._library.store
+        unreachable = []
         known = {Path(os.fsdecode(path)): prefix for prefix, path in FOLDERS.scan(store).items()}
-        images, sources = IMAGES.scan(store), SOURCES.scan(store)
+        images = IMAGES.scan(store)
+        sources = SOURCES.scan(store)
         hidden = {key: image for key, image in images.items() if image.labels.hidden}
         self._hidden = {sources[key].digest if key in sources else image.upload for key, image in hidden.items()}
         # The ids of restored photos take no prefix away, as their own folder may be the one that comes now.
@@ -112,36 +118,40 @@ class Indexer:
         self._publish(FolderAdded(path=os.fsencode(path), prefix=prefix) for path, prefix in added.items())
 
         def unreadable(path: Path, cause: str) -> None:
-            away.append(path)
+            unreachable.append(path)
             self._skip(path, cause)
 
         photos = {folder: list(photos_in(folder, known | added, unreadable, held, only)) for folder in folders}
         # A drive that is unplugged leaves an empty folder, or none.
-        away += [folder for folder in folders if not photos[folder]]
+        unreachable += [folder for folder in folders if not photos[folder]]
         everything = [photo for own in photos.values() for photo in own]
-        changes = survey([] if only else folders, away, everything, images, sources)
+        changes = survey([] if only else folders, unreachable, everything, images, sources)
         self._publish([*changes.found, *changes.lost])
         if changes.lost:
             logger.info("Photos that have left their folders, and are hidden until they return: %d", len(changes.lost))
         for photo in changes.clashing:
             self._skip(photo.path, f"another image has the id {photo.id!r}; rename the file")
-        self.skipped = {path: cause for path, cause in self.skipped.items() if path in away or os.path.lexists(path)}
+        self.skipped = {
+            path: cause for path, cause in self.skipped.items() if path in unreachable or os.path.lexists(path)
+        }
         clashing = set(changes.clashing)
         photos = {folder: [photo for photo in own if photo not in clashing] for folder, own in photos.items()}
         return photos, [photo for photo in changes.unread if photo not in self._undecodable]
 
     def _stars(self, photos: Sequence[Photo], rules: StarRules) -> Iterable[Event]:
-        keys, ids = self._replica.catalog.keys, self._replica.catalog.ids
-        own = {photo.id: key for photo in photos if (key := keys.get(photo.id)) is not None and ids[key] == photo.id}
+        catalog = self._replica.catalog
+        keys = {photo.id: catalog.keys.get(photo.id) for photo in photos}
+        own = {id_: key for id_, key in keys.items() if key is not None and catalog.ids[key] == id_}
         states = STARS.read(self._library.store, own.values())
         indexed = [photo for photo in photos if photo.id in own]
         return star_events(indexed, lambda id_: states.get(own[id_]), rules, self._library.settings.scale, self._skip)
 
-    def _encode(self, photos: list[Photo], interrupted: Callable[[], bool], now_and_then: Callable[[], None]) -> bool:
-        """Tells whether it came to the end."""
+    def _encode(self, photos: list[Photo], interrupted: Callable[[], bool], read_stars: Callable[[], None]) -> bool:
+        """Encodes and publishes the photos. Returns whether it finished without being interrupted."""
         if not photos:
             return True
-        self.remaining, added = len(photos) + 1, 0
+        self.remaining = len(photos) + 1  # The last step is the wait for them to be learned.
+        added = 0
         # With two threads, one photo is decoded while the encoder has the other.
         with progress_bar("Indexing", len(photos)) as bar, ThreadPoolExecutor(2) as pool:
             for start in range(0, len(photos), PHOTOS_PER_MESSAGE):
@@ -150,10 +160,11 @@ class Indexer:
                 some = photos[start : start + PHOTOS_PER_MESSAGE]
                 events = [event for event in pool.map(self._read, some) if event]
                 self._publish(events)
-                self.remaining, added = self.remaining - len(some), added + len(events)
+                self.remaining -= len(some)
+                added += len(events)
                 bar.advance(len(some))
-                if self.remaining == 1 or (start // PHOTOS_PER_MESSAGE + 1) % MESSAGES_PER_PAUSE == 0:
-                    now_and_then()
+                if self.remaining == 1 or (start // PHOTOS_PER_MESSAGE + 1) % MESSAGES_PER_STAR_READING == 0:
+                    read_stars()
         if added:
             logger.info("Indexed %d photos, of %d", added, len(photos))
         return True
@@ -171,8 +182,9 @@ class Indexer:
             return None
         self.skipped.pop(photo.path, None)
         vector = pack_vector(self._encoder.encode_image(image))
-        source, aspect = source_of(photo, digest(content)), image.width / image.height
-        hidden = source.digest in self._hidden or None  # A copy of a hidden photo is hidden too.
+        source = source_of(photo, digest(content))
+        aspect = image.width / image.height
+        hidden = True if source.digest in self._hidden else None  # A copy of a hidden photo is hidden too.
         return ImageAdded(id=photo.id, vector=vector, source=source, aspect=aspect, hidden=hidden, **just_now())
 
     def _skip(self, path: Path, cause: str) -> None:
@@ -181,10 +193,11 @@ class Indexer:
             logger.warning("Skipped %r: %s", str(path), cause)
 
     def _publish(self, events: Iterable[Event]) -> None:
-        if listed := list(events):
+        listed = list(events)
+        if listed:
             publish(self._library, listed)
 
-    def _settle(self, stop: StopToken) -> None:
+    def _wait_until_learned(self, stop: StopToken) -> None:
         """Waits for the library partition to be learned, so that the store tells what is indexed."""
         for _ in until_learned(self._replica, {LIBRARY: self._library.log.ends().get(LIBRARY, 0)}):
             if stop.wait(0.01):

@@ -30,7 +30,10 @@ logger = logging.getLogger(__name__)
 
 class _Fetcher(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
     def _create_worker_consumer(self, transport: Any) -> Any:
-        """Faust has no setting for this, and a broker may hold a fetch for all of its 1.5 s though events come."""
+        """A consumer with a short fetch wait, for which Faust has no setting.
+
+        A broker may otherwise hold a fetch for all of its 1.5 s, even though events come.
+        """
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms = FETCH_WAIT_MS
         return consumer
@@ -42,20 +45,24 @@ class _Consumer(driver.Consumer):  # type: ignore[misc]
 
 
 class GroupMember:
-    """This process's share of the group's work."""
+    """This process's member of the consumer group. It runs the loops of the partitions that it is assigned."""
 
     def __init__(self, log: KafkaLog, group: str, replica: Replica, supervisor: Supervisor) -> None:
-        self._log, self._group, self._replica, self._supervisor = log, group, replica, supervisor
+        self._log = log
+        self._group = group
+        self._replica = replica
+        self._supervisor = supervisor
         self._inboxes: dict[int, Inbox] = defaultdict(partial(Inbox, replica.library, log))
         self._loops: dict[int, dict[str, Loop]] = {}
 
     def run(self, stop: StopToken) -> None:
+        """Stays in the group until it is stopped."""
         check_for_gaps(self._replica.library, self._log, LIBRARY)
         try:
             with tempfile.TemporaryDirectory() as scratch:
-                asyncio.run(self._attend(self._app(scratch), stop))
+                asyncio.run(self._run_app(self._app(scratch), stop))
         finally:
-            self._own(set())
+            self._set_partitions(set())
 
     def _app(self, scratch: str) -> Any:
         brokers = self._log.brokers
@@ -79,7 +86,7 @@ class GroupMember:
         app.on_partitions_assigned.connect(self._assigned, weak=False)
         return app
 
-    async def _attend(self, app: Any, stop: StopToken) -> None:
+    async def _run_app(self, app: Any, stop: StopToken) -> None:
         starting = asyncio.ensure_future(app.start())
         try:
             while stop.running():
@@ -91,24 +98,28 @@ class GroupMember:
             await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=SESSION_TIMEOUT)
 
     async def _agent(self, stream: Any) -> None:
-        """A message is acknowledged only after the commit that covers it. Nothing here can raise."""
+        """The Faust agent, which passes each message to its partition's inbox.
+
+        A message is acknowledged only after the commit that covers it. Nothing here can raise.
+        """
         loop = asyncio.get_running_loop()
         async for event in stream.noack().events():
             message = event.message
-            if (partition := self._log.topics.partition(message.topic, message.partition)) is not None:
+            partition = self._log.topics.partition(message.topic, message.partition)
+            if partition is not None:
                 while self._inboxes[partition].full:
                     await asyncio.sleep(0.01)
                 entry = Entry(message.offset + 1, message.value or b"")
-                self._inboxes[partition].deliver(entry, partial(_soon, loop, event.ack))
+                self._inboxes[partition].deliver(entry, partial(_call_on_loop, loop, event.ack))
 
     async def _assigned(self, _: Any, places: set[Any], **__: Any) -> None:
         partitions = {self._log.topics.partition(*place) for place in places}
-        await asyncio.to_thread(self._own, {partition for partition in partitions if partition is not None})
+        await asyncio.to_thread(self._set_partitions, {partition for partition in partitions if partition is not None})
         logger.info(
             "This learner now has %s", ", ".join(f"{topic}:{n}" for topic, n in sorted(places)) or "no partition"
         )
 
-    def _own(self, partitions: set[int]) -> None:
+    def _set_partitions(self, partitions: set[int]) -> None:
         gone = self._loops.keys() - partitions
         self._supervisor.stop([name for partition in gone for name in self._loops.pop(partition)])
         for partition in gone:
@@ -118,7 +129,7 @@ class GroupMember:
             self._supervisor.start(self._loops[partition])
 
 
-def _soon(loop: asyncio.AbstractEventLoop, call: Callable[[], object]) -> None:
+def _call_on_loop(loop: asyncio.AbstractEventLoop, call: Callable[[], object]) -> None:
     with suppress(RuntimeError):  # Faust has stopped, and the next owner drops what is delivered again.
         loop.call_soon_threadsafe(call)
 

@@ -1,4 +1,4 @@
-"""On Redis one learner is active and the others stand by.
+"""Leader election on Redis: one learner holds a lease and is active, and the others stand by.
 
 The lease only spares them from wasted work. It is the store's fence that keeps a stale learner from writing.
 """
@@ -19,19 +19,24 @@ LEASE = 4.0
 logger = logging.getLogger(__name__)
 
 
-def take_turns(server: RedisServer, replica: Replica, supervisor: Supervisor, stop: StopToken) -> None:
+def learn_while_leader(server: RedisServer, replica: Replica, supervisor: Supervisor, stop: StopToken) -> None:
+    """Competes for the lease, and runs the learning loops for as long as this process holds it."""
     loops = learning_loops(replica)
     with server.client() as client:
-        lease, active = client.lock(server.key("lease"), timeout=LEASE), False
+        lease = client.lock(server.key("lease"), timeout=LEASE)
+        active = False
         try:
             while stop.running():
-                if not active and (active := lease.acquire(blocking=False)):
+                if active:
+                    active = _renewed(lease)
+                    if not active:
+                        logger.warning("This learner has lost its lease, and stands by")
+                        supervisor.stop(loops)
+                elif lease.acquire(blocking=False):
+                    active = True
                     logger.info("This learner is now the active one")
                     supervisor.start(loops)
-                elif active and not (active := _renewed(lease)):
-                    logger.warning("This learner has lost its lease, and stands by")
-                    supervisor.stop(loops)
-                elif not active:
+                else:
                     if stop.rounds == 1:
                         logger.info("Another learner is active; this one stands by")
                     replica.refresh()

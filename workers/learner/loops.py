@@ -25,30 +25,29 @@ POLL = 0.05
 CLOCK_SETTLES = 300  # seconds after a start, in which a machine's clock may still be wrong
 
 Read = Callable[[int, int, int, float], list[Entry]]
-"""As `Log.read`."""
+"""A source of a partition's entries, with the signature of `Log.read`."""
 
 
 def partition_loops(replica: Replica, partition: int, read: Read) -> dict[str, Loop]:
-    """What the owner of a partition runs."""
+    """The loops that the owner of a partition runs, by name."""
     if partition == LIBRARY:
         learning = partial(_consume, partial(LibraryLearner, replica), read)
         return {"library learner": learning, "M step": partial(_fit, replica)}
     if is_public(partition):
-        return {
-            f"forwarder {public_number(partition)}": partial(_consume, partial(Forwarder, replica, partition), read)
-        }
+        forwarding = partial(_consume, partial(Forwarder, replica, partition), read)
+        return {f"forwarder {public_number(partition)}": forwarding}
     return {f"rating learner {partition}": partial(_consume, partial(RatingLearner, replica, partition), read)}
 
 
 def learning_loops(replica: Replica) -> dict[str, Loop]:
-    """What a process that owns every partition runs."""
+    """The loops of a process that owns every partition, by name."""
     library = replica.library
     each = (partition_loops(replica, p, library.log.read) for p in (LIBRARY, *library.rating_partitions))
     return {name: loop for loops in each for name, loop in loops.items()}
 
 
-def tend(replica: Replica, stop: StopToken) -> None:
-    """Every process runs this. A snapshot waits for a pause in the arrival of images."""
+def maintain_replica(replica: Replica, stop: StopToken) -> None:
+    """The loop that keeps a process's replica current. It saves a snapshot when images pause in arriving."""
     edition = -1
     while stop.running():
         replica.catch_up()
@@ -58,20 +57,21 @@ def tend(replica: Replica, stop: StopToken) -> None:
 
 
 def expire(library: Library, expiry: Expiry, stop: StopToken) -> None:
-    """The loop that erases idle users. Any number of processes may run it."""
+    """The loop that erases inactive users. Any number of processes may run it."""
     interval = min(max(expiry.seconds / 10, 0.5), 3600)
     next_sweep = time.monotonic() + min(interval, CLOCK_SETTLES)
     while stop.running():
         expiry.watch_the_clock()
         if time.monotonic() >= next_sweep:
-            if due := expiry.due(library.store):
+            due = expiry.due(library.store)
+            if due:
                 publish(library, due)
             next_sweep = time.monotonic() + interval
         stop.wait(0.5)
 
 
 def remove_discarded(uploads: UploadFolder, stop: StopToken) -> None:
-    """Every query worker runs this."""
+    """The loop that deletes the uploads which no image uses any more. Every query worker runs it."""
     while stop.running():
         uploads.remove_discarded()
         stop.wait(1)
@@ -79,7 +79,10 @@ def remove_discarded(uploads: UploadFolder, stop: StopToken) -> None:
 
 def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
     learner = make()
-    library, partition, trimmed, busy = learner.library, learner.partition, 0, False
+    library = learner.library
+    partition = learner.partition
+    trimmed = 0
+    busy = False
     epoch = library.store.epoch
     while stop.running():
         entries = read(partition, learner.checkpoint.offset, BATCH, 0 if busy else POLL)
@@ -87,24 +90,35 @@ def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
         learner.learn(entries)
         busy = not entries and learner.idle()
         if learner.checkpoint.offset - trimmed >= (BATCH if entries else 1):
-            # The store's word, not this learner's, says what may be forgotten.
-            library.log.trim(partition, trimmed := library.checkpoint(partition).offset)
+            # Only what the store has committed may be trimmed, whatever this learner believes.
+            trimmed = library.checkpoint(partition).offset
+            library.log.trim(partition, trimmed)
 
 
 def _fit(replica: Replica, stop: StopToken) -> None:
-    m_step, epoch = MStep(replica), replica.library.store.epoch
-    log = replica.library.log
+    m_step = MStep(replica)
+    epoch = replica.library.store.epoch
     while stop.running():
         start = time.monotonic()
         _check_epoch(replica, epoch)
         if m_step.step():
             # E steps come first: for as long as they go on, M steps take a tenth of one core.
-            rested, ends = start + 10 * (time.monotonic() - start), None
-            while time.monotonic() < rested and (ends != (ends := log.ends()) or is_busy(replica.library)):
-                if stop.wait(POLL):
-                    return
+            took = time.monotonic() - start
+            _rest_while_busy(replica.library, start + 10 * took, stop)
         else:
             stop.wait(POLL)
+
+
+def _rest_while_busy(library: Library, deadline: float, stop: StopToken) -> None:
+    """Waits until the `deadline`, or until no events are arriving or being learned."""
+    previous_ends = None
+    while time.monotonic() < deadline:
+        ends = library.log.ends()
+        if ends == previous_ends and not is_busy(library):
+            return
+        previous_ends = ends
+        if stop.wait(POLL):
+            return
 
 
 def _check_epoch(replica: Replica, epoch: int) -> None:

@@ -1,4 +1,4 @@
-"""Wipes from the SQLite files what erasures and expired sessions have left in their unused space."""
+"""The scrubber, which wipes what erasures and expired sessions have left in the SQLite files' unused space."""
 
 import time
 
@@ -17,6 +17,7 @@ DUTY = 1 / 20
 
 
 def scrub(log: SqliteLog, store: SqliteStore, stop: StopToken) -> None:
+    """The loop that scrubs the files after each erasure, and checks once more as it stops."""
     while stop.running():
         start = time.monotonic()
         _scrub_if_due(log, store)
@@ -26,8 +27,9 @@ def scrub(log: SqliteLog, store: SqliteStore, stop: StopToken) -> None:
 
 def _scrub_if_due(log: SqliteLog, store: SqliteStore) -> None:
     store.sessions.forget_expired()
-    all_totals, mailbox = TOTALS.scan(store).values(), DEAD_LETTER_TOTALS.get(store, ONLY) or DeadLetterTotals()
-    if (erasures := mailbox.erasures + sum(totals.erasures for totals in all_totals)) != store.scrubbed():
+    dead_letters = DEAD_LETTER_TOTALS.get(store, ONLY) or DeadLetterTotals()
+    erasures = dead_letters.erasures + sum(totals.erasures for totals in TOTALS.scan(store).values())
+    if erasures != store.scrubbed():
         for partition, checkpoint in store.checkpoints().items():
             log.trim(partition, checkpoint.offset)
         log.scrub()

@@ -27,6 +27,7 @@ ANY_SITE = CORSConfig(expose_headers=["Retry-After", "X-Request-Id"])
 
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
+    """The application of a query worker: the API, the health checks and the web page."""
     parts = status, images, ratings, taste, search, codes, events, archive, tokens
     routers = [
         Router(
@@ -52,7 +53,7 @@ def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
 
 
 def create_health_app(worker: QueryWorker) -> ASGIApp:
-    """For a process that only learns."""
+    """The application of a process that only learns: health checks and metrics."""
     return _app(worker, [*health.ROUTES], openapi_config=None)
 
 

@@ -1,4 +1,7 @@
-"""Who may call. Without an API key, this machine alone. With one, whoever has it, and a token for its own user."""
+"""Authentication: who may call.
+
+Without an API key, only this machine may. With one, whoever has the key may, and a token may act for its own user.
+"""
 
 import hmac
 import ipaddress
@@ -19,12 +22,14 @@ OPEN = {"open": True}
 FOR_TOKENS = {"points": 1}
 SEARCH_FOR_TOKENS = {"points": 10, "takes_a_file": True}
 
-TOKENS_JSON, TOKENS_FILE = 2**20, 64 * 2**20
+LARGEST_TOKEN_JSON = 2**20
+LARGEST_TOKEN_FILE = 64 * 2**20
 POINTS_FOR_A_FILE = 100
 
 
 def is_loopback(host: str) -> bool:
-    """
+    """Whether a host name or address means this machine alone.
+
     >>> [is_loopback(host) for host in ("localhost", "127.0.0.1", "::1", "0.0.0.0", "127.0.0.1.example")]
     [True, True, True, False, False]
     """
@@ -41,25 +46,32 @@ def principal(request: Request[Any, Any, Any]) -> str | None:
 
 
 def check_user(request: Request[Any, Any, Any], user: str | int | None) -> None:
+    """Refuses a request that names another user than its token's."""
     if user is not None and principal(request) not in (None, str(user)):
         raise PermissionDeniedException("user: this token is another user's; name its own")
 
 
 def check_operator(request: Request[Any, Any, Any], what: str) -> None:
+    """Refuses a request that carries a token. `what` names the action in the error."""
     if principal(request) is not None:
         raise PermissionDeniedException(f"{what} needs the operator's key, not a user's token")
 
 
 class Authentication:
+    """Middleware that checks each request's key or token, and applies a token's limits."""
+
     def __init__(self, app: ASGIApp, api_key: str | None, tokens: Tokens | None, rate_limiter: RateLimiter) -> None:
-        self._app, self._api_key, self._tokens, self._rate_limiter = app, (api_key or "").encode(), tokens, rate_limiter
+        self._app = app
+        self._api_key = (api_key or "").encode()
+        self._tokens = tokens
+        self._rate_limiter = rate_limiter
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not scope["route_handler"].opt.get("open"):
-            receive = await self._admitted(scope, receive)
+            receive = await self._authenticate(scope, receive)
         await self._app(scope, receive, send)
 
-    async def _admitted(self, scope: Scope, receive: Receive) -> Receive:
+    async def _authenticate(self, scope: Scope, receive: Receive) -> Receive:
         headers = Headers.from_scope(scope)
         scheme, _, given = headers.get("authorization", "").partition(" ")
         given = given if scheme.lower() == "bearer" else ""
@@ -69,24 +81,28 @@ class Authentication:
         elif hmac.compare_digest(given.encode("latin-1"), self._api_key):
             _check_site(headers)
         else:
-            scope["state"]["principal"] = user = await sync_to_thread(self._tokens.user_of, given)
+            user = await sync_to_thread(self._tokens.user_of, given)
+            scope["state"]["principal"] = user
             return self._metered(Request(scope), user, receive)
         return receive
 
     def _metered(self, request: Request[Any, Any, Any], user: str, receive: Receive) -> Receive:
-        """A body is paid for as it arrives, since it need not state its length."""
-        terms, received = request.route_handler.opt, 0
-        if "points" not in terms:
+        """A `receive` that charges the user for the body as it arrives, since a body need not state its length."""
+        route_options = request.route_handler.opt
+        received = 0
+        if "points" not in route_options:
             check_operator(request, f"{request.method} {request.scope['path']}")
-        is_file = terms.get("takes_a_file") and request.content_type[0] == "multipart/form-data"
-        largest = TOKENS_FILE if is_file else TOKENS_JSON
+        is_file = route_options.get("takes_a_file") and request.content_type[0] == "multipart/form-data"
+        largest = LARGEST_TOKEN_FILE if is_file else LARGEST_TOKEN_JSON
         self._rate_limiter.admit(user)
-        self._rate_limiter.spend(user, POINTS_FOR_A_FILE if is_file else terms["points"])
+        self._rate_limiter.spend(user, POINTS_FOR_A_FILE if is_file else route_options["points"])
 
         async def metered() -> ReceiveMessage:
             nonlocal received
-            if (message := await receive())["type"] == "http.request":
-                received += (size := len(message.get("body", b"")))
+            message = await receive()
+            if message["type"] == "http.request":
+                size = len(message.get("body", b""))
+                received += size
                 self._rate_limiter.spend(user, 0 if is_file else size / BYTES_PER_POINT)
                 if received > largest:
                     raise HTTPException(f"a token may send {largest // 2**20} MB here; send less", status_code=413)
@@ -96,15 +112,16 @@ class Authentication:
 
 
 def _check_site(headers: Headers) -> None:
-    """Browsers say where a request comes from. Another port of this machine is another site too."""
-    host, origin = headers.get("host", ""), headers.get("origin")
+    """Refuses a request that a browser says is from another site. Another port of this machine counts as one."""
+    host = headers.get("host", "")
+    origin = headers.get("origin")
     foreign = origin is not None and origin not in (f"http://{host}", f"https://{host}")
     if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise PermissionDeniedException("a page on another site can call this service only with a user's token")
 
 
 def _check_host(host: str) -> None:
-    """A site can point its own name at 127.0.0.1, and so become the same origin as this service."""
+    """Refuses another host name, as a site can point its own at 127.0.0.1 and so share this service's origin."""
     if not is_loopback(re.sub(r":\d+$", "", host).strip("[]")):
         raise PermissionDeniedException(
             f"Host: {host!r} is not this machine; use localhost, or set EYEFUL_API_KEY to serve other names"

@@ -9,11 +9,12 @@ SMALL_BODY = 2**20  # It is never refused, so large uploads cannot shut ratings 
 
 
 def client_left(scope: Scope) -> bool:
+    """Whether the client disconnected while its body was being read."""
     return "client_left" in scope["state"]
 
 
 class BodyBudget:
-    """The bytes received for the requests in progress. A large body that would exceed the budget gets a 503."""
+    """Middleware that counts the body bytes of the requests in progress. A large body over the budget gets a 503."""
 
     def __init__(self, app: ASGIApp, budget: int = ALL_BODIES) -> None:
         self._app = app

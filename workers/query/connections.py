@@ -29,7 +29,7 @@ FULL = 503, "every connection is busy; send this again"
 
 
 def connection_limit() -> int:
-    """Half of the process's file descriptors. The rest are for the log, the store and the images."""
+    """The most connections: half of the file descriptors. The rest are for the log, the store and the images."""
     if sys.platform == "win32":
         return 500  # Its select() takes 512 sockets.
     import resource
@@ -52,7 +52,7 @@ class ConnectionLimits:
 
 
 class LimitedProtocol(HttpToolsProtocol):
-    """Uvicorn's HTTP protocol, which by itself limits only the idle time after an answer."""
+    """Uvicorn's HTTP protocol with `ConnectionLimits`. By itself it limits only the idle time after an answer."""
 
     def __init__(self, *arguments: Any, limits: ConnectionLimits, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
@@ -89,14 +89,17 @@ class LimitedProtocol(HttpToolsProtocol):
         self._head_bytes += len(data)
         super().data_received(data)
         if self._head_bytes > LONGEST_HEAD and not self._refused:
-            self._refuse(*(LONG_URL if self._in_head and len(self.url) > LONGEST_URL else LONG_HEADERS))
+            url_is_long = self._in_head and len(self.url) > LONGEST_URL
+            status, detail = LONG_URL if url_is_long else LONG_HEADERS
+            self._refuse(status, detail)
 
     def on_message_begin(self) -> None:
         self._in_head = True
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
-        if fault := self._fault_in_head():
+        fault = self._fault_in_head()
+        if fault:
             self._parser_fault = fault
             raise ValueError(fault)  # This stops the parser, and Uvicorn then calls `send_400_response`.
         # The URL parser stops short of 64 KB, so the query goes around it.
@@ -154,7 +157,7 @@ class LimitedProtocol(HttpToolsProtocol):
         return None
 
     def _note_progress(self) -> None:
-        """Nothing that a client sends makes up for an answer that it does not read."""
+        """Restarts the timeout, unless the client has an answer that it is not reading."""
         if not self.transport.get_write_buffer_size():
             self._last_progress = self.loop.time()
 
@@ -197,7 +200,8 @@ class LimitedProtocol(HttpToolsProtocol):
         """Answers and stops writing. Closing with input unread would reset the connection, and lose the answer."""
         self._refused = True
         # The client would take a refusal for the answer to an earlier request, or for a part of one.
-        earlier = len(self._unanswered) > self._in_body or any(each.response_started for each in self._unanswered)
+        being_read = 1 if self._in_body else 0
+        earlier = len(self._unanswered) > being_read or any(each.response_started for each in self._unanswered)
         if earlier or self.transport.is_closing():
             self._abort()
             return
@@ -212,7 +216,7 @@ class LimitedProtocol(HttpToolsProtocol):
         self.transport.abort()
 
     def _disconnect_requests(self) -> None:
-        """Uvicorn tells only the last of several pipelined requests."""
+        """Tells every unanswered request that the client has gone. Uvicorn tells only the last of them."""
         for cycle in self._unanswered:
             cycle.disconnected = True
             cycle.message_event.set()

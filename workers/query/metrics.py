@@ -25,8 +25,12 @@ GAUGES = {
 
 
 class Metrics(Collector):
+    """The Prometheus collector of one process."""
+
     def __init__(self, replica: Replica, supervisor: Supervisor) -> None:
-        self._replica, self._supervisor, self.registry = replica, supervisor, CollectorRegistry()
+        self._replica = replica
+        self._supervisor = supervisor
+        self.registry = CollectorRegistry()
         self._requests = Counter("eyeful_requests", "Requests answered", ["route", "status"], registry=self.registry)
         self._latency = Histogram(
             "eyeful_request_seconds", "Time to answer", ["route"], buckets=SECONDS, registry=self.registry
@@ -35,17 +39,21 @@ class Metrics(Collector):
         self.registry.register(self)
 
     def answered(self, route: str, status: int, seconds: float) -> None:
+        """Records one answered request."""
         self._requests.labels(route, status).inc()
         self._latency.labels(route).observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
+        """The gauges and counters that are read at each scrape."""
         yield GaugeMetricFamily(
             "eyeful_failing", "This process's loops that are failing", len(self._supervisor.failures())
         )
         try:
-            now, sessions = progress(self._replica), self._replica.library.store.sessions.count()
+            now = progress(self._replica)
+            sessions = self._replica.library.store.sessions.count()
         except UnavailableError:
-            now, sessions = None, 0
+            now = None
+            sessions = 0
         yield GaugeMetricFamily("eyeful_backends_up", "Whether the log and the store answer", now is not None)
         if now:
             for name, meaning in GAUGES.items():

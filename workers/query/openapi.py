@@ -19,12 +19,13 @@ from litestar.openapi.spec import (
 
 from workers.query.auth import OPEN
 from workers.query.problems import MEDIA_TYPE, Problem
-from workers.query.requests import Call
+from workers.query.requests import AnyRequest
 
 FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
 
 
 def config() -> OpenAPIConfig:
+    """Litestar's settings for the document."""
     return OpenAPIConfig(
         title="Eyeful",
         version=version("eyeful"),
@@ -37,7 +38,8 @@ def config() -> OpenAPIConfig:
 
 
 @get("/openapi.json", include_in_schema=False, opt=OPEN, sync_to_thread=False)
-def document(request: Call) -> dict[str, Any]:
+def document(request: AnyRequest) -> dict[str, Any]:
+    """The OpenAPI document, as JSON."""
     return request.app.openapi_schema.to_schema()
 
 

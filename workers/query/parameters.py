@@ -9,7 +9,7 @@ from litestar.handlers import BaseRouteHandler
 
 from stream_app.core.errors import InvalidInputError
 from workers.query.auth import check_user
-from workers.query.requests import Call
+from workers.query.requests import AnyRequest
 
 WRITES = {"POST", "PUT", "PATCH", "DELETE"}
 LONGEST_QUOTE = 100
@@ -23,9 +23,10 @@ class Declared:
     repeatable: frozenset[str]
 
 
-async def check_parameters(request: Call) -> None:
+async def check_parameters(request: AnyRequest) -> None:
     """Refuses a parameter that is unknown, empty or repeated, as the handler would ignore it without a word."""
-    if not (query := request.scope["query_string"]):
+    query = request.scope["query_string"]
+    if not query:
         return
     declared = _declared(request.route_handler)
     # A client may send `wait` with every call that has a body, whether or not it publishes anything.

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 class Problem(Record, frozen=True):
-    """`detail` names the item, the field and the remedy."""
+    """An error's body. `detail` names the item, the field and the remedy."""
 
     title: str
     status: int
@@ -31,6 +31,7 @@ class Problem(Record, frozen=True):
 
 
 def answer(request: Request[Any, Any, Any], error: Exception) -> Response[Problem]:
+    """The response for an exception. One that is not expected is logged, and answered with a 500."""
     match error:
         case InternalServerException() if client_left(request.scope):
             problem = Problem("Client Closed Request", CLIENT_CLOSED_REQUEST, "the client left before its body ended")

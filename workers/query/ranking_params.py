@@ -13,7 +13,8 @@ from stream_app.queries.view import Filter
 from stream_app.state.accounts import identity
 from stream_app.state.library import Library
 
-MOST_LIKED, MOST_EXCLUDED = 200, 10_000
+MOST_LIKED = 200
+MOST_EXCLUDED = 10_000
 
 Weight = Annotated[float, Meta(ge=0, le=1000, description="The weight of the viewer's taste; 0 turns it off")]
 
@@ -23,26 +24,31 @@ Exclude = Annotated[list[str] | None, QueryParameter(description="Repeat it for 
 Folder = Annotated[str | None, QueryParameter(description="Only images whose ids lie below this folder")]
 
 
-class ForSomeone(Input, frozen=True, kw_only=True):
-    """Name a `user`, or what a visitor has `liked`, or neither for everyone's taste."""
+class TasteParams(Input, frozen=True, kw_only=True):
+    """Whose taste applies: a `user`'s, that of a visitor who has `liked` some images, or with neither, everyone's."""
 
     user: Id | None = None
     liked: Annotated[list[Id], Meta(max_length=MOST_LIKED)] = []
 
     def person(self) -> Person:
+        """The user's id, or else the ids of the liked images."""
         if self.user is not None and self.liked:
             raise InvalidInputError("liked: it stands in for a user; give one or the other")
         return tuple(map(str, self.liked)) if self.user is None else str(self.user)
 
     def viewer(self, library: Library, weight: float) -> Viewer:
+        """The person for whom results are ranked, with the `weight` of their taste."""
         person = self.person()
         return Viewer(identity(library, person), weight) if isinstance(person, str) else Viewer("", weight, person)
 
 
-class Filtered(ForSomeone, frozen=True, kw_only=True):
+class FilterParams(TasteParams, frozen=True, kw_only=True):
+    """Whose taste applies, and which images may be results."""
+
     tags: Tags = []
     folder: Annotated[str, Meta(min_length=1)] | None = None
     exclude: Annotated[list[Id], Meta(max_length=MOST_EXCLUDED)] = []
 
     def filter(self) -> Filter:
+        """The conditions that a result must meet."""
         return Filter(self.tags, self.folder, list(map(str, self.exclude)))

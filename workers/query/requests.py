@@ -21,24 +21,27 @@ LONGEST_BATCH = 100_000
 
 Body = TypeVar("Body")
 Item = TypeVar("Item")
-Call = Request[Any, Any, Any]
+AnyRequest = Request[Any, Any, Any]
 Batch = Annotated[list[Item], msgspec.Meta(max_length=LONGEST_BATCH)]
 
 Name = Annotated[str, QueryParameter(min_length=1, max_length=LONGEST_ID)]
 Wait = Annotated[bool, QueryParameter(description="Answer only once the events are learned, not just durable")]
-Stated = Annotated[float | None, QueryParameter(description="Unix seconds. With it, a retry changes nothing")]
+EventTime = Annotated[float | None, QueryParameter(description="Unix seconds. With it, a retry changes nothing")]
 Cursor = Annotated[str | None, QueryParameter(description="The `next` of the page before")]
 PageSize = Annotated[int, QueryParameter(ge=1, le=LONGEST_PAGE, description="How many to give")]
 Count = Annotated[int, msgspec.Meta(ge=1, le=LONGEST_PAGE, description="How many results to give")]
 
 
-async def json_bytes(request: Call) -> bytes:
-    if (body := await request.body()).count(b",") > MOST_VALUES:
+async def json_bytes(request: AnyRequest) -> bytes:
+    """The body, unless it holds too many values to decode."""
+    body = await request.body()
+    if body.count(b",") > MOST_VALUES:
         raise InvalidInputError(f"body: it holds over {MOST_VALUES:,} values; send smaller batches, or base64 vectors")
     return body
 
 
-async def json_body(request: Call, shape: type[Body]) -> Body:
+async def json_body(request: AnyRequest, shape: type[Body]) -> Body:
+    """The JSON body as a `shape`. If it has a `user`, a token must be that user's."""
     try:
         body = msgspec.json.decode((await json_bytes(request)).decode("utf-8-sig"), type=shape)
     except msgspec.ValidationError as error:
@@ -51,7 +54,7 @@ async def json_body(request: Call, shape: type[Body]) -> Body:
 
 
 def converted(fields: dict[str, Any], shape: type[Body], place: str = "query") -> Body:
-    """Checks the fields of a query or a form as those of a JSON body. One that is `None` was not given."""
+    """The fields of a query or a form as a `shape`, checked as a JSON body is. A `None` was not given."""
     given = {name: value for name, value in fields.items() if value is not None}
     try:
         return msgspec.convert(given, shape, strict=False)
@@ -59,23 +62,25 @@ def converted(fields: dict[str, Any], shape: type[Body], place: str = "query") -
         raise InvalidInputError(f"{place}: {error}; see /docs") from error
 
 
-def is_multipart(request: Call) -> bool:
+def is_multipart(request: AnyRequest) -> bool:
+    """Whether the body is a form."""
     return request.content_type[0] == "multipart/form-data"
 
 
-async def form_body(request: Call) -> tuple[list[tuple[str, bytes]], dict[str, Any]]:
+async def form_body(request: AnyRequest) -> tuple[list[tuple[str, bytes]], dict[str, Any]]:
     """The files, as names with their content, and the other fields, with those of the JSON object in `options`."""
     files, fields = await parse_form(request.stream(), request.content_type[1].get("boundary", ""))
     try:
         options = msgspec.json.decode(fields.pop("options", "{}"), type=dict)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InvalidInputError(f"options: {error}; send a JSON object") from error
-    if repeated := [name for name in fields if options.get(name) is not None]:
+    repeated = [name for name in fields if options.get(name) is not None]
+    if repeated:
         raise InvalidInputError(f"{repeated[0]}: it is both a field and in options; give it once")
     return files, options | fields
 
 
-async def form_files(request: Call) -> list[tuple[str, bytes]]:
+async def form_files(request: AnyRequest) -> list[tuple[str, bytes]]:
     """The files of a form that may hold nothing else."""
     files, fields = await form_body(request)
     if fields:
@@ -84,4 +89,6 @@ async def form_files(request: Call) -> list[tuple[str, bytes]]:
 
 
 class Accepted(Record, frozen=True):
+    """The number of items that a write has accepted."""
+
     accepted: int

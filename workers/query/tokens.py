@@ -15,31 +15,38 @@ ALGORITHM = "HS256"
 
 
 class Token(Record, frozen=True):
+    """A user's token, and when it stops working."""
+
     token: str
     expires: datetime
 
 
 class Tokens:
-    """A new API key ends every token. Erasing or merging a user ends theirs."""
+    """The issuer and checker of tokens. A new API key ends every token. Erasing or merging a user ends theirs."""
 
     def __init__(self, library: Library, api_key: str) -> None:
+        self._library = library
         # With the library's secret mixed in, a token is no help in guessing the API key.
-        self._library, self._key = library, hmac.digest(library.settings.secret, api_key.encode(), "sha256")
+        self._key = hmac.digest(library.settings.secret, api_key.encode(), "sha256")
 
     def issue(self, user: str, seconds: int) -> Token:
-        if (known := user_named(self._library, user)).into:
+        """A token for the user that lasts so many seconds."""
+        known = user_named(self._library, user)
+        if known.into:
             raise InvalidInputError("user: it has merged into an account; ask for that account's token")
         expires = int(time.time()) + seconds
         claims = {"sub": user, "exp": expires, "erased": known.erased}
         return Token(jwt.encode(claims, self._key, ALGORITHM), datetime.fromtimestamp(expires, UTC))
 
     def user_of(self, token: str) -> str:
+        """The user whom a token stands for. A token that is not valid is refused."""
         try:
             claims = jwt.decode(token, self._key, [ALGORITHM])
         except jwt.ExpiredSignatureError:
             raise RefusedError("the token has expired; ask for a new one") from None
         except jwt.InvalidTokenError:
             raise RefusedError("the key or token is missing or wrong; send `Authorization: Bearer KEY`") from None
-        if (known := user_named(self._library, claims["sub"])).into or known.erased != claims["erased"]:
+        known = user_named(self._library, claims["sub"])
+        if known.into or known.erased != claims["erased"]:
             raise RefusedError("the token's user has been erased or merged; ask for a new one")
         return str(claims["sub"])

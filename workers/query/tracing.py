@@ -1,4 +1,7 @@
-"""Gives each request an id, and records its route, status and time. Never its query or body, which name users."""
+"""Request tracing: an id for each request, and a record of its route, status and time.
+
+The query and the body are never recorded, as they name users.
+"""
 
 import logging
 import re
@@ -16,6 +19,8 @@ logger = logging.getLogger("eyeful.requests")
 
 
 def traced(app: ASGIApp, metrics: Metrics) -> ASGIApp:
+    """The application, with each request given an id, counted and logged."""
+
     async def trace(scope: Scope, receive: Receive, send: Send) -> None:
         given = dict(scope.get("headers", ())).get(HEADER, b"")
         id_ = given.decode() if re.fullmatch(rb"[\w.=-]{1,128}", given) else secrets.token_hex(8)
@@ -25,7 +30,8 @@ def traced(app: ASGIApp, metrics: Metrics) -> ASGIApp:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], (HEADER, id_.encode())]
                 route = f"{scope.get('method')} {scope['path_template']}" if "route_handler" in scope else "other"
-                status, seconds = message["status"], time.perf_counter() - start
+                status = message["status"]
+                seconds = time.perf_counter() - start
                 metrics.answered(route, status, seconds)
                 fields = {"route": route, "status": status, "seconds": round(seconds, 6)}
                 logger.info("answered", extra={"fields": fields})

@@ -11,18 +11,22 @@ from stream_app.ingest.validation import Id
 from stream_app.replica.follower import Replica
 from stream_app.state.accounts import user_named
 from stream_app.state.tables.ratings import PENDING
-from workers.query.ranking_params import ForSomeone
+from workers.query.ranking_params import TasteParams
 
 MOST_PENDING = 1000  # ratings and deletions that a token may leave for images that have not arrived
 
-Asked = TypeVar("Asked", bound=ForSomeone)
+Asked = TypeVar("Asked", bound=TasteParams)
 
 
 class Visibility:
-    """`principal` is the token's user, or `None` for the operator. Its methods read the store."""
+    """The checks of which images one caller may name.
+
+    `principal` is the token's user, or `None` for the operator. Its methods read the store.
+    """
 
     def __init__(self, replica: Replica, principal: str | None) -> None:
-        self._replica, self._principal = replica, principal
+        self._replica = replica
+        self._principal = principal
 
     def withheld(self, ids: Iterable[Id | None]) -> set[str]:
         """Those of the ids that the caller may not know of."""
@@ -30,25 +34,31 @@ class Visibility:
             return set()
         self._replica.refresh()
         catalog = self._replica.catalog
-        keys = {str(id_): key for id_ in ids if id_ is not None and (key := catalog.keys.get(str(id_))) is not None}
+        found = {str(id_): catalog.keys.get(str(id_)) for id_ in ids if id_ is not None}
+        keys = {id_: key for id_, key in found.items() if key is not None}
         hidden = catalog.hidden(np.array([*keys.values()], np.int64))
         return {id_ for id_, is_hidden in zip(keys, hidden.tolist(), strict=True) if is_hidden}
 
     def check(self, ids: Iterable[Id | None]) -> None:
-        if withheld := self.withheld(ids):
+        """Refuses an id that the caller may not know of, as if it were not in the library."""
+        withheld = self.withheld(ids)
+        if withheld:
             raise NotFoundError(f"image: {min(withheld)!r} is not in the library; GET /v1/images lists it")
 
-    def screened(self, asked: Asked) -> Asked:
+    def without_hidden_likes(self, asked: Asked) -> Asked:
         """The request without the hidden images among a visitor's likes, which count no more than unknown ones."""
         withheld = self.withheld(asked.liked)
         return asked.replace(liked=[id_ for id_ in asked.liked if str(id_) not in withheld]) if withheld else asked
 
     def check_ratings(self, events: Sequence[Rated | RatingDeleted]) -> None:
-        """A token may delete its rating of a hidden image."""
+        """Refuses a token's ratings of hidden images, or of too many unknown ones. A hidden image's rating may be
+        deleted.
+        """
         if self._principal is None:
             return
         self.check(event.image for event in events if isinstance(event, Rated))
-        if unknown := {event.image for event in events if event.image not in self._replica.catalog.keys}:
+        unknown = {event.image for event in events if event.image not in self._replica.catalog.keys}
+        if unknown:
             library = self._replica.library
             pending = {id_ for _, id_ in PENDING.scan(library.store, [user_named(library, self._principal).key])}
             if len(pending | unknown) > max(MOST_PENDING, len(pending)):

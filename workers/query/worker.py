@@ -1,4 +1,4 @@
-"""What the routes work with."""
+"""The query worker: the object through which every route reaches the library."""
 
 import asyncio
 import time
@@ -26,7 +26,7 @@ from stream_app.state.tables.users import USERS
 from workers.indexer.indexer import Indexer
 from workers.query.auth import principal
 from workers.query.metrics import Metrics
-from workers.query.requests import Call
+from workers.query.requests import AnyRequest
 from workers.query.visibility import Visibility
 from workers.runtime.supervisor import Supervisor
 
@@ -37,6 +37,8 @@ _publishers = ThreadPoolExecutor(32, "publisher")
 
 
 class QueryWorker:
+    """What the routes share: the replica, the scorer and searcher, the encoder, and the way to publish events."""
+
     def __init__(
         self,
         replica: Replica,
@@ -47,30 +49,36 @@ class QueryWorker:
         backlog: int = BACKLOG,
         sessions: int = MOST_SESSIONS,
     ) -> None:
-        self.replica, self.library, self.supervisor, self.indexer = replica, replica.library, supervisor, indexer
+        self.replica = replica
+        self.library = replica.library
+        self.supervisor = supervisor
+        self.indexer = indexer
         self.uploads = UploadFolder(self.library, data)
         self.scorer = Scorer(replica)
         self.searcher = Searcher(self.scorer, most=sessions)
         self.metrics = Metrics(replica, supervisor)
-        self.encoder, self.backlog = encoder, backlog
+        self.encoder = encoder
+        self.backlog = backlog
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
-        """Returns once the events are durable or, with `wait`, learned."""
+        """Publishes events, and returns once they are durable or, with `wait`, learned."""
         receipt = await self.append(events)
         if wait:
             await self.until_learned(receipt)
             # What a merged user does is passed on to the account, behind it in the log.
-            if await sync_to_thread(self._passed_on, events):
+            if await sync_to_thread(self._any_user_merged, events):
                 await self.until_learned(await sync_to_thread(self.library.log.ends))
 
     async def append(self, events: Sequence[Event]) -> Receipt:
+        """Appends events to the log, and returns their receipt once they are durable."""
         return await asyncio.wrap_future(_publishers.submit(publish, self.library, events, self.backlog))
 
     async def until_learned(self, receipt: Receipt) -> None:
+        """Waits until the events of a receipt are learned."""
         await self.wait(until_learned(self.replica, receipt))
 
     async def wait(self, unlearned: Iterator[bool]) -> None:
-        """Returns when `unlearned` ends. Waiting holds no thread."""
+        """Polls `unlearned` until it ends, and holds no thread in between."""
         start = time.monotonic()
         while await sync_to_thread(next, unlearned, False):
             waited = time.monotonic() - start
@@ -79,7 +87,8 @@ class QueryWorker:
                 raise UnavailableError(f"the events are logged but not yet learned; {cause}")
             await asyncio.sleep(min(0.001 + waited / 10, 0.1))
 
-    def visibility(self, request: Call) -> Visibility:
+    def visibility(self, request: AnyRequest) -> Visibility:
+        """The checks of which images this request's caller may name."""
         return Visibility(self.replica, principal(request))
 
     def width(self) -> int | None:
@@ -90,6 +99,7 @@ class QueryWorker:
         return self.replica.width
 
     def encode_file(self, name: str, content: bytes) -> ImageAdded:
+        """The event that adds an uploaded file, with its vector."""
         encoder = self._encoder_for(f"file {name!r}")
         try:
             image = decode(content, side=encoder.side, name=name, memory=UPLOAD_MEMORY)
@@ -99,9 +109,10 @@ class QueryWorker:
         return ImageAdded(id=name, vector=vector, aspect=image.width / image.height, **just_now())
 
     def encode_text(self, text: str) -> bytes:
+        """The packed vector of a search text."""
         return pack_vector(self._encoder_for("text").encode_text(text))
 
-    def _passed_on(self, events: Sequence[Event]) -> bool:
+    def _any_user_merged(self, events: Sequence[Event]) -> bool:
         users = {event.user for event in events if isinstance(event, Rated | RatingDeleted | UserMerged)}
         return any(user.into for user in USERS.read(self.library.store, map(self.library.user_hash, users)).values())
 

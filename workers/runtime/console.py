@@ -25,7 +25,7 @@ _logger = logging.getLogger(__name__)
 
 
 class _AboveTheBar(logging.Handler):
-    """Prints through the console that draws the bars, and takes nothing in a message as markup."""
+    """A log handler that prints above the progress bars, and takes nothing in a message as markup."""
 
     def emit(self, record: logging.LogRecord) -> None:
         line = self.format(record) + (f" (request {request_id.get()})" if request_id.get() else "")
@@ -34,7 +34,7 @@ class _AboveTheBar(logging.Handler):
 
 
 class _AsJson(logging.Formatter):
-    """One object to a line. A record's `fields` are added to it."""
+    """A log formatter that writes one JSON object to a line, with the record's `fields` added."""
 
     def format(self, record: logging.LogRecord) -> str:
         line = {
@@ -49,7 +49,7 @@ class _AsJson(logging.Formatter):
 
 
 def printable(text: str, keep: str = "") -> str:
-    r"""Spells out what a terminal would obey.
+    r"""The text with its control characters escaped, but for those in `keep`.
 
     >>> print(printable("é\x1b[2J\n"))
     é\x1b[2J\n
@@ -58,7 +58,7 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def start_logging(structured: bool = False) -> None:
-    """A `structured` log is JSON, and has a line for each request."""
+    """Sets up logging to standard error. A `structured` log is JSON, and has a line for each request."""
     handler = logging.StreamHandler() if structured else _AboveTheBar()
     handler.setFormatter(_AsJson() if structured else logging.Formatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
@@ -71,13 +71,18 @@ def start_logging(structured: bool = False) -> None:
 
 
 class Bar:
-    """Where there is no terminal, it logs a line now and then."""
+    """A progress bar. Where there is no terminal, it logs a line now and then."""
 
     def __init__(self, progress: Progress, title: str, total: int | None) -> None:
-        self._progress, self._title, self._total, self._done = progress, title, total, 0
-        self._task, self._reported = progress.add_task(title, total=total), time.monotonic()
+        self._progress = progress
+        self._title = title
+        self._total = total
+        self._done = 0
+        self._task = progress.add_task(title, total=total)
+        self._reported = time.monotonic()
 
     def advance(self, steps: int = 1) -> None:
+        """Counts so many steps as done."""
         self._done += steps
         self._progress.update(self._task, completed=self._done, total=self._total)
         if not _console.is_terminal and time.monotonic() - self._reported > REPORT_EVERY:
@@ -92,14 +97,14 @@ class Bar:
                 self.advance(1000)
 
     def set_remaining(self, steps: int) -> None:
-        """For work of which only the rest is known."""
+        """Sets how many steps are left, for work whose total is not known."""
         self._total = max(self._total or 0, self._done + steps)
         self.advance(self._total - steps - self._done)
 
 
 @contextmanager
 def progress_bar(title: str, total: int | None = None) -> Iterator[Bar]:
-    """One is drawn at a time, so a command hides that of the indexer which it waits for."""
+    """A bar that lasts as long as the block. Only one is drawn at a time, so a command's hides the indexer's."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     drawn = _console.is_terminal and _drawing.acquire(blocking=False)
     try:

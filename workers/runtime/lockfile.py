@@ -1,4 +1,4 @@
-"""One process at a time holds a data folder, and says where it answers."""
+"""The lock by which one process at a time holds a data folder, and the file that has that process's address."""
 
 import sys
 from collections.abc import Iterator
@@ -11,7 +11,8 @@ from stream_app.core.errors import SetupError
 
 
 @contextmanager
-def holding(data: Path) -> Iterator[None]:
+def hold_lock(data: Path) -> Iterator[None]:
+    """Locks the data folder until the block ends."""
     try:
         lock = FileLock(data / "lock", timeout=0.5).acquire()
     except Timeout:
@@ -24,12 +25,16 @@ def holding(data: Path) -> Iterator[None]:
 
 
 def announce(data: Path, address: str) -> None:
+    """Records where this process answers, for commands to find."""
     with suppress(OSError):  # A full disk must not keep the service from answering.
         (data / "address").write_text(address)
 
 
 def running_at(data: Path) -> str | None:
-    """An address that is left over from a process that has ended may now be another program's."""
+    """The address of the service that holds the folder, if one does.
+
+    The lock is checked too, as an address left by a process that has ended may now be another program's.
+    """
     if (data / "address").exists() and is_held(data):
         return (data / "address").read_text()
     return None

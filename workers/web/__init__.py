@@ -25,6 +25,7 @@ _FILES = {f"/{path.relative_to(_FOLDER).as_posix()}": path for path in _FOLDER.r
 
 @get(["/", "/static/{name:path}"], include_in_schema=False, opt=OPEN, sync_to_thread=False)
 def page(name: FromPath[str] = "/index.html") -> Response[bytes]:
+    """The page, or one of its static files."""
     if name not in _FILES:
         raise NotFoundException
     return Response(_FILES[name].read_bytes(), media_type=MEDIA_TYPES[_FILES[name].suffix], headers=HEADERS)

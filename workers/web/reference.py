@@ -22,6 +22,7 @@ _FILES[""] = Path(__file__).with_suffix(".html")
 
 @get(["/docs", "/docs/{name:str}"], include_in_schema=False, opt=OPEN, sync_to_thread=False)
 def page(name: FromPath[str] = "") -> Response[bytes]:
+    """The reference page, or one of Swagger UI's files."""
     if name not in _FILES:
         raise NotFoundException
     headers = HEADERS | {"Content-Security-Policy": POLICY}

@@ -50,10 +50,10 @@ def connect(caplog):
         limit_unsent_bytes(listener)
         address = listener.getsockname()
         service = Service(BodyBudget(app, 4 * MEGABYTE), listener, LIMITS)
-        thread = threading.Thread(target=service.stay)
+        thread = threading.Thread(target=service.run)
         thread.start()
         stack.callback(thread.join)
-        stack.callback(service.leave)
+        stack.callback(service.stop)
 
         def connected(first_bytes=b""):
             client = stack.enter_context(socket.socket())

@@ -9,8 +9,8 @@ def test_a_learner_that_is_behind_gets_the_backlog_in_one_batch(monkeypatch):
     monkeypatch.setattr(inbox, "check_for_gaps", lambda *_: len(backlog))
     monkeypatch.setattr(inbox, "LONGEST_GATHERING", 60)
     box = inbox.Inbox(None, None)
-    box.deliver(backlog[0], bool)
-    faust = threading.Timer(0.05, lambda: [box.deliver(entry, bool) for entry in backlog[1:]])
+    box.deliver(backlog[0], lambda: None)
+    faust = threading.Timer(0.05, lambda: [box.deliver(entry, lambda: None) for entry in backlog[1:]])
     faust.start()
     assert box.read(0, after=0, limit=1000, timeout=0) == backlog
     faust.join()

@@ -1,6 +1,6 @@
 import pytest
 
-from workers.cli.serve import learn, serve
+from workers.cli.commands.serve import learn, serve
 
 
 @pytest.mark.parametrize("command", [serve, learn])

@@ -1,3 +1,5 @@
+"""The routes that export a library, restore an archive and record imports."""
+
 import secrets
 import time
 from collections.abc import Iterator
@@ -25,10 +27,11 @@ from stream_app.transfer import exporting
 from stream_app.transfer.archive_file import END
 from stream_app.transfer.restoring import accept_facts
 from workers.query.openapi import described
-from workers.query.requests import Accepted, Batch, Call, Wait, json_body
+from workers.query.requests import Accepted, AnyRequest, Batch, Wait, json_body
 from workers.query.worker import QueryWorker, Worker
 
-JSON_LINES, BYTES = "application/jsonl", "application/octet-stream"
+JSON_LINES = "application/jsonl"
+BYTES = "application/octet-stream"
 SHA_256 = "^[0-9a-f]{64}$"
 LAST_RESTORE = 2**52
 
@@ -38,22 +41,28 @@ RestoreNumber = Annotated[
 
 
 class Import(Input, frozen=True):
+    """A file that is about to be imported, named by its SHA-256."""
+
     digest: Annotated[str, msgspec.Meta(pattern=SHA_256)]
 
 
 class Seal(Input, frozen=True):
-    """`parts` is how many were sent."""
+    """The end of a restore. `parts` is how many were sent."""
 
     restore: Annotated[int, msgspec.Meta(ge=0, le=LAST_RESTORE)]
     parts: Annotated[int, msgspec.Meta(ge=1)]
 
 
 class FirstImport(Record, frozen=True):
+    """When a file was first imported, and whether that was before this call."""
+
     time: datetime
     again: bool
 
 
 class Upload(Record, frozen=True):
+    """A stored file's SHA-256."""
+
     digest: str
 
 
@@ -67,7 +76,7 @@ async def export_facts(worker: Worker, part: Annotated[Literal["all", "ratings"]
 
 @post("/archive", status_code=200, operation_class=described(Batch[exporting.Fact]))
 async def stage_facts(
-    request: Call,
+    request: AnyRequest,
     worker: Worker,
     restore: RestoreNumber = None,
     part: Annotated[int, QueryParameter(ge=0, description="Its place in the restore, from 0")] = 0,
@@ -86,7 +95,7 @@ async def stage_facts(
 
 
 @post("/restores", status_code=204, operation_class=described(Seal))
-async def seal_restore(request: Call, worker: Worker, wait: Wait = False) -> None:
+async def seal_restore(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
     """Adds all the parts of a restore to the library. `lag` counts them until they are learned."""
     await _seal(worker, await json_body(request, Seal), wait)
 
@@ -107,7 +116,7 @@ def get_upload(worker: Worker, digest: Annotated[str, QueryParameter(pattern=SHA
 
 
 @put("/uploads", operation_class=described())
-async def put_upload(request: Call, worker: Worker, restore: RestoreNumber = None) -> Upload:
+async def put_upload(request: AnyRequest, worker: Worker, restore: RestoreNumber = None) -> Upload:
     """Keeps the body as a file, for an image of an archive to name."""
     if restore is not None:
         await sync_to_thread(Staging(worker.library.store).touch, restore)
@@ -115,10 +124,11 @@ async def put_upload(request: Call, worker: Worker, restore: RestoreNumber = Non
 
 
 @post("/imports", status_code=200, operation_class=described(Import))
-async def begin_import(request: Call, worker: Worker) -> FirstImport:
+async def begin_import(request: AnyRequest, worker: Worker) -> FirstImport:
     """When a file with this SHA-256 was first imported. Send that as `imported`, with its ratings or vectors."""
     digest = (await json_body(request, Import)).digest
-    await worker.publish([event := FileImported(digest=digest, time=clock.stamp())], wait=True)
+    event = FileImported(digest=digest, time=clock.stamp())
+    await worker.publish([event], wait=True)
     first = (await sync_to_thread(IMPORTS.read, worker.library.store, [digest]))[digest]
     return FirstImport(clock.to_datetime(first), again=first != event.time)
 
@@ -144,7 +154,8 @@ def _stage(worker: QueryWorker, number: int, part: int, facts: list[exporting.Fa
 
 async def _seal(worker: QueryWorker, asked: Seal, wait: bool) -> None:
     staging = Staging(worker.library.store)
-    restore, width = await sync_to_thread(staging.restore, asked.restore), await sync_to_thread(worker.width)
+    restore = await sync_to_thread(staging.restore, asked.restore)
+    width = await sync_to_thread(worker.width)
     if restore and restore.width and width not in (None, restore.width):
         raise InvalidInputError(f"restore: its vectors have {restore.width} numbers and the library's have {width}")
     await sync_to_thread(staging.seal, asked.restore, asked.parts)

@@ -1,3 +1,5 @@
+"""The routes that list, name, merge and delete label codes."""
+
 from typing import Annotated
 
 from litestar import delete, get, patch, post
@@ -12,20 +14,22 @@ from stream_app.models.retrieval.feedback import LAST_CODE
 from stream_app.queries import codes
 from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
-from workers.query.requests import Call, Cursor, PageSize, Wait, json_body
+from workers.query.requests import AnyRequest, Cursor, PageSize, Wait, json_body
 from workers.query.worker import Worker
 
 Number = Annotated[int, Meta(ge=1, le=LAST_CODE)]
 
 
 class NewName(Input, frozen=True):
-    """An empty name takes the code's name away."""
+    """A name for a label code. An empty name takes the code's name away."""
 
     code: Number
     name: Annotated[str, Meta(max_length=200)]
 
 
 class NewMerge(Input, frozen=True):
+    """A label code, and the one to merge it into."""
+
     code: Number
     into: Number
 
@@ -37,7 +41,7 @@ def list_codes(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> code
 
 
 @patch("/codes", status_code=204, operation_class=described(NewName))
-async def name_code(request: Call, worker: Worker, wait: Wait = False) -> None:
+async def name_code(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
     """Names a code. Codes with different names never merge by themselves."""
     asked = await json_body(request, NewName)
     code = await sync_to_thread(codes.standing, worker.replica, asked.code, "code")
@@ -45,7 +49,7 @@ async def name_code(request: Call, worker: Worker, wait: Wait = False) -> None:
 
 
 @post("/codes/merges", status_code=204, operation_class=described(NewMerge))
-async def merge_codes(request: Call, worker: Worker, wait: Wait = False) -> None:
+async def merge_codes(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
     """Adds one code's confidences to another's. Its number then stands for the other."""
     asked = await json_body(request, NewMerge)
     code = await sync_to_thread(codes.standing, worker.replica, asked.code, "code")

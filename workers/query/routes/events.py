@@ -1,3 +1,5 @@
+"""The routes for events in the public format, and for dead letters."""
+
 from itertools import islice
 
 from litestar import delete, get, post
@@ -17,8 +19,8 @@ from workers.query.openapi import described
 from workers.query.requests import (
     LONGEST_BATCH,
     Accepted,
+    AnyRequest,
     Batch,
-    Call,
     Cursor,
     Name,
     PageSize,
@@ -30,28 +32,28 @@ from workers.query.worker import QueryWorker, Worker
 
 
 class Replay(Input, frozen=True):
-    """Without `ids`, every dead letter."""
+    """The dead letters to check again. Without `ids`, all of them."""
 
     ids: Batch[str] | None = None
 
 
 class Replayed(Record, frozen=True):
-    """`refused` has the cause for each letter that is still bad. Those are kept."""
+    """The outcome of a replay. `refused` has the cause for each dead letter that is still bad. Those are kept."""
 
     accepted: int
     refused: dict[str, str]
 
 
 @post("/events", opt=FOR_TOKENS, status_code=200, operation_class=described(Batch[external_events.PublicEvent]))
-async def add_events(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
+async def add_events(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
     """Takes what the public topic takes: one event, or a list of them. A token may rate and delete ratings."""
     events = await sync_to_thread(_accept_all, worker, await json_bytes(request))
-    for event in events if principal(request) else ():
-        if isinstance(event, Rated | RatingDeleted):
-            check_user(request, event.user)
-        else:
-            check_operator(request, "an event that is not about a rating")
     if principal(request):
+        for event in events:
+            if isinstance(event, Rated | RatingDeleted):
+                check_user(request, event.user)
+            else:
+                check_operator(request, "an event that is not about a rating")
         ratings = [event for event in events if isinstance(event, Rated | RatingDeleted)]
         await sync_to_thread(worker.visibility(request).check_ratings, ratings)
     await worker.publish(events, wait)
@@ -65,7 +67,7 @@ def list_letters(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> li
 
 
 @post("/dead-letters/replays", status_code=200, operation_class=described(Replay))
-async def replay_letters(request: Call, worker: Worker, wait: Wait = False) -> Replayed:
+async def replay_letters(request: AnyRequest, worker: Worker, wait: Wait = False) -> Replayed:
     """Checks dead letters again, and publishes those that now pass, with their first times.
 
     One that a learner has failed on is always waited for, and counts as refused if the learner fails on it again.
@@ -89,25 +91,33 @@ async def drop_letter(worker: Worker, id: Name, wait: Wait = False) -> None:
 
 
 def _accept_all(worker: QueryWorker, body: bytes) -> list[Event]:
-    events, width = [], worker.width()
-    if len(contents := list(islice(external_events.split(body), LONGEST_BATCH + 1))) > LONGEST_BATCH:
+    events = []
+    width = worker.width()
+    contents = list(islice(external_events.split(body), LONGEST_BATCH + 1))
+    if len(contents) > LONGEST_BATCH:
         raise InvalidInputError(f"body: it holds over {LONGEST_BATCH:,} events; send smaller batches")
     for position, content in enumerate(contents):
         try:
-            events.append(event := external_events.accept(content, worker.library.settings.scale, width, clock.stamp()))
+            event = external_events.accept(content, worker.library.settings.scale, width, clock.stamp())
         except InvalidInputError as error:
-            raise InvalidInputError(f"events[{position}]: " * (len(contents) > 1) + str(error)) from error
+            place = f"events[{position}]: " if len(contents) > 1 else ""
+            raise InvalidInputError(f"{place}{error}") from error
+        events.append(event)
         if isinstance(event, ImageAdded):
             width = len(unpack_vector(event.vector))
     return events
 
 
 def _recheck(worker: QueryWorker, ids: list[str] | None) -> tuple[list[tuple[DeadLetter, Event]], dict[str, str]]:
-    store, scale, width = worker.library.store, worker.library.settings.scale, worker.width()
+    store = worker.library.store
+    scale = worker.library.settings.scale
+    width = worker.width()
     letters = DEAD_LETTERS.scan(store) if ids is None else DEAD_LETTERS.read(store, ids)
-    if missing := set(ids or ()) - letters.keys():
+    missing = set(ids or ()) - letters.keys()
+    if missing:
         raise NotFoundError(f"ids: there is no dead letter {missing.pop()!r}; GET /v1/dead-letters lists them")
-    passed, refused = [], {}
+    passed = []
+    refused = {}
     for letter in sorted(letters.values(), key=lambda each: each.time):
         try:
             event = external_events.accept(letter.content, scale, width, clock.stamp(), letter.time)

@@ -1,3 +1,5 @@
+"""The routes for health checks and metrics."""
+
 from litestar import Response, get
 from prometheus_client import generate_latest
 
@@ -10,23 +12,24 @@ from workers.query.worker import Worker
 
 @get("/livez", status_code=204, opt=OPEN)
 async def live() -> None:
-    """The process answers. Needs no key."""
+    """The liveness check: the process answers. Needs no key."""
 
 
 @get("/readyz", status_code=204, operation_class=described(), opt=OPEN, sync_to_thread=True)
 def ready(worker: Worker) -> None:
-    """The log and the store answer, and none of this process's learners is failing. Needs no key."""
+    """The readiness check: the log and the store answer, and no learner of this process is failing. Needs no key."""
     try:
         unlearned(worker.library)
     except UnavailableError as error:
         raise UnavailableError("the log or the store is away; the service's log has the cause") from error
-    if failing := worker.supervisor.failures():
+    failing = worker.supervisor.failures()
+    if failing:
         raise UnavailableError(f"failing: {', '.join(failing)}; the service's log has the cause")
 
 
 @get("/metrics", media_type="text/plain", operation_class=described(), sync_to_thread=True)
 def metrics(worker: Worker) -> Response[bytes]:
-    """In Prometheus's text format."""
+    """This process's metrics, in Prometheus's text format."""
     return Response(generate_latest(worker.metrics.registry), media_type="text/plain; version=0.0.4")
 
 

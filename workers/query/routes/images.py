@@ -1,3 +1,5 @@
+"""The routes that add, label, list and delete images, and serve their thumbnails."""
+
 import os
 from pathlib import Path
 from typing import Annotated, Literal
@@ -31,12 +33,12 @@ from workers.query.openapi import FILE, described
 from workers.query.requests import (
     LONGEST_PAGE,
     Accepted,
+    AnyRequest,
     Batch,
-    Call,
     Cursor,
+    EventTime,
     Name,
     PageSize,
-    Stated,
     Wait,
     form_files,
     is_multipart,
@@ -44,14 +46,16 @@ from workers.query.requests import (
 )
 from workers.query.worker import QueryWorker, Worker
 
-Folder = Annotated[
+IdPrefix = Annotated[
     str | None,
     QueryParameter(description="Gives files the ids FOLDER/HASH/NAME, so that none replaces another of its name"),
 ]
 
 
 class NewImages(Input, frozen=True):
-    """If `encoder` names what made the vectors, a library with another encoder refuses them.
+    """Images to add, as vectors.
+
+    If `encoder` names what made the vectors, a library with another encoder refuses them.
 
     `imported` says that they are rows of a file, and when it was first imported; see `POST /v1/imports`.
     """
@@ -62,15 +66,21 @@ class NewImages(Input, frozen=True):
 
 
 class Relabelling(Input, frozen=True):
+    """New tags for images, and whether they are hidden."""
+
     images: Batch[NewLabels]
 
 
 class Lookup(Input, frozen=True):
+    """The images to look up, and whether to give their vectors."""
+
     images: Annotated[list[Id], Meta(max_length=LONGEST_PAGE)]
     vector: bool = False
 
 
 class Found(Record, frozen=True):
+    """The images in the order asked, with null for one that is not in the library."""
+
     images: list[listings.ListedImage | None]
 
 
@@ -80,12 +90,12 @@ class Found(Record, frozen=True):
     operation_class=described(NewImages, {"file": {"type": "array", "items": FILE}}),
 )
 async def add_images(
-    request: Call,
+    request: AnyRequest,
     worker: Worker,
     wait: Wait = False,
-    folder: Folder = None,
+    folder: IdPrefix = None,
     id: Name | None = None,
-    time: Stated = None,
+    time: EventTime = None,
 ) -> Accepted:
     """Adds or replaces images, as vectors or as files. A file's name is its id, but for `folder` or `id`."""
     if is_multipart(request):
@@ -100,7 +110,8 @@ async def add_images(
 
     if folder or id:
         raise InvalidInputError(f"{'folder' if folder else 'id'}: it names uploaded files; in JSON, give each id whole")
-    asked, width = await json_body(request, NewImages), await sync_to_thread(worker.width)
+    asked = await json_body(request, NewImages)
+    width = await sync_to_thread(worker.width)
     images = asked.images
     accept_encoder(asked.encoder, worker.library.settings.encoder, "encoder")
     await worker.publish(await sync_to_thread(accept_images, images, width, asked.imported), wait or width is None)
@@ -111,7 +122,7 @@ async def add_images(
 
 
 @patch("/images", operation_class=described(Relabelling))
-async def label_images(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
+async def label_images(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
     """Sets tags, and hides or shows images. The labels of an image that has not arrived are kept until it does."""
     images = (await json_body(request, Relabelling)).images
     await worker.publish(accept_images(images, None), wait)
@@ -120,7 +131,7 @@ async def label_images(request: Call, worker: Worker, wait: Wait = False) -> Acc
 
 @get("/images", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_images(
-    request: Call,
+    request: AnyRequest,
     worker: Worker,
     image: Annotated[str | None, QueryParameter(name="id", description="Give only this image")] = None,
     vector: Annotated[bool, QueryParameter(description="Give the vectors too")] = False,
@@ -141,14 +152,14 @@ def list_images(
 
 
 @post("/lookups", status_code=200, operation_class=described(Lookup))
-async def look_up_images(request: Call, worker: Worker) -> Found:
+async def look_up_images(request: AnyRequest, worker: Worker) -> Found:
     """Images with their files, in the order asked. One that is not in the library is null."""
     asked = await json_body(request, Lookup)
     return Found(await sync_to_thread(listings.look_up, worker.replica, [*map(str, asked.images)], asked.vector, True))
 
 
 @delete("/images", operation_class=described())
-async def delete_image(worker: Worker, id: Name, time: Stated = None, wait: Wait = False) -> None:
+async def delete_image(worker: Worker, id: Name, time: EventTime = None, wait: Wait = False) -> None:
     """Takes an image out of all answers and out of the models. Its ratings are kept, and so is a folder's file.
 
     An uploaded file is removed with its thumbnails, unless another image has the same.
@@ -160,7 +171,10 @@ async def delete_image(worker: Worker, id: Name, time: Stated = None, wait: Wait
 
 @get("/thumbnails", opt=FOR_TOKENS, media_type=MEDIA_TYPE, operation_class=described(), sync_to_thread=True)
 def get_thumbnail(
-    request: Call, worker: Worker, id: Name, size: Annotated[Literal["small", "large"], QueryParameter()] = "small"
+    request: AnyRequest,
+    worker: Worker,
+    id: Name,
+    size: Annotated[Literal["small", "large"], QueryParameter()] = "small",
 ) -> Response[bytes]:
     """An image as WebP, with 360 or 1,440 pixels at most on its shorter side, and no metadata."""
     file, known = _file_of(worker, id)
@@ -191,13 +205,15 @@ def _add_files(worker: QueryWorker, files: list[tuple[str, bytes]], time: float 
 def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:
     """The image's file, and the digest of the content that was encoded."""
     worker.replica.refresh()
-    key, store = worker.replica.catalog.find(id_), worker.library.store
+    key = worker.replica.catalog.find(id_)
+    store = worker.library.store
     image = None if key is None else IMAGES.get(store, key)
     if image and image.labels.hidden:
         raise NotFoundError(f"id: {id_!r} is hidden")
     if image and image.upload:
         return upload_path(worker.uploads.folder, image.upload), image.upload
-    if key is not None and (source := SOURCES.get(store, key)):
+    source = None if key is None else SOURCES.get(store, key)
+    if source:
         return Path(os.fsdecode(source.path)), source.digest
     raise NotFoundError(f"id: the library has no pixels for {id_!r}; it is unknown, or came as a vector")
 

@@ -1,3 +1,5 @@
+"""The routes for ratings and users."""
+
 from litestar import delete, get, post
 from litestar.concurrency import sync_to_thread
 
@@ -10,12 +12,12 @@ from workers.query.auth import FOR_TOKENS, check_user, principal
 from workers.query.openapi import described
 from workers.query.requests import (
     Accepted,
+    AnyRequest,
     Batch,
-    Call,
     Cursor,
+    EventTime,
     Name,
     PageSize,
-    Stated,
     Wait,
     json_body,
 )
@@ -23,20 +25,25 @@ from workers.query.worker import QueryWorker, Worker
 
 
 class NewRatings(Input, frozen=True):
-    """`imported` says that they are rows of a file, and when it was first imported; see `POST /v1/imports`."""
+    """Ratings to add.
+
+    `imported` says that they are rows of a file, and when it was first imported; see `POST /v1/imports`.
+    """
 
     ratings: Batch[NewRating]
     imported: Time | None = None
 
 
 class Merge(Input, frozen=True):
+    """A user, and the account to merge them into."""
+
     user: Id
     into: Id
     time: Time | None = None
 
 
 @post("/ratings", opt=FOR_TOKENS, status_code=200, operation_class=described(NewRatings))
-async def add_ratings(request: Call, worker: Worker, wait: Wait = False) -> Accepted:
+async def add_ratings(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
     """Adds or replaces ratings. One for an image that has not arrived is kept until it does."""
     asked = await json_body(request, NewRatings)
     events = accept_ratings(asked.ratings, worker.library.settings.scale, asked.imported)
@@ -58,7 +65,7 @@ def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize 
 
 @delete("/ratings", opt=FOR_TOKENS, operation_class=described())
 async def delete_rating(
-    request: Call, worker: Worker, user: Name, image: Name, time: Stated = None, wait: Wait = False
+    request: AnyRequest, worker: Worker, user: Name, image: Name, time: EventTime = None, wait: Wait = False
 ) -> None:
     """Deletes a rating, and takes back what it taught."""
     events = [RatingDeleted(user=user, image=image, **accept_times(time))]
@@ -67,14 +74,14 @@ async def delete_rating(
 
 
 @get("/users", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
-def get_user(request: Call, worker: Worker, id: Name) -> listings.UserSummary:
+def get_user(request: AnyRequest, worker: Worker, id: Name) -> listings.UserSummary:
     """How many ratings a user has given, and their mix of topics."""
     check_user(request, id)
     return listings.user_summary(worker.replica, id)
 
 
 @delete("/users", operation_class=described())
-async def erase_user(worker: Worker, id: Name, time: Stated = None, wait: Wait = False) -> None:
+async def erase_user(worker: Worker, id: Name, time: EventTime = None, wait: Wait = False) -> None:
     """Erases a user's id and ratings, and takes back what they taught. No older rating is accepted again."""
     if await sync_to_thread(_account, worker, id) != worker.library.user_hash(id):
         raise InvalidInputError("id: it has merged into an account, which now holds its ratings; erase that account")
@@ -82,7 +89,7 @@ async def erase_user(worker: Worker, id: Name, time: Stated = None, wait: Wait =
 
 
 @post("/users/merges", status_code=204, operation_class=described(Merge))
-async def merge_users(request: Call, worker: Worker, wait: Wait = False) -> None:
+async def merge_users(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
     """Moves a user's ratings into another's. The old id then stands for the account, in reads and in writes."""
     asked = await json_body(request, Merge)
     event = accept_merge(asked.user, asked.into, accept_times(asked.time))

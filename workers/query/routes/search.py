@@ -1,3 +1,5 @@
+"""The routes that search: sessions, selections and similar images."""
+
 from typing import Annotated
 
 import msgspec
@@ -14,11 +16,11 @@ from stream_app.queries.results import Result, results
 from stream_app.queries.similar import Similar, similar
 from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
 from workers.query.openapi import FILE, described
-from workers.query.ranking_params import Exclude, Filtered, Folder, Liked, Tag, Weight
+from workers.query.ranking_params import Exclude, FilterParams, Folder, Liked, Tag, Weight
 from workers.query.requests import (
     LONGEST_PAGE,
     PAGE,
-    Call,
+    AnyRequest,
     Count,
     Cursor,
     Name,
@@ -34,14 +36,16 @@ from workers.query.worker import QueryWorker, Worker
 
 
 class NewCandidate(Input, frozen=True):
-    """A higher `relevance` is better, on any scale. Without it, the order given stands for it."""
+    """An image to re-rank. A higher `relevance` is better, on any scale. Without it, the order given stands for it."""
 
     image: Id
     relevance: float | None = None
 
 
-class NewSession(Filtered, frozen=True, kw_only=True):
-    """Give one of `image`, `text` and `vector`; or `candidates` to re-rank, with or without their query.
+class NewSession(FilterParams, frozen=True, kw_only=True):
+    """A search.
+
+    Give one of `image`, `text` and `vector`; or `candidates` to re-rank, with or without their query.
 
     `n` is 24 by default, or all the candidates.
     """
@@ -54,7 +58,9 @@ class NewSession(Filtered, frozen=True, kw_only=True):
     n: Count | None = None
 
 
-class SimilarRequest(Filtered, frozen=True, kw_only=True):
+class SimilarRequest(FilterParams, frozen=True, kw_only=True):
+    """A request for the images that are like one image."""
+
     image: Id
     taste: Weight = 1.0
     n: Count = PAGE
@@ -62,7 +68,7 @@ class SimilarRequest(Filtered, frozen=True, kw_only=True):
 
 
 class NewSelection(Input, frozen=True):
-    """With a `time`, a retry changes nothing."""
+    """The images that were picked or rejected in a session. With a `time`, a retry changes nothing."""
 
     session: str
     selected: Picks
@@ -72,11 +78,15 @@ class NewSelection(Input, frozen=True):
 
 
 class Preliminary(Record, frozen=True):
+    """A new session, and its first page of results."""
+
     session: str
     results: list[Result]
 
 
 class Final(Record, frozen=True):
+    """The results after a selection."""
+
     results: list[Result]
 
 
@@ -95,7 +105,7 @@ class Final(Record, frozen=True):
         },
     ),
 )
-async def open_session(request: Call, worker: Worker) -> Preliminary:
+async def open_session(request: AnyRequest, worker: Worker) -> Preliminary:
     """The preliminary query, by a library image, a text, a vector or a file. The file is not kept.
 
     A form gives the other fields one by one, or as JSON in `options`.
@@ -113,7 +123,7 @@ async def open_session(request: Call, worker: Worker) -> Preliminary:
 
 
 @post("/selections", opt=FOR_TOKENS, status_code=200, operation_class=described(NewSelection))
-async def select(request: Call, worker: Worker, wait: Wait = False) -> Final:
+async def select(request: AnyRequest, worker: Worker, wait: Wait = False) -> Final:
     """The final query. The picks also teach the label codes. Post again to refine."""
     asked = await json_body(request, NewSelection)
     event = await sync_to_thread(_selection, worker, worker.visibility(request), asked, principal(request))
@@ -126,7 +136,7 @@ async def select(request: Call, worker: Worker, wait: Wait = False) -> Final:
 
 @get("/similar", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_similar(
-    request: Call,
+    request: AnyRequest,
     worker: Worker,
     image: Name,
     user: Name | None = None,
@@ -138,20 +148,22 @@ def list_similar(
     n: PageSize = PAGE,
     cursor: Cursor = None,
 ) -> Similar:
-    """More like this. It opens no session, and stores nothing."""
-    who, where = {"user": user, "liked": liked, "taste": taste}, {"tags": tag, "folder": folder, "exclude": exclude}
+    """The images that are most like one image. It opens no session, and stores nothing."""
+    who = {"user": user, "liked": liked, "taste": taste}
+    where = {"tags": tag, "folder": folder, "exclude": exclude}
     asked = converted({**who, **where, "image": image, "n": n, "cursor": cursor}, SimilarRequest)
     return _similar(worker, worker.visibility(request), asked)
 
 
 @post("/similar", opt=FOR_TOKENS, status_code=200, operation_class=described(SimilarRequest))
-async def find_similar(request: Call, worker: Worker) -> Similar:
-    """The same, for lists that are too long for a URL."""
+async def find_similar(request: AnyRequest, worker: Worker) -> Similar:
+    """The images that are most like one image, as `GET /v1/similar` gives, for lists too long for a URL."""
     return await sync_to_thread(_similar, worker, worker.visibility(request), await json_body(request, SimilarRequest))
 
 
 def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection, owner: str | None) -> Selected:
-    selected, rejected = list(map(str, asked.selected)), list(map(str, asked.rejected))
+    selected = list(map(str, asked.selected))
+    rejected = list(map(str, asked.rejected))
     event = worker.searcher.selection(asked.session, selected, rejected, accept_times(asked.time), owner)
     visibility.check([event.query.image, *selected, *rejected])
     return event
@@ -159,7 +171,7 @@ def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection,
 
 def _similar(worker: QueryWorker, visibility: Visibility, asked: SimilarRequest) -> Similar:
     visibility.check([asked.image])
-    viewer = visibility.screened(asked).viewer(worker.library, asked.taste)
+    viewer = visibility.without_hidden_likes(asked).viewer(worker.library, asked.taste)
     return similar(worker.scorer, str(asked.image), asked.n, viewer, asked.filter(), asked.cursor)
 
 
@@ -170,7 +182,8 @@ def _preliminary(
     if queries > 1 or not (queries or asked.candidates is not None):
         raise InvalidInputError("body: a session has one query; give one of image, text, vector or a file")
     visibility.check([asked.image])
-    query, viewer = _query(worker, asked, files), visibility.screened(asked).viewer(worker.library, asked.taste)
+    query = _query(worker, asked, files)
+    viewer = visibility.without_hidden_likes(asked).viewer(worker.library, asked.taste)
     owner = None if owner is None else str(owner)
     if asked.candidates is None:
         session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, asked.filter(), owner)

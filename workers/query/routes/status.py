@@ -1,3 +1,5 @@
+"""The routes that report on the service: its counts, its clock and the files that it skipped."""
+
 import os
 from datetime import datetime
 
@@ -9,11 +11,13 @@ from stream_app.core.records import Record
 from stream_app.queries.status import Accuracy, Progress, progress
 from workers.query.auth import FOR_TOKENS, principal
 from workers.query.openapi import described
-from workers.query.requests import Call, PageSize
+from workers.query.requests import AnyRequest, PageSize
 from workers.query.worker import Worker
 
 
 class Status(Progress, frozen=True, kw_only=True):
+    """The library's counts and settings, and this worker's progress."""
+
     indexing: int
     skipped: int
     encoder: str
@@ -27,32 +31,43 @@ class Status(Progress, frozen=True, kw_only=True):
 
 
 class Time(Record, frozen=True):
+    """The time on the service's clock."""
+
     time: datetime
 
 
 class Skipped(Record, frozen=True):
+    """A file that could not be read, and why."""
+
     file: str
     cause: str
 
 
 class SkippedFiles(Record, frozen=True):
+    """The files that could not be read."""
+
     files: list[Skipped]
 
 
 @get("/status", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
-def get_status(request: Call, worker: Worker) -> Status:
+def get_status(request: AnyRequest, worker: Worker) -> Status:
     """Counts, and three gauges that are 0 at rest: `lag` until every accepted event is learned and visible
     here, `fitting` until the M step has covered it too, and `indexing` until the folders are fully read.
     """
-    indexer, settings, user = worker.indexer, worker.library.settings, principal(request)
+    indexer = worker.indexer
+    settings = worker.library.settings
+    user = principal(request)
     counts = progress(worker.replica)
     if user is not None:  # The error moves with each rating, and so would tell a token how others have rated.
         counts = counts.replace(error=Accuracy(rmse=None, tested=0, drifts=0, last_drift=None))
+    owner = None
+    if indexer and user is None:
+        owner = next((rules.user for rules in indexer.folders.values()), None)
     return Status(
         indexing=indexer.remaining if indexer else 0,
         skipped=len(indexer.skipped) if indexer else 0,
         encoder=settings.encoder,
-        owner=next((rules.user for rules in indexer.folders.values()), None) if indexer and user is None else None,
+        owner=owner,
         user=user,
         failing=list(worker.supervisor.failures()),
         width=worker.width(),

@@ -1,3 +1,5 @@
+"""The routes about taste: scores, recommendations, explanations, questions and topics."""
+
 from typing import Annotated
 
 from litestar import get, post
@@ -13,11 +15,11 @@ from stream_app.queries.scores import Explanation, Score
 from stream_app.queries.topics import Topic, topics
 from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
-from workers.query.ranking_params import Exclude, Filtered, Folder, ForSomeone, Liked, Tag
+from workers.query.ranking_params import Exclude, FilterParams, Folder, Liked, Tag, TasteParams
 from workers.query.requests import (
     PAGE,
+    AnyRequest,
     Batch,
-    Call,
     Count,
     Cursor,
     Name,
@@ -31,22 +33,31 @@ from workers.query.worker import QueryWorker, Worker
 Few = Annotated[int, QueryParameter(ge=1, le=100, description="How many images to give")]
 
 
-class ScoreRequest(ForSomeone, frozen=True, kw_only=True):
+class ScoreRequest(TasteParams, frozen=True, kw_only=True):
+    """The images to score, and for whom."""
+
     images: Batch[Id]
 
 
-class RecommendationRequest(Filtered, frozen=True, kw_only=True):
+class RecommendationRequest(FilterParams, frozen=True, kw_only=True):
+    """A request for a page of recommendations."""
+
     variety: Annotated[float, Meta(ge=0, le=100)] = 1.0
     n: Count = PAGE
     cursor: str | None = None
 
 
 class Scores(Record, frozen=True):
+    """The scores, in the order asked."""
+
     scores: list[Score]
 
 
 class Questions(Record, frozen=True):
-    """`known` is the share of the doubt about this user's taste that their `ratings` have removed."""
+    """The images to ask a user about.
+
+    `known` is the share of the doubt about this user's taste that their `ratings` have removed.
+    """
 
     results: list[Result]
     known: float
@@ -54,11 +65,13 @@ class Questions(Record, frozen=True):
 
 
 class TopicList(Record, frozen=True):
+    """The topics of the taste model."""
+
     topics: list[Topic]
 
 
 @post("/scores", opt=FOR_TOKENS, status_code=200, operation_class=described(ScoreRequest))
-async def score_images(request: Call, worker: Worker) -> Scores:
+async def score_images(request: AnyRequest, worker: Worker) -> Scores:
     """The ratings that a user would give, in the order asked. An unknown user gets the shared taste."""
     asked = await json_body(request, ScoreRequest)
     return Scores(await sync_to_thread(_scores, worker, worker.visibility(request), asked))
@@ -66,7 +79,7 @@ async def score_images(request: Call, worker: Worker) -> Scores:
 
 @get("/recommendations", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_recommendations(
-    request: Call,
+    request: AnyRequest,
     worker: Worker,
     user: Name | None = None,
     liked: Liked = None,
@@ -78,20 +91,21 @@ def list_recommendations(
     cursor: Cursor = None,
 ) -> Recommendations:
     """The best images that a user has not rated, without near copies of each other."""
-    who, where = {"user": user, "liked": liked}, {"tags": tag, "folder": folder, "exclude": exclude}
+    who = {"user": user, "liked": liked}
+    where = {"tags": tag, "folder": folder, "exclude": exclude}
     page = {"variety": variety, "n": n, "cursor": cursor}
     return _recommend(worker, worker.visibility(request), converted({**who, **where, **page}, RecommendationRequest))
 
 
 @post("/recommendations", opt=FOR_TOKENS, status_code=200, operation_class=described(RecommendationRequest))
-async def recommend(request: Call, worker: Worker) -> Recommendations:
-    """The same, for lists that are too long for a URL."""
+async def recommend(request: AnyRequest, worker: Worker) -> Recommendations:
+    """The best unrated images, as `GET /v1/recommendations` gives, for lists too long for a URL."""
     asked = await json_body(request, RecommendationRequest)
     return await sync_to_thread(_recommend, worker, worker.visibility(request), asked)
 
 
 @get("/explanation", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
-def explain(request: Call, worker: Worker, user: Name, image: Name) -> Explanation:
+def explain(request: AnyRequest, worker: Worker, user: Name, image: Name) -> Explanation:
     """A score split into its three layers, with the user's own ratings that moved it most."""
     worker.visibility(request).check([image])
     return worker.scorer.explanation(user, image)
@@ -111,13 +125,13 @@ def list_topics(worker: Worker, n: Few = 10) -> TopicList:
 
 
 def _scores(worker: QueryWorker, visibility: Visibility, asked: ScoreRequest) -> list[Score]:
-    scores = worker.scorer.scores(visibility.screened(asked).person(), list(map(str, asked.images)))
+    scores = worker.scorer.scores(visibility.without_hidden_likes(asked).person(), list(map(str, asked.images)))
     withheld = visibility.withheld(asked.images)
     return [Score(each.image) if each.image in withheld else each for each in scores]
 
 
 def _recommend(worker: QueryWorker, visibility: Visibility, asked: RecommendationRequest) -> Recommendations:
-    person = visibility.screened(asked).person()
+    person = visibility.without_hidden_likes(asked).person()
     return recommendations(worker.scorer, person, asked.n, asked.variety, asked.filter(), asked.cursor)
 
 

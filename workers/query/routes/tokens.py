@@ -1,3 +1,5 @@
+"""The route that issues users' tokens."""
+
 from typing import Annotated
 
 from litestar import post
@@ -7,19 +9,21 @@ from msgspec import Meta
 from stream_app.core.errors import InvalidInputError
 from stream_app.ingest.validation import Id, Input, accept_id
 from workers.query.openapi import described
-from workers.query.requests import Call, json_body
+from workers.query.requests import AnyRequest, json_body
 from workers.query.tokens import Token, Tokens
 
 LONGEST_LIFE = 90 * 86400
 
 
 class NewToken(Input, frozen=True):
+    """The user whom a token is for, and how long it lasts."""
+
     user: Id
     seconds: Annotated[int, Meta(ge=1)] = 3600
 
 
 @post("/tokens", status_code=200, operation_class=described(NewToken))
-async def issue_token(request: Call) -> Token:
+async def issue_token(request: AnyRequest) -> Token:
     """A key that reads and writes one user's ratings, scores and sessions, for up to 90 days."""
     tokens: Tokens | None = request.app.state.tokens
     asked = await json_body(request, NewToken)

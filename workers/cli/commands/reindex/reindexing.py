@@ -17,7 +17,7 @@ from stream_app.state.library import Library
 from stream_app.transfer.reindexing import Original, Reindexing
 from workers.cli.output import counted
 from workers.runtime.console import printable, progress_bar, start_logging
-from workers.runtime.encoders import encoder_for, keep, name_of
+from workers.runtime.encoders import encoder_for, keep_copy, name_of
 from workers.runtime.location import Location
 from workers.runtime.supervisor import Supervisor
 from workers.setting import Backends, Setting
@@ -36,7 +36,7 @@ def reindex(wanted: str, hide_missing: bool, location: Location) -> None:
         if library.settings.encoder == name:
             click.echo(f"The library has the encoder {name} already")
             return
-        keep(encoder, setting.data)
+        keep_copy(encoder, setting.data)
         _drain(backends, library, setting.data)
         work = Reindexing(library, name, encoder.split if encoder else 0, setting.data / "uploads")
         try:
