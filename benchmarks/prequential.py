@@ -18,7 +18,7 @@ from stream_app.evaluation.taste.linear import centred
 from stream_app.evaluation.taste.prequential import Rival, prequential
 from stream_app.evaluation.taste.ratings import Ratings
 from stream_app.evaluation.taste.study import split_of
-from workers.cli.options import until_interrupted
+from workers.cli.reporting import reporting
 
 # Namespace u is the user, i the image's id and v its vector, so -q uv gives each user weights of their own.
 MODELS = ("", "-q uv", "--lrq uv8", "--lrq ui8")
@@ -44,17 +44,15 @@ def vowpal_wabbit(stream: Ratings, vectors: list[str], arguments: str) -> Floats
 @click.argument("vectors", type=Path)
 @click.option("--stream", type=click.IntRange(1), default=10_000, help="The most ratings.")
 @click.option("--seed", type=click.IntRange(0), default=0)
+@reporting
 def main(ratings: Path, vectors: Path, stream: int, seed: int) -> None:
-    with until_interrupted():
-        data = Dataset.read(ratings, Collection.read(vectors))
-        features = centred(data.images.vectors)
-        texts = [" ".join(f"{place}:{value:.4g}" for place, value in enumerate(row)) for row in features]
-        settings: list[Rival] = [
-            partial(vowpal_wabbit, vectors=texts, arguments=f"{model} {update}")
-            for model in MODELS
-            for update in UPDATES
-        ]
-        click.echo(as_text(prequential(data, split_of(data, seed).train[:stream], {"Vowpal Wabbit": settings})))
+    data = Dataset.read(ratings, Collection.read(vectors))
+    features = centred(data.images.vectors)
+    texts = [" ".join(f"{place}:{value:.4g}" for place, value in enumerate(row)) for row in features]
+    settings: list[Rival] = [
+        partial(vowpal_wabbit, vectors=texts, arguments=f"{model} {update}") for model in MODELS for update in UPDATES
+    ]
+    click.echo(as_text(prequential(data, split_of(data, seed).train[:stream], {"Vowpal Wabbit": settings})))
 
 
 if __name__ == "__main__":
