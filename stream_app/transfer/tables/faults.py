@@ -1,4 +1,4 @@
-"""Faults of a whole file."""
+"""Errors that concern a whole file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from stream_app.core.errors import InvalidInputError
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Puts the file's name in front of every fault, so that no format has to."""
+    """A block in which every error gets the file's name in front, so that no reader has to add it."""
     try:
         if not S_ISREG(path.stat().st_mode):
             raise InvalidInputError("it is a folder or a pipe; name a file")

@@ -1,14 +1,13 @@
-"""Which of a file's columns are the wanted ones."""
+"""The header of a table: which row it is, and which of its columns are the wanted ones."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.transfer.tables.rows import BadRow
 
-HEAD = 100  # rows among which the header is looked for
+HEADER_SEARCH_ROWS = 100
 
 
 class Column(NamedTuple):
@@ -25,16 +24,25 @@ class Column(NamedTuple):
     default: object = None
 
 
+class Likeness(NamedTuple):
+    """How much a row looks like the header. The greater one is the likelier."""
+
+    is_header: bool = False
+    wanted_names: int = 0
+    filled_cells: int = 0
+
+
 def folded(name: object) -> str:
-    """
+    """A column's name without its letter case, spaces and punctuation.
+
     >>> folded(" User ID"), folded("userId"), folded("user_id")
     ('userid', 'userid', 'userid')
     """
     return "" if name is None else re.sub(r"[\W_]+", "", str(name).casefold())
 
 
-class Wanted:
-    """The wanted columns, and what the user said that the file calls them."""
+class ColumnFinder:
+    """A search for the wanted `columns`. `names` maps their names to the file's, as --columns does."""
 
     def __init__(self, columns: Sequence[Column], names: Mapping[str, str]) -> None:
         ours = [column.name for column in columns]
@@ -43,56 +51,65 @@ class Wanted:
         self.columns = columns
         self._names = names
 
-    def fits(self, row: Sequence[object]) -> bool:
+    def is_header(self, row: Sequence[object]) -> bool:
         """Whether `row` can be the header."""
         found = [column for column in self.columns if self._candidates(column, row)]
         return bool(found) and all(column in found for column in self.columns if self._needed(column))
 
-    def likeness(self, row: Sequence[object]) -> tuple[bool, int, int]:
-        """Orders rows by how much they look like the header."""
-        named = sum(bool(self._candidates(column, row)) for column in self.columns)
-        return self.fits(row), named, sum(bool(folded(cell)) for cell in row)
+    def likeness(self, row: Sequence[object]) -> Likeness:
+        return Likeness(
+            is_header=self.is_header(row),
+            wanted_names=sum(bool(self._candidates(column, row)) for column in self.columns),
+            filled_cells=sum(bool(folded(cell)) for cell in row),
+        )
 
-    def find(self, head: Sequence[Sequence[object]]) -> int:
-        """The position of the header among the first rows, or else of the row that an error should describe."""
-        if not any(folded(cell) for row in head for cell in row):
+    def find_header(self, head: Sequence[Sequence[object]]) -> int:
+        """The position of the first header in `head`. If there is none, the likeliest row's, for an error to quote."""
+        if all(map(_is_blank, head)):
             raise InvalidInputError("it is empty; save it again with a header and its rows")
-        return max(range(len(head)), key=lambda at: (True,) if self.fits(head[at]) else self.likeness(head[at]))
+        for position, row in enumerate(head):
+            if self.is_header(row):
+                return position
+        return max(range(len(head)), key=lambda position: self.likeness(head[position]))
 
-    def strays(self, above: Sequence[Sequence[object]], header: Sequence[object]) -> list[BadRow]:
-        """Rows just above the header that are data and no title, as when a sort took the header along."""
-        shapes = {
-            place: r"[-+\d., ]+" if column.kind == "number" else r"(?s).+"
-            for column, place in zip(self.columns, self.places(header), strict=True)
-            if place is not None and self._needed(column)
+    def data_above_header(self, above: Sequence[Sequence[object]], header: Sequence[object]) -> list[BadRow]:
+        """The rows just above the header that hold data and not a title, as when a sort took the header along."""
+        patterns = {
+            position: r"[-+\d., ]+" if column.kind == "number" else r"(?s).+"
+            for column, position in zip(self.columns, self.positions(header), strict=True)
+            if position is not None and self._needed(column)
         }
-        adjoining = takewhile(lambda numbered: any(map(folded, numbered[1])), reversed(list(enumerate(above, 1))))
+        if len(patterns) < 2:  # One filled cell is as likely a title.
+            return []
+        last_blank_line = max((line for line, row in enumerate(above, 1) if _is_blank(row)), default=0)
         return [
             BadRow(line, "it looks like data, above the header; move the header up, or put an empty row under a title")
-            for line, row in sorted(adjoining)
-            if len(shapes) > 1 and all(re.fullmatch(shape, _text(row, place)) for place, shape in shapes.items())
+            for line, row in enumerate(above[last_blank_line:], last_blank_line + 1)
+            if all(re.fullmatch(pattern, _text(row, position)) for position, pattern in patterns.items())
         ]
 
-    def places(self, header: Sequence[object]) -> list[int | None]:
-        """Where each wanted column is in `header`."""
-        places = [self._place(column, header) for column in self.columns]
-        for place in places:
-            if place is not None and places.count(place) > 1:
+    def positions(self, header: Sequence[object]) -> list[int | None]:
+        """The position of each wanted column in `header`, or None for an optional one that is absent."""
+        positions = [self._position(column, header) for column in self.columns]
+        for position in positions:
+            if position is not None and positions.count(position) > 1:
                 raise InvalidInputError(
-                    f"the column {header[place]!r} would be read twice; give each of --columns its own"
+                    f"the column {header[position]!r} would be read twice; give each of --columns its own"
                 )
-        return places
+        return positions
 
-    def pick(self, places: Sequence[int | None], row: Sequence[object]) -> list[object]:
+    def pick(self, positions: Sequence[int | None], row: Sequence[object]) -> list[object]:
+        """The row's cell for each wanted column."""
         return [
-            column.default if place is None else row[place] for column, place in zip(self.columns, places, strict=True)
+            column.default if position is None else row[position]
+            for column, position in zip(self.columns, positions, strict=True)
         ]
 
-    def _place(self, column: Column, header: Sequence[object]) -> int | None:
+    def _position(self, column: Column, header: Sequence[object]) -> int | None:
         found = self._candidates(column, header)
         if len(found) > 1:
             raise InvalidInputError(
-                f"the columns {_listed(header[place] for place in found)} could each be the {column.name}; "
+                f"the columns {_listed(header[position] for position in found)} could each be the {column.name}; "
                 f"rename one, or pass --columns {column.name}=NAME"
             )
         if not found and self._needed(column):
@@ -108,20 +125,24 @@ class Wanted:
     def _candidates(self, column: Column, header: Sequence[object]) -> list[int]:
         if column.name in self._names:
             given = self._names[column.name]
-            exact = [place for place, cell in enumerate(header) if cell == given]
+            exact = [position for position, cell in enumerate(header) if cell == given]
             return exact or _matches(header, {folded(given)})
         taken = set(map(folded, self._names.values()))
-        return _matches(header, {folded(column.name)} - taken) or _matches(
-            header, set(map(folded, column.aliases)) - taken
-        )
+        own_name = {folded(column.name)} - taken
+        aliases = set(map(folded, column.aliases)) - taken
+        return _matches(header, own_name) or _matches(header, aliases)
 
 
-def _text(row: Sequence[object], place: int) -> str:
-    return "" if place >= len(row) or row[place] is None else str(row[place])
+def _is_blank(row: Sequence[object]) -> bool:
+    return not any(map(folded, row))
+
+
+def _text(row: Sequence[object], position: int) -> str:
+    return "" if position >= len(row) or row[position] is None else str(row[position])
 
 
 def _matches(header: Sequence[object], names: set[str]) -> list[int]:
-    return [place for place, cell in enumerate(header) if folded(cell) in names]
+    return [position for position, cell in enumerate(header) if folded(cell) in names]
 
 
 def _listed(names: Iterable[object]) -> str:

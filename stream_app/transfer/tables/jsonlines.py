@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.headers import Wanted
+from stream_app.transfer.tables.headers import ColumnFinder
 from stream_app.transfer.tables.rows import BadRow, Row
 from stream_app.transfer.tables.text import read_lines
 
@@ -15,30 +15,33 @@ from stream_app.transfer.tables.text import read_lines
 _decode = json.JSONDecoder(object_pairs_hook=tuple).decode
 
 
-def read_json_lines(path: Path, wanted: Wanted, encoding: str | None) -> Iterator[Row | BadRow]:
-    places_of = lru_cache(maxsize=256)(wanted.places)
-    first: list[int | None] = []
+def read_json_lines(path: Path, finder: ColumnFinder, encoding: str | None) -> Iterator[Row | BadRow]:
+    positions_of = lru_cache(maxsize=256)(finder.positions)
+    first_positions: list[int | None] = []
     with closing(read_lines(path, encoding)) as lines:
         for line, text in enumerate(lines, 1):
             if text.isspace():
                 continue
             try:
-                keys, values = _members(text)
-                places = places_of(keys)
+                keys, values = _keys_and_values(text)
+                positions = positions_of(keys)
             except InvalidInputError as error:
-                if not first:
+                if not first_positions:
                     raise InvalidInputError(f"line {line}: {error}") from None
                 yield BadRow(line, str(error))
                 continue
-            first = first or places
-            # A key that the first object has and this one lacks is an empty cell, not a column that the file lacks.
-            places = [-1 if now is None and then is not None else now for now, then in zip(places, first, strict=True)]
-            yield Row(line, wanted.pick(places, [*values, None]))
-    if not first:
+            first_positions = first_positions or positions
+            cells = finder.pick(positions, values)
+            # A key that the first object has and this one lacks is an empty cell, and gets no default.
+            for column, position in enumerate(positions):
+                if position is None and first_positions[column] is not None:
+                    cells[column] = None
+            yield Row(line, cells)
+    if not first_positions:
         raise InvalidInputError("it is empty; save it again with one object to a line")
 
 
-def _members(text: str) -> tuple[tuple[str, ...], list[object]]:
+def _keys_and_values(text: str) -> tuple[tuple[str, ...], list[object]]:
     try:
         pairs = _decode(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):

@@ -12,6 +12,8 @@ _URL = Column("url", aliases=("image url", "uri", "link", "src"), optional=True,
 
 
 class Listed(NamedTuple):
+    """An image in a manifest. `place` is its path or its URL."""
+
     id: str
     place: str
 
@@ -23,7 +25,7 @@ class Listed(NamedTuple):
 def read_manifest(
     path: Path, columns: Mapping[str, str] = UNNAMED, **options: Unpack[Options]
 ) -> Iterator[Listed | BadRow]:
-    """A relative path starts from the manifest's folder."""
+    """The manifest's images, each once. A relative path starts from the manifest's folder."""
     places: dict[str, str] = {}
     for row in read_table(path, [_ID, _PATH, _URL], columns, **options):
         if isinstance(row, BadRow):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.extras import needs_extra
-from stream_app.transfer.tables.headers import Wanted
+from stream_app.transfer.tables.headers import ColumnFinder
 from stream_app.transfer.tables.rows import Row
 
 with needs_extra("parquet", "Parquet"):
@@ -27,14 +27,15 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
             ) from None
 
 
-def read_parquet(path: Path, wanted: Wanted) -> Iterator[Row]:
+def read_parquet(path: Path, finder: ColumnFinder) -> Iterator[Row]:
     with open_parquet(path) as file:
         header = file.schema_arrow.names
-        present = [header[place] for place in wanted.places(header) if place is not None]
-        places, lines = wanted.places(present), count(1)
+        present = [header[position] for position in finder.positions(header) if position is not None]
+        positions = finder.positions(present)
+        lines = count(1)
         for batch in file.iter_batches(8192, columns=present, use_threads=False):
             for cells in zip(*(_cells(batch[name]) for name in present), strict=True):
-                yield Row(next(lines), wanted.pick(places, cells))
+                yield Row(next(lines), finder.pick(positions, cells))
 
 
 def holds_lists_of_numbers(kind: pa.DataType) -> bool:

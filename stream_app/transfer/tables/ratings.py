@@ -18,7 +18,7 @@ TIME = Column(
 
 
 class RatingRow(NamedTuple):
-    """`time` is in microseconds since 1970."""
+    """One rating in a table. `time` is in microseconds since 1970."""
 
     line: int
     user: str
@@ -30,7 +30,7 @@ class RatingRow(NamedTuple):
 def read_ratings(
     path: Path, columns: Mapping[str, str] = UNNAMED, *, user: str | None = None, **options: Unpack[Options]
 ) -> Iterator[RatingRow | BadRow]:
-    """`user` gave the ratings if the file has no user column. The scale is the caller's to check."""
+    """The file's ratings, which are `user`'s if it has no user column. The caller checks their scale."""
     wanted = [USER._replace(optional=user is not None, default=user), IMAGE, RATING, TIME]
     for row in read_table(path, wanted, columns, **options):
         yield row if isinstance(row, BadRow) else RatingRow(row.line, *row.values)

@@ -7,13 +7,14 @@ from types import MappingProxyType
 from typing import TypedDict, TypeVar, Unpack
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.cells import DecimalMark, Numbers, to_text
+from stream_app.transfer.tables.cells import ColumnScan, to_text
 from stream_app.transfer.tables.delimited import read_delimited
 from stream_app.transfer.tables.faults import reading
-from stream_app.transfer.tables.headers import Column, Wanted
+from stream_app.transfer.tables.headers import Column, ColumnFinder
 from stream_app.transfer.tables.jsonlines import read_json_lines
+from stream_app.transfer.tables.numbers import DecimalMark, NumberParser
 from stream_app.transfer.tables.rows import BadRow, Row
-from stream_app.transfer.tables.times import Dates, Times
+from stream_app.transfer.tables.times import Dates, TimeParser
 
 __all__ = ["IMAGE", "PARQUET", "UNNAMED", "BadRow", "Column", "Options", "Row", "checked", "read_table"]
 
@@ -26,11 +27,11 @@ IMAGE = Column(
 )
 UNNAMED: Mapping[str, str] = MappingProxyType({})
 
-_LISTED = 10
+_BAD_ROWS_LISTED = 10
 PARQUET = {".parquet", ".pq"}
 _WORKBOOK = {".xlsx", ".xlsm"}
 _JSON_LINES = {".jsonl", ".ndjson", ".json"}
-_UNREAD = {".xls", ".xlsb", ".ods", ".numbers", ".npz", ".zip", ".gz", ".bz2", ".xz", ".zst"}
+_UNSUPPORTED = {".xls", ".xlsb", ".ods", ".numbers", ".npz", ".zip", ".gz", ".bz2", ".xz", ".zst"}
 
 Good = TypeVar("Good")
 
@@ -47,63 +48,69 @@ class Options(TypedDict, total=False):
 def read_table(
     path: Path, wanted: Sequence[Column], columns: Mapping[str, str] = UNNAMED, **options: Unpack[Options]
 ) -> Iterator[Row | BadRow]:
-    """Values are str, float or microseconds, by their column's kind. `columns` maps our names to the file's."""
+    """A table's rows, as str, float or microseconds by each column's kind. `columns` maps our names to the file's."""
     with reading(path):
-        source = partial(_cells, path, Wanted(wanted, columns), options)
-        readers = [_reader(each, partial(_column, source, place), options) for place, each in enumerate(wanted)]
-        for row in source():
-            yield row if isinstance(row, BadRow) else _converted(row, wanted, readers)
+        raw_rows = partial(_raw_rows, path, ColumnFinder(wanted, columns), options)
+        parsers = [
+            _parser(column, partial(_scan_column, raw_rows, position), options)
+            for position, column in enumerate(wanted)
+        ]
+        for row in raw_rows():
+            yield row if isinstance(row, BadRow) else _parse_row(row, wanted, parsers)
 
 
 def checked(rows: Iterable[Good | BadRow], path: Path) -> Iterator[Good]:
-    """Passes the good rows on, and raises at the end if any were bad. Run it through before acting on a row."""
+    """The good rows, and then an error if any were bad. Read to the end before acting on a row."""
     unit = "row" if path.suffix.lower() in PARQUET | _WORKBOOK else "line"
-    listed, count = [], 0
+    listed = []
+    count = 0
     for row in rows:
         if not isinstance(row, BadRow):
             yield row
-        elif (count := count + 1) <= _LISTED:
+            continue
+        count += 1
+        if count <= _BAD_ROWS_LISTED:
             listed.append(f"\n  {unit} {row.line}: {row.cause}")
     if count:
-        rest = f"\n  and {count - _LISTED:,} more" if count > _LISTED else ""
+        rest = f"\n  and {count - _BAD_ROWS_LISTED:,} more" if count > _BAD_ROWS_LISTED else ""
         raise InvalidInputError(f"{path}: {count:,} bad {'row' if count == 1 else 'rows'}{''.join(listed)}{rest}")
 
 
-def _cells(path: Path, wanted: Wanted, options: Options) -> Iterator[Row | BadRow]:
+def _raw_rows(path: Path, finder: ColumnFinder, options: Options) -> Iterator[Row | BadRow]:
     suffix = path.suffix.lower()
-    if suffix in _UNREAD:
+    if suffix in _UNSUPPORTED:
         raise InvalidInputError(f"a {suffix} file is not read; save its table as CSV, JSON Lines, Parquet or .xlsx")
     if suffix in PARQUET:
         from stream_app.transfer.tables.parquet import read_parquet
 
-        return read_parquet(path, wanted)
+        return read_parquet(path, finder)
     if suffix in _WORKBOOK:
         from stream_app.transfer.tables.workbook import read_workbook
 
-        return read_workbook(path, wanted, options.get("sheet"))
+        return read_workbook(path, finder, options.get("sheet"))
     read = read_json_lines if suffix in _JSON_LINES else read_delimited
-    return read(path, wanted, options.get("encoding"))
+    return read(path, finder, options.get("encoding"))
 
 
-def _column(source: Callable[[], Iterator[Row | BadRow]], place: int) -> Iterator[object]:
-    return (row.values[place] for row in source() if isinstance(row, Row))
+def _scan_column(raw_rows: Callable[[], Iterator[Row | BadRow]], position: int) -> Iterator[object]:
+    return (row.values[position] for row in raw_rows() if isinstance(row, Row))
 
 
-def _reader(column: Column, again: Callable[[], Iterable[object]], options: Options) -> Callable[[object], object]:
+def _parser(column: Column, scan_column: ColumnScan, options: Options) -> Callable[[object], object]:
     match column.kind:
         case "text":
             return to_text
         case "number":
-            return Numbers(options.get("decimal"), again)
+            return NumberParser(options.get("decimal"), scan_column)
         case "time":
-            return Times(options.get("dates"), again)
+            return TimeParser(options.get("dates"), scan_column)
 
 
-def _converted(row: Row, wanted: Sequence[Column], readers: Sequence[Callable[[object], object]]) -> Row | BadRow:
+def _parse_row(row: Row, wanted: Sequence[Column], parsers: Sequence[Callable[[object], object]]) -> Row | BadRow:
     values = []
-    for column, read, cell in zip(wanted, readers, row.values, strict=True):
+    for column, parse, cell in zip(wanted, parsers, row.values, strict=True):
         try:
-            value = None if cell is None or cell == "" else read(cell)
+            value = None if cell is None or cell == "" else parse(cell)
         except (ValueError, OverflowError) as error:
             return BadRow(row.line, f"{column.name} {error}")
         except InvalidInputError as error:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 
 class Row(NamedTuple):
-    """`values` has one item for each wanted column. `line` counts from 1, as an editor or a spreadsheet does."""
+    """A row with one value for each wanted column. `line` counts from 1, as an editor or a spreadsheet does."""
 
     line: int
     values: list[Any]

@@ -18,10 +18,12 @@ def read_lines(path: Path, encoding: str | None) -> Generator[str, None, None]:
     line = ""
     try:
         with path.open("rb") as file:
-            pieces, _ = webencodings.iter_decode(iter(partial(file.read, _CHUNK), b""), encoding or "utf-8", "strict")
+            chunks = iter(partial(file.read, _CHUNK), b"")
+            pieces, _ = webencodings.iter_decode(chunks, encoding or "utf-8", "strict")
             for piece in pieces:
-                *whole, line = io.StringIO(line + piece, newline="").readlines()
-                yield from whole
+                # The last line may go on in the next piece.
+                *complete, line = io.StringIO(line + piece, newline="").readlines()
+                yield from complete
                 if len(line) > LONGEST_LINE:
                     raise InvalidInputError(f"a line has over {LONGEST_LINE:,} characters; save one row to a line")
     except UnicodeDecodeError as error:

@@ -23,10 +23,11 @@ with needs_extra("parquet", "Parquet"):
 
 
 class Embeddings:
-    """A row's `stamp` tells what its vector was made from, so that a changed image is encoded again."""
+    """A file of ids and vectors. A row's `stamp` marks its image's version, so a changed image is encoded again."""
 
     def __init__(self, path: Path, encoder: str, width: int) -> None:
-        self._path, self._parts = path, path.with_name(f"{path.name}.parts")
+        self._path = path
+        self._parts = path.with_name(f"{path.name}.parts")
         columns = [("id", pa.string()), ("vector", pa.list_(pa.float32(), width)), ("stamp", pa.string())]
         self._schema = pa.schema(columns, metadata={ENCODER_KEY: encoder})
         for file in self._files():
@@ -45,16 +46,22 @@ class Embeddings:
                 writer.write_table(pa.table([list(ids), lists, list(stamps)], schema=self._schema))
 
     def finish(self, stamps: Mapping[str, str]) -> int:
-        """Joins the parts into the file, and returns its number of rows. Of an id's vectors, that in `stamps` stays."""
+        """Joins the parts into the file, and returns its number of rows.
+
+        An id keeps one vector: the one with its stamp in `stamps`, if there is one.
+        """
         done = self.done()
-        missing = dict(done) | dict(done & stamps.items())
-        count = len(missing)
+        stamp_of_id = dict(done) | dict(done & stamps.items())
+        unwritten = set(stamp_of_id.items())
         with self._writing(self._path) as writer:
             for batch in self._batches(None):
-                keep = [missing.get(id_) == stamp and missing.pop(id_) == stamp for id_, stamp in _pairs(batch)]
+                keep = []
+                for pair in _pairs(batch):
+                    keep.append(pair in unwritten)
+                    unwritten.discard(pair)
                 writer.write_batch(batch.filter(pa.array(keep, pa.bool_())).cast(self._schema))
         shutil.rmtree(self._parts)
-        return count
+        return len(stamp_of_id)
 
     @contextmanager
     def _writing(self, path: Path) -> Iterator[Any]:
@@ -66,7 +73,8 @@ class Embeddings:
             yield writer
 
     def _files(self) -> list[Path]:
-        return [*([self._path] if self._path.exists() else []), *self._parts.glob("*.parquet")]
+        parts = list(self._parts.glob("*.parquet"))
+        return [self._path, *parts] if self._path.exists() else parts
 
     def _batches(self, columns: list[str] | None) -> Iterator[Any]:
         for path in self._files():

@@ -13,7 +13,7 @@ from stream_app.core.limits import WIDEST_VECTOR
 from stream_app.ingest.validation import accept_vector
 from stream_app.transfer.tables.cells import to_text
 from stream_app.transfer.tables.faults import reading
-from stream_app.transfer.tables.headers import Column, Wanted
+from stream_app.transfer.tables.headers import Column, ColumnFinder
 from stream_app.transfer.tables.ratings import RATING
 from stream_app.transfer.tables.reading import IMAGE, PARQUET, UNNAMED
 from stream_app.transfer.vectors.npz import open_npz
@@ -33,19 +33,21 @@ def read_vectors(path: Path, columns: Mapping[str, str] = UNNAMED) -> Iterator[t
         if path.suffix.lower() not in {".npz", *PARQUET}:
             raise InvalidInputError("vectors are read from .npz and .parquet; save them as one of these")
         row = 1
-        for cells, numbers in _from_npz(path) if path.suffix.lower() == ".npz" else _from_parquet(path, columns):
+        blocks = _from_npz(path) if path.suffix.lower() == ".npz" else _from_parquet(path, columns)
+        for cells, numbers in blocks:
             ids = [_id(cell, row + offset) for offset, cell in enumerate(cells)]
             with np.errstate(over="ignore", invalid="ignore"):
                 vectors = numbers.astype("<f4", order="C")
-            # The intake words the fault, so that a file and a request are told the same.
-            for offset in np.flatnonzero(~np.isfinite(vectors).all(axis=1) | ~vectors.any(axis=1)):
+            unusable = ~np.isfinite(vectors).all(axis=1) | ~vectors.any(axis=1)
+            # accept_vector raises the error, so that a file gets the same message as a request.
+            for offset in np.flatnonzero(unusable):
                 accept_vector(vectors[offset].tobytes(), None, f"row {row + offset}, the vector of {ids[offset]!r}")
             yield ids, vectors
             row += len(ids)
 
 
 def holds_vectors(path: Path, columns: Mapping[str, str] = UNNAMED) -> bool:
-    """True of every npz file, and of Parquet that has a vector column and no ratings."""
+    """Whether the file is npz, or Parquet that has a vector column and no ratings."""
     if path.suffix.lower() not in PARQUET:
         return path.suffix.lower() == ".npz"
     from stream_app.transfer.tables.parquet import holds_lists_of_numbers, open_parquet
@@ -54,10 +56,10 @@ def holds_vectors(path: Path, columns: Mapping[str, str] = UNNAMED) -> bool:
         schema = file.schema_arrow
     if "vector" in columns:
         return True
-    if "rating" in columns or Wanted([IMAGE, RATING], UNNAMED).fits(schema.names):
+    if "rating" in columns or ColumnFinder([IMAGE, RATING], UNNAMED).is_header(schema.names):
         return False
     # Lists under an unknown name count too, so that the error is about the vector column and not about ratings.
-    return Wanted([_VECTOR], UNNAMED).fits(schema.names) or any(map(holds_lists_of_numbers, schema.types))
+    return ColumnFinder([_VECTOR], UNNAMED).is_header(schema.names) or any(map(holds_lists_of_numbers, schema.types))
 
 
 def encoder_of(path: Path) -> str | None:
@@ -89,15 +91,19 @@ def _from_parquet(path: Path, columns: Mapping[str, str]) -> Iterator[_Block]:
 
     with open_parquet(path) as file:
         schema = file.schema_arrow
-        ids, vectors = (schema.field(place) for place in Wanted([_ID, _VECTOR], columns).places(schema.names))
+        positions = ColumnFinder([_ID, _VECTOR], columns).positions(schema.names)
+        ids, vectors = map(schema.field, positions)
         if not holds_lists_of_numbers(vectors.type):
             raise InvalidInputError(f"the column {vectors.name!r} holds {vectors.type}; save it as lists of numbers")
-        row, width = 1, 0
+        row = 1
+        width = 0
         for batch in file.iter_batches(BLOCK, columns=[ids.name, vectors.name], use_threads=False):
-            cells, lists = batch[ids.name].to_pylist(), batch[vectors.name]
+            cells = batch[ids.name].to_pylist()
+            lists = batch[vectors.name]
             lengths = lists.value_lengths().fill_null(0).to_numpy()
             width = width or _check_width(int(lengths[0]))
-            for offset in np.flatnonzero(lengths != width):
+            if (lengths != width).any():
+                offset = np.argmax(lengths != width)
                 raise InvalidInputError(
                     f"row {row + offset}, the vector of {cells[offset]!r}: it has {lengths[offset]} numbers "
                     f"and the first has {width}; make all of them with one encoder"

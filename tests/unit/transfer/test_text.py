@@ -212,6 +212,11 @@ def test_json_that_is_not_lines_is_refused(save, content, message):
         ratings(save(content, "ratings.json"))
 
 
+def test_the_header_settles_the_delimiter_though_the_rows_have_more_commas(save):
+    path = save("image;rating\n" + "Smith, J, 1.jpg;4,5\n" * 50)
+    assert ratings(path, user="me") == [("me", "Smith, J, 1.jpg", 4.5, None)] * 50
+
+
 def test_labels_are_text(save):
     assert list(read_labels(save("ID;Class\n007;01\n"))) == [LabelRow(2, "007", "01")]
 

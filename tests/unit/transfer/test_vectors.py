@@ -1,5 +1,6 @@
 """Vectors from npz and Parquet."""
 
+import tempfile
 import tracemalloc
 
 import numpy as np
@@ -108,6 +109,16 @@ def test_a_damaged_npz_is_refused(npz):
         path.write_bytes(damaged)
         with pytest.raises(InvalidInputError, match="cut short, damaged"):
             list(read_vectors(path))
+
+
+def test_npz_leaves_nothing_in_the_temporary_folder(npz, tmp_path, monkeypatch):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    assert_whole(npz())
+    with pytest.raises(InvalidInputError, match="zeros"):
+        list(read_vectors(npz(vectors=0 * VECTORS)))
+    assert list(scratch.iterdir()) == []
 
 
 def test_npz_is_never_held_whole(npz):
