@@ -26,7 +26,7 @@ def hand_over(page, kind, files):
 
 def visit(page, name):
     page.get_by_role("navigation").get_by_role("link", name=name).click()
-    expect(page).to_have_title(f"{name} . Eyeful")
+    expect(page).to_have_title(f"{name} · Eyeful")
 
 
 def enter(page, url, name="Ann"):
