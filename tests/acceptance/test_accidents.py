@@ -113,6 +113,7 @@ def test_an_id_of_too_many_digits_is_refused(service):
 
 
 @pytest.mark.parametrize("harm", [lambda file: file.unlink(), lambda file: file.write_bytes(b"rot")])
+@pytest.mark.faults
 def test_an_export_without_every_upload_fails_and_leaves_no_file(tmp_path, service, harm):
     upload(service, a=1)
     harm(next(service.data.glob("uploads/*/*")))

@@ -100,6 +100,7 @@ def test_a_query_worker_with_no_room_for_new_images_answers_without_them(on_redi
     eventually(lambda: readiness(full) == 204)
 
 
+@pytest.mark.faults
 def test_a_damaged_store_is_named_with_the_remedy(tmp_path):
     with Service(tmp_path, "--encoder", "none") as service:
         service.add(clustered(10, 100))
@@ -111,6 +112,7 @@ def test_a_damaged_store_is_named_with_the_remedy(tmp_path):
     assert re.search(r"^Error: store.db: .*; restore the library", run("status", "--data", service.data).stderr)
 
 
+@pytest.mark.faults
 def test_metrics_count_what_happened_and_say_when_a_backend_is_away(on_redis):
     learner = f"http://127.0.0.1:{(port := free_port())}"
     on_redis.start("learn", "--health-port", port).prints("Eyeful is")

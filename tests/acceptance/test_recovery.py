@@ -52,6 +52,7 @@ def test_a_library_whose_log_is_lost_or_damaged_serves_and_exports(tmp_path, dat
         assert service.ratings("ann") == kept | {"2": 3}
 
 
+@pytest.mark.faults
 def test_an_erasure_deletes_a_log_that_was_set_aside(tmp_path, data):
     damage(data / "log.db")
     with Service(tmp_path, "--accept-loss") as service:

@@ -43,6 +43,7 @@ def test_query_workers_share_writes_sessions_and_thumbnails(on_redis):
     eventually(lambda: not any(on_redis.redis.client.xlen(f"{on_redis.namespace}:log:{part}") for part in (0, -1)))
 
 
+@pytest.mark.faults
 def test_a_full_backlog_answers_503_until_a_learner_comes(on_redis):
     query = on_redis.start("query", "--backlog", 2)
     query.rate([("ann", 0, 5), ("ann", 1, 5)], wait=False)

@@ -114,6 +114,7 @@ def test_a_request_s_head_is_bounded(service, url_length, headers, status):
     assert status_of(service, b"GET %b HTTP/1.1\r\nHost: localhost\r\n%b\r\n" % (url, headers)) == status
 
 
+@pytest.mark.faults
 def test_more_silent_connections_than_descriptors_shut_nobody_out(service):
     with ExitStack() as stack:
         for _ in range(400):

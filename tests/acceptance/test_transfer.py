@@ -122,6 +122,7 @@ def test_an_archive_restores_whole_into_any_setting(exported, tmp_path, setting)
         assert "1.png" not in service.ratings("ann")
 
 
+@pytest.mark.faults
 def test_a_damaged_or_mismatched_archive_restores_nothing(exported, tmp_path, service):
     content = bytearray(exported[0].read_bytes())
     content[200] ^= 1
@@ -134,6 +135,7 @@ def test_a_damaged_or_mismatched_archive_restores_nothing(exported, tmp_path, se
     assert service.settle()["images"] == 10
 
 
+@pytest.mark.faults
 def test_reindexing_can_be_interrupted_and_keeps_ratings_and_codes(tmp_path):
     (photos := tmp_path / "photos").mkdir()
     for seed in range(300):
