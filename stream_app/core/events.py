@@ -6,7 +6,9 @@ Times are in microseconds since 1970. `versions` tells how they put two writes i
 import numpy as np
 
 from stream_app.core.arrays import Floats
+from stream_app.core.interactions import Interaction
 from stream_app.core.records import CompactRecord, Record
+from stream_app.core.scale import Scale
 from stream_app.core.versions import Version, Write
 
 
@@ -19,6 +21,15 @@ class Rated(Write, frozen=True, kw_only=True, tag="rating"):
     user: str
     image: str
     rating: float
+    imported: tuple[float, ...] = ()
+
+
+class Interacted(Write, frozen=True, kw_only=True, tag="interaction"):
+    """A user's interaction with an image. `imported` is as for `Rated`, with a number that stands for its kind."""
+
+    user: str
+    image: str
+    interaction: Interaction
     imported: tuple[float, ...] = ()
 
 
@@ -55,6 +66,7 @@ class Moved(Write, frozen=True, kw_only=True, tag="moved"):
     to: str
     image: str
     rating: float | None
+    interaction: Interaction | None = None
     imported: tuple[float, ...] = ()
     hops: int = 1
 
@@ -74,7 +86,7 @@ class ErasureRestored(Write, frozen=True, kw_only=True, tag="erasure"):
 
 
 class Rating(CompactRecord, frozen=True):
-    """A stored rating or, with no value, the tombstone of a deleted one.
+    """A user's stored rating of an image, or their `interaction` with the rating that it implies, or a tombstone.
 
     `deleted` is the time of the last tombstone. `imported` is what the last table without times gave.
     """
@@ -84,10 +96,22 @@ class Rating(CompactRecord, frozen=True):
     deleted: int = -1
     stated: tuple[int, ...] = ()
     imported: tuple[float, ...] = ()
+    interaction: Interaction | None = None
 
     @property
     def version(self) -> Version:
         return Version(self.time, self.stated)
+
+    @property
+    def stands(self) -> bool:
+        """Whether it is more than a tombstone."""
+        return self.value is not None or self.interaction is not None
+
+    def interaction_on(self, scale: Scale) -> Interaction | None:
+        """The interaction that it is. With likes, the ratings 1 and 0 are a like and a showing."""
+        if self.interaction or self.value is None or not scale.likes:
+            return self.interaction
+        return "like" if self.value else "shown"
 
 
 class FormerUser(Record, frozen=True, kw_only=True, tag="former_user", omit_defaults=True):
@@ -280,7 +304,7 @@ class DeadLettersErased(Record, frozen=True, kw_only=True, tag="letters_erased")
     user: str
 
 
-OfAnImage = Rated | RatingDeleted | Moved
+OfAnImage = Rated | Interacted | RatingDeleted | Moved
 RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired | ErasureRestored
 ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead | UploadRemoved
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted

@@ -12,13 +12,14 @@ from stream_app.core.events import Event, ImageAdded, Query, Rated, pack_vector
 from stream_app.core.scale import Scale
 from stream_app.core.versions import just_now
 from stream_app.ingest.publishing import Receipt, publish
+from stream_app.learning.feed.learner import FeedLearner
 from stream_app.learning.learner import Learner
 from stream_app.learning.library.learner import LibraryLearner
 from stream_app.learning.m_step import MStep
 from stream_app.learning.ratings.learner import RatingLearner
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher, Session
-from stream_app.queries.status import Progress, progress
+from stream_app.queries.status import Progress, feed_work, progress
 from stream_app.replica.follower import Replica
 from stream_app.state.library import Library
 from stream_app.storage.memory import MemoryLog, MemoryStore
@@ -54,6 +55,7 @@ class Harness:
         self.learners: list[Learner] = [LibraryLearner(self.replica)]
         self.learners += [RatingLearner(self.replica, partition) for partition in self.library.rating_partitions]
         self.m_step = MStep(self.replica)
+        self.feed_learner = FeedLearner(self.replica)
         self.scorer = Scorer(self.replica)
         self.searcher = Searcher(self.scorer, new_id=self._session_ids.__next__)
 
@@ -79,6 +81,9 @@ class Harness:
             self.m_step.step()
             for learner in self.learners:
                 while learner.idle():
+                    pass
+            if self.progress().fitting == feed_work(self.library):  # The ranker learns how much a settled taste counts.
+                while self.feed_learner.learn_likes() or self.feed_learner.train():
                     pass
 
     def progress(self) -> Progress:

@@ -8,7 +8,7 @@ from stream_app.core.arrays import Floats, Keys, grown
 from stream_app.core.errors import FencedError
 from stream_app.learning.drift_monitor import DriftMonitor
 from stream_app.learning.ratings.profiles import Pair
-from stream_app.learning.ratings.roster import raters_in
+from stream_app.learning.ratings.roster import sample_raters
 from stream_app.models.taste.model import Model
 from stream_app.models.taste.online_em import HeldOutUser, m_step, m_step_on_likes
 from stream_app.models.taste.parameters import TASTE
@@ -128,17 +128,11 @@ class MStep:
 
     def _held_out_users(self, centre: Floats) -> dict[int, HeldOutUser]:
         """A fresh random sample of users, few enough that the rest still make a model."""
-        all_totals = TOTALS.read(self._store, self._library.rating_partitions)
-        random = np.random.default_rng(self._checkpoint.commits)
-        everyone = sum(totals.raters for totals in all_totals.values())
-        places = random.choice(everyone, min(everyone, HELD_OUT_USERS, 1 + everyone // 4), replace=False)
-        drawn = []
-        for partition, totals in all_totals.items():
-            drawn += raters_in(self._store, partition, places[(places >= 0) & (places < totals.raters)].tolist())
-            places = places - totals.raters
+        count = min(HELD_OUT_USERS, 1 + self._raters() // 4)
+        drawn = sample_raters(self._library, count, np.random.default_rng(self._checkpoint.commits))
         profiles = PROFILES.read(self._store, drawn)
         held_out = {}
-        for user in filter(profiles.__contains__, drawn):
+        for user in (user for user in drawn if user in profiles and profiles[user].ratings):
             rows = CONTRIBUTIONS.scan(self._store, [user])
             contributions = Contributions.unpack([image for _, image in rows], list(rows.values()))
             own = history(self._replica, user, profiles[user], centre, newest=HELD_OUT_RATINGS)

@@ -6,10 +6,12 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.core.records import Record
+from stream_app.models.feed.parameters import FEED
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
+from stream_app.queries.feed import Feed
 from stream_app.queries.scores import Scorer
-from stream_app.queries.view import View
+from stream_app.replica.view import View
 
 
 class Viewer(Record, frozen=True):
@@ -44,16 +46,20 @@ def reranked(scorer: Scorer, view: View, candidates: Sequence[Candidate], viewer
     relevance = relevance / (abs(relevance).max(initial=0) or 1)
     rows = np.arange(len(keys))
     known = view.live(keys)
-    liking = _liking(scorer, keys[known], viewer) if known.any() else None
+    liking = _liking(scorer, keys[known], viewer, as_in_the_feed=True) if known.any() else None
     if liking is not None:
         scores = relevance[known] / (np.ptp(relevance) or 1) + RETRIEVAL.taste_in_span * liking
         rows[known] = rows[known][np.argsort(-scores, kind="stable")]
     return [candidates[row].image for row in rows[known | (keys < 0)]]
 
 
-def _liking(scorer: Scorer, images: Keys, viewer: Viewer | None) -> Floats | None:
-    """The weighted scores of a viewer who has rated or liked anything."""
+def _liking(scorer: Scorer, images: Keys, viewer: Viewer | None, *, as_in_the_feed: bool = False) -> Floats | None:
+    """The weighted scores of a viewer who has rated or liked anything, in steps of a five-star scale."""
     if not (viewer and viewer.weight and (viewer.user_hash or viewer.liked)):
         return None
-    taste, history = scorer.taste(viewer.user_hash) if viewer.user_hash else scorer.taste_of(viewer.liked)
-    return viewer.weight * scorer.standard_scores(taste, images) if len(history.images) else None
+    solved = scorer.solved(viewer.user_hash) if viewer.user_hash else scorer.solved_for(viewer.liked)
+    if solved.activity.where("shown").all():
+        return None
+    if as_in_the_feed and (feed := Feed(scorer.replica, solved)).applies():
+        return viewer.weight * feed.scores(images) / FEED.odds_per_star
+    return viewer.weight * scorer.standard_scores(solved.taste, images) if len(solved.history.images) else None

@@ -1,16 +1,17 @@
-"""The best images for a user, with variety."""
+"""A page of recommendations: the feed or, for someone who gives stars, their highest predicted ratings."""
 
 import numpy as np
 
-from stream_app.core.arrays import distinct
+from stream_app.core.arrays import Keys, distinct
 from stream_app.core.records import Record
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.model import Taste
 from stream_app.models.taste.variety import crowding, varied
+from stream_app.queries.feed import Entry, Feed, Why, left_out
 from stream_app.queries.paging import cursor_after, served
 from stream_app.queries.results import Result
 from stream_app.queries.scores import Person, Scorer
-from stream_app.queries.view import Filter, View
+from stream_app.replica.view import Filter, View
 
 # Variety chooses among at least this many of the best.
 POOL = 200
@@ -23,9 +24,10 @@ REMEMBERED = 300
 
 
 class Recommendation(Result, frozen=True, kw_only=True):
-    """A recommended image, with its score."""
+    """A recommended image, with its predicted rating and the reason that it is here."""
 
     score: float
+    why: Why
 
 
 class Recommendations(Record, frozen=True):
@@ -43,12 +45,31 @@ def recommendations(
     wanted: Filter | None = None,
     cursor: str | None = None,
 ) -> Recommendations:
-    (taste, own) = scorer.taste_of(person)
-    catalog = scorer.replica.catalog
+    replica = scorer.replica
+    catalog = replica.catalog
+    solved = scorer.solved_for(person)
     before = served(cursor)
-    view = View(scorer.replica, wanted, np.concatenate([own.rated, before]))
+    view = View(replica, wanted, np.concatenate([left_out(solved.activity), before]))
     earlier = before[catalog.live(before)]
-    shown = catalog.taste_features(earlier[:: 1 + len(earlier) // REMEMBERED], taste.model.centre)
+    earlier = earlier[:: 1 + len(earlier) // REMEMBERED]
+    feed = Feed(replica, solved)
+    if variety and feed.applies():
+        entries = feed.page(view, count, variety, earlier)
+    else:
+        entries = [Entry(key, Why("taste")) for key in _by_score(scorer, view, solved.taste, count, variety, earlier)]
+    keys = [entry.key for entry in entries]
+    scores = replica.library.settings.scale.restore(scorer.standard_scores(solved.taste, np.array(keys, np.int64)))
+    results = [
+        Recommendation(image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=score, why=why)
+        for (key, why), score in zip(entries, scores.tolist(), strict=True)
+    ]
+    return Recommendations(results, cursor_after(before, keys, count))
+
+
+def _by_score(scorer: Scorer, view: View, taste: Taste, count: int, variety: float, earlier: Keys) -> list[int]:
+    """The page of the highest predicted ratings, without near copies of each other or of the `earlier` images."""
+    catalog = scorer.replica.catalog
+    shown = catalog.taste_features(earlier, taste.model.centre)
     for depth in DEPTHS:
         enough = depth * max(2 * count, POOL) if variety else count
         keys, scores = _best(scorer, view, taste, enough)
@@ -56,10 +77,7 @@ def recommendations(
         rows, last = varied(scores - variety * crowding(features, shown), features, count, variety)
         if last > scores.min(initial=np.inf) - CROWDED or len(keys) < enough:
             break
-    restored = scorer.replica.library.settings.scale.restore(scores[rows]).tolist()
-    page = zip((catalog.ids[keys[row]] for row in rows), restored, strict=True)
-    results = [Recommendation(image=id_, aspect=catalog.aspect(id_), score=score) for id_, score in page]
-    return Recommendations(results, cursor_after(before, keys[rows].tolist(), count))
+    return list(keys[rows].tolist())
 
 
 def _best(scorer: Scorer, view: View, taste: Taste, count: int) -> Ranking:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from stream_app.core.records import Record
 from stream_app.models.taste.model import History, Taste
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.questions import most_telling
-from stream_app.queries.view import View
+from stream_app.replica.activity import Activity
 from stream_app.replica.follower import Replica
-from stream_app.replica.histories import history, visitor
+from stream_app.replica.histories import history_of, visitor
+from stream_app.replica.view import View
 from stream_app.state.accounts import account_of, identity
 from stream_app.state.tables.ratings import PROFILES, RATINGS, Profile
 
@@ -55,6 +57,15 @@ class Explanation(Record, frozen=True):
     personal: float
     because: list[Reason]
     rating: float | None
+
+
+class Solved(NamedTuple):
+    """A person's scorer, the ratings that it was solved from, all that they have done, and their key, if any."""
+
+    taste: Taste
+    history: History
+    activity: Activity
+    user: int | None
 
 
 def profile_of(replica: Replica, user_hash: str) -> tuple[int | None, Profile]:
@@ -125,15 +136,19 @@ class Scorer:
         return taste.known(keys, self._catalog.taste_features(keys, taste.model.centre)), len(own.rated)
 
     def taste_of(self, person: Person) -> tuple[Taste, History]:
+        solved = self.solved_for(person)
+        return solved.taste, solved.history
+
+    def solved_for(self, person: Person) -> Solved:
         if isinstance(person, str):
-            return self.taste(identity(self.replica.library, person))
+            return self.solved(identity(self.replica.library, person))
         self.replica.refresh()
         model = self.replica.model
-        own = model.recounted(visitor(self.replica, self._catalog.find_all(person), model))
-        return model.personalised(own), own
+        liked = self._catalog.find_all(person)
+        own = model.recounted(visitor(self.replica, liked, model))
+        return Solved(model.personalised(own), own, Activity.liking(liked, self._scale), user=None)
 
-    def taste(self, user_hash: str) -> tuple[Taste, History]:
-        """The user's scorer, and the ratings that it was solved from."""
+    def solved(self, user_hash: str) -> Solved:
         user, profile = profile_of(self.replica, user_hash)
         # Ratings that are this new may be of images that arrived since the last refresh.
         self.replica.refresh()
@@ -145,9 +160,11 @@ class Scorer:
     def standard_scores(self, taste: Taste, keys: Keys) -> Floats:
         return taste.completed(keys, self._catalog.taste_projections(keys, taste.model.centre, taste.direction))
 
-    def _solve(self, user: int | None, profile: Profile, *versions: int) -> tuple[Taste, History]:
-        """A user's scorer and history. `versions` only tell the cache when the answer is out of date."""
+    def _solve(self, user: int | None, profile: Profile, *versions: int) -> Solved:
+        """A user's scorer. `versions` only tell the cache when the answer is out of date."""
         model = self.replica.model
-        own = history(self.replica, user, profile, model.centre, newest=TASTE.solved_ratings)
+        activity = Activity.of(self.replica.library, user)
+        own = history_of(self.replica, activity, user, model.centre, TASTE.solved_ratings)
+        own = own._replace(topic_counts=np.array(profile.topic_counts))
         # The features are what takes room in the cache, and only an explanation needs them again.
-        return model.personalised(own), own._replace(features=own.features[:, :0].copy())
+        return Solved(model.personalised(own), own._replace(features=own.features[:, :0].copy()), activity, user)

@@ -19,7 +19,7 @@ from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking, nearest
 from stream_app.queries.ranking import Candidate, Viewer, ordered, reranked
 from stream_app.queries.scores import Scorer
-from stream_app.queries.view import Filter, View
+from stream_app.replica.view import Filter, View
 
 LIFETIME = 3600
 MOST_SESSIONS = 1_000_000

@@ -7,7 +7,7 @@ from stream_app.queries.paging import cursor_after, served
 from stream_app.queries.ranking import Viewer, ordered
 from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Scorer
-from stream_app.queries.view import Filter, View
+from stream_app.replica.view import Filter, View
 
 
 class Similar(Record, frozen=True):

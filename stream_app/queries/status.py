@@ -10,6 +10,7 @@ from stream_app.replica.follower import Replica
 from stream_app.state.library import Library
 from stream_app.state.staging import Staging
 from stream_app.state.tables.dead_letters import DEAD_LETTER_TOTALS, DeadLetterTotals
+from stream_app.state.tables.feed import FEED_PROGRESS, FeedProgress
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.model import COVERAGE, ERRORS, Coverage, Errors
 from stream_app.state.tables.ratings import TOTALS, Totals
@@ -64,6 +65,7 @@ def progress(replica: Replica) -> Progress:
     due = {p: checkpoints[p].commits for p in library.rating_partitions if p in checkpoints}
     due[LIBRARY] = summary.revised
     unfitted = sum(fitted.get(partition, 0) < commits for partition, commits in due.items())
+    revisits = sum(max(0, totals.revisit_budget) for totals in all_totals)
     return Progress(
         images=replica.catalog.count,
         users=sum(totals.users for totals in all_totals),
@@ -73,7 +75,7 @@ def progress(replica: Replica) -> Progress:
         dead_letters=(DEAD_LETTER_TOTALS.get(library.store, ONLY) or DeadLetterTotals()).letters,
         events=summary.events + sum(totals.events for totals in all_totals),
         lag=lag,
-        fitting=lag + unfitted + sum(max(0, totals.revisit_budget) for totals in all_totals),
+        fitting=lag + unfitted + revisits + feed_work(library),
         error=_accuracy(library),
     )
 
@@ -107,6 +109,13 @@ def until_at_rest(replica: Replica) -> Iterator[bool]:
         yield True
     for _ in range(1 + PASSED_ON):
         yield from until_learned(replica, library.log.ends())
+
+
+def feed_work(library: Library) -> int:
+    """The batches of likes that the feed's learner has yet to take, and the examples that its ranker is due."""
+    queued = sum(totals.like_batches for totals in _all_totals(library))
+    done = FEED_PROGRESS.get(library.store, ONLY) or FeedProgress()
+    return max(0, queued - sum(done.batches.values())) + done.budget
 
 
 def _accuracy(library: Library) -> Accuracy:

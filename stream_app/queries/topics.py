@@ -5,8 +5,8 @@ import numpy as np
 from stream_app.core.arrays import Floats
 from stream_app.core.records import Record
 from stream_app.models.taste.variety import varied
-from stream_app.queries.view import View
 from stream_app.replica.follower import Replica
+from stream_app.replica.view import View
 from stream_app.state.tables.ratings import TOTALS
 
 

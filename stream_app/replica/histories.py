@@ -6,35 +6,52 @@ from stream_app.core.arrays import Floats, Keys
 from stream_app.models.taste import likes
 from stream_app.models.taste.model import History, Model
 from stream_app.models.taste.parameters import TASTE
+from stream_app.models.taste.statistics import TOPICS
+from stream_app.replica.activity import Activity, in_order
 from stream_app.replica.follower import Replica
-from stream_app.state.tables.ratings import RATINGS, Profile
+from stream_app.state.tables.ratings import Profile
 
 
 def history(replica: Replica, user: int | None, profile: Profile, centre: Floats, newest: int | None = None) -> History:
-    """The ratings of live images, or only the newest so many. An unknown user has none."""
-    stored = RATINGS.scan(replica.library.store, [] if user is None else [user])
-    rows = {image: each for (_, image), each in stored.items() if each.value is not None}
-    images = np.array([*rows], np.int64)
-    times = np.array([each.time for each in rows.values()], np.int64)
+    """A user's ratings of live images, or only the newest so many. An unknown user has none."""
+    own = history_of(replica, Activity.of(replica.library, user), user, centre, newest)
+    return own._replace(topic_counts=np.array(profile.topic_counts))
+
+
+def history_of(replica: Replica, activity: Activity, user: int | None, centre: Floats, newest: int | None) -> History:
+    """The same from their activity, without the topic counts."""
     scale = replica.library.settings.scale
-    ratings = scale.standardise(np.array([each.value for each in rows.values()]))
-    given = np.ones(len(rows), bool)
+    rated = activity.rows(np.isfinite(activity.ratings))
+    taught = _without_most_showings(rated)
+    images, times = taught.images, taught.times
+    ratings = scale.standardise(taught.ratings)
+    given = np.ones(len(images), bool)
     if scale.likes and user is not None:
         model = replica.model
-        count = int(likes.missing_negatives(np.array(len(rows)), ratings.sum()))
+        count = int(likes.missing_negatives(np.array(len(images)), ratings.sum()))
         drawn = np.setdiff1d(likes.drawn(user, count, model.shared.rated, len(replica.catalog), model.exposure), images)
         times = np.concatenate([times, np.random.default_rng(user).permuted(np.resize(times[ratings > 0], len(drawn)))])
         images = np.concatenate([images, drawn])
         ratings = np.concatenate([ratings, -np.ones(len(drawn))])
-        given = np.arange(len(images)) < len(rows)
+        given = np.arange(len(images)) < len(taught.images)
 
-    # Among ratings of one time, the order must not follow the library's, where like lies next to like.
-    order = np.lexsort((images * 2_654_435_761 % 2**32, times))
+    order = in_order(images, times)
     live = order[replica.live(images[order])]
     kept = live[-newest:] if newest else live
-    counts = np.array(profile.topic_counts)
     features = replica.catalog.taste_features(images[kept], centre)
-    return History(images[kept], features, ratings[kept], times[kept], given[kept], counts, images[live[given[live]]])
+    everything = rated.images[replica.live(rated.images)]
+    return History(images[kept], features, ratings[kept], times[kept], given[kept], np.zeros(TOPICS), everything)
+
+
+def _without_most_showings(rated: Activity) -> Activity:
+    """The rows with only a few of the showings, evenly spread. An image that was passed over was not disliked."""
+    shown = np.flatnonzero(rated.where("shown"))
+    most = int(TASTE.showings_per_like * (len(rated.images) - len(shown)))
+    if len(shown) <= most:
+        return rated
+    kept = ~rated.where("shown")
+    kept[shown[np.linspace(0, len(shown), most, endpoint=False).astype(np.int64)]] = True
+    return rated.rows(kept)
 
 
 def visitor(replica: Replica, liked: Keys, model: Model) -> History:

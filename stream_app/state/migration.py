@@ -10,6 +10,7 @@ from stream_app.core.errors import FencedError
 from stream_app.core.versions import Version
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import Contributions
+from stream_app.state.like_changes import queue_likes
 from stream_app.state.tables.images import EARLY_DELETIONS, IMAGES, IMPORTS, UPLOADS
 from stream_app.state.tables.keys import ONLY, group_of
 from stream_app.state.tables.model import COVERAGE, MODELS, Coverage
@@ -51,6 +52,7 @@ def migrate(store: Store, settings: Settings) -> None:
         for partition in range(settings.partitions):
             _mark_imported_ratings(store, settings, partition)
             _index_users(store, settings, partition)
+            _queue_stored_likes(store, settings, partition)
         _withhold_a_small_crowds_model(store)
         _finish(store)
 
@@ -117,6 +119,17 @@ def _index_users(store: Store, settings: Settings, partition: int) -> None:
         transaction[_OLD_WAITING][row] = None
     transaction[TOTALS][partition] = totals.replace(raters=len(raters), waiting=totals.waiting + len(waiting), cursor=0)
     transaction.commit()
+
+
+def _queue_stored_likes(store: Store, settings: Settings, partition: int) -> None:
+    """Tells the feed's learner of the stored likes. One that it is told of twice counts once."""
+    users = _users(store, settings, partition)
+    while settings.scale.likes and (some := list(islice(users, USERS_PER_COMMIT))):
+        transaction = _begin(store, partition)
+        changes = {pair: (None, rating) for pair, rating in RATINGS.scan(store, some).items()}
+        totals = transaction[TOTALS][partition] or Totals()
+        transaction[TOTALS][partition] = queue_likes(transaction, partition, totals, changes, settings.scale)
+        transaction.commit()
 
 
 def _withhold_a_small_crowds_model(store: Store) -> None:

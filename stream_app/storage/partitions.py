@@ -10,6 +10,9 @@ LIBRARY = -1
 MODEL = -2
 """The partition of the M step. It has commits but no events, so that M steps delay no event."""
 
+FEED_PARTITION = -(2**30) - 1
+"""The partition of the crowd's likes and the feed's ranker. It has commits but no events."""
+
 STAGING = -(2**30)
 """The partition of an archive that is being taken in. It has commits but no events, and any worker may write it."""
 

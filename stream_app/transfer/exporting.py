@@ -33,6 +33,7 @@ Fact = (
     | events.ImageLabelled
     | events.StarsRead
     | events.Rated
+    | events.Interacted
     | events.RatingDeleted
     | events.ErasureRestored
     | events.UserNamed
@@ -217,13 +218,17 @@ def _user_facts(id_: str, user: User, ratings: Mapping[str, events.Rating]) -> I
     """
     for image, rating in ratings.items():
         times = rating.version.times()
-        if rating.value is None:
+        if not rating.stands:
             yield events.RatingDeleted(user=id_, image=image, imported=rating.imported, **times)
             continue
         if rating.deleted >= 0:
             yield events.RatingDeleted(user=id_, image=image, time=rating.deleted)
-        yield events.Rated(user=id_, image=image, rating=rating.value, imported=rating.imported, **times)
-    if all(rating.value is None for rating in ratings.values()):
+        if rating.interaction:
+            interaction = rating.interaction
+            yield events.Interacted(user=id_, image=image, interaction=interaction, imported=rating.imported, **times)
+        elif rating.value is not None:
+            yield events.Rated(user=id_, image=image, rating=rating.value, imported=rating.imported, **times)
+    if not any(rating.stands for rating in ratings.values()):
         yield events.UserNamed(user=id_, time=max(user.active, (user.erased or 0) + 1))
     if erasure := user.erasure:
         for start in range(0, len(erasure.known), _TIMES_PER_FACT):

@@ -7,6 +7,7 @@ from functools import partial
 from stream_app.core.errors import UnavailableError
 from stream_app.ingest.publishing import publish
 from stream_app.ingest.upload_folder import UploadFolder
+from stream_app.learning.feed.learner import FeedLearner
 from stream_app.learning.forwarder import Forwarder
 from stream_app.learning.learner import Learner
 from stream_app.learning.library.learner import LibraryLearner
@@ -32,7 +33,11 @@ def partition_loops(replica: Replica, partition: int, read: Read) -> dict[str, L
     """The loops that the owner of a partition runs, by name."""
     if partition == LIBRARY:
         learning = partial(_consume, partial(LibraryLearner, replica), read)
-        return {"library learner": learning, "M step": partial(_fit, replica)}
+        return {
+            "library learner": learning,
+            "M step": partial(_fit, replica),
+            "feed learner": partial(_learn_feed, replica),
+        }
     if is_public(partition):
         forwarding = partial(_consume, partial(Forwarder, replica, partition), read)
         return {f"forwarder {public_number(partition)}": forwarding}
@@ -106,6 +111,22 @@ def _fit(replica: Replica, stop: StopToken) -> None:
             took = time.monotonic() - start
             _rest_while_busy(replica.library, start + 10 * took, stop)
         else:
+            stop.wait(POLL)
+
+
+def _learn_feed(replica: Replica, stop: StopToken) -> None:
+    learner = FeedLearner(replica)
+    epoch = replica.library.store.epoch
+    next_training = 0.0
+    while stop.running():
+        _check_epoch(replica, epoch)
+        learned = learner.learn_likes()
+        start = time.monotonic()
+        # Likes come first: for as long as they go on, the ranker's training takes a tenth of one core.
+        is_due = start >= next_training or not (learned or is_busy(replica.library))
+        if is_due and learner.train():
+            next_training = start + 10 * (time.monotonic() - start)
+        elif not learned:
             stop.wait(POLL)
 
 

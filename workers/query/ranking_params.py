@@ -9,7 +9,7 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.ingest.validation import Id, Input, Tags
 from stream_app.queries.ranking import Viewer
 from stream_app.queries.scores import Person
-from stream_app.queries.view import Filter
+from stream_app.replica.view import Filter
 from stream_app.state.accounts import identity
 from stream_app.state.library import Library
 

@@ -10,6 +10,7 @@ from stream_app.learning.learner import EventLearner
 from stream_app.learning.ratings.ledger import RatingLedger
 from stream_app.learning.ratings.profiles import Profiles
 from stream_app.learning.ratings.roster import raters_in, update_roster
+from stream_app.state.like_changes import queue_likes
 from stream_app.state.tables.images import SUMMARY, Summary
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.model import COVERAGE, Coverage
@@ -69,7 +70,9 @@ class RatingLearner(EventLearner[RatingEvent]):
             publish(self.library, ledger.moved, backlog=sys.maxsize)
         rows = ledger.rows
         profiles = Profiles(transaction, self.replica, {user for user, _ in rows.before} | {*rows.pending})
-        profiles.replace(rows.before)
+        changes = rows.changes()
+        profiles.replace(changes)
+        self._totals = queue_likes(transaction, self.partition, self._totals, changes, self.library.settings.scale)
         self._totals = self._totals.replace(
             keys=ledger.keys,
             library_commit=library_commit,

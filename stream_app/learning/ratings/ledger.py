@@ -6,6 +6,7 @@ from stream_app.core import clock
 from stream_app.core.events import (
     ErasureRestored,
     FormerUser,
+    Interacted,
     Moved,
     OfAnImage,
     Rated,
@@ -17,7 +18,7 @@ from stream_app.core.events import (
     UserNamed,
 )
 from stream_app.core.versions import Times, Version, Write
-from stream_app.learning.ratings.precedence import combined, is_table_row, settled, value_of
+from stream_app.learning.ratings.precedence import combined, is_table_row, settled, statement
 from stream_app.learning.ratings.rows import RatingRows
 from stream_app.learning.tombstones import TombstoneQueue
 from stream_app.replica.follower import Replica
@@ -43,7 +44,7 @@ class RatingLedger:
         self._library = replica.library
         self._catalog = replica.catalog
         self._partition = partition
-        self._likes = replica.library.settings.scale.likes
+        self._scale = replica.library.settings.scale
         self._users = transaction[USERS]
 
     def admit(self, arrivals: Mapping[str, int]) -> None:
@@ -68,9 +69,10 @@ class RatingLedger:
         )
         for hashed, event in owned:
             user = users[hashed]
-            if type(event) is Rated and _is_usual(user, now):  # Nearly every event is, so it takes the shortest way.
+            # Nearly every event is a usual one, and takes the shortest way.
+            if isinstance(event, Rated | Interacted) and _is_usual(user, now):
                 image = images.get(event.image, event.image)
-                self.rows.put(user.key, image, settled(self.rows.get(user.key, image), event, self._likes))
+                self.rows.put(user.key, image, settled(self.rows.get(user.key, image), event, self._scale))
             else:
                 users[hashed] = self._after(user, event, images, now)
         for hashed, user in users.items():
@@ -124,30 +126,29 @@ class RatingLedger:
                 user = user.replace(transient=False)
             case _:
                 self._rate(user, event, images.get(event.image, event.image), now)
-        if user.id is None and not user.into and isinstance(event, Rated | UserNamed):
+        if user.id is None and not user.into and isinstance(event, Rated | Interacted | UserNamed):
             user = user.replace(id=event.user)
         return user.replace(active=now) if abs(now - user.active) > ACTIVITY_GRAIN else user
 
     def _rate(self, user: User, event: OfAnImage, image: ImageName, now: int) -> None:
         old = self.rows.get(user.key, image)
         hops = event.hops if isinstance(event, Moved) else 0
-        new = settled(old, event, self._likes)
+        new = settled(old, event, self._scale)
         if not user.into or hops >= MOST_HOPS:
             self.rows.put(user.key, image, new)
         elif old is None or new.version.stands_by(event):
             # It arrives at the account only now, behind what the account has done in the meantime.
             arrived = None if event.arrived is None else now
             times = Times(time=event.time, arrived=arrived, replaced=event.replaced)
-            moved = Moved(to=user.into, image=event.image, rating=value_of(event), imported=event.imported, **times)
-            self.moved.append(moved.replace(hops=hops + 1))
+            self.moved.append(_moved(user.into, event.image, statement(event, self._scale), times, hops + 1))
 
     def _copy(self, user: int, image: ImageName, rating: Rating) -> None:
         """Adds a stored rating, with the deletion before it, to what the user has for an image."""
         new = self.rows.get(user, image)
         if new and 0 <= rating.deleted < rating.time:
-            new = combined(new, None, Write(time=rating.deleted), (), self._likes)
+            new = combined(new, Rating(None, rating.deleted), Write(time=rating.deleted), self._scale)
         if new:
-            rating = combined(new, rating.value, Write(**rating.version.times()), rating.imported, self._likes)
+            rating = combined(new, rating, Write(**rating.version.times()), self._scale)
         self.rows.put(user, image, rating)
 
     def _merged(self, user: User, event: UserMerged, now: int) -> User:
@@ -156,12 +157,12 @@ class RatingLedger:
             return user
         into = self._library.user_hash(event.into)
         for image, rating in self.rows.of_user(user.key).items():
-            if rating.value is not None:
+            if rating.stands:
                 id_ = self._catalog.ids[image] if isinstance(image, int) else image
                 times = rating.version.times()
                 if rating.time <= now and not rating.imported:
                     times["arrived"] = now  # So it wins over what a clock that was ahead has left in the account.
-                self.moved.append(Moved(to=into, image=id_, rating=rating.value, imported=rating.imported, **times))
+                self.moved.append(_moved(into, id_, rating, times, hops=1))
                 tombstone = Rating(None, rating.deleted, rating.deleted) if rating.deleted >= 0 else None
                 self.rows.put(user.key, image, tombstone)
         return user.replace(id=None, into=into, merge=user.merge.after(event), transient=False)
@@ -192,6 +193,11 @@ class RatingLedger:
         erasure = erasure.covering([user.merge, *(rating.version for rating in ratings.values())])
         had_imports = user.had_imports or any(rating.imported for rating in ratings.values())
         return self._enrol().erased_at(erasure).replace(had_imports=had_imports)
+
+
+def _moved(to: str, image: str, rating: Rating, times: Times, hops: int) -> Moved:
+    said = Moved(to=to, image=image, rating=rating.value, interaction=rating.interaction, **times)
+    return said.replace(imported=rating.imported, hops=hops)
 
 
 def _is_usual(user: User, now: int) -> bool:

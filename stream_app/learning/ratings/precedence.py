@@ -1,42 +1,79 @@
-"""Which rating of an image by one user stands, after another rating or a deletion."""
+"""Which of a user's ratings, interactions and deletions for one image stands.
 
-from stream_app.core.events import Moved, OfAnImage, Rated, Rating
+A weaker statement never replaces a stronger one, and among equals the later wins. From the weakest: a showing, a click,
+an approval or a dislike, and stars.
+"""
+
+from stream_app.core.events import Interacted, Moved, OfAnImage, Rated, Rating
+from stream_app.core.interactions import APPROVALS, Interaction, implied_rating
+from stream_app.core.scale import Scale
 from stream_app.core.versions import Write
 
+_STRENGTHS: dict[Interaction | None, int] = {
+    "shown": 0,
+    "click": 1,
+    **dict.fromkeys((*APPROVALS, "dislike"), 2),
+    None: 3,
+}
 
-def value_of(event: OfAnImage) -> float | None:
-    return event.rating if isinstance(event, Rated | Moved) else None
+
+def statement(event: OfAnImage, scale: Scale) -> Rating:
+    """The row that an event would leave if it were the user's first for the image."""
+    if isinstance(event, Rated):
+        return Rating(event.rating, event.time, -1, (), event.imported)
+    if isinstance(event, Interacted):
+        value = implied_rating(event.interaction, scale)
+        # With likes, these two are the ratings 1 and 0.
+        is_plain = scale.likes and event.interaction in ("like", "shown")
+        return Rating(value, event.time, -1, (), event.imported, None if is_plain else event.interaction)
+    if isinstance(event, Moved) and (event.rating is not None or event.interaction):
+        return Rating(event.rating, event.time, -1, (), event.imported, event.interaction)
+    return Rating(None, event.time, event.time, (), event.imported)
 
 
 def is_table_row(event: OfAnImage) -> bool:
-    """Whether it comes straight from a table without times, and not from stored state."""
+    """Whether an event comes straight from a table without times, and not from stored state."""
     return bool(event.imported) and event.arrived is not None
 
 
-def settled(old: Rating | None, event: OfAnImage, likes: bool) -> Rating:
-    """The rating or tombstone after an event."""
-    if old and is_table_row(event) and value_of(event) in old.imported and not old.version.stands_by(event):
+def settled(old: Rating | None, event: OfAnImage, scale: Scale) -> Rating:
+    """The row after an event."""
+    new = statement(event, scale)
+    if old is None and event.time == event.done and not event.replaced:  # the usual case, by the shortest way
+        return new
+    if old and is_table_row(event) and event.imported[0] in old.imported and not old.version.stands_by(event):
         return old  # The file was edited elsewhere, and this row is as it was.
-    return combined(old, value_of(event), event, event.imported, likes)
+    return combined(old or Rating(None, -1), new, event, scale)
 
 
-def combined(old: Rating | None, value: float | None, write: Write, imported: tuple[float, ...], likes: bool) -> Rating:
-    """The later write wins, and a tombstone wins a tie. A like outranks a showing, whichever is the later."""
-    if old is None and write.time == write.done and not write.replaced:  # the usual case, by the shortest way
-        return Rating(value, write.time, write.time if value is None else -1, (), imported)
-    old = old or Rating(None, -1)
+def combined(old: Rating, new: Rating, write: Write, scale: Scale) -> Rating:
+    """The row after a write that states `new`. A tombstone wins a tie."""
     version = old.version
     if version.has_replaced(write):
         return old
-    wins = later = version.yields_to(write, on_a_tie=old.value is not None or value is None)
-    if likes and value is not None and old.value is not None and value != old.value:
-        wins = value > old.value and (later or write.done > old.deleted)
+    is_later = version.yields_to(write, on_a_tie=old.stands or not new.stands)
+    wins = is_later
+    if old.stands and new.stands:
+        was, now = old.interaction_on(scale), new.interaction_on(scale)
+        is_since_deletion = is_later or write.done > old.deleted
+        if _STRENGTHS[was] != _STRENGTHS[now]:
+            wins = _STRENGTHS[now] > _STRENGTHS[was] and is_since_deletion
+        elif was in APPROVALS and now in APPROVALS and is_since_deletion:
+            # The row has the strongest approval, and the time of the last, which a dislike must come after.
+            strongest = old if APPROVALS.index(was) >= APPROVALS.index(now) else new
+            old = old.replace(interaction=strongest.interaction)
+            new = new.replace(interaction=strongest.interaction)
 
     if not wins:
-        deleted = max(old.deleted, min(write.done, old.time - 1)) if value is None else old.deleted
-        return old.replace(deleted=deleted, stated=version.despite(write).stated, imported=old.imported or imported)
-    if imported and version.stands_by(write):
-        imported = tuple(dict.fromkeys(old.imported + imported))  # One table has several rows for the pair.
+        deleted = old.deleted if new.stands else max(old.deleted, min(write.done, old.time - 1))
+        imported = tuple(dict.fromkeys(old.imported + new.imported)) if _is_same_table(old, write) else old.imported
+        return old.replace(deleted=deleted, stated=version.despite(write).stated, imported=imported or new.imported)
+    imported = tuple(dict.fromkeys(old.imported + new.imported)) if _is_same_table(old, write) else new.imported
     version = version.after(write)
-    deleted = version.time if value is None else min(old.deleted, version.time - 1)
-    return Rating(value, version.time, deleted, version.stated, imported or old.imported)
+    deleted = min(old.deleted, version.time - 1) if new.stands else version.time
+    return new.replace(time=version.time, deleted=deleted, stated=version.stated, imported=imported or old.imported)
+
+
+def _is_same_table(old: Rating, write: Write) -> bool:
+    """Whether the write may be another row for the same pair in the table that set the old one."""
+    return old.version.stands_by(write)

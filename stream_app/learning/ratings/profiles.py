@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
+from stream_app.core.events import Rating
 from stream_app.models.taste import online_em
 from stream_app.models.taste.statistics import TOPICS, Contributions, sum_by
 from stream_app.replica.follower import Replica
@@ -36,11 +37,15 @@ class Profiles:
         self._counts: Floats = np.array([profile.topic_counts for profile in self._before]).reshape(-1, TOPICS)
         self._added = self._removed = Contributions.unpack([], [])
         self._test_sample: list[Pair] = []
+        self._unrated: Counter[int] = Counter()  # the change in each user's interactions that imply no rating
 
-    def replace(self, before: Mapping[Pair, float | None]) -> None:
+    def replace(self, changes: Mapping[Pair, tuple[Rating | None, Rating | None]]) -> None:
         """Takes back what the changed ratings contributed, and runs the E step on their new values."""
-        written = self._transaction[RATINGS].written
-        now = {pair: rating.value if (rating := written[pair]) else None for pair in before}
+        before = {pair: old.value if old else None for pair, (old, _) in changes.items()}
+        now = {pair: new.value if new else None for pair, (_, new) in changes.items()}
+        for (user, _), (old, new) in changes.items():
+            if (old and old.interaction) or (new and new.interaction):
+                self._unrated[user] += _is_unrated(new) - _is_unrated(old)
         changed = [pair for pair, value in before.items() if value != now[pair]]
         withdrawn = [pair for pair in changed if before[pair] is not None]
         self._withdraw(withdrawn, _unpacked(withdrawn, CONTRIBUTIONS.read(self._replica.library.store, withdrawn)))
@@ -70,9 +75,12 @@ class Profiles:
         for user, before, offset, counts in rows:
             ratings = round(sum(counts))
             waiting = before.pending + pending[user]
-            after = Profile(self._transaction.number, ratings, waiting, offset * bool(ratings), tuple(counts))
-            profiles[user] = after if ratings or waiting else None
-            totals["users"] += bool(ratings or waiting) - bool(before.ratings or before.pending)
+            unrated = before.unrated + self._unrated[user]
+            after = Profile(
+                self._transaction.number, ratings, waiting, offset if ratings else 0, tuple(counts), unrated
+            )
+            profiles[user] = None if after.is_empty else after
+            totals["users"] += before.is_empty - after.is_empty
         totals["ratings"] = len(self._added.images) - len(self._removed.images)
         totals["pending"] = pending.total()
         delta = Delta(
@@ -81,9 +89,12 @@ class Profiles:
         return delta, totals
 
     def turnover(self) -> tuple[list[int], list[int]]:
-        """The users who have their first rating now, and those who have lost their last."""
-        had = np.array([profile.ratings > 0 for profile in self._before], bool)
-        has = self._counts.sum(1).round() > 0
+        """The users who have their first rating or interaction now, and those who have lost their last."""
+        had = np.array([profile.ratings + profile.unrated > 0 for profile in self._before], bool)
+        unrated = [
+            each.unrated + self._unrated[user] for user, each in zip(self._users.tolist(), self._before, strict=True)
+        ]
+        has = self._counts.sum(1).round() + unrated > 0
         return self._users[has & ~had].tolist(), self._users[had & ~has].tolist()
 
     def shares(self) -> Floats:
@@ -112,6 +123,10 @@ class Profiles:
         self._added = contributions
         self._counts += sum_by(self._columns(pairs)[0], contributions.posteriors, len(self._users))
         self._transaction[CONTRIBUTIONS].written.update(zip(pairs, contributions.pack(), strict=True))
+
+
+def _is_unrated(rating: Rating | None) -> bool:
+    return rating is not None and rating.stands and rating.value is None
 
 
 def _unpacked(pairs: Sequence[Pair], rows: Mapping[Pair, bytes]) -> Contributions:

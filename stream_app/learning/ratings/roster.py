@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 
-from stream_app.state.tables.ratings import ROSTER, SLOTS
+import numpy as np
+
+from stream_app.state.library import Library
+from stream_app.state.tables.ratings import ROSTER, SLOTS, TOTALS
 from stream_app.state.transaction import Transaction
 from stream_app.storage.store import Store
 
@@ -11,6 +14,18 @@ def raters_in(store: Store, partition: int, slots: Iterable[int]) -> list[int]:
     """The keys of the users in these slots, in that order."""
     rows = ROSTER.look_up(store, ((partition, slot) for slot in slots))
     return [user for user in rows.values() if user is not None]
+
+
+def sample_raters(library: Library, count: int, random: np.random.Generator) -> list[int]:
+    """The keys of so many users, drawn from all partitions without replacement."""
+    all_totals = TOTALS.read(library.store, library.rating_partitions)
+    everyone = sum(totals.raters for totals in all_totals.values())
+    places = random.choice(everyone, min(everyone, count), replace=False)
+    drawn = []
+    for partition, totals in all_totals.items():
+        drawn += raters_in(library.store, partition, places[(places >= 0) & (places < totals.raters)].tolist())
+        places = places - totals.raters
+    return drawn
 
 
 def update_roster(transaction: Transaction, partition: int, size: int, joined: list[int], left: list[int]) -> int:

@@ -16,12 +16,12 @@ from stream_app.storage.store import Store
 class RatingRows:
     """The stored ratings during one transaction, and a note of what the models must then learn.
 
-    `before` holds, for each user and image key whose rating has changed, the value that it had, if any. `pending` holds
+    `before` holds, for each user and image key whose row has changed, the row that it had, if any. `pending` holds
     the change in each user's number of pending ratings, and `waiting` that in the rows of WAITING.
     """
 
     def __init__(self, transaction: Transaction, store: Store, partition: int, tombstones: TombstoneQueue) -> None:
-        self.before: dict[tuple[int, int], float | None] = {}
+        self.before: dict[tuple[int, int], Rating | None] = {}
         self.pending: Counter[int] = Counter()
         self.waiting = 0
         self._store = store
@@ -58,7 +58,7 @@ class RatingRows:
             return
         if isinstance(image, int):
             row = user, image
-            self.before.setdefault(row, old.value if old else None)
+            self.before.setdefault(row, old)
             self._ratings[row] = rating
         else:
             row = user, group_of(self._partition, image)
@@ -66,8 +66,12 @@ class RatingRows:
             self.waiting += bool(rating) - bool(old)
             self._pending[user, image] = rating
             self._index[row[1], user] = image if rating else None
-        if rating and rating.value is None and not (old and old.value is None and old.time == rating.time):
+        if rating and not rating.stands and not (old and not old.stands and old.time == rating.time):
             self._tombstones.add(Tombstone("rating" if isinstance(image, int) else "pending", row, rating.time))
+
+    def changes(self) -> dict[tuple[int, int], tuple[Rating | None, Rating | None]]:
+        """The rows of known images that have changed, as they were and as they are."""
+        return {pair: (old, self._ratings.written[pair]) for pair, old in self.before.items()}
 
     def drop(self, tombstones: list[Tombstone]) -> None:
         """Removes those of the tombstones that nothing has replaced."""
@@ -80,9 +84,9 @@ class RatingRows:
         ]
         self.prefetch((user, image) for _, user, image in named)
         for time, user, image in named:
-            if (rating := self.get(user, image)) and rating.value is None and rating.time == time:
+            if (rating := self.get(user, image)) and not rating.stands and rating.time == time:
                 self.put(user, image, None)
 
 
 def _stands(rating: Rating | None) -> bool:
-    return rating is not None and rating.value is not None
+    return rating is not None and rating.stands

@@ -83,6 +83,8 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     # Likes.
     # By hand: the negatives that each like needs.
     negatives_per_like: int = 2
+    # By hand: how many of a user's showings, for each of their likes, may stand in for those in layer 3.
+    showings_per_like: float = 0.25
     # By hand: stronger than `topic_penalty`, as topics would otherwise learn which images a user was shown.
     topic_penalty_on_likes: float = 40.0
     # By hand: the powers of the share of a history that the user gave, and that was not sampled, which scale

@@ -27,6 +27,11 @@ class Profile(CompactRecord, frozen=True):
     pending: int = 0
     offset: float = 0.0
     topic_counts: tuple[float, ...] = (0.0,) * TOPICS
+    unrated: int = 0  # the interactions that imply no rating
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.ratings or self.pending or self.unrated)
 
 
 _STORED_NAMES = {"library_commit": "followed", "revisit_budget": "owed", "last_sweep": "swept"}
@@ -43,6 +48,7 @@ class Totals(Record, frozen=True, kw_only=True, rename=_STORED_NAMES):
     pending: int = 0
     waiting: int = 0  # the rows of WAITING, which are pending ratings and their tombstones
     erasures: int = 0
+    like_batches: int = 0  # how many it has queued for the feed's learner
     shares: tuple[float, ...] = (0.0,) * TOPICS  # each topic's number of users
     library_commit: int = 0  # the library commit up to which pending ratings have met their images
     revisit_budget: int = 0  # how many ratings are due a revisit

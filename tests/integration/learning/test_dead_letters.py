@@ -29,7 +29,7 @@ def letters(rig):
 
 def test_a_rating_that_makes_the_learner_raise_is_set_aside_and_the_rest_are_learned_once(rig, monkeypatch):
     settled = ledger.settled
-    monkeypatch.setattr(ledger, "settled", lambda old, event, likes: settled(old, event, likes / (event.image != "6")))
+    monkeypatch.setattr(ledger, "settled", lambda old, e, scale: 1 / (e.image != "6") and settled(old, e, scale))
     rig.learn(*ratings(10))
     assert sorted(rig.ratings("ann")) == [*"012345789"]
     assert sum(listings.user_summary(rig.replica, "ann").topic_counts) == 9

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_app.core.events import ImageDeleted, Rated, RatingDeleted, UserErased
+from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.queries import listings
 from stream_app.state.tables.ratings import CONTRIBUTIONS, RATINGS
@@ -71,8 +72,7 @@ def play(rig, steps):
 @pytest.fixture(autouse=True, scope="module")
 def so_few_ratings_seed_topics_and_save_statistics():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("stream_app.learning.m_step.FOUNDER_RATINGS", 1)
-        patch.setattr("stream_app.learning.m_step.FEWEST_RATERS", 1)
+        patch.setattr("stream_app.learning.m_step.TASTE", TASTE.replace(founder_ratings=1, fewest_raters=1))
         patch.setattr("stream_app.learning.m_step.UNSAVED_ROWS", 10)
         yield
 

@@ -11,7 +11,7 @@ from stream_app.queries.ranking import Candidate, Viewer
 from stream_app.queries.recommendations import recommendations
 from stream_app.queries.similar import similar
 from stream_app.queries.topics import topics
-from stream_app.queries.view import Filter
+from stream_app.replica.view import Filter
 from stream_app.state.tables.users import USERS
 from tests.rig import Rig, clustered
 
@@ -39,7 +39,7 @@ def answers(rig, count, wanted):
 
 @pytest.mark.parametrize("few", [0, 4000], ids=["by the index", "one by one"])
 def test_a_narrow_filter_still_fills_the_page(rig, monkeypatch, few):
-    monkeypatch.setattr("stream_app.queries.view.FEW", few)
+    monkeypatch.setattr("stream_app.replica.view.FEW", few)
     rig.select(rig.search(IDS[0]), IDS[1:9])
     label(rig, range(500, 1000, 5), tags=["rare", "blue"])
     label(rig, [905], tags=["blue"])

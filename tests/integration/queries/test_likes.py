@@ -49,17 +49,15 @@ def test_sampled_negatives_are_not_listed_and_can_be_recommended(harness):
     assert {each.rating for each in harness.scorer.explanation("ann", "30").because} == {1}
 
 
-def test_shown_images_replace_sampled_negatives(harness):
-    def sampled():
-        return np.sum(~harness.scorer.taste(harness.library.user_hash("ann"))[1].given)
+def test_only_a_few_showings_replace_sampled_negatives(harness):
+    def zeros():
+        history = harness.scorer.solved(harness.library.user_hash("ann")).history
+        return np.sum(history.given & (history.ratings < 0)), np.sum(~history.given)
 
-    harness.rate(("ann", image, 1) for image in range(3))
-    assert sampled() in (5, 6), "two for each like, unless a draw repeats"
-    harness.rate(("ann", image, 0) for image in range(50, 54))
-    assert sampled() == 2
-    harness.rate(("ann", image, 0) for image in range(54, 60))
-    assert sampled() == 0
-    assert harness.scores("ann", range(50, 100)).mean() < harness.scores("ann", range(100, 300)).mean()
+    harness.rate(("ann", image, 1) for image in range(8))
+    assert zeros() == (0, pytest.approx(16, abs=2)), "two for each like, unless a draw repeats"
+    harness.rate(("ann", image, 0) for image in range(50, 100))
+    assert zeros() == (2, pytest.approx(14, abs=2))
 
 
 @pytest.mark.parametrize("image", ["0", "yet to arrive"])

@@ -116,7 +116,7 @@ def test_an_explanation_adds_up_to_the_score(streamed):
 
 
 def test_the_influences_of_a_users_ratings_add_up_to_the_personal_layer(streamed):
-    taste, history = streamed.scorer.taste(streamed.library.user_hash("0"))
+    taste, history = streamed.scorer.solved(streamed.library.user_hash("0"))[:2]
     keys = np.arange(10)
     features = streamed.replica.catalog.taste_features(keys, taste.model.centre)
     assert taste.influences(keys, features, streamed.scorer.with_features(history, taste)).sum(1) == pytest.approx(

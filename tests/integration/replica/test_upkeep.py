@@ -7,8 +7,8 @@ from stream_app.core import clock
 from stream_app.core.events import ImageDeleted, ImageLabelled
 from stream_app.models.retrieval.index import never
 from stream_app.models.retrieval.parameters import INDEX
-from stream_app.queries.view import Filter, View
 from stream_app.replica.follower import Replica
+from stream_app.replica.view import Filter, View
 from tests.rig import clustered
 
 

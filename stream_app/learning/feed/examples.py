@@ -1,0 +1,45 @@
+"""The ranker's examples: a user's feed as it stood before some of their likes, and which of it they then liked."""
+
+import numpy as np
+
+from stream_app.models.feed import ranker
+from stream_app.models.feed.parameters import FEED
+from stream_app.replica.activity import Activity
+from stream_app.replica.candidates import Candidates
+from stream_app.replica.crowd import Crowd
+from stream_app.replica.follower import Replica
+from stream_app.replica.histories import history_of
+from stream_app.replica.view import View
+
+TASTE_RATINGS = 150  # An example's taste is solved from so many ratings at most, which bounds its cost.
+
+
+def example_of(replica: Replica, crowd: Crowd, user: int, random: np.random.Generator) -> ranker.Example | None:
+    """An example from this user, unless none of their next likes was a candidate.
+
+    Half are from near the end of the user's likes, and half from anywhere on a log scale, to stand for newcomers.
+    """
+    scale = replica.library.settings.scale
+    activity = Activity.of(replica.library, user)
+    activity = activity.rows(replica.live(activity.images))
+    liked = np.flatnonzero(activity.strengths(scale))
+    if not len(liked):
+        return None
+    if random.random() < 0.5:
+        known = int(random.integers(len(liked) * 2 // 3, len(liked)))
+    else:
+        known = int((len(liked) + 1) ** random.random()) - 1
+    before = activity.rows(slice(liked[known]))
+    following = activity.images[liked[known : known + FEED.likes_per_example]]
+
+    model = replica.model
+    own = model.recounted(history_of(replica, before, user, model.centre, newest=TASTE_RATINGS))
+    candidates = Candidates(replica, crowd, user, before.likes(scale), model.personalised(own))
+    # What the user liked later still is neither an example of a like nor of its absence.
+    later = activity.images[liked[known + FEED.likes_per_example :]]
+    images = candidates.gather(View(replica, without=np.concatenate([before.images, later])), count=1)
+    rows = np.flatnonzero(np.isin(images, following))
+    if not 0 < len(rows) < len(images):
+        return None
+    signals = candidates.describe(images, without=crowd.likes_of(user)).signals
+    return ranker.example(signals, rows, known, crowd.weights, random)

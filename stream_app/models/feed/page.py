@@ -1,0 +1,60 @@
+"""A page of the feed, filled one image at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.models.feed.parameters import FEED
+from stream_app.models.taste.variety import crowding
+
+
+class Pool(NamedTuple):
+    """The candidates for a page.
+
+    `scores` are the ranker's. `by_content` is the part of them that does not depend on anyone having liked the image.
+    `interests` has each one's interest, and `shares` the part of the page that each interest is due.
+    """
+
+    scores: Floats
+    by_content: Floats
+    features: Floats
+    interests: Keys
+    shares: Floats
+    is_new: Mask
+
+
+class Place(NamedTuple):
+    """A row of the pool, and whether it is on the page because it is new."""
+
+    row: int
+    for_being_new: bool
+
+
+def filled(pool: Pool, count: int, variety: float, random: np.random.Generator) -> list[Place]:
+    """The page. Near copies of what is on it lose, and the interest that is furthest short of its share gains."""
+    scores = pool.scores.astype(float)
+    crowded = np.zeros(len(scores))
+    placed = np.zeros(len(pool.shares) + 1)  # The last entry is for the images of no interest, which are due nothing.
+    shares = np.append(pool.shares, 0)
+    page: list[Place] = []
+    for number in range(1, 1 + min(count, len(scores))):
+        short = (shares * number - placed).clip(min=0)
+        new_row = _new_row(pool, page, crowded, random) if number % FEED.places_per_new == 0 else None
+        adjusted = scores - crowded + min(variety, 1) * FEED.interest_bonus * short[pool.interests]
+        row = int(adjusted.argmax()) if new_row is None else new_row
+        page.append(Place(row, new_row is not None))
+        placed[pool.interests[row]] += 1
+        scores[row] = -np.inf
+        crowded += variety * FEED.crowding_cost * crowding(pool.features, pool.features[row, None])
+    return page
+
+
+def _new_row(pool: Pool, page: list[Place], crowded: Floats, random: np.random.Generator) -> int | None:
+    """A new image that suits the user about as well as those on the page, drawn at random so that each gets seen."""
+    rows = [place.row for place in page]
+    suitable = pool.is_new & (pool.by_content - crowded >= pool.by_content[rows].min() - 1)
+    suitable[rows] = False
+    if not suitable.any():
+        return None
+    return int(np.where(suitable, pool.by_content - crowded + random.gumbel(size=len(crowded)), -np.inf).argmax())

@@ -1,0 +1,41 @@
+"""The feed partition's tables, and the queue by which the rating partitions tell it of likes. All are learned."""
+
+from stream_app.core.records import CompactRecord, Record
+from stream_app.models.feed.popularity import Trends
+from stream_app.storage.table import Table
+
+
+class LikeChanges(CompactRecord, frozen=True):
+    """The likes that one commit gave, changed or took back: packed `users` keys, and for each a packed `LIKE`."""
+
+    users: bytes
+    likes: bytes
+
+
+class FeedProgress(Record, frozen=True, kw_only=True):
+    """How far the feed's learner has come.
+
+    `batches` has, by rating partition, how many `LikeChanges` it has taken. The ranker is due `budget` more examples.
+    """
+
+    batches: dict[int, int] = {}
+    budget: int = 0
+
+
+class RankerWeights(Record, frozen=True):
+    """The ranker's weights, and the number of examples that they were fitted to."""
+
+    weights: list[float]
+    examples: int
+
+
+# By rating partition and serial number. That partition adds a row, and the feed's learner removes it.
+LIKE_CHANGES: Table[tuple[int, int], LikeChanges] = Table("like_changes", LikeChanges)
+LIKES: Table[int, bytes] = Table("likes", bytes)  # user key -> their newest likes, as packed `LIKE`s
+LIKERS: Table[int, bytes] = Table("likers", bytes)  # image key -> the keys of its newest likers, packed
+POPULARITIES: Table[int, bytes] = Table("popularities", bytes)  # image key -> a packed `POPULARITY`
+TRENDS: Table[int, Trends] = Table("trends", Trends)
+RANKER: Table[int, RankerWeights] = Table("ranker", RankerWeights)
+FEED_PROGRESS: Table[int, FeedProgress] = Table("feed_progress", FeedProgress)
+
+USER_KEY = "<u4"  # how a user's key is packed
