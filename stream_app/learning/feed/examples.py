@@ -1,4 +1,4 @@
-"""The ranker's examples: a user's feed as it stood before some of their likes, and which of it they then liked."""
+"""The ranker's examples: a user's feed as it stood before some of their likes, and which of it they liked later."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ TASTE_RATINGS = 150  # An example's taste is solved from so many ratings at most
 
 
 def example_of(replica: Replica, crowd: Crowd, user: int, random: np.random.Generator) -> ranker.Example | None:
-    """An example from this user, unless none of their next likes was a candidate.
+    """An example from this user, unless none of their later likes was a candidate.
 
     Half are from near the end of the user's likes, and half from anywhere on a log scale, to stand for newcomers.
     """
@@ -30,14 +30,12 @@ def example_of(replica: Replica, crowd: Crowd, user: int, random: np.random.Gene
     else:
         known = int((len(liked) + 1) ** random.random()) - 1
     before = activity.rows(slice(liked[known]))
-    following = activity.images[liked[known : known + FEED.likes_per_example]]
+    following = activity.images[liked[known:]]
 
     model = replica.model
     own = model.recounted(history_of(replica, before, user, model.centre, newest=TASTE_RATINGS))
     candidates = Candidates(replica, crowd, user, before.likes(scale), model.personalised(own))
-    # What the user liked later still is neither an example of a like nor of its absence.
-    later = activity.images[liked[known + FEED.likes_per_example :]]
-    images = candidates.gather(View(replica, without=np.concatenate([before.images, later])), count=1)
+    images = candidates.gather(View(replica, without=before.images), count=1)
     rows = np.flatnonzero(np.isin(images, following))
     if not 0 < len(rows) < len(images):
         return None

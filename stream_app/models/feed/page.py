@@ -32,14 +32,17 @@ class Place(NamedTuple):
 
 
 def filled(pool: Pool, count: int, variety: float, random: np.random.Generator) -> list[Place]:
-    """The page. Near copies of what is on it lose, and the interest that is furthest short of its share gains."""
+    """The page. Near copies of what is on it lose, and an interest that is short of its share gains.
+
+    The shares are of the places that go to any interest, so that where looks say little the ranker's order stands.
+    """
     scores = pool.scores.astype(float)
     crowded = np.zeros(len(scores))
     placed = np.zeros(len(pool.shares) + 1)  # The last entry is for the images of no interest, which are due nothing.
     shares = np.append(pool.shares, 0)
     page: list[Place] = []
     for number in range(1, 1 + min(count, len(scores))):
-        short = (shares * number - placed).clip(min=0)
+        short = (shares * placed[:-1].sum() - placed).clip(min=0)
         new_row = _new_row(pool, page, crowded, random) if number % FEED.places_per_new == 0 else None
         adjusted = scores - crowded + min(variety, 1) * FEED.interest_bonus * short[pool.interests]
         row = int(adjusted.argmax()) if new_row is None else new_row

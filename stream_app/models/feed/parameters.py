@@ -62,9 +62,8 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     # The ranker.
     # By hand: the precision of the prior on each weight, in users' worth of examples.
     prior_precision: float = 2.0
-    # Bounds on cost: the examples that it is fitted to, the likes in each, and the other candidates kept in each.
+    # Bounds on cost: the examples that it is fitted to, and the candidates in each that were not liked.
     window: int = 800
-    likes_per_example: int = 10
     hard_negatives: int = 80
     sampled_negatives: int = 60
     # By hand: in a re-ranking, so much counts as one star of a predicted rating does.

@@ -1,4 +1,4 @@
-"""The ranker: a softmax regression that says which candidate a user will like next."""
+"""The ranker: a softmax regression that says which candidate a user will like."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -66,7 +66,7 @@ def by_source(contributions: Floats) -> Floats:
 
 
 class Example(NamedTuple):
-    """Candidates as they stood for a user, of which the first `liked` are the ones that the user liked next.
+    """Candidates as they stood for a user, of which the first `liked` are the ones that the user liked later.
 
     `features` is (candidates, weights). `offsets` has the log of how many candidates each row stands for.
     """
