@@ -6,7 +6,7 @@ Three rules decide it:
 2. A stored time that lies after a new write's arrival came from a clock that was wrong. A write that is being done
    now replaces it.
 3. The time that a sender states also names its write. A value remembers those of the writes that it has replaced,
-   so that a retry is known for one although rule 1 or 2 would let it in.
+   so that a retry of one of them is dropped, even where rule 1 or 2 would let it in.
 """
 
 from collections.abc import Iterable

@@ -41,44 +41,47 @@ def survey(
 
     A photo is known by its content, so its ratings follow it when it is moved or renamed.
 
-    A photo below a path that is `away` is not missed. A restored photo has no path until it is found.
+    A photo below a path that is `away`, such as an unplugged drive, does not count as lost. A restored photo has no
+    path until it is found.
     """
     paths = {key: Path(os.fsdecode(source.path)) for key, source in sources.items()}
     on_disk = {photo.path: photo for photo in photos}
     holders = {image.id: key for key, image in images.items()}
 
-    def watched(key: int) -> bool:
+    def is_watched(key: int) -> bool:
         return any(paths[key].is_relative_to(folder) for folder in folders)
 
-    def missed(key: int) -> bool:
-        return watched(key) and not any(paths[key].is_relative_to(path) for path in away)
+    def should_be_on_disk(key: int) -> bool:
+        return is_watched(key) and not any(paths[key].is_relative_to(path) for path in away)
 
-    def vacated(key: int) -> bool:
+    def has_no_file(key: int) -> bool:
         return key in sources and not os.path.lexists(sources[key].path)
 
-    def in_place(key: int) -> bool:
+    def is_unchanged(key: int) -> bool:
         photo = on_disk.get(paths[key])
         return photo is not None and source_of(photo, sources[key].digest) == sources[key]
 
-    settled = {key for key in sources if not (images[key].lost or images[key].stale) and in_place(key)}
+    settled = {key for key in sources if not (images[key].lost or images[key].stale) and is_unchanged(key)}
     settled_paths = {paths[key] for key in settled}
     others = [photo for path, photo in on_disk.items() if path not in settled_paths]
     taken = (photo for photo in others if photo.id in holders and paths.get(holders[photo.id]) != photo.path)
-    clashing = [photo for photo in taken if not vacated(holders[photo.id])]
+    clashing = [photo for photo in taken if not has_no_file(holders[photo.id])]
     others = sorted(set(others) - set(clashing), key=lambda photo: (-photo.modified, photo.id))
 
     # Only a file of the same size as one that has gone can be that file, so few need to be hashed.
     sizes = {photo.size for photo in others}
-    departed = {
-        key for key in sources.keys() - settled if sources[key].size in sizes and (watched(key) or vacated(key))
+    maybe_moved = {
+        key for key in sources.keys() - settled if sources[key].size in sizes and (is_watched(key) or has_no_file(key))
     }
-    found = _matches(others, {key: sources[key] for key in sorted(departed)}, {key: images[key].id for key in departed})
+    found = _matches(
+        others, {key: sources[key] for key in sorted(maybe_moved)}, {key: images[key].id for key in maybe_moved}
+    )
 
-    gone = {key: paths[key] for key in sources.keys() - {event.key for event in found} if paths[key] not in on_disk}
+    unlisted = {key: paths[key] for key in sources.keys() - {event.key for event in found} if paths[key] not in on_disk}
     matched = {event.id for event in found}
     unmatched = [photo for photo in others if photo.id not in matched]
     held = {paths[key]: key for key in sources}
-    found += _twins(unmatched, gone)
+    found += _twins(unmatched, unlisted)
     # A deleted photo is not encoded again, but it must still be known when it is edited and then moved.
     for photo in unmatched:
         holder = held.get(photo.path)
@@ -91,17 +94,17 @@ def survey(
     deleted = {image.id for key, image in images.items() if image.deleted and key not in moved}
     return Survey(
         found=found,
-        lost=[PhotoLost(key=key) for key in gone.keys() - moved if not images[key].lost and missed(key)],
+        lost=[PhotoLost(key=key) for key in unlisted.keys() - moved if not images[key].lost and should_be_on_disk(key)],
         unread=[photo for photo in others if photo.id not in placed and photo.id not in deleted],
         clashing=clashing,
     )
 
 
-def _matches(photos: Sequence[Photo], departed: Mapping[int, Source], ids: Mapping[int, str]) -> list[PhotoFound]:
-    sizes = {source.size for source in departed.values()}
+def _matches(photos: Sequence[Photo], maybe_moved: Mapping[int, Source], ids: Mapping[int, str]) -> list[PhotoFound]:
+    sizes = {source.size for source in maybe_moved.values()}
     unchanged = {}
     by_digest: dict[str, list[int]] = defaultdict(list)
-    for key, source in departed.items():
+    for key, source in maybe_moved.items():
         unchanged[source.replace(digest="")] = source.digest
         by_digest[source.digest].append(key)
     digests = {
@@ -115,7 +118,7 @@ def _matches(photos: Sequence[Photo], departed: Mapping[int, Source], ids: Mappi
             keys = (
                 key
                 for key in by_digest[digest]
-                if not same_place or departed[key].path == source.path or ids[key] == photo.id
+                if not same_place or maybe_moved[key].path == source.path or ids[key] == photo.id
             )
             match = next(keys, None)
             if match is not None:
@@ -125,15 +128,15 @@ def _matches(photos: Sequence[Photo], departed: Mapping[int, Source], ids: Mappi
     return found
 
 
-def _twins(photos: Sequence[Photo], gone: Mapping[int, Path]) -> list[PhotoFound]:
+def _twins(photos: Sequence[Photo], unlisted: Mapping[int, Path]) -> list[PhotoFound]:
     """The photos that live on in another format: a RAW whose JPEG has been deleted, or the other way round."""
-    shots = {(path.parent, path.stem): key for key, path in gone.items()}
+    shots = {(path.parent, path.stem): key for key, path in unlisted.items()}
     found = []
     for photo in photos:
         shot = photo.path.parent, photo.path.stem
         if shot not in shots:
             continue
-        former = gone[shots[shot]]
+        former = unlisted[shots[shot]]
         if (is_raw(photo.id) or is_raw(former.name)) and not os.path.lexists(former):
             digest = _digest(photo.path)
             if digest:

@@ -130,7 +130,7 @@ class Feed:
         cosines = np.where(self._replica.catalog.shown(candidates.compared), described.cosines[place.row], 0)
         is_true = {
             "popular": described.popularity[place.row, 0] > 1,
-            "crowd": signals[list(ranker.SIGNALS).index("broad")] > 0,
+            "crowd": signals[ranker.column("broad")] > 0,
             "similar": cosines.max(initial=0) >= FEED.interest_cosine,
         }
         true = [number for number, source in enumerate(ranker.SOURCES) if is_true.get(source, False)]

@@ -57,7 +57,7 @@ def _without_most_showings(rated: Activity) -> Activity:
 def visitor(replica: Replica, liked: Keys, model: Model) -> History:
     """The history of someone who has only liked these images, beside some drawn at random that they have not.
 
-    On a scale of stars, a like is the highest rating, and the others get what everyone gives them.
+    On a scale of stars, a like is the highest rating, and the drawn images get their shared score.
     """
     scale = replica.library.settings.scale
     catalog = replica.catalog

@@ -72,7 +72,7 @@ class Transaction:
         return self._drafts[table.name]
 
     def commit(self, through: Entry | None = None) -> Checkpoint:
-        """Stores every write, with the offset of the last message that they cover, if there is a new one."""
+        """Stores every write, and moves the offset to `through`, which is the last message that they cover."""
         checkpoint = Checkpoint(self.number, through.offset if through else self._offset)
         if through:
             self[LAST_MESSAGES][self._partition] = MessageChecksum.of(through) if through.payload else None

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from stream_app.core import clock
 from stream_app.models.feed import ranker
-from stream_app.models.feed.parameters import FEED
+from stream_app.models.feed.popularity import decay
 from stream_app.replica.activity import Activity
 from stream_app.replica.candidates import Candidates
 from stream_app.replica.crowd import Crowd
@@ -40,4 +41,7 @@ def example_of(replica: Replica, crowd: Crowd, user: int, random: np.random.Gene
     if not 0 < len(rows) < len(images):
         return None
     signals = candidates.describe(images, without=crowd.likes_of(user)).signals
+    # What is popular now says nothing of likes from long ago, so these must not teach that it never does.
+    ages = crowd.trends.time - activity.times[liked[known:]] / clock.SECOND
+    signals[:, ranker.column("trend")] *= decay(ages).mean()
     return ranker.example(signals, rows, known, crowd.weights, random)

@@ -23,7 +23,7 @@ def statement(event: OfAnImage, scale: Scale) -> Rating:
         return Rating(event.rating, event.time, -1, (), event.imported)
     if isinstance(event, Interacted):
         value = implied_rating(event.interaction, scale)
-        # With likes, these two are the ratings 1 and 0.
+        # On the scale of likes, a like is stored as the rating 1 and a showing as the rating 0.
         is_plain = scale.likes and event.interaction in ("like", "shown")
         return Rating(value, event.time, -1, (), event.imported, None if is_plain else event.interaction)
     if isinstance(event, Moved) and (event.rating is not None or event.interaction):
@@ -75,5 +75,5 @@ def combined(old: Rating, new: Rating, write: Write, scale: Scale) -> Rating:
 
 
 def _is_same_table(old: Rating, write: Write) -> bool:
-    """Whether the write may be another row for the same pair in the table that set the old one."""
+    """Whether the write may be from the same imported file as the old row, which then lists the pair twice."""
     return old.version.stands_by(write)

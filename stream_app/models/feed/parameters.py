@@ -30,10 +30,10 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     neighbour_seeds: int = 60
     neighbours: int = 150
     # Chosen: how many likes ago a like has half its weight in "lately", and how far apart two likes are "together".
-    lately: float = 10.0
-    together: float = 15.0
+    lately: float = 6.0
+    together: float = 10.0
     # Chosen: the vote below which a feature takes no notice of differences.
-    least_vote: float = 0.003
+    least_vote: float = 0.01
     # By hand: the seconds in which a like's part in "popular now" halves. A bound on cost: the popular images kept.
     trend_half_life: float = 7 * DAY
     popular_images: int = 500
@@ -74,7 +74,7 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     held_back: float = 3 * DAY
     held_back_cost: float = 4.0
     # By hand: the cost of an image that is just like one that the user dislikes, and the dislikes compared.
-    dislike_cost: float = 6.0
+    dislike_cost: float = 10.0
     compared_dislikes: int = 32
     # Chosen: the bonus for each place that an interest is short of its share, and the weight of crowding.
     interest_bonus: float = 2.0

@@ -52,6 +52,10 @@ def signals(
     return np.column_stack(columns).astype(np.float32)
 
 
+def column(signal: str) -> int:
+    return list(SIGNALS).index(signal)
+
+
 def signal_weights(weights: Floats, likes: int) -> Floats:
     """The weight of each signal for a user with so many likes."""
     steady, fading = np.split(weights, 2)
