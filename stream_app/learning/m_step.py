@@ -96,7 +96,9 @@ class MStep:
                 return checkpoints, after
 
     def _raters(self) -> int:
-        return sum(totals.raters for totals in TOTALS.read(self._store, self._library.rating_partitions).values())
+        """The number of users who have ratings. The roster's is larger, since it has those who have only clicked."""
+        all_totals = TOTALS.read(self._store, self._library.rating_partitions).values()
+        return round(sum(sum(totals.shares) for totals in all_totals))
 
     def _sum(self, partition: int, commits: int) -> list[Pair]:
         """Adds a partition's deltas up to a commit. Returns the sampled ratings that the model has yet to see."""
