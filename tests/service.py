@@ -102,6 +102,13 @@ class Service(Process):
     def rate(self, rows, wait=True):
         self.post("ratings", wait, ratings=[{"user": u, "image": i, "rating": r} for u, i, r in rows])
 
+    def interact(self, rows):
+        fields = "user", "image", "type", "time"
+        return self.post("interactions", interactions=[dict(zip(fields, row, strict=False)) for row in rows])
+
+    def interactions(self, user):
+        return {row["image"]: row["type"] for row in self.pages("interactions", user=user, n=3)}
+
     def ratings(self, user):
         return {row["image"]: row["rating"] for row in self.pages("ratings", user=user)}
 

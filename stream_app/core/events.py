@@ -304,7 +304,8 @@ class DeadLettersErased(Record, frozen=True, kw_only=True, tag="letters_erased")
     user: str
 
 
-OfAnImage = Rated | Interacted | RatingDeleted | Moved
+Feedback = Rated | Interacted | RatingDeleted  # what a user's own token may send
+OfAnImage = Feedback | Moved
 RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired | ErasureRestored
 ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead | UploadRemoved
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted

@@ -1,12 +1,13 @@
 """The events that other systems publish, as JSON, and how they are checked and become the log's own."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, cast, get_args
 
 import msgspec
 
 from stream_app.core import clock, events
 from stream_app.core.errors import InvalidInputError
+from stream_app.core.interactions import Interaction
 from stream_app.core.scale import Scale
 from stream_app.core.versions import Times
 from stream_app.ingest.validation import (
@@ -34,6 +35,45 @@ class Rating(Public, frozen=True, tag="rating"):
     user: Id
     image: Id
     rating: float
+
+
+class Interacted(Public, frozen=True):
+    """An interaction, as `POST /v1/interactions` takes it. Each `type` is a class, since that field is the tag."""
+
+    user: Id
+    image: Id
+
+    @classmethod
+    def interaction(cls) -> Interaction:
+        return cast("Interaction", cls.__struct_config__.tag)
+
+
+class Shown(Interacted, frozen=True, tag="shown"):
+    """The image was on the user's screen."""
+
+
+class Click(Interacted, frozen=True, tag="click"):
+    """The user opened the image."""
+
+
+class Like(Interacted, frozen=True, tag="like"):
+    """The user liked the image."""
+
+
+class Save(Interacted, frozen=True, tag="save"):
+    """The user saved the image."""
+
+
+class Download(Interacted, frozen=True, tag="download"):
+    """The user downloaded the image."""
+
+
+class Purchase(Interacted, frozen=True, tag="purchase"):
+    """The user bought the image."""
+
+
+class Dislike(Interacted, frozen=True, tag="dislike"):
+    """The user wants less like the image."""
 
 
 class RatingDeleted(Public, frozen=True, tag="rating_deleted"):
@@ -79,8 +119,12 @@ class Selection(Public, frozen=True, tag="selection"):
     rejected: Picks = []
 
 
-PublicEvent = Rating | RatingDeleted | UserErased | UserMerged | Image | Labels | ImageDeleted | Selection
+AnyInteraction = Shown | Click | Like | Save | Download | Purchase | Dislike
+PublicEvent = (
+    Rating | AnyInteraction | RatingDeleted | UserErased | UserMerged | Image | Labels | ImageDeleted | Selection
+)
 
+_INTERACTIONS: dict[Interaction, type[Interacted]] = {each.interaction(): each for each in get_args(AnyInteraction)}
 _decode = msgspec.json.Decoder(PublicEvent).decode
 
 
@@ -108,6 +152,10 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
             user = accept_id(given.user, "user")
             image = accept_id(given.image, "image")
             return events.Rated(user=user, image=image, rating=accept_rating(given.rating, scale, "rating"), **times)
+        case Interacted():
+            user = accept_id(given.user, "user")
+            image = accept_id(given.image, "image")
+            return events.Interacted(user=user, image=image, interaction=given.interaction(), **times)
         case RatingDeleted():
             user = accept_id(given.user, "user")
             image = accept_id(given.image, "image")
@@ -128,11 +176,17 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
 
 
 def written(event: events.Event) -> bytes:
-    """The JSON that `accept` would turn into this event or, for one that no caller can send, the event's own."""
+    """The JSON that `accept` would turn into this event or, for one that no caller can send, the event's own.
+
+    >>> written(events.Interacted(user="ann", image="a", interaction="save", time=0))
+    b'{"type":"save","user":"ann","image":"a","time":"1970-01-01T00:00:00Z"}'
+    """
     public: Public
     match event:
         case events.Rated():
             public = Rating(event.user, event.image, event.rating)
+        case events.Interacted():
+            public = _INTERACTIONS[event.interaction](event.user, event.image)
         case events.RatingDeleted():
             public = RatingDeleted(event.user, event.image)
         case events.UserErased():

@@ -10,7 +10,8 @@ from msgspec import Meta
 
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
-from stream_app.core.events import ImageAdded, ImageLabelled, Rated, UserMerged, pack_vector, unpack_vector
+from stream_app.core.events import ImageAdded, ImageLabelled, Interacted, Rated, UserMerged, pack_vector, unpack_vector
+from stream_app.core.interactions import INTERACTIONS, Interaction
 from stream_app.core.limits import LONGEST_ID, WIDEST_VECTOR
 from stream_app.core.records import Record
 from stream_app.core.scale import Scale
@@ -53,6 +54,15 @@ class NewRating(Input, frozen=True):
     time: Time | None = None
 
 
+class NewInteraction(Input, frozen=True):
+    """What a user has done with an image. `time` is as for a rating."""
+
+    user: Id
+    image: Id
+    type: Interaction
+    time: Time | None = None
+
+
 def accept_ratings(ratings: Sequence[NewRating], scale: Scale, imported: Time | None = None) -> list[Rated]:
     """The events for a batch of ratings. If they are a table's rows, `imported` is when it was first imported."""
     now = clock.stamp()
@@ -67,6 +77,34 @@ def accept_ratings(ratings: Sequence[NewRating], scale: Scale, imported: Time | 
         row = (rating,) if imported is not None and each.time is None else ()
         events.append(Rated(user=user, image=image, rating=rating, time=time, arrived=now, imported=row))
     return events
+
+
+def accept_interactions(
+    interactions: Sequence[NewInteraction], scale: Scale, imported: Time | None = None
+) -> list[Interacted]:
+    """The events for a batch of interactions. `imported` is as for ratings."""
+    now = clock.stamp()
+    events = []
+    unstated = now if imported is None else _first_import(imported)
+    for position, each in enumerate(interactions):
+        place = f"interactions[{position}]"
+        user = accept_id(each.user, place)
+        image = accept_id(each.image, place)
+        time = unstated if each.time is None else accept_time(each.time, now, f"{place}.time")
+        row = (_table_value(each.type, scale),) if imported is not None and each.time is None else ()
+        events.append(Interacted(user=user, image=image, interaction=each.type, time=time, arrived=now, imported=row))
+    return events
+
+
+def _table_value(interaction: Interaction, scale: Scale) -> float:
+    """The number by which a table's row is known again: the rating that it is, or else one that no rating can be.
+
+    >>> [_table_value(each, Scale.parse("likes")) for each in ("shown", "like", "click", "save")]
+    [0.0, 1.0, 3.0, 5.0]
+    """
+    if scale.likes and interaction in ("shown", "like"):
+        return float(interaction == "like")
+    return scale.high + 1.0 + INTERACTIONS.index(interaction)
 
 
 def _first_import(imported: Time) -> int:

@@ -8,7 +8,8 @@ import numpy as np
 
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
-from stream_app.core.events import unpack_vector
+from stream_app.core.events import Rating, unpack_vector
+from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
 from stream_app.queries.scores import profile_of
 from stream_app.replica.follower import Replica
@@ -49,6 +50,21 @@ class RatingPage(Record, frozen=True):
     """A page of a user's ratings."""
 
     ratings: list[ListedRating]
+    next: str | None
+
+
+class ListedInteraction(Record, frozen=True):
+    """The interaction that stands for one image."""
+
+    image: str
+    type: Interaction
+    time: datetime
+
+
+class InteractionPage(Record, frozen=True):
+    """A page of a user's interactions."""
+
+    interactions: list[ListedInteraction]
     next: str | None
 
 
@@ -105,7 +121,29 @@ def images(
 
 
 def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> RatingPage:
-    """A page of a user's ratings, by image id, so that a pending rating keeps its place when its image arrives."""
+    """A page of a user's ratings, with those that their interactions imply."""
+    standing = (
+        ListedRating(id_, row.value, clock.to_datetime(row.time))
+        for id_, row in _rows_of(replica, user, cursor)
+        if row.value is not None
+    )
+    rows = list(islice(standing, count + 1))
+    return RatingPage(rows[:count], rows[count].image if len(rows) > count else None)
+
+
+def interactions(replica: Replica, user: str, cursor: str | None, count: int) -> InteractionPage:
+    """A page of a user's interactions. With likes, the ratings 1 and 0 are among them."""
+    standing = (
+        ListedInteraction(id_, interaction, clock.to_datetime(row.time))
+        for id_, row in _rows_of(replica, user, cursor)
+        if (interaction := row.interaction_on(replica.library.settings.scale))
+    )
+    rows = list(islice(standing, count + 1))
+    return InteractionPage(rows[:count], rows[count].image if len(rows) > count else None)
+
+
+def _rows_of(replica: Replica, user: str, cursor: str | None) -> list[tuple[str, Rating]]:
+    """A user's rows from the cursor on. They go by image id, so a pending one keeps its place when its image comes."""
     key, _ = profile_of(replica, identity(replica.library, user))
     store = replica.library.store
     own = [] if key is None else [key]
@@ -116,13 +154,7 @@ def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> Rati
     unseen = IMAGES.read(store, (image for _, image in learned if image >= len(ids)))  # if it is stalled
     by_id = {id_: rating for (_, id_), rating in pending.items()}
     by_id |= {unseen[key].id if key in unseen else ids[key]: rating for (_, key), rating in learned.items()}
-    standing = (
-        ListedRating(id_, rating.value, clock.to_datetime(rating.time))
-        for id_, rating in sorted(by_id.items())
-        if rating.value is not None and id_ >= (cursor or "")
-    )
-    rows = list(islice(standing, count + 1))
-    return RatingPage(rows[:count], rows[count].image if len(rows) > count else None)
+    return sorted((id_, row) for id_, row in by_id.items() if id_ >= (cursor or ""))
 
 
 def user_summary(replica: Replica, user: str) -> UserSummary:

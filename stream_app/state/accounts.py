@@ -1,12 +1,15 @@
 """Who an id stands for: the user themselves, the account that they have merged into, or a user from an archive."""
 
 from collections.abc import Collection, Sequence
+from typing import TypeVar
 
-from stream_app.core.events import FormerUser, Rated
+from stream_app.core.events import FormerUser, Interacted, Rated
 from stream_app.state.library import Library, keyed_hash
 from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS, USERS, User
 
 NOBODY = -1  # the key of a user who has no rows in this library
+
+Row = TypeVar("Row", bound=Rated | Interacted)
 
 
 def former_users(library: Library, ids: Collection[str]) -> dict[str, FormerUser]:
@@ -36,17 +39,17 @@ def user_named(library: Library, id_: str) -> User:
     return with_past(blank, former) if former else blank
 
 
-def without_erased_rows(library: Library, ratings: Sequence[Rated]) -> list[Rated]:
-    """The ratings, less the rows of a table without times whose user was erased after such an import.
+def without_erased_rows(library: Library, rows: Sequence[Row]) -> list[Row]:
+    """The events, less the rows of a table without times whose user was erased after such an import.
 
     Nothing tells those from the rows that the erasure removed.
     """
-    users = {rating.user for rating in ratings if rating.imported}
+    users = {row.user for row in rows if row.imported}
     hashes = {library.user_hash(user): user for user in users}
     known = {hashes[hashed]: user.had_imports for hashed, user in USERS.read(library.store, hashes).items()}
     former = {id_: each.had_imports for id_, each in former_users(library, users - known.keys()).items()}
     shut_out = former | known
-    return [rating for rating in ratings if not (rating.imported and shut_out.get(rating.user))]
+    return [row for row in rows if not (row.imported and shut_out.get(row.user))]
 
 
 def identity(library: Library, id_: str) -> str:

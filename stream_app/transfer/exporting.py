@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from stream_app.core import events
+from stream_app.core.interactions import implied_rating
 from stream_app.models.retrieval.feedback import founded_by
 from stream_app.state.library import Library
 from stream_app.state.tables.codes import CODES, EDITS, HEIRS, SELECTIONS, Selection, follow_heirs
@@ -90,8 +91,15 @@ class Export:
         yield from self._deletions
 
     def ratings(self) -> Iterator[Fact]:
+        """The ratings alone, with those that interactions imply."""
         self._ids = [image.id for _, image in sorted(IMAGES.scan(self._store).items())]
-        return (fact for fact in self._users() if isinstance(fact, events.Rated))
+        for fact in self._users():
+            if isinstance(fact, events.Rated):
+                yield fact
+            elif isinstance(fact, events.Interacted):
+                rating = implied_rating(fact.interaction, self._library.settings.scale)
+                if rating is not None:
+                    yield events.Rated(user=fact.user, image=fact.image, rating=rating, time=fact.time)
 
     def _new_images(self) -> Iterator[Fact]:
         count = (SUMMARY.get(self._store, ONLY) or Summary()).keys

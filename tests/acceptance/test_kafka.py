@@ -104,6 +104,20 @@ def test_other_systems_publish_and_a_bad_event_blocks_nothing(on_kafka):
     assert service.get("dead-letters")["letters"] == [second]
 
 
+def test_the_public_topic_takes_interactions_and_an_unknown_type_is_a_dead_letter(on_kafka):
+    service = on_kafka.start("serve")
+    said = [("a", "save"), ("a", "shown"), ("b", "click"), ("c", "like"), ("c", "rating_deleted"), ("d", "view")]
+    events = [{"type": type_, "user": "ann", "image": image} for image, type_ in said]
+    produce(on_kafka, [{"type": "image", "id": "a", "vector": VECTOR}, *events])
+    eventually(lambda: service.get("status")["dead_letters"])
+    service.settle("lag")
+    assert service.interactions("ann") == {"a": "save", "b": "click"}
+    [letter] = service.get("dead-letters")["letters"]
+    assert "'view'" in letter["cause"]
+    service.delete("users", id="ann")
+    assert service.get("dead-letters")["letters"] == []
+
+
 @pytest.fixture
 def learned(on_mock):
     """A library that has learned two messages of images, and whose processes have ended."""

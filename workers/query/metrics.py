@@ -1,12 +1,14 @@
 """What Prometheus scrapes: this process's requests and health, and the library's progress."""
 
-from collections.abc import Iterator
+import collections
+from collections.abc import Iterator, Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from stream_app.core.errors import UnavailableError
+from stream_app.core.events import Event, Interacted
 from stream_app.queries.status import progress
 from stream_app.replica.follower import Replica
 from workers.runtime.supervisor import Supervisor
@@ -16,9 +18,9 @@ GAUGES = {
     "lag": "Accepted events that are not yet learned",
     "fitting": "Work that the M step has yet to cover",
     "images": "Images in the library",
-    "users": "Users who have ratings",
+    "users": "Users who have ratings or interactions",
     "ratings": "Ratings that are learned",
-    "pending": "Ratings whose image has not arrived",
+    "pending": "Ratings and interactions whose image has not arrived",
     "codes": "Label codes",
     "dead_letters": "Events that could not be accepted",
 }
@@ -35,6 +37,7 @@ class Metrics(Collector):
         self._latency = Histogram(
             "eyeful_request_seconds", "Time to answer", ["route"], buckets=SECONDS, registry=self.registry
         )
+        self._interactions = Counter("eyeful_interactions", "Interactions accepted", ["type"], registry=self.registry)
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
 
@@ -42,6 +45,12 @@ class Metrics(Collector):
         """Records one answered request."""
         self._requests.labels(route, status).inc()
         self._latency.labels(route).observe(seconds)
+
+    def accepted(self, events: Sequence[Event]) -> None:
+        """Counts the interactions among the events of one request."""
+        counts = collections.Counter(event.interaction for event in events if isinstance(event, Interacted))
+        for interaction, count in counts.items():
+            self._interactions.labels(interaction).inc(count)
 
     def collect(self) -> Iterator[Metric]:
         """The gauges and counters that are read at each scrape."""

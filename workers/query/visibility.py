@@ -6,14 +6,14 @@ from typing import TypeVar
 import numpy as np
 
 from stream_app.core.errors import InvalidInputError, NotFoundError
-from stream_app.core.events import Rated, RatingDeleted
+from stream_app.core.events import Feedback, RatingDeleted
 from stream_app.ingest.validation import Id
 from stream_app.replica.follower import Replica
 from stream_app.state.accounts import user_named
 from stream_app.state.tables.ratings import PENDING
 from workers.query.ranking_params import TasteParams
 
-MOST_PENDING = 1000  # ratings and deletions that a token may leave for images that have not arrived
+MOST_PENDING = 1000  # ratings, interactions and deletions that a token may leave for images that have not arrived
 
 Asked = TypeVar("Asked", bound=TasteParams)
 
@@ -50,13 +50,13 @@ class Visibility:
         withheld = self.withheld(asked.liked)
         return asked.replace(liked=[id_ for id_ in asked.liked if str(id_) not in withheld]) if withheld else asked
 
-    def check_ratings(self, events: Sequence[Rated | RatingDeleted]) -> None:
-        """Refuses a token's ratings of hidden images, or of too many unknown ones. A hidden image's rating may be
-        deleted.
+    def check_feedback(self, events: Sequence[Feedback]) -> None:
+        """Refuses a token's ratings and interactions for hidden images, or for too many unknown ones. A hidden image's
+        rating may be deleted.
         """
         if self._principal is None:
             return
-        self.check(event.image for event in events if isinstance(event, Rated))
+        self.check(event.image for event in events if not isinstance(event, RatingDeleted))
         unknown = {event.image for event in events if event.image not in self._replica.catalog.keys}
         if unknown:
             library = self._replica.library

@@ -12,7 +12,7 @@ from litestar.params import SkipValidation
 
 from stream_app.core import disk
 from stream_app.core.errors import InvalidInputError, UnavailableError, UnreadableImageError
-from stream_app.core.events import Event, ImageAdded, Rated, RatingDeleted, UserMerged, pack_vector
+from stream_app.core.events import Event, Feedback, ImageAdded, UserMerged, pack_vector
 from stream_app.core.versions import just_now
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
@@ -63,6 +63,7 @@ class QueryWorker:
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
         """Publishes events, and returns once they are durable or, with `wait`, learned."""
         receipt = await self.append(events)
+        self.metrics.accepted(events)
         if wait:
             await self.until_learned(receipt)
             # What a merged user does is passed on to the account, behind it in the log.
@@ -113,7 +114,7 @@ class QueryWorker:
         return pack_vector(self._encoder_for("text").encode_text(text))
 
     def _any_user_merged(self, events: Sequence[Event]) -> bool:
-        users = {event.user for event in events if isinstance(event, Rated | RatingDeleted | UserMerged)}
+        users = {event.user for event in events if isinstance(event, Feedback | UserMerged)}
         return any(user.into for user in USERS.read(self.library.store, map(self.library.user_hash, users)).values())
 
     def _encoder_for(self, place: str) -> Encoder:

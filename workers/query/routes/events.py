@@ -7,7 +7,7 @@ from litestar.concurrency import sync_to_thread
 
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError, NotFoundError
-from stream_app.core.events import DeadLetter, DeadLetterDropped, Event, ImageAdded, Rated, RatingDeleted, unpack_vector
+from stream_app.core.events import DeadLetter, DeadLetterDropped, Event, Feedback, ImageAdded, unpack_vector
 from stream_app.core.records import Record
 from stream_app.ingest import external_events
 from stream_app.ingest.validation import Input
@@ -46,16 +46,16 @@ class Replayed(Record, frozen=True):
 
 @post("/events", opt=FOR_TOKENS, status_code=200, operation_class=described(Batch[external_events.PublicEvent]))
 async def add_events(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
-    """Takes what the public topic takes: one event, or a list of them. A token may rate and delete ratings."""
+    """Takes what the public topic takes: one event, or a list of them. A token may send its own feedback."""
     events = await sync_to_thread(_accept_all, worker, await json_bytes(request))
     if principal(request):
         for event in events:
-            if isinstance(event, Rated | RatingDeleted):
+            if isinstance(event, Feedback):
                 check_user(request, event.user)
             else:
-                check_operator(request, "an event that is not about a rating")
-        ratings = [event for event in events if isinstance(event, Rated | RatingDeleted)]
-        await sync_to_thread(worker.visibility(request).check_ratings, ratings)
+                check_operator(request, "an event that is not about a rating or an interaction")
+        feedback = [event for event in events if isinstance(event, Feedback)]
+        await sync_to_thread(worker.visibility(request).check_feedback, feedback)
     await worker.publish(events, wait)
     return Accepted(len(events))
 

@@ -1,12 +1,24 @@
-"""The routes for ratings and users."""
+"""The routes for ratings, interactions and users."""
+
+from collections.abc import Sequence
 
 from litestar import delete, get, post
 from litestar.concurrency import sync_to_thread
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.core.events import RatingDeleted, UserErased
-from stream_app.ingest.validation import Id, Input, NewRating, Time, accept_merge, accept_ratings, accept_times
-from stream_app.queries import listings
+from stream_app.core.events import Interacted, Rated, RatingDeleted, UserErased
+from stream_app.ingest.validation import (
+    Id,
+    Input,
+    NewInteraction,
+    NewRating,
+    Time,
+    accept_interactions,
+    accept_merge,
+    accept_ratings,
+    accept_times,
+)
+from stream_app.queries import listings, raters
 from stream_app.state.accounts import account_of, identity, without_erased_rows
 from workers.query.auth import FOR_TOKENS, check_user, principal
 from workers.query.openapi import described
@@ -34,6 +46,13 @@ class NewRatings(Input, frozen=True):
     imported: Time | None = None
 
 
+class NewInteractions(Input, frozen=True):
+    """Interactions to add. `imported` is as for ratings."""
+
+    interactions: Batch[NewInteraction]
+    imported: Time | None = None
+
+
 class Merge(Input, frozen=True):
     """A user, and the account to merge them into."""
 
@@ -47,30 +66,51 @@ async def add_ratings(request: AnyRequest, worker: Worker, wait: Wait = False) -
     """Adds or replaces ratings. One for an image that has not arrived is kept until it does."""
     asked = await json_body(request, NewRatings)
     events = accept_ratings(asked.ratings, worker.library.settings.scale, asked.imported)
-    if asked.imported is not None:
-        events = await sync_to_thread(without_erased_rows, worker.library, events)
-    if principal(request):
-        for event in events:
-            check_user(request, event.user)
-        await sync_to_thread(worker.visibility(request).check_ratings, events)
-    await worker.publish(events, wait)
-    return Accepted(len(events))
+    return await _add(request, worker, events, asked.imported, wait)
 
 
 @get("/ratings", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000) -> listings.RatingPage:
-    """A user's ratings, pending ones too, in the order of their images' ids."""
+    """A user's ratings, pending ones too, in the order of their images' ids. Some interactions imply one."""
     return listings.ratings(worker.replica, user, cursor, n)
+
+
+@post("/interactions", opt=FOR_TOKENS, status_code=200, operation_class=described(NewInteractions))
+async def add_interactions(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
+    """Adds interactions. Of a user's interactions with one image, a weaker never replaces a stronger."""
+    asked = await json_body(request, NewInteractions)
+    events = accept_interactions(asked.interactions, worker.library.settings.scale, asked.imported)
+    return await _add(request, worker, events, asked.imported, wait)
+
+
+@get("/interactions", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+def list_interactions(
+    worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000
+) -> listings.InteractionPage:
+    """The interaction that stands for each image that a user has met, in the order of the images' ids."""
+    return listings.interactions(worker.replica, user, cursor, n)
 
 
 @delete("/ratings", opt=FOR_TOKENS, operation_class=described())
 async def delete_rating(
     request: AnyRequest, worker: Worker, user: Name, image: Name, time: EventTime = None, wait: Wait = False
 ) -> None:
-    """Deletes a rating, and takes back what it taught."""
+    """Deletes a user's rating of an image or their interaction with it, and takes back what it taught."""
     events = [RatingDeleted(user=user, image=image, **accept_times(time))]
-    await sync_to_thread(worker.visibility(request).check_ratings, events)
+    await sync_to_thread(worker.visibility(request).check_feedback, events)
     await worker.publish(events, wait)
+
+
+@get("/raters", operation_class=described(), sync_to_thread=True)
+def list_raters(worker: Worker, image: Name, cursor: Cursor = None, n: PageSize = 100) -> raters.RaterPage:
+    """The users who have rated an image or done more than see it, the latest first."""
+    return raters.of_image(worker.replica, image, cursor, n)
+
+
+@get("/users/active", operation_class=described(), sync_to_thread=True)
+def list_active_users(worker: Worker, n: PageSize = 100) -> raters.ActiveUsers:
+    """The users who have a rating or an interaction for the most images."""
+    return raters.most_active(worker.library, n)
 
 
 @get("/users", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
@@ -98,9 +138,33 @@ async def merge_users(request: AnyRequest, worker: Worker, wait: Wait = False) -
     await worker.publish([event], wait)
 
 
+async def _add(
+    request: AnyRequest, worker: QueryWorker, events: Sequence[Rated | Interacted], imported: Time | None, wait: bool
+) -> Accepted:
+    if principal(request):
+        for event in events:
+            check_user(request, event.user)
+        await sync_to_thread(worker.visibility(request).check_feedback, events)
+    if imported is not None:
+        events = await sync_to_thread(without_erased_rows, worker.library, events)
+    await worker.publish(events, wait)
+    return Accepted(len(events))
+
+
 def _account(worker: QueryWorker, id_: str) -> str:
     """The hash of the user whom an id stands for."""
     return account_of(worker.library, identity(worker.library, id_))[0]
 
 
-ROUTES = [merge_users, add_ratings, list_ratings, delete_rating, get_user, erase_user]
+ROUTES = [
+    merge_users,
+    add_ratings,
+    list_ratings,
+    add_interactions,
+    list_interactions,
+    delete_rating,
+    list_raters,
+    list_active_users,
+    get_user,
+    erase_user,
+]
