@@ -3,18 +3,34 @@
 Each call is written once, in `calls`, and the two clients differ only in how they send its requests.
 """
 
-from eyeful.answers import Image, Page, Rating, Result, Score, Session, Status, Token
+from eyeful.answers import (
+    ActiveUser,
+    Image,
+    Interaction,
+    Page,
+    Rater,
+    Rating,
+    Result,
+    Score,
+    Session,
+    Status,
+    Token,
+    Why,
+)
 from eyeful.clients import AsyncClient, Client
 from eyeful.errors import EyefulError, InvalidInputError, NotFoundError, RefusedError, UnavailableError
 
 __all__ = [
+    "ActiveUser",
     "AsyncClient",
     "Client",
     "EyefulError",
     "Image",
+    "Interaction",
     "InvalidInputError",
     "NotFoundError",
     "Page",
+    "Rater",
     "Rating",
     "RefusedError",
     "Result",
@@ -23,4 +39,5 @@ __all__ = [
     "Status",
     "Token",
     "UnavailableError",
+    "Why",
 ]

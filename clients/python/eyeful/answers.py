@@ -18,6 +18,33 @@ class Rating(NamedTuple):
     time: datetime | float | None = None
 
 
+class Interaction(NamedTuple):
+    """A plain tuple will do as well. `type` is shown, click, like, save, download, purchase or dislike."""
+
+    user: Id
+    image: Id
+    type: str
+    time: datetime | float | None = None
+
+
+class Rater(Struct, frozen=True):
+    """What a user has said of an image. They have a rating or an interaction for so many `images` in all."""
+
+    user: str
+    rating: float | None
+    type: str | None
+    time: datetime
+    images: int
+
+
+class ActiveUser(Struct, frozen=True):
+    """A user with a rating or an interaction for so many `images`, who last wrote at `active`."""
+
+    user: str
+    images: int
+    active: datetime
+
+
 class Status(Struct, frozen=True):
     images: int
     users: int
@@ -61,10 +88,20 @@ class Score(Struct, frozen=True):
     stddev: float | None
 
 
+class Why(Struct, frozen=True):
+    """The `reason` is "similar" to the liked `image`, "crowd", "popular", "new" or "taste"."""
+
+    reason: str
+    image: str | None = None
+
+
 class Result(Struct, frozen=True):
+    """Only a recommendation has a `why`."""
+
     image: str
     score: float | None = None
     aspect: float | None = None
+    why: Why | None = None
 
 
 class Page(Struct, frozen=True):

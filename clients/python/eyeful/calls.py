@@ -5,6 +5,7 @@ Each request is safe to send twice. A write carries its time, from the service's
 
 import base64
 import struct
+import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
 
 import msgspec
 
-from eyeful.answers import Id, Image, Page, Rating, Score, Session, Status, Token
+from eyeful.answers import ActiveUser, Id, Image, Interaction, Page, Rater, Rating, Score, Session, Status, Token
 
 BATCH = 1000
 
@@ -57,9 +58,7 @@ def publish(events: Iterable[Mapping[str, Any]], *, wait: bool = False) -> Call[
     """Sends public events in batches, and returns their number. With `wait`, they are learned by then."""
     sent = 0
     for batch in _batches(events):
-        timed = []
-        for event in batch:
-            timed.append({**event, "time": (yield Now())} if event.get("time") is None else event)
+        timed = yield from _timed(batch)
         yield Request("POST", "events", {"wait": wait}, timed)
         sent += len(batch)
     return sent
@@ -77,13 +76,47 @@ def add_ratings(
     return (yield from publish(({"type": "rating", **Rating(*each)._asdict()} for each in ratings), wait=wait))
 
 
+def interact(user: Id, image: Id, interaction: str, *, wait: bool = False) -> Call[None]:
+    """The `interaction` is shown, click, like, save, download, purchase or dislike."""
+    yield from add_interactions([Interaction(user, image, interaction)], wait=wait)
+
+
+def add_interactions(
+    interactions: Iterable[tuple[Id, Id, str] | tuple[Id, Id, str, datetime | float | None]], *, wait: bool = False
+) -> Call[int]:
+    """Any number of them; they are read and sent a batch at a time."""
+    sent = 0
+    for batch in _batches(interactions):
+        timed = yield from _timed(Interaction(*each)._asdict() for each in batch)
+        yield Request("POST", "interactions", {"wait": wait}, {"interactions": timed})
+        sent += len(batch)
+    return sent
+
+
 def delete_rating(user: Id, image: Id, *, wait: bool = False) -> Call[None]:
+    """Takes back a rating or an interaction, such as a like."""
     yield Request("DELETE", "ratings", {"user": user, "image": image, "time": (yield Now()), "wait": wait})
 
 
 def ratings(user: Id) -> Call[list[Rating]]:
     rows = yield from _listing("ratings", {"user": user})
     return [Rating(user, row["image"], row["rating"], datetime.fromisoformat(row["time"])) for row in rows]
+
+
+def interactions(user: Id) -> Call[list[Interaction]]:
+    """The one that stands for each image."""
+    rows = yield from _listing("interactions", {"user": user})
+    return [Interaction(user, row["image"], row["type"], datetime.fromisoformat(row["time"])) for row in rows]
+
+
+def raters(image: Id, *, n: int = BATCH) -> Call[list[Rater]]:
+    """The latest `n` users who have rated an image or done more than see it. It needs the operator's key."""
+    return msgspec.convert((yield from _listing("raters", {"image": image}, most=n)), list[Rater])
+
+
+def active_users(*, n: int = 100) -> Call[list[ActiveUser]]:
+    """The users who have a rating or an interaction for the most images. It needs the operator's key."""
+    return msgspec.convert((yield Request("GET", "users/active", {"n": n}))["users"], list[ActiveUser])
 
 
 def erase_user(user: Id, *, wait: bool = False) -> Call[None]:
@@ -222,10 +255,18 @@ def request(method: str, path: str, body: Any = None, **query: Any) -> Call[Any]
     return (yield Request(method, path, query, body))
 
 
-def _listing(path: str, query: dict[str, Any]) -> Call[list[Any]]:
-    rows, page = [], {"next": ""}
-    while page["next"] is not None:
-        page = yield Request("GET", path, query | {"n": BATCH, "cursor": page["next"] or None})
+def _timed(events: Iterable[Mapping[str, Any]]) -> Call[list[Mapping[str, Any]]]:
+    timed = []
+    for event in events:
+        timed.append({**event, "time": (yield Now())} if event.get("time") is None else event)
+    return timed
+
+
+def _listing(path: str, query: dict[str, Any], most: int = sys.maxsize) -> Call[list[Any]]:
+    rows: list[Any] = []
+    page = {"next": ""}
+    while page["next"] is not None and len(rows) < most:
+        page = yield Request("GET", path, query | {"n": min(BATCH, most - len(rows)), "cursor": page["next"] or None})
         rows += page[path]
     return rows
 
