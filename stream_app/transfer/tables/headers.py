@@ -8,12 +8,14 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.transfer.tables.rows import BadRow
 
 HEADER_SEARCH_ROWS = 100
+UNREAD = object()  # the cell of a column that another is read in place of
 
 
 class Column(NamedTuple):
     """A wanted column. A file may lack an `optional` one, whose rows then hold `default`.
 
-    Only a `sparse` one may have empty cells, which are read as None.
+    Only a `sparse` one may have empty cells, which are read as None. One that is `instead_of` another is read if
+    the file lacks that other or --columns names this one. Whichever of the two is not read holds None.
     """
 
     name: str
@@ -22,6 +24,7 @@ class Column(NamedTuple):
     optional: bool = False
     sparse: bool = False
     default: object = None
+    instead_of: str | None = None
 
 
 class Likeness(NamedTuple):
@@ -50,11 +53,12 @@ class ColumnFinder:
             raise InvalidInputError(f"--columns names {unknown[0]!r}, which is not read; choose from {_listed(ours)}")
         self.columns = columns
         self._names = names
+        self._defaults = [column.default if column.optional else UNREAD for column in columns]
 
     def is_header(self, row: Sequence[object]) -> bool:
         """Whether `row` can be the header."""
         found = [column for column in self.columns if self._candidates(column, row)]
-        return bool(found) and all(column in found for column in self.columns if self._needed(column))
+        return bool(found) and all(column in found for column in self._read_from(row) if self._needed(column))
 
     def likeness(self, row: Sequence[object]) -> Likeness:
         return Likeness(
@@ -89,8 +93,9 @@ class ColumnFinder:
         ]
 
     def positions(self, header: Sequence[object]) -> list[int | None]:
-        """The position of each wanted column in `header`, or None for an optional one that is absent."""
-        positions = [self._position(column, header) for column in self.columns]
+        """The position of each wanted column in `header`, or None for one that is absent or not read."""
+        read = self._read_from(header)
+        positions = [self._position(column, header) if column in read else None for column in self.columns]
         for position in positions:
             if position is not None and positions.count(position) > 1:
                 raise InvalidInputError(
@@ -101,9 +106,20 @@ class ColumnFinder:
     def pick(self, positions: Sequence[int | None], row: Sequence[object]) -> list[object]:
         """The row's cell for each wanted column."""
         return [
-            column.default if position is None else row[position]
-            for column, position in zip(self.columns, positions, strict=True)
+            default if position is None else row[position]
+            for default, position in zip(self._defaults, positions, strict=True)
         ]
+
+    def _read_from(self, header: Sequence[object]) -> list[Column]:
+        """The wanted columns, with only one of each pair of alternatives."""
+        present = {column.name for column in self.columns if self._candidates(column, header)}
+        unread = set()
+        for column in self.columns:
+            if column.instead_of:
+                has_usual = column.instead_of in present or column.instead_of in self._names
+                stands_in = column.name in self._names or (column.name in present and not has_usual)
+                unread.add(column.instead_of if stands_in else column.name)
+        return [column for column in self.columns if column.name not in unread]
 
     def _position(self, column: Column, header: Sequence[object]) -> int | None:
         found = self._candidates(column, header)
@@ -113,9 +129,10 @@ class ColumnFinder:
                 f"rename one, or pass --columns {column.name}=NAME"
             )
         if not found and self._needed(column):
+            options = [f"{each.name}=NAME" for each in self.columns if column.name in (each.name, each.instead_of)]
             raise InvalidInputError(
                 f"it has no column {self._names.get(column.name, column.name)!r} among {_listed(header)}; "
-                f"pass --columns {column.name}=NAME, or add a header if it has none"
+                f"pass --columns {' or '.join(options)}, or add a header if it has none"
             )
         return found[0] if found else None
 

@@ -11,7 +11,7 @@ RATING = Column("rating", "number", ("ratings", "stars", "star rating", "score")
 TIME = Column(
     "time",
     "time",
-    ("timestamp", "ts", "unix time", "date", "date time", "rated at", "rated on", "created at"),
+    ("timestamp", "ts", "unix time", "date", "date time", "rated at", "rated on", "created at", "event time"),
     optional=True,
     sparse=True,
 )

@@ -10,7 +10,7 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.transfer.tables.cells import ColumnScan, to_text
 from stream_app.transfer.tables.delimited import read_delimited
 from stream_app.transfer.tables.faults import reading
-from stream_app.transfer.tables.headers import Column, ColumnFinder
+from stream_app.transfer.tables.headers import UNREAD, Column, ColumnFinder
 from stream_app.transfer.tables.jsonlines import read_json_lines
 from stream_app.transfer.tables.numbers import DecimalMark, NumberParser
 from stream_app.transfer.tables.rows import BadRow, Row
@@ -107,8 +107,11 @@ def _parser(column: Column, scan_column: ColumnScan, options: Options) -> Callab
 
 
 def _parse_row(row: Row, wanted: Sequence[Column], parsers: Sequence[Callable[[object], object]]) -> Row | BadRow:
-    values = []
+    values: list[object] = []
     for column, parse, cell in zip(wanted, parsers, row.values, strict=True):
+        if cell is UNREAD:
+            values.append(None)
+            continue
         try:
             value = None if cell is None or cell == "" else parse(cell)
         except (ValueError, OverflowError) as error:

@@ -37,7 +37,7 @@ def import_(
     library: ClientOptions,
     output: OutputOptions,
 ) -> None:
-    """Import ratings (CSV, TSV, JSON Lines, Parquet, xlsx), vectors (npz, Parquet) or an archive.
+    """Import ratings or interactions (CSV, TSV, JSON Lines, Parquet, xlsx), vectors (npz, Parquet) or an archive.
 
     Every row is checked before any is sent. Importing a file again changes nothing.
     """

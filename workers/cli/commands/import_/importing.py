@@ -8,15 +8,17 @@ from datetime import datetime
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from eyeful import Client, InvalidInputError, Rating, Status
+from eyeful import Client, InvalidInputError, Status
 from stream_app.core import clock
 from stream_app.core.limits import LONGEST_ID
 from stream_app.core.scale import Scale
 from stream_app.ingest.validation import accept_encoder
 from stream_app.state.library import DEFAULT_SCALE
 from stream_app.transfer.archive_file import is_archive
-from stream_app.transfer.tables.ratings import RatingRow, read_ratings
+from stream_app.transfer.tables.feedback import FeedbackRow, read_feedback
+from stream_app.transfer.tables.ratings import RatingRow
 from stream_app.transfer.tables.reading import BadRow, checked
 from stream_app.transfer.vectors.reading import encoder_of, holds_vectors, read_vectors
 from workers.cli.commands.import_.restoring import restore
@@ -40,17 +42,23 @@ class RatingFormat:
 
 @dataclass
 class ImportCounts:
-    """What an import has done. `again` lists files imported before, and `examples` some images that are missing."""
+    """What an import has done.
+
+    `erased` counts the rows left out as their user was erased. `again` lists files imported before, and `examples` some
+    images that are missing.
+    """
 
     images: int = 0
     ratings: int = 0
+    interactions: int = 0
+    erased: int = 0
     again: list[str] = field(default_factory=list)
     unmatched: int = 0
     examples: list[str] = field(default_factory=list)
 
 
 def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptions, output: OutputOptions) -> None:
-    """Imports files of vectors and then tables of ratings, or restores one archive."""
+    """Imports files of vectors and then tables of ratings or interactions, or restores one archive."""
     archives = [file for file in files if is_archive(file)]
     if archives:
         if len(files) > 1:
@@ -68,19 +76,19 @@ def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptio
     outcome = ImportCounts()
 
     @cache
-    def count_ratings(scale: Scale) -> dict[Path, int]:
-        return {file: _check_ratings(file, scale, form) for file in tables}
+    def count_rows(scale: Scale) -> dict[Path, int]:
+        return {file: _check_rows(file, scale, form) for file in tables}
 
     creates = bool(vectors or library.encoder)
     if creates and is_new(library):
         # A library keeps its scale, so it is made only once the tables are known to fit.
-        count_ratings(library.scale or DEFAULT_SCALE)
+        count_rows(library.scale or DEFAULT_SCALE)
         library = replace(library, encoder=library.encoder or new_encoder)
     with connect(library, creates=creates) as connection:
         client = connection.client
         status = client.status()
         _check_fit(vectors, status)
-        counts = count_ratings(Scale.parse(status.scale))
+        counts = count_rows(Scale.parse(status.scale))
         for file, (count, _) in vectors.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
                 pairs = (pair for block in read_vectors(file, columns) for pair in zip(*block, strict=True))
@@ -88,7 +96,7 @@ def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptio
                 outcome.images += client.add_vectors(bar.counting(pairs), imported=imported, wait=True)
         for file, count in counts.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
-                _send_ratings(client, file, bar.counting(_rows(file, Scale.parse(status.scale), form)), outcome)
+                _send_rows(client, file, bar.counting(_rows(file, Scale.parse(status.scale), form)), outcome)
         connection.settle(patience=60)
     tell(vars(outcome), _summary(outcome), output)
 
@@ -99,12 +107,17 @@ def _summary(outcome: ImportCounts) -> str:
         parts.append(counted(outcome.images, "vector"))
     if outcome.ratings:
         parts.append(counted(outcome.ratings, "rating"))
-    sentence = f"Imported {' and '.join(parts)}"
+    if outcome.interactions:
+        parts.append(counted(outcome.interactions, "interaction"))
+    sentence = f"Imported {' and '.join(parts) or 'nothing'}"
+    if outcome.erased:
+        sentence += f"\nRows left out because their user was erased: {outcome.erased:,}"
     if outcome.again:
         sentence += f"\nImported before: {', '.join(outcome.again)}. What was changed, deleted or erased since stays so"
     if outcome.unmatched:
+        rows = "Rows" if outcome.interactions else "Ratings"
         sentence += (
-            f"\nRatings that match no image: {outcome.unmatched:,}, such as {', '.join(map(repr, outcome.examples))}. "
+            f"\n{rows} that match no image: {outcome.unmatched:,}, such as {', '.join(map(repr, outcome.examples))}. "
             "They are kept, and learned when their images come"
         )
     return sentence
@@ -138,50 +151,58 @@ def _check_fit(vectors: dict[Path, tuple[int, int]], status: Status) -> None:
             )
 
 
-def _check_ratings(file: Path, scale: Scale, form: RatingFormat) -> int:
+def _check_rows(file: Path, scale: Scale, form: RatingFormat) -> int:
     with progress_bar(f"Checking {file.name}") as bar:
         count = sum(1 for _ in bar.counting(_rows(file, scale, form)))
     if not count:
-        raise InvalidInputError(f"{file}: it has a header and no ratings")
+        raise InvalidInputError(f"{file}: it has a header and no ratings or interactions")
     return count
 
 
-def _rows(file: Path, scale: Scale, form: RatingFormat) -> Iterator[RatingRow]:
+def _rows(file: Path, scale: Scale, form: RatingFormat) -> Iterator[FeedbackRow]:
     source = form.from_scale
     latest = clock.stamp() + clock.SKEW
 
-    def accepted(row: RatingRow) -> RatingRow | BadRow:
-        if row.rating not in (source or scale):
+    def accepted(row: FeedbackRow) -> FeedbackRow | BadRow:
+        if isinstance(row, RatingRow) and row.rating not in (source or scale):
             remedy = "check --from-scale" if source else "pass --from-scale LOW:HIGH, or --scale for a new library"
             return BadRow(row.line, f"rating {row.rating:g} is outside the scale {source or scale}; {remedy}")
         if row.time is not None and not 0 <= row.time <= latest:
             return BadRow(row.line, "its time is before 1970 or in the future; check --dates")
         if max(len(row.user), len(row.image)) > LONGEST_ID:
             return BadRow(row.line, f"an id has over {LONGEST_ID} characters")
-        return row._replace(rating=scale.converted(row.rating, source)) if source else row
+        if source and isinstance(row, RatingRow):
+            return row._replace(rating=scale.converted(row.rating, source))
+        return row
 
-    rows = read_ratings(file, form.table.columns, user=form.user, **form.table.reading())
+    rows = read_feedback(file, form.table.columns, user=form.user, **form.table.reading())
     return checked((row if isinstance(row, BadRow) else accepted(row) for row in rows), file)
 
 
-def _send_ratings(client: Client, file: Path, rows: Iterator[RatingRow], outcome: ImportCounts) -> None:
+def _send_rows(client: Client, file: Path, rows: Iterator[FeedbackRow], outcome: ImportCounts) -> None:
     imported = _first_imported(client, file, outcome)
     known: dict[str, bool] = {}
     while batch := list(islice(rows, 10_000)):
-        times = (None if row.time is None else row.time / clock.SECOND for row in batch)
-        ratings = [
-            Rating(row.user, row.image, row.rating, when)._asdict() for row, when in zip(batch, times, strict=True)
-        ]
-        client.request("POST", "ratings", {"ratings": ratings, "imported": imported})
+        route = "ratings" if isinstance(batch[0], RatingRow) else "interactions"
+        accepted = client.request("POST", route, {route: [*map(_as_json, batch)], "imported": imported})["accepted"]
+        if route == "ratings":
+            outcome.ratings += accepted
+        else:
+            outcome.interactions += accepted
+        outcome.erased += len(batch) - accepted
         known = known if len(known) < 500_000 else {}
         new = list({row.image for row in batch} - known.keys())
         known |= zip(new, map(bool, client.look_up(new)), strict=True)
         unmatched = [row.image for row in batch if not known[row.image]]
-        outcome.ratings += len(batch)
         outcome.unmatched += len(unmatched)
         outcome.examples = list(dict.fromkeys(outcome.examples + unmatched))[:EXAMPLES]
         while client.status().lag > 100_000:
             time.sleep(0.2)
+
+
+def _as_json(row: FeedbackRow) -> dict[str, Any]:
+    said = {"rating": row.rating} if isinstance(row, RatingRow) else {"type": row.type}
+    return {"user": row.user, "image": row.image, **said, "time": None if row.time is None else row.time / clock.SECOND}
 
 
 def _first_imported(client: Client, file: Path, outcome: ImportCounts) -> datetime:
