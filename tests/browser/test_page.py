@@ -235,6 +235,25 @@ def test_a_key_is_asked_for_and_thumbnails_still_load(blank_page, tmp_path):
         assert eventually(lambda: service.ratings("Ann")) == {"a.png": 1}
 
 
+def test_with_likes_a_recommendation_says_why_and_the_page_sends_interactions(blank_page, tmp_path):
+    page = blank_page
+    for seed in range(12):
+        (tmp_path / f"{seed}.png").write_bytes(photo(seed))
+    with Service(tmp_path, tmp_path, "--encoder", "classic", "--scale", "likes") as service:
+        service.settle()
+        service.interact([(user, "3.png", "like") for user in range(6)])
+        service.settle()
+        enter(page, service.url)
+        visit(page, "For you")
+        tile = page.get_by_role("listitem").filter(has=page.get_by_role("button", name="3.png, popular"))
+        expect(tile).to_have_text("popular")
+        tile.click()
+        for name, type_ in ("Like", "like"), ("Pass", "shown"):
+            with page.expect_request(lambda request, type_=type_: f'"type":"{type_}"' in (request.post_data or "")):
+                page.get_by_role("button", name=name).click()
+            eventually(lambda type_=type_: service.interactions("Ann") == {"3.png": type_})
+
+
 def test_an_invitation_signs_one_person_in_to_every_view(blank_page, tmp_path):
     page, refused = blank_page, []
     page.on("response", lambda response: response.status in (403, 429) and refused.append(response.url))

@@ -5,6 +5,7 @@ import { write } from "./api.js";
 import { count } from "./dom.js";
 import { isGuest, library, user } from "./library.js";
 import { notice, report } from "./notices.js";
+import { isLikes } from "./stars.js";
 
 const PREFIX = "outbox:";
 const SET_BACK = 2000; // Times rise, unless the service's clock has been set back by this many milliseconds.
@@ -14,13 +15,18 @@ export const outbox = new EventTarget();
 let latest = 0;
 let sending = null;
 
+function said(rating) {
+  if (rating === null) return { type: "rating_deleted" };
+  if (isLikes()) return { type: rating ? "like" : "shown" };
+  return { type: "rating", rating };
+}
+
 /** A rating of `null` takes the user's rating back. */
 export function rate(image, rating) {
   // The service's clock, as the latest time wins and this device's may be wrong.
   const now = Date.now() + library.skew;
   latest = now <= latest && now > latest - SET_BACK ? latest + 1 : now;
-  const common = { user: user(), image, time: latest / 1000 };
-  const event = rating === null ? { type: "rating_deleted", ...common } : { type: "rating", rating, ...common };
+  const event = { ...said(rating), user: user(), image, time: latest / 1000 };
   try {
     localStorage.setItem(`${PREFIX}${latest}`, JSON.stringify(event));
   } catch (error) {

@@ -7,10 +7,12 @@ import { library, onStatus, user } from "../library.js";
 import { report } from "../notices.js";
 import { flush } from "../outbox.js";
 import { shortName } from "../picture.js";
-import { badge, figure } from "../stars.js";
+import { badge, figure, isLikes } from "../stars.js";
 import { opener } from "../viewer.js";
 
 const PAGE = 96;
+// A photo that is here by its predicted score alone shows that score.
+const REASONS = { similar: "like one you liked", crowd: "liked by people like you", popular: "popular", new: "new" };
 
 export async function forYou(main, signal) {
   const [top, bottom] = [h("div"), h("div")];
@@ -20,9 +22,10 @@ export async function forYou(main, signal) {
     label: "Photos for you",
     signal,
     tile: ({ image }) => [opener(image, "", grid, () => flush().then(load).catch(failed)), h("span.corner")],
-    update(element, { image, score }) {
-      put(element.lastChild, badge(score));
-      element.firstChild.ariaLabel = `${shortName(image)}, predicted ${figure(score)}`;
+    update(element, { image, score, why }) {
+      const reason = isLikes() && REASONS[why.reason];
+      put(element.lastChild, reason ? h("span.reason", {}, reason) : badge(score));
+      element.firstChild.ariaLabel = `${shortName(image)}, ${reason || `predicted ${figure(score)}`}`;
     },
     more: () => more().catch(failed),
   });
