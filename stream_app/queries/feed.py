@@ -8,9 +8,8 @@ from stream_app.core import clock
 from stream_app.core.arrays import Floats, Keys, distinct
 from stream_app.core.records import Record
 from stream_app.models.feed import ranker
-from stream_app.models.feed.page import Place, Pool, filled
+from stream_app.models.feed.page import Place, Pool, copy_costs, filled, likeness_costs
 from stream_app.models.feed.parameters import FEED
-from stream_app.models.taste.variety import crowding
 from stream_app.queries.scores import Solved
 from stream_app.replica.activity import Activity
 from stream_app.replica.candidates import Candidates, Described
@@ -20,7 +19,6 @@ from stream_app.replica.view import View
 
 # When the page has had to take near copies, the sources are asked for this many times more, at most.
 DEPTHS = (1, 8)
-NEAR_COPY = 1.0  # the crowding that an image with a cosine of 0.945 causes
 CONTENT = [ranker.SOURCES.index("similar"), ranker.SOURCES.index("taste")]
 
 
@@ -78,7 +76,8 @@ class Feed:
             described = candidates.describe(distinct(np.concatenate([candidates.gather(view, count, depth), new])))
             parts = self._by_source(candidates, described)
             costs = self._costs(described)
-            costs += variety * FEED.crowding_cost * crowding(described.features, self._replica.search_features(earlier))
+            costs += variety * likeness_costs(described.features, self._replica.search_features(earlier))
+            costs += copy_costs(described.cosines)
             pool = Pool(
                 scores=parts.sum(1) - costs,
                 by_content=parts[:, CONTENT].sum(1) - costs,
@@ -89,7 +88,8 @@ class Feed:
             )
             places = filled(pool, count, variety, random)
             features = described.features[[place.row for place in places]]
-            if len(places) < 2 or crowding(features[-1:], features[:-1])[0] < NEAR_COPY:
+            known = np.concatenate([features[:-1], candidates.interests.features])
+            if not copy_costs(features[-1:] @ known.T).any():
                 break
         advantages = parts - np.median(parts, axis=0) if places else parts
         return [self._entry(candidates, described, advantages[place.row], place) for place in places]

@@ -49,8 +49,19 @@ def filled(pool: Pool, count: int, variety: float, random: np.random.Generator) 
         page.append(Place(row, new_row is not None))
         placed[pool.interests[row]] += 1
         scores[row] = -np.inf
-        crowded += variety * FEED.crowding_cost * crowding(pool.features, pool.features[row, None])
+        crowded += variety * likeness_costs(pool.features, pool.features[row, None])
     return page
+
+
+def likeness_costs(features: Floats, shown: Floats) -> Floats:
+    """What each image loses for being like one of those shown. A near copy comes after every other image."""
+    costs: Floats = FEED.crowding_cost * crowding(features, shown) + copy_costs(features @ shown.T)
+    return costs
+
+
+def copy_costs(cosines: Floats) -> Floats:
+    """What each image loses for being a near copy, from its cosines (images, others)."""
+    return np.where(cosines.max(1, initial=0) >= FEED.copy_cosine, FEED.copy_cost, 0)
 
 
 def _new_row(pool: Pool, page: list[Place], crowded: Floats, random: np.random.Generator) -> int | None:

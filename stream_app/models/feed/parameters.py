@@ -45,7 +45,7 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     interest_half_life: float = 14 * DAY
     interest_floor: float = 0.3
     # Chosen: the mean cosine within an interest, and from an image to a like for it to be of that like's interest.
-    interest_cosine: float = 0.25
+    interest_cosine: float = 0.3
     # By hand: an interest's share of the page is its weight to this power, so that a binge does not take the page.
     interest_power: float = 0.75
     # A bound on cost: the interests whose neighbours are looked up.
@@ -79,6 +79,9 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     # Chosen: the bonus for each place that an interest is short of its share, and the weight of crowding.
     interest_bonus: float = 2.0
     crowding_cost: float = 2.0
+    # By hand: the cosine from which an image is a near copy, and a cost that no signal outweighs.
+    copy_cosine: float = 0.945
+    copy_cost: float = 100.0
     # By hand: an image is new for so long, or until it has so many likes. One of each so many places is kept for one.
     new_for: float = 7 * DAY
     new_until_likes: float = 3.0

@@ -105,10 +105,12 @@ def test_a_dislike_keeps_out_the_image_for_good_and_pushes_down_its_like():
 
 
 def test_near_copies_are_folded():
-    burst = VECTORS[0] + 0.02 * np.random.default_rng(0).standard_normal((300, 64))
+    burst = VECTORS[0] + 0.02 * np.random.default_rng(0).standard_normal((80, 64))
     harness = library(vectors=np.concatenate([VECTORS, burst]))
-    act(harness, "ann", "like", [0, 1])
-    assert sum(image >= 400 for image in page(harness)) <= 1
+    act(harness, "ann", "like", [1, 2, 3])
+    assert sum(image == 0 or image >= 400 for image in page(harness, count=50)) == 1
+    act(harness, "ann", "like", [0])
+    assert max(page(harness, count=50)) < 400
 
 
 def test_where_looks_say_nothing_the_crowd_fills_the_screen(clubs):
