@@ -137,7 +137,7 @@ class Feed:
         if place.for_being_new:
             return Entry(key, Why("new"))
         if not true:
-            return Entry(key, Why("taste"))
+            return Entry(key, Why("taste" if self._solved.taste.direction.any() else "new"))
         source = ranker.SOURCES[max(true, key=advantages.__getitem__)]
         liked = self._replica.catalog.ids[candidates.compared[cosines.argmax()]] if source == "similar" else None
         return Entry(key, Why(source, liked))

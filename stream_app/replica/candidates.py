@@ -49,8 +49,7 @@ class Candidates:
     def gather(self, view: View, count: int, depth: int = 1) -> Keys:
         """At least `count` images of the view, if it has so many. A greater `depth` takes more from each source."""
         wanted = max(count, depth * FEED.from_taste)
-        by_taste = view.candidates(self._taste.direction, wanted, "taste")
-        sources = [Ranking(by_taste, self._taste_of(by_taste)).best(wanted).images]
+        sources = [self._by_taste(view, wanted)]
         each = max(count, depth * FEED.from_each_interest)
         sources += [nearest(view, direction, each).images for direction in self.interests.directions()]
 
@@ -78,6 +77,13 @@ class Candidates:
             popularity, votes, cosines, self.interests.weights, self._lately, self._taste_of(images)
         )
         return Described(images, features, cosines, popularity, signals)
+
+    def _by_taste(self, view: View, count: int) -> Keys:
+        if not self._taste.direction.any():  # Nothing is known yet, so all of the library gets a hearing.
+            keys = view.live_keys()
+            return keys[:: max(1, len(keys) // count)]
+        keys = view.candidates(self._taste.direction, count, "taste")
+        return Ranking(keys, self._taste_of(keys)).best(count).images
 
     @cached_property
     def _votes(self) -> Votes:

@@ -44,7 +44,7 @@ def filled(pool: Pool, count: int, variety: float, random: np.random.Generator) 
     for number in range(1, 1 + min(count, len(scores))):
         short = (shares * placed[:-1].sum() - placed).clip(min=0)
         new_row = _new_row(pool, page, crowded, random) if number % FEED.places_per_new == 0 else None
-        adjusted = scores - crowded + min(variety, 1) * FEED.interest_bonus * short[pool.interests]
+        adjusted = scores - crowded + min(variety, 1) * FEED.interest_bonus * short[pool.interests] ** 2
         row = int(adjusted.argmax()) if new_row is None else new_row
         page.append(Place(row, new_row is not None))
         placed[pool.interests[row]] += 1

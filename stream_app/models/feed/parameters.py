@@ -76,8 +76,8 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     # By hand: the cost of an image that is just like one that the user dislikes, and the dislikes compared.
     dislike_cost: float = 10.0
     compared_dislikes: int = 32
-    # Chosen: the bonus for each place that an interest is short of its share, and the weight of crowding.
-    interest_bonus: float = 2.0
+    # Chosen: an interest's bonus, times the square of the places that it is short, and the weight of crowding.
+    interest_bonus: float = 5.0
     crowding_cost: float = 2.0
     # By hand: the cosine from which an image is a near copy, and a cost that no signal outweighs.
     copy_cosine: float = 0.945

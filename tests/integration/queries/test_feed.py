@@ -60,6 +60,12 @@ def test_the_first_like_fills_the_first_screen_before_anything_is_learned(scale,
     assert {(each.why.reason, each.why.image) for each in feed(harness)} == {("similar", "120")}
 
 
+def test_a_page_with_nothing_to_go_on_samples_the_library():
+    harness = library()
+    assert np.count_nonzero(subjects(harness)) >= 6
+    assert {each.why.reason for each in feed(harness)} == {"new"}
+
+
 def test_a_visitors_likes_count_as_a_users_do():
     assert subjects(library(), ["120", "320"])[2::4] == [4, 4]
 
