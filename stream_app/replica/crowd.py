@@ -14,22 +14,18 @@ from stream_app.models.taste.parameters import TASTE
 from stream_app.state.library import Library
 from stream_app.state.tables.feed import LIKERS, LIKES, POPULARITIES, RANKER, TRENDS, USER_KEY
 from stream_app.state.tables.keys import ONLY
-from stream_app.state.tables.ratings import TOTALS
 
 _NEVER_LIKED = bytes(POPULARITY.itemsize)
 
 
 class Crowd:
-    """Everyone's likes, for the length of one query. While there are too few raters to hide among, it is empty."""
+    """Everyone's likes, for the length of one query. While too few users have likes to hide among, it is empty."""
 
     def __init__(self, library: Library) -> None:
         self._store = library.store
-        raters = sum(totals.raters for totals in TOTALS.read(self._store, library.rating_partitions).values())
-        self._exists = raters >= TASTE.fewest_raters
-
-    @cached_property
-    def trends(self) -> Trends:
-        return (TRENDS.get(self._store, ONLY) if self._exists else None) or Trends()
+        trends = TRENDS.get(self._store, ONLY) or Trends()
+        self._exists = trends.users >= TASTE.fewest_raters
+        self.trends = trends if self._exists else Trends()
 
     @cached_property
     def weights(self) -> Floats:

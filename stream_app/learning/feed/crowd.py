@@ -19,10 +19,12 @@ def learn_likes(transaction: Transaction, trends: Trends, users: Keys, changes: 
     likes: list[tuple[int, int, float]] = []
     likers: list[int] = []
     signs: list[int] = []
+    crowd_size = trends.users
     for user, rows in _grouped(users):
         before = np.frombuffer(blocks[user] or b"", LIKE)
         after = updated(before, changes[rows])
         blocks[user] = after.tobytes() or None
+        crowd_size += bool(len(after)) - bool(len(before))
         had, has = set(before.tolist()), set(after.tolist())
         for sign, own in (-1, had - has), (1, has - had):
             likes += own
@@ -35,7 +37,8 @@ def learn_likes(transaction: Transaction, trends: Trends, users: Keys, changes: 
     # A like from a clock that was ahead must not make every other look old.
     time = min(max(trends.time, int(moved["time"].max())), now)
     images, values = _update_popularity(transaction, moved, sign_of, time)
-    return trends.with_images(images, values, time).replace(likes=trends.likes + float(sign_of @ moved["strength"]))
+    total = trends.likes + float(sign_of @ moved["strength"])
+    return trends.with_images(images, values, time).replace(users=crowd_size, likes=total)
 
 
 def _update_likers(transaction: Transaction, likes: Likes, users: Keys, signs: Floats) -> None:

@@ -78,10 +78,11 @@ class FeedLearner:
         now = clock.stamp() // clock.SECOND
         self._replica.catch_up()
         trends = (transaction[TRENDS][ONLY] or Trends()).with_size(now, len(self._replica.catalog))
-        transaction[TRENDS][ONLY] = learn_likes(transaction, trends, users, changes, now)
+        trends = learn_likes(transaction, trends, users, changes, now)
+        transaction[TRENDS][ONLY] = trends
 
         self._forget(users[changes["strength"] == 0])
-        room = self._room()
+        room = _room(trends)
         earned = max(1, size // LIKES_PER_EXAMPLE, room - len(self._window) - self._progress.budget)
         self._commit(transaction, FeedProgress(batches=taken, budget=min(self._progress.budget + earned, max(room, 1))))
         return True
@@ -92,8 +93,8 @@ class FeedLearner:
         if budget <= 0:
             return False
         self._replica.catch_up()
-        room = self._room()
         crowd = Crowd(self._library)
+        room = _room(crowd.trends)
         users = sample_raters(self._library, min(budget, room, EXAMPLES_PER_STEP), self._random)
         self._window.extend((user, example_of(self._replica, crowd, user, self._random)) for user in users)
         while len(self._window) > room:
@@ -120,11 +121,6 @@ class FeedLearner:
                 for (_, number), batch in sorted(LIKE_CHANGES.read(self._store, some).items()):
                     yield partition, number, batch
 
-    def _room(self) -> int:
-        """How many examples the window may hold. A crowd that is too small to hide among teaches nothing."""
-        raters = sum(totals.raters for totals in TOTALS.read(self._store, self._library.rating_partitions).values())
-        return min(FEED.window, EXAMPLES_PER_RATER * raters) if raters >= TASTE.fewest_raters else 0
-
     def _forget(self, users: Keys) -> None:
         """Drops the examples of users who have taken a like back, so that the next fit knows nothing of it."""
         if gone := set(users.tolist()):
@@ -134,3 +130,8 @@ class FeedLearner:
         transaction[FEED_PROGRESS][ONLY] = progress
         self._checkpoint = transaction.commit()
         self._progress = progress
+
+
+def _room(trends: Trends) -> int:
+    """How many examples the window may hold. A crowd that is too small to hide among teaches nothing."""
+    return min(FEED.window, EXAMPLES_PER_RATER * trends.users) if trends.users >= TASTE.fewest_raters else 0

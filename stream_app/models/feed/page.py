@@ -8,6 +8,8 @@ from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.taste.variety import crowding
 
+MOST_SHORT = 2  # An interest that has run out of good images must not force near copies onto the page.
+
 
 class Pool(NamedTuple):
     """The candidates for a page.
@@ -42,7 +44,7 @@ def filled(pool: Pool, count: int, variety: float, random: np.random.Generator) 
     shares = np.append(pool.shares, 0)
     page: list[Place] = []
     for number in range(1, 1 + min(count, len(scores))):
-        short = (shares * placed[:-1].sum() - placed).clip(min=0)
+        short = (shares * placed[:-1].sum() - placed).clip(0, MOST_SHORT)
         new_row = _new_row(pool, page, crowded, random) if number % FEED.places_per_new == 0 else None
         adjusted = scores - crowded + min(variety, 1) * FEED.interest_bonus * short[pool.interests] ** 2
         row = int(adjusted.argmax()) if new_row is None else new_row

@@ -19,11 +19,14 @@ def decay(seconds: Floats | float) -> Floats:
 class Trends(Record, frozen=True, kw_only=True):
     """The crowd as a whole.
 
+    `users` counts those who like anything.
+
     `time` is that of its newest like, in seconds, so that an old log has trends as it had then. `images` are the most
     popular now, the first most, with their `trends` at that time. `sizes` has, for one moment of each recent day on
     which likes were learned, that moment and how many images the library had.
     """
 
+    users: int = 0
     likes: float = 0.0
     time: int = 0
     images: list[int] = []

@@ -163,6 +163,7 @@ def test_a_few_users_learn_nothing_of_each_other():
     alone = page(harness)
     for user in range(3):
         act(harness, user, "like", [0, 399])
+        act(harness, f"passer-by{user}", "shown", [7])
     harness.settle()
     assert page(harness) == alone
 
