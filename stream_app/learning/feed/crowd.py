@@ -1,56 +1,93 @@
 """The changes that some likes make to the crowd's tables. Each row is bounded, and is what the standing likes give."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-from stream_app.models.feed.likes import LIKE, Likes, images_of, updated
+from stream_app.models.feed.likes import LIKE, Likes, images_of
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.feed.popularity import POPULARITY, Trends, decay
 from stream_app.state.tables.feed import LIKERS, LIKES, POPULARITIES, USER_KEY
 from stream_app.state.transaction import Transaction
 
+Moves = tuple[Likes, Keys, Floats]
+"""Likes that went or came, with their users, and signs of -1 or 1."""
+
 
 def learn_likes(transaction: Transaction, trends: Trends, users: Keys, changes: Likes, now: int) -> Trends:
     """Applies changed likes, each with its user, in their order. Returns the trends after them."""
-    blocks = transaction[LIKES]
-    blocks.prefetch(np.unique(users).tolist())
-    likes: list[tuple[int, int, float]] = []
-    likers: list[int] = []
-    signs: list[int] = []
-    crowd_size = trends.users
-    for user, rows in _grouped(users):
-        before = np.frombuffer(blocks[user] or b"", LIKE)
-        after = updated(before, changes[rows])
-        blocks[user] = after.tobytes() or None
-        crowd_size += bool(len(after)) - bool(len(before))
-        had, has = set(before.tolist()), set(after.tolist())
-        for sign, own in (-1, had - has), (1, has - had):
-            likes += own
-            likers += [user] * len(own)
-            signs += [sign] * len(own)
-    if not likes:
+    (moved, likers, signs), joined = _update_likes(transaction, users, changes)
+    if not len(moved):
         return trends
-    moved, sign_of = np.array(likes, LIKE), np.array(signs, float)
-    _update_likers(transaction, moved, np.array(likers), sign_of)
+    _update_likers(transaction, moved, likers, signs)
     # A like from a clock that was ahead must not make every other look old.
     time = min(max(trends.time, int(moved["time"].max())), now)
-    images, values = _update_popularity(transaction, moved, sign_of, time)
-    total = trends.likes + float(sign_of @ moved["strength"])
-    return trends.with_images(images, values, time).replace(users=crowd_size, likes=total)
+    images, values = _update_popularity(transaction, moved, signs, time)
+    total = trends.likes + float(signs @ moved["strength"])
+    return trends.with_images(images, values, time).replace(users=trends.users + joined, likes=total)
+
+
+def _update_likes(transaction: Transaction, users: Keys, changes: Likes) -> tuple[Moves, int]:
+    """Writes each user's newest likes. Returns what moved, and the change in the number of users who have any.
+
+    All users are handled at once: in a large crowd nearly every like of a commit is by another one.
+    """
+    table = transaction[LIKES]
+    keys, changers = np.unique(users, return_inverse=True)
+    table.prefetch(keys.tolist())
+    blocks = [table[user] or b"" for user in keys.tolist()]
+    stored = np.repeat(np.arange(len(keys)), [len(block) // LIKE.itemsize for block in blocks])
+    likes = np.frombuffer(b"".join([*blocks, changes.tobytes()]), LIKE)
+    owners = np.concatenate([stored, changers])
+    pairs = owners << 32 | images_of(likes)
+
+    kept = _newest(likes, owners, _standing(likes, pairs, len(stored)))
+    packed = likes.take(kept).tobytes()
+    counts = np.bincount(owners[kept], minlength=len(keys))
+    ends = (LIKE.itemsize * np.cumsum(counts)).tolist()
+    for user, start, end in zip(keys.tolist(), [0, *ends], ends, strict=False):
+        table[user] = packed[start:end] or None
+
+    went = np.flatnonzero(np.bincount(kept, minlength=len(likes))[: len(stored)] == 0)
+    came = kept[kept >= len(stored)]
+    _, old, new = np.intersect1d(pairs[went], pairs[came], assume_unique=True, return_indices=True)
+    unchanged = likes[went[old]] == likes[came[new]]
+    rows = np.concatenate([np.delete(went, old[unchanged]), np.delete(came, new[unchanged])])
+    rows = rows[np.argsort(owners[rows], kind="stable")]
+    moves = likes[rows], keys[owners[rows]], np.where(rows < len(stored), -1.0, 1.0)
+    return moves, int(np.count_nonzero(counts)) - sum(map(bool, blocks))
+
+
+def _standing(likes: Likes, pairs: Keys, stored: int) -> Keys:
+    """The rows that are last for their pair of user and image, and have strength. Changes follow the `stored`."""
+    changed, from_the_end = np.unique(pairs[stored:][::-1], return_index=True)
+    is_last = changed.take(np.searchsorted(changed, pairs), mode="clip") != pairs
+    is_last[len(pairs) - 1 - from_the_end] = True
+    return np.flatnonzero(is_last & (likes["strength"] > 0))
+
+
+def _newest(likes: Likes, owners: Keys, rows: Keys) -> Keys:
+    """As many of these rows as each user may keep, by user and then by time."""
+    rows = rows[np.argsort(owners[rows] << 32 | likes["time"][rows], kind="stable")]
+    ends = np.cumsum(np.bincount(owners[rows]))
+    newest: Keys = rows[ends[owners[rows]] - np.arange(len(rows)) <= FEED.likes_per_user]
+    return newest
 
 
 def _update_likers(transaction: Transaction, likes: Likes, users: Keys, signs: Floats) -> None:
     table = transaction[LIKERS]
-    table.prefetch(np.unique(likes["image"]).tolist())
     by_time = np.argsort(likes["time"], kind="stable")
-    users, signs = users[by_time], signs[by_time]
-    for image, rows in _grouped(images_of(likes)[by_time]):
-        changed = set(users[rows].tolist())
-        kept = [user for user in np.frombuffer(table[image] or b"", USER_KEY).tolist() if user not in changed]
-        newest = (kept + users[rows[signs[rows] > 0]].tolist())[-FEED.likers_per_image :]
-        table[image] = np.array(newest, USER_KEY).tobytes() or None
+    by_image: dict[int, list[tuple[int, float]]] = defaultdict(list)
+    for image, user, sign in zip(*(column[by_time].tolist() for column in (likes["image"], users, signs)), strict=True):
+        by_image[image].append((user, sign))
+    table.prefetch(by_image)
+    for image, changes in by_image.items():
+        likers = np.frombuffer(table[image] or b"", USER_KEY).tolist()
+        if gone := {user for user, sign in changes if sign < 0}:
+            likers = [user for user in likers if user not in gone]
+        likers += [user for user, sign in changes if sign > 0]
+        table[image] = np.array(likers[-FEED.likers_per_image :], USER_KEY).tobytes() or None
 
 
 def _update_popularity(transaction: Transaction, likes: Likes, signs: Floats, time: int) -> tuple[Keys, Floats]:
@@ -66,13 +103,7 @@ def _update_popularity(transaction: Transaction, likes: Likes, signs: Floats, ti
     trend += np.bincount(rows, strengths * decay(time - likes["time"].astype(float)))
     popularity["trend"] = trend.clip(0, popularity["likes"])
     popularity["time"] = time
-    for image, row in zip(images.tolist(), popularity, strict=True):
-        table[image] = row.tobytes() if row["likes"] > 0 else None
+    packed = popularity.view(f"V{POPULARITY.itemsize}").tolist()
+    for image, row, is_liked in zip(images.tolist(), packed, (popularity["likes"] > 0).tolist(), strict=True):
+        table[image] = row if is_liked else None
     return images, popularity["trend"]
-
-
-def _grouped(keys: Keys) -> Iterator[tuple[int, Keys]]:
-    """Each key with its rows, in their order."""
-    order = np.argsort(keys, kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
-    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=True)

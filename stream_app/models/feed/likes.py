@@ -28,21 +28,6 @@ def images_of(likes: Likes) -> Keys:
     return likes["image"].astype(np.int64)
 
 
-def updated(likes: Likes, changes: Likes) -> Likes:
-    """The newest likes after some changes, in their order. A change with no strength takes a like back.
-
-    >>> before = likes_of(np.array([7, 8]), np.array([1, 2]), np.ones(2))
-    >>> images_of(updated(before, likes_of(np.array([9, 7]), np.array([0, 3]), np.array([1.0, 0.0])))).tolist()
-    [9, 8]
-    """
-    every = np.concatenate([likes, changes])
-    _, from_the_end = np.unique(every["image"][::-1], return_index=True)
-    last = every[np.sort(len(every) - 1 - from_the_end)]
-    standing = last[last["strength"] > 0]
-    newest: Likes = standing[np.argsort(standing["time"], kind="stable")][-FEED.likes_per_user :]
-    return newest
-
-
 def interest_weights(likes: Likes) -> Floats:
     """How much each like says about the user's present interests. An old one counts for less, but still counts."""
     ages = likes["time"].max(initial=0) - likes["time"].astype(float)
