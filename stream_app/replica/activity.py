@@ -51,7 +51,8 @@ class Activity(NamedTuple):
 
     def where(self, *interactions: Interaction | None) -> Mask:
         """Which rows are one of these. `None` stands for stars."""
-        return np.isin(self.codes, [_CODES[each] for each in interactions])
+        is_wanted = np.array([each in interactions for each in _CODES])
+        return is_wanted.take(self.codes)
 
     def strengths(self, scale: Scale) -> Floats:
         """How many likes each row counts as. High stars count as one."""

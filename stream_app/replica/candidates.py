@@ -3,7 +3,7 @@
 A query and the ranker's training share it, so that both see the same signals.
 """
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +54,8 @@ class Candidates:
         sources += [nearest(view, direction, each).images for direction in self.interests.directions()]
 
         rows = view.live(self._votes.images)
-        voted = Ranking(self._votes.images[rows], self._votes.shares[rows].sum(1))
+        totals = reduce(np.add, self._votes.shares.T)  # NumPy is slow to sum along short rows.
+        voted = Ranking(self._votes.images[rows], totals[rows])
         sources.append(voted.best(max(count, depth * FEED.from_crowd)).images)
         popular = np.array(self._crowd.trends.images, np.int64)
         sources.append(popular[view.live(popular)][: max(count, depth * FEED.from_popular)])

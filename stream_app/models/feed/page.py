@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.models.feed.parameters import FEED
-from stream_app.models.taste.variety import crowding
+from stream_app.models.taste.variety import crowding_at
 
 MOST_SHORT = 2  # An interest that has run out of good images must not force near copies onto the page.
 
@@ -57,7 +57,8 @@ def filled(pool: Pool, count: int, variety: float, random: np.random.Generator) 
 
 def likeness_costs(features: Floats, shown: Floats) -> Floats:
     """What each image loses for being like one of those shown. A near copy comes after every other image."""
-    costs: Floats = FEED.crowding_cost * crowding(features, shown) + copy_costs(features @ shown.T)
+    cosines = features @ shown.T
+    costs: Floats = FEED.crowding_cost * crowding_at(cosines) + copy_costs(cosines)
     return costs
 
 

@@ -28,7 +28,12 @@ class Ranking(NamedTuple):
     scores: Floats
 
     def best(self, count: int) -> "Ranking":
-        rows = np.argsort(-self.scores, kind="stable")[:count]
+        """The highest scores first. Among equal ones, the earlier image comes first."""
+        losses = -self.scores
+        rows = np.arange(len(losses))
+        if 0 < count < len(losses):
+            rows = rows[~(losses > np.partition(losses, count - 1)[count - 1])]  # NaN keeps its place at the end.
+        rows = rows[np.argsort(losses[rows], kind="stable")[:count]]
         return Ranking(self.images[rows], self.scores[rows])
 
 

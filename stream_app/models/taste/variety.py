@@ -8,8 +8,13 @@ from stream_app.models.taste.parameters import TASTE
 
 def crowding(features: Floats, shown: Floats) -> Floats:
     """The score that each image (images, width) loses for being like the nearest of those `shown` (n, width)."""
-    cosines = (features @ shown.T).max(1, initial=0).clip(max=TASTE.crowding_cosine_limit)
-    lost: Floats = -np.log1p(-(cosines**TASTE.crowding_power))
+    return crowding_at(features @ shown.T)
+
+
+def crowding_at(cosines: Floats) -> Floats:
+    """The same from the cosines (images, n) between them."""
+    nearest = cosines.max(1, initial=0).clip(max=TASTE.crowding_cosine_limit)
+    lost: Floats = -np.log1p(-(nearest**TASTE.crowding_power))
     return lost
 
 
