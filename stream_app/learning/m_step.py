@@ -7,10 +7,11 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, grown
 from stream_app.core.errors import FencedError
 from stream_app.learning.drift_monitor import DriftMonitor
+from stream_app.learning.panel import PanelReader
 from stream_app.learning.ratings.profiles import Pair
 from stream_app.learning.ratings.roster import sample_raters
 from stream_app.models.taste.model import Model
-from stream_app.models.taste.online_em import HeldOutUser, m_step, m_step_on_likes
+from stream_app.models.taste.online_em import HeldOutUser, m_step, m_step_on_likes, with_factors
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.replica.follower import Replica
@@ -42,6 +43,7 @@ class MStep:
         self._unsaved_blocks: set[int] = set()
         self._unsaved_rows = 0
         self._drift_monitor = DriftMonitor(replica)
+        self._panel = PanelReader(self._library)
         self.statistics = Statistics()
         for block, moments in STATISTICS.scan(self._store).items():
             self._block(block)[:] = moments
@@ -64,6 +66,8 @@ class MStep:
         rated = self.statistics.rated()
         images = rated[self._replica.catalog.live(rated)]
         has_a_crowd = len(images) > 0 and raters >= TASTE.fewest_raters
+        if not has_a_crowd:
+            self._panel = PanelReader(self._library)  # The last would hold on to the ratings of those who have left.
         transaction[MODELS][ONLY] = self._fitted(model, images) if has_a_crowd else None
 
         self._coverage = self._coverage.replace(fitted={**due, LIBRARY: revised})
@@ -81,6 +85,8 @@ class MStep:
         likes = self._library.settings.scale.likes
         step = partial(m_step_on_likes, library=catalog.live_keys()) if likes else m_step
         model = step(model, catalog, images, self.statistics.moments[images], list(held_out.values()))
+        if not likes:
+            model = with_factors(model, catalog, self._panel.read(np.random.default_rng(self._checkpoint.commits)))
         if not model.is_finite():  # Each model starts from the last, so one like this would never mend.
             raise ArithmeticError("the M step has given a model that is not finite")
         eligible = [user for user, each in held_out.items() if len(each.contributions.images) >= TASTE.founder_ratings]

@@ -82,7 +82,7 @@ def _by_score(scorer: Scorer, view: View, taste: Taste, count: int, variety: flo
 
 def _best(scorer: Scorer, view: View, taste: Taste, count: int) -> Ranking:
     """The best images by score. The index knows no image effects, so those with the largest join its shortlist."""
-    favourites = taste.model.shared.favourites
+    favourites = taste.favourites()
     direction = taste.direction
     keys = distinct(np.concatenate([view.candidates(direction, count, "taste"), favourites[view.live(favourites)]]))
     return Ranking(keys, scorer.standard_scores(taste, keys)).best(count)

@@ -23,6 +23,10 @@ def without_topics(model: Model, own: History) -> Taste:
     return model.replace(topics=Model.blank(model.centre).topics).personalised(own)
 
 
+def without_factors(model: Model, own: History) -> Taste:
+    return model.replace(factors=None).personalised(own)
+
+
 def without_personal(model: Model, own: History) -> Taste:
     taste = model.personalised(own)
     return replace(taste, correction=replace(taste.correction, mean=np.zeros_like(taste.correction.mean)))
@@ -35,6 +39,7 @@ def without_change_points(model: Model, own: History) -> Taste:
 ABLATIONS: dict[str, Ablation] = {
     "No shared layer": without_shared,
     "No topics": without_topics,
+    "No factors": without_factors,
     "No personal layer": without_personal,
     "No change points": without_change_points,
 }

@@ -10,8 +10,9 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.records import Record
 from stream_app.models.taste.changes import last_change
+from stream_app.models.taste.factors import Factors
 from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.personal import GAIN, LEANINGS, OFFSET, WEIGHTS, Correction, Diversity
+from stream_app.models.taste.personal import GAIN, LEANINGS, OFFSET, PLACES, WEIGHTS, Correction, Diversity
 from stream_app.models.taste.shared import Shared
 from stream_app.models.taste.statistics import TOPICS, sum_by
 from stream_app.models.taste.topics import Topics
@@ -41,6 +42,7 @@ class Model(Record, frozen=True, kw_only=True):
     """The parameters that all users share. The weights apply to features taken about `centre`.
 
     `exposure` is how often an unrated image is drawn as a negative for likes, beside a rated one.
+    Likes have no `factors`.
     """
 
     centre: Floats
@@ -48,6 +50,7 @@ class Model(Record, frozen=True, kw_only=True):
     topics: Topics
     diversity: Diversity = Diversity()
     exposure: float = 1.0
+    factors: Factors | None = None
 
     @classmethod
     def blank(cls, centre: Floats) -> Self:
@@ -60,6 +63,8 @@ class Model(Record, frozen=True, kw_only=True):
         shared = self.shared
         topics = self.topics
         parts = shared.weights, shared.effects, shared.spread, topics.weights, topics.variances, topics.worth
+        if self.factors and not np.isfinite(self.factors.effects).all():  # They are what the weights leave.
+            return False
         return all(np.isfinite(part).all() for part in (*parts, self.diversity))
 
     def layers(self, images: Keys, features: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
@@ -69,6 +74,8 @@ class Model(Record, frozen=True, kw_only=True):
         mixed = by_topic @ theta
         departures = (by_topic - mixed[:, None]) * np.sqrt(theta)
         columns = [np.ones((len(images), 1)), shared[:, None] - self.shared.intercept, departures, features]
+        if self.factors:
+            columns.append(self.factors.loadings(images, features))
         return shared, mixed, np.concatenate(columns, axis=1, dtype=np.float32)
 
     def unexplained(self, history: History) -> tuple[Floats, Floats]:
@@ -88,9 +95,9 @@ class Model(Record, frozen=True, kw_only=True):
         # less, and for least as a sign that the user disagrees with everyone.
         given = float(history.given.mean()) if history.given.any() else 1.0
         diversity = diversity._replace(gain=diversity.gain * given**TASTE.given_gain_power)
-        correction = Correction.solve(
-            *self.unexplained(history), diversity, rating_weight=given**TASTE.given_weight_power
-        )
+        rating_weight = given**TASTE.given_weight_power
+        places = self.factors.variances if self.factors else None
+        correction = Correction.solve(*self.unexplained(history), diversity, rating_weight, places)
         return Taste(self, self.topics.theta(history.topic_counts), correction, start)
 
     def recounted(self, history: History) -> History:
@@ -110,7 +117,7 @@ class Model(Record, frozen=True, kw_only=True):
 
     def _as_stranger(self, history: History) -> tuple[Floats, Floats]:
         """The covariance and the residuals of ratings by a user who may be like anyone, or unlike all."""
-        design, residuals = self.unexplained(history._replace(topic_counts=self.topics.masses))
+        design, residuals = self.replace(factors=None).unexplained(history._replace(topic_counts=self.topics.masses))
         return self.diversity.widened().covariance(design, ratings=0), residuals
 
 
@@ -160,14 +167,28 @@ class Taste:
         """The scores, from the images' features times `direction`."""
         mean = self.correction.mean
         shared = self.model.shared
-        return projections + shared.intercept + mean[OFFSET] + (1 + mean[GAIN]) * shared.effects_of(images)
+        scores = projections + shared.intercept + mean[OFFSET] + (1 + mean[GAIN]) * shared.effects_of(images)
+        factors = self.model.factors
+        return scores + factors.effects_of(images) @ mean[PLACES] if factors else scores
+
+    def favourites(self) -> Keys:
+        """The images whose effects add most to this user's scores, which `direction` cannot find."""
+        shared = self.model.shared
+        factors = self.model.factors
+        if not factors:
+            return shared.favourites
+        effects = self.completed(factors.rated, np.zeros(len(factors.rated)))
+        return np.union1d(shared.favourites, factors.rated[np.argsort(-effects)[: TASTE.favourites]])
 
     @cached_property
     def direction(self) -> Floats:
-        """The layers as one weight vector. A score is this times the features, but for the image's effect."""
+        """The layers as one weight vector. A score is this times the features, but for the image's effects."""
         mean = self.correction.mean
         topics = self.model.topics.weights * self.model.topics.worth
         leanings = mean[LEANINGS] * np.sqrt(self.theta)
         mix = self.theta * (1 - leanings.sum()) + leanings
-        direction: Floats = (1 + mean[GAIN]) * self.model.shared.weights + topics @ mix + mean[WEIGHTS]
+        own = mean[WEIGHTS]
+        if factors := self.model.factors:
+            own = own[: PLACES.start] + factors.weights @ mean[PLACES]
+        direction: Floats = (1 + mean[GAIN]) * self.model.shared.weights + topics @ mix + own
         return direction

@@ -8,6 +8,7 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys
 from stream_app.models.taste import likes
 from stream_app.models.taste.calibration import diversity, worth
+from stream_app.models.taste.factors import Factors, Panel
 from stream_app.models.taste.model import History, Model
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import TOPICS, Contributions, Statistics, possible, sum_by
@@ -76,7 +77,8 @@ def m_step(model: Model, space: TasteSpace, images: Keys, moments: Floats, held_
     held_out_model = _fitted_without(model, images[rows], fitted, moments[rows], held_out)
     histories = [user.history for user in held_out]
     topics = model.topics.replace(worth=worth(held_out_model, histories))
-    model = model.replace(diversity=diversity(held_out_model, histories), topics=topics)
+    # The factors have seen the held-out users, who would seem less noisy beside them than they are.
+    model = model.replace(diversity=diversity(held_out_model.replace(factors=None), histories), topics=topics)
     projections = space.taste_projections(images, model.centre, model.shared.weights)
     return model.replace(shared=model.shared.with_effects(images, projections, totals))
 
@@ -91,6 +93,17 @@ def m_step_on_likes(
     model = model.replace(topics=model.topics.replace(penalty=TASTE.topic_penalty_on_likes))
     model = m_step(model, space, *likes.with_background(images, moments, library), held_out)
     return model.replace(shared=model.shared.with_effects_of(images), exposure=likes.exposure(moments, len(library)))
+
+
+def with_factors(model: Model, space: TasteSpace, panel: Panel) -> Model:
+    """The model with its factors fitted again, to what its shared layer leaves of the panel's ratings."""
+    panel = panel.of_common_images(model.shared.rated)
+    images = np.unique(panel.images)
+    if not len(images):
+        return model.replace(factors=None)
+    features = space.taste_features(images, model.centre)
+    shared = model.shared.scores(images, features)
+    return model.replace(factors=Factors.fitted(model.factors, panel, images, features, shared))
 
 
 def _predict(model: Model, space: TasteSpace, ratings: Ratings) -> tuple[Floats, Floats]:

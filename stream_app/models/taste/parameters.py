@@ -48,6 +48,25 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     worth_variance: float = 0.1
     most_worth: float = 1.25
 
+    # Factors, which layer 3 takes as further features.
+    # Chosen on one split each of OASIS and Vessel: their number, the prior variances of a weight and of an image's
+    # effect, and the share of the variance of the panel's places that layer 3 expects of a user's.
+    factors: int = 16
+    factor_weight_variance: float = 0.003
+    factor_effect_variance: float = 0.002
+    place_variance_share: float = 0.4
+    # By hand: the standard deviation of a factor's loadings below which it starts afresh.
+    unused_factor_spread: float = 0.005
+    # By hand: the ratings that a rater needs to join the panel that the factors are learned from.
+    member_ratings: int = 5
+    # Bounds on cost: the panel's raters and ratings, and its most rated images, which alone have effects.
+    panel_raters: int = 1000
+    panel_ratings: int = 120_000
+    factored_images: int = 1000
+    # Bounds on cost: the rounds of EM in an M step, and in the first that has factors.
+    factor_rounds: int = 1
+    first_factor_rounds: int = 6
+
     # Layer 3: personal.
     # By hand: the prior variances of a user's coefficients and of a rating. Each M step estimates them.
     offset_variance: float = 0.2

@@ -1,7 +1,8 @@
 """Layer 3: a Bayesian linear correction from one user's own ratings.
 
 The columns of a design are a constant, the shared score, each topic's departure from the user's mix, and
-the features. Their coefficients are the user's offset, gain, leanings and own weights.
+the features. Their coefficients are the user's offset, gain, leanings and own weights. The images' loadings come
+last, if the model has factors, and their coefficients are the user's places on those.
 """
 
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ GAIN = slice(1, 2)
 LEANINGS = slice(2, 2 + TOPICS)
 WEIGHTS = slice(2 + TOPICS, None)
 COLUMNS = OFFSET, GAIN, LEANINGS, WEIGHTS
+PLACES = slice(-TASTE.factors, None)
 
 
 class Diversity(NamedTuple):
@@ -66,13 +68,24 @@ class Correction:
     rating_weight: float
 
     @classmethod
-    def solve(cls, design: Floats, residuals: Floats, population: Diversity, rating_weight: float = 1.0) -> Self:
+    def solve(
+        cls,
+        design: Floats,
+        residuals: Floats,
+        population: Diversity,
+        rating_weight: float = 1.0,
+        places: Floats | None = None,
+    ) -> Self:
         """The posterior from one user's ratings, each of which counts as `rating_weight` observations.
 
-        `design` is (ratings, columns), oldest first; `residuals` is what layers 1 and 2 leave.
+        `design` is (ratings, columns), oldest first; `residuals` is what layers 1 and 2 leave. `places` has
+        the variance of the raters' places on each factor, if the design has loadings.
         """
-        own = _own_diversity(design, residuals, population)
+        # The factors may have been fitted to these very ratings, which would then seem less noisy than they are.
+        own = _own_diversity(design if places is None else design[:, : PLACES.start], residuals, population)
         prior = own.prior(design.shape[1], len(design))
+        if places is not None:
+            prior[PLACES] = TASTE.place_variance_share * places
         noise = own.noise
 
         if len(design) > design.shape[1]:
