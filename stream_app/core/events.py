@@ -253,7 +253,7 @@ class Placement(Record, frozen=True):
 
 
 class Selected(Write, frozen=True, kw_only=True, tag="selection"):
-    """Picks and rejections in a session, with all that is needed to learn from them, and no user.
+    """Picks and rejections in a session, with all that is needed to learn from them. `author` is a keyed hash.
 
     One from an archive has a `placement`, and the `versions` of what was not said at `time`, by image id.
     """
@@ -265,6 +265,20 @@ class Selected(Write, frozen=True, kw_only=True, tag="selection"):
     rejected: list[str]
     versions: dict[str, Version] = {}
     placement: Placement | None = None
+    author: str | None = None
+
+
+class SearchesErased(Write, frozen=True, kw_only=True, tag="searches_erased"):
+    """The part of an erasure that is for the library partition's selections."""
+
+    user: str
+
+
+class SearchesMerged(Record, frozen=True, kw_only=True, tag="searches_merged"):
+    """The part of a merge that is for the library partition's selections."""
+
+    user: str
+    into: str
 
 
 class CodeNamed(Record, frozen=True, kw_only=True, tag="code_named"):
@@ -310,13 +324,14 @@ RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired | Er
 ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead | UploadRemoved
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
 DeadLetterEvent = DeadLetter | DeadLetterDropped | DeadLettersErased
-LibraryEvent = ImageEvent | FolderAdded | FileImported | FormerUser | Selected | CodeEdit | DeadLetterEvent
+SearchEvent = Selected | SearchesErased | SearchesMerged | CodeEdit
+LibraryEvent = ImageEvent | FolderAdded | FileImported | FormerUser | SearchEvent | DeadLetterEvent
 Event = RatingEvent | LibraryEvent
 
 
 def teaches_codes(event: Event) -> bool:
     """Whether an event changes the label codes. A message holds only events that do, or none."""
-    return isinstance(event, Selected | CodeEdit)
+    return isinstance(event, SearchEvent)
 
 
 def pack_vector(vector: Floats) -> bytes:

@@ -101,8 +101,8 @@ class Harness:
     def scores(self, user: Name, images: Iterable[Name]) -> Floats:
         return np.array([each.score for each in self.scorer.scores(str(user), list(map(str, images)))])
 
-    def search(self, image: Name, count: int = 24) -> Session:
-        return self.searcher.preliminary(Query(image=str(image)), count)
+    def search(self, image: Name, count: int = 24, user: str | None = None) -> Session:
+        return self.searcher.preliminary(Query(image=str(image)), count, owner=user)
 
     def select(
         self, session: Session, selected: Iterable[Name], rejected: Iterable[Name] = (), count: int = 24

@@ -15,6 +15,8 @@ from stream_app.core.events import (
     LibraryEvent,
     Moved,
     RatingEvent,
+    SearchesErased,
+    SearchesMerged,
     UserErased,
     UserMerged,
     UserNamed,
@@ -62,17 +64,21 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
         raise UnavailableError(f"the backlog is full, with {waiting} events to learn; send this again shortly")
     by_partition: dict[int, list[Event]] = defaultdict(list)
     partition_of = cache(lambda user: library.partition_of(library.user_hash(user)))
+    erasures: list[Event] = []
     for event in events:
         if isinstance(event, Moved):
             by_partition[library.partition_of(event.to)].append(event)
         else:
             by_partition[partition_of(event.user) if isinstance(event, RatingEvent) else LIBRARY].append(event)
         if isinstance(event, UserErased):
-            by_partition[LIBRARY].append(DeadLettersErased(user=event.user))
+            erasures.append(DeadLettersErased(user=event.user))
+            by_partition[LIBRARY].append(SearchesErased(user=event.user, time=event.time, arrived=event.arrived))
         elif isinstance(event, UserMerged):
+            by_partition[LIBRARY].append(SearchesMerged(user=event.user, into=event.into))
             by_partition[partition_of(event.into)].append(
                 UserNamed(user=event.into, time=event.time, arrived=event.arrived)
             )
+    by_partition[LIBRARY] += erasures  # They go last, so that many erasures make two messages and not two each.
     messages: list[Message] = []
     for partition, own in by_partition.items():
         for _, alike in groupby(own, teaches_codes):

@@ -10,6 +10,7 @@ from stream_app.models.feed.parameters import FEED
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
 from stream_app.queries.feed import Feed
+from stream_app.queries.lessons import Lessons
 from stream_app.queries.scores import Scorer
 from stream_app.replica.view import View
 
@@ -35,8 +36,10 @@ def ordered(scorer: Scorer, relevant: Ranking, viewer: Viewer | None) -> list[in
     return list(Ranking(relevant.images, scores).best(len(scores)).images.tolist())
 
 
-def reranked(scorer: Scorer, view: View, candidates: Sequence[Candidate], viewer: Viewer | None) -> list[str]:
-    """The caller's results, ordered with taste if there is any.
+def reranked(
+    scorer: Scorer, view: View, candidates: Sequence[Candidate], viewer: Viewer | None, lessons: Lessons
+) -> list[str]:
+    """The caller's results, ordered with the viewer's taste and with what people have picked among them.
 
     An unknown id keeps its place, and one out of `view` is dropped.
     """
@@ -47,8 +50,11 @@ def reranked(scorer: Scorer, view: View, candidates: Sequence[Candidate], viewer
     rows = np.arange(len(keys))
     known = view.live(keys)
     liking = _liking(scorer, keys[known], viewer, as_in_the_feed=True) if known.any() else None
-    if liking is not None:
-        scores = relevance[known] / (np.ptp(relevance) or 1) + RETRIEVAL.taste_in_span * liking
+    bonuses = lessons.bonuses(keys[known])
+    if liking is not None or bonuses.any():
+        scores = relevance[known] / (np.ptp(relevance) or 1) + bonuses
+        if liking is not None:
+            scores = scores + RETRIEVAL.taste_in_span * liking
         rows[known] = rows[known][np.argsort(-scores, kind="stable")]
     return [candidates[row].image for row in rows[known | (keys < 0)]]
 

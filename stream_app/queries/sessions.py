@@ -6,20 +6,22 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec import msgpack
 
-from stream_app.core.arrays import Floats, Keys, unit
 from stream_app.core.errors import InvalidInputError, NotFoundError, UnavailableError
-from stream_app.core.events import Page, Query, Selected, unpack_vector
+from stream_app.core.events import Page, Query, Selected
 from stream_app.core.marks import Mark, Marks
 from stream_app.core.records import Record
 from stream_app.core.versions import Times, Version
 from stream_app.ingest.validation import accept_marks
-from stream_app.models.retrieval import pages, ranking
-from stream_app.models.retrieval.feedback import Feedback, founded_by, query_key
+from stream_app.models.retrieval import pages
+from stream_app.models.retrieval.feedback import Feedback, person_key, query_key
 from stream_app.models.retrieval.parameters import RETRIEVAL
-from stream_app.models.retrieval.space import Ranking, nearest
+from stream_app.queries.lessons import Lessons
+from stream_app.queries.meaning import Meaning
 from stream_app.queries.ranking import Candidate, Viewer, ordered, reranked
+from stream_app.queries.relevance import after_picks, before_picks
 from stream_app.queries.scores import Scorer
 from stream_app.replica.view import Filter, View
+from stream_app.state.accounts import account_of
 
 LIFETIME = 3600
 MOST_SESSIONS = 1_000_000
@@ -27,11 +29,15 @@ LARGEST_SESSION = 2 * 2**20
 
 
 class Session(Record, frozen=True, kw_only=True):
-    """An open search, with all that any query worker needs to go on with it. `owner` is the hash of its user."""
+    """An open search, with all that any query worker needs to go on with it.
+
+    `owner` is the hash of its user, and `hits` are the caller's own results in a re-ranking.
+    """
 
     id: str
     query: Query
     page: Page
+    hits: list[str] | None = None
     owner: str | None = None
     viewer: Viewer | None = None
     wanted: Filter | None = None
@@ -66,23 +72,22 @@ class Searcher:
         wanted: Filter | None = None,
         owner: str | None = None,
     ) -> Session:
-        """A new session, whose page shuffles set A, the nearest images, with set B, the likeliest code's."""
+        """A new session, whose page has the nearest images and the likeliest code's, the most relevant first."""
         self._replica.refresh()
         if query.image is not None:
             self._catalog.required(query.image)
-        id_ = self._new_id()
-        sets = pages.Sets([], [], None)
-        if self._catalog.count:
-            key = self._key(query, id_)
-            view = View(self._replica, wanted, [key])
-            matches = self._matches(view, query, max(RETRIEVAL.neighbourhood, 2 * count))
-            direction = self._direction(query, matches.images)
-            neighbours = ordered(self._scorer, ranking.relative(matches), viewer)
-            with self._replica.lock:
-                sets = pages.preliminary(view, self._replica.codes, key, direction, neighbours, count)
-        shown = np.random.default_rng(founded_by(id_)).permutation(sets.a + sets.b).tolist() if sets.b else sets.a
-        page = Page(shown=self._ids(shown), set_b=self._ids(sets.b), code=sets.code)
-        return self._opened(Session(id=id_, query=query, page=page, viewer=viewer, wanted=wanted), owner)
+        session = self._new(query, viewer, wanted, owner)
+        if not self._catalog.count:
+            return self._opened(session)
+        asked, lessons = self._feedback(session)
+        view = View(self._replica, wanted, [asked.query, *lessons.own.rejected])
+        found = before_picks(self._replica, view, Meaning(self._replica, query), asked, lessons, count)
+        ranked = ordered(self._scorer, found.relevant, viewer)
+        with self._replica.lock:
+            code = found.code if found.code in self._replica.codes else None
+            sets = pages.preliminary(view, self._replica.codes, code, found.direction, ranked, count, lessons.own.picks)
+        page = Page(shown=self._ids(sets.shown), set_b=self._ids(sets.set_b), code=sets.code)
+        return self._opened(session.replace(page=page))
 
     def rerank(
         self,
@@ -99,8 +104,10 @@ class Searcher:
         excluded = set(wanted.exclude)
         distinct = {each.image: each for each in reversed(candidates) if each.image not in excluded}
         left = [distinct[id_] for id_ in dict.fromkeys(each.image for each in candidates) if id_ in distinct]
-        page = Page(shown=reranked(self._scorer, View(self._replica, wanted, own), left, viewer)[:count])
-        return self._opened(Session(id=self._new_id(), query=query, page=page, viewer=viewer, wanted=wanted), owner)
+        session = self._new(query, viewer, wanted, owner)
+        _, lessons = self._feedback(session)
+        hits = reranked(self._scorer, View(self._replica, wanted, own), left, viewer, lessons)
+        return self._opened(session.replace(page=Page(shown=hits[:count]), hits=hits))
 
     def selection(
         self, id_: str, selected: Sequence[str], rejected: Sequence[str], times: Times, owner: str | None = None
@@ -117,6 +124,7 @@ class Searcher:
         event = Selected(
             session=id_, query=session.query, page=session.page, selected=picks, rejected=rejections, **times
         )
+        event = event.replace(author=self._author(session))
         _packed(_marked(session, event))  # A session that would grow too large is refused before it is published.
         return event
 
@@ -128,18 +136,38 @@ class Searcher:
                 return session
 
     def final(self, session: Session, count: int) -> list[str]:
+        """The results after the session's picks. Those of a re-ranking stay among the caller's own."""
         if not self._catalog.count:
             return []
-        query = session.query
-        key = self._key(session.query, session.id)
-        feedback = Feedback(key, *map(self._keys, (session.page.shown, session.selected, session.rejected)))
-        view = View(self._replica, session.wanted, [key, *feedback.selected, *feedback.rejected])
-        best = np.array(feedback.shown, np.int64)
-        if query.text is not None and query.vector is not None:
-            best = self._matches(View(self._replica, session.wanted), query, RETRIEVAL.best_matches).images
-        direction = self._direction(query, best)
-        relevant = ranking.final(view, self._replica.codes, direction, feedback, count, self._replica.lock)
+        said, lessons = self._feedback(session)
+        without = [said.query, *said.selected, *said.rejected, *lessons.own.rejected]
+        among = None if session.hits is None else self._keys(session.hits)
+        view = View(self._replica, session.wanted, without, among)
+        meaning = Meaning(self._replica, session.query)
+        best = np.array(said.shown, np.int64)
+        if session.query.text is not None and session.query.vector is not None:
+            best = meaning.matches(View(self._replica, session.wanted), RETRIEVAL.best_matches).images
+        relevant = after_picks(self._replica, view, meaning.direction(best), said, lessons, count)
         return self._ids(ordered(self._scorer, relevant, session.viewer)[:count])
+
+    def _new(self, query: Query, viewer: Viewer | None, wanted: Filter | None, owner: str | None) -> Session:
+        hashed = owner and self._replica.library.user_hash(owner)
+        return Session(id=self._new_id(), query=query, page=Page(shown=[]), owner=hashed, viewer=viewer, wanted=wanted)
+
+    def _author(self, session: Session) -> str | None:
+        return session.owner and account_of(self._replica.library, session.owner)[0]
+
+    def _feedback(self, session: Session) -> tuple[Feedback, Lessons]:
+        """What has been said in the session, and about its query before."""
+        query = session.query
+        if query.image is None:
+            key = query_key(query.text, query.vector or session.id.encode())
+        else:
+            key = int(self._catalog.required(query.image, live=False)[0])
+        shown, selected, rejected = map(self._keys, (session.page.shown, session.selected, session.rejected))
+        person = person_key(self._author(session), session.id)
+        lessons = Lessons.on(self._replica.library.store, key, person)
+        return Feedback(key, shown, selected, rejected, person, query.text or ""), lessons
 
     def _session(self, id_: str, owner: str | None) -> tuple[Session, bytes]:
         """An open session, and the bytes that it is stored as."""
@@ -150,45 +178,11 @@ class Searcher:
                 return session, stored
         raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
 
-    def _opened(self, session: Session, owner: str | None) -> Session:
+    def _opened(self, session: Session) -> Session:
         if self._sessions.count() >= self._most:
             raise UnavailableError(f"{self._most:,} sessions are open; try again shortly, or raise --sessions")
-        session = session.replace(owner=owner and self._replica.library.user_hash(owner))
         self._sessions.put(session.id, _packed(session), self._lifetime)
         return session
-
-    def _key(self, query: Query, session: str) -> int:
-        if query.image is None:
-            return query_key(query.text, query.vector or session.encode())
-        return int(self._catalog.required(query.image, live=False)[0])
-
-    def _vector(self, query: Query) -> Floats:
-        if query.image is not None:
-            return self._catalog.vectors(self._catalog.required(query.image, live=False)).ravel()
-        if query.vector is None:
-            return np.zeros_like(self._replica.search_centre)
-        searched = unpack_vector(query.vector)[: self._replica.library.settings.split or None]
-        vector = unit(searched.astype(float)).astype(np.float32)
-        if len(vector) != len(self._replica.search_centre):
-            raise InvalidInputError("session: its vector is not as wide as the library's first image; open another")
-        return vector
-
-    def _matches(self, view: View, query: Query, count: int) -> Ranking:
-        vector = self._vector(query)
-        centre = self._replica.search_centre
-        if query.text is None:
-            return nearest(view, unit(vector - centre), count)
-        # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
-        images = view.candidates(vector, count, "text")
-        return Ranking(images, self._catalog.vectors(images) @ vector - centre @ vector).best(count)
-
-    def _direction(self, query: Query, matches: Keys) -> Floats:
-        """The query as an example among the images."""
-        vector = self._vector(query)
-        if query.text is None and vector.any():
-            return unit(vector - self._replica.search_centre)
-        best = self._replica.search_features(matches[: RETRIEVAL.best_matches])
-        return unit(vector + best.sum(0) / max(1, len(best)))
 
     def _ids(self, keys: Sequence[int]) -> list[str]:
         return [self._catalog.ids[key] for key in keys]

@@ -1,13 +1,17 @@
 """More like this. It opens no session and stores nothing, so it can sit on every page view."""
 
+from stream_app.core.events import Query
 from stream_app.core.records import Record
-from stream_app.models.retrieval import ranking
-from stream_app.models.retrieval.feedback import Feedback
+from stream_app.models.retrieval.feedback import Feedback, person_key
+from stream_app.queries.lessons import Lessons
+from stream_app.queries.meaning import Meaning
 from stream_app.queries.paging import cursor_after, served
 from stream_app.queries.ranking import Viewer, ordered
+from stream_app.queries.relevance import before_picks
 from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Scorer
 from stream_app.replica.view import Filter, View
+from stream_app.state.accounts import account_of
 
 
 class Similar(Record, frozen=True):
@@ -25,14 +29,16 @@ def similar(
     wanted: Filter | None = None,
     cursor: str | None = None,
 ) -> Similar:
-    """The final query of a session in which nothing has been said: likeness, and what the label codes know."""
+    """The best of a search by this image, without a session and without probes."""
     replica = scorer.replica
     before = served(cursor)
     replica.refresh()
-    [key] = keys = replica.catalog.required(image)
-    view = View(replica, wanted, [key, *before])
-    direction = replica.search_features(keys)[0]
-    relevant = ranking.final(view, replica.codes, direction, Feedback(int(key), [], [], []), count, replica.lock)
-    page = ordered(scorer, relevant, viewer)[:count]
+    [key] = replica.catalog.required(image).tolist()
+    author = account_of(replica.library, viewer.user_hash)[0] if viewer and viewer.user_hash else None
+    asked = Feedback(key, [], [], [], person_key(author, session=""))
+    lessons = Lessons.on(replica.library.store, key, asked.person)
+    view = View(replica, wanted, [key, *before, *lessons.own.rejected])
+    found = before_picks(replica, view, Meaning(replica, Query(image=image)), asked, lessons, count)
+    page = ordered(scorer, found.relevant, viewer)[:count]
     ids = [replica.catalog.ids[each] for each in page]
     return Similar(results(replica.catalog, ids), cursor_after(before, page, count))

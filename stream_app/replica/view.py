@@ -22,20 +22,27 @@ class Filter(Record, frozen=True):
 
 
 class View:
-    """A `SearchSpace` without hidden images, or those that the filter or `without` rules out."""
+    """A `SearchSpace` without hidden images, or those that the filter, `without` or `among` rules out."""
 
-    def __init__(self, replica: Replica, wanted: Filter | None = None, without: Sequence[int] | Keys = ()) -> None:
+    def __init__(
+        self,
+        replica: Replica,
+        wanted: Filter | None = None,
+        without: Sequence[int] | Keys = (),
+        among: Sequence[int] | None = None,
+    ) -> None:
         wanted = wanted or Filter()
         catalog = replica.catalog
         self._replica = replica
         self._catalog = catalog
         self._without = np.sort(np.concatenate([catalog.find_all(wanted.exclude), np.asarray(without, np.int64), [-1]]))
         self._allowed: Mask | None = None
-        if wanted.tags or wanted.folder:
+        if wanted.tags or wanted.folder or among is not None:
             with replica.lock:
                 size = len(catalog)
                 masks = [catalog.tag_index.with_tag(tag, size) for tag in wanted.tags]
                 masks += [catalog.tag_index.in_folder(wanted.folder, size)] if wanted.folder else []
+            masks += [] if among is None else [np.isin(np.arange(size), among)]
             self._allowed = np.append(np.logical_and.reduce(masks), False)
 
     @property

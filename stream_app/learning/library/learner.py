@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from stream_app.core.events import (
-    CodeEdit,
     DeadLetterEvent,
     FileImported,
     FolderAdded,
@@ -14,7 +13,7 @@ from stream_app.core.events import (
     ImageLabelled,
     LibraryEvent,
     RatingEvent,
-    Selected,
+    SearchEvent,
     teaches_codes,
 )
 from stream_app.ingest.publishing import library_events, publish, unlearned
@@ -96,14 +95,12 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         letters = DeadLetterLedger(transaction)
         images.prefetch([event.id for event in events if isinstance(event, ImageAdded | ImageLabelled)])
         for event in events:
-            if isinstance(event, Selected):
-                codes.select(event)
+            if isinstance(event, SearchEvent):
+                codes.apply(event)
             elif isinstance(event, ImageAdded) and (fault := images.fault(event)):
                 letters.refuse(event, fault)
             elif isinstance(event, DeadLetterEvent):
                 letters.apply(event)
-            elif isinstance(event, CodeEdit):
-                codes.edit(event)
             elif isinstance(event, FolderAdded):
                 transaction[FOLDERS][event.prefix] = event.path
             elif isinstance(event, FileImported):

@@ -2,14 +2,35 @@
 
 from collections.abc import Sequence
 
-from stream_app.core.events import CodeDeleted, CodeEdit, CodeNamed, CodesMerged, Placement, Selected
+from stream_app.core.events import (
+    CodeDeleted,
+    CodeEdit,
+    CodeNamed,
+    CodesMerged,
+    Placement,
+    SearchesErased,
+    SearchesMerged,
+    SearchEvent,
+    Selected,
+)
 from stream_app.core.marks import Mark, Marks
 from stream_app.core.versions import Version, Write
+from stream_app.learning.library.lessons import LessonLedger
 from stream_app.models.retrieval import behavior
 from stream_app.models.retrieval.codes import CodeBook
-from stream_app.models.retrieval.feedback import Feedback, founded_by, query_key
+from stream_app.models.retrieval.feedback import Feedback, founded_by, person_key, query_key
 from stream_app.replica.follower import Replica
-from stream_app.state.tables.codes import DELETED, EDITS, HEIRS, LATE_PICKS, SELECTIONS, Selection, follow_heirs
+from stream_app.state.accounts import account_of
+from stream_app.state.tables.codes import (
+    AUTHORED,
+    DELETED,
+    EDITS,
+    HEIRS,
+    LATE_PICKS,
+    SELECTIONS,
+    Selection,
+    follow_heirs,
+)
 from stream_app.state.tables.images import SUMMARY, ImageName, Summary
 from stream_app.state.tables.keys import ONLY, group_of
 from stream_app.state.transaction import Transaction
@@ -27,12 +48,30 @@ class CodeLedger:
         self._edits = transaction[EDITS]
         self._heirs = transaction[HEIRS]
         self._late = transaction[LATE_PICKS]
+        self._authored = transaction[AUTHORED]
+        self._lessons = LessonLedger(transaction, self._stored_feedback)
         self._summary = transaction[SUMMARY]
         self._replica = replica
         self._book = book
         self._late_rows = 0  # how many rows of LATE_PICKS this transaction adds
 
-    def select(self, event: Selected) -> None:
+    def apply(self, event: SearchEvent) -> None:
+        match event:
+            case Selected():
+                self._select(event)
+            case SearchesErased():
+                for session, selection in self._selections_by(event.user):
+                    if Version(selection.time).yields_to(event):
+                        self._update(session, selection, None)
+            case SearchesMerged():
+                library = self._replica.library
+                account, _ = account_of(library, library.user_hash(event.into))
+                for session, selection in self._selections_by(event.user):
+                    self._update(session, selection, selection.replace(author=account))
+            case _:
+                self._edit(event)
+
+    def _select(self, event: Selected) -> None:
         first = Selection(
             query_image=event.query.image,
             query_vector=event.query.vector,
@@ -43,6 +82,7 @@ class CodeLedger:
             selected=[],
             rejected=[],
             time=event.done,
+            author=event.author,
         )
         before = self._selections[event.session] or self._resolved(first)
         writes = {id_: Write(**version.times()) for id_, version in event.versions.items()}
@@ -56,7 +96,7 @@ class CodeLedger:
         summary = self._summary[ONLY] or Summary()
         for session in sorted({session for _, session in self._waiting_for(summary.awakened)}):
             if before := self._selections[session]:
-                self._update(session, before, self._resolved(before), None)
+                self._update(session, before, self._resolved(before))
 
     def close(self, arrived: Sequence[str]) -> bool:
         """Notes which of the ids that this transaction brings have late picks, and tells whether any has."""
@@ -67,7 +107,7 @@ class CodeLedger:
         self._summary[ONLY] = summary.replace(late_picks=late_picks, awakened=awakened)
         return bool(awakened)
 
-    def edit(self, event: CodeEdit) -> None:
+    def _edit(self, event: CodeEdit) -> None:
         name = f"{event.time}:{event.code}"
         number = self._standing(event.code)
         repeated = self._edits[name] == event
@@ -84,27 +124,57 @@ class CodeLedger:
                 self._book.put_name(number, None)
                 self._heirs[number] = DELETED
 
-    def _update(self, session: str, before: Selection, after: Selection, placement: Placement | None) -> None:
+    def _update(
+        self, session: str, before: Selection, after: Selection | None, placement: Placement | None = None
+    ) -> None:
+        """Stores a selection or, given `None`, removes it, and brings all that is learned from it up to date."""
         founded = founded_by(session)
         if placement and not self._selections[session] and founded not in self._book:
             self._heirs[founded] = None if self._standing(placement.code) == founded else placement.code
         self._selections[session] = after
-        for id_ in _late_ids(before) | _late_ids(after):
-            row = (group_of(LIBRARY, id_), session)
-            is_late = id_ in _late_ids(after)
-            self._late_rows += is_late - bool(self._late[row])
-            self._late[row] = is_late or None
+        self._index(session, before, after)
+
+        was = _feedback(session, before)
+        now = _feedback(session, after) if after else was._replace(selected=[], rejected=[])
+        if after is None or (was.person, was.query) != (now.person, now.query):
+            self._lessons.remove(session, was)
+        if after:
+            self._lessons.add(session, now)
 
         number = self._standing(founded)
-        was = _feedback(session, before)
-        now = _feedback(session, after)
         if number == DELETED or was == now or not (was.selected or now.selected):
             return
-        if number not in self._book:
+        is_new = number not in self._book
+        if is_new:
             self._book.put_name(number, placement.name if placement else "")
         behavior.reinforce(self._book, number, was, now)
-        if number in self._book and not placement:  # An archive's codes have done their merging.
-            self._heirs.written |= behavior.converge(self._replica, self._book, number)
+        if after and number in self._book and not placement:  # An archive's codes have done their merging.
+            self._heirs.written |= behavior.converge(self._replica, self._book, number, now.words if is_new else "")
+
+    def _index(self, session: str, before: Selection, after: Selection | None) -> None:
+        """Keeps the rows by which a selection is found from its author, and from the images that it waits for."""
+        if before.author:
+            self._authored[person_key(before.author, session), session] = None
+        if after and after.author:
+            self._authored[person_key(after.author, session), session] = True
+        awaited = _late_ids(after) if after else set()
+        for id_ in _late_ids(before) | awaited:
+            row = (group_of(LIBRARY, id_), session)
+            self._late_rows += (id_ in awaited) - bool(self._late[row])
+            self._late[row] = id_ in awaited or None
+
+    def _selections_by(self, user: str) -> list[tuple[str, Selection]]:
+        """A user's sessions with their selections, the oldest first."""
+        person = person_key(self._replica.library.user_hash(user), session="")
+        sessions = [session for _, session in self._authored.rows(person)]
+        self._selections.prefetch(sessions)
+        stored = [(session, selection) for session in sessions if (selection := self._selections[session])]
+        return sorted(stored, key=lambda each: each[1].time)
+
+    def _stored_feedback(self, session: str) -> Feedback:
+        selection = self._selections[session]
+        assert selection is not None
+        return _feedback(session, selection)
 
     def _waiting_for(self, ids: Sequence[str]) -> list[tuple[int, str]]:
         return list(LATE_PICKS.scan(self._replica.library.store, [group_of(LIBRARY, id_) for id_ in ids]))
@@ -155,4 +225,4 @@ def _feedback(session: str, selection: Selection) -> Feedback:
         [image for image in images if isinstance(image, int)]
         for images in (selection.shown, selection.selected, selection.rejected)
     )
-    return Feedback(query, shown, selected, rejected)
+    return Feedback(query, shown, selected, rejected, person_key(selection.author, session), selection.query_text or "")

@@ -4,11 +4,11 @@ The paper reinforces a code after a pick from its set B. Here every selection fo
 into one that it has enough in common with. That covers the paper's case, and also picks that set B missed.
 """
 
-from stream_app.core.arrays import unit
-from stream_app.models.retrieval.codes import Code, CodeBook, Member
-from stream_app.models.retrieval.feedback import Feedback
+from stream_app.models.retrieval.codes import Code, CodeBook
+from stream_app.models.retrieval.feedback import Feedback, query_key
+from stream_app.models.retrieval.members import Member
 from stream_app.models.retrieval.parameters import RETRIEVAL
-from stream_app.models.retrieval.space import SearchSpace, codes_around, nearest
+from stream_app.models.retrieval.space import SearchSpace, code_direction, codes_around, nearest
 
 
 def kinship(book: CodeBook, one: int, two: int, likeness: float = 0.0) -> float:
@@ -25,10 +25,9 @@ def reinforce(book: CodeBook, number: int, before: Feedback, after: Feedback) ->
     old = before.members()
     new = after.members()
     for image in old | new:
-        change = new.get(image, Member()).plus(old.get(image, Member()), -1)
-        if change:
-            member = code.members.get(image, Member()).plus(change)
-            book.put_member(number, image, member if member.credit > 0 else None)  # A query may have been forgotten.
+        if old.get(image) != new.get(image):
+            member = code.members.get(image, Member()).plus(old.get(image, Member()), -1)
+            book.put_member(number, image, member.plus(new.get(image, Member())))
     book.forget_rare_queries(number)
 
     was, now = (each.negatives() if each.selected else {} for each in (before, after))
@@ -40,9 +39,16 @@ def reinforce(book: CodeBook, number: int, before: Feedback, after: Feedback) ->
         book.put_name(number, None)
 
 
-def converge(space: SearchSpace, book: CodeBook, number: int) -> dict[int, int]:
-    """Merges a code with those that it has come to resemble. Returns each code that went, with its heir."""
+def converge(space: SearchSpace, book: CodeBook, number: int, words: str = "") -> dict[int, int]:
+    """Merges a code with those that it has come to resemble. Returns each code that went, with its heir.
+
+    `words` are those of the session that has just founded it.
+    """
     heirs = {}
+    if words and (synonym := _synonym(space, book, number, words)):
+        merge(book, number, synonym)
+        heirs[number] = synonym
+        number = synonym
     for _ in range(RETRIEVAL.merges_per_selection):
         partner = _partner(space, book, number)
         if partner is None:
@@ -85,11 +91,31 @@ def _partner(space: SearchSpace, book: CodeBook, number: int) -> int | None:
     ]
     if not possible:
         return None
-    direction = unit(book.mean(number) - space.search_centre)
+    direction = code_direction(space, book, number)
     around = codes_around(space, book, direction, nearest(space, direction, RETRIEVAL.neighbourhood).images.tolist())
     likeness = {other: 1 / rank for rank, other in enumerate((each for each in around if each != number), 1)}
-    closeness, partner = max((kinship(book, number, other, likeness.get(other, 0)), other) for other in possible)
-    return partner if closeness >= 1 else None
+    closest = sorted(
+        ((kinship(book, number, other, likeness.get(other, 0)), other) for other in possible), reverse=True
+    )
+    return next((other for closeness, other in closest if closeness >= 1 and _is_agreed(code, book[other])), None)
+
+
+def _synonym(space: SearchSpace, book: CodeBook, number: int, words: str) -> int | None:
+    """The code for the same words that looks most like this one, unless they mean another thing there."""
+    others = {*book.main_credits(query_key(words, b"")), *book.named(words)} - {number}
+    own = code_direction(space, book, number)
+    alike = [(float(code_direction(space, book, other) @ own), other) for other in others]
+    cosine, other = max((each for each in alike if _may_merge(book[number], book[each[1]])), default=(0, None))
+    return other if cosine >= RETRIEVAL.same_meaning_cosine else None
+
+
+def _is_agreed(one: Code, two: Code) -> bool:
+    """Whether two codes of several people each are still linked without any one person. No erasure undoes a merge."""
+    if min(one.crowd(), two.crowd()) < RETRIEVAL.guarded_from:
+        return True
+    smaller, larger = sorted((one.members, two.members), key=len)
+    links = [smaller[image].sole_backer() | larger[image].sole_backer() for image in smaller if image in larger]
+    return not set.intersection(*links)
 
 
 def _may_merge(one: Code, two: Code) -> bool:

@@ -10,20 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
+from stream_app.models.retrieval.feedback import plain_words
+from stream_app.models.retrieval.members import Member
 from stream_app.models.retrieval.parameters import RETRIEVAL
-
-
-class Member(NamedTuple):
-    """An image's place in a code.
-
-    `confidence` counts the code's sessions that picked it, and `credit` those that picked it or searched by it.
-    """
-
-    confidence: int = 0
-    credit: int = 0
-
-    def plus(self, other: "Member", times: int = 1) -> "Member":
-        return Member(self.confidence + times * other.confidence, self.credit + times * other.credit)
 
 
 @dataclass
@@ -32,7 +21,9 @@ class Code:
 
     `credit` and `confidence` are the members' sums. By other code, `shared` counts the members of both that either
     has picked, and `passed` how often searchers who meant one have passed over the other's images. `queries` counts
-    the members that are no library image. Of the members outside the `core`, only those that have `risen` since it
+    the members that are no library image, and `people` those that each person backs.
+
+    Of the members outside the `core`, only those that have `risen` since it
     was taken can enter it.
     """
 
@@ -41,15 +32,30 @@ class Code:
     credit: int = 0
     confidence: int = 0
     queries: int = 0
+    people: Counter[int] = field(default_factory=Counter)
     shared: Counter[int] = field(default_factory=Counter)
     passed: dict[int, float] = field(default_factory=dict)
     total: Floats | None = None
     core: list[int] | None = None
     risen: set[int] = field(default_factory=set)
 
+    def crowd(self) -> int:
+        """How many people have made it. Credit that has no known backer counts as more people."""
+        return len(self.people) + max(0, self.credit - self.people.total())
+
+    def speaks_for(self, person: int) -> bool:
+        """Whether it is this person's work, has been named, or is the work of several."""
+        return person in self.people or len(self.people) > 1 or bool(self.name) or self.crowd() > 1
+
+    def words(self, fewest_people: int) -> str:
+        """The words that most people have searched for it by, if so many have."""
+        said = [(-member.credit, member.words) for member in self.members.values() if member.words]
+        people, words = min(said, default=(0, ""))
+        return words if -people >= fewest_people else ""
+
     def best_of(self, members: Iterable[int]) -> list[int]:
         images = (image for image in members if image >= 0)
-        return heapq.nlargest(RETRIEVAL.core_size, images, key=lambda image: (self.members[image], -image))
+        return heapq.nlargest(RETRIEVAL.core_size, images, key=lambda image: (self.members[image].standing, -image))
 
 
 class CodeRows(NamedTuple):
@@ -67,7 +73,12 @@ class CodeBook(dict[int, Code]):
         super().__init__()
         self._vectors = vectors
         self._credits: dict[int, dict[int, int]] = {}
+        self._named: dict[str, set[int]] = {}
         self._changed = CodeRows({}, {}, {})
+
+    def named(self, words: str) -> Iterable[int]:
+        """The codes to which an operator has given these words as a name."""
+        return self._named.get(plain_words(words), ())
 
     def credits(self, image: int) -> Mapping[int, int]:
         """The image's credit in each code that it belongs to."""
@@ -111,8 +122,12 @@ class CodeBook(dict[int, Code]):
 
     def put_name(self, number: int, name: str | None) -> None:
         """Founds or names a code or, given `None`, removes it with its members and links."""
+        if number in self and (old := plain_words(self[number].name)):
+            self._named[old].discard(number)
         if name is not None:
             self.setdefault(number, Code()).name = name
+            if plain_words(name):
+                self._named.setdefault(plain_words(name), set()).add(number)
         elif number in self:
             for image in list(self[number].members):
                 self.put_member(number, image, None)
@@ -132,9 +147,8 @@ class CodeBook(dict[int, Code]):
             for other in credit_by_code:
                 theirs = self[other].members[image]
                 self._share(number, other, _shared(new, theirs) - _shared(old, theirs))
-        elif (
-            len(credit_by_code) == RETRIEVAL.most_codes_per_image and arrivals
-        ):  # The image has just become too common, or ceased to be.
+        elif len(credit_by_code) == RETRIEVAL.most_codes_per_image and arrivals:
+            # The image has just become too common, or ceased to be.
             for one, two in combinations(credit_by_code, 2):
                 self._share(one, two, -arrivals * _shared(self[one].members[image], self[two].members[image]))
         if image < 0:
@@ -145,22 +159,25 @@ class CodeBook(dict[int, Code]):
         elif not credit_by_code:
             del self._credits[image]
 
-        change = new.plus(old, -1)
-        code.credit = code.credit + change.credit
-        code.confidence = code.confidence + change.confidence
-        if code.core is not None and new.credit and new >= old:
+        for sign, backers in (-1, old.backers), (1, new.backers if new.credit else ()):
+            for backer in backers:
+                _add(code.people, backer.person, sign)
+        gained = new.confidence - old.confidence
+        code.credit += new.credit - old.credit
+        code.confidence += gained
+        if code.core is not None and new.credit and new.standing >= old.standing:
             code.risen.add(image)
         else:
             code.core = None
-        if code.total is not None and change.confidence:
-            code.total = code.total + change.confidence * self._vectors(np.array([image]))[0].astype(float)
+        if code.total is not None and gained:
+            code.total = code.total + gained * self._vectors(np.array([image]))[0].astype(float)
         self._changed.members[number, image] = new if new.credit else None
 
     def forget_rare_queries(self, number: int) -> None:
         """Keeps a code's most used queries, once it has twice as many as it may keep."""
         code = self[number]
         if code.queries > 2 * RETRIEVAL.most_queries_per_code:
-            queries = sorted((key for key in code.members if key < 0), key=code.members.__getitem__)
+            queries = sorted((key for key in code.members if key < 0), key=lambda key: code.members[key].credit)
             for query in queries[: -RETRIEVAL.most_queries_per_code]:
                 self.put_member(number, query, None)
 
@@ -196,10 +213,13 @@ class CodeBook(dict[int, Code]):
 
     def _share(self, one: int, two: int, step: int) -> None:
         for number, other in (one, two), (two, one):
-            shared = self[number].shared
-            shared[other] += step
-            if not shared[other]:
-                del shared[other]
+            _add(self[number].shared, other, step)
+
+
+def _add(counts: Counter[int], key: int, step: int) -> None:
+    counts[key] += step
+    if not counts[key]:
+        del counts[key]
 
 
 def _shared(one: Member, two: Member) -> int:

@@ -3,25 +3,32 @@
 import hashlib
 from typing import NamedTuple
 
-from stream_app.models.retrieval.codes import Member
+from stream_app.models.retrieval.members import Member
 from stream_app.models.retrieval.parameters import RETRIEVAL
 
 LAST_CODE = 2**52  # JavaScript holds every number up to it exactly
 
 
 class Feedback(NamedTuple):
-    """One session's feedback, by image key. `shown` is in the order of the page."""
+    """One session's feedback, by image key. `shown` is in the order of the page, and `words` are a text query's."""
 
     query: int
     shown: list[int]
     selected: list[int]
     rejected: list[int]
+    person: int = 0
+    words: str = ""
 
     def members(self) -> dict[int, Member]:
         """The members that the session adds to its code."""
         if not self.selected:
             return {}
-        return {self.query: Member(0, 1)} | dict.fromkeys(self.selected, Member(1, 1))
+        asked = Member.by(self.person, picked=False, words=plain_words(self.words))
+        return {self.query: asked} | dict.fromkeys(self.selected, Member.by(self.person, picked=True))
+
+    def dismissed(self) -> list[int]:
+        """The whole page, if the searcher has said "none of these" by marking nothing."""
+        return [] if self.selected or self.rejected else self.shown
 
     def negatives(self) -> dict[int, float]:
         """The rejections, and the images that the searcher read past: those before the last pick.
@@ -31,7 +38,7 @@ class Feedback(NamedTuple):
         """
         picks = set(self.selected)
         read = max((place for place, image in enumerate(self.shown) if image in picks), default=0)
-        passed = self.shown[:read] if self.selected or self.rejected else self.shown
+        passed = self.shown[:read] + self.dismissed()
         return {image: 1.0 for image in passed if image not in picks} | dict.fromkeys(
             self.rejected, RETRIEVAL.rejection_weight
         )
@@ -48,7 +55,16 @@ def query_key(text: str | None, vector: bytes) -> int:
     >>> query_key("Red  car", b"a") == query_key("red car ", b"b") < 0
     True
     """
-    return -_number(vector if text is None else " ".join(text.casefold().split()).encode())
+    return -_number(vector if text is None else plain_words(text).encode())
+
+
+def plain_words(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def person_key(author: str | None, session: str) -> int:
+    """The number for the author of a session, from their keyed hash. A session without one is a person of its own."""
+    return _number(f"session {session}".encode() if author is None else author.encode())
 
 
 def _number(content: bytes) -> int:

@@ -14,6 +14,19 @@ QueryKind = Literal["image", "text", "taste"]
 """What a direction stands for, which decides how widely the index must look."""
 
 
+class Pull(NamedTuple):
+    """What the codes add to an image's relevance, where the likeness of a first page is 1.
+
+    It gains for being like their `mean` and for their `support`, and loses a `refusal` for being in other codes. One
+    stranger's support counts in full from a likeness of `believed_from`.
+    """
+
+    mean: float
+    support: float
+    refusal: float
+    believed_from: float
+
+
 class RetrievalParameters(Record, frozen=True, kw_only=True):
     """The hand-set numbers of the label codes and of the two pages of a search."""
 
@@ -38,10 +51,45 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     most_codes_per_image: int = 32
     # A bound on cost: the texts and uploaded pictures that a code keeps.
     most_queries_per_code: int = 200
+    # A bound on cost: the people who are known by number for each member.
+    most_backers: int = 32
+    # By hand: codes of so many people each are not merged on one person's word.
+    guarded_from: int = 4
+    # By hand: picks for the same words mean the same thing if their mean has this cosine with the code's.
+    same_meaning_cosine: float = 0.3
+
+    # Lessons.
+    # Bounds on cost: the people whose lessons count for one query, the sessions in a lesson, and its images.
+    people_per_query: int = 50
+    sessions_per_lesson: int = 16
+    images_per_lesson: int = 500
+    passes_per_lesson: int = 50
+    # By hand: a pick of the first result says so much less than one far down, and half as much less at this place.
+    first_place_bias: float = 0.5
+    bias_half_place: float = 4.0
+    # By hand: an image that was read past, where a rejection is 1.
+    passed_weight: float = 0.15
+    # By hand: what full agreement is worth, in units of a first page's likeness or of the span of a site's own hits.
+    agreement_weight: float = 2.5
+
+    # By hand: what a searcher's own pick is worth, which is more than all else together.
+    own_weight: float = 10.0
+
+    before_picks: Pull = Pull(mean=0.5, support=0.5, refusal=0.3, believed_from=0.8)
+    after_picks: Pull = Pull(mean=0.5, support=2.0, refusal=0.3, believed_from=0.3)
+    lone_vote: float = 0.3
+    mean_vote: float = 0.3
+    mean_power: float = 2.0
+    doubt: float = 0.5
+    support_doubt: float = 1.0
+    neighbours_vote: float = 1.0
+    name_weight: float = 4.0
+    first_screen: int = 8
+    probe_neighbourhood: int = 200
 
     # The preliminary page.
     # The paper: sets A and B are two to one, so one result in three is from set B.
-    set_b_one_in: int = 3
+    set_b_one_in: int = 2
     # Corel-5k: at most one result in so many is a probe.
     probes_one_in: int = 6
     # Corel-5k: a code is probed while its rank by content, times the square of this offset plus its passes, is

@@ -1,8 +1,8 @@
-"""The final query: likeness to the examples, plus the support of the codes that they point to."""
+"""Expected relevance: likeness to what a searcher has pointed at, plus the support of the codes that it points to."""
 
 import heapq
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,15 @@ from stream_app.core.arrays import Floats, Keys, distinct, unit
 from stream_app.models.retrieval.behavior import kinship
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.feedback import Feedback
-from stream_app.models.retrieval.parameters import RETRIEVAL
-from stream_app.models.retrieval.space import Ranking, SearchSpace, nearest
+from stream_app.models.retrieval.parameters import RETRIEVAL, Pull
+from stream_app.models.retrieval.space import Ranking, SearchSpace, code_direction, codes_around
+
+
+class Meant(NamedTuple):
+    """The codes that a session most likely means with their `weights`, the likeliest first, and where they lie."""
+
+    weights: dict[int, float]
+    direction: Floats
 
 
 def relative(ranking: Ranking) -> Ranking:
@@ -20,67 +27,112 @@ def relative(ranking: Ranking) -> Ranking:
     return Ranking(ranking.images, ranking.scores / (typical or 1))
 
 
-def code_weights(
-    book: CodeBook, examples: Sequence[int], neighbours: Sequence[int], negatives: Mapping[int, float]
-) -> dict[int, float]:
-    """The codes that a session most likely means, the likeliest first.
+def pointed_at(space: SearchSpace, query: Floats, feedback: Feedback) -> Floats:
+    """Rocchio's direction: toward the query and the picks, and away from the negatives."""
+    negatives = feedback.negatives()
+    toward = unit(query + space.search_features(np.array(feedback.selected, np.int64)).sum(0))
+    away = np.array([*negatives.values()], np.float32) @ space.search_features(np.array([*negatives], np.int64))
+    direction: Floats = toward - RETRIEVAL.negative_weight * away / (len(negatives) + RETRIEVAL.negative_shrinkage)
+    return direction
 
-    Each example has a vote, and their neighbours, the nearest first, have one between them.
-    """
-    voters = [image for image in neighbours if image not in negatives][: RETRIEVAL.voting_neighbours]
+
+def meant(space: SearchSpace, book: CodeBook, direction: Floats, feedback: Feedback, near: Keys) -> Meant:
+    """What the codes make of a session. `near` are the images nearest to its `direction`, in order."""
+    negatives = feedback.negatives()
+    neighbours = [image for image in near.tolist() if image not in negatives]
+    votes = _votes(book, feedback, neighbours)
+    typical = float(space.search_projections(near[: RETRIEVAL.first_page], direction).mean()) if neighbours else 1
+    around = codes_around(space, book, direction, neighbours[: RETRIEVAL.neighbourhood])[: RETRIEVAL.pooled_codes]
+    for rank, number in enumerate(around, 1):
+        likeness = float(code_direction(space, book, number) @ direction) / (typical or 1)
+        votes[number] = (
+            votes.get(number, 0) + RETRIEVAL.mean_vote * min(max(likeness, 0), 1) ** RETRIEVAL.mean_power / rank
+        )
+    if not feedback.selected:  # Nothing yet confirms a code that one stranger has made alone.
+        votes = {
+            n: each * (1 if book[n].speaks_for(feedback.person) else RETRIEVAL.lone_vote) for n, each in votes.items()
+        }
+    weights = _weights(book, votes, book.votes(negatives.items()))
+    total = sum(weights.values())
+    pull = sum((weight * code_direction(space, book, number) for number, weight in weights.items()), 0 * direction)
+    return Meant(weights, pull / (RETRIEVAL.doubt + total))
+
+
+def with_members(space: SearchSpace, book: CodeBook, codes: Meant, images: Keys) -> Keys:
+    """The images, and after them the best members of the codes."""
+    members = np.array([key for number in codes.weights for key in book.core(number)], np.int64)
+    return distinct(np.concatenate([images, members[space.live(members)]]))
+
+
+def relevance(space: SearchSpace, book: CodeBook, codes: Meant, likeness: Ranking, person: int, pull: Pull) -> Ranking:
+    """The images' expected relevance to a person, from their `likeness` to the query in units of the first page's."""
+    images = likeness.images
+    if not codes.weights or not len(images):
+        return likeness
+    typical = pull_of(space, codes.direction, images)
+    ours, elsewhere, is_firm = _credits(book, codes.weights, images, person)
+    support = ours / (ours + RETRIEVAL.support_doubt + RETRIEVAL.other_codes_weight * elsewhere)
+    # One stranger's word counts only as far as the image's looks bear it out.
+    support *= np.where(is_firm, 1, (likeness.scores / pull.believed_from).clip(0, 1))
+    refusal = elsewhere / (elsewhere + ours + 1) * min(1, sum(codes.weights.values()))
+    scores = likeness.scores + pull.mean * typical + pull.support * support - pull.refusal * refusal
+    return Ranking(images, scores)
+
+
+def named(book: CodeBook, words: str, images: Keys) -> Floats:
+    """What each image gains for being in a code that has these words as its name."""
+    members = [key for number in book.named(words) for key in book.core(number)]
+    return RETRIEVAL.name_weight * np.isin(images, members)
+
+
+def pull_of(space: SearchSpace, direction: Floats, images: Keys) -> Floats:
+    """The images' likeness to a direction, on a scale where its best matches have its length."""
+    length = float(np.linalg.norm(direction))
+    if not length:
+        return np.zeros(len(images))
+    return length * relative(Ranking(images, space.search_projections(images, direction))).scores
+
+
+def _votes(book: CodeBook, feedback: Feedback, neighbours: Sequence[int]) -> dict[int, float]:
+    """The query and each pick have a vote, and their neighbours, the nearest first, have one between them."""
+    voters = neighbours[: RETRIEVAL.voting_neighbours]
     shares = 1 / (np.arange(1, len(voters) + 1) + RETRIEVAL.voting_rank_offset)
-    votes_for = book.votes([*((image, 1.0) for image in examples), *zip(voters, shares / shares.sum(), strict=True)])
-    votes_against = book.votes(negatives.items())
+    examples = [(image, 1.0) for image in (feedback.query, *feedback.selected)]
+    votes = book.votes([*examples, *zip(voters, RETRIEVAL.neighbours_vote * shares / shares.sum(), strict=True)])
+    for number in book.named(feedback.words):
+        votes[number] = votes.get(number, 0) + RETRIEVAL.name_weight
+    return votes
+
+
+def _weights(book: CodeBook, votes_for: Mapping[int, float], votes_against: Mapping[int, float]) -> dict[int, float]:
+    """The weights of the likeliest codes. The best one shares its weight with those that it may yet merge with."""
     if not votes_for:
         return {}
-    weights = {
-        number: votes / (1 + RETRIEVAL.negative_weight * votes_against.get(number, 0))
-        for number, votes in votes_for.items()
-    }
+
+    def discounted(number: int, votes: float) -> float:
+        return votes / (1 + RETRIEVAL.negative_weight * votes_against.get(number, 0))
+
+    weights = {number: discounted(number, votes) for number, votes in votes_for.items()}
     top, best = max((weight, number) for number, weight in weights.items())
     for other in book[best].shared:
         kin = kinship(book, best, other)
         if kin > 0:
-            weights[other] = weights.get(other, 0) + min(kin, 1) * top / (
-                1 + RETRIEVAL.negative_weight * votes_against.get(other, 0)
-            )
+            weights[other] = weights.get(other, 0) + discounted(other, min(kin, 1) * top)
     return dict(heapq.nlargest(RETRIEVAL.pooled_codes, weights.items(), key=lambda each: (each[1], each[0])))
 
 
-def final(
-    space: SearchSpace,
-    book: CodeBook,
-    query: Floats,
-    feedback: Feedback,
-    count: int,
-    lock: AbstractContextManager[object],
-) -> Ranking:
-    """The scored candidates for a final page: at least `count` if there are so many, in no order.
-
-    `query` is the query's direction.
-
-    `lock` keeps the book still, and is not held during the search.
-    """
-    negatives = feedback.negatives()
-    direction = unit(query + space.search_features(np.array(feedback.selected, np.int64)).sum(0))
-    away = np.array([*negatives.values()], np.float32) @ space.search_features(np.array([*negatives], np.int64))
-    direction = direction - RETRIEVAL.negative_weight * away / (len(negatives) + RETRIEVAL.negative_shrinkage)
-
-    near = nearest(space, direction, max(RETRIEVAL.nearest_candidates, count)).images
-    with lock:
-        weights = code_weights(book, [feedback.query, *feedback.selected], near.tolist(), negatives)
-        members = np.array([key for number in weights for key in book.core(number)], np.int64)
-        images = distinct(np.concatenate([near, members[space.live(members)]]))
-        support = _support(book, weights, images)
-    likeness = relative(Ranking(images, space.search_projections(images, direction))).scores
-    return Ranking(images, likeness + RETRIEVAL.support_weight * support)
-
-
-def _support(book: CodeBook, weights: Mapping[int, float], images: Keys) -> Floats:
-    """The codes' support for each image, from 0 to 1: how surely it belongs to the weighted codes and to no others."""
-    image_credits = [book.credits(image) for image in images.tolist()]
-    ours = np.array([sum(credit * weights.get(number, 0) for number, credit in each.items()) for each in image_credits])
-    ours = ours / (1 + max(weights.values(), default=0))
-    elsewhere = (np.array([sum(each.values()) for each in image_credits]) - ours).clip(min=0)
-    support: Floats = ours / (ours + 1 + RETRIEVAL.other_codes_weight * elsewhere)
-    return support
+def _credits(book: CodeBook, weights: Mapping[int, float], images: Keys, person: int) -> tuple[Floats, Floats, Floats]:
+    """Each image's credit in the weighted codes and in others, and whether this person or several back it."""
+    scale = 1 + max(weights.values())
+    ours, elsewhere, is_firm = np.zeros((3, len(images)))
+    for row, image in enumerate(images.tolist()):
+        credit_by_code = book.credits(image)
+        if not credit_by_code:
+            continue
+        members = [(weights[number], book[number].members[image]) for number in weights if number in credit_by_code]
+        ours[row] = sum(weight * member.credit for weight, member in members) / scale
+        elsewhere[row] = sum(credit_by_code.values()) - sum(
+            member.credit * min(1, 2 * weight / (scale - 1 or 1)) for weight, member in members
+        )
+        is_firm[row] = any(member.credit > 1 or member.is_backed_by(person) for _, member in members)
+    return ours, elsewhere, is_firm

@@ -42,6 +42,10 @@ def nearest(space: SearchSpace, direction: Floats, count: int) -> Ranking:
     return Ranking(images, space.search_projections(images, direction)).best(count)
 
 
+def code_direction(space: SearchSpace, book: CodeBook, number: int) -> Floats:
+    return unit(book.mean(number) - space.search_centre)
+
+
 def codes_around(space: SearchSpace, book: CodeBook, direction: Floats, images: Iterable[int]) -> list[int]:
     """The codes of these images, the one whose mean is most like `direction` first (equation 3).
 

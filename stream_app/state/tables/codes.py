@@ -1,11 +1,13 @@
-"""The library partition's tables of selections and label codes."""
+"""The library partition's tables of selections, label codes and lessons."""
 
 from collections.abc import Callable, Collection
 
 from stream_app.core.events import CodeEdit
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.versions import Version
-from stream_app.models.retrieval.codes import CodeRows, Member
+from stream_app.models.retrieval.codes import CodeRows
+from stream_app.models.retrieval.lessons import Lesson
+from stream_app.models.retrieval.members import Member
 from stream_app.state.tables.images import ImageName
 from stream_app.storage.store import Store
 from stream_app.storage.table import Table
@@ -26,6 +28,7 @@ class Selection(Record, frozen=True, kw_only=True, omit_defaults=True):
     rejected: list[ImageName]
     time: int
     versions: dict[ImageName, Version] = {}
+    author: str | None = None
 
 
 SELECTIONS: Table[str, Selection] = Table("selections", Selection)
@@ -43,6 +46,16 @@ class CodeChange(CompactRecord, frozen=True):
     links: list[tuple[int, int]]
 
 
+class Taught(CompactRecord, frozen=True):
+    """One person's lesson on one query, and the sessions that it is from, the newest first."""
+
+    sessions: list[str]
+    lesson: Lesson
+
+
+AUTHORED: Table[tuple[int, str], bool] = Table("authored", bool)  # by person and session
+LESSONS: Table[tuple[int, int], Taught] = Table("lessons", Taught)  # by person and query key
+TEACHERS: Table[int, list[int]] = Table("teachers", list[int])  # query key -> the newest people with a lesson on it
 LATE_PICKS: Table[tuple[int, str], bool] = Table("late_picks", bool)  # by `group_of` an id yet to arrive, and session
 CODES: Table[int, str] = Table("codes", str)  # code -> its name, or ""
 MEMBERS: Table[tuple[int, int], Member] = Table("members", Member)  # by code and image key

@@ -8,6 +8,8 @@ from stream_app.core.events import Interacted, UserErased
 from stream_app.core.scale import Scale
 from stream_app.evaluation.harness import Harness
 from stream_app.models.feed.parameters import DAY
+from stream_app.models.retrieval.lessons import Lesson
+from stream_app.queries.lessons import Lessons
 from stream_app.queries.ranking import Candidate, Viewer, reranked
 from stream_app.queries.recommendations import recommendations
 from stream_app.replica.view import View
@@ -143,7 +145,8 @@ def test_what_is_popular_now_comes_before_what_once_was():
 def test_a_sites_own_results_are_reranked_by_the_crowd_too(clubs):
     act(clubs, "ann", "like", [20, 21])
     hits = [Candidate(image, relevance=1) for image in ("300", "5", "301", "25")]
-    assert reranked(clubs.scorer, View(clubs.replica), hits, Viewer(clubs.library.user_hash("ann")))[0] == "25"
+    viewer = Viewer(clubs.library.user_hash("ann"))
+    assert reranked(clubs.scorer, View(clubs.replica), hits, viewer, Lessons(Lesson(), {}))[0] == "25"
 
 
 def test_an_erased_users_likes_leave_everyones_feed(clubs):

@@ -102,7 +102,7 @@ def test_outside_results_are_reranked_and_their_picks_teach(rig):
     assert page(3).page.shown == page(3, (9e300, 8e300, 7e300, 6e300, 5e300)).page.shown
     first, second, third, *_ = page(50).page.shown
     assert ({first, third}, second) == ({IDS[1], IDS[2]}, "unknown")
-    assert {id_[0] for id_ in rig.select(page(1), [IDS[1], "unknown", IDS[2]])} == {"0"}
+    assert set(rig.select(page(1), [IDS[1], "unknown", IDS[2]])) == {IDS[101], IDS[102]}
     assert list(rig.codes().values()) == [{IDS[1]: 1, IDS[2]: 1}]
 
 

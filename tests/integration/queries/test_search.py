@@ -53,14 +53,13 @@ def test_without_codes_the_preliminary_results_are_the_nearest_images(rig):
     assert rig.search(5).page.shown == nearest(rig, 5, 24)
 
 
-def test_sets_a_and_b_are_two_to_one_and_shuffled(rig):
-    rig.select(rig.search(0), range(1, 13))
-    pages = [rig.search(50).page for _ in range(5)]
-    for page in pages:
-        assert len(set(page.shown)) == 24
-        assert len(page.set_b) == 8
-        assert set(page.set_b) <= set(page.shown) & rig.codes()[page.code].keys()
-    assert len({tuple(page.shown) for page in pages}) > 1
+def test_the_page_holds_sets_a_and_b_and_the_known_images_leave_room_for_others(rig):
+    for _ in range(3):
+        rig.select(rig.search(0), range(1, 41))
+    page = rig.search(50).page
+    assert len(set(page.shown)) == 24
+    assert page.set_b == page.shown[:12]
+    assert set(page.set_b) == set(page.shown) & rig.codes()[page.code].keys()
 
 
 def test_picks_steer_the_final_query(rig):

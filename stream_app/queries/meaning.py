@@ -1,0 +1,53 @@
+"""Where a query lies among the images, be it an image, a vector or a text."""
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, Keys, unit
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.events import Query, unpack_vector
+from stream_app.models.retrieval.parameters import RETRIEVAL
+from stream_app.models.retrieval.space import Ranking
+from stream_app.replica.follower import Replica
+from stream_app.replica.view import View
+
+
+class Meaning:
+    """One query's likeness to the images of a library that is not empty."""
+
+    def __init__(self, replica: Replica, query: Query) -> None:
+        self._replica = replica
+        self._is_text = query.text is not None
+        self._vector = _vector(replica, query)
+
+    def matches(self, view: View, count: int) -> Ranking:
+        """The images that are most like the query, in order."""
+        if self._is_text:
+            images = view.candidates(self._vector, count, "text")
+        else:
+            images = view.candidates(unit(self._vector - self._replica.search_centre), count)
+        return self.likeness(images).best(count)
+
+    def likeness(self, images: Keys) -> Ranking:
+        centre = self._replica.search_centre
+        if self._is_text:
+            # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
+            return Ranking(images, self._replica.catalog.vectors(images) @ self._vector - centre @ self._vector)
+        return Ranking(images, self._replica.search_projections(images, unit(self._vector - centre)))
+
+    def direction(self, matches: Keys) -> Floats:
+        """The query as an example among the images. A text lies where its best `matches` do."""
+        if not self._is_text and self._vector.any():
+            return unit(self._vector - self._replica.search_centre)
+        best = self._replica.search_features(matches[: RETRIEVAL.best_matches])
+        return unit(self._vector + best.sum(0) / max(1, len(best)))
+
+
+def _vector(replica: Replica, query: Query) -> Floats:
+    if query.image is not None:
+        return replica.catalog.vectors(replica.catalog.required(query.image, live=False)).ravel()
+    if query.vector is None:
+        return np.zeros_like(replica.search_centre)
+    searched = unpack_vector(query.vector)[: replica.library.settings.split or None]
+    if len(searched) != len(replica.search_centre):
+        raise InvalidInputError("session: its vector is not as wide as the library's first image; open another")
+    return unit(searched.astype(float)).astype(np.float32)
