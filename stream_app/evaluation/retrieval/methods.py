@@ -8,6 +8,7 @@ import numpy as np
 from stream_app.core.arrays import Floats, unit
 
 PAGE = 24
+FIRST_SCREEN = 8  # the results that a searcher sees without scrolling
 
 Codes = dict[int, dict[int, int]]
 """Each label code's images, with their confidences."""

@@ -20,19 +20,20 @@ def mixed_classes(classes: Classes, user: SimulatedUser, count: int, random: np.
         scripts.append([needs[row] for row in random.permutation(len(needs))[: len(ROUNDS)]])
     trials = run_trials(classes, user, scripts, random, DEPTH)
     average = means(figures(trials, lambda outcome: outcome.average_precision))
+    screen = means(figures(trials, lambda outcome: outcome.first_screen))
     rows = dict[str, list[Cell]]()
     for name, each in trials.items():
         measured = (classes.purity(trial.codes) for trial in each)
         purities = [purity for purity in measured if purity is not None]
         coded = [float(np.mean([len(trial.codes) for trial in each])), float(np.mean(purities))] if purities else None
-        rows[name] = [float(average[name].mean()), *(coded or (None, None))]
+        rows[name] = [float(screen[name].mean()), float(average[name].mean()), *(coded or (None, None))]
     rounds = Finding(
         title="Ten searches for several classes",
         method=f"The paper's second experiment. A new library is searched ten times for {mixed} classes in random "
         f"order, so {mixed} codes of purity 1 would be ideal. Purity is the share of confidence that lies on each "
         f"code's main class. The figures are means of {count} trials.",
         result=f"Average precision {standing({name: float(curve.mean()) for name, curve in average.items()}, max)}.",
-        table=Table(("method", "average precision", "codes", "purity"), rows),
+        table=Table(("method", "first screen", "average precision", "codes", "purity"), rows),
         plots=[Lines("round", "Average precision", ROUNDS, average)],
     )
     return [rounds, _log(classes, trials[PRODUCT][0], trials[PAPER][0])]

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_app.evaluation.findings import PRODUCT, Finding, Lines, Table, standing
 from stream_app.evaluation.retrieval.classes import Classes
-from stream_app.evaluation.retrieval.methods import PAGE
+from stream_app.evaluation.retrieval.methods import FIRST_SCREEN, PAGE
 from stream_app.evaluation.retrieval.simulation import METHODS, PAPER, SimulatedUser
 from stream_app.evaluation.retrieval.trials import DEPTH, ROUNDS, figures, means, run_trials
 
@@ -16,21 +16,37 @@ def one_class(classes: Classes, user: SimulatedUser, count: int, random: np.rand
     trials = run_trials(classes, user, [classes.needs([label], len(ROUNDS), random) for label in labels], random, DEPTH)
     precisions = figures(trials, lambda outcome: outcome.final)
     averages = figures(trials, lambda outcome: outcome.average_precision)
+    screen = means(figures(trials, lambda outcome: outcome.first_screen))
     precision = means(precisions)
     average = means(averages)
     last = {name: float(curve[-1]) for name, curve in precision.items()}
     rounds = Finding(
         title="Ten searches for one class",
         method="The paper's first experiment. A new library is searched ten times with different images of one class. "
-        f"The figures are of the final results, and are means of {count} trials that take the classes in turn. Average "
+        f"The first screen is the first {FIRST_SCREEN} preliminary results, and the other figures are of the final "
+        f"ones. They are means of {count} trials that take the classes in turn. Average "
         f"precision (AP) is over the first {DEPTH:,} results.",
         result=f"P@{PAGE} goes from {precision[PRODUCT][0]:.3f} in the first round to {standing(last, max)}, "
         "in the tenth.",
         table=Table(
-            ("method", f"P@{PAGE}, round 1", f"P@{PAGE}, round 10", *(f"AP {each}" for each in ROUNDS)),
-            {name: [*precision[name][[0, -1]].tolist(), *average[name].tolist()] for name in METHODS},
+            (
+                "method",
+                f"P@{PAGE}, round 1",
+                f"P@{PAGE}, round 10",
+                "first screen, round 1",
+                "first screen, round 10",
+                *(f"AP {each}" for each in ROUNDS),
+            ),
+            {
+                name: [*precision[name][[0, -1]].tolist(), *screen[name][[0, -1]].tolist(), *average[name].tolist()]
+                for name in METHODS
+            },
         ),
-        plots=[Lines("round", f"P@{PAGE}", ROUNDS, precision), Lines("round", "Average precision", ROUNDS, average)],
+        plots=[
+            Lines("round", f"First screen, P@{FIRST_SCREEN}", ROUNDS, screen),
+            Lines("round", f"P@{PAGE}", ROUNDS, precision),
+            Lines("round", "Average precision", ROUNDS, average),
+        ],
     )
 
     rows = {

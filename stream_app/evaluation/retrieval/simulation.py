@@ -10,7 +10,7 @@ from stream_app.core.arrays import Floats
 from stream_app.evaluation.findings import PRODUCT
 from stream_app.evaluation.metrics import average_precision
 from stream_app.evaluation.retrieval.classes import Classes, Need
-from stream_app.evaluation.retrieval.methods import PAGE, Method, Neighbours, Rocchio
+from stream_app.evaluation.retrieval.methods import FIRST_SCREEN, PAGE, Method, Neighbours, Rocchio
 from stream_app.evaluation.retrieval.product import Product
 from stream_app.evaluation.retrieval.similar_behavior import SimilarBehavior
 
@@ -26,10 +26,12 @@ METHODS: dict[str, Callable[[Floats], Method]] = {
 class Outcome(NamedTuple):
     """The result of one session.
 
-    `preliminary` and `final` are precisions of a page. The query and the picks never count as results.
+    `preliminary` and `final` are precisions of a page, and `first_screen` that of the preliminary page's first results.
+    The query and the picks never count as results.
     """
 
     picks: list[int]
+    first_screen: float
     preliminary: float
     final: float
     average_precision: float
@@ -75,6 +77,7 @@ class SimulatedUser:
         picks = self.pick(page, relevant, random)
         left = relevant - set(picks)
         hits = np.array([image in left for image in method.final(picks, depth)], bool)
+        first_screen = len(relevant.intersection(page[:FIRST_SCREEN])) / FIRST_SCREEN
         preliminary = len(relevant.intersection(page)) / PAGE
         final = float(hits[:PAGE].sum() / PAGE)
-        return Outcome(picks, preliminary, final, average_precision(hits, len(left)))
+        return Outcome(picks, first_screen, preliminary, final, average_precision(hits, len(left)))

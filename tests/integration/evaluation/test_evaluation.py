@@ -85,9 +85,11 @@ def test_too_few_images_to_split_are_refused(tmp_path):
 
 def test_methods_that_remember_overtake_those_that_do_not():
     found = tables(evaluate_retrieval(blurred_classes(), SimulatedUser(), sessions=200, trials=5, seed=0))
-    final = {name: row[2] for name, row in found["Learning curves"].items()}
+    final = {name: row[4] for name, row in found["Learning curves"].items()}
     assert min(final[PRODUCT], final[PAPER]) > final["Rocchio"] > final["Nearest neighbours"]
-    first, tenth, *averages = found["Ten searches for one class"][PAPER]
+    screen = {name: row[2] for name, row in found["Learning curves"].items()}
+    assert screen[PRODUCT] > screen["Rocchio"] == screen["Nearest neighbours"]
+    first, tenth, _, _, *averages = found["Ten searches for one class"][PAPER]
     assert tenth > first
     assert len(averages) == len(found["The log of the first trial"]) == 10
 
@@ -96,7 +98,7 @@ def test_methods_that_remember_overtake_those_that_do_not():
 def test_a_library_smaller_than_a_page_gives_a_report(notices, codes):
     classes = Classes("labels.csv", collection(np.eye(3)), {"pair": {0, 1}})
     report = evaluate_retrieval(classes, SimulatedUser(notices=notices, errs=0), sessions=1, trials=1, seed=0)
-    assert tables(report)["Learning curves"][PAPER][1:4] == [1 / 24, (1 - notices) / 24, codes]
+    assert tables(report)["Learning curves"][PAPER][2:6] == [1 / 8, 1 / 24, (1 - notices) / 24, codes]
     assert "<svg" in html(report)
 
 
