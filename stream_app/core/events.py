@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats
 from stream_app.core.interactions import Interaction
+from stream_app.core.marks import verdicts
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.scale import Scale
 from stream_app.core.versions import Version, Write
@@ -131,6 +132,12 @@ class FormerUser(Record, frozen=True, kw_only=True, tag="former_user", omit_defa
     ratings: dict[str, Rating] = {}
 
 
+class FormerSecret(Record, frozen=True, kw_only=True, tag="former_secret"):
+    """A secret that the authors of an archive's selections may be hashed with."""
+
+    secret: bytes
+
+
 class Source(Record, frozen=True, kw_only=True):
     """The file in a photo folder that an image was read from, as it was then."""
 
@@ -253,9 +260,12 @@ class Placement(Record, frozen=True):
 
 
 class Selected(Write, frozen=True, kw_only=True, tag="selection"):
-    """Picks and rejections in a session, with all that is needed to learn from them. `author` is a keyed hash.
+    """Picks and rejections in a session, with all that is needed to learn from them.
 
-    One from an archive has a `placement`, and the `versions` of what was not said at `time`, by image id.
+    `author` is a keyed hash, and `aliases` are the same person's in libraries that archives came from.
+
+    One from an archive has a `placement`, and the `versions` of what was not said at `time`, by image id. In the
+    archive itself it also has its author's id as `user`, if the library had that.
     """
 
     session: str
@@ -263,18 +273,34 @@ class Selected(Write, frozen=True, kw_only=True, tag="selection"):
     page: Page
     selected: list[str]
     rejected: list[str]
+    withdrawn: list[str] = []
     versions: dict[str, Version] = {}
     placement: Placement | None = None
     author: str | None = None
+    aliases: list[str] = []
+    user: str | None = None
+
+    @property
+    def said(self) -> dict[str, bool | None]:
+        """Whether each image is picked, or `None` for one whose mark is withdrawn."""
+        return verdicts(self.selected, self.rejected, self.withdrawn)
 
 
 class SearchesErased(Write, frozen=True, kw_only=True, tag="searches_erased"):
-    """The part of an erasure that is for the library partition's selections."""
+    """The part of an erasure that is for the library partition's selections. A `restored` one removes nothing."""
 
     user: str
+    restored: bool = False
 
 
-class SearchesMerged(Record, frozen=True, kw_only=True, tag="searches_merged"):
+class SearchesExpired(Record, frozen=True, kw_only=True, tag="searches_expired"):
+    """The erasure of an idle author's selections. It does nothing if they have been active since `active`."""
+
+    author: str
+    active: int
+
+
+class SearchesMerged(Write, frozen=True, kw_only=True, tag="searches_merged"):
     """The part of a merge that is for the library partition's selections."""
 
     user: str
@@ -296,6 +322,13 @@ class CodesMerged(Record, frozen=True, kw_only=True, tag="codes_merged"):
 class CodeDeleted(Record, frozen=True, kw_only=True, tag="code_deleted"):
     code: int
     time: int
+
+
+class ImageExcluded(Record, frozen=True, kw_only=True, tag="image_excluded"):
+    """An operator's word that an image does not belong in a code."""
+
+    code: int
+    image: str
 
 
 class DeadLetter(Record, frozen=True, kw_only=True, tag="refused", omit_defaults=True):
@@ -324,8 +357,8 @@ RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired | Er
 ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead | UploadRemoved
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
 DeadLetterEvent = DeadLetter | DeadLetterDropped | DeadLettersErased
-SearchEvent = Selected | SearchesErased | SearchesMerged | CodeEdit
-LibraryEvent = ImageEvent | FolderAdded | FileImported | FormerUser | SearchEvent | DeadLetterEvent
+SearchEvent = Selected | SearchesErased | SearchesExpired | SearchesMerged | CodeEdit | ImageExcluded
+LibraryEvent = ImageEvent | FolderAdded | FileImported | FormerUser | FormerSecret | SearchEvent | DeadLetterEvent
 Event = RatingEvent | LibraryEvent
 
 

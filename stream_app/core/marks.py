@@ -1,6 +1,6 @@
 """What a searcher has said about images in one session. Each image counts once, by the last thing said about it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from stream_app.core.versions import Version, Write
@@ -9,18 +9,23 @@ Name = TypeVar("Name", bound=int | str)
 
 
 class Mark(NamedTuple):
-    """A pick, or else a rejection, and the write that made it."""
+    """A pick, a rejection or, with `None`, the withdrawal of either, and the write that made it."""
 
-    picked: bool
+    picked: bool | None
     write: Write
 
 
 class Marks(NamedTuple, Generic[Name]):
-    """A session's picks and rejections, with the version of each."""
+    """A session's picks and rejections, with the version of each, and of each mark that was withdrawn."""
 
     selected: list[Name]
     rejected: list[Name]
     versions: dict[Name, Version]
+
+    @property
+    def withdrawn(self) -> list[Name]:
+        standing = {*self.selected, *self.rejected}
+        return [image for image in self.versions if image not in standing]
 
     def after(self, marks: Mapping[Name, Mark]) -> "Marks[Name]":
         """The marks with those of the new marks that were made later than the ones that stand.
@@ -29,7 +34,7 @@ class Marks(NamedTuple, Generic[Name]):
         >>> Marks([], [], {}).after({"a": pick}).after({"a": rejection}).after({"a": pick})[:2]
         ([], ['a'])
         """
-        picked = dict.fromkeys(self.selected, True) | dict.fromkeys(self.rejected, False)
+        picked = verdicts(self.selected, self.rejected)
         versions = dict(self.versions)
         for image, mark in marks.items():
             version = versions.get(image, Version())
@@ -39,4 +44,12 @@ class Marks(NamedTuple, Generic[Name]):
             else:
                 versions[image] = version.despite(mark.write)
         selected = [image for image, is_picked in picked.items() if is_picked]
-        return Marks(selected, [image for image, is_picked in picked.items() if not is_picked], versions)
+        return Marks(selected, [image for image, is_picked in picked.items() if is_picked is False], versions)
+
+
+def verdicts(
+    selected: Iterable[Name], rejected: Iterable[Name], withdrawn: Iterable[Name] = ()
+) -> dict[Name, bool | None]:
+    """What is said of each image, as a `Mark` has it."""
+    lists = (True, selected), (False, rejected), (None, withdrawn)
+    return {image: verdict for verdict, images in lists for image in images}

@@ -105,10 +105,16 @@ class Harness:
         return self.searcher.preliminary(Query(image=str(image)), count, owner=user)
 
     def select(
-        self, session: Session, selected: Iterable[Name], rejected: Iterable[Name] = (), count: int = 24
+        self,
+        session: Session,
+        selected: Iterable[Name],
+        rejected: Iterable[Name] = (),
+        count: int = 24,
+        withdrawn: Iterable[Name] = (),
     ) -> list[str]:
         """Returns the final results, and then learns the selection."""
-        event = self.searcher.selection(session.id, list(map(str, selected)), list(map(str, rejected)), just_now())
+        picks, rejections, withdrawals = (list(map(str, each)) for each in (selected, rejected, withdrawn))
+        event = self.searcher.selection(session.id, picks, rejections, just_now(), withdrawn=withdrawals)
         results = self.searcher.final(self.searcher.record(event), count)
         self.learn(event)
         return results

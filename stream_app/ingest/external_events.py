@@ -24,6 +24,7 @@ from stream_app.ingest.validation import (
     accept_rating,
     accept_time,
     accept_vector,
+    accept_withdrawals,
 )
 
 
@@ -108,15 +109,20 @@ class UserMerged(Public, frozen=True, tag="user_merged"):
 
 
 class Selection(Public, frozen=True, tag="selection"):
-    """A search that ran anywhere: its query, the results in the order shown, and what the searcher said."""
+    """A search that ran anywhere: its query, the results in the order shown, and what the searcher said.
+
+    `author` is a keyed hash, which the dead letter of a user's selection has.
+    """
 
     session: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
     selected: Picks
+    author: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$")] | None = None
     image: Id | None = None
     text: Text | None = None
     vector: Vector | None = None
     shown: Picks = []
     rejected: Picks = []
+    withdrawn: Picks = []
 
 
 AnyInteraction = Shown | Click | Like | Save | Download | Purchase | Dislike
@@ -200,9 +206,17 @@ def written(event: events.Event) -> bytes:
         case events.ImageDeleted():
             public = ImageDeleted(event.id)
         case events.Selected(query=query):
-            shown = list[Id](event.page.shown)
-            rejected = list[Id](event.rejected)
-            public = Selection(event.session, [*event.selected], query.image, query.text, query.vector, shown, rejected)
+            public = Selection(
+                session=event.session,
+                selected=[*event.selected],
+                author=event.author,
+                image=query.image,
+                text=query.text,
+                vector=query.vector,
+                shown=[*event.page.shown],
+                rejected=[*event.rejected],
+                withdrawn=[*event.withdrawn],
+            )
         case _:
             return msgspec.json.encode(event)
     return msgspec.json.encode(public.replace(time=clock.to_datetime(event.done)))
@@ -218,4 +232,7 @@ def _accept_selection(given: Selection, width: int | None, times: Times) -> even
         vector=None if given.vector is None else accept_vector(given.vector, width, "vector"),
     )
     page = events.Page(shown=[accept_id(each, "shown") for each in given.shown])
-    return events.Selected(session=given.session, query=query, page=page, selected=selected, rejected=rejected, **times)
+    event = events.Selected(
+        session=given.session, query=query, page=page, selected=selected, rejected=rejected, **times
+    )
+    return event.replace(withdrawn=accept_withdrawals(given.withdrawn, selected + rejected), author=given.author)

@@ -11,6 +11,7 @@ from msgspec import convert, msgpack
 from stream_app.core.errors import InvalidInputError, UnavailableError
 from stream_app.core.events import (
     DeadLettersErased,
+    ErasureRestored,
     Event,
     LibraryEvent,
     Moved,
@@ -73,8 +74,14 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
         if isinstance(event, UserErased):
             erasures.append(DeadLettersErased(user=event.user))
             by_partition[LIBRARY].append(SearchesErased(user=event.user, time=event.time, arrived=event.arrived))
+        elif isinstance(event, ErasureRestored):
+            by_partition[LIBRARY].append(
+                SearchesErased(user=event.user, time=event.time, replaced=event.replaced, restored=True)
+            )
         elif isinstance(event, UserMerged):
-            by_partition[LIBRARY].append(SearchesMerged(user=event.user, into=event.into))
+            by_partition[LIBRARY].append(
+                SearchesMerged(user=event.user, into=event.into, time=event.time, arrived=event.arrived)
+            )
             by_partition[partition_of(event.into)].append(
                 UserNamed(user=event.into, time=event.time, arrived=event.arrived)
             )

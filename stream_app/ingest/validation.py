@@ -127,6 +127,13 @@ def accept_marks(selected: Sequence[Id], rejected: Sequence[Id]) -> tuple[list[s
     return picks, rejections
 
 
+def accept_withdrawals(withdrawn: Sequence[Id], marked: Sequence[str]) -> list[str]:
+    withdrawals = [accept_id(each, "withdrawn") for each in withdrawn]
+    if both := set(withdrawals) & set(marked):
+        raise InvalidInputError(f"withdrawn: {both.pop()!r} is also selected or rejected; name it in one list")
+    return withdrawals
+
+
 def accept_rating(rating: float, scale: Scale, place: str) -> float:
     if rating not in scale:
         remedy = "send 1 for a like, or 0 for shown and not liked" if scale.likes else "convert it to that scale"

@@ -1,5 +1,6 @@
 """The label codes, as callers and operators see them."""
 
+import heapq
 from functools import partial
 
 import numpy as np
@@ -12,19 +13,25 @@ from stream_app.replica.follower import Replica
 from stream_app.state.tables.codes import HEIRS, follow_heirs
 
 IMAGES_PER_CODE = 100
+PEOPLE_FOR_PUBLIC_WORDS = 2  # Words that one person has searched for are that person's own.
+_KEYS = 2**32  # more than a library has
 
 
 class CodeImage(Result, frozen=True, kw_only=True):
-    """An image of a label code, with the number of the code's sessions that picked it."""
+    """An image of a label code, with the number of people who picked it."""
 
     confidence: int
 
 
 class ListedCode(Record, frozen=True):
-    """A label code. `confidence` is the sum over all the code's images, listed or not."""
+    """A label code. `confidence` is the sum over all the code's images, listed or not.
+
+    Unless an operator has `named` it, its `name` is the words that most people have found it by, if there are any.
+    """
 
     code: int
     name: str | None
+    named: bool
     confidence: int
     images: list[CodeImage]
 
@@ -36,19 +43,43 @@ class CodePage(Record, frozen=True):
     next: str | None
 
 
-def codes(replica: Replica, cursor: str | None, count: int) -> CodePage:
-    """A page of the codes, in the order of their numbers. A code with no live image is left out."""
+class CodeImagePage(Record, frozen=True):
+    """A page of one label code's images."""
+
+    images: list[CodeImage]
+    next: str | None
+
+
+def codes(replica: Replica, cursor: str | None, count: int, *, public: bool = False) -> CodePage:
+    """A page of the codes, in the order of their numbers. A code with no live image is left out.
+
+    A `public` page names no code by words that only one person has searched for.
+    """
     start = position(cursor)
     listed = []
     with replica.lock:
         replica.refresh()
         for number in sorted(number for number in replica.codes if number >= start):
-            code = _listed(replica, number)
+            code = _listed(replica, number, PEOPLE_FOR_PUBLIC_WORDS if public else 1)
             if code.images:
                 listed.append(code)
             if len(listed) > count:
                 break
     return CodePage(listed[:count], next_cursor([each.code for each in listed], count))
+
+
+def code_images(replica: Replica, number: int, cursor: str | None, count: int) -> CodeImagePage:
+    """A page of all the live images that were picked into a code, the most confident first."""
+    start = position(cursor) if cursor else None
+    with replica.lock:
+        members = replica.codes[standing(replica, number, "code")].members
+        picked = np.array([key for key, member in members.items() if member.confidence], np.int64)
+        # One number holds both sort keys, so a cursor keeps its place as other images come and go.
+        places = {key - _KEYS * members[key].confidence: key for key in picked[replica.catalog.shown(picked)].tolist()}
+        page = heapq.nsmallest(count + 1, (place for place in places if start is None or place >= start))
+        ids = {replica.catalog.ids[places[place]]: members[places[place]].confidence for place in page[:count]}
+        images = [CodeImage(image=id_, aspect=replica.catalog.aspect(id_), confidence=ids[id_]) for id_ in ids]
+    return CodeImagePage(images, next_cursor(page, count))
 
 
 def standing(replica: Replica, number: int, field: str) -> int:
@@ -60,7 +91,7 @@ def standing(replica: Replica, number: int, field: str) -> int:
     return heir
 
 
-def _listed(replica: Replica, number: int) -> ListedCode:
+def _listed(replica: Replica, number: int, fewest_people: int) -> ListedCode:
     code = replica.codes[number]
     core = np.array(replica.codes.core(number), np.int64)
     members = {
@@ -68,4 +99,4 @@ def _listed(replica: Replica, number: int) -> ListedCode:
     }
     best = [id_ for id_, confidence in members.items() if confidence][:IMAGES_PER_CODE]
     images = [CodeImage(image=id_, aspect=replica.catalog.aspect(id_), confidence=members[id_]) for id_ in best]
-    return ListedCode(number, code.name or None, code.confidence, images)
+    return ListedCode(number, code.name or code.words(fewest_people) or None, bool(code.name), code.confidence, images)

@@ -21,6 +21,7 @@ class Viewer(Record, frozen=True):
     user_hash: str = ""
     weight: float = 1.0
     liked: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()  # their hashes in archives, under which they may have lessons
 
 
 class Candidate(Record, frozen=True):

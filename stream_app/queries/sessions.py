@@ -11,7 +11,7 @@ from stream_app.core.events import Page, Query, Selected
 from stream_app.core.marks import Mark, Marks
 from stream_app.core.records import Record
 from stream_app.core.versions import Times, Version
-from stream_app.ingest.validation import accept_marks
+from stream_app.ingest.validation import accept_marks, accept_withdrawals
 from stream_app.models.retrieval import pages
 from stream_app.models.retrieval.feedback import Feedback, person_key, query_key
 from stream_app.models.retrieval.parameters import RETRIEVAL
@@ -21,7 +21,7 @@ from stream_app.queries.ranking import Candidate, Viewer, ordered, reranked
 from stream_app.queries.relevance import after_picks, before_picks
 from stream_app.queries.scores import Scorer
 from stream_app.replica.view import Filter, View
-from stream_app.state.accounts import account_of
+from stream_app.state.authors import author_of, hashes_of
 
 LIFETIME = 3600
 MOST_SESSIONS = 1_000_000
@@ -31,7 +31,8 @@ LARGEST_SESSION = 2 * 2**20
 class Session(Record, frozen=True, kw_only=True):
     """An open search, with all that any query worker needs to go on with it.
 
-    `owner` is the hash of its user, and `hits` are the caller's own results in a re-ranking.
+    `owner` is the hash of its user, `aliases` are their hashes in archives, and `erased` is the time of their last
+    erasure before it opened. `hits` are the caller's own results in a re-ranking.
     """
 
     id: str
@@ -39,6 +40,8 @@ class Session(Record, frozen=True, kw_only=True):
     page: Page
     hits: list[str] | None = None
     owner: str | None = None
+    aliases: list[str] = []
+    erased: int | None = None
     viewer: Viewer | None = None
     wanted: Filter | None = None
     selected: list[str] = []
@@ -110,7 +113,13 @@ class Searcher:
         return self._opened(session.replace(page=Page(shown=hits[:count]), hits=hits))
 
     def selection(
-        self, id_: str, selected: Sequence[str], rejected: Sequence[str], times: Times, owner: str | None = None
+        self,
+        id_: str,
+        selected: Sequence[str],
+        rejected: Sequence[str],
+        times: Times,
+        owner: str | None = None,
+        withdrawn: Sequence[str] = (),
     ) -> Selected:
         """The event for more picks and rejections in a session, which must be the `owner`'s if one is given.
 
@@ -118,13 +127,15 @@ class Searcher:
         """
         self._replica.refresh()
         session, _ = self._session(id_, owner)
+        self._check_author(session)
         picks, rejections = accept_marks(
             self._known(session, selected, "selected"), self._known(session, rejected, "rejected")
         )
         event = Selected(
             session=id_, query=session.query, page=session.page, selected=picks, rejected=rejections, **times
         )
-        event = event.replace(author=self._author(session))
+        withdrawals = accept_withdrawals(self._known(session, withdrawn, "withdrawn"), picks + rejections)
+        event = event.replace(withdrawn=withdrawals, author=session.owner, aliases=session.aliases)
         _packed(_marked(session, event))  # A session that would grow too large is refused before it is published.
         return event
 
@@ -151,11 +162,24 @@ class Searcher:
         return self._ids(ordered(self._scorer, relevant, session.viewer)[:count])
 
     def _new(self, query: Query, viewer: Viewer | None, wanted: Filter | None, owner: str | None) -> Session:
-        hashed = owner and self._replica.library.user_hash(owner)
-        return Session(id=self._new_id(), query=query, page=Page(shown=[]), owner=hashed, viewer=viewer, wanted=wanted)
+        session = Session(id=self._new_id(), query=query, page=Page(shown=[]), viewer=viewer, wanted=wanted)
+        if not owner:
+            return session
+        hashes = hashes_of(self._replica.library, owner)
+        erasure = author_of(self._replica.library, hashes)[1].erasure
+        return session.replace(owner=hashes[0], aliases=hashes[1:], erased=erasure.time if erasure else None)
+
+    def _check_author(self, session: Session) -> None:
+        """Ends the session of someone who has been erased since it opened, or it would store their words again."""
+        if session.owner:
+            _, author = author_of(self._replica.library, [session.owner, *session.aliases])
+            if author.erasure and author.erasure.time != session.erased and not author.active:
+                raise NotFoundError(
+                    f"session: the user of {session.id!r} was erased; open another with POST /v1/sessions"
+                )
 
     def _author(self, session: Session) -> str | None:
-        return session.owner and account_of(self._replica.library, session.owner)[0]
+        return session.owner and author_of(self._replica.library, [session.owner, *session.aliases])[0]
 
     def _feedback(self, session: Session) -> tuple[Feedback, Lessons]:
         """What has been said in the session, and about its query before."""
@@ -167,6 +191,10 @@ class Searcher:
         shown, selected, rejected = map(self._keys, (session.page.shown, session.selected, session.rejected))
         person = person_key(self._author(session), session.id)
         lessons = Lessons.on(self._replica.library.store, key, person)
+        if withdrawn := Marks(session.selected, session.rejected, session.versions).withdrawn:
+            # The stored lesson may still have these marks.
+            lessons = lessons._replace(own=lessons.own.without(set(self._keys(withdrawn))))
+            shown = shown if selected or rejected else []
         return Feedback(key, shown, selected, rejected, person, query.text or ""), lessons
 
     def _session(self, id_: str, owner: str | None) -> tuple[Session, bytes]:
@@ -199,7 +227,7 @@ class Searcher:
 
 
 def _marked(session: Session, event: Selected) -> Session:
-    said = dict.fromkeys(event.selected, Mark(True, event)) | dict.fromkeys(event.rejected, Mark(False, event))
+    said = {image: Mark(picked, event) for image, picked in event.said.items()}
     marks = Marks(session.selected, session.rejected, session.versions).after(said)
     return session.replace(selected=marks.selected, rejected=marks.rejected, versions=marks.versions)
 

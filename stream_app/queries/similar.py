@@ -11,7 +11,7 @@ from stream_app.queries.relevance import before_picks
 from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Scorer
 from stream_app.replica.view import Filter, View
-from stream_app.state.accounts import account_of
+from stream_app.state.authors import author_of
 
 
 class Similar(Record, frozen=True):
@@ -34,7 +34,7 @@ def similar(
     before = served(cursor)
     replica.refresh()
     [key] = replica.catalog.required(image).tolist()
-    author = account_of(replica.library, viewer.user_hash)[0] if viewer and viewer.user_hash else None
+    author = author_of(replica.library, [viewer.user_hash, *viewer.aliases])[0] if viewer and viewer.user_hash else None
     asked = Feedback(key, [], [], [], person_key(author, session=""))
     lessons = Lessons.on(replica.library.store, key, asked.person)
     view = View(replica, wanted, [key, *before, *lessons.own.rejected])

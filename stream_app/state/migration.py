@@ -11,6 +11,7 @@ from stream_app.core.versions import Version
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import Contributions
 from stream_app.state.like_changes import queue_likes
+from stream_app.state.tables.codes import AUTHORS, Author
 from stream_app.state.tables.images import EARLY_DELETIONS, IMAGES, IMPORTS, UPLOADS
 from stream_app.state.tables.keys import ONLY, group_of
 from stream_app.state.tables.model import COVERAGE, MODELS, Coverage
@@ -150,6 +151,9 @@ def _finish(store: Store) -> None:
     for image in IMAGES.scan(store).values():
         if image.upload:
             uploads[image.upload] = (uploads.written.get(image.upload) or 0) + 1
+    for hashed, user in USERS.scan(store).items():
+        if user.into or user.erasure:
+            transaction[AUTHORS][hashed] = Author(erasure=user.erasure, into=user.into, merge=user.merge)
     if settings := transaction[SETTINGS][ONLY]:
         transaction[SETTINGS][ONLY] = settings.replace(format=FORMAT)
     transaction.commit()

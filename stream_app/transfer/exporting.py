@@ -7,9 +7,10 @@ from itertools import islice
 
 from stream_app.core import events
 from stream_app.core.interactions import implied_rating
+from stream_app.core.marks import verdicts
 from stream_app.models.retrieval.feedback import founded_by
 from stream_app.state.library import Library
-from stream_app.state.tables.codes import CODES, EDITS, HEIRS, SELECTIONS, Selection, follow_heirs
+from stream_app.state.tables.codes import CODES, EDITS, EXCLUSIONS, HEIRS, SELECTIONS, Selection, follow_heirs
 from stream_app.state.tables.dead_letters import DEAD_LETTERS
 from stream_app.state.tables.images import (
     ALIASES,
@@ -27,7 +28,7 @@ from stream_app.state.tables.images import (
 )
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.ratings import PENDING, RATINGS
-from stream_app.state.tables.users import FORMER_USERS, USERS, User
+from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS, USERS, User
 
 Fact = (
     events.ImageAdded
@@ -39,7 +40,9 @@ Fact = (
     | events.ErasureRestored
     | events.UserNamed
     | events.FormerUser
+    | events.FormerSecret
     | events.Selected
+    | events.ImageExcluded
     | events.CodeEdit
     | events.ImageDeleted
     | events.DeadLetter
@@ -78,13 +81,21 @@ class Export:
         early_labels = EARLY_LABELS.scan(store)
         early_deletions = EARLY_DELETIONS.scan(store)
         selections = SELECTIONS.scan(store)
+        exclusions = EXCLUSIONS.scan(store)
         yield from EDITS.scan(store).values()
         for id_, labels in early_labels.items():
             yield from (event.replace(early=True) for event in _labelled(id_, labels))
         yield from (events.ImageDeleted(id=id_, early=True, **each.times()) for id_, each in early_deletions.items())
         yield from self._new_images()
+        authors = {selection.author for selection in selections.values() if selection.author}
+        if authors:
+            secrets = {self._library.settings.secret, *FORMER_SECRETS.scan(store).values()}
+            yield from (events.FormerSecret(secret=secret) for secret in sorted(secrets))
+        ids = {hashed: user.id for hashed, user in USERS.read(store, authors).items()}
         for session, selection in sorted(selections.items(), key=lambda each: each[1].time):
-            yield from self._selected(session, selection)
+            yield from self._selected(session, selection, ids.get(selection.author or ""))
+        for code, images in exclusions.items():
+            yield from (events.ImageExcluded(code=code, image=self._id(image)) for image in images)
         yield from self._users()
         yield from DEAD_LETTERS.scan(store).values()
         yield from (events.FileImported(digest=d, time=time) for d, time in IMPORTS.scan(store).items())
@@ -181,26 +192,29 @@ class Export:
             ratings=ratings,
         )
 
-    def _selected(self, session: str, selection: Selection) -> Iterator[events.Selected]:
+    def _selected(self, session: str, selection: Selection, user: str | None) -> Iterator[events.Selected]:
         image = None if selection.query_image is None else self._id(selection.query_image)
         query = events.Query(image=image, vector=selection.query_vector, text=selection.query_text)
         shown = list(map(self._id, selection.shown))
         set_b = list(map(self._id, selection.set_b))
         names, heirs = self._codes
         code = follow_heirs(heirs.get, founded_by(session))
-        marked = selection.selected + selection.rejected
-        picks = set(selection.selected)
+        said = verdicts(selection.selected, selection.rejected, selection.withdrawn)
+        marked = list(said)
         for start in range(0, len(marked) or 1, _MARKS_PER_FACT):
             some = marked[start : start + _MARKS_PER_FACT]
             yield events.Selected(
                 session=session,
                 query=query,
                 page=events.Page(shown=shown, set_b=set_b, code=selection.shown_code),
-                selected=[self._id(each) for each in some if each in picks],
-                rejected=[self._id(each) for each in some if each not in picks],
+                selected=[self._id(each) for each in some if said[each]],
+                rejected=[self._id(each) for each in some if said[each] is False],
+                withdrawn=[self._id(each) for each in some if said[each] is None],
                 versions={self._id(each): selection.versions[each] for each in some if each in selection.versions},
                 placement=events.Placement(code, names.get(code, "")),
                 time=selection.time,
+                author=selection.author,
+                user=user,
             )
 
     @cached_property

@@ -45,7 +45,7 @@ def accept_facts(library: Library, facts: Sequence[Fact], width: int | None) -> 
 
 def _accept(library: Library, fact: Fact, width: int | None) -> Fact:
     _check_numbers(fact)
-    if not all(getattr(fact, field, "-") for field in ("id", "user", "image", "session")):
+    if any(getattr(fact, field, None) == "" for field in ("id", "user", "image", "session")):
         raise InvalidInputError("an id is empty")
     if isinstance(fact, events.RatingEvent):
         check_size(fact)
@@ -59,6 +59,13 @@ def _accept(library: Library, fact: Fact, width: int | None) -> Fact:
             if not is_hash or len(fact.secret) != len(library.settings.secret):
                 raise InvalidInputError("a user's hash is malformed")
             return fact.replace(into=library.user_hash(fact.account), account=None) if fact.account else fact
+        case events.FormerSecret() if len(fact.secret) != len(library.settings.secret):
+            raise InvalidInputError("a secret is malformed")
+        case events.Selected(author=str(author)):
+            if not re.fullmatch("[0-9a-f]{32}", author):
+                raise InvalidInputError("an author's hash is malformed")
+            if fact.user:
+                fact = fact.replace(author=library.user_hash(fact.user), aliases=[author], user=None)
         case events.ImageAdded():
             if fact.vector:
                 accept_vector(fact.vector, width, f"the vector of {fact.id!r}")

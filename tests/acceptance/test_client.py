@@ -223,6 +223,27 @@ def test_the_example_gallery(stocked, wallpapers, tmp_path):
         assert eventually(lambda: stocked.get("status")["codes"]) == 1
 
 
+def test_the_client_withdraws_a_pick_and_lists_and_edits_codes(tmp_path):
+    with Service(tmp_path, "--encoder", "none", EYEFUL_API_KEY="key") as service, Client(service.url, "key") as client:
+        client.add_vectors(enumerate(clustered(2, 10)), wait=True)
+        asked = {"text": "my dog", "user": "ann", "candidates": [{"image": 1}]}
+        session = client.request("POST", "sessions", asked)["session"]
+        client.select(session, [1, 2, 3])
+        client.select(session, [], withdrawn=[3], wait=True)
+        [code] = client.codes()
+        assert (code.name, code.named) == ("my dog", False)
+        client.remove_from_code(code.code, 2, wait=True)
+        with pytest.raises(NotFoundError):
+            client.remove_from_code(code.code, "unknown")
+        with Client(service.url, client.token("bo").token) as guest:
+            assert [each.image for each in guest.code_images(code.code)] == ["1"]
+            assert guest.codes()[0].name is None
+            with pytest.raises(RefusedError):
+                guest.remove_from_code(code.code, 1)
+            client.name_code(code.code, "Rex", wait=True)
+            assert guest.codes()[0].name == "Rex"
+
+
 def test_idle_users_expire_when_the_operator_says_so(tmp_path):
     with Service(tmp_path, "--encoder", "none", "--expire-after", "1s", "--expire-prefix", "anon-") as service:
         service.rate([("anon-1", 0, 5), ("ann", 0, 5)])

@@ -11,8 +11,9 @@ from tests.rig import clustered
 from tests.service import Service, eventually, ok
 
 LEAVER, STAYER, TIME = "leaver@example.org", "stayer@example.org", 1_234_567_891
-# The id, an image that only they rated, and their rating as the store writes it.
-TRACES = [LEAVER.encode(), b"never-arrives", msgpack.encode(Rating(4.0, TIME * 10**6))]
+WORDS = "a private search"
+# The id, an image that only they rated, their words, and their rating as the store writes it.
+TRACES = [LEAVER.encode(), b"never-arrives", WORDS.encode(), msgpack.encode(Rating(4.0, TIME * 10**6))]
 
 
 def leave_traces(service):
@@ -20,8 +21,11 @@ def leave_traces(service):
     rows = [(LEAVER, 0, TIME), (LEAVER, "never-arrives", None), (STAYER, 1, None)]
     service.post("ratings", ratings=[{"user": u, "image": i, "rating": 4, "time": t} for u, i, t in rows])
     service.post("selections", session=service.post("sessions", image=0, user=LEAVER)["session"], selected=[1])
+    # From an archive, as an open session would keep the words for an hour.
+    search = {"session": "s", "query": {"text": WORDS}, "page": {"shown": []}, "selected": ["2"], "rejected": []}
+    selection = {"type": "selection", **search, "time": 1, "author": "0" * 32, "user": LEAVER}
     letter = {"type": "refused", "id": "1", "cause": "bad", "time": 1, "content": f'{{"user": "{LEAVER}"}}'.encode()}
-    service.http.post("archive?wait=true", content=msgspec.json.encode([letter])).raise_for_status()
+    service.http.post("archive?wait=true", content=msgspec.json.encode([selection, letter])).raise_for_status()
     assert service.settle()["dead_letters"] == 1
 
 

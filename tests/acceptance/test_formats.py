@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 
 from stream_app.core.errors import UnavailableError
+from stream_app.core.events import Page, Query, Selected
+from stream_app.core.versions import just_now
 from stream_app.state.library import Library
+from stream_app.state.tables.codes import SELECTIONS
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
 from tests.deployment import Deployment
@@ -31,7 +34,10 @@ def test_a_stored_library_opens_whole_and_goes_on_learning(tmp_path, fixture, ki
         with zipfile.ZipFile(fixture / "data.zip") as packed:
             packed.extractall(tmp_path / "data")
     with Service(tmp_path) as service:
-        assert everything(service) == json.loads((fixture / "answers.json").read_text())
+        answers = json.loads((fixture / "answers.json").read_text())
+        # In format 1 only an operator gave names.
+        answers["codes"] = [{"named": code["name"] is not None} | code for code in answers["codes"]]
+        assert everything(service) == answers
         assert service.http.get("thumbnails", params={"id": "up.png"}).is_success
         before = service.post("scores", user="ann", images=["0.png"])["scores"][0]["score"]
         service.rate([("ann", "0.png", 0)])
@@ -70,6 +76,19 @@ def test_a_library_that_was_stopped_with_events_in_its_log_opens_whole(tmp_path,
         assert service.ratings("table") == {"0": 5, "1": 1, "2": 1}
         status = service.settle()
         assert [status[name] for name in ("images", "users", "ratings", "pending")] == [22, 7, 106, 1]
+
+
+@every_format
+def test_stored_selections_can_be_exported_and_withdrawn(tmp_path, fixture):
+    unpack_stopped(fixture, tmp_path)
+    (tmp_path / "restored").mkdir()
+    with Rig(tmp_path / "data") as rig, Rig(tmp_path / "restored") as restored:
+        rig.learn()
+        restored.restore(rig.export())
+        assert restored.codes() == rig.codes() != {}
+        said = {"query": Query(), "page": Page(shown=[]), "selected": [], "rejected": [], "withdrawn": ["2", "3"]}
+        rig.learn(*(Selected(session=session, **said, **just_now()) for session in SELECTIONS.scan(rig.store)))
+        assert (rig.progress().codes, rig.progress().dead_letters) == (0, 0)
 
 
 @every_format

@@ -68,7 +68,7 @@ def expire(library: Library, expiry: Expiry, stop: StopToken) -> None:
     while stop.running():
         expiry.watch_the_clock()
         if time.monotonic() >= next_sweep:
-            due = expiry.due(library.store)
+            due = expiry.due(library)
             if due:
                 publish(library, due)
             next_sweep = time.monotonic() + interval

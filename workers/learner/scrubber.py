@@ -2,6 +2,7 @@
 
 import time
 
+from stream_app.state.tables.codes import MEMBERS, SELECTIONS
 from stream_app.state.tables.dead_letters import DEAD_LETTER_TOTALS, DEAD_LETTERS, DeadLetterTotals
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.ratings import TOTALS
@@ -12,7 +13,7 @@ from stream_app.storage.sqlite.store import SqliteStore
 from workers.runtime.supervisor import StopToken
 
 POLL = 0.5
-# It rewrites the tables that hold ids, which delays the learners, so it takes at most this share of the time.
+# It rewrites the tables with ids and words, which delays the learners, so it takes at most this share of the time.
 DUTY = 1 / 20
 
 
@@ -33,4 +34,4 @@ def _scrub_if_due(log: SqliteLog, store: SqliteStore) -> None:
         for partition, checkpoint in store.checkpoints().items():
             log.trim(partition, checkpoint.offset)
         log.scrub()
-        store.scrub([USERS.name, DEAD_LETTERS.name, STAGED.name], erasures)
+        store.scrub([USERS.name, DEAD_LETTERS.name, STAGED.name, SELECTIONS.name, MEMBERS.name], erasures)

@@ -5,6 +5,8 @@ Each call is written once, in `calls`, and the two clients differ only in how th
 
 from eyeful.answers import (
     ActiveUser,
+    Code,
+    CodeImage,
     Image,
     Interaction,
     Page,
@@ -24,6 +26,8 @@ __all__ = [
     "ActiveUser",
     "AsyncClient",
     "Client",
+    "Code",
+    "CodeImage",
     "EyefulError",
     "Image",
     "Interaction",

@@ -80,6 +80,24 @@ class Image(Struct, frozen=True):
     hidden: bool = False
 
 
+class CodeImage(Struct, frozen=True):
+    """An image of a label code. `confidence` is the number of people who picked it."""
+
+    image: str
+    confidence: int
+    aspect: float | None = None
+
+
+class Code(Struct, frozen=True):
+    """A label code. Unless an operator has `named` it, its `name` is the words that most people found it by."""
+
+    code: int
+    name: str | None
+    named: bool
+    confidence: int
+    images: list[CodeImage]
+
+
 class Score(Struct, frozen=True):
     """Both are `None` for an unknown image."""
 

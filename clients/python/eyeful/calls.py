@@ -13,7 +13,21 @@ from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
 
 import msgspec
 
-from eyeful.answers import ActiveUser, Id, Image, Interaction, Page, Rater, Rating, Score, Session, Status, Token
+from eyeful.answers import (
+    ActiveUser,
+    Code,
+    CodeImage,
+    Id,
+    Image,
+    Interaction,
+    Page,
+    Rater,
+    Rating,
+    Score,
+    Session,
+    Status,
+    Token,
+)
 
 BATCH = 1000
 
@@ -242,12 +256,39 @@ def rerank(
 
 
 def select(
-    session: str, selected: Iterable[Id], *, rejected: Iterable[Id] = (), n: int = 24, wait: bool = False
+    session: str,
+    selected: Iterable[Id],
+    *,
+    rejected: Iterable[Id] = (),
+    withdrawn: Iterable[Id] = (),
+    n: int = 24,
+    wait: bool = False,
 ) -> Call[Page]:
-    """The final query. The picks also teach the label codes."""
+    """The final query. The picks also teach the label codes. `withdrawn` takes back picks and rejections."""
     body = {"session": session, "selected": _listed(selected), "rejected": _listed(rejected), "n": n}
+    body["withdrawn"] = _listed(withdrawn)
     body["time"] = yield Now()
     return msgspec.convert((yield Request("POST", "selections", {"wait": wait}, body)), Page)
+
+
+def codes() -> Call[list[Code]]:
+    """Every label code, with its 100 most confident images."""
+    return msgspec.convert((yield from _listing("codes", {})), list[Code])
+
+
+def code_images(code: int) -> Call[list[CodeImage]]:
+    """All the images of a label code, the most confident first."""
+    return msgspec.convert((yield from _listing("codes/images", {"code": code})), list[CodeImage])
+
+
+def name_code(code: int, name: str, *, wait: bool = False) -> Call[None]:
+    """An empty name takes the code's name away."""
+    yield Request("PATCH", "codes", {"wait": wait}, {"code": code, "name": name})
+
+
+def remove_from_code(code: int, image: Id, *, wait: bool = False) -> Call[None]:
+    """Takes an image out of a label code, for good. It needs the operator's key."""
+    yield Request("DELETE", "codes/images", {"code": code, "image": image, "wait": wait})
 
 
 def request(method: str, path: str, body: Any = None, **query: Any) -> Call[Any]:
@@ -267,7 +308,7 @@ def _listing(path: str, query: dict[str, Any], most: int = sys.maxsize) -> Call[
     page = {"next": ""}
     while page["next"] is not None and len(rows) < most:
         page = yield Request("GET", path, query | {"n": min(BATCH, most - len(rows)), "cursor": page["next"] or None})
-        rows += page[path]
+        rows += page[path.rpartition("/")[2]]
     return rows
 
 

@@ -114,6 +114,10 @@ class Client:
     rerank = _blocking(calls.rerank)
     similar = _blocking(calls.similar)
     select = _blocking(calls.select)
+    codes = _blocking(calls.codes)
+    code_images = _blocking(calls.code_images)
+    name_code = _blocking(calls.name_code)
+    remove_from_code = _blocking(calls.remove_from_code)
     request = _blocking(calls.request)
 
 
@@ -163,4 +167,8 @@ class AsyncClient:
     rerank = _awaited(calls.rerank)
     similar = _awaited(calls.similar)
     select = _awaited(calls.select)
+    codes = _awaited(calls.codes)
+    code_images = _awaited(calls.code_images)
+    name_code = _awaited(calls.name_code)
+    remove_from_code = _awaited(calls.remove_from_code)
     request = _awaited(calls.request)

@@ -7,6 +7,8 @@ from contextlib import suppress
 
 from stream_app.core.events import DeadLetter, DeadLetterDropped, DeadLetterEvent, ImageAdded
 from stream_app.ingest import external_events
+from stream_app.learning.library.authors import AuthorLedger
+from stream_app.state.library import Library
 from stream_app.state.tables.dead_letters import DEAD_LETTER_TOTALS, DEAD_LETTERS, DeadLetterTotals
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.transaction import Transaction
@@ -21,21 +23,31 @@ logger = logging.getLogger(__name__)
 class DeadLetterLedger:
     """The changes that one transaction makes to the dead letters."""
 
-    def __init__(self, transaction: Transaction) -> None:
+    def __init__(self, transaction: Transaction, library: Library) -> None:
+        self._library = library
+        self._authors = AuthorLedger(transaction)
         self._transaction = transaction
         self._letters = transaction[DEAD_LETTERS]
 
     def apply(self, event: DeadLetterEvent) -> None:
         if isinstance(event, DeadLetter):
-            self._file(event)
+            author = _author(event.content)
+            if not (author and self._authors.is_gone(author)):  # It may be filed after its author's erasure.
+                self._file(event)
         elif isinstance(event, DeadLetterDropped):
             self._put(event.id, None)
         else:
+            own = self._authors.own(self._library.user_hash(event.user))
             for id_, letter in self._letters.rows().items():
-                if _names(letter.content, event.user):
+                author = _author(letter.content)
+                if _names(letter.content, event.user) or (author and own in self._authors.lineage(author)):
                     self._put(id_, None)
-            totals = self._transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
-            self._transaction[DEAD_LETTER_TOTALS][ONLY] = totals.replace(erasures=totals.erasures + 1)
+            self.note_erasure()
+
+    def note_erasure(self) -> None:
+        """Counts an erasure in this partition, after which its files are scrubbed."""
+        totals = self._transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
+        self._transaction[DEAD_LETTER_TOTALS][ONLY] = totals.replace(erasures=totals.erasures + 1)
 
     def refuse(self, event: ImageAdded, cause: str) -> None:
         """Files an event whose fault shows only once it has its place in the log."""
@@ -63,6 +75,12 @@ class DeadLetterLedger:
 
 def _size(letter: DeadLetter | None) -> int:
     return len(letter.id) + len(letter.content) + len(letter.cause) if letter else 0
+
+
+def _author(content: bytes) -> str | None:
+    """The author of a selection, which may have been cut short."""
+    found = re.search(rb'"author": ?"([0-9a-f]{32})"', content)
+    return found[1].decode() if found else None
 
 
 def _names(content: bytes, user: str) -> bool:

@@ -8,16 +8,19 @@ from stream_app.core.events import (
     DeadLetterEvent,
     FileImported,
     FolderAdded,
+    FormerSecret,
     FormerUser,
     ImageAdded,
     ImageLabelled,
     LibraryEvent,
     RatingEvent,
+    SearchesExpired,
     SearchEvent,
     teaches_codes,
 )
 from stream_app.ingest.publishing import library_events, publish, unlearned
 from stream_app.learning.learner import EventLearner
+from stream_app.learning.library.authors import AuthorLedger
 from stream_app.learning.library.dead_letters import DeadLetterLedger
 from stream_app.learning.library.images import ImageLedger
 from stream_app.learning.library.selections import CodeLedger
@@ -92,7 +95,7 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         codes = CodeLedger(transaction, self.replica, self._book)
         codes.learn_late_picks()
         images = ImageLedger(transaction, self.library.settings.encoder)
-        letters = DeadLetterLedger(transaction)
+        letters = DeadLetterLedger(transaction, self.library)
         images.prefetch([event.id for event in events if isinstance(event, ImageAdded | ImageLabelled)])
         for event in events:
             if isinstance(event, SearchEvent):
@@ -107,8 +110,12 @@ class LibraryLearner(EventLearner[LibraryEvent]):
                 transaction[IMPORTS][event.digest] = transaction[IMPORTS][event.digest] or event.time
             elif isinstance(event, FormerUser):
                 _remember(transaction, event)
+            elif isinstance(event, FormerSecret):
+                transaction[FORMER_SECRETS][event.secret.hex()] = event.secret
             else:
                 images.apply(event)
+        if any(isinstance(event, SearchesExpired) for event in events):
+            letters.note_erasure()
         images.close(len(events))
         awakened = codes.close(list(transaction[ALIASES].written))
         self._book.vectors_changed(images.vectors.written)
@@ -127,3 +134,4 @@ def _remember(transaction: Transaction, former: FormerUser) -> None:
     known = transaction[FORMER_USERS][former.hash]
     transaction[FORMER_USERS][former.hash] = max(former, known or former, key=last_change)
     transaction[FORMER_SECRETS][former.secret.hex()] = former.secret
+    AuthorLedger(transaction).restore(former)

@@ -7,20 +7,24 @@ from stream_app.core.events import (
     CodeEdit,
     CodeNamed,
     CodesMerged,
+    ImageExcluded,
     Placement,
     SearchesErased,
+    SearchesExpired,
     SearchesMerged,
     SearchEvent,
     Selected,
 )
-from stream_app.core.marks import Mark, Marks
+from stream_app.core.marks import Mark, Marks, verdicts
 from stream_app.core.versions import Version, Write
+from stream_app.learning.library.authors import AuthorLedger
+from stream_app.learning.library.exclusions import ExclusionLedger
 from stream_app.learning.library.lessons import LessonLedger
 from stream_app.models.retrieval import behavior
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.feedback import Feedback, founded_by, person_key, query_key
 from stream_app.replica.follower import Replica
-from stream_app.state.accounts import account_of
+from stream_app.state.authors import hashes_of
 from stream_app.state.tables.codes import (
     AUTHORED,
     DELETED,
@@ -50,6 +54,8 @@ class CodeLedger:
         self._late = transaction[LATE_PICKS]
         self._authored = transaction[AUTHORED]
         self._lessons = LessonLedger(transaction, self._stored_feedback)
+        self._authors = AuthorLedger(transaction)
+        self._exclusions = ExclusionLedger(transaction, book)
         self._summary = transaction[SUMMARY]
         self._replica = replica
         self._book = book
@@ -60,18 +66,30 @@ class CodeLedger:
             case Selected():
                 self._select(event)
             case SearchesErased():
-                for session, selection in self._selections_by(event.user):
-                    if Version(selection.time).yields_to(event):
+                self._erase(event)
+            case SearchesExpired():
+                if self._authors.expire(event.author, event.active):
+                    for session, selection in self._selections_by(event.author):
                         self._update(session, selection, None)
             case SearchesMerged():
-                library = self._replica.library
-                account, _ = account_of(library, library.user_hash(event.into))
-                for session, selection in self._selections_by(event.user):
-                    self._update(session, selection, selection.replace(author=account))
+                own = self._named(event.user)
+                if self._authors.merge(own, self._named(event.into), event):
+                    self._hand_over(own)
+            case ImageExcluded():
+                number = self._standing(event.code)
+                if number != DELETED and isinstance(image := self._name(event.image), int):
+                    self._exclusions.add(number, [image])
             case _:
                 self._edit(event)
 
     def _select(self, event: Selected) -> None:
+        author = None
+        if event.author:
+            own = self._united([event.author, *event.aliases])
+            if not self._authors.admits(own, event):
+                return
+            self._authors.note_activity(own)
+            author = self._authors.account(own)
         first = Selection(
             query_image=event.query.image,
             query_vector=event.query.vector,
@@ -82,14 +100,44 @@ class CodeLedger:
             selected=[],
             rejected=[],
             time=event.done,
-            author=event.author,
+            author=author,
         )
         before = self._selections[event.session] or self._resolved(first)
         writes = {id_: Write(**version.times()) for id_, version in event.versions.items()}
-        said = dict.fromkeys(event.selected, True) | dict.fromkeys(event.rejected, False)
-        marks = {self._name(id_): Mark(picked, writes.get(id_, event)) for id_, picked in said.items()}
+        marks = {self._name(id_): Mark(picked, writes.get(id_, event)) for id_, picked in event.said.items()}
         resolved = self._resolved(before)
         self._update(event.session, before, _with_marks(resolved, _marks(resolved).after(marks)), event.placement)
+
+    def _erase(self, event: SearchesErased) -> None:
+        """As with ratings, a late erasure spares what came after it, and a merged id leaves its account whole."""
+        own = self._named(event.user)
+        if event.restored:
+            self._authors.restore_erasure(own, Version().after(event))
+            return
+        selections = self._selections_by(own)
+        earlier = [(session, each) for session, each in selections if Version(each.time).yields_to(event)]
+        versions = [version for _, each in earlier for version in (Version(each.time), *each.versions.values())]
+        if self._authors.erase(own, event, versions, whole=len(earlier) == len(selections)):
+            for session, selection in earlier:
+                self._update(session, selection, None)
+
+    def _named(self, user: str) -> str:
+        return self._united(hashes_of(self._replica.library, user))
+
+    def _united(self, hashes: Sequence[str]) -> str:
+        """The one author that an id's hashes stand for from now on."""
+        for hashed in self._authors.unite(hashes):
+            self._hand_over(hashed)
+        return self._authors.own(hashes[0])
+
+    def _hand_over(self, hashed: str) -> None:
+        """Gives an author's selections to their account, but for those that its erasure shuts out."""
+        account = self._authors.account(hashed)
+        for session, selection in self._selections_by(hashed):
+            if not self._authors.admits(account, Write(time=selection.time)):
+                self._update(session, selection, None)
+            elif account != hashed:
+                self._update(session, selection, selection.replace(author=account))
 
     def learn_late_picks(self) -> None:
         """Learns from the images that the last commit brought, in the sessions that had named them."""
@@ -120,6 +168,7 @@ class CodeLedger:
             case CodesMerged() if (into := self._standing(event.into)) in self._book and into != number:
                 behavior.merge(self._book, number, into)
                 self._heirs[number] = into
+                self._exclusions.pass_on({number: into})
             case CodeDeleted():
                 self._book.put_name(number, None)
                 self._heirs[number] = DELETED
@@ -136,9 +185,10 @@ class CodeLedger:
 
         was = _feedback(session, before)
         now = _feedback(session, after) if after else was._replace(selected=[], rejected=[])
-        if after is None or (was.person, was.query) != (now.person, now.query):
+        teaches = after is not None and not _says_nothing(after)
+        if not teaches or (was.person, was.query) != (now.person, now.query):
             self._lessons.remove(session, was)
-        if after:
+        if teaches:
             self._lessons.add(session, now)
 
         number = self._standing(founded)
@@ -148,8 +198,11 @@ class CodeLedger:
         if is_new:
             self._book.put_name(number, placement.name if placement else "")
         behavior.reinforce(self._book, number, was, now)
+        self._exclusions.enforce(number)
         if after and number in self._book and not placement:  # An archive's codes have done their merging.
-            self._heirs.written |= behavior.converge(self._replica, self._book, number, now.words if is_new else "")
+            heirs = behavior.converge(self._replica, self._book, number, now.words if is_new else "")
+            self._heirs.written |= heirs
+            self._exclusions.pass_on(heirs)
 
     def _index(self, session: str, before: Selection, after: Selection | None) -> None:
         """Keeps the rows by which a selection is found from its author, and from the images that it waits for."""
@@ -163,9 +216,9 @@ class CodeLedger:
             self._late_rows += (id_ in awaited) - bool(self._late[row])
             self._late[row] = id_ in awaited or None
 
-    def _selections_by(self, user: str) -> list[tuple[str, Selection]]:
-        """A user's sessions with their selections, the oldest first."""
-        person = person_key(self._replica.library.user_hash(user), session="")
+    def _selections_by(self, author: str) -> list[tuple[str, Selection]]:
+        """An author's sessions with their selections, the oldest first."""
+        person = person_key(author, session="")
         sessions = [session for _, session in self._authored.rows(person)]
         self._selections.prefetch(sessions)
         stored = [(session, selection) for session in sessions if (selection := self._selections[session])]
@@ -182,13 +235,14 @@ class CodeLedger:
     def _resolved(self, selection: Selection) -> Selection:
         """The selection with a key in place of each id that has arrived."""
         marks = _marks(selection)
+        said = verdicts(marks.selected, marks.rejected)
         late = {
-            self._name(image): Mark(image in marks.selected, Write(**version.times()))
+            self._name(image): Mark(said.get(image), Write(**version.times()))
             for image, version in marks.versions.items()
             if self._name(image) != image
         }
         selected, rejected = ([each for each in own if self._name(each) == each] for own in marks[:2])
-        versions = {image: marks.versions[image] for image in selected + rejected}
+        versions = {image: version for image, version in marks.versions.items() if self._name(image) == image}
         return _with_marks(selection, Marks(selected, rejected, versions).after(late)).replace(
             query_image=None if selection.query_image is None else self._name(selection.query_image),
             shown=list(dict.fromkeys(map(self._name, selection.shown))),
@@ -203,13 +257,20 @@ class CodeLedger:
 
 
 def _marks(selection: Selection) -> Marks[ImageName]:
-    usual = dict.fromkeys(selection.selected + selection.rejected, Version(selection.time))
+    usual = dict.fromkeys(selection.selected + selection.rejected + selection.withdrawn, Version(selection.time))
     return Marks(selection.selected, selection.rejected, usual | selection.versions)
 
 
 def _with_marks(selection: Selection, marks: Marks[ImageName]) -> Selection:
     versions = {image: version for image, version in marks.versions.items() if version != Version(selection.time)}
-    return selection.replace(selected=marks.selected, rejected=marks.rejected, versions=versions)
+    return selection.replace(
+        selected=marks.selected, rejected=marks.rejected, withdrawn=marks.withdrawn, versions=versions
+    )
+
+
+def _says_nothing(selection: Selection) -> bool:
+    """Whether all its marks were withdrawn. One that never had any turns down its whole page."""
+    return bool(selection.withdrawn) and not (selection.selected or selection.rejected)
 
 
 def _late_ids(selection: Selection) -> set[str]:
@@ -223,6 +284,6 @@ def _feedback(session: str, selection: Selection) -> Feedback:
         query = query_key(selection.query_text, selection.query_vector or session.encode())
     shown, selected, rejected = (
         [image for image in images if isinstance(image, int)]
-        for images in (selection.shown, selection.selected, selection.rejected)
+        for images in ([] if _says_nothing(selection) else selection.shown, selection.selected, selection.rejected)
     )
     return Feedback(query, shown, selected, rejected, person_key(selection.author, session), selection.query_text or "")

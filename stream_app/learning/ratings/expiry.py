@@ -3,13 +3,17 @@
 import time
 
 from stream_app.core import clock
-from stream_app.core.events import UserExpired
-from stream_app.state.tables.users import ACTIVITY_GRAIN, USERS
-from stream_app.storage.store import Store
+from stream_app.core.events import SearchesExpired, UserExpired
+from stream_app.state.authors import lineage
+from stream_app.state.library import Library, keyed_hash
+from stream_app.state.tables.codes import AUTHORS
+from stream_app.state.tables.users import ACTIVITY_GRAIN, FORMER_SECRETS, USERS
 
 
 class Expiry:
-    """The rule that users whose ids begin with `prefix` expire after `seconds` without a write.
+    """The rule that users whose ids begin with `prefix` expire after `seconds` without a write or a selection.
+
+    Someone who has only searched is known by a hash alone, and so expires only if there is no prefix.
 
     A clock that jumps ahead must not erase everyone. So idleness is measured by the slowest that the clock has been
     in the last `seconds`, carried forward by the monotonic clock.
@@ -29,11 +33,23 @@ class Expiry:
             self._offset = offset
             self._trusted_until = elapsed + self.seconds
 
-    def due(self, store: Store) -> list[UserExpired]:
+    def due(self, library: Library) -> list[UserExpired | SearchesExpired]:
         self.watch_the_clock()
         before = round((time.monotonic() + self._offset - self.seconds) * clock.SECOND) - ACTIVITY_GRAIN
-        return [
-            UserExpired(user=user.id, active=user.active)
-            for user in USERS.scan(store).values()
-            if user.id and user.id.startswith(self._prefix) and user.active < before
-        ]
+        authors = AUTHORS.scan(library.store)
+        secrets = {library.settings.secret, *FORMER_SECRETS.scan(library.store).values()}
+        nameless = {hashed: author for hashed, author in authors.items() if author.active}
+        due: list[UserExpired | SearchesExpired] = []
+        for user in USERS.scan(library.store).values():
+            if not user.id:
+                continue
+            hashes = {each for secret in secrets for each in lineage(authors.get, keyed_hash(secret, user.id))}
+            own = {hashed: nameless.pop(hashed).active for hashed in hashes & nameless.keys()}
+            if user.id.startswith(self._prefix) and max([user.active, *own.values()]) < before:
+                due.append(UserExpired(user=user.id, active=user.active))
+                due += [SearchesExpired(author=hashed, active=active) for hashed, active in own.items()]
+        if not self._prefix:
+            due += [
+                SearchesExpired(author=h, active=each.active) for h, each in nameless.items() if each.active < before
+            ]
+        return due

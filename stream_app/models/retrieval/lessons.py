@@ -20,6 +20,15 @@ class Lesson(CompactRecord, frozen=True):
     passed: list[int] = []
     dismissed: list[int] = []
 
+    def without(self, images: set[int]) -> "Lesson":
+        """The lesson without its picks and rejections of these images.
+
+        The picks count as dismissed, since the codes still favour them for as long as the stored lesson does.
+        """
+        picks = {image: place for image, place in self.picks.items() if image not in images}
+        rejected = [image for image in self.rejected if image not in images]
+        return self.replace(picks=picks, rejected=rejected, dismissed=[*self.dismissed, *(images & self.picks.keys())])
+
 
 def lesson_of(sessions: Sequence[Feedback]) -> Lesson:
     """The lesson of one person's sessions, given the newest first. What they said last about an image stands.

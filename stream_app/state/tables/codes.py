@@ -29,10 +29,27 @@ class Selection(Record, frozen=True, kw_only=True, omit_defaults=True):
     time: int
     versions: dict[ImageName, Version] = {}
     author: str | None = None
+    withdrawn: list[ImageName] = []
+
+
+class Author(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """A person who has made selections, was erased, or has merged `into` an account.
+
+    `active` is when they last selected, or 0 if they have no selections. A hash from another library that has turned
+    out to be the `same_as` another has nothing else.
+    """
+
+    active: int = 0
+    erasure: Version | None = None
+    into: str | None = None
+    merge: Version = Version()
+    same_as: str | None = None
 
 
 SELECTIONS: Table[str, Selection] = Table("selections", Selection)
 EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
+AUTHORS: Table[str, Author] = Table("authors", Author)  # by the keyed hash of the id
+EXCLUSIONS: Table[int, list[int]] = Table("exclusions", list[int])  # code -> the images taken out of it
 
 
 # Learned state

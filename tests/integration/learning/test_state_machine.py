@@ -23,9 +23,11 @@ from tests.rig import Rig, clustered
 HOUR = 3600 * clock.SECOND
 ACCOUNTS, VISITORS, SESSIONS = ["ann", "7"], ["anon", "9" * 4200], ["s", "t"]
 IMAGES = ["a", "b", "007", 'é"\n' * 1300]
+LISTS = {"selected": True, "rejected": False, "withdrawn": None}
 VECTORS = dict(zip(IMAGES, map(events.pack_vector, clustered(len(IMAGES), 1, width=8)), strict=True))
 
 users, images = st.sampled_from(ACCOUNTS + VISITORS), st.sampled_from(IMAGES)
+verdicts = st.sampled_from([True, False, None])
 senders = st.sampled_from(["no time", "right clock", "an hour ahead", "three hours ahead", "slow delivery"])
 
 
@@ -118,9 +120,9 @@ class Library(RuleBasedStateMachine):
     def hide(self, sender, image, hidden):
         self.do(sender, {("hidden", image): hidden}, events.ImageLabelled, id=image, hidden=hidden)
 
-    @rule(sender=senders, session=st.sampled_from(SESSIONS), said=st.dictionaries(images, st.booleans(), min_size=1))
+    @rule(sender=senders, session=st.sampled_from(SESSIONS), said=st.dictionaries(images, verdicts, min_size=1))
     def select(self, sender, session, said):
-        marks = {"selected": [each for each in said if said[each]], "rejected": [e for e in said if not said[e]]}
+        marks = {field: [each for each in said if said[each] is verdict] for field, verdict in LISTS.items()}
         search = {"session": session, "query": events.Query(image="a"), "page": events.Page(shown=IMAGES)}
         changes = {("picked", session, image): picked for image, picked in said.items()}
         self.do(sender, changes, events.Selected, **search, **marks)

@@ -148,15 +148,15 @@ def test_a_clock_that_jumps_ahead_expires_nobody(rig, monkeypatch):
     expiry, later = Expiry(60), clock.stamp() + 100 * clock.SECOND
     expiry.watch_the_clock()
     monkeypatch.setattr(clock, "stamp", lambda: later)
-    assert expiry.due(rig.store) == []
+    assert expiry.due(rig.library) == []
 
 
 def test_only_idle_users_with_the_prefix_expire(rig, monkeypatch):
     rig.rate([("anon-idle", IDS[1], 5), ("anon-back", IDS[1], 5)])
-    assert Expiry(60, "anon-").due(rig.store) == []
+    assert Expiry(60, "anon-").due(rig.library) == []
     later = clock.stamp() + 100 * clock.SECOND
     monkeypatch.setattr(clock, "stamp", lambda: later)
-    due = Expiry(60, "anon-").due(rig.store)
+    due = Expiry(60, "anon-").due(rig.library)
     rig.rate([("anon-back", IDS[2], 5)])
     rig.learn(*due)
     assert [len(rig.ratings(user)) for user in ("anon-idle", "anon-back", "ann")] == [0, 2, 2]

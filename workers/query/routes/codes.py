@@ -1,4 +1,4 @@
-"""The routes that list, name, merge and delete label codes."""
+"""The routes that list, name, merge and delete label codes, and take images out of them."""
 
 from typing import Annotated
 
@@ -8,16 +8,17 @@ from litestar.params import QueryParameter
 from msgspec import Meta
 
 from stream_app.core import clock
-from stream_app.core.events import CodeDeleted, CodeNamed, CodesMerged
+from stream_app.core.events import CodeDeleted, CodeNamed, CodesMerged, ImageExcluded
 from stream_app.ingest.validation import Input
 from stream_app.models.retrieval.feedback import LAST_CODE
 from stream_app.queries import codes
-from workers.query.auth import FOR_TOKENS
+from workers.query.auth import FOR_TOKENS, principal
 from workers.query.openapi import described
-from workers.query.requests import AnyRequest, Cursor, PageSize, Wait, json_body
+from workers.query.requests import AnyRequest, Cursor, Name, PageSize, Wait, json_body
 from workers.query.worker import Worker
 
 Number = Annotated[int, Meta(ge=1, le=LAST_CODE)]
+NumberInUrl = Annotated[int, QueryParameter(ge=1, le=LAST_CODE)]
 
 
 class NewName(Input, frozen=True):
@@ -35,9 +36,25 @@ class NewMerge(Input, frozen=True):
 
 
 @get("/codes", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
-def list_codes(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> codes.CodePage:
+def list_codes(request: AnyRequest, worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> codes.CodePage:
     """The label codes, each with its 100 most confident images."""
-    return codes.codes(worker.replica, cursor, n)
+    return codes.codes(worker.replica, cursor, n, public=principal(request) is not None)
+
+
+@get("/codes/images", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+def list_code_images(
+    worker: Worker, code: NumberInUrl, cursor: Cursor = None, n: PageSize = 100
+) -> codes.CodeImagePage:
+    """All the images of a code, the most confident first."""
+    return codes.code_images(worker.replica, code, cursor, n)
+
+
+@delete("/codes/images", operation_class=described())
+async def exclude_image(worker: Worker, code: NumberInUrl, image: Name, wait: Wait = False) -> None:
+    """Takes an image out of a code. It stays out, whoever picks it later."""
+    number = await sync_to_thread(codes.standing, worker.replica, code, "code")
+    await sync_to_thread(worker.replica.catalog.required, image, live=False)
+    await worker.publish([ImageExcluded(code=number, image=image)], wait)
 
 
 @patch("/codes", status_code=204, operation_class=described(NewName))
@@ -58,12 +75,10 @@ async def merge_codes(request: AnyRequest, worker: Worker, wait: Wait = False) -
 
 
 @delete("/codes", operation_class=described())
-async def delete_code(
-    worker: Worker, code: Annotated[int, QueryParameter(ge=1, le=LAST_CODE)], wait: Wait = False
-) -> None:
+async def delete_code(worker: Worker, code: NumberInUrl, wait: Wait = False) -> None:
     """Deletes a code. Its images stay in the library."""
     number = await sync_to_thread(codes.standing, worker.replica, code, "code")
     await worker.publish([CodeDeleted(code=number, time=clock.stamp())], wait)
 
 
-ROUTES = [list_codes, name_code, merge_codes, delete_code]
+ROUTES = [list_codes, list_code_images, exclude_image, name_code, merge_codes, delete_code]

@@ -14,6 +14,7 @@ from stream_app.ingest.validation import Id, Input, Picks, Text, Time, Vector, a
 from stream_app.queries.ranking import Candidate
 from stream_app.queries.results import Result, results
 from stream_app.queries.similar import Similar, similar
+from stream_app.state.authors import hashes_of
 from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
 from workers.query.openapi import FILE, described
 from workers.query.ranking_params import Exclude, FilterParams, Folder, Liked, Tag, Weight
@@ -68,11 +69,15 @@ class SimilarRequest(FilterParams, frozen=True, kw_only=True):
 
 
 class NewSelection(Input, frozen=True):
-    """The images that were picked or rejected in a session. With a `time`, a retry changes nothing."""
+    """The images that were picked or rejected in a session, or whose marks are withdrawn.
+
+    With a `time`, a retry changes nothing.
+    """
 
     session: str
     selected: Picks
     rejected: Picks = []
+    withdrawn: Picks = []
     n: Count = PAGE
     time: Time | None = None
 
@@ -164,14 +169,17 @@ async def find_similar(request: AnyRequest, worker: Worker) -> Similar:
 def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection, owner: str | None) -> Selected:
     selected = list(map(str, asked.selected))
     rejected = list(map(str, asked.rejected))
-    event = worker.searcher.selection(asked.session, selected, rejected, accept_times(asked.time), owner)
-    visibility.check([event.query.image, *selected, *rejected])
+    withdrawn = list(map(str, asked.withdrawn))
+    event = worker.searcher.selection(asked.session, selected, rejected, accept_times(asked.time), owner, withdrawn)
+    visibility.check([event.query.image, *selected, *rejected, *withdrawn])
     return event
 
 
 def _similar(worker: QueryWorker, visibility: Visibility, asked: SimilarRequest) -> Similar:
     visibility.check([asked.image])
     viewer = visibility.without_hidden_likes(asked).viewer(worker.library, asked.taste)
+    if asked.user is not None:
+        viewer = viewer.replace(aliases=tuple(hashes_of(worker.library, str(asked.user))[1:]))
     return similar(worker.scorer, str(asked.image), asked.n, viewer, asked.filter(), asked.cursor)
 
 

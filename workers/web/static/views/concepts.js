@@ -40,7 +40,7 @@ async function showMembers(code) {
     },
   });
   const [title, close] = [code.name ?? "Unnamed concept", iconButton("cross", "Close", () => dialog.close(), "bare")];
-  const top = heading(title, "Each number is a confidence: how many searches picked that photo", close);
+  const top = heading(title, "Each number is a confidence: how many people picked that photo", close);
   const dialog = h("dialog.sheet", { "aria-label": title }, top, grid.element);
   const closed = openOverlay(dialog);
   grid.show(code.images);
