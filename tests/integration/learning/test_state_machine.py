@@ -18,6 +18,7 @@ from stream_app.core import clock, events
 from stream_app.core.versions import RECENT
 from stream_app.queries import listings
 from stream_app.queries.recommendations import recommendations
+from stream_app.state.authors import hashes_of
 from tests.rig import Rig, clustered
 
 HOUR = 3600 * clock.SECOND
@@ -71,7 +72,14 @@ class Library(RuleBasedStateMachine):
         if sender != "no time":
             self.repeatable.append(event)
 
+    def session_of(self, name):
+        """An account has one session at a time, which its erasure ends. The others have no author."""
+        return f"{name}:{self.erased.get(name)}" if name in ACCOUNTS else name
+
     def deliver(self, event):
+        if isinstance(event, events.Selected) and ":" in event.session:
+            author, *aliases = hashes_of(self.rig.library, event.session.partition(":")[0])
+            event = event.replace(author=author, aliases=aliases)
         self.rig.publish(event.replace(arrived=self.tick()))
         if getattr(event, "user", None) in self.account_of:  # It is in the account's order only once it is passed on.
             self.rig.learn()
@@ -91,9 +99,10 @@ class Library(RuleBasedStateMachine):
     @rule(sender=senders, user=st.sampled_from(ACCOUNTS))
     def erase_user(self, sender, user):
         if user not in self.account_of.values():
+            picks = {("picked", self.session_of(user), image): None for image in IMAGES}
             self.erased[user] = self.now
             self.repeatable = [each for each in self.repeatable if each.time > self.now - RECENT]
-            self.do(sender, {("rating", user, image): None for image in IMAGES}, events.UserErased, user=user)
+            self.do(sender, picks | {("rating", user, image): None for image in IMAGES}, events.UserErased, user=user)
 
     @precondition(lambda self: not self.clock_was_set)
     @rule(visitor=st.sampled_from(VISITORS), account=st.sampled_from(ACCOUNTS))
@@ -120,8 +129,11 @@ class Library(RuleBasedStateMachine):
     def hide(self, sender, image, hidden):
         self.do(sender, {("hidden", image): hidden}, events.ImageLabelled, id=image, hidden=hidden)
 
-    @rule(sender=senders, session=st.sampled_from(SESSIONS), said=st.dictionaries(images, verdicts, min_size=1))
+    @rule(
+        sender=senders, session=st.sampled_from(SESSIONS + ACCOUNTS), said=st.dictionaries(images, verdicts, min_size=1)
+    )
     def select(self, sender, session, said):
+        session = self.session_of(session)
         marks = {field: [each for each in said if said[each] is verdict] for field, verdict in LISTS.items()}
         search = {"session": session, "query": events.Query(image="a"), "page": events.Page(shown=IMAGES)}
         changes = {("picked", session, image): picked for image, picked in said.items()}
