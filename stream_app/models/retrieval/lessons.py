@@ -72,7 +72,7 @@ def agreement(lessons: Iterable[Lesson]) -> dict[int, float]:
         for image in lesson.passed:
             cons[image].append(RETRIEVAL.passed_weight)
     return {
-        image: (_without_strongest(pros[image]) - _without_strongest(cons[image])) / (people + 1)
+        image: (_without_strongest(pros[image]) - _without_strongest(cons[image])) / (people + 2)
         for image in pros.keys() | cons.keys()
     }
 

@@ -1,4 +1,4 @@
-"""The preliminary page: the paper's sets A and B in order of expected relevance, and a few probes below them.
+"""The preliminary page: the paper's sets A and B in order of relevance, with a few probes after the first screen.
 
 A probe is a typical image of a neighbouring code, shown to learn whether searchers mean that code too.
 """
@@ -45,9 +45,11 @@ def preliminary(
     put_off = set(known[room:]) - set(own)
     page = sorted(ranked, key=put_off.__contains__)[:count]
 
-    most_probes = min(count // RETRIEVAL.probes_one_in, max(0, len(page) - max(RETRIEVAL.first_screen, len(own))))
+    # Few searchers read much further, and a probe that nobody reads teaches nothing.
+    top = max(RETRIEVAL.first_screen, len(own))
+    most_probes = min(count // RETRIEVAL.probes_one_in, max(0, len(page) - top))
     probes = _probes(space, book, number, direction, ranked, page)[:most_probes]
-    shown = page[: len(page) - len(probes)] + probes
+    shown = (page[:top] + probes + page[top:])[:count]
     return Sets(shown, [image for image in known if image in shown], number)
 
 
@@ -57,7 +59,7 @@ def _probes(
     """A typical image from each nearby code that is not on the page, and that searchers have not yet turned down."""
     code = book[number]
     present = {number, *(other for image in page for other in book.main_credits(image))}
-    around = codes_around(space, book, direction, ranked[: RETRIEVAL.probe_neighbourhood])
+    around = codes_around(space, book, direction, ranked[: RETRIEVAL.nearest_candidates])
     costs = sorted(
         (rank * (RETRIEVAL.probe_pass_offset + code.passed.get(other, 0)) ** 2, other)
         for rank, other in enumerate(around, 1)

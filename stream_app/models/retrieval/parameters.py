@@ -1,7 +1,8 @@
 """The numbers of search that are not learned, and where each came from.
 
 "The paper" is Cheung and Chan's. "By hand" means that no search for the value is on record. The numbers marked
-"Corel-5k" were chosen as a group on that set, so figures on it flatter them. How much each matters is not on record.
+"Corel-5k" were chosen with simulated searchers on that set, so figures on it flatter them. Those of relevance, of the
+preliminary page and of merging saw only its 25 classes with even numbers.
 """
 
 from collections.abc import Mapping
@@ -17,7 +18,7 @@ QueryKind = Literal["image", "text", "taste"]
 class Pull(NamedTuple):
     """What the codes add to an image's relevance, where the likeness of a first page is 1.
 
-    It gains for being like their `mean` and for their `support`, and loses a `refusal` for being in other codes. One
+    It gains for being like their `mean` and for their `support`, and loses a `refusal` for being in any code. One
     stranger's support counts in full from a likeness of `believed_from`.
     """
 
@@ -31,10 +32,10 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     """The hand-set numbers of the label codes and of the two pages of a search."""
 
     # Learning codes.
-    # Corel-5k: what a passed-over image takes from the evidence for a merge, where a shared image adds 1.
+    # Corel-5k: what a passed-over image takes from the evidence for a merge, where a shared pick adds 1.
     pass_penalty: float = 0.2
     # Corel-5k: the evidence for a merge must grow as this power of the smaller code's credit.
-    merge_evidence_power: float = 0.4
+    merge_evidence_power: float = 0.36
     # Corel-5k: how many passed-over images one rejection counts as.
     rejection_weight: float = 3.0
     # A bound on cost: the merges that one selection can set off.
@@ -70,55 +71,54 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     # By hand: an image that was read past, where a rejection is 1.
     passed_weight: float = 0.15
     # By hand: what full agreement is worth, in units of a first page's likeness or of the span of a site's own hits.
-    agreement_weight: float = 2.5
+    agreement_weight: float = 5.0
 
     # By hand: what a searcher's own pick is worth, which is more than all else together.
     own_weight: float = 10.0
 
-    before_picks: Pull = Pull(mean=0.5, support=0.5, refusal=0.3, believed_from=0.8)
-    after_picks: Pull = Pull(mean=0.5, support=2.0, refusal=0.3, believed_from=0.3)
-    lone_vote: float = 0.3
-    mean_vote: float = 0.3
-    mean_power: float = 2.0
-    doubt: float = 0.5
-    support_doubt: float = 1.0
-    neighbours_vote: float = 1.0
-    name_weight: float = 4.0
-    first_screen: int = 8
-    probe_neighbourhood: int = 200
-
-    # The preliminary page.
-    # The paper: sets A and B are two to one, so one result in three is from set B.
-    set_b_one_in: int = 2
-    # Corel-5k: at most one result in so many is a probe.
-    probes_one_in: int = 6
-    # Corel-5k: a code is probed while its rank by content, times the square of this offset plus its passes, is
-    # below the limit.
-    probe_pass_offset: int = 2
-    probe_limit: int = 100
-    # By hand: a code that does not know the query is offered only if it is this like it, where a typical
-    # neighbour is 1. A less similar code looks like a wrong result.
-    least_plausible_likeness: float = 0.6
-    # By hand: the best matches of a text, or of the caller's own search, that show where it lies among the images.
-    best_matches: int = 8
-
-    # The final page.
+    # Which codes a session means.
     # Corel-5k: the nearest images that vote for codes. The nth of them has a share of 1 / (n + offset).
     voting_neighbours: int = 20
     voting_rank_offset: int = 2
-    # Corel-5k: the likeliest codes that support a page.
-    pooled_codes: int = 5
+    # Corel-5k: the vote of the code whose mean lies nearest, where the query and each pick have 1.
+    mean_vote: float = 0.15
+    # By hand: what is left of the votes for a code that one stranger has made alone, until a pick confirms it.
+    lone_vote: float = 0.3
+    # By hand: the votes for a code whose name is searched for, and what its images gain.
+    name_weight: float = 4.0
+    # Corel-5k: the likeliest codes that support a page, and the power of its relative weight to which each is believed.
+    pooled_codes: int = 10
+    belief_power: float = 0.5
+
+    # Relevance.
+    # Corel-5k: what the codes add on a page that has only the query to go on, and on one that has picks too.
+    before_picks: Pull = Pull(mean=0.8, support=1.1, refusal=0.3, believed_from=0.8)
+    after_picks: Pull = Pull(mean=0.7, support=3.2, refusal=0.8, believed_from=0.3)
+    # Corel-5k: the most that one stranger's pick has of that support.
+    lone_support: float = 0.7
+    # Corel-5k: the votes for no direction, and the credit for no code, which keep a little evidence from counting much.
+    direction_doubt: float = 0.5
+    member_doubt: float = 0.4
     # Corel-5k: how far negatives push, against the examples' pull of 1, and the zeros that their mean is taken with.
-    negative_weight: float = 0.5
+    negative_weight: float = 0.4
     negative_shrinkage: int = 2
-    # Corel-5k: what the full support of the codes is worth, where the likeness of a first page is 1.
-    support_weight: float = 2.0
-    # Corel-5k: how much an image's credit in other codes counts against it.
-    other_codes_weight: float = 0.3
     # The paper's page of 24: the results whose mean likeness is the unit of relevance.
     first_page: int = 24
     # A bound on cost: the nearest images that are ranked, beside the codes' members.
     nearest_candidates: int = 200
+    # By hand: the best matches of a text, or of the caller's own search, that show where it lies among the images.
+    best_matches: int = 8
+
+    # The preliminary page.
+    # By hand: the results that a person judges a search by. Nothing is explored among them.
+    first_screen: int = 8
+    # Corel-5k: at most one result in so many is from set B, and one in so many a probe. The paper has 3 and no probes.
+    set_b_one_in: int = 2
+    probes_one_in: int = 6
+    # Corel-5k: a code is probed while its rank by content, times the square of this offset plus its passes, is
+    # below the limit.
+    probe_pass_offset: int = 2
+    probe_limit: int = 70
 
     # Taste in search.
     # By hand: at a weight of 1, a step of a five-star scale makes up for this share of a first page's relevance,

@@ -41,21 +41,14 @@ def meant(space: SearchSpace, book: CodeBook, direction: Floats, feedback: Feedb
     negatives = feedback.negatives()
     neighbours = [image for image in near.tolist() if image not in negatives]
     votes = _votes(book, feedback, neighbours)
-    typical = float(space.search_projections(near[: RETRIEVAL.first_page], direction).mean()) if neighbours else 1
-    around = codes_around(space, book, direction, neighbours[: RETRIEVAL.neighbourhood])[: RETRIEVAL.pooled_codes]
-    for rank, number in enumerate(around, 1):
-        likeness = float(code_direction(space, book, number) @ direction) / (typical or 1)
-        votes[number] = (
-            votes.get(number, 0) + RETRIEVAL.mean_vote * min(max(likeness, 0), 1) ** RETRIEVAL.mean_power / rank
-        )
-    if not feedback.selected:  # Nothing yet confirms a code that one stranger has made alone.
-        votes = {
-            n: each * (1 if book[n].speaks_for(feedback.person) else RETRIEVAL.lone_vote) for n, each in votes.items()
-        }
+    for number, vote in _votes_by_content(space, book, direction, neighbours).items():
+        votes[number] = votes.get(number, 0) + vote
+    for number in votes:
+        if not (feedback.selected or book[number].speaks_for(feedback.person)):
+            votes[number] *= RETRIEVAL.lone_vote
     weights = _weights(book, votes, book.votes(negatives.items()))
-    total = sum(weights.values())
-    pull = sum((weight * code_direction(space, book, number) for number, weight in weights.items()), 0 * direction)
-    return Meant(weights, pull / (RETRIEVAL.doubt + total))
+    pull = sum((weight * _looks(space, book, number) for number, weight in weights.items()), 0 * direction)
+    return Meant(weights, pull / (RETRIEVAL.direction_doubt + sum(weights.values())))
 
 
 def with_members(space: SearchSpace, book: CodeBook, codes: Meant, images: Keys) -> Keys:
@@ -69,14 +62,11 @@ def relevance(space: SearchSpace, book: CodeBook, codes: Meant, likeness: Rankin
     images = likeness.images
     if not codes.weights or not len(images):
         return likeness
-    typical = pull_of(space, codes.direction, images)
-    ours, elsewhere, is_firm = _credits(book, codes.weights, images, person)
-    support = ours / (ours + RETRIEVAL.support_doubt + RETRIEVAL.other_codes_weight * elsewhere)
+    support, known, is_firm = _support(book, codes.weights, images, person)
     # One stranger's word counts only as far as the image's looks bear it out.
-    support *= np.where(is_firm, 1, (likeness.scores / pull.believed_from).clip(0, 1))
-    refusal = elsewhere / (elsewhere + ours + 1) * min(1, sum(codes.weights.values()))
-    scores = likeness.scores + pull.mean * typical + pull.support * support - pull.refusal * refusal
-    return Ranking(images, scores)
+    support *= np.where(is_firm, 1, RETRIEVAL.lone_support * (likeness.scores / pull.believed_from).clip(0, 1))
+    gains = pull.mean * pull_of(space, codes.direction, images) + pull.support * support
+    return Ranking(images, likeness.scores + gains - pull.refusal * known)
 
 
 def named(book: CodeBook, words: str, images: Keys) -> Floats:
@@ -93,15 +83,33 @@ def pull_of(space: SearchSpace, direction: Floats, images: Keys) -> Floats:
     return length * relative(Ranking(images, space.search_projections(images, direction))).scores
 
 
+def _looks(space: SearchSpace, book: CodeBook, number: int) -> Floats:
+    """The mean features of a code's best members. It is short where they have no looks in common."""
+    features = space.search_features(np.array(book.core(number)[: RETRIEVAL.first_page], np.int64))
+    mean: Floats = features.sum(0) / max(1, len(features))
+    return mean
+
+
 def _votes(book: CodeBook, feedback: Feedback, neighbours: Sequence[int]) -> dict[int, float]:
     """The query and each pick have a vote, and their neighbours, the nearest first, have one between them."""
     voters = neighbours[: RETRIEVAL.voting_neighbours]
     shares = 1 / (np.arange(1, len(voters) + 1) + RETRIEVAL.voting_rank_offset)
     examples = [(image, 1.0) for image in (feedback.query, *feedback.selected)]
-    votes = book.votes([*examples, *zip(voters, RETRIEVAL.neighbours_vote * shares / shares.sum(), strict=True)])
+    votes = book.votes([*examples, *zip(voters, shares / shares.sum(), strict=True)])
     for number in book.named(feedback.words):
         votes[number] = votes.get(number, 0) + RETRIEVAL.name_weight
     return votes
+
+
+def _votes_by_content(space: SearchSpace, book: CodeBook, direction: Floats, neighbours: list[int]) -> dict[int, float]:
+    """A small vote for each code whose mean lies near (equation 3), and less if a typical neighbour lies nearer."""
+    around = codes_around(space, book, direction, neighbours[: RETRIEVAL.neighbourhood])[: RETRIEVAL.pooled_codes]
+    if not around:
+        return {}
+    typical = float(space.search_projections(np.array(neighbours[: RETRIEVAL.first_page]), direction).mean())
+    cosines = np.array([code_direction(space, book, number) @ direction for number in around])
+    votes = RETRIEVAL.mean_vote * (cosines / (typical or 1)).clip(0, 1) ** 2 / np.arange(1, len(around) + 1)
+    return {number: vote for number, vote in zip(around, votes.tolist(), strict=True) if vote}
 
 
 def _weights(book: CodeBook, votes_for: Mapping[int, float], votes_against: Mapping[int, float]) -> dict[int, float]:
@@ -121,18 +129,24 @@ def _weights(book: CodeBook, votes_for: Mapping[int, float], votes_against: Mapp
     return dict(heapq.nlargest(RETRIEVAL.pooled_codes, weights.items(), key=lambda each: (each[1], each[0])))
 
 
-def _credits(book: CodeBook, weights: Mapping[int, float], images: Keys, person: int) -> tuple[Floats, Floats, Floats]:
-    """Each image's credit in the weighted codes and in others, and whether this person or several back it."""
-    scale = 1 + max(weights.values())
-    ours, elsewhere, is_firm = np.zeros((3, len(images)))
+def _support(book: CodeBook, weights: Mapping[int, float], images: Keys, person: int) -> tuple[Floats, Floats, Floats]:
+    """For each image, how surely it is in a code that is meant, how surely in any code, and whether that is firm.
+
+    It is firm if this person or several have put it there. Both fade with the weight of the likeliest code.
+    """
+    top = max(weights.values())
+    sureness = top / (top + 1)
+    beliefs = {number: sureness * (weight / top) ** RETRIEVAL.belief_power for number, weight in weights.items()}
+    support, known, is_firm = np.zeros((3, len(images)))
     for row, image in enumerate(images.tolist()):
         credit_by_code = book.credits(image)
         if not credit_by_code:
             continue
-        members = [(weights[number], book[number].members[image]) for number in weights if number in credit_by_code]
-        ours[row] = sum(weight * member.credit for weight, member in members) / scale
-        elsewhere[row] = sum(credit_by_code.values()) - sum(
-            member.credit * min(1, 2 * weight / (scale - 1 or 1)) for weight, member in members
+        total = sum(credit_by_code.values())
+        members = {number: book[number].members[image] for number in beliefs if number in credit_by_code}
+        support[row] = sum(beliefs[n] * member.credit for n, member in members.items()) / (
+            total + RETRIEVAL.member_doubt
         )
-        is_firm[row] = any(member.credit > 1 or member.is_backed_by(person) for _, member in members)
-    return ours, elsewhere, is_firm
+        known[row] = sureness * total / (total + RETRIEVAL.member_doubt)
+        is_firm[row] = any(member.credit > 1 or member.is_backed_by(person) for member in members.values())
+    return support, known, is_firm

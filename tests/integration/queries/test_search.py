@@ -58,7 +58,7 @@ def test_the_page_holds_sets_a_and_b_and_the_known_images_leave_room_for_others(
         rig.select(rig.search(0), range(1, 41))
     page = rig.search(50).page
     assert len(set(page.shown)) == 24
-    assert page.set_b == page.shown[:12]
+    assert len(page.set_b) == 12
     assert set(page.set_b) == set(page.shown) & rig.codes()[page.code].keys()
 
 
