@@ -40,7 +40,7 @@ SHARED = {
     "GET /v1/codes": {},
 }
 OPEN = {"GET /livez", "GET /readyz"}
-TESTED_APART = {"POST /v1/selections"}
+TESTED_APART = {"POST /v1/selections", "GET /v1/codes/images"}
 
 
 @pytest.fixture(scope="module")
