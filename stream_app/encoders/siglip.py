@@ -1,6 +1,8 @@
 """SigLIP (Zhai et al., 2023): images and their descriptions in one space."""
 
+import re
 import string
+import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -26,7 +28,8 @@ HEADS = 12
 SIDE = 224
 TEXT_LENGTH = 64
 END_OF_TEXT = 1
-NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+# Marks inside a word: an apostrophe, a number's separators, and the stops of an abbreviation such as "u.s.a".
+INNER_MARKS = re.compile(r"(?<=\w)['\N{RIGHT SINGLE QUOTATION MARK}](?=\w)|(?<=\d)[.,](?=\d)|(?<=\b\w)\.(?=\w\b)")
 
 
 class Siglip:
@@ -63,9 +66,7 @@ class Reader:
     def __call__(self, text: str) -> Floats:
         with self._opening:
             tokenizer, tower = self._opened
-        # The tokenizer's own rule keeps "/", "<" and ">", which the model did not see in training.
-        canonical = " ".join(text.lower().translate(NO_PUNCTUATION).split())
-        pieces = tokenizer.encode(canonical, add_special_tokens=False).ids[: TEXT_LENGTH - 1]
+        pieces = tokenizer.encode(canonical(text), add_special_tokens=False).ids[: TEXT_LENGTH - 1]
         # The model was trained without a mask, so it needs its full padding.
         return tower(np.array([pieces + [END_OF_TEXT] * (TEXT_LENGTH - len(pieces))]))
 
@@ -77,6 +78,19 @@ class Reader:
             raise
         except Exception as error:  # The library raises nothing narrower.
             raise SetupError(f"cannot load {self._vocabulary} ({error}); delete it to have it fetched again") from error
+
+
+def canonical(text: str) -> str:
+    """A text in lower case and without punctuation, as the model saw texts in training.
+
+    The reference tokenizer deletes each mark, which makes one word of "cat,dog". Here a mark between words parts them.
+
+    >>> canonical("Cat,dog/bird; don't"), canonical("black-and-white U.S.A. 1,000")
+    ('cat dog bird dont', 'black and white usa 1000')
+    """
+    joined = INNER_MARKS.sub("", text.lower())
+    parted = (" " if each in string.punctuation or unicodedata.category(each)[0] == "P" else each for each in joined)
+    return " ".join("".join(parted).split())
 
 
 def _embed(transformer: Transformer, weights: Weights) -> str:

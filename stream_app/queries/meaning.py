@@ -1,10 +1,13 @@
 """Where a query lies among the images, be it an image, a vector or a text."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, unit
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Query, unpack_vector
+from stream_app.models.retrieval.answers import ANSWERS, fits
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
 from stream_app.replica.follower import Replica
@@ -34,12 +37,33 @@ class Meaning:
             return Ranking(images, self._replica.catalog.vectors(images) @ self._vector - centre @ self._vector)
         return Ranking(images, self._replica.search_projections(images, unit(self._vector - centre)))
 
+    def cosines(self, images: Keys) -> Floats:
+        """The images' likeness, on the scale of two images' centred cosine."""
+        return self.likeness(images).scores * (ANSWERS.text_scale if self._is_text else 1)
+
+    def example(self) -> Floats | None:
+        """The features of a query that is a picture."""
+        return None if self._is_text or not self._vector.any() else unit(self._vector - self._replica.search_centre)
+
+    def is_met_by(self, matches: Keys, size: int) -> bool:
+        """Whether the first of the `matches`, the best of `size` images, fits. Only a text can fail to be met."""
+        if not self._is_text:
+            return True
+        return bool(len(matches)) and fits(float(self._replica.catalog.vectors(matches[:1])[0] @ self._vector), size)
+
     def direction(self, matches: Keys) -> Floats:
         """The query as an example among the images. A text lies where its best `matches` do."""
         if not self._is_text and self._vector.any():
             return unit(self._vector - self._replica.search_centre)
         best = self._replica.search_features(matches[: RETRIEVAL.best_matches])
         return unit(self._vector + best.sum(0) / max(1, len(best)))
+
+
+def avoidance(replica: Replica, avoided: Sequence[Query], images: Keys) -> Floats:
+    """What each image loses, as a cosine, for the avoided text that it matches best."""
+    matches = [Meaning(replica, text).cosines(images) for text in avoided if len(images)]
+    losses: Floats = ANSWERS.avoid_weight * np.max([np.zeros(len(images)), *matches], axis=0)
+    return losses
 
 
 def _vector(replica: Replica, query: Query) -> Floats:

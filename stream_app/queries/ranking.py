@@ -5,12 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
+from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
 from stream_app.queries.feed import Feed
 from stream_app.queries.lessons import Lessons
+from stream_app.queries.meaning import avoidance
+from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Scorer
 from stream_app.replica.view import View
 
@@ -38,11 +41,17 @@ def ordered(scorer: Scorer, relevant: Ranking, viewer: Viewer | None) -> list[in
 
 
 def reranked(
-    scorer: Scorer, view: View, candidates: Sequence[Candidate], viewer: Viewer | None, lessons: Lessons
-) -> list[str]:
+    scorer: Scorer,
+    view: View,
+    candidates: Sequence[Candidate],
+    viewer: Viewer | None,
+    lessons: Lessons,
+    avoided: Sequence[Query] = (),
+) -> list[Result]:
     """The caller's results, ordered with the viewer's taste and with what people have picked among them.
 
-    An unknown id keeps its place, and one out of `view` is dropped.
+    An unknown id keeps its place, and one out of `view` is dropped. Relevance is 0 for the caller's worst
+    result and 1 for their best, before picks and `avoided` texts move it.
     """
     keys = np.array([scorer.replica.catalog.keys.get(each.image, -1) for each in candidates], np.int64)
     stated = [each.relevance for each in candidates]
@@ -51,13 +60,21 @@ def reranked(
     rows = np.arange(len(keys))
     known = view.live(keys)
     liking = _liking(scorer, keys[known], viewer, as_in_the_feed=True) if known.any() else None
-    bonuses = lessons.bonuses(keys[known])
+    bonuses = lessons.bonuses(keys[known]) - avoidance(scorer.replica, avoided, keys[known])
+    span = np.ptp(relevance) if len(keys) else 0
+    relevance = (relevance - relevance.min()) / span if span else np.ones(len(keys))
+    relevance[known] += bonuses
     if liking is not None or bonuses.any():
-        scores = relevance[known] / (np.ptp(relevance) or 1) + bonuses
+        scores = relevance[known]
         if liking is not None:
             scores = scores + RETRIEVAL.taste_in_span * liking
         rows[known] = rows[known][np.argsort(-scores, kind="stable")]
-    return [candidates[row].image for row in rows[known | (keys < 0)]]
+    rows = rows[known | (keys < 0)]
+    hits = results(scorer.replica.catalog, [candidates[row].image for row in rows.tolist()])
+    return [
+        hit.replace(relevance=each)
+        for hit, each in zip(hits, relevance[rows].clip(0, 1).round(3).tolist(), strict=True)
+    ]
 
 
 def _liking(scorer: Scorer, images: Keys, viewer: Viewer | None, *, as_in_the_feed: bool = False) -> Floats | None:

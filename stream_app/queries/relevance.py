@@ -16,31 +16,41 @@ from stream_app.replica.view import View
 
 
 class Found(NamedTuple):
-    """Candidates in no order, the likeliest `code`, and the `direction` in which they were sought."""
+    """Candidates in no order, the likeliest `code`, and the `direction` in which they were sought.
+
+    A relevance of 1 stands for a cosine of `unit`. Unless one of them `fits`, they are merely the nearest.
+    """
 
     relevant: Ranking
     code: int | None
     direction: Floats
+    unit: float
+    fits: bool = True
 
 
 def before_picks(
     replica: Replica, view: View, meaning: Meaning, asked: Feedback, lessons: Lessons, count: int
 ) -> Found:
     """What a query finds by itself: at least `count` images, if there are so many."""
-    near = meaning.matches(view, max(RETRIEVAL.nearest_candidates, 2 * count) + len(lessons.own.dismissed))
+    depth = max(RETRIEVAL.nearest_candidates, 2 * count) + len(lessons.own.dismissed)
+    near = meaning.matches(view, depth)
     direction = meaning.direction(near.images)
     taught, like_taught = _taught(view, lessons)
     with replica.lock:
         codes = ranking.meant(view, replica.codes, direction, asked, near.images)
         images = ranking.with_members(view, replica.codes, codes, np.concatenate([near.images, like_taught]))
-        likeness = ranking.relative(meaning.likeness(images))
+        cosines = meaning.cosines(images)
+        likeness = ranking.relative(Ranking(images, cosines))
         scores = ranking.relevance(view, replica.codes, codes, likeness, asked.person, RETRIEVAL.before_picks).scores
-        scores = scores + ranking.named(replica.codes, asked.words, images)
-    scores = scores + ranking.pull_of(view, taught, images) + lessons.bonuses(images)
-    return Found(Ranking(images, scores), next(iter(codes.weights), None), direction)
+        for_name = ranking.named(replica.codes, asked.words, images)
+    scores = scores + for_name + ranking.pull_of(view, taught, images) + lessons.bonuses(images)
+    is_taught = bool(for_name.any() or np.isin(images, list(lessons.favoured())).any())
+    searched = len(near.images) if len(near.images) < depth else replica.catalog.count
+    fits = is_taught or meaning.is_met_by(near.images, searched)
+    return Found(Ranking(images, scores), next(iter(codes.weights), None), direction, _unit(cosines, likeness), fits)
 
 
-def after_picks(replica: Replica, view: View, query: Floats, said: Feedback, lessons: Lessons, count: int) -> Ranking:
+def after_picks(replica: Replica, view: View, query: Floats, said: Feedback, lessons: Lessons, count: int) -> Found:
     """What a query in the direction `query` finds with a session's feedback."""
     direction = ranking.pointed_at(view, query, said)
     near = nearest(view, direction, max(RETRIEVAL.nearest_candidates, count + len(said.dismissed())))
@@ -48,12 +58,19 @@ def after_picks(replica: Replica, view: View, query: Floats, said: Feedback, les
     with replica.lock:
         codes = ranking.meant(view, replica.codes, direction, said, near.images)
         images = ranking.with_members(view, replica.codes, codes, near.images)
-        likeness = ranking.relative(Ranking(images, view.search_projections(images, direction)))
+        cosines = view.search_projections(images, unit(direction))
+        likeness = ranking.relative(Ranking(images, cosines))
         scores = ranking.relevance(view, replica.codes, codes, likeness, said.person, pull).scores
     # Picks say what is meant this time, which may not be what was meant by the same query before.
     if not said.selected:
         scores = scores + lessons.bonuses(images) - RETRIEVAL.own_weight * np.isin(images, said.dismissed())
-    return Ranking(images, scores)
+    return Found(Ranking(images, scores), next(iter(codes.weights), None), direction, _unit(cosines, likeness))
+
+
+def _unit(cosines: Floats, likeness: Ranking) -> float:
+    """The cosine for which a relative likeness of 1 stands."""
+    total = float(abs(likeness.scores).sum())
+    return float(abs(cosines).sum()) / total if total else 1.0
 
 
 def _taught(view: View, lessons: Lessons) -> tuple[Floats, Keys]:

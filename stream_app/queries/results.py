@@ -7,10 +7,15 @@ from stream_app.replica.catalog import Catalog
 
 
 class Result(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """An image in an answer. `aspect` is width over height, for an image whose pixels the library has."""
+    """An image in an answer. `aspect` is width over height, for an image whose pixels the library has.
+
+    A search's result has a `relevance` from 0 to 1, and the ids of the near `copies` that are folded into it.
+    """
 
     image: str
     aspect: float | None = None
+    relevance: float | None = None
+    copies: list[str] = []
 
 
 def results(catalog: Catalog, ids: Iterable[str]) -> list[Result]:

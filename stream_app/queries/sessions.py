@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import msgpack, structs
 
 from stream_app.core.errors import InvalidInputError, NotFoundError, UnavailableError
 from stream_app.core.events import Page, Query, Selected
@@ -15,10 +15,12 @@ from stream_app.ingest.validation import accept_marks, accept_withdrawals
 from stream_app.models.retrieval import pages
 from stream_app.models.retrieval.feedback import Feedback, person_key, query_key
 from stream_app.models.retrieval.parameters import RETRIEVAL
+from stream_app.queries.answering import PLAIN, Answering, Shaping
 from stream_app.queries.lessons import Lessons
 from stream_app.queries.meaning import Meaning
-from stream_app.queries.ranking import Candidate, Viewer, ordered, reranked
-from stream_app.queries.relevance import after_picks, before_picks
+from stream_app.queries.ranking import Candidate, Viewer, reranked
+from stream_app.queries.relevance import Found, after_picks, before_picks
+from stream_app.queries.results import Result
 from stream_app.queries.scores import Scorer
 from stream_app.replica.view import Filter, View
 from stream_app.state.authors import author_of, hashes_of
@@ -32,7 +34,8 @@ class Session(Record, frozen=True, kw_only=True):
     """An open search, with all that any query worker needs to go on with it.
 
     `owner` is the hash of its user, `aliases` are their hashes in archives, and `erased` is the time of their last
-    erasure before it opened. `hits` are the caller's own results in a re-ranking.
+    erasure before it opened. `hits` are the caller's own results in a re-ranking. It is `dismissed` once the searcher
+    has said "none of these" of its first page.
     """
 
     id: str
@@ -47,6 +50,15 @@ class Session(Record, frozen=True, kw_only=True):
     selected: list[str] = []
     rejected: list[str] = []
     versions: dict[str, Version] = {}
+    shaping: Shaping = PLAIN
+    dismissed: bool = False
+
+
+class Opened(Session, frozen=True, kw_only=True):
+    """A new session with its first answer, which is not stored."""
+
+    results: list[Result]
+    nothing_fits: bool
 
 
 class Searcher:
@@ -74,23 +86,33 @@ class Searcher:
         viewer: Viewer | None = None,
         wanted: Filter | None = None,
         owner: str | None = None,
-    ) -> Session:
+        shaping: Shaping = PLAIN,
+    ) -> Opened:
         """A new session, whose page has the nearest images and the likeliest code's, the most relevant first."""
         self._replica.refresh()
         if query.image is not None:
             self._catalog.required(query.image)
-        session = self._new(query, viewer, wanted, owner)
+        session = self._new(query, viewer, wanted, owner).replace(shaping=shaping)
         if not self._catalog.count:
-            return self._opened(session)
+            return self._opened(session, [], nothing_fits=query.text is not None)
         asked, lessons = self._feedback(session)
         view = View(self._replica, wanted, [asked.query, *lessons.own.rejected])
-        found = before_picks(self._replica, view, Meaning(self._replica, query), asked, lessons, count)
-        ranked = ordered(self._scorer, found.relevant, viewer)
+        meaning = Meaning(self._replica, query)
+        own = lessons.own
+        answering = Answering(self._scorer, meaning, viewer, shaping, own.dismissed + own.rejected, own.picks)
+        ranked = answering.ranked(
+            lambda depth: before_picks(self._replica, view, meaning, asked, lessons, depth), count, self._known_to_code
+        )
+        found = ranked.found
+        if copies := ranked.copies_of(ranked.order):  # None of them may come back as a probe.
+            view = View(self._replica, wanted, [asked.query, *own.rejected, *copies])
         with self._replica.lock:
             code = found.code if found.code in self._replica.codes else None
-            sets = pages.preliminary(view, self._replica.codes, code, found.direction, ranked, count, lessons.own.picks)
+            sets = pages.preliminary(view, self._replica.codes, code, found.direction, ranked.order, count, own.picks)
         page = Page(shown=self._ids(sets.shown), set_b=self._ids(sets.set_b), code=sets.code)
-        return self._opened(session.replace(page=page))
+        return self._opened(
+            session.replace(page=page), answering.results(ranked, sets.shown), nothing_fits=not found.fits
+        )
 
     def rerank(
         self,
@@ -100,17 +122,19 @@ class Searcher:
         viewer: Viewer | None,
         wanted: Filter,
         owner: str | None = None,
-    ) -> Session:
+        shaping: Shaping = PLAIN,
+    ) -> Opened:
         """A session whose first page is the caller's own results. The query, if any, only names what they sought."""
         self._replica.refresh()
         own = [] if query.image is None else self._catalog.required(query.image).tolist()
         excluded = set(wanted.exclude)
         distinct = {each.image: each for each in reversed(candidates) if each.image not in excluded}
         left = [distinct[id_] for id_ in dict.fromkeys(each.image for each in candidates) if id_ in distinct]
-        session = self._new(query, viewer, wanted, owner)
+        session = self._new(query, viewer, wanted, owner).replace(shaping=shaping.replace(fold=False))
         _, lessons = self._feedback(session)
-        hits = reranked(self._scorer, View(self._replica, wanted, own), left, viewer, lessons)
-        return self._opened(session.replace(page=Page(shown=hits[:count]), hits=hits))
+        hits = reranked(self._scorer, View(self._replica, wanted, own), left, viewer, lessons, shaping.avoid)
+        ids = [each.image for each in hits]
+        return self._opened(session.replace(page=Page(shown=ids[:count]), hits=ids), hits[:count])
 
     def selection(
         self,
@@ -147,6 +171,10 @@ class Searcher:
                 return session
 
     def final(self, session: Session, count: int) -> list[str]:
+        """The ids of the `refined` results."""
+        return [each.image for each in self.refined(session, count)]
+
+    def refined(self, session: Session, count: int) -> list[Result]:
         """The results after the session's picks. Those of a re-ranking stay among the caller's own."""
         if not self._catalog.count:
             return []
@@ -158,8 +186,22 @@ class Searcher:
         best = np.array(said.shown, np.int64)
         if session.query.text is not None and session.query.vector is not None:
             best = meaning.matches(View(self._replica, session.wanted), RETRIEVAL.best_matches).images
-        relevant = after_picks(self._replica, view, meaning.direction(best), said, lessons, count)
-        return self._ids(ordered(self._scorer, relevant, session.viewer)[:count])
+        direction = meaning.direction(best)
+        dismissed = said.shown if session.dismissed else []
+        unwanted = [*dismissed, *said.rejected, *lessons.own.rejected]
+        answering = Answering(self._scorer, meaning, session.viewer, session.shaping, unwanted)
+        ranked = answering.ranked(
+            lambda depth: after_picks(self._replica, view, direction, said, lessons, depth + len(dismissed)), count
+        )
+        return answering.results(ranked, ranked.order[:count])
+
+    def _known_to_code(self, found: Found) -> int:
+        """How many candidates are in the likeliest code. The first page may put those off."""
+        with self._replica.lock:
+            if found.code is None or found.code not in self._replica.codes:
+                return 0
+            members = self._replica.codes[found.code].members
+            return sum(image in members for image in found.relevant.images.tolist())
 
     def _new(self, query: Query, viewer: Viewer | None, wanted: Filter | None, owner: str | None) -> Session:
         session = Session(id=self._new_id(), query=query, page=Page(shown=[]), viewer=viewer, wanted=wanted)
@@ -206,11 +248,11 @@ class Searcher:
                 return session, stored
         raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
 
-    def _opened(self, session: Session) -> Session:
+    def _opened(self, session: Session, results: list[Result], *, nothing_fits: bool = False) -> Opened:
         if self._sessions.count() >= self._most:
             raise UnavailableError(f"{self._most:,} sessions are open; try again shortly, or raise --sessions")
         self._sessions.put(session.id, _packed(session), self._lifetime)
-        return session
+        return Opened(**structs.asdict(session), results=results, nothing_fits=nothing_fits)
 
     def _ids(self, keys: Sequence[int]) -> list[str]:
         return [self._catalog.ids[key] for key in keys]
@@ -227,6 +269,8 @@ class Searcher:
 
 
 def _marked(session: Session, event: Selected) -> Session:
+    if not (event.said or session.versions):
+        session = session.replace(dismissed=True)
     said = {image: Mark(picked, event) for image, picked in event.said.items()}
     marks = Marks(session.selected, session.rejected, session.versions).after(said)
     return session.replace(selected=marks.selected, rejected=marks.rejected, versions=marks.versions)

@@ -1,14 +1,17 @@
 """More like this. It opens no session and stores nothing, so it can sit on every page view."""
 
+import numpy as np
+
 from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.models.retrieval.feedback import Feedback, person_key
+from stream_app.queries.answering import PLAIN, Answering, Shaping
 from stream_app.queries.lessons import Lessons
 from stream_app.queries.meaning import Meaning
 from stream_app.queries.paging import cursor_after, served
-from stream_app.queries.ranking import Viewer, ordered
+from stream_app.queries.ranking import Viewer
 from stream_app.queries.relevance import before_picks
-from stream_app.queries.results import Result, results
+from stream_app.queries.results import Result
 from stream_app.queries.scores import Scorer
 from stream_app.replica.view import Filter, View
 from stream_app.state.authors import author_of
@@ -28,6 +31,7 @@ def similar(
     viewer: Viewer | None = None,
     wanted: Filter | None = None,
     cursor: str | None = None,
+    shaping: Shaping = PLAIN,
 ) -> Similar:
     """The best of a search by this image, without a session and without probes."""
     replica = scorer.replica
@@ -38,7 +42,11 @@ def similar(
     asked = Feedback(key, [], [], [], person_key(author, session=""))
     lessons = Lessons.on(replica.library.store, key, asked.person)
     view = View(replica, wanted, [key, *before, *lessons.own.rejected])
-    found = before_picks(replica, view, Meaning(replica, Query(image=image)), asked, lessons, count)
-    page = ordered(scorer, found.relevant, viewer)[:count]
-    ids = [replica.catalog.ids[each] for each in page]
-    return Similar(results(replica.catalog, ids), cursor_after(before, page, count))
+    meaning = Meaning(replica, Query(image=image))
+    answering = Answering(
+        scorer, meaning, viewer, shaping, lessons.own.dismissed + lessons.own.rejected, lessons.own.picks
+    )
+    ranked = answering.ranked(lambda depth: before_picks(replica, view, meaning, asked, lessons, depth), count)
+    page = ranked.order[:count]
+    behind = np.union1d(before, np.array(ranked.copies_of(page), np.int64))
+    return Similar(answering.results(ranked, page), cursor_after(behind, page, count))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from eyeful import Client, NotFoundError, Page
+from eyeful import Client, NotFoundError, Page, Result
 from workers.cli.options import OutputOptions
 from workers.cli.output import counted, show
 
@@ -52,5 +52,10 @@ def show_page(client: Client, page: Page, output: OutputOptions, *, local: bool)
     gone = [path for path in paths if local and path and not Path(path).exists()]
     if gone:
         click.echo(f"{counted(len(gone), 'file')} here moved or went; `eyeful add` their folder again", err=True)
-    rows = [{"image": each.image, "score": each.score, "path": path} for each, path in zip(page, paths, strict=True)]
+    rows = [_row(each, path) for each, path in zip(page, paths, strict=True)]
     show(rows, (path or id_ for id_, path in zip(page.images, paths, strict=True)), output)
+
+
+def _row(result: Result, path: str | None) -> dict[str, object]:
+    searched = {} if result.relevance is None else {"relevance": result.relevance, "copies": list(result.copies)}
+    return {"image": result.image, "score": result.score, **searched, "path": path}

@@ -114,12 +114,14 @@ class Why(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True):
-    """Only a recommendation has a `why`."""
+    """Only a recommendation has a `why`. A search's result has a `relevance`, and its near `copies`."""
 
     image: str
     score: float | None = None
     aspect: float | None = None
     why: Why | None = None
+    relevance: float | None = None
+    copies: tuple[str, ...] = ()
 
 
 class Page(Struct, frozen=True):
@@ -137,4 +139,7 @@ class Page(Struct, frozen=True):
 
 
 class Session(Page, frozen=True, kw_only=True):
+    """A search's first page. If `nothing_fits` its text, the results are merely the nearest."""
+
     session: str
+    nothing_fits: bool = False

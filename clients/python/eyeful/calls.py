@@ -52,6 +52,13 @@ class Options(TypedDict, total=False):
     exclude: Iterable[Id]
 
 
+class SearchOptions(Options, total=False):
+    """What a search takes too: phrases to `avoid`, between commas, and whether to `fold` near copies."""
+
+    avoid: str | None
+    fold: bool
+
+
 class Now:
     """Yielded in place of a request, for the time on the service's clock."""
 
@@ -211,7 +218,7 @@ def recommendations(
 
 
 def similar(
-    image: Id, *, user: Id | None = None, taste: float = 1, cursor: str | None = None, **options: Unpack[Options]
+    image: Id, *, user: Id | None = None, taste: float = 1, cursor: str | None = None, **options: Unpack[SearchOptions]
 ) -> Call[Page]:
     """More like this. It opens no session."""
     body = {"image": image, "user": user, "taste": taste, "cursor": cursor, **_plain(options)}
@@ -231,7 +238,7 @@ def search(
     file: bytes | None = None,
     user: Id | None = None,
     taste: float = 1,
-    **options: Unpack[Options],
+    **options: Unpack[SearchOptions],
 ) -> Call[Session]:
     """The preliminary query, by one of a text, a library image, a vector and the content of a file."""
     packed = None if vector is None else _packed(vector)
@@ -246,7 +253,7 @@ def rerank(
     text: str | None = None,
     user: Id | None = None,
     taste: float = 1,
-    **options: Unpack[Options],
+    **options: Unpack[SearchOptions],
 ) -> Call[Session]:
     """Orders your own results, given as ids or as ids with their relevance. `text` is what was searched for."""
     pairs = (each if isinstance(each, tuple | list) else (each, None) for each in candidates)
@@ -262,11 +269,17 @@ def select(
     rejected: Iterable[Id] = (),
     withdrawn: Iterable[Id] = (),
     n: int = 24,
+    avoid: str | None = None,
+    fold: bool | None = None,
     wait: bool = False,
 ) -> Call[Page]:
-    """The final query. The picks also teach the label codes. `withdrawn` takes back picks and rejections."""
+    """The final query. The picks also teach the search, and marking nothing says that none of the page was right.
+
+    `withdrawn` takes back picks and rejections.
+    """
     body = {"session": session, "selected": _listed(selected), "rejected": _listed(rejected), "n": n}
     body["withdrawn"] = _listed(withdrawn)
+    body |= {"avoid": avoid, "fold": fold}
     body["time"] = yield Now()
     return msgspec.convert((yield Request("POST", "selections", {"wait": wait}, body)), Page)
 
@@ -314,7 +327,8 @@ def _listing(path: str, query: dict[str, Any], most: int = sys.maxsize) -> Call[
 
 def _plain(options: Options) -> dict[str, Any]:
     return {
-        name: value if name in ("n", "folder") else _listed(value) for name, value in dict[str, Any](options).items()
+        name: value if name in ("n", "folder", "avoid", "fold") else _listed(value)
+        for name, value in dict[str, Any](options).items()
     }
 
 

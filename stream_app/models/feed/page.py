@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.models.copies import COPIES
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.taste.variety import crowding_at
 
@@ -64,7 +65,7 @@ def likeness_costs(features: Floats, shown: Floats) -> Floats:
 
 def copy_costs(cosines: Floats) -> Floats:
     """What each image loses for being a near copy, from its cosines (images, others)."""
-    return np.where(cosines.max(1, initial=0) >= FEED.copy_cosine, FEED.copy_cost, 0)
+    return np.where(cosines.max(1, initial=0) >= COPIES.cosine, FEED.copy_cost, 0)
 
 
 def _new_row(pool: Pool, page: list[Place], crowded: Floats, random: np.random.Generator) -> int | None:

@@ -79,8 +79,7 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     # Chosen: an interest's bonus, times the square of the places that it is short, and the weight of crowding.
     interest_bonus: float = 5.0
     crowding_cost: float = 2.0
-    # By hand: the cosine from which an image is a near copy, and a cost that no signal outweighs.
-    copy_cosine: float = 0.945
+    # By hand: the cost of being a near copy, which no signal outweighs.
     copy_cost: float = 100.0
     # By hand: an image is new for so long, or until it has so many likes. One of each so many places is kept for one.
     new_for: float = 7 * DAY

@@ -53,7 +53,9 @@ def test_the_text_graph_gives_the_references_vector():
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
     reader = siglip.Reader(platformdirs.user_cache_path("eyeful"))
     for text in TEXTS.values():
-        tokens = tokenizer(text, padding="max_length", truncation=True, return_tensors="pt")["input_ids"]
+        # The reference makes one word of "Black/White". Parting it is the one difference that is meant.
+        parted = text.replace("Black/White", "Black White")
+        tokens = tokenizer(parted, padding="max_length", truncation=True, return_tensors="pt")["input_ids"]
         assert cosine(reader(text), model(tokens).pooler_output) > 0.998
 
 

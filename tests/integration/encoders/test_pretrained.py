@@ -47,6 +47,11 @@ def test_a_text_without_words_gets_a_usable_vector(text: str) -> None:
     assert 0 < np.linalg.norm(vector) < np.inf
 
 
+@pytest.mark.parametrize("text", ["cat,dog", "cat/dog", "cat;dog", "cat-dog", "cat_dog", "cat\N{EM DASH}dog"])
+def test_a_mark_between_two_words_parts_them(text: str) -> None:
+    np.testing.assert_array_equal(encoder("siglip").encode_text(text), encoder("siglip").encode_text("cat dog"))
+
+
 def test_dinov2_refuses_a_text_with_the_remedy() -> None:
     with pytest.raises(InvalidInputError, match="reindex with siglip"):
         encoder("dinov2").encode_text("a horse")

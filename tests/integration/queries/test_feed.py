@@ -146,7 +146,7 @@ def test_a_sites_own_results_are_reranked_by_the_crowd_too(clubs):
     act(clubs, "ann", "like", [20, 21])
     hits = [Candidate(image, relevance=1) for image in ("300", "5", "301", "25")]
     viewer = Viewer(clubs.library.user_hash("ann"))
-    assert reranked(clubs.scorer, View(clubs.replica), hits, viewer, Lessons(Lesson(), {}))[0] == "25"
+    assert reranked(clubs.scorer, View(clubs.replica), hits, viewer, Lessons(Lesson(), {}))[0].image == "25"
 
 
 def test_an_erased_users_likes_leave_everyones_feed(clubs):

@@ -11,8 +11,10 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Query, Selected
 from stream_app.core.records import Record
 from stream_app.ingest.validation import Id, Input, Picks, Text, Time, Vector, accept_id, accept_times, accept_vector
+from stream_app.models.retrieval.answers import ANSWERS
+from stream_app.queries.answering import Shaping
 from stream_app.queries.ranking import Candidate
-from stream_app.queries.results import Result, results
+from stream_app.queries.results import Result
 from stream_app.queries.similar import Similar, similar
 from stream_app.state.authors import hashes_of
 from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
@@ -34,6 +36,11 @@ from workers.query.requests import (
 )
 from workers.query.visibility import Visibility
 from workers.query.worker import QueryWorker, Worker
+
+AVOID = "Words, or phrases between commas, whose matches are pushed down"
+FOLD = "Whether near copies are folded into the best of them"
+Avoid = Annotated[Text, msgspec.Meta(description=AVOID)]
+Fold = Annotated[bool, msgspec.Meta(description=FOLD)]
 
 
 class NewCandidate(Input, frozen=True):
@@ -57,6 +64,8 @@ class NewSession(FilterParams, frozen=True, kw_only=True):
     candidates: Annotated[list[NewCandidate], msgspec.Meta(max_length=LONGEST_PAGE)] | None = None
     taste: Weight = 1.0
     n: Count | None = None
+    avoid: Avoid | None = None
+    fold: Fold = True
 
 
 class SimilarRequest(FilterParams, frozen=True, kw_only=True):
@@ -66,12 +75,14 @@ class SimilarRequest(FilterParams, frozen=True, kw_only=True):
     taste: Weight = 1.0
     n: Count = PAGE
     cursor: str | None = None
+    avoid: Avoid | None = None
+    fold: Fold = True
 
 
 class NewSelection(Input, frozen=True):
     """The images that were picked or rejected in a session, or whose marks are withdrawn.
 
-    With a `time`, a retry changes nothing.
+    With a `time`, a retry changes nothing. `avoid` and `fold` replace the session's own for this answer.
     """
 
     session: str
@@ -80,13 +91,16 @@ class NewSelection(Input, frozen=True):
     withdrawn: Picks = []
     n: Count = PAGE
     time: Time | None = None
+    avoid: Avoid | None = None
+    fold: Fold | None = None
 
 
 class Preliminary(Record, frozen=True):
-    """A new session, and its first page of results."""
+    """A new session, and its first page of results. If `nothing_fits` a text, they are merely the nearest."""
 
     session: str
     results: list[Result]
+    nothing_fits: bool
 
 
 class Final(Record, frozen=True):
@@ -107,6 +121,8 @@ class Final(Record, frozen=True):
             "user": {"type": "string"},
             "taste": {"type": "number"},
             "n": {"type": "integer"},
+            "avoid": {"type": "string"},
+            "fold": {"type": "boolean"},
         },
     ),
 )
@@ -131,12 +147,13 @@ async def open_session(request: AnyRequest, worker: Worker) -> Preliminary:
 async def select(request: AnyRequest, worker: Worker, wait: Wait = False) -> Final:
     """The final query. The picks also teach the label codes. Post again to refine."""
     asked = await json_body(request, NewSelection)
+    avoided = await sync_to_thread(_avoided, worker, asked.avoid) if asked.avoid else ()
     event = await sync_to_thread(_selection, worker, worker.visibility(request), asked, principal(request))
     receipt = await worker.append([event])
-    final = await sync_to_thread(lambda: worker.searcher.final(worker.searcher.record(event), asked.n))
+    final = await sync_to_thread(_refined, worker, event, asked, avoided)
     if wait:
         await worker.until_learned(receipt)
-    return Final(results(worker.replica.catalog, final))
+    return Final(final)
 
 
 @get("/similar", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
@@ -152,11 +169,14 @@ def list_similar(
     exclude: Exclude = None,
     n: PageSize = PAGE,
     cursor: Cursor = None,
+    avoid: Annotated[str | None, QueryParameter(description=AVOID)] = None,
+    fold: Annotated[bool, QueryParameter(description=FOLD)] = True,
 ) -> Similar:
     """The images that are most like one image. It opens no session, and stores nothing."""
     who = {"user": user, "liked": liked, "taste": taste}
     where = {"tags": tag, "folder": folder, "exclude": exclude}
-    asked = converted({**who, **where, "image": image, "n": n, "cursor": cursor}, SimilarRequest)
+    how = {"avoid": avoid, "fold": fold}
+    asked = converted({**who, **where, **how, "image": image, "n": n, "cursor": cursor}, SimilarRequest)
     return _similar(worker, worker.visibility(request), asked)
 
 
@@ -175,12 +195,33 @@ def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection,
     return event
 
 
+def _refined(worker: QueryWorker, event: Selected, asked: NewSelection, avoided: tuple[Query, ...]) -> list[Result]:
+    session = worker.searcher.record(event)
+    fold = session.shaping.fold if asked.fold is None or session.hits is not None else asked.fold
+    shaping = Shaping(avoid=avoided or session.shaping.avoid, fold=fold)
+    return worker.searcher.refined(session.replace(shaping=shaping), asked.n)
+
+
+def _avoided(worker: QueryWorker, words: str | None) -> tuple[Query, ...]:
+    if words is None:
+        return ()
+    if not (worker.encoder and worker.encoder.reads_text):
+        raise InvalidInputError("avoid: this library's encoder reads no text; leave it out, or reindex with siglip")
+    phrases = dict.fromkeys(each.strip() for each in words.split(",") if each.strip())
+    if not 1 <= len(phrases) <= ANSWERS.most_avoided:
+        raise InvalidInputError(
+            f"avoid: it has {len(phrases)} phrases; give 1 to {ANSWERS.most_avoided}, between commas"
+        )
+    return tuple(Query(text=each, vector=worker.encode_text(each)) for each in phrases)
+
+
 def _similar(worker: QueryWorker, visibility: Visibility, asked: SimilarRequest) -> Similar:
     visibility.check([asked.image])
     viewer = visibility.without_hidden_likes(asked).viewer(worker.library, asked.taste)
     if asked.user is not None:
         viewer = viewer.replace(aliases=tuple(hashes_of(worker.library, str(asked.user))[1:]))
-    return similar(worker.scorer, str(asked.image), asked.n, viewer, asked.filter(), asked.cursor)
+    shaping = Shaping(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
+    return similar(worker.scorer, str(asked.image), asked.n, viewer, asked.filter(), asked.cursor, shaping)
 
 
 def _preliminary(
@@ -193,12 +234,14 @@ def _preliminary(
     query = _query(worker, asked, files)
     viewer = visibility.without_hidden_likes(asked).viewer(worker.library, asked.taste)
     owner = None if owner is None else str(owner)
+    shaping = Shaping(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
     if asked.candidates is None:
-        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, asked.filter(), owner)
+        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, asked.filter(), owner, shaping)
     else:
         candidates = [Candidate(accept_id(each.image, "candidates"), each.relevance) for each in asked.candidates]
-        session = worker.searcher.rerank(query, candidates, asked.n or len(candidates), viewer, asked.filter(), owner)
-    return Preliminary(session.id, results(worker.replica.catalog, session.page.shown))
+        count = asked.n or len(candidates)
+        session = worker.searcher.rerank(query, candidates, count, viewer, asked.filter(), owner, shaping)
+    return Preliminary(session.id, session.results, session.nothing_fits)
 
 
 def _query(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Query:

@@ -12,8 +12,8 @@ import { opener, view } from "../viewer.js";
 
 const [FIRST_PAGE, LATER_PAGES] = [24, 60];
 
-function opened({ session, results }) {
-  return { session, results, earlier: [], selected: [], rejected: [] };
+function opened({ session, results, nothing_fits: nothingFits }) {
+  return { session, results, nothingFits, earlier: [], selected: [], rejected: [] };
 }
 
 export async function searchByFile(file) {
@@ -27,17 +27,25 @@ export async function searchByFile(file) {
   }
 }
 
-function searchBar(text) {
+function searchBar(query) {
+  const text = query.get("text");
   const { reads_text: readsText, encoder } = library.status;
   const placeholder = readsText ? "Describe a photo, or drop or paste one" : "Drop or paste a picture, or open a photo";
   const input = h("input", { type: "search", "aria-label": "Search by words", placeholder, value: text });
   Object.assign(input, { disabled: !readsText, maxLength: 1000 });
+  const without = h("input.avoid", { type: "search", "aria-label": "Words to avoid", placeholder: "Without…" });
+  Object.assign(without, { value: query.get("avoid") ?? "", maxLength: 1000 });
   const onsubmit = (event) => {
     event.preventDefault();
-    go("search", input.value.trim() ? { text: input.value } : {});
+    const avoid = without.value.trim() ? { avoid: without.value } : {};
+    if (input.value.trim()) go("search", { text: input.value, ...avoid });
+    else go("search", query.has("image") ? { image: query.get("image"), ...avoid } : {});
   };
   const byFile = filePicker("bare", "photo", "Search by a picture", ([file]) => file && searchByFile(file), false);
-  return h("form.searchbar", { role: "search", onsubmit }, icon("search"), input, encoder !== "none" && byFile);
+  // Enter submits a form of two fields only if it has a submit button.
+  const submit = h("button", { type: "submit", hidden: true });
+  const fields = [icon("search"), input, readsText && !query.has("file") && without, submit];
+  return h("form.searchbar", { role: "search", onsubmit }, ...fields, encoder !== "none" && byFile);
 }
 
 async function browse(main, signal) {
@@ -59,16 +67,21 @@ async function browse(main, signal) {
   await load();
 }
 
-function describe(query, { earlier, refined }) {
+function hint({ earlier, refined, nothingFits, results }) {
+  if (!results.length) return "There are no more photos to show.";
+  if (nothingFits) return "Nothing seems to fit these words. These are the nearest photos; pick any that do fit.";
+  if (!refined) return "Pick the ones that you mean, and it finds more. It remembers them for your next search.";
+  if (earlier.length) return "Closer to your picks. Pick more, or mark wrong ones, to refine again.";
+  return "Other photos, then. Pick any that come close.";
+}
+
+function describe(query, state) {
   const what = query.has("text")
     ? `“${query.get("text")}”`
     : `Like ${shortName(query.get("image") ?? query.get("file"))}`;
-  const examples = [...query.getAll("image"), ...earlier].slice(-8);
-  const hint = refined
-    ? "Closer to your picks. Pick more, or mark wrong ones, to refine again."
-    : "Pick the ones that you mean, and it finds more. Everyone's searches learn from it.";
+  const examples = [...query.getAll("image"), ...state.earlier].slice(-8);
   const strip = examples.map((image) => h("li", {}, picture(image, { alt: shortName(image) })));
-  return heading(what, hint, strip.length > 0 && h("ul.examples", { "aria-label": "Examples so far" }, strip));
+  return heading(what, hint(state), strip.length > 0 && h("ul.examples", { "aria-label": "Examples so far" }, strip));
 }
 
 function results(main, signal, query, state) {
@@ -84,16 +97,19 @@ function results(main, signal, query, state) {
     draw();
   }
 
-  function tile({ image }) {
+  function tile({ image, copies = [] }) {
     const [name, enlarge] = [shortName(image), () => view(ids, ids.indexOf(image))];
     const onkeydown = (event) => {
       if (isShortcut(event)) ({ x: () => mark(image, "rejected"), v: enlarge })[event.key]?.();
     };
     const pick = { type: "button", "aria-label": `Pick ${name}`, onclick: () => mark(image, "selected"), onkeydown };
+    const label = `+${copies.length}: view the near copies of ${name}`;
+    const burst = { type: "button", "aria-label": label, onclick: () => view([image, ...copies], 1) };
     return [
       h("button.photo.pick", pick, picture(image), h("span.tick", {}, icon("check"))),
       iconButton("cross", `Mark ${name} as wrong`, () => mark(image, "rejected"), "round.wrong"),
       iconButton("expand", `View ${name}`, enlarge, "round.enlarge"),
+      copies.length > 0 && h("button.copies", burst, `+${copies.length}`),
     ];
   }
 
@@ -107,6 +123,7 @@ function results(main, signal, query, state) {
     put(tally, `${picked} picked${wrong ? `, ${wrong} wrong` : ""}`);
     put(refining, picked || wrong ? "Refine" : "None of these");
     refining.className = picked || wrong ? "primary" : "quiet";
+    refining.disabled = !ids.length;
     grid.show(state.results);
   }
 
@@ -128,10 +145,11 @@ function results(main, signal, query, state) {
 
 export async function search(main, signal) {
   const { query } = place();
-  put(main, searchBar(query.get("text")));
+  put(main, searchBar(query));
   const kind = ["text", "image"].find((each) => query.get(each));
   if (kind && !history.state?.session) {
-    const session = await post("sessions", { [kind]: query.get(kind), user: user(), n: FIRST_PAGE }, signal);
+    const asked = { [kind]: query.get(kind), avoid: query.get("avoid"), user: user(), n: FIRST_PAGE };
+    const session = await post("sessions", asked, signal);
     history.replaceState(opened(session), "");
   }
   if (history.state?.session) results(main, signal, query, history.state);

@@ -1,0 +1,51 @@
+"""What an answer says of its results: their relevance on a fixed scale, and whether any of them fits a text."""
+
+import numpy as np
+
+from stream_app.core.arrays import Floats
+from stream_app.core.records import Record
+
+
+class AnswerParameters(Record, frozen=True, kw_only=True):
+    """The hand-set numbers of a search's answer."""
+
+    # By hand: a good match of a text is about 0.1 above the average image, and that of an image about 0.6.
+    text_scale: float = 6.0
+    # By hand: what a match of the words to avoid costs, where an equal match of the query gains 1.
+    avoid_weight: float = 1.0
+    # Bounds on cost: the phrases to avoid, and the candidates that are ranked so that some may be free of them.
+    most_avoided: int = 8
+    candidates_when_avoiding: int = 400
+    # Bounds on cost: the candidates sought to fill a page with distinct images, and the unwanted images whose
+    # copies are pushed down.
+    most_candidates: int = 4000
+    most_unwanted: int = 200
+    # Corel-1000: the SigLIP cosine that a text's best match must reach, in libraries of these sizes. Under 4% of
+    # the subjects that are present fall short. It grows because the best of more images is higher by chance.
+    fitting_cosines: tuple[float, float] = (0.02, 0.05)
+    fitting_sizes: tuple[int, int] = (20, 1000)
+
+
+ANSWERS = AnswerParameters()
+
+
+def bounded(cosines: Floats) -> Floats:
+    """Relevance from 0 to 1, from a centred cosine plus what teaching has added to it.
+
+    >>> bounded(np.array([-0.2, 0.5, 1.0, 7.0])).tolist()
+    [0.0, 0.462, 0.762, 1.0]
+    """
+    relevance: Floats = np.tanh(cosines.astype(float).clip(min=0)).round(3)
+    return relevance
+
+
+def fits(cosine: float, size: int) -> bool:
+    """Whether a text describes its best match among `size` images, from their uncentred cosine.
+
+    SigLIP's match probability rises with this cosine alone. How far the match stands out from the library's own
+    spread tells less, since a subject that fills the library does not stand out.
+
+    >>> fits(0.03, size=20), fits(0.03, size=5000)
+    (True, False)
+    """
+    return bool(cosine >= np.interp(np.log(size), np.log(ANSWERS.fitting_sizes), ANSWERS.fitting_cosines))

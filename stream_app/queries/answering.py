@@ -1,0 +1,106 @@
+"""From a search's candidates to its results: words to avoid, taste, near copies and relevance."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, Keys
+from stream_app.core.events import Query
+from stream_app.core.records import Record
+from stream_app.models.copies import are_copies, folded
+from stream_app.models.retrieval.answers import ANSWERS, bounded
+from stream_app.models.retrieval.parameters import RETRIEVAL
+from stream_app.models.retrieval.space import Ranking
+from stream_app.queries.meaning import Meaning, avoidance
+from stream_app.queries.ranking import Viewer, ordered
+from stream_app.queries.relevance import Found
+from stream_app.queries.results import Result
+from stream_app.queries.scores import Scorer
+from stream_app.replica.follower import Replica
+
+
+class Shaping(Record, frozen=True, kw_only=True):
+    """What a request asks beside its query: texts to `avoid`, and whether to `fold` near copies."""
+
+    avoid: tuple[Query, ...] = ()
+    fold: bool = True
+
+
+PLAIN = Shaping()
+
+
+class Ranked(NamedTuple):
+    """The candidates in `order`, the best first, without the `copies` that are folded into them."""
+
+    found: Found
+    order: list[int]
+    copies: dict[int, list[int]]
+    cosines: dict[int, float]
+
+    def copies_of(self, images: Collection[int]) -> list[int]:
+        return [copy for image in images for copy in self.copies.get(image, [])]
+
+
+class Answering(NamedTuple):
+    """The last steps of one query. Images that are `unwanted` go last with their copies, but for those `picked`."""
+
+    scorer: Scorer
+    meaning: Meaning
+    viewer: Viewer | None
+    shaping: Shaping
+    unwanted: Sequence[int] = ()
+    picked: Collection[int] = ()
+
+    def ranked(self, find: Callable[[int], Found], count: int, spare: Callable[[Found], int] = lambda _: 0) -> Ranked:
+        """At least `count` results if there are so many. `find` gives at least as many candidates as it is asked for.
+
+        A caller that may pass some results over says how many `spare` ones must be folded too.
+        """
+        depth = max(count, ANSWERS.candidates_when_avoiding) if self.shaping.avoid else count
+        while True:
+            found = find(depth)
+            ranked = self._ranked(found, count + spare(found))
+            candidates = len(found.relevant.images)
+            if len(ranked.order) >= count or candidates < depth or depth >= ANSWERS.most_candidates:
+                return ranked
+            depth = min(2 * candidates, ANSWERS.most_candidates)
+
+    def results(self, ranked: Ranked, page: Sequence[int]) -> list[Result]:
+        catalog = self.scorer.replica.catalog
+        cosines = ranked.cosines
+        probes = np.array([key for key in page if key not in cosines], np.int64)
+        if len(probes):
+            by_looks = self.meaning.cosines(probes) - avoidance(self.scorer.replica, self.shaping.avoid, probes)
+            cosines = cosines | dict(zip(probes.tolist(), by_looks.tolist(), strict=True))
+        return [
+            Result(
+                image=catalog.ids[key],
+                aspect=catalog.aspect(catalog.ids[key]),
+                relevance=relevance,
+                copies=[catalog.ids[copy] for copy in ranked.copies.get(key, [])],
+            )
+            for key, relevance in zip(page, bounded(np.array([cosines[key] for key in page])).tolist(), strict=True)
+        ]
+
+    def _ranked(self, found: Found, count: int) -> Ranked:
+        replica = self.scorer.replica
+        images, scores = found.relevant
+        scores = scores - avoidance(replica, self.shaping.avoid, images) / found.unit - self._refusals(replica, images)
+        cosines = dict(zip(images.tolist(), (scores * found.unit).tolist(), strict=True))
+        order = ordered(self.scorer, Ranking(images, scores), self.viewer)
+        if not self.shaping.fold:
+            return Ranked(found, order, {}, cosines)
+        keys = np.array(order, np.int64)
+        copies = folded(keys, replica.search_features(keys), count, self.meaning.example())
+        gone = {copy for each in copies.values() for copy in each}
+        return Ranked(found, [key for key in order if key not in gone], copies, cosines)
+
+    def _refusals(self, replica: Replica, images: Keys) -> Floats:
+        """What each image loses for being unwanted. A result stood for its copies, so they share its fate."""
+        unwanted = np.array(self.unwanted, np.int64)
+        is_unwanted = np.isin(images, unwanted)
+        if self.shaping.fold and len(unwanted):
+            latest = replica.search_features(unwanted[: ANSWERS.most_unwanted])
+            is_unwanted |= are_copies(replica.search_features(images), latest).any(1)
+        return RETRIEVAL.own_weight * (is_unwanted & ~np.isin(images, list(self.picked)))
