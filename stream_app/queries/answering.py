@@ -86,7 +86,9 @@ class Answering(NamedTuple):
     def _ranked(self, found: Found, count: int) -> Ranked:
         replica = self.scorer.replica
         images, scores = found.relevant
-        scores = scores - avoidance(replica, self.shaping.avoid, images) / found.unit - self._refusals(replica, images)
+        # What teaching has lifted loses in proportion, or earlier picks would outweigh the words to avoid.
+        avoided = avoidance(replica, self.shaping.avoid, images) / found.unit * scores.clip(min=1)
+        scores = scores - avoided - self._refusals(replica, images)
         cosines = dict(zip(images.tolist(), (scores * found.unit).tolist(), strict=True))
         order = ordered(self.scorer, Ranking(images, scores), self.viewer)
         if not self.shaping.fold:

@@ -56,7 +56,7 @@ def test_search_in_two_steps(service):
 
 def test_search_by_a_vector(service):
     vector = service.get("images", id=7, vector=True)["images"][0]["vector"]
-    assert {"image": "7"} in service.post("sessions", vector=vector, n=3)["results"]
+    assert "7" in [each["image"] for each in service.post("sessions", vector=vector, n=3)["results"]]
 
 
 @pytest.mark.parametrize("id_", ["007", "null", "true", "1e3", " a+b &c=d/#?% ", "東京\n\x00<b>", "../../etc/passwd"])

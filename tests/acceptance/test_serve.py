@@ -55,7 +55,7 @@ def test_files_can_be_uploaded_and_searched_with(tmp_path):
 
         assert service.http.post("images?wait=true", files=files).json() == {"accepted": 3}
         found = service.http.post("sessions", files={"file": ("query.png", photo(1))}, data={"n": 1}).json()
-        assert found["results"] == [{"image": "../b.png", "aspect": 1.333}]
+        assert found["results"] == [{"image": "../b.png", "aspect": 1.333, "relevance": 0.762}]
         assert [row["id"] for row in service.pages("images")] == ["a.png", "../b.png", "東京.png"]
         assert service.http.post("sessions", json={"text": "a horse"}).status_code == 400
     kept = {path.name: path.read_bytes() for path in (tmp_path / "data/uploads").glob("*/*")}
