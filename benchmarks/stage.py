@@ -2,10 +2,11 @@
 
 import base64
 import http.client
+import os
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -58,10 +59,15 @@ class Caller:
 
     def rest(self) -> None:
         """Waits until the query worker has spent two seconds nearly idle, so that its upkeep is done."""
-        ticks, before = Path(f"/proc/{self.service.process.pid}/stat"), -100
-        while (now := sum(map(int, ticks.read_text().split()[13:15]))) - before > 15:
+        before = -1.0
+        while (now := self.cpu_seconds()) - before > 0.15:
             before = now
             time.sleep(2)
+
+    def cpu_seconds(self) -> float:
+        """The processor time that the query worker has used. Embedded, that includes the learners'."""
+        ticks = Path(f"/proc/{self.service.process.pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self) -> float:
         """The query worker's memory, without the pages of files."""
@@ -75,7 +81,8 @@ class Caller:
 
 
 @contextmanager
-def staged(setting: str, encoder: str = "none") -> Iterator[Caller]:
+def staged(setting: str, encoder: str = "none", options: Sequence[str] = ()) -> Iterator[Caller]:
+    """A fresh service. The `options` are for an embedded one."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if setting == "embedded":
@@ -90,7 +97,7 @@ def staged(setting: str, encoder: str = "none") -> Iterator[Caller]:
         def start() -> Service:
             if deployment:
                 return deployment.start("query", encoder=encoder)
-            return stack.enter_context(Service(folder, "--encoder", encoder))
+            return stack.enter_context(Service(folder, "--encoder", encoder, *options))
 
         yield Caller(start(), start)
 
