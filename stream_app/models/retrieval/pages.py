@@ -12,7 +12,7 @@ import numpy as np
 from stream_app.core.arrays import Floats
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.parameters import RETRIEVAL
-from stream_app.models.retrieval.space import SearchSpace, codes_around
+from stream_app.models.retrieval.space import SearchSpace, code_direction, codes_around
 
 
 class Sets(NamedTuple):
@@ -58,7 +58,7 @@ def _probes(
 ) -> list[int]:
     """A typical image from each nearby code that is not on the page, and that searchers have not yet turned down."""
     code = book[number]
-    present = {number, *(other for image in page for other in book.main_credits(image))}
+    present = {other for image in page for other in book.main_credits(image)}
     around = codes_around(space, book, direction, ranked[: RETRIEVAL.nearest_candidates])
     costs = sorted(
         (rank * (RETRIEVAL.probe_pass_offset + code.passed.get(other, 0)) ** 2, other)
@@ -67,11 +67,12 @@ def _probes(
     )
 
     def usable(other: int) -> list[int]:
-        keys = np.array([image for image in book.core(other) if image not in code.members], np.int64)
+        keys = np.array([image for image in book.core(other) if other == number or image not in code.members], np.int64)
         return list(keys[space.live(keys)].tolist())
 
-    candidates = (usable(other) for cost, other in costs if cost < RETRIEVAL.probe_limit)
-    examples = (max(images, key=lambda image: _typicality(book, image)) for images in candidates if images)
+    due = (other for cost, other in costs if cost < RETRIEVAL.probe_limit)
+    alike = (other for other in due if code_direction(space, book, other) @ direction >= RETRIEVAL.least_probe_cosine)
+    examples = (max(images, key=lambda image: _typicality(book, image)) for images in map(usable, alike) if images)
     return list(dict.fromkeys(islice(examples, len(page))))
 
 

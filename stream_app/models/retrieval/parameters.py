@@ -19,13 +19,15 @@ class Pull(NamedTuple):
     """What the codes add to an image's relevance, where the likeness of a first page is 1.
 
     It gains for being like their `mean` and for their `support`, and loses a `refusal` for being in any code. One
-    stranger's support counts in full from a likeness of `believed_from`.
+    stranger's support counts in full from a likeness of `believed_from`. Support and refusal are halved
+    when the likeliest code has as many votes as the `doubt`.
     """
 
     mean: float
     support: float
     refusal: float
     believed_from: float
+    doubt: float
 
 
 class RetrievalParameters(Record, frozen=True, kw_only=True):
@@ -33,9 +35,9 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
 
     # Learning codes.
     # Corel-5k: what a passed-over image takes from the evidence for a merge, where a shared pick adds 1.
-    pass_penalty: float = 0.2
+    pass_penalty: float = 0.25
     # Corel-5k: the evidence for a merge must grow as this power of the smaller code's credit.
-    merge_evidence_power: float = 0.36
+    merge_evidence_power: float = 0.37
     # Corel-5k: how many passed-over images one rejection counts as.
     rejection_weight: float = 3.0
     # A bound on cost: the merges that one selection can set off.
@@ -46,6 +48,8 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     much_larger_margin: int = 20
     # A bound on cost: the nearest images whose codes count as near to a query or to another code.
     neighbourhood: int = 100
+    # Corel-5k: while there are no more codes than this, each of them counts as near.
+    few_codes: int = 16
     # A bound on cost: a code's best members, which alone are candidates for a page.
     core_size: int = 200
     # A bound on cost: an image in more codes is no evidence that they are alike, and votes for only so many.
@@ -81,7 +85,7 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     voting_neighbours: int = 20
     voting_rank_offset: int = 2
     # Corel-5k: the vote of the code whose mean lies nearest, where the query and each pick have 1.
-    mean_vote: float = 0.15
+    mean_vote: float = 0.25
     # By hand: what is left of the votes for a code that one stranger has made alone, until a pick confirms it.
     lone_vote: float = 0.3
     # By hand: the votes for a code whose name is searched for, and what its images gain.
@@ -92,8 +96,8 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
 
     # Relevance.
     # Corel-5k: what the codes add on a page that has only the query to go on, and on one that has picks too.
-    before_picks: Pull = Pull(mean=0.8, support=1.1, refusal=0.3, believed_from=0.8)
-    after_picks: Pull = Pull(mean=0.7, support=3.2, refusal=0.8, believed_from=0.3)
+    before_picks: Pull = Pull(mean=0.8, support=1.1, refusal=0.3, believed_from=0.8, doubt=1.0)
+    after_picks: Pull = Pull(mean=0.7, support=2.7, refusal=0.6, believed_from=0.1, doubt=0.45)
     # Corel-5k: the most that one stranger's pick has of that support.
     lone_support: float = 0.7
     # Corel-5k: the votes for no direction, and the credit for no code, which keep a little evidence from counting much.
@@ -119,6 +123,8 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     # below the limit.
     probe_pass_offset: int = 2
     probe_limit: int = 70
+    # Corel-5k: the least cosine of a probe's code with the query. One that is less alike looks like a wrong result.
+    least_probe_cosine: float = 0.05
 
     # Taste in search.
     # By hand: at a weight of 1, a step of a five-star scale makes up for this share of a first page's relevance,

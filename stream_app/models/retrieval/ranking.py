@@ -31,8 +31,9 @@ def pointed_at(space: SearchSpace, query: Floats, feedback: Feedback) -> Floats:
     """Rocchio's direction: toward the query and the picks, and away from the negatives."""
     negatives = feedback.negatives()
     toward = unit(query + space.search_features(np.array(feedback.selected, np.int64)).sum(0))
-    away = np.array([*negatives.values()], np.float32) @ space.search_features(np.array([*negatives], np.int64))
-    direction: Floats = toward - RETRIEVAL.negative_weight * away / (len(negatives) + RETRIEVAL.negative_shrinkage)
+    weights = np.array([*negatives.values()], np.float32)
+    away = weights @ space.search_features(np.array([*negatives], np.int64))
+    direction: Floats = toward - RETRIEVAL.negative_weight * away / (weights.sum() + RETRIEVAL.negative_shrinkage)
     return direction
 
 
@@ -62,7 +63,7 @@ def relevance(space: SearchSpace, book: CodeBook, codes: Meant, likeness: Rankin
     images = likeness.images
     if not codes.weights or not len(images):
         return likeness
-    support, known, is_firm = _support(book, codes.weights, images, person)
+    support, known, is_firm = _support(book, codes.weights, images, person, pull)
     # One stranger's word counts only as far as the image's looks bear it out.
     support *= np.where(is_firm, 1, RETRIEVAL.lone_support * (likeness.scores / pull.believed_from).clip(0, 1))
     gains = pull.mean * pull_of(space, codes.direction, images) + pull.support * support
@@ -129,13 +130,15 @@ def _weights(book: CodeBook, votes_for: Mapping[int, float], votes_against: Mapp
     return dict(heapq.nlargest(RETRIEVAL.pooled_codes, weights.items(), key=lambda each: (each[1], each[0])))
 
 
-def _support(book: CodeBook, weights: Mapping[int, float], images: Keys, person: int) -> tuple[Floats, Floats, Floats]:
+def _support(
+    book: CodeBook, weights: Mapping[int, float], images: Keys, person: int, pull: Pull
+) -> tuple[Floats, Floats, Floats]:
     """For each image, how surely it is in a code that is meant, how surely in any code, and whether that is firm.
 
     It is firm if this person or several have put it there. Both fade with the weight of the likeliest code.
     """
     top = max(weights.values())
-    sureness = top / (top + 1)
+    sureness = top / (top + pull.doubt)
     beliefs = {number: sureness * (weight / top) ** RETRIEVAL.belief_power for number, weight in weights.items()}
     support, known, is_firm = np.zeros((3, len(images)))
     for row, image in enumerate(images.tolist()):

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask, unit
 from stream_app.models.retrieval.codes import CodeBook
-from stream_app.models.retrieval.parameters import QueryKind
+from stream_app.models.retrieval.parameters import RETRIEVAL, QueryKind
 
 
 class SearchSpace(Protocol):
@@ -49,9 +49,11 @@ def code_direction(space: SearchSpace, book: CodeBook, number: int) -> Floats:
 def codes_around(space: SearchSpace, book: CodeBook, direction: Floats, images: Iterable[int]) -> list[int]:
     """The codes of these images, the one whose mean is most like `direction` first (equation 3).
 
-    Going through nearby images keeps the cost of a search the same however many codes there are.
+    Going through nearby images keeps the cost of a search the same however many codes there are. While there
+    are few, all of them count.
     """
-    numbers = sorted({number for image in images for number in book.main_credits(image)})
+    nearby = {number for image in images for number in book.main_credits(image)}
+    numbers = sorted(book if len(book) <= RETRIEVAL.few_codes else nearby)
     if not numbers:
         return []
     likeness = unit(np.stack([book.mean(number) for number in numbers]) - space.search_centre) @ direction

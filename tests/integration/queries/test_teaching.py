@@ -61,6 +61,12 @@ def test_after_the_authors_picks_come_more_like_them(harness):
     assert {int(image) // 100 for image in by_words(harness, "bo").page.shown[:8]} == {0}
 
 
+def test_rejecting_half_of_a_good_page_does_not_turn_the_search_away(harness):
+    session = harness.search(0)
+    final = harness.select(session, session.page.shown[:2], rejected=session.page.shown[2:])
+    assert max(map(int, final)) < 100
+
+
 def test_none_of_these_gives_other_images_now_and_when_asked_again(harness):
     session = harness.search(0, user="ann")
     assert not set(harness.select(session, [])) & set(session.page.shown)
