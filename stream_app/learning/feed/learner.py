@@ -100,11 +100,12 @@ class FeedLearner:
         while len(self._window) > room:
             self._window.popleft()
         self._unfitted += len(users)
-        # After a restart, the stored weights stand until the window is full again.
         budget = max(budget - len(users), room - len(self._window)) if users else 0
 
         transaction = Transaction(self._store, FEED_PARTITION, self._checkpoint)
-        if not budget or (self._unfitted >= EXAMPLES_PER_FIT and len(self._window) == room):
+        # After a restart, the stored weights stand until the window is full again. The defaults do not wait for that.
+        is_enough = len(self._window) == room or transaction[RANKER][ONLY] is None
+        if not budget or (self._unfitted >= EXAMPLES_PER_FIT and is_enough):
             examples = [example for _, example in self._window if example]
             transaction[RANKER][ONLY] = RankerWeights(ranker.fitted(examples).tolist(), len(examples))
             self._unfitted = 0

@@ -150,6 +150,16 @@ def test_a_stale_learner_cannot_count_a_like_again():
         stale.learn_likes()
 
 
+def test_the_first_fit_does_not_wait_for_a_full_window(monkeypatch):
+    monkeypatch.setattr("stream_app.learning.feed.learner.EXAMPLES_PER_FIT", 10)
+    harness = Harness.in_memory(LIKES_SCALE)
+    harness.add(clustered(4, 30))
+    harness.rate((user, user + step, 1) for user in range(20) for step in range(6))
+    harness.feed_learner.learn_likes()
+    harness.feed_learner.train()
+    assert 0 < RANKER.get(harness.store, ONLY).examples <= 10
+
+
 def test_erasing_the_crowd_takes_back_what_the_ranker_learned():
     harness = Harness.in_memory(LIKES_SCALE)
     harness.add(clustered(4, 30))
