@@ -105,7 +105,7 @@ def _votes(book: CodeBook, feedback: Feedback, neighbours: Sequence[int]) -> dic
 def _votes_by_content(space: SearchSpace, book: CodeBook, direction: Floats, neighbours: list[int]) -> dict[int, float]:
     """A small vote for each code whose mean lies near (equation 3), and less if a typical neighbour lies nearer."""
     around = codes_around(space, book, direction, neighbours[: RETRIEVAL.neighbourhood])[: RETRIEVAL.pooled_codes]
-    if not around:
+    if not (around and neighbours):
         return {}
     typical = float(space.search_projections(np.array(neighbours[: RETRIEVAL.first_page]), direction).mean())
     cosines = np.array([code_direction(space, book, number) @ direction for number in around])
