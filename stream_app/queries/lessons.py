@@ -7,8 +7,8 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys
 from stream_app.models.retrieval.lessons import Lesson, agreement
 from stream_app.models.retrieval.parameters import RETRIEVAL
+from stream_app.replica.follower import Replica
 from stream_app.state.tables.codes import LESSONS, TEACHERS
-from stream_app.storage.store import Store
 
 
 class Lessons(NamedTuple):
@@ -18,11 +18,16 @@ class Lessons(NamedTuple):
     agreed: dict[int, float]
 
     @classmethod
-    def on(cls, store: Store, query: int, person: int) -> Self:
+    def on(cls, replica: Replica, query: int, person: int) -> Self:
+        """The lessons about live images. The store's may name some that are deleted, or that the replica lacks."""
+        store = replica.library.store
         people = dict.fromkeys([person, *(TEACHERS.get(store, query) or [])])
         stored = LESSONS.read(store, ((each, query) for each in people))
-        own = stored.get((person, query))
-        return cls(own.lesson if own else Lesson(), agreement(each.lesson for each in stored.values()))
+        own = stored[person, query].lesson if (person, query) in stored else Lesson()
+        agreed = agreement(each.lesson for each in stored.values())
+        named = np.array([*agreed, *own.dismissed], np.int64)
+        absent = set(named[~replica.live(named)].tolist())
+        return cls(own.apart_from(absent), {key: share for key, share in agreed.items() if key not in absent})
 
     def favoured(self) -> dict[int, float]:
         """The images that stand for what the query means, each with how sure that is, up to 1."""

@@ -232,7 +232,7 @@ class Searcher:
             key = int(self._catalog.required(query.image, live=False)[0])
         shown, selected, rejected = map(self._keys, (session.page.shown, session.selected, session.rejected))
         person = person_key(self._author(session), session.id)
-        lessons = Lessons.on(self._replica.library.store, key, person)
+        lessons = Lessons.on(self._replica, key, person)
         if withdrawn := Marks(session.selected, session.rejected, session.versions).withdrawn:
             # The stored lesson may still have these marks.
             lessons = lessons._replace(own=lessons.own.without(set(self._keys(withdrawn))))

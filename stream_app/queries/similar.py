@@ -40,7 +40,7 @@ def similar(
     [key] = replica.catalog.required(image).tolist()
     author = author_of(replica.library, [viewer.user_hash, *viewer.aliases])[0] if viewer and viewer.user_hash else None
     asked = Feedback(key, [], [], [], person_key(author, session=""))
-    lessons = Lessons.on(replica.library.store, key, asked.person)
+    lessons = Lessons.on(replica, key, asked.person)
     view = View(replica, wanted, [key, *before, *lessons.own.rejected])
     meaning = Meaning(replica, Query(image=image))
     answering = Answering(

@@ -102,6 +102,9 @@ class Replica:
     def search_projections(self, keys: Keys, direction: Floats) -> Floats:
         return self.catalog.for_search.projections(keys, self.search_centre, direction)
 
+    def exists(self, keys: Keys) -> Mask:
+        return self.catalog.live(keys)
+
     def live(self, keys: Keys) -> Mask:
         return self.catalog.live(keys)
 

@@ -55,6 +55,9 @@ class View:
     def search_projections(self, keys: Keys, direction: Floats) -> Floats:
         return self._replica.search_projections(keys, direction)
 
+    def exists(self, keys: Keys) -> Mask:
+        return self._catalog.live(keys)
+
     def live(self, keys: Keys) -> Mask:
         live = self._catalog.shown(keys)
         if self._allowed is not None:

@@ -20,6 +20,14 @@ class Lesson(CompactRecord, frozen=True):
     passed: list[int] = []
     dismissed: list[int] = []
 
+    def apart_from(self, images: set[int]) -> "Lesson":
+        """The lesson as if nothing had been said of these images."""
+        picks = {image: place for image, place in self.picks.items() if image not in images}
+        rejected, passed, dismissed = (
+            [image for image in said if image not in images] for said in (self.rejected, self.passed, self.dismissed)
+        )
+        return Lesson(picks, rejected, passed, dismissed)
+
     def without(self, images: set[int]) -> "Lesson":
         """The lesson without its picks and rejections of these images.
 

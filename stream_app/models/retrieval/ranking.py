@@ -86,7 +86,8 @@ def pull_of(space: SearchSpace, direction: Floats, images: Keys) -> Floats:
 
 def _looks(space: SearchSpace, book: CodeBook, number: int) -> Floats:
     """The mean features of a code's best members. It is short where they have no looks in common."""
-    features = space.search_features(np.array(book.core(number)[: RETRIEVAL.first_page], np.int64))
+    core = np.array(book.core(number), np.int64)
+    features = space.search_features(core[space.exists(core)][: RETRIEVAL.first_page])
     mean: Floats = features.sum(0) / max(1, len(features))
     return mean
 

@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 
 from stream_app.core import clock
-from stream_app.core.events import CodeNamed, Query, UserErased, UserMerged, pack_vector
+from stream_app.core.errors import DiskFullError
+from stream_app.core.events import CodeNamed, ImageDeleted, Query, UserErased, UserMerged, pack_vector
 from stream_app.evaluation.harness import Harness
 from stream_app.queries.ranking import Candidate
+from stream_app.queries.scores import Scorer
+from stream_app.queries.sessions import Searcher
 from stream_app.queries.similar import similar
+from stream_app.replica.follower import Replica
 from stream_app.replica.view import Filter
 from stream_app.state.tables.codes import AUTHORED, LESSONS, SELECTIONS, TEACHERS, all_codes
 from tests.rig import clustered
@@ -143,3 +147,34 @@ def test_a_codes_name_finds_it(harness):
     [code] = harness.replica.codes
     harness.learn(CodeNamed(code=code, name="Our Rex", time=clock.stamp()))
     assert np.isin(by_words(harness, "bo", "our rex").page.shown[:8], [*map(str, range(700, 800))]).all()
+
+
+def test_deleted_picks_teach_nothing_until_they_are_posted_again(harness):
+    def classes():
+        return {int(image) // 100 for image in shown(harness, "ann") + most_similar(harness, 24)}
+
+    picks = ["500", "501", "502"]
+    for user in "ann", "bo", "cy", "di", "ed", "flo":
+        harness.select(harness.search(0, user=user), picks)
+    harness.learn(*(ImageDeleted(id=image, time=clock.stamp()) for image in picks))
+    assert classes() == {0}
+    harness.add(VECTORS[500:503], picks)
+    assert 5 in classes()
+
+
+def test_a_worker_that_lacks_the_images_of_a_lesson_answers_without_them(monkeypatch):
+    def refuse(*_):
+        raise DiskFullError("full")
+
+    harness = Harness.in_memory()
+    harness.add(VECTORS[:20])
+    behind = Scorer(Replica(harness.library))
+    monkeypatch.setattr(behind.replica.catalog.for_search, "reserve", refuse)
+    harness.add(VECTORS[:200])
+    for user in "ann", "bo", "cy":
+        harness.select(harness.search(0, user=user), [150, 3], [160])
+    searcher = Searcher(behind)
+    session = searcher.preliminary(Query(image="0"), 24, owner="ann")
+    assert behind.replica.stalled
+    assert session.page.shown[0] == "3"
+    assert len(searcher.final(session, 24)) == len(similar(behind, "0", 24).results) == 19
