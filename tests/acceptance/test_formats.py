@@ -5,17 +5,20 @@ import zipfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from stream_app.core.errors import UnavailableError
 from stream_app.core.events import Page, Query, Selected
 from stream_app.core.versions import just_now
+from stream_app.replica.crowd import Crowd
 from stream_app.state.library import Library
 from stream_app.state.tables.codes import SELECTIONS
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
 from tests.deployment import Deployment
 from tests.fixtures.library import everything
+from tests.fixtures.likes import IMAGES, RATINGS
 from tests.fixtures.stopped_mid_stream import LONG_ID, NAMESPACE, TABLE, load_redis, send
 from tests.rig import Rig, clustered
 from tests.service import Service, ok
@@ -98,12 +101,8 @@ def test_an_archive_with_an_id_past_the_limit_restores(tmp_path, fixture):
     assert (restored["images"], restored["ratings"]) == (20, 124)
 
 
-@every_format
-@pytest.mark.parametrize("commits", range(3))
-@pytest.mark.faults
-def test_a_migration_that_is_cut_short_is_finished_at_the_next_start(tmp_path, fixture, commits):
-    unpack_stopped(fixture, tmp_path)
-    log, store, allowed = SqliteLog(tmp_path / "data"), SqliteStore(tmp_path / "data"), iter(range(commits))
+def migrate_in_part(data, commits):
+    log, store, allowed = SqliteLog(data), SqliteStore(data), iter(range(commits))
 
     def commit_or_die(*arguments, commit=store.commit):
         if next(allowed, None) is None:
@@ -115,7 +114,30 @@ def test_a_migration_that_is_cut_short_is_finished_at_the_next_start(tmp_path, f
         Library.open(log, store)
     log.close()
     store.close()
+
+
+@every_format
+@pytest.mark.parametrize("commits", range(3))
+@pytest.mark.faults
+def test_a_migration_that_is_cut_short_is_finished_at_the_next_start(tmp_path, fixture, commits):
+    unpack_stopped(fixture, tmp_path)
+    migrate_in_part(tmp_path / "data", commits)
     with Rig(tmp_path / "data") as rig:
         rig.add(clustered(1, 1), ["late"])
         rig.settle()
         assert (rig.progress().ratings, rig.progress().pending) == (125, 1)
+
+
+@every_format
+@pytest.mark.parametrize("commits", [0, 2, 4])
+def test_stored_likes_reach_the_crowd_once_wherever_the_migration_is_cut_short(tmp_path, fixture, commits):
+    with zipfile.ZipFile(fixture / "likes.zip") as packed:
+        packed.extractall(tmp_path)
+    migrate_in_part(tmp_path, commits)
+    liked = [image for _, image, rating in RATINGS if rating]
+    with Rig(tmp_path) as rig:
+        rig.add(clustered(1, 1), [str(IMAGES)])
+        rig.settle()
+        crowd = Crowd(rig.library)
+        assert (crowd.trends.users, crowd.trends.likes) == (12, len(liked))
+        assert crowd.popularity(np.arange(IMAGES + 1))[:, 0].tolist() == np.bincount(liked).tolist()
