@@ -19,7 +19,7 @@ from stream_app.models.retrieval.parameters import RETRIEVAL
 class Code:
     """A label code, with running totals over its members.
 
-    `credit` and `confidence` are the members' sums. By other code, `shared` counts the picks that link both, and
+    `credit` and `confidence` are the members' sums. By other code, `shared` counts the images that link both, and
     `passed` how often searchers who meant one have passed over the other's images. `queries` counts the members that
     are no library image, and `people` those that each person backs. Of the members outside the `core`, only those that
     have `risen` since it was taken can enter it.
@@ -221,8 +221,8 @@ def _add(counts: Counter[int], key: int, step: int) -> None:
 
 
 def _shared(one: Member, two: Member) -> int:
-    """How many people have linked two codes by an image, going by the code in which fewer back it.
+    """An image's count, 0 or 1, among those that two codes share. One that is often picked by mistake counts once.
 
     Two groups may search by the same image and mean different things, so one of them must have picked it.
     """
-    return min(one.credit, two.credit) if one.confidence or two.confidence else 0
+    return 1 if one.credit and two.credit and (one.confidence or two.confidence) else 0

@@ -34,8 +34,8 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     """The hand-set numbers of the label codes and of the two pages of a search."""
 
     # Learning codes.
-    # Corel-5k: what a passed-over image takes from the evidence for a merge, where a shared pick adds 1.
-    pass_penalty: float = 0.25
+    # Corel-5k: what a passed-over image takes from the evidence for a merge, where a shared image adds 1.
+    pass_penalty: float = 0.17
     # Corel-5k: the evidence for a merge must grow as this power of the smaller code's credit.
     merge_evidence_power: float = 0.37
     # Corel-5k: how many passed-over images one rejection counts as.
