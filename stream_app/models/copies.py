@@ -24,8 +24,11 @@ COPIES = CopyParameters()
 
 def are_copies(features: Floats, others: Floats) -> Mask:
     """Which pairs (features, others) of centred unit vectors are near copies."""
-    least = COPIES.narrow_cosine if features.shape[1] < COPIES.narrow_below else COPIES.cosine
-    return features @ others.T >= least
+    return features @ others.T >= copy_cosine(features.shape[1])
+
+
+def copy_cosine(width: int) -> float:
+    return COPIES.narrow_cosine if width < COPIES.narrow_below else COPIES.cosine
 
 
 def folded(images: Keys, features: Floats, count: int, example: Floats | None = None) -> dict[int, list[int]]:

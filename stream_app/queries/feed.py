@@ -7,6 +7,7 @@ import numpy as np
 from stream_app.core import clock
 from stream_app.core.arrays import Floats, Keys, distinct
 from stream_app.core.records import Record
+from stream_app.models.copies import are_copies
 from stream_app.models.feed import ranker
 from stream_app.models.feed.page import Place, Pool, copy_costs, filled, likeness_costs
 from stream_app.models.feed.parameters import FEED
@@ -77,7 +78,7 @@ class Feed:
             parts = self._by_source(candidates, described)
             costs = self._costs(described)
             costs += variety * likeness_costs(described.features, self._replica.search_features(earlier))
-            costs += copy_costs(described.cosines)
+            costs += copy_costs(described.cosines, described.features.shape[1])
             pool = Pool(
                 scores=parts.sum(1) - costs,
                 by_content=parts[:, CONTENT].sum(1) - costs,
@@ -89,7 +90,7 @@ class Feed:
             places = filled(pool, count, variety, random)
             features = described.features[[place.row for place in places]]
             known = np.concatenate([features[:-1], candidates.interests.features])
-            if not copy_costs(features[-1:] @ known.T).any():
+            if not are_copies(features[-1:], known).any():
                 break
         advantages = parts - np.median(parts, axis=0) if places else parts
         return [self._entry(candidates, described, advantages[place.row], place) for place in places]

@@ -63,8 +63,9 @@ class Candidates:
 
     def newcomers(self, view: View, first_new: int, random: np.random.Generator) -> Keys:
         """New images that look most like the likes or, for someone who has none, any."""
-        keys = np.arange(first_new, len(self._replica.catalog))
-        keys = random.permutation(keys[view.live(keys)])[: FEED.newest_images]
+        arrived = max(0, len(self._replica.catalog) - first_new)
+        keys = first_new + random.choice(arrived, min(arrived, FEED.newest_images), replace=False)
+        keys = keys[view.live(keys)]
         likeness = (self._replica.search_features(keys) @ self.interests.directions().T).max(1, initial=0)
         return Ranking(keys, likeness).best(FEED.from_new).images
 

@@ -1,4 +1,4 @@
-"""The changes that some likes make to the crowd's tables. Each row is bounded, and is what the standing likes give."""
+"""The changes that some likes make to the crowd's tables. Each row is bounded."""
 
 from collections import defaultdict
 
@@ -25,7 +25,17 @@ def learn_likes(transaction: Transaction, trends: Trends, users: Keys, changes: 
     time = min(max(trends.time, int(moved["time"].max())), now)
     images, values = _update_popularity(transaction, moved, signs, time)
     total = trends.likes + float(signs @ moved["strength"])
-    return trends.with_images(images, values, time).replace(users=trends.users + joined, likes=total)
+    trends = trends.with_images(images, values, time).replace(users=trends.users + joined, likes=total)
+    is_depleted = trends.is_cut_short and len(trends.images) < FEED.popular_images // 2
+    return _refilled(transaction, trends) if is_depleted else trends
+
+
+def _refilled(transaction: Transaction, trends: Trends) -> Trends:
+    """The trends from every image's popularity, for when likes that were taken back have emptied the list."""
+    stored = transaction[POPULARITIES].rows()
+    popularity = np.frombuffer(b"".join(stored.values()), POPULARITY)
+    values = popularity["trend"] * decay(trends.time - popularity["time"].astype(float))
+    return trends.replace(is_cut_short=False).with_images(np.array([*stored], np.int64), values, trends.time)
 
 
 def _update_likes(transaction: Transaction, users: Keys, changes: Likes) -> tuple[Moves, int]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
-from stream_app.models.copies import COPIES
+from stream_app.models.copies import copy_cosine
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.taste.variety import crowding_at
 
@@ -59,13 +59,13 @@ def filled(pool: Pool, count: int, variety: float, random: np.random.Generator) 
 def likeness_costs(features: Floats, shown: Floats) -> Floats:
     """What each image loses for being like one of those shown. A near copy comes after every other image."""
     cosines = features @ shown.T
-    costs: Floats = FEED.crowding_cost * crowding_at(cosines) + copy_costs(cosines)
+    costs: Floats = FEED.crowding_cost * crowding_at(cosines) + copy_costs(cosines, features.shape[1])
     return costs
 
 
-def copy_costs(cosines: Floats) -> Floats:
+def copy_costs(cosines: Floats, width: int) -> Floats:
     """What each image loses for being a near copy, from its cosines (images, others)."""
-    return np.where(cosines.max(1, initial=0) >= COPIES.cosine, FEED.copy_cost, 0)
+    return np.where(cosines.max(1, initial=0) >= copy_cosine(width), FEED.copy_cost, 0)
 
 
 def _new_row(pool: Pool, page: list[Place], crowded: Floats, random: np.random.Generator) -> int | None:

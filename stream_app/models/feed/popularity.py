@@ -22,7 +22,10 @@ class Trends(Record, frozen=True, kw_only=True):
     `users` counts those who like anything.
 
     `time` is that of its newest like, in seconds, so that an old log has trends as it had then. `images` are the most
-    popular now, the first most, with their `trends` at that time. `sizes` has, for one moment of each recent day on
+    popular now, the first most, with their `trends` at that time. The list `is_cut_short` if it leaves out any liked
+    image.
+
+    `sizes` has, for one moment of each recent day on
     which likes were learned, that moment and how many images the library had.
     """
 
@@ -32,6 +35,7 @@ class Trends(Record, frozen=True, kw_only=True):
     images: list[int] = []
     trends: list[float] = []
     sizes: list[tuple[int, int]] = []
+    is_cut_short: bool = False
 
     def with_images(self, images: Keys, trends: Floats, time: int) -> "Trends":
         """The trends at a later time, at which these images have these values."""
@@ -39,7 +43,8 @@ class Trends(Record, frozen=True, kw_only=True):
         known |= zip(images.tolist(), trends.tolist(), strict=True)
         best = sorted((image for image in known if known[image] > 0), key=lambda image: -known[image])
         kept = best[: FEED.popular_images]
-        return self.replace(time=time, images=kept, trends=[known[image] for image in kept])
+        is_cut_short = self.is_cut_short or len(kept) < len(best)
+        return self.replace(time=time, images=kept, trends=[known[image] for image in kept], is_cut_short=is_cut_short)
 
     def with_size(self, now: int, size: int) -> "Trends":
         """The trends with a note of the library's size, if the last note is a day old."""

@@ -139,6 +139,18 @@ def test_rows_are_bounded():
     assert len(np.frombuffer(LIKERS.get(harness.store, 0), USER_KEY)) == FEED.likers_per_image
 
 
+def test_what_a_ring_pushed_out_of_the_popular_images_returns_when_it_is_erased():
+    harness = Harness.in_memory(LIKES_SCALE)
+    harness.add(clustered(1, FEED.popular_images + 10, width=8))
+    harness.rate((image, image, 1) for image in range(10))
+    harness.rate((ring, image + 10, 1) for ring in "ab" for image in range(FEED.popular_images))
+    harness.feed_learner.learn_likes()
+    assert min(Crowd(harness.library).trends.images) == 10
+    harness.learn(*(UserErased(user=ring, time=clock.stamp()) for ring in "ab"))
+    harness.feed_learner.learn_likes()
+    assert sorted(Crowd(harness.library).trends.images) == [*range(10)]
+
+
 def test_a_stale_learner_cannot_count_a_like_again():
     harness = Harness.in_memory(LIKES_SCALE)
     harness.add(clustered(1, 2))
