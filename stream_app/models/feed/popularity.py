@@ -25,8 +25,8 @@ class Trends(Record, frozen=True, kw_only=True):
     popular now, the first most, with their `trends` at that time. The list `is_cut_short` if it leaves out any liked
     image.
 
-    `sizes` has, for one moment of each recent day on
-    which likes were learned, that moment and how many images the library had.
+    `sizes` has, for one moment of each recent day on which likes were learned, that moment and how many images
+    the library had.
     """
 
     users: int = 0
