@@ -1,5 +1,6 @@
 """The everyday commands, through the real program."""
 
+import io
 import json
 import os
 import pty
@@ -7,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from PIL import ExifTags, Image, ImageEnhance
 
 from tests.photos import dng, frame, photo, xmp
 from tests.service import EYEFUL, Service, environment, eventually, ok, run
@@ -121,3 +123,20 @@ def test_cull_keeps_the_sharp_frame_of_each_burst_and_the_starred_and_changes_no
     assert {path.name for path in (tmp_path / "out").iterdir()} == {*(p["image"] for p in picks), "0-0.dng", "3-2.xmp"}
     assert before == {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in shoot.iterdir()}
     assert "not empty" in run(*command).stderr
+
+
+def test_cull_keeps_a_bracket_whole_and_says_why_it_drops_the_rest(tmp_path):
+    (shoot := tmp_path / "shoot").mkdir()
+    for step, bias in enumerate([0, -2, 2]):
+        image = Image.open(io.BytesIO(frame(0, step)))
+        exif = image.getexif()
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.ExposureBiasValue] = bias
+        ImageEnhance.Brightness(image).enhance(2 ** (bias / 2.2)).save(shoot / f"{step}.jpg", exif=exif)
+    (shoot / "blur.jpg").write_bytes(frame(1, 200, blur=12))
+    (shoot / "Screenshot 1.jpg").write_bytes(frame(2, 400))
+    command = ("cull", shoot, "--keep", 3, "--encoder", "classic", "--data", tmp_path / "data", "--json")
+
+    picks = {pick["image"]: pick["set"] for pick in json.loads(ok(*command))}
+    assert picks == dict.fromkeys(["0.jpg", "1.jpg", "2.jpg"], "bracket")
+    drops = {drop["image"]: drop["reason"] for drop in json.loads(ok(*command, "--dropped"))}
+    assert drops == {"blur.jpg": "nothing in focus", "Screenshot 1.jpg": "screenshot"}

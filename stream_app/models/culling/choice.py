@@ -1,26 +1,29 @@
 """The frames to keep: the starred ones, the best of each scene, and then the best that add something."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.models.craft.measures import Craft, faults, worst_fault
+from stream_app.models.craft.parameters import CRAFT
 from stream_app.models.culling import grouping
 from stream_app.models.culling.parameters import CULLING
+from stream_app.models.culling.sets import Sets
 
 
 class Frames(NamedTuple):
-    """A shoot's frames, with an entry for each.
+    """A shoot's frames, with an entry for each. `scores` are on the standard scale, and `junk` is a kind or ""."""
 
-    `apart` holds the distances between them, `scores` are on the standard scale, and `sharpness` is comparable within
-    a burst.
-    """
-
-    apart: Floats
+    looks: grouping.Looks
     times: Floats
     bursts: Keys
+    sets: Sets
     scores: Floats
-    sharpness: Floats
+    crafts: Sequence[Craft]
+    junk: Sequence[str]
     starred: Mask
     rejected: Mask
 
@@ -33,29 +36,106 @@ class Pick(NamedTuple):
     alternates: list[int]
 
 
-def choose(frames: Frames, keep: int) -> list[Pick]:
-    """The picks, in the order of their times. Every starred frame is kept, even past `keep`, and no rejected one."""
+class Drop(NamedTuple):
+    """A frame that is not kept, with the reason. `kept` is the pick from its burst, if there is one."""
+
+    frame: int
+    reason: str
+    kept: int | None
+
+
+def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
+    """The picks and the rest, each in the order of their times.
+
+    Every starred frame is kept, even past `keep`, and no other that is rejected or junk. A set counts as one pick.
+    """
     bursts = frames.bursts
-    usable = ~frames.rejected | frames.starred
-    sharpest = np.zeros(bursts.max() + 1)
-    np.maximum.at(sharpest, bursts, np.where(usable, frames.sharpness, 0))
-    blur = np.log2(sharpest[bursts].clip(1e-12) / frames.sharpness)
-    merit = np.where(usable, frames.scores - CULLING.blur_cost * blur, -np.inf)
+    is_junk = np.array([bool(kind) for kind in frames.junk])
+    usable = ~(frames.rejected | is_junk) | frames.starred
+    excess = _excess_faults(frames, usable)
+    is_flawed = excess > CULLING.fault_tolerance
+    is_soft = np.array([craft.focus < CRAFT.soft_focus for craft in frames.crafts])
+    merit = frames.scores - CULLING.fault_cost * excess - CULLING.soft_cost * is_soft
+    # Taste is blind to craft, so no score lifts a flawed frame over a sound one.
+    merit -= is_flawed * (CULLING.same_burst_cost + np.ptp(merit))
+    merit[~usable] = -np.inf
 
     best_first = np.argsort(-merit, kind="stable")
     leaders = best_first[np.unique(bursts[best_first], return_index=True)[1]]
-    scenes = grouping.scenes(frames.apart[np.ix_(leaders, leaders)], frames.times[leaders])[bursts]
-    kept = frames.starred.copy()
-    while kept.sum() < min(keep, usable.sum()):
-        from_scene = np.bincount(scenes, kept)[scenes]
-        scene_cost = np.where(
-            from_scene, CULLING.same_scene_cost + CULLING.repetition_cost * np.log2(1 + from_scene), 0
-        )
-        burst_cost = CULLING.same_burst_cost * np.bincount(bursts, kept)[bursts]
-        best = np.where(kept, -np.inf, merit - scene_cost - burst_cost).argmax()
-        kept[best] = True
+    scenes = grouping.scenes(frames.looks, leaders, frames.times)[bursts]
+    kept = _kept(frames, merit, scenes, keep)
 
-    in_time = [frame for frame in np.argsort(frames.times, kind="stable").tolist() if kept[frame]]
-    names = {scene: number for number, scene in enumerate(dict.fromkeys(scenes[in_time].tolist()), 1)}
-    spare = best_first[(usable & ~kept)[best_first]]
-    return [Pick(frame, names[scenes[frame]], spare[bursts[spare] == bursts[frame]].tolist()) for frame in in_time]
+    spare = defaultdict(list)
+    best_kept = dict[int, int]()
+    for frame in best_first.tolist():
+        if kept[frame]:
+            best_kept.setdefault(bursts[frame], frame)
+        elif not frames.rejected[frame] and (usable[frame] or usable[leaders[bursts[frame]]]):
+            spare[bursts[frame]].append(frame)
+    in_time = np.argsort(frames.times, kind="stable")
+    picked = in_time[kept[in_time]].tolist()
+    names = {scene: number for number, scene in enumerate(dict.fromkeys(scenes[picked].tolist()), 1)}
+
+    def reason(frame: int) -> str:
+        if frames.rejected[frame]:
+            return "rejected by you"
+        if is_junk[frame]:
+            return frames.junk[frame]
+        if is_flawed[frame]:
+            return worst_fault(frames.crafts[frame], frames.crafts[leaders[bursts[frame]]])
+        if bursts[frame] in best_kept:
+            return "another frame of its burst is kept"
+        return "another frame of its scene is kept" if scenes[frame] in names else "no room within --keep"
+
+    picks = [Pick(frame, names[scenes[frame]], spare[bursts[frame]]) for frame in picked]
+    drops = [Drop(frame, reason(frame), best_kept.get(bursts[frame])) for frame in in_time[~kept[in_time]].tolist()]
+    return picks, drops
+
+
+def _excess_faults(frames: Frames, usable: Mask) -> Floats:
+    """How far each frame's faults exceed the least in its burst. A set is as good as its best frame."""
+    own = np.where(usable, [sum(faults(craft).values()) for craft in frames.crafts], np.inf)
+    shared = _least(own, frames.sets.firsts)
+    excess = np.zeros(len(own))
+    excess[usable] = shared[usable] - _least(shared, frames.bursts)[usable]
+    return excess
+
+
+def _least(values: Floats, groups: Keys) -> Floats:
+    """For each value, the least in its group."""
+    least = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(least, groups, values)
+    return least[groups]
+
+
+def _kept(frames: Frames, merit: Floats, scenes: Keys, keep: int) -> Mask:
+    """The greedy choice. Each pick makes the rest of its burst, its scene and its stretch of the shoot cost more."""
+    bursts, firsts = frames.bursts, frames.sets.firsts
+    burst_count = int(bursts.max()) + 1
+    # Bursts are numbered in the order of their times.
+    stretches = bursts * min(keep, burst_count) // burst_count
+    kept = np.zeros(len(merit), bool)
+    worth = merit.copy()
+    from_scene = np.zeros(scenes.max() + 1, np.int64)
+
+    def take(frame: int) -> None:
+        members = firsts == firsts[frame]
+        kept[members & ~frames.rejected] = True
+        kept[frame] = True
+        worth[members] = -np.inf
+        scene = scenes[frame]
+        worth[scenes == scene] -= _scene_cost(from_scene[scene] + 1) - _scene_cost(from_scene[scene])
+        from_scene[scene] += 1
+        worth[np.isin(bursts, bursts[members])] -= CULLING.same_burst_cost
+        worth[stretches == stretches[frame]] -= CULLING.stretch_cost
+
+    for frame in np.flatnonzero(frames.starred).tolist():
+        if not kept[frame]:
+            take(frame)
+    while from_scene.sum() < keep and np.isfinite(worth.max()):
+        take(int(worth.argmax()))
+    return kept
+
+
+def _scene_cost(picks: int) -> float:
+    return CULLING.same_scene_cost + CULLING.repetition_cost * float(np.log2(1 + picks)) if picks else 0

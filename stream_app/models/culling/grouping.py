@@ -8,48 +8,78 @@ from stream_app.core.arrays import Floats, Keys, unit
 from stream_app.models.culling.parameters import CULLING
 
 
-def distances(vectors: Floats) -> Floats:
-    """The cosine distances between frames, as shares of that between unrelated frames of the shoot."""
-    directions = unit(vectors.astype(np.float32))
-    apart = (1 - directions @ directions.T).clip(min=0)
-    step = 1 + len(apart) // CULLING.sampled_frames
-    unrelated = float(np.quantile(apart[::step, ::step], CULLING.unrelated_quantile))
-    relative: Floats = apart / max(CULLING.least_unrelated, unrelated)
-    return relative
+class Looks:
+    """A shoot's vectors, which give the distances between a few of its frames at a time."""
+
+    def __init__(self, vectors: Floats) -> None:
+        self._directions = unit(vectors.astype(np.float32))
+        sample = self._directions[:: 1 + len(vectors) // CULLING.sampled_frames]
+        unrelated = float(np.quantile(1 - sample @ sample.T, CULLING.unrelated_quantile))
+        self._unrelated = max(CULLING.least_unrelated, unrelated)
+
+    def apart(self, frames: Keys, others: Keys) -> Floats:
+        """The cosine distances (frames, others), as shares of that between unrelated frames of the shoot."""
+        cosines = self._directions[frames] @ self._directions[others].T
+        relative: Floats = (1 - cosines).clip(min=0) / self._unrelated
+        return relative
 
 
-def bursts(apart: Floats, times: Floats) -> Keys:
+def bursts(looks: Looks, times: Floats) -> Keys:
     """A burst number for each frame. An unknown time is NaN.
 
-    >>> bursts(np.array([[0, 0.2, 0.2], [0.2, 0, 0.2], [0.2, 0.2, 0]]), np.array([0, 1, 500.0])).tolist()
+    >>> bursts(Looks(np.ones((3, 2))), np.array([0, 1, 500.0])).tolist()
     [0, 0, 1]
     """
+    order = np.argsort(times, kind="stable")
     numbers = np.zeros(len(times), np.int64)
     firsts = list[int]()
-    lasts = list[int]()
-    for frame in np.argsort(times, kind="stable").tolist():
-        gaps = times[frame] - times[lasts]
-        limits = np.select(
-            [gaps <= seconds for seconds, _ in CULLING.burst_limits], [most for _, most in CULLING.burst_limits], -1
-        )
-        limits = np.where(np.isnan(gaps), CULLING.untimed_burst_distance, limits)
-        # A slow pan must not chain a whole evening together, so the first frame has a say.
-        misfits = np.maximum(apart[frame, lasts], apart[frame, firsts] / CULLING.first_frame_slack)
-        fitting = np.flatnonzero(misfits <= limits)
-        if len(fitting):
-            numbers[frame] = fitting[misfits[fitting].argmin()]
-            lasts[numbers[frame]] = frame
-        else:
+    for start in range(0, len(order), CULLING.recent_frames):
+        block = order[start : start + CULLING.recent_frames]
+        before = min(start, CULLING.recent_frames)
+        window = order[start - before : start + len(block)]
+        for row, apart in enumerate(looks.apart(block, window)):
+            frame, earlier = block[row], window[: before + row]
+            limits = _limits(times[frame] - times[earlier])
+            near = np.flatnonzero(apart[: len(earlier)] <= limits)
             numbers[frame] = len(firsts)
-            firsts.append(frame)
-            lasts.append(frame)
+            if len(near):
+                nearest = near[apart[near].argmin()]
+                burst = numbers[earlier[nearest]]
+                # A slow pan must not chain a whole evening together, so the first frame has a say.
+                from_first = looks.apart(block[row : row + 1], np.array([firsts[burst]])).item()
+                if from_first <= CULLING.first_frame_slack * limits[near[numbers[earlier[near]] == burst]].max():
+                    numbers[frame] = burst
+            if numbers[frame] == len(firsts):
+                firsts.append(frame)
     return numbers
 
 
-def scenes(apart: Floats, times: Floats) -> Keys:
-    """A scene number for each frame, by average linkage."""
+def scenes(looks: Looks, frames: Keys, times: Floats) -> Keys:
+    """A scene number for each of `frames`, by average linkage. `times` are those of the whole shoot."""
+    numbers = np.zeros(len(frames), np.int64)
+    rest = np.argsort(times[frames], kind="stable")
+    while len(rest):
+        count = len(rest)
+        if count > CULLING.most_linked:
+            # The longest pause is the least likely to lie inside a scene.
+            half = CULLING.most_linked // 2
+            pauses = np.diff(times[frames[rest[half : CULLING.most_linked]]])
+            count = half + 1 + int(np.nan_to_num(pauses).argmax())
+        part, rest = rest[:count], rest[count:]
+        numbers[part] = numbers.max() + _linked(looks.apart(frames[part], frames[part]), times[frames[part]])
+    return numbers
+
+
+def _limits(gaps: Floats) -> Floats:
+    """The greatest distance at which a frame joins one that was taken so many seconds earlier."""
+    seconds, most = zip(*CULLING.burst_limits, strict=True)
+    limits = np.array([*most, -1])[np.searchsorted(seconds, gaps)]
+    return np.where(np.isnan(gaps), CULLING.untimed_burst_distance, limits)
+
+
+def _linked(apart: Floats, times: Floats) -> Keys:
     if len(times) < 2:
-        return np.zeros(len(times), np.int64)
+        return np.ones(len(times), np.int64)
     time_apart = np.nan_to_num(abs(times[:, None] - times) / CULLING.scene_break_seconds).clip(
         max=CULLING.most_time_distance
     )

@@ -16,14 +16,21 @@ from workers.cli.reporting import reporting
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     help="A new folder for copies of the picks, with their RAW files and sidecars.",
 )
+@click.option("--dropped", is_flag=True, help="List the other frames in place of the picks, each with its reason.")
 @star_options
 @listing_options
 @client_options
 @reporting
 def cull(
-    folder: Path, keep: int, copy_to: Path | None, stars: StarOptions, library: ClientOptions, output: OutputOptions
+    folder: Path,
+    keep: int,
+    copy_to: Path | None,
+    dropped: bool,
+    stars: StarOptions,
+    library: ClientOptions,
+    output: OutputOptions,
 ) -> None:
     """Pick the best of a shoot by your taste. No original is changed or deleted."""
     from workers.cli.commands.cull import culling
 
-    culling.cull(folder, keep, copy_to, stars, library, output)
+    culling.cull(folder, keep, copy_to, dropped, stars, library, output)

@@ -1,0 +1,1 @@
+"""Craft: how well a photo is made, whatever it shows."""

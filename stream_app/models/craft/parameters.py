@@ -1,0 +1,52 @@
+"""The numbers of craft, and where each came from.
+
+"By hand" means that no search for the value is on record. "OASIS" means that it was read off that set's photos, and
+one shoot of synthetic defects made from them.
+"""
+
+from stream_app.core.records import Record
+
+
+class CraftParameters(Record, frozen=True, kw_only=True):
+    """The hand-set numbers that measure a photo's craft and tell junk."""
+
+    # Measures.
+    # By hand: the most pixels on the longer side at which a photo is measured, and the tiles along each side.
+    side: int = 768
+    tiles: int = 8
+    # By hand: the smoothing of fine detail in pixels, and the reduction at which detail counts as coarse.
+    smoothing: float = 1.0
+    coarse_reduction: int = 3
+    # By hand: the coarse detail, as a share of the highlights' level, below which a tile has nothing to judge by.
+    faint_detail: float = 0.006
+    # OASIS: the least grey level that this share is taken of, as rounding and compression leave detail of their own.
+    least_highlights: float = 128
+    # By hand: the tiles that must be sharp for a photo to have something in focus.
+    sharp_tiles: int = 3
+    # By hand: the quantile of the grey levels that stands for the highlights, and the level at which a channel clips.
+    highlight_quantile: float = 0.995
+    clipping_level: int = 250
+
+    # Faults, in stops: halvings of detail, or of light.
+    # By hand: highlights under this share of white are dark, and a mean over this one is pale.
+    dim_highlights: float = 0.8
+    pale_mean: float = 0.6
+    # By hand: the cost of a stop of light beside a halving of detail, and the stops that a wholly clipped frame costs.
+    exposure_weight: float = 0.4
+    clipping_stops: float = 6
+    # By hand: shake or a missed subject is named if it costs this many times what defocus does.
+    narrow_fault_ratio: float = 1.3
+
+    # Junk.
+    # OASIS: the focus below which nothing in a photo is sharp, and that below which a photo is soft.
+    blurred_focus: float = -1.2
+    soft_focus: float = -0.9
+    # OASIS: how much nearer a photo must be to a description of junk than to any of a photo, in cosine.
+    junk_margin: float = 0.03
+    # By hand: what being a drawn PNG file adds to a screenshot's margin.
+    file_evidence: float = 0.03
+    # By hand: the share of neighbouring pixels that are exactly equal in a drawn picture. A sensor's noise prevents it.
+    drawn_flatness: float = 0.6
+
+
+CRAFT = CraftParameters()
