@@ -26,7 +26,7 @@ CONTENT = [ranker.SOURCES.index("similar"), ranker.SOURCES.index("taste")]
 class Why(Record, frozen=True, omit_defaults=True):
     """The main reason for a result. A "similar" one is like the `image` that the user has liked."""
 
-    reason: Literal["similar", "crowd", "popular", "new", "taste"]
+    reason: Literal["similar", "crowd", "popular", "new", "taste", "appeal"]
     image: str | None = None
 
 
@@ -137,6 +137,8 @@ class Feed:
         true = [number for number, source in enumerate(ranker.SOURCES) if is_true.get(source, False)]
         if place.for_being_new:
             return Entry(key, Why("new"))
+        if not true and self._solved.taste.is_prior:
+            return Entry(key, Why("appeal"))
         if not true:
             return Entry(key, Why("taste" if self._solved.taste.direction.any() else "new"))
         source = ranker.SOURCES[max(true, key=advantages.__getitem__)]

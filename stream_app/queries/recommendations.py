@@ -56,7 +56,8 @@ def recommendations(
     if variety and feed.applies():
         entries = feed.page(view, count, variety, earlier)
     else:
-        entries = [Entry(key, Why("taste")) for key in _by_score(scorer, view, solved.taste, count, variety, earlier)]
+        why = Why("appeal" if solved.taste.is_prior else "taste")
+        entries = [Entry(key, why) for key in _by_score(scorer, view, solved.taste, count, variety, earlier)]
     keys = [entry.key for entry in entries]
     scores = replica.library.settings.scale.restore(scorer.standard_scores(solved.taste, np.array(keys, np.int64)))
     results = [

@@ -8,10 +8,12 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask, blocks
 from stream_app.core.errors import DiskFullError, SetupError
+from stream_app.encoders.directions import Directions, directions_of
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.index import Index, Wanted, never
 from stream_app.models.retrieval.parameters import QueryKind
 from stream_app.models.taste.model import Model
+from stream_app.models.taste.parameters import TASTE
 from stream_app.replica import snapshots
 from stream_app.replica.catalog import Catalog
 from stream_app.state.library import Library
@@ -94,7 +96,12 @@ class Replica:
 
     @property
     def model(self) -> Model:
-        return self._model or Model.blank(self.taste_centre)
+        return self._model or Model.blank(self.taste_centre, self._prior())
+
+    @property
+    def directions(self) -> Directions | None:
+        """The directions of appeal and of some words among the taste features, if the encoder has them."""
+        return directions_of(self.library.settings.encoder, len(self.taste_centre))
 
     def search_features(self, keys: Keys) -> Floats:
         return self.catalog.for_search.features(keys, self.search_centre)
@@ -150,6 +157,12 @@ class Replica:
         self._rebuild_if_stale(interrupted)
         if saving:
             self._save_if_due(interrupted)
+
+    def _prior(self) -> Floats | None:
+        if self.directions is None:
+            return None
+        span = 0.5 if self.library.settings.scale.likes else 1  # Likes run from -1 to 1, and stars from -2 to 2.
+        return span * TASTE.appeal_strength * self.directions.appeal
 
     def _rebuild_if_stale(self, interrupted: Callable[[], bool]) -> None:
         """Builds new indexes outside the lock, and adds to them the images that arrive meanwhile."""

@@ -25,7 +25,7 @@ Folder = Annotated[str | None, QueryParameter(description="Only images whose ids
 
 
 class TasteParams(Input, frozen=True, kw_only=True):
-    """Whose taste applies: a `user`'s, that of a visitor who has `liked` some images, or with neither, everyone's."""
+    """Whose taste applies: a `user`'s, that of a visitor who has `liked` some images, or else a stranger's."""
 
     user: Id | None = None
     liked: Annotated[list[Id], Meta(max_length=MOST_LIKED)] = []

@@ -107,7 +107,7 @@ class Score(Struct, frozen=True):
 
 
 class Why(Struct, frozen=True):
-    """The `reason` is "similar" to the liked `image`, "crowd", "popular", "new" or "taste"."""
+    """The `reason` is "similar" to the liked `image`, "crowd", "popular", "new", "taste" or "appeal"."""
 
     reason: str
     image: str | None = None

@@ -53,11 +53,21 @@ class Model(Record, frozen=True, kw_only=True):
     factors: Factors | None = None
 
     @classmethod
-    def blank(cls, centre: Floats) -> Self:
-        """The model of a library without a crowd, where a user's own weights must also learn what all would share."""
-        shared = Shared.blank(len(centre))
+    def blank(cls, centre: Floats, prior: Floats | None = None) -> Self:
+        """The model of a library without a crowd, where a user's own weights must also learn what all would share.
+
+        `prior` is the prior mean of the weights.
+        """
+        shared = Shared.blank(len(centre), prior)
         diversity = Diversity(weights=Diversity().weights + shared.spread.weight)
+        if prior is not None:
+            diversity = diversity._replace(gain=TASTE.appeal_gain_variance)
         return cls(centre=centre, shared=shared, topics=Topics.blank(len(centre)), diversity=diversity)
+
+    @property
+    def has_a_crowd(self) -> bool:
+        """Whether it has been fitted to people's ratings."""
+        return bool(len(self.shared.rated))
 
     def is_finite(self) -> bool:
         shared = self.shared
@@ -129,6 +139,11 @@ class Taste:
     theta: Floats
     correction: Correction
     start: int = 0
+
+    @property
+    def is_prior(self) -> bool:
+        """Whether the scores come from the prior alone, and from nobody's ratings."""
+        return self.model.shared.prior is not None and not (self.model.has_a_crowd or self.correction.mean.any())
 
     def scores(self, images: Keys, features: Floats) -> Floats:
         shared, mixed, personal = self.layers(images, features)

@@ -13,6 +13,11 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     # A rule of privacy: with fewer raters, a shared model would tell each of them what the others have rated.
     fewest_raters: int = 5
 
+    # The prior for taste.
+    # Chosen on Vessel: the length of the prior mean of the weights, and the variance of the gain on it.
+    appeal_strength: float = 3.0
+    appeal_gain_variance: float = 0.5
+
     # Layer 1: shared.
     # By hand: the prior variances of a weight, of an image's effect and of a rating. Each M step estimates them.
     shared_weight_variance: float = 0.3

@@ -26,6 +26,8 @@ class Shared(Record, frozen=True, kw_only=True):
 
     `novelty` is the variance of the score of an image that nobody has rated. `favourites` are the images with the
     largest effects.
+
+    `prior` is the prior mean of the weights, if the encoder gives one. The ratings bear out `trust` times as much.
     """
 
     weights: Floats
@@ -36,14 +38,19 @@ class Shared(Record, frozen=True, kw_only=True):
     effects: Floats
     counts: Floats
     favourites: Keys
+    prior: Floats | None = None
+    trust: float = 1.0
 
     @classmethod
-    def blank(cls, width: int) -> Self:
+    def blank(cls, width: int, prior: Floats | None = None) -> Self:
+        weights = np.zeros(width, np.float32) if prior is None else prior
         no_values = np.zeros(0, np.float32)
         no_keys = np.zeros(0, np.int64)
-        return cls(
-            weights=np.zeros(width, np.float32), rated=no_keys, effects=no_values, counts=no_values, favourites=no_keys
-        )
+        return cls(weights=weights, prior=prior, rated=no_keys, effects=no_values, counts=no_values, favourites=no_keys)
+
+    def expected(self, features: Floats) -> Floats:
+        """The scores that these images had before anyone rated."""
+        return np.zeros(len(features)) if self.prior is None else features @ self.prior
 
     def scores(self, images: Keys, features: Floats) -> Floats:
         return self.intercept + features @ self.weights + self.effects_of(images)
@@ -68,7 +75,7 @@ class Shared(Record, frozen=True, kw_only=True):
         some = slice(None, None, 1 + len(counts) // (TASTE.shared_variance_images + 1))
         features = features[some]
         counts = counts[some]
-        means = sums[some] / counts
+        means = sums[some] / counts - self.trust * self.expected(features)
         kernels = np.stack([features @ features.T, np.eye(len(means)), np.diag(1 / counts)])
         evidence = Evidence(kernels, means - _intercept(means, counts, self.spread))
         variances = estimate(
@@ -88,9 +95,20 @@ class Shared(Record, frozen=True, kw_only=True):
         means = sums / np.maximum(counts, 1e-9)
         intercept = _intercept(means, counts, self.spread)
         precisions = _precisions(counts, self.spread)
-        totals = precisions * (means - intercept)
-        weights = ridge(features, precisions[:, None], totals[:, None], 1 / self.spread.weight, self.weights[:, None])
-        return self.replace(weights=weights[:, 0], intercept=intercept)
+        expected = self.expected(features)
+        totals = precisions * (means - intercept - expected)
+
+        def fitted(design: Floats, start: Floats) -> Floats:
+            return ridge(design, precisions[:, None], totals[:, None], 1 / self.spread.weight, start[:, None])[:, 0]
+
+        if self.prior is None:
+            return self.replace(weights=fitted(features, self.weights), intercept=intercept)
+        # The gain on the prior is one more weight, whose column is scaled so that it can share the others' penalty.
+        scale = (TASTE.appeal_gain_variance / self.spread.weight) ** 0.5
+        start = np.append(self.weights - self.trust * self.prior, (self.trust - 1) / scale)
+        found = fitted(np.column_stack([features, scale * expected]), start)
+        trust = 1 + scale * float(found[-1])
+        return self.replace(weights=found[:-1] + trust * self.prior, trust=trust, intercept=intercept)
 
     def with_effects(self, images: Keys, projections: Floats, moments: Floats) -> "Shared":
         """The layer with its effects fitted again. `projections` is the images' features times the weights."""

@@ -15,6 +15,7 @@ from PIL import Image
 
 from stream_app.core.arrays import unit
 from stream_app.core.errors import InvalidInputError
+from stream_app.encoders.directions import directions_of, encoded
 from stream_app.encoders.encoder import Encoder, load_encoder
 from stream_app.images.decoding import decode
 from tests.drawings import pictures
@@ -38,6 +39,11 @@ def test_a_description_finds_its_picture() -> None:
     images = unit(np.array([siglip.encode_image(PICTURES[name]) for name in ("house", "fractal")]))
     texts = np.array([siglip.encode_text(text) for text in ("a drawing of a house", "the Mandelbrot set")])
     assert (texts @ images.T).argmax(axis=1).tolist() == [0, 1]
+
+
+def test_the_stored_directions_are_those_of_the_prompts() -> None:
+    fresh = np.vstack(encoded(encoder("siglip").encode_text))
+    assert (fresh * np.vstack(directions_of("siglip", 768))).sum(1).min() > 0.97
 
 
 @pytest.mark.parametrize("text", ["", "?!", "</s>"])

@@ -21,6 +21,6 @@ def top(count: int, variety: float, user: str, library: ClientOptions, output: O
     with connect(library) as connection:
         client = connection.client
         if not client.request("GET", "users", id=user)["ratings"]:
-            click.echo(f"{user!r} has no ratings, so this is everyone's taste; name another with --user", err=True)
+            click.echo(f"{user!r} has no ratings, so this is not yet their taste; name another with --user", err=True)
         page = client.recommendations(user, n=count, variety=variety)
         show_page(client, page, output, local=not library.url)

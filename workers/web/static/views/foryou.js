@@ -37,7 +37,7 @@ export async function forYou(main, signal) {
     const [page, { ratings }] = await Promise.all(asked);
     const text = ratings
       ? `The best photos that you have not rated, going by your ${count(ratings, "rating")}`
-      : ["These are everyone's favourites. ", h("a", { href: "#/rate" }, "Rate a few"), " to make them yours."];
+      : ["Some photos to start with. ", h("a", { href: "#/rate" }, "Rate a few"), " to make them yours."];
     put(top, heading("For you", text));
     put(bottom, !page.results.length && blank("check", "You have rated everything", "New photos will show up here."));
     next = page.next;

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from stream_app.core.arrays import unit
+from stream_app.encoders.directions import directions_of
+from stream_app.queries.recommendations import recommendations
+from tests.rig import Rig
+
+IMAGES = 200
+DIRECTIONS = directions_of("siglip", 768)
+APPEAL = np.linspace(-1, 1, IMAGES)
+VECTORS = unit(np.random.default_rng(0).standard_normal((IMAGES, 768))) + 0.2 * np.outer(APPEAL, DIRECTIONS.appeal)
+
+
+@pytest.fixture
+def photos(tmp_path):
+    with Rig(tmp_path, "siglip") as rig:
+        rig.add(VECTORS)
+        yield rig
+
+
+def agreement(rig, user):
+    return np.corrcoef(rig.scores(user, range(1, IMAGES, 2)), APPEAL[1::2])[0, 1]
+
+
+def test_before_any_rating_the_appealing_images_come_first_and_say_so(photos):
+    page = recommendations(photos.scorer, "ann", 8).results
+    assert min(int(each.image) for each in page) > 0.7 * IMAGES
+    assert {each.why.reason for each in page} == {"appeal"}
+    photos.rate([("ann", 0, 4)])
+    assert {each.why.reason for each in recommendations(photos.scorer, "ann", 8).results} == {"taste"}
+
+
+def test_a_persons_ratings_overrule_the_prior(photos):
+    photos.rate(("ann", image, 3 - 2 * APPEAL[image]) for image in range(0, IMAGES, 20))
+    assert agreement(photos, "ann") < -0.7
+    assert agreement(photos, "bob") > 0.9
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_crowd_bears_the_prior_out_or_overrules_it(photos, sign):
+    photos.rate((user, image, 3 + sign * APPEAL[image]) for user in range(5) for image in range(2 * user, IMAGES, 20))
+    photos.settle()
+    assert sign * agreement(photos, "nobody") > 0.8
+
+
+def test_a_crowd_that_has_rated_little_keeps_the_prior(photos):
+    photos.rate((user, IMAGES // 2, 3) for user in range(5))
+    photos.settle()
+    assert photos.replica.model.has_a_crowd
+    assert agreement(photos, "nobody") > 0.9
+
+
+def test_a_sites_own_vectors_get_no_prior(rig):
+    rig.add(VECTORS)
+    assert set(rig.scores("ann", range(IMAGES))) == {3}
