@@ -11,6 +11,7 @@ from stream_app.core.records import Record
 from stream_app.models.taste.model import History, Taste
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.questions import most_telling
+from stream_app.models.taste.reasons import parts
 from stream_app.replica.activity import Activity
 from stream_app.replica.follower import Replica
 from stream_app.replica.histories import history_of, visitor
@@ -37,7 +38,7 @@ class Score(Record, frozen=True):
 
 
 class Reason(Record, frozen=True):
-    """One of the user's own ratings, and how many points it moves the score by."""
+    """One of the user's own ratings, and how many points it moves the score by, beside a neutral one."""
 
     image: str
     rating: float
@@ -47,7 +48,8 @@ class Reason(Record, frozen=True):
 class Explanation(Record, frozen=True):
     """A score, taken apart.
 
-    `shared`, `topics` and `personal` add up to the score. `rating` is the user's own, if they gave one.
+    `shared`, `topics` and `personal` add up to the score, and the user's own ratings count only in `personal`.
+    Without a `crowd`, `shared` is the score before any rating. `rating` is the user's own, if they gave one.
     """
 
     image: str
@@ -57,6 +59,7 @@ class Explanation(Record, frozen=True):
     personal: float
     because: list[Reason]
     rating: float | None
+    crowd: bool
 
 
 class Solved(NamedTuple):
@@ -98,11 +101,11 @@ class Scorer:
     def explanation(self, user: str, id_: str) -> Explanation:
         taste, own = self.taste_of(user)
         [key] = keys = self._catalog.required(id_)
-        features = self._catalog.taste_features(keys, taste.model.centre)
-        shared, with_topics, score = self._scale.restore(np.cumsum(taste.layers(keys, features))).tolist()
-        influences = taste.influences(keys, features, self.with_features(own, taste))[0]
+        found = parts(taste, self._catalog, keys, self.with_features(own, taste))
+        sums = np.cumsum([found.shared, found.topics, found.personal])
+        shared, with_topics, score = self._scale.restore(sums).tolist()
         citable = own.given & self._catalog.shown(own.images)
-        effects = np.where(citable, self._scale.step * influences, 0)
+        effects = np.where(citable, self._scale.step * found.effects, 0)
         ratings = self._scale.unstandardise(own.ratings)
         because = [
             Reason(self._catalog.ids[own.images[row]], float(ratings[row]), float(effects[row]))
@@ -112,7 +115,8 @@ class Scorer:
         account, _ = profile_of(self.replica, identity(self.replica.library, user))
         stored = None if account is None else RATINGS.get(self.replica.library.store, (account, int(key)))
         rating = stored.value if stored else None
-        return Explanation(id_, score, shared, with_topics - shared, score - with_topics, because, rating)
+        crowd = taste.model.has_a_crowd
+        return Explanation(id_, score, shared, with_topics - shared, score - with_topics, because, rating, crowd)
 
     def questions(self, user: str, count: int, among: Sequence[str] | None = None) -> list[str]:
         """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""

@@ -32,17 +32,21 @@ def topics(replica: Replica, count: int) -> list[Topic]:
     shares = np.sum([totals.shares for totals in all_totals.values()], axis=0).clip(min=0)
     users = np.where(model.topics.active, shares, 0)
 
-    def favourites(weights: Floats) -> list[str]:
-        keys = View(replica).candidates(weights, count, "taste")
-        features = replica.catalog.taste_features(keys, model.centre)
-        scores = features @ weights
-        rows, _ = varied(scores / (abs(scores).max(initial=0) or 1), features, count, variety=1)
-        return [replica.catalog.ids[keys[row]] for row in rows]
-
     listed = []
     for slot in np.argsort(-users, kind="stable").tolist():
         if model.topics.active[slot]:
             weights = model.topics.weights[:, slot]
             share = float(users[slot] / (users.sum() or 1))
-            listed.append(Topic(slot, share, favourites(weights), favourites(-weights)))
+            best = favourites(replica, model.centre, weights, count)
+            worst = favourites(replica, model.centre, -weights, count)
+            listed.append(Topic(slot, share, best, worst))
     return listed
+
+
+def favourites(replica: Replica, centre: Floats, weights: Floats, count: int) -> list[str]:
+    """The images that these weights score highest, without near copies."""
+    keys = View(replica).candidates(weights, count, "taste")
+    features = replica.catalog.taste_features(keys, centre)
+    scores = features @ weights
+    rows, _ = varied(scores / (abs(scores).max(initial=0) or 1), features, count, variety=1)
+    return [replica.catalog.ids[keys[row]] for row in rows]

@@ -26,6 +26,7 @@ PERSONAL = {
     "GET /v1/recommendations": {"params": ANNS},
     "POST /v1/recommendations": {"json": ANNS},
     "GET /v1/explanation": {"params": ANNS | {"image": "0.png"}},
+    "GET /v1/taste": {"params": ANNS},
     "GET /v1/questions": {"params": ANNS},
     "GET /v1/similar": {"params": ANNS | {"image": "0.png"}},
     "POST /v1/similar": {"json": ANNS | {"image": "0.png"}},

@@ -216,7 +216,8 @@ def test_taste_and_live_show_the_model_and_the_unreadable_files(page, service):
     service.settle()
     visit(page, "Taste")
     expect(page.get_by_role("img", name="Your mix: Taste A 100%")).to_be_visible()
-    expect(page.locator(".strip .ready")).to_have_count(10)
+    expect(page.get_by_role("heading", name="You like these more")).to_be_visible()
+    expect(page.locator(".strip .ready")).to_have_count(30)
 
 
 def test_a_key_is_asked_for_and_thumbnails_still_load(blank_page, tmp_path):

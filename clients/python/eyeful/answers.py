@@ -106,6 +106,21 @@ class Score(Struct, frozen=True):
     stddev: float | None
 
 
+class Leaning(Struct, frozen=True):
+    """What a person leans toward or away from, the strongest first."""
+
+    words: list[str]
+    images: list[str]
+
+
+class Portrait(Struct, frozen=True):
+    """What a person likes `more` and `less` than is usual, going by so many `ratings`."""
+
+    ratings: int
+    more: Leaning
+    less: Leaning
+
+
 class Why(Struct, frozen=True):
     """The `reason` is "similar" to the liked `image`, "crowd", "popular", "new", "taste" or "appeal"."""
 

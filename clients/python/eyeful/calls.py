@@ -21,6 +21,7 @@ from eyeful.answers import (
     Image,
     Interaction,
     Page,
+    Portrait,
     Rater,
     Rating,
     Score,
@@ -228,6 +229,11 @@ def similar(
 def questions(user: Id, *, n: int = 10) -> Call[Page]:
     """The images whose ratings would teach most."""
     return msgspec.convert((yield Request("GET", "questions", {"user": user, "n": n})), Page)
+
+
+def taste(user: Id, *, n: int = 10) -> Call[Portrait]:
+    """What a user likes more and less than is usual, in words and in `n` images each."""
+    return msgspec.convert((yield Request("GET", "taste", {"user": user, "n": n})), Portrait)
 
 
 def search(

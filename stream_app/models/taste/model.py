@@ -153,13 +153,13 @@ class Taste:
         shared, mixed, design = self.model.layers(images, features, self.theta)
         return shared, mixed, design @ self.correction.mean
 
-    def influences(self, images: Keys, features: Floats, history: History) -> Floats:
-        """The amount that each of the user's ratings adds to each image's personal layer, as (images, ratings)."""
+    def sensitivities(self, images: Keys, features: Floats, history: History) -> Floats:
+        """How far each image's personal layer moves with each of the user's ratings, as (images, ratings)."""
         *_, design = self.model.layers(images, features, self.theta)
-        shared, mixed, rated = self.model.layers(history.images, history.features, self.theta)
-        influences = self.correction.covariances(design, rated) * (history.ratings - shared - mixed)
-        influences[:, : self.start] = 0
-        return influences * self.correction.rating_weight / self.correction.noise
+        *_, rated = self.model.layers(history.images, history.features, self.theta)
+        covariances = self.correction.covariances(design, rated)
+        covariances[:, : self.start] = 0
+        return covariances * self.correction.rating_weight / self.correction.noise
 
     def known(self, images: Keys, features: Floats) -> float:
         """The share of the personal layer's prior variance on these images that the ratings have removed."""

@@ -118,6 +118,21 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     # A bound on cost: the unrated images that stand for all negatives in an M step.
     background_images: int = 20_000
 
+    # Reasons and descriptions.
+    # A bound on cost: the user's newest ratings that are traced through the shared layer, and as many other images.
+    traced_images: int = 300
+    # A bound on cost: the images of the library, and of the user's ratings, that words are chosen from.
+    described_images: int = 2000
+    # By hand, on Corel-1k: a word fits an image from this cosine on, if that is so far above the library's mean.
+    word_cosine: float = 0.05
+    word_margin: float = 0.025
+    # By hand: the rated images that a word must fit.
+    word_ratings: int = 2
+    # By hand: the most words, and how far a word's images must lead, in steps and as a share of the first word's lead.
+    words: int = 4
+    word_lead: float = 0.15
+    word_share: float = 0.5
+
     # Variety and questions.
     # By hand: with this power, a cosine of 0.97 costs 1.5 steps of a five-star scale, 0.9 costs 0.6, and 0.7 0.06.
     crowding_power: int = 8

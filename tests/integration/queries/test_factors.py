@@ -59,7 +59,8 @@ def test_scores_recommendations_and_explanations_agree(divided):
     taste, own = divided.scorer.taste_of("new")
     own = divided.scorer.with_features(own, taste)
     personal = taste.layers(own.images, own.features)[2]
-    assert taste.influences(own.images, own.features, own).sum(1) == pytest.approx(personal, abs=1e-3)
+    _, residuals = taste.model.unexplained(own)
+    assert taste.sensitivities(own.images, own.features, own) @ residuals == pytest.approx(personal, abs=1e-3)
 
 
 def test_the_images_that_a_camp_likes_join_its_candidates(divided, monkeypatch):

@@ -7,6 +7,7 @@ from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import ImageLabelled, Query, Rated, RatingDeleted, UserErased, UserMerged
 from stream_app.learning.ratings.expiry import Expiry
+from stream_app.queries.portrait import portrait
 from stream_app.queries.ranking import Candidate, Viewer
 from stream_app.queries.recommendations import recommendations
 from stream_app.queries.similar import similar
@@ -60,6 +61,7 @@ def test_a_hidden_image_never_appears_and_its_ratings_still_teach(rig):
         *answers(rig, 1000, Filter()),
         *rig.codes().values(),
         *(topic.best + topic.worst for topic in topics(rig.replica, 100)),
+        portrait(rig.scorer, "ann", 100).more.images,
         rig.scorer.questions("bo", 100),
         [reason.image for reason in rig.scorer.explanation("ann", IDS[70]).because],
         rig.searcher.rerank(Query(), [Candidate(id_) for id_ in IDS], 1000, None, Filter()).page.shown,

@@ -3,6 +3,8 @@ import pytest
 
 from stream_app.core.arrays import unit
 from stream_app.encoders.directions import directions_of
+from stream_app.encoders.prompts import WORDS
+from stream_app.queries.portrait import Leaning, portrait
 from stream_app.queries.recommendations import recommendations
 from tests.rig import Rig
 
@@ -54,3 +56,14 @@ def test_a_crowd_that_has_rated_little_keeps_the_prior(photos):
 def test_a_sites_own_vectors_get_no_prior(rig):
     rig.add(VECTORS)
     assert set(rig.scores("ann", range(IMAGES))) == {3}
+
+
+def test_a_taste_is_described_in_the_words_and_images_of_what_was_rated(tmp_path):
+    subjects = DIRECTIONS.words[[list(WORDS).index(word) for word in ("animals", "vehicles", "food", "snow")]]
+    with Rig(tmp_path, "siglip") as rig:
+        rig.add(VECTORS[:80] + 0.15 * np.repeat(subjects, 20, axis=0))
+        assert portrait(rig.scorer, "ann", 5).more == Leaning([], [])
+        rig.rate((("ann", image + start, stars) for image in range(10) for start, stars in ((0, 5), (20, 1))))
+        described = portrait(rig.scorer, "ann", 5)
+    assert (described.more.words[0], described.less.words[0]) == ("animals", "vehicles")
+    assert [{int(image) // 20 for image in side.images} for side in (described.more, described.less)] == [{0}, {1}]

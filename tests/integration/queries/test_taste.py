@@ -115,13 +115,13 @@ def test_an_explanation_adds_up_to_the_score(streamed):
     assert [each.rating for each in explained.because] == pytest.approx([own[each.image] for each in explained.because])
 
 
-def test_the_influences_of_a_users_ratings_add_up_to_the_personal_layer(streamed):
+def test_the_sensitivities_to_a_users_ratings_add_up_to_the_personal_layer(streamed):
     taste, history = streamed.scorer.solved(streamed.library.user_hash("0"))[:2]
     keys = np.arange(10)
     features = streamed.replica.catalog.taste_features(keys, taste.model.centre)
-    assert taste.influences(keys, features, streamed.scorer.with_features(history, taste)).sum(1) == pytest.approx(
-        taste.layers(keys, features)[2], abs=1e-3
-    )
+    history = streamed.scorer.with_features(history, taste)
+    personal = taste.sensitivities(keys, features, history) @ taste.model.unexplained(history)[1]
+    assert personal == pytest.approx(taste.layers(keys, features)[2], abs=1e-3)
 
 
 def test_a_score_is_explained_by_the_rated_image_that_is_like_it(rig):
@@ -198,3 +198,28 @@ def test_ratings_that_change_during_an_m_step_leave_the_model_sound(rig, monkeyp
 def test_a_library_without_ratings_still_fills_a_page(rig, each):
     rig.add(clustered(4, each))
     assert len(recommendations(rig.scorer, "ann", 12).results) == 12
+
+
+def test_a_lone_users_effects_add_up_to_their_part_and_no_crowd_is_claimed(rig):
+    rig.add(clustered(3, 10))
+    rig.rate([("ann", 0, 5), ("ann", 1, 4), ("ann", 10, 1)])
+    rig.settle()
+    explained = rig.scorer.explanation("ann", "2")
+    assert (explained.crowd, explained.shared, explained.topics) == (False, 3, 0)
+    assert sum(each.effect for each in explained.because) == pytest.approx(explained.personal, abs=1e-3)
+
+
+def test_what_a_small_crowds_model_learned_from_a_user_is_put_down_to_that_user(rig):
+    rig.add(clustered(4, 20))
+    rig.rate((user, image, 2 + (image + user) % 3) for user in range(5) for image in range(20, 60, 2))
+    rig.rate(("ann", image + start, stars) for image in range(8) for start, stars in ((0, 5), (60, 1)))
+    rig.settle()
+    explained = rig.scorer.explanation("ann", "15")
+    assert explained.crowd
+    assert explained.shared < rig.scores("nobody", [15])[0] - 0.5
+    assert explained.personal > 1
+    assert all(each.effect > 0 for each in explained.because if each.rating == 5)
+    first = explained.because[0]
+    rig.rate([("ann", first.image, 3)])
+    rig.settle()
+    assert explained.score - rig.scores("ann", [15])[0] == pytest.approx(first.effect, abs=0.2)

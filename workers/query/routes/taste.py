@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from stream_app.core.records import Record
 from stream_app.ingest.validation import Id
+from stream_app.queries.portrait import Portrait, portrait
 from stream_app.queries.recommendations import Recommendations, recommendations
 from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Explanation, Score
@@ -118,6 +119,12 @@ def ask(worker: Worker, user: Name, n: Few = 10) -> Questions:
     return Questions(asked, *worker.scorer.acquaintance(user))
 
 
+@get("/taste", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+def describe_taste(worker: Worker, user: Name, n: Few = 10) -> Portrait:
+    """What a user likes more and less than is usual, in images and, with the default encoder, in words."""
+    return portrait(worker.scorer, user, n)
+
+
 @get("/topics", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_topics(worker: Worker, n: Few = 10) -> TopicList:
     """Each topic's share of users, and the images that it rates most above and below the shared taste."""
@@ -135,4 +142,4 @@ def _recommend(worker: QueryWorker, visibility: Visibility, asked: Recommendatio
     return recommendations(worker.scorer, person, asked.n, asked.variety, asked.filter(), asked.cursor)
 
 
-ROUTES = [score_images, list_recommendations, recommend, explain, ask, list_topics]
+ROUTES = [score_images, list_recommendations, recommend, explain, ask, describe_taste, list_topics]

@@ -9,7 +9,7 @@ import { largePicture, picture, shortName } from "./picture.js";
 import { go, openOverlay } from "./router.js";
 import { badge, difference, figure, isLikes, pressed, spoken, starBar } from "./stars.js";
 
-function reasons({ score, shared, topics, personal, because }) {
+function reasons({ score, shared, topics, personal, because, crowd }) {
   const line = (name, value) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
   return [
     h("p.prediction", {}, badge(score), "predicted for you"),
@@ -17,8 +17,8 @@ function reasons({ score, shared, topics, personal, because }) {
     h(
       "dl.sum",
       {},
-      line("What everyone thinks", figure(shared)),
-      line("People with your taste", difference(topics)),
+      line(crowd ? "Going by other people" : "Before any rating", figure(shared)),
+      crowd && line("People with your taste", difference(topics)),
       line("Your own ratings", difference(personal)),
     ),
     because.length > 0 && h("h3", {}, "Your ratings that moved it most"),

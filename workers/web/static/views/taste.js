@@ -1,4 +1,4 @@
-// The topics as strips of photos, and this person's mix of them.
+// This person's taste in words and photos, then the topics and their mix of them.
 
 import { get } from "../api.js";
 import { blank, count, h, heading, put } from "../dom.js";
@@ -18,7 +18,7 @@ function strip(title, ids) {
   return h("div", {}, h("h3", {}, title), h("ul.strip", {}, photos));
 }
 
-function section({ topic, share, best, worst, mine }, rated) {
+function section({ topic, share, best, worst, mine }, rated, compared) {
   return h(
     "section.topic",
     {},
@@ -26,9 +26,20 @@ function section({ topic, share, best, worst, mine }, rated) {
       "header",
       {},
       h("h2", {}, h("span.dot", { style: { background: colourOf(topic) } }), nameOf(topic)),
-      h("p", {}, rated && h("b", {}, `${percent(mine)} of you · `), `${percent(share)} of everyone`),
+      h("p", {}, rated && compared && h("b", {}, `${percent(mine)} of you · `), `${percent(share)} of everyone`),
     ),
     h("div.strips", {}, strip("Likes more than most", best), strip("Likes less than most", worst)),
+  );
+}
+
+function portrait({ more, less }) {
+  const side = (verb, { words, images }) =>
+    strip(words.length ? [`You like ${verb}: `, h("b", {}, words.join(", "))] : `You like these ${verb}`, images);
+  return h(
+    "section.topic",
+    {},
+    h("header", {}, h("h2", {}, "Your taste"), h("p", {}, "Where you differ from what is usual")),
+    h("div.strips", {}, side("more", more), side("less", less)),
   );
 }
 
@@ -43,20 +54,24 @@ function mix(topics) {
 }
 
 export async function taste(main, signal) {
-  const [listed, own] = await Promise.all([get("topics", { n: 5 }, signal), get("users", { id: user() }, signal)]);
+  const [listed, own, described] = await Promise.all([
+    get("topics", { n: 5 }, signal),
+    get("users", { id: user() }, signal),
+    get("taste", { user: user(), n: 10 }, signal),
+  ]);
+  const known = described.more.images.length > 0;
   const topics = listed.topics.map((each) => ({ ...each, mine: own.topics[each.topic] }));
   const rated = own.ratings > 0;
   if (rated) topics.sort((one, two) => two.mine - one.mine);
-  const text = rated
-    ? `Your mix of the tastes that people here have, from your ${count(own.ratings, "rating")}`
-    : "The tastes that people here have. Rate some photos to see your own mix.";
+  const text = rated ? `Going by your ${count(own.ratings, "rating")}` : "Rate some photos to see your own taste.";
   const onward = h("a.button.primary", { href: "#/rate" }, "Rate photos");
   put(
     main,
     heading("Taste", text),
-    rated && topics.length > 0 && mix(topics),
-    topics.map((topic) => section(topic, rated)),
-    !topics.length && blank("mix", "No tastes yet", "They appear once five people have rated photos.", onward),
+    known && portrait(described),
+    rated && topics.length > 0 && [h("p.aside", {}, "Your mix of the tastes that people here have"), mix(topics)],
+    topics.map((topic) => section(topic, rated, topics.length > 1)),
+    !topics.length && !known && blank("mix", "No taste yet", "It shows once you have rated a few photos.", onward),
     topics.length === 1 && h("p.aside", {}, "More tastes appear as more people give twenty ratings or more."),
   );
 }
