@@ -69,9 +69,21 @@ def junk_kind(craft: Craft, margin: Margins, name: str, has_camera: bool) -> str
         is_drawn = craft.flatness > CRAFT.drawn_flatness and name.lower().endswith(".png")
         if _SCREENSHOT_NAME.search(name) or margin.screenshot + is_drawn * CRAFT.file_evidence > CRAFT.junk_margin:
             return "screenshot"
-    if margin.document > CRAFT.junk_margin:
+    shows_paper = craft.paper > CRAFT.paper_share
+    if margin.document + shows_paper * CRAFT.paper_evidence > CRAFT.junk_margin:
         return "document"
     # The words alone also fit a climber's hand, or a face in the dark.
-    if margin.accident > CRAFT.junk_margin and craft.focus < CRAFT.soft_focus:
+    if margin.accident > CRAFT.accident_margin and craft.focus < CRAFT.soft_focus:
         return "accident"
-    return "nothing in focus" if craft.focus < CRAFT.blurred_focus else ""
+    if craft.focus >= CRAFT.blurred_focus:
+        return ""
+    if craft.edges > CRAFT.grainy_edges:
+        return "accident"
+    return "nothing in focus" if is_soft(craft) else ""
+
+
+def is_soft(craft: Craft) -> bool:
+    """Whether a photo is soft all over. Mist and dusk have little detail too, but what edges they have are crisp."""
+    if craft.focus < CRAFT.hopeless_focus:
+        return True
+    return craft.focus < CRAFT.soft_focus and craft.edges < CRAFT.blurred_edges

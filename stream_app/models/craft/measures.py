@@ -15,18 +15,21 @@ GAMMA = 2.2
 class Craft(NamedTuple):
     """What a photo's pixels say of how it was made.
 
-    The first three are the log2 of fine detail over coarse detail, which does not move with exposure: `focus` in the
-    sharpest parts, `subject` in the middle, and `steadiness` in the direction that has least. `highlights` and `mean`
-    are shares of white. `clipped` is a share of the pixels, and `flatness` the share that equal their neighbour.
+    The first four are the log2 of fine detail over coarse detail, which hardly moves with exposure: `focus` in the
+    sharpest parts, `subject` in the middle, `steadiness` in the direction that has least, and `edges` at the strongest
+    edges, however faint. `highlights` and `mean` are shares of white. `clipped` is a share of the pixels,
+    `flatness` the share that equal their neighbour, and `paper` the share that are pale and colourless.
     """
 
     focus: float
     subject: float
     steadiness: float
+    edges: float
     highlights: float
     mean: float
     clipped: float
     flatness: float
+    paper: float
 
 
 def measure(image: Image.Image) -> Craft:
@@ -36,11 +39,15 @@ def measure(image: Image.Image) -> Craft:
     width, height = (max(1, round(each * scale / step)) * step for each in image.size)
     small = image.resize((width, height), Image.Resampling.BICUBIC)
     grey = small.convert("L")
+    channels = np.array(small.split())
     levels = np.asarray(grey)
     highlights = max(1.0, float(np.quantile(levels, CRAFT.highlight_quantile)))
 
     fine = _detail(grey)
     coarse = _detail(grey.reduce(CRAFT.coarse_reduction))
+    strongest = np.argsort(coarse.sum(0), axis=None)[-CRAFT.sharp_tiles :]
+    edges = (fine.sum(0).flat[strongest].sum() + 1e-4) / (coarse.sum(0).flat[strongest].sum() + 1e-2)
+
     # Grain is fine detail too, and it is all that the emptiest tile has. A tile of real texture has coarse detail.
     grain = np.minimum(fine.min((1, 2)), 1)[:, None, None]
     fine = (fine - grain).clip(min=0) + 1e-4
@@ -52,10 +59,12 @@ def measure(image: Image.Image) -> Craft:
         focus=_stops(by_tile[-CRAFT.sharp_tiles :].mean()),
         subject=_stops(fine[:, middle, middle].sum() / coarse[:, middle, middle].sum()),
         steadiness=_stops((fine.sum((1, 2)) / coarse.sum((1, 2))).min()),
+        edges=_stops(edges),
         highlights=highlights / 255,
         mean=float(levels.mean()) / 255,
-        clipped=float(np.mean(np.asarray(small) >= CRAFT.clipping_level)),
+        clipped=float(np.mean(channels >= CRAFT.clipping_level)),
         flatness=float(np.mean(levels[:, 1:] == levels[:, :-1])),
+        paper=float(np.mean(np.minimum.reduce(channels) > CRAFT.paper_level * highlights)),
     )
 
 

@@ -41,12 +41,24 @@ class CraftParameters(Record, frozen=True, kw_only=True):
     # OASIS: the focus below which nothing in a photo is sharp, and that below which a photo is soft.
     blurred_focus: float = -1.2
     soft_focus: float = -0.9
+    # OASIS and Debian's wallpapers: the strongest edges are blurred below the first, and mere grain above the second.
+    blurred_edges: float = -1.7
+    grainy_edges: float = 0.5
+    # Debian's wallpapers: below this focus, which no mist reached, the edges have no say.
+    hopeless_focus: float = -1.8
     # OASIS: how much nearer a photo must be to a description of junk than to any of a photo, in cosine.
     junk_margin: float = 0.03
+    # Debian's wallpapers: the same for an accident, whose descriptions come near to mist and dusk.
+    accident_margin: float = 0.045
     # By hand: what being a drawn PNG file adds to a screenshot's margin.
     file_evidence: float = 0.03
     # By hand: the share of neighbouring pixels that are exactly equal in a drawn picture. A sensor's noise prevents it.
     drawn_flatness: float = 0.6
+    # By hand: paper has every channel above this share of the highlights.
+    paper_level: float = 0.85
+    # OASIS: the share of a frame that paper must fill, and what that adds to a document's margin.
+    paper_share: float = 0.2
+    paper_evidence: float = 0.025
 
 
 CRAFT = CraftParameters()

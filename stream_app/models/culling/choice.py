@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.models.craft.junk import is_soft
 from stream_app.models.craft.measures import Craft, faults, worst_fault
-from stream_app.models.craft.parameters import CRAFT
 from stream_app.models.culling import grouping
 from stream_app.models.culling.parameters import CULLING
 from stream_app.models.culling.sets import Sets
@@ -54,8 +54,8 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
     usable = ~(frames.rejected | is_junk) | frames.starred
     excess = _excess_faults(frames, usable)
     is_flawed = excess > CULLING.fault_tolerance
-    is_soft = np.array([craft.focus < CRAFT.soft_focus for craft in frames.crafts])
-    merit = frames.scores - CULLING.fault_cost * excess - CULLING.soft_cost * is_soft
+    soft = np.array([is_soft(craft) for craft in frames.crafts])
+    merit = frames.scores - CULLING.fault_cost * excess - CULLING.soft_cost * soft
     # Taste is blind to craft, so no score lifts a flawed frame over a sound one.
     merit -= is_flawed * (CULLING.same_burst_cost + np.ptp(merit))
     merit[~usable] = -np.inf

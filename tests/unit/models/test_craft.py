@@ -50,10 +50,17 @@ def test_a_style_is_not_junk_even_if_the_words_for_an_accident_fit(pixels):
     assert junk_kind(craft(pixels), Margins(accident=0.1), "a.jpg", has_camera=True) == ""
 
 
+def test_faint_crisp_edges_are_mist_and_grain_alone_is_an_accident():
+    assert junk_kind(craft(np.where(MIDDLE, 40, 48.0)), Margins(), "a.jpg", True) == ""
+    assert junk_kind(craft(np.full(SCENE.shape, 20.0)), Margins(), "a.jpg", True) == "accident"
+
+
 def test_junk_is_told_by_pixels_words_and_file():
     assert junk_kind(craft(BLURRED), Margins(), "a.jpg", True) == "nothing in focus"
     assert junk_kind(craft(BLURRED), Margins(accident=0.1), "a.jpg", True) == "accident"
     assert junk_kind(craft(SCENE), Margins(document=0.1), "a.jpg", True) == "document"
+    assert junk_kind(craft(SCENE), Margins(document=0.02), "a.jpg", True) == ""
+    assert junk_kind(craft(np.where(SCENE > 60, 220.0, 20)), Margins(document=0.02), "a.jpg", True) == "document"
     assert junk_kind(craft(SCENE), Margins(), "Screenshot_1.png", False) == "screenshot"
     assert junk_kind(craft(SCENE), Margins(screenshot=0.1), "a.jpg", False) == "screenshot"
     assert junk_kind(craft(SCENE), Margins(screenshot=0.1), "a.jpg", True) == ""

@@ -14,7 +14,9 @@ SCENES, BURSTS = np.repeat([0, 1], 6), np.repeat(range(6), 2)
 VECTORS = np.hstack([np.eye(2)[SCENES] * 0.55**0.5, np.eye(6)[BURSTS] * 0.4**0.5, np.eye(12) * 0.05**0.5])
 LOOKS = grouping.Looks(VECTORS)
 TIMES = 60.0 * BURSTS + np.arange(12) % 2
-SOUND = Craft(focus=0.4, subject=-0.3, steadiness=-0.4, highlights=0.9, mean=0.45, clipped=0, flatness=0.1)
+SOUND = Craft(
+    focus=0.4, subject=-0.3, steadiness=-0.4, edges=-0.5, highlights=0.9, mean=0.45, clipped=0, flatness=0.1, paper=0
+)
 DARK = SOUND._replace(highlights=0.3, mean=0.15)
 
 
