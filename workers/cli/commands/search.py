@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from workers.cli.options import ClientOptions, OutputOptions, client_options, count_option, listing_options, user_option
-from workers.cli.output import counted
 from workers.cli.reporting import reporting
 
 
@@ -37,6 +36,7 @@ def search(
         raise click.UsageError("give either WORDS or --like")
     from workers.cli.connection import connect
     from workers.cli.lookup import FileIndex, ids_of, show_page
+    from workers.cli.output import counted
 
     with connect(library) as connection:
         client = connection.client
