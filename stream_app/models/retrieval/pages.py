@@ -3,7 +3,7 @@
 A probe is a typical image of a neighbouring code, shown to learn whether searchers mean that code too.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -48,14 +48,14 @@ def preliminary(
     # Few searchers read much further, and a probe that nobody reads teaches nothing.
     top = max(RETRIEVAL.first_screen, len(own))
     most_probes = min(count // RETRIEVAL.probes_one_in, max(0, len(page) - top))
-    probes = _probes(space, book, number, direction, ranked, page)[:most_probes]
+    probes = list(islice(_probes(space, book, number, direction, ranked, page), most_probes))
     shown = (page[:top] + probes + page[top:])[:count]
     return Sets(shown, [image for image in known if image in shown], number)
 
 
 def _probes(
     space: SearchSpace, book: CodeBook, number: int, direction: Floats, ranked: list[int], page: list[int]
-) -> list[int]:
+) -> Iterator[int]:
     """A typical image from each nearby code that is not on the page, and that searchers have not yet turned down."""
     code = book[number]
     present = {other for image in page for other in book.main_credits(image)}
@@ -73,7 +73,11 @@ def _probes(
     due = (other for cost, other in costs if cost < RETRIEVAL.probe_limit)
     alike = (other for other in due if code_direction(space, book, other) @ direction >= RETRIEVAL.least_probe_cosine)
     examples = (max(images, key=lambda image: _typicality(book, image)) for images in map(usable, alike) if images)
-    return list(dict.fromkeys(islice(examples, len(page))))
+    seen = set()
+    for image in islice(examples, len(page)):
+        if image not in seen:
+            seen.add(image)
+            yield image
 
 
 def _typicality(book: CodeBook, image: int) -> float:
