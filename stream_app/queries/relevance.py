@@ -39,15 +39,16 @@ def before_picks(
     with replica.lock:
         codes = ranking.meant(view, replica.codes, direction, asked, near.images)
         images = ranking.with_members(view, replica.codes, codes, np.concatenate([near.images, like_taught]))
-        cosines = meaning.cosines(images)
-        likeness = ranking.relative(Ranking(images, cosines))
+        cosines = Ranking(images, meaning.cosines(images))
+        likeness = ranking.relative(cosines)
         scores = ranking.relevance(view, replica.codes, codes, likeness, asked.person, RETRIEVAL.before_picks).scores
         for_name = ranking.named(replica.codes, asked.words, images)
     scores = scores + for_name + ranking.pull_of(view, taught, images) + lessons.bonuses(images)
     is_taught = bool(for_name.any() or np.isin(images, list(lessons.favoured())).any())
     searched = len(near.images) if len(near.images) < depth else replica.catalog.count
     fits = is_taught or meaning.is_met_by(near.images, searched)
-    return Found(Ranking(images, scores), next(iter(codes.weights), None), direction, _unit(cosines, likeness), fits)
+    code = next(iter(codes.weights), None)
+    return Found(Ranking(images, scores), code, direction, ranking.first_page_score(cosines), fits)
 
 
 def after_picks(replica: Replica, view: View, query: Floats, said: Feedback, lessons: Lessons, count: int) -> Found:
@@ -58,19 +59,14 @@ def after_picks(replica: Replica, view: View, query: Floats, said: Feedback, les
     with replica.lock:
         codes = ranking.meant(view, replica.codes, direction, said, near.images)
         images = ranking.with_members(view, replica.codes, codes, near.images)
-        cosines = view.search_projections(images, unit(direction))
-        likeness = ranking.relative(Ranking(images, cosines))
+        cosines = Ranking(images, view.search_projections(images, unit(direction)))
+        likeness = ranking.relative(cosines)
         scores = ranking.relevance(view, replica.codes, codes, likeness, said.person, pull).scores
     # Picks say what is meant this time, which may not be what was meant by the same query before.
     if not said.selected:
         scores = scores + lessons.bonuses(images) - RETRIEVAL.own_weight * np.isin(images, said.dismissed())
-    return Found(Ranking(images, scores), next(iter(codes.weights), None), direction, _unit(cosines, likeness))
-
-
-def _unit(cosines: Floats, likeness: Ranking) -> float:
-    """The cosine for which a relative likeness of 1 stands."""
-    total = float(abs(likeness.scores).sum())
-    return float(abs(cosines).sum()) / total if total else 1.0
+    code = next(iter(codes.weights), None)
+    return Found(Ranking(images, scores), code, direction, ranking.first_page_score(cosines))
 
 
 def _taught(view: View, lessons: Lessons) -> tuple[Floats, Keys]:

@@ -21,10 +21,15 @@ class Meant(NamedTuple):
     direction: Floats
 
 
+def first_page_score(ranking: Ranking) -> float:
+    """The mean size of the first page's scores, or 1 if they have none."""
+    typical = float(abs(ranking.best(RETRIEVAL.first_page).scores).mean()) if len(ranking.images) else 0
+    return typical or 1.0
+
+
 def relative(ranking: Ranking) -> Ranking:
     """Scores in units of the first page's, which mean the same for any encoder and any width."""
-    typical = float(abs(ranking.best(RETRIEVAL.first_page).scores).mean()) if len(ranking.images) else 0
-    return Ranking(ranking.images, ranking.scores / (typical or 1))
+    return Ranking(ranking.images, ranking.scores / first_page_score(ranking))
 
 
 def pointed_at(space: SearchSpace, query: Floats, feedback: Feedback) -> Floats:
