@@ -149,7 +149,7 @@ class Replica:
                 if commits > self.commits:
                     self._follow(commits)
                 if models > self.model_version:
-                    self._model = MODELS.get(self._store, ONLY)
+                    self._model = self._stored_model()
                     self.model_version = models
 
     def tend(self, interrupted: Callable[[], bool], *, saving: bool) -> None:
@@ -157,6 +157,11 @@ class Replica:
         self._rebuild_if_stale(interrupted)
         if saving:
             self._save_if_due(interrupted)
+
+    def _stored_model(self) -> Model | None:
+        """One from format 1 has no prior, and each M step starts from the last model, so it is given the prior here."""
+        model = MODELS.get(self._store, ONLY)
+        return model and model.replace(shared=model.shared.with_prior(self._prior()))
 
     def _prior(self) -> Floats | None:
         if self.directions is None:

@@ -48,6 +48,10 @@ class Shared(Record, frozen=True, kw_only=True):
         no_keys = np.zeros(0, np.int64)
         return cls(weights=weights, prior=prior, rated=no_keys, effects=no_values, counts=no_values, favourites=no_keys)
 
+    def with_prior(self, prior: Floats | None) -> "Shared":
+        """The layer with this prior, if it was fitted without one. No score changes until it is fitted again."""
+        return self if prior is None or self.prior is not None else self.replace(prior=prior, trust=0.0)
+
     def expected(self, features: Floats) -> Floats:
         """The scores that these images had before anyone rated."""
         return np.zeros(len(features)) if self.prior is None else features @ self.prior

@@ -6,6 +6,10 @@ from stream_app.encoders.directions import directions_of
 from stream_app.encoders.prompts import WORDS
 from stream_app.queries.portrait import Leaning, portrait
 from stream_app.queries.recommendations import recommendations
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.model import MODELS
+from stream_app.state.transaction import Transaction
+from stream_app.storage.partitions import MODEL
 from tests.rig import Rig
 
 IMAGES = 200
@@ -50,6 +54,21 @@ def test_a_crowd_that_has_rated_little_keeps_the_prior(photos):
     photos.rate((user, IMAGES // 2, 3) for user in range(5))
     photos.settle()
     assert photos.replica.model.has_a_crowd
+    assert agreement(photos, "nobody") > 0.9
+
+
+def test_a_model_that_was_fitted_without_the_prior_takes_it_at_the_next_m_step(photos):
+    photos.rate((user, IMAGES // 2, 3) for user in range(5))
+    photos.settle()
+    model = photos.replica.model
+    transaction = Transaction(photos.store, MODEL, photos.library.checkpoint(MODEL))
+    as_released = model.shared.replace(prior=None, weights=np.zeros_like(model.shared.weights))
+    transaction[MODELS][ONLY] = model.replace(shared=as_released)
+    transaction.commit()
+    photos.restart()
+    assert np.ptp(photos.scores("nobody", range(1, IMAGES, 2))) < 0.01
+    photos.rate([(5, IMAGES // 2, 3)])
+    photos.settle()
     assert agreement(photos, "nobody") > 0.9
 
 
