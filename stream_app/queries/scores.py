@@ -104,7 +104,7 @@ class Scorer:
         found = parts(taste, self._catalog, keys, self.with_features(own, taste))
         sums = np.cumsum([found.shared, found.topics, found.personal])
         shared, with_topics, score = self._scale.restore(sums).tolist()
-        citable = own.given & self._catalog.shown(own.images)
+        citable = own.given & found.attracts & self._catalog.shown(own.images)
         effects = np.where(citable, self._scale.step * found.effects, 0)
         ratings = self._scale.unstandardise(own.ratings)
         because = [

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.core.arrays import Floats, Keys
+from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.models.taste.model import History, Taste
 from stream_app.models.taste.online_em import TasteSpace
 from stream_app.models.taste.parameters import TASTE
@@ -18,12 +18,15 @@ class Parts(NamedTuple):
     """A score as what it owes to all raters but the user, to others in their topics, and to the user.
 
     `effects` has, for each rating, how far it moves the score beside one that was just as the prior expected.
+    A rating `attracts` if a higher one would raise the score. Only such a rating reads as a reason: among several
+    of one subject, some get a negative weight, which takes back what the others have counted twice.
     """
 
     shared: float
     topics: float
     personal: float
     effects: Floats
+    attracts: Mask
 
 
 def parts(taste: Taste, space: TasteSpace, image: Keys, history: History) -> Parts:
@@ -48,7 +51,8 @@ def parts(taste: Taste, space: TasteSpace, image: Keys, history: History) -> Par
     # A topic that holds little but this user's ratings is not other people.
     own_topics = topics * float(taste.theta @ (history.topic_counts / model.topics.masses.clip(min=1)).clip(0, 1))
     effects = sensitivities * (history.ratings - model.shared.expected(history.features))
-    return Parts(shared - own_shared, topics - own_topics, personal + own_shared + own_topics, effects)
+    personal += own_shared + own_topics
+    return Parts(shared - own_shared, topics - own_topics, personal, effects, attracts=sensitivities > 0)
 
 
 def _pulls(taste: Taste, space: TasteSpace, image: Keys, own: Keys) -> Floats:

@@ -209,6 +209,15 @@ def test_a_lone_users_effects_add_up_to_their_part_and_no_crowd_is_claimed(rig):
     assert sum(each.effect for each in explained.because) == pytest.approx(explained.personal, abs=1e-3)
 
 
+def test_a_five_star_image_is_never_cited_as_lowering_a_score(rig):
+    rig.add(clustered(3, 40, width=8))
+    rig.rate(("ann", image + start, stars) for image in range(10) for start, stars in ((0, 5), (40, 1)))
+    for image in [*range(10, 40), *range(50, 120)]:
+        because = rig.scorer.explanation("ann", str(image)).because
+        assert because
+        assert all((each.effect > 0) == (each.rating == 5) for each in because)
+
+
 def test_what_a_small_crowds_model_learned_from_a_user_is_put_down_to_that_user(rig):
     rig.add(clustered(4, 20))
     rig.rate((user, image, 2 + (image + user) % 3) for user in range(5) for image in range(20, 60, 2))

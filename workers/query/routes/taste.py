@@ -107,7 +107,7 @@ async def recommend(request: AnyRequest, worker: Worker) -> Recommendations:
 
 @get("/explanation", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def explain(request: AnyRequest, worker: Worker, user: Name, image: Name) -> Explanation:
-    """A score split into its three layers, with the user's own ratings that moved it most."""
+    """A score split into its three layers, with the user's own ratings that pull it most."""
     worker.visibility(request).check([image])
     return worker.scorer.explanation(user, image)
 

@@ -21,7 +21,7 @@ function reasons({ score, shared, topics, personal, because, crowd }) {
       crowd && line("People with your taste", difference(topics)),
       line("Your own ratings", difference(personal)),
     ),
-    because.length > 0 && h("h3", {}, "Your ratings that moved it most"),
+    because.length > 0 && h("h3", {}, "Your ratings that pull it most"),
     h(
       "ul.because",
       {},
