@@ -24,9 +24,14 @@ class Directions(NamedTuple):
     words: Floats
 
 
-def directions_of(encoder: str, width: int) -> Directions | None:
-    """The directions for a library with this encoder and vectors of this width, if there are any."""
-    return _siglip() if encoder == "siglip" and width == len(_siglip().appeal) else None
+def directions_of(encoder: str, width: int, split: int = 0) -> Directions | None:
+    """The directions for a library with this encoder and taste features of this width, if there are any.
+
+    Only a fine-tuned encoder has a `split`, and its width tells the base. Fine-tuning turns the vectors so little
+    that SigLIP's directions hold in the tuned half too.
+    """
+    from_siglip = encoder == "siglip" or split > 0
+    return _siglip() if from_siglip and width == len(_siglip().appeal) else None
 
 
 def encoded(encode_text: Callable[[str], Floats]) -> Directions:

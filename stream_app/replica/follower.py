@@ -101,7 +101,8 @@ class Replica:
     @property
     def directions(self) -> Directions | None:
         """The directions of appeal and of some words among the taste features, if the encoder has them."""
-        return directions_of(self.library.settings.encoder, len(self.taste_centre))
+        settings = self.library.settings
+        return directions_of(settings.encoder, len(self.taste_centre), settings.split)
 
     def search_features(self, keys: Keys) -> Floats:
         return self.catalog.for_search.features(keys, self.search_centre)

@@ -72,6 +72,19 @@ def test_a_model_that_was_fitted_without_the_prior_takes_it_at_the_next_m_step(p
     assert agreement(photos, "nobody") > 0.9
 
 
+def test_an_encoder_that_was_fine_tuned_from_siglip_has_the_prior_in_its_tuned_half(tmp_path):
+    with Rig(tmp_path, "custom-tuned", split=768) as rig:
+        rig.add(np.hstack([unit(VECTORS[::-1]), unit(VECTORS)]))
+        assert agreement(rig, "ann") > 0.9
+
+
+@pytest.mark.parametrize("split", [0, 384])
+def test_another_encoder_of_siglips_width_gets_no_prior(tmp_path, split):
+    with Rig(tmp_path, "custom-other", split=split) as rig:
+        rig.add(VECTORS)
+        assert set(rig.scores("ann", range(IMAGES))) == {3}
+
+
 def test_a_sites_own_vectors_get_no_prior(rig):
     rig.add(VECTORS)
     assert set(rig.scores("ann", range(IMAGES))) == {3}
