@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
-from stream_app.models.craft.junk import is_soft
 from stream_app.models.craft.measures import Craft, faults, worst_fault
 from stream_app.models.culling import grouping
 from stream_app.models.culling.parameters import CULLING
@@ -54,8 +53,10 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
     usable = ~(frames.rejected | is_junk) | frames.starred
     excess = _excess_faults(frames, usable)
     is_flawed = excess > CULLING.fault_tolerance
-    soft = np.array([is_soft(craft) for craft in frames.crafts])
-    merit = frames.scores - CULLING.fault_cost * excess - CULLING.soft_cost * soft
+    merit = frames.scores - CULLING.fault_cost * excess
+    # Blur makes a frame look unlike the rest, so it would otherwise be owed a pick as a scene of its own.
+    blurred = np.array([_seems_blurred(craft) for craft in frames.crafts])
+    merit -= blurred * (CULLING.same_scene_cost + CULLING.blur_cost)
     # Taste is blind to craft, so no score lifts a flawed frame over a sound one.
     merit -= is_flawed * (CULLING.same_burst_cost + np.ptp(merit))
     merit[~usable] = -np.inf
@@ -90,6 +91,11 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
     picks = [Pick(frame, names[scenes[frame]], spare[bursts[frame]]) for frame in picked]
     drops = [Drop(frame, reason(frame), best_kept.get(bursts[frame])) for frame in in_time[~kept[in_time]].tolist()]
     return picks, drops
+
+
+def _seems_blurred(craft: Craft) -> bool:
+    """Whether a frame seems blurred even with no sharper one beside it. Junk needs stronger evidence."""
+    return craft.focus < CULLING.doubtful_focus and craft.edges < CULLING.doubtful_edges
 
 
 def _excess_faults(frames: Frames, usable: Mask) -> Floats:

@@ -48,9 +48,13 @@ class CullingParameters(Record, frozen=True, kw_only=True):
     # Choice. Costs are in steps of a five-star scale, and faults in halvings of detail.
     # By hand: taste chooses only among the frames whose faults are within this of their burst's least.
     fault_tolerance: float = 0.2
-    # By hand: the cost of a halving of detail beside the burst's best frame, and of a frame that is soft all over.
+    # By hand: the cost of a halving of detail beside the burst's best frame.
     fault_cost: float = 1.5
-    soft_cost: float = 2
+    # Three shoots made from OASIS: a frame seems blurred if its focus and its strongest edges are both below these.
+    doubtful_focus: float = -0.6
+    doubtful_edges: float = -1.2
+    # By hand: what such a frame costs beyond a repeat of a scene.
+    blur_cost: float = 2
     # By hand: the cost of the first pick from the frame's scene. It grows with the logarithm of the picks.
     repetition_cost: float = 0.5
     # By hand: the shoot is cut into as many stretches as there are picks, and each pick from a stretch costs this.

@@ -77,6 +77,16 @@ def test_darkness_costs_nothing_without_a_brighter_frame_in_the_burst():
     assert kept(1, scores=0.01 * marked(4), crafts=[SOUND] * 4 + [DARK] * 2 + [SOUND] * 6) == [4]
 
 
+def test_a_blurred_scene_comes_after_the_sharp_bursts_and_before_their_second_frames():
+    given = {"scores": 0.5 * SCENES, "crafts": [SOUND] * 6 + [SOUND._replace(focus=-0.8, edges=-1.4)] * 6}
+    assert kept(3, **given) == [0, 2, 4]
+    assert kept(4, **given) == [0, 2, 4, 6]
+
+
+def test_mist_with_crisp_edges_still_has_its_pick():
+    assert kept(2, crafts=[SOUND] * 6 + [SOUND._replace(focus=-1.3, edges=-0.8)] * 6) == [0, 6]
+
+
 def test_each_dropped_frame_has_a_reason():
     frames = shoot(
         scores=1.0 * marked(0), crafts=[SOUND, DARK] + [SOUND] * 10, junk=[""] * 11 + ["document"], rejected=marked(2)
