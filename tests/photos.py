@@ -1,10 +1,11 @@
 """Small photos for tests, each unlike the others."""
 
 import io
+import struct
 
 import numpy as np
 import tifffile
-from PIL import ExifTags, Image, ImageFilter
+from PIL import ExifTags, Image, ImageFilter, TiffImagePlugin
 
 MARKUP_ID = "<img id=pwned src=x onerror=alert(1)> é&#?%20.png"
 MARKUP_NAME = '<b id=pwned>Ann</b> "&amp;"'
@@ -39,13 +40,23 @@ def frame(scene, second, blur=0, **metadata):
     return content.getvalue()
 
 
-def dng(seed, orientation=1, stars=None):
-    """The bytes of a camera RAW file whose sensor saw nothing, and whose preview is `photo(seed)`."""
-    content, preview = io.BytesIO(), np.asarray(Image.open(io.BytesIO(photo(seed))))
+def dng(seed, orientation=1, stars=None, preview=None, exif=None):
+    """The bytes of a camera RAW file whose sensor saw nothing, and whose preview is `photo(seed)` unless given."""
+    content, preview = io.BytesIO(), np.asarray(preview or Image.open(io.BytesIO(photo(seed))))
     tags = [(50706, "B", 4, (1, 4, 0, 0)), (274, "H", 1, orientation), (271, "s", 0, "Test"), (272, "s", 0, "Camera")]
     tags += [(700, "B", len(xmp(stars)), xmp(stars))] if stars else []
+    # tifffile refuses to write the pointer to EXIF, so the next tag holds its place.
+    tags += [(ExifTags.IFD.Exif + 1, "I", 1, 0)] if exif else []
     mosaic = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
     with tifffile.TiffWriter(content) as file:
         file.write(preview, subfiletype=1, subifds=1, extratags=tags, metadata=None)
         file.write(np.zeros((240, 320), np.uint16), photometric="cfa", extratags=mosaic, metadata=None)
-    return content.getvalue()
+    return _with_exif(content.getvalue(), exif) if exif else content.getvalue()
+
+
+def _with_exif(tiff, tags):
+    directory = TiffImagePlugin.ImageFileDirectory_v2()
+    directory.update(tags)
+    place = struct.pack("<HHII", ExifTags.IFD.Exif + 1, 4, 1, 0)
+    pointer = struct.pack("<HHII", ExifTags.IFD.Exif, 4, 1, len(tiff))
+    return tiff.replace(place, pointer, 1) + directory.tobytes(len(tiff))

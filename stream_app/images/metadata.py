@@ -97,7 +97,7 @@ def capture(files: Sequence[Path]) -> Capture:
 
                 with file.open("rb") as content, rawpy.imread(content) as raw:
                     other = raw.other
-                return _capture(other.shutter_speed, math.nan, other.aperture, other.iso_speed)
+                return _capture(other.shutter_speed, _raw_bias(file), other.aperture, other.iso_speed)
             with Image.open(file, formats=tuple(FORMATS)) as image:
                 tags = {**image.getexif(), **image.getexif().get_ifd(ExifTags.IFD.Exif)}
             names = ExifTags.Base
@@ -105,6 +105,16 @@ def capture(files: Sequence[Path]) -> Capture:
                 settings = names.ExposureTime, names.ExposureBiasValue, names.FNumber, names.ISOSpeedRatings
                 return _capture(*(_number(tags.get(name)) for name in settings))
     return Capture(has_camera=any(is_raw(file.name) for file in files))
+
+
+def _raw_bias(file: Path) -> float:
+    """A RAW file's exposure bias, which LibRaw does not give. Only those laid out as TIFF, such as DNG, tell it."""
+    with file.open("rb") as content, suppress(Exception):
+        exif = Image.Exif()
+        exif.load_from_fp(content)
+        tag = ExifTags.Base.ExposureBiasValue
+        return _number(exif.get_ifd(ExifTags.IFD.Exif).get(tag, exif.get(tag)))
+    return math.nan
 
 
 def _number(value: object) -> float:

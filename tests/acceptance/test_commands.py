@@ -125,6 +125,34 @@ def test_cull_keeps_the_sharp_frame_of_each_burst_and_the_starred_and_changes_no
     assert "not empty" in run(*command).stderr
 
 
+def test_cull_keeps_brackets_and_panoramas_of_raw_files_whole(tmp_path):
+    (shoot := tmp_path / "shoot").mkdir()
+
+    def shot(name, image, time, stops=0, bias=0):
+        exif = {
+            ExifTags.Base.DateTimeOriginal: f"2026:05:01 21:{time}",
+            ExifTags.Base.ExposureTime: 2**stops / 100,
+            ExifTags.Base.ExposureBiasValue: float(bias),
+        }
+        preview = ImageEnhance.Brightness(image).enhance(2 ** (stops / 2.2))
+        (shoot / f"{name}.dng").write_bytes(dng(0, preview=preview, exif=exif))
+
+    views = [Image.open(io.BytesIO(frame(scene, 0))) for scene in range(4)]
+    for step, side in enumerate([0, -1, 1]):
+        shot(f"manual{step}", views[0], f"00:0{step}", stops=2 * side)
+        shot(f"narrow{step}", views[1], f"10:0{step}", stops=0.7 * side, bias=0.7 * side)
+        shot(f"sweep{step}", views[2].crop((80 * step, 0, 80 * step + 160, 120)), f"20:0{2 * step}")
+        shot(f"burst{step}", views[3].rotate(step / 4), f"30:0{step}")
+
+    picks = json.loads(ok("cull", shoot, "--keep", 4, "--encoder", "classic", "--data", tmp_path / "data", "--json"))
+    assert [(pick["image"].removesuffix(".dng")[:-1], pick["set"]) for pick in picks] == [
+        *[("manual", "bracket")] * 3,
+        *[("narrow", "bracket")] * 3,
+        *[("sweep", "panorama")] * 3,
+        ("burst", None),
+    ]
+
+
 def test_cull_keeps_a_bracket_whole_and_says_why_it_drops_the_rest(tmp_path):
     (shoot := tmp_path / "shoot").mkdir()
     for step, bias in enumerate([0, -2, 2]):
