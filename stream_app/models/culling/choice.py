@@ -86,6 +86,8 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
             return worst_fault(frames.crafts[frame], frames.crafts[leaders[bursts[frame]]])
         if bursts[frame] in best_kept:
             return "another frame of its burst is kept"
+        if blurred[frame]:
+            return "seems blurred"
         return "another frame of its scene is kept" if scenes[frame] in names else "no room within --keep"
 
     picks = [Pick(frame, names[scenes[frame]], spare[bursts[frame]]) for frame in picked]

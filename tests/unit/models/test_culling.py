@@ -81,6 +81,7 @@ def test_a_blurred_scene_comes_after_the_sharp_bursts_and_before_their_second_fr
     given = {"scores": 0.5 * SCENES, "crafts": [SOUND] * 6 + [SOUND._replace(focus=-0.8, edges=-1.4)] * 6}
     assert kept(3, **given) == [0, 2, 4]
     assert kept(4, **given) == [0, 2, 4, 6]
+    assert choose(shoot(**given), 3)[1][-1].reason == "seems blurred"
 
 
 def test_mist_with_crisp_edges_still_has_its_pick():
