@@ -152,8 +152,12 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         indexer = None
         if encoder and role.answers:
             folders = dict.fromkeys(role.folders, StarRules(role.user, role.unstarred_low))
-            indexer = Indexer(replica, encoder, folders, IndexRequests(setting.data, setting.namespace))
+            indexer = Indexer(
+                replica, encoder, folders, IndexRequests(setting.data, setting.namespace), setting.data / "uploads"
+            )
             loops["indexer"] = indexer.run
+            if not role.brief:
+                loops["measurer"] = indexer.measurer.run
         worker = QueryWorker(replica, encoder, setting.data, supervisor, indexer, role.backlog, role.sessions)
         if role.answers:
             loops["upload removal"] = partial(remove_discarded, worker.uploads)

@@ -10,6 +10,7 @@ from stream_app.core.interactions import Interaction
 from stream_app.core.marks import verdicts
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.scale import Scale
+from stream_app.core.shots import Shot
 from stream_app.core.versions import Version, Write
 
 
@@ -160,6 +161,7 @@ class ImageAdded(Write, frozen=True, kw_only=True, tag="image"):
     source: Source | None = None
     upload: str | None = None
     aspect: float | None = None
+    shot: Shot | None = None
     tags: list[str] | None = None
     hidden: bool | None = None
     imported: int | None = None
@@ -215,6 +217,14 @@ class PhotoLost(Record, frozen=True, kw_only=True, tag="photo_lost"):
     """The news that a photo's file has left its folder."""
 
     key: int
+
+
+class PhotoMeasured(Record, frozen=True, kw_only=True, tag="photo_measured"):
+    """The shot of an image that arrived without one. It does nothing if its file has another `digest` by now."""
+
+    key: int
+    digest: str
+    shot: Shot
 
 
 class StarsRead(Record, frozen=True, kw_only=True, tag="stars"):
@@ -354,7 +364,8 @@ class DeadLettersErased(Record, frozen=True, kw_only=True, tag="letters_erased")
 Feedback = Rated | Interacted | RatingDeleted  # what a user's own token may send
 OfAnImage = Feedback | Moved
 RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired | ErasureRestored
-ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoFound | PhotoLost | StarsRead | UploadRemoved
+PhotoEvent = PhotoFound | PhotoLost | PhotoMeasured | StarsRead
+ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoEvent | UploadRemoved
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
 DeadLetterEvent = DeadLetter | DeadLetterDropped | DeadLettersErased
 SearchEvent = Selected | SearchesErased | SearchesExpired | SearchesMerged | CodeEdit | ImageExcluded

@@ -12,16 +12,20 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, unit
-from stream_app.encoders.prompts import APPEAL, PLAIN, WORDS
+from stream_app.encoders.prompts import APPEAL, KINDS, PLAIN, WORDS
 
 SIGLIP = Path(__file__).with_name("siglip_directions.npy")
 
 
 class Directions(NamedTuple):
-    """Unit vectors: `appeal` (width,) points toward good pictures, and `words` has a row for each of `WORDS`."""
+    """Unit vectors: `appeal` (width,) points toward good pictures, and `words` has a row for each of `WORDS`.
+
+    `kinds` has an array for each of `KINDS`, with a row for each of its texts.
+    """
 
     appeal: Floats
     words: Floats
+    kinds: list[Floats]
 
 
 def directions_of(encoder: str, width: int, split: int = 0) -> Directions | None:
@@ -41,13 +45,15 @@ def encoded(encode_text: Callable[[str], Floats]) -> Directions:
         return unit(unit(encode_text(text).ravel()) - unit(encode_text(opposite).ravel()))
 
     appeal = unit(np.mean([direction(*pair) for pair in APPEAL], axis=0))
-    return Directions(appeal, np.array([direction(text, PLAIN) for text in WORDS.values()]))
+    words = np.array([direction(text, PLAIN) for text in WORDS.values()])
+    return Directions(appeal, words, [np.array([unit(encode_text(text).ravel()) for text in kind]) for kind in KINDS])
 
 
 @cache
 def _siglip() -> Directions:
     rows = np.load(SIGLIP).astype(np.float32)
-    return Directions(rows[0], rows[1:])
+    [appeal], words, *kinds = np.split(rows, np.cumsum([1, len(WORDS), *map(len, KINDS[:-1])]))
+    return Directions(appeal, words, kinds)
 
 
 if __name__ == "__main__":
@@ -55,4 +61,5 @@ if __name__ == "__main__":
 
     from stream_app.encoders.siglip import Reader
 
-    np.save(SIGLIP, np.vstack(encoded(Reader(platformdirs.user_cache_path("eyeful")))).astype(np.float16))
+    found = encoded(Reader(platformdirs.user_cache_path("eyeful")))
+    np.save(SIGLIP, np.vstack([found.appeal, found.words, *found.kinds]).astype(np.float16))

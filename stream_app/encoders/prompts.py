@@ -50,3 +50,35 @@ WORDS = {
     "cheerful": "a happy cheerful photo",
     "gloomy": "a sad gloomy photo",
 }
+
+# Descriptions of screenshots, of documents, of accidents, and last of all that is a real photo.
+KINDS = (
+    (
+        "a screenshot",
+        "a screenshot of a phone app",
+        "a screenshot of a chat",
+        "a screenshot of a website",
+        "a screenshot of a computer program",
+    ),
+    (
+        "a photo of a receipt",
+        "a photo of a printed document",
+        "a scanned page of text",
+        "a photo of a form or an invoice",
+        "a whiteboard with notes",
+    ),
+    ("an accidental photo taken inside a pocket", "a blank dark blurry image", "a finger over the lens"),
+    (
+        "a photo",
+        "a photo of a person",
+        "a photo of a landscape",
+        "a photo of an animal",
+        "a photo of an object",
+        "a photo of a building",
+        "a photo of a street sign",
+        "a photo of food",
+        "a photo taken at night",
+        "an abstract photo",
+        "a painting",
+    ),
+)

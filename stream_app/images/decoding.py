@@ -89,9 +89,9 @@ def _picture(data: bytes, side: int | None, name: str, memory: int) -> Image.Ima
         file = raw.preview(data, lambda develop, need: _within_budget(develop, need, memory))
         _check_size(file)
     elif data.startswith(b"GIF8"):
-        return _within_budget(lambda: _loaded(_opened(data), side), GIF_MEMORY, memory)
+        return _within_budget(lambda: _loaded(opened(data), side), GIF_MEMORY, memory)
     else:
-        file = _opened(data)
+        file = opened(data)
     stored_pixels = file.width * file.height
     if side:
         file.draft(None, (HEADROOM * side, HEADROOM * side))
@@ -115,7 +115,8 @@ def _within_budget(job: Callable[[], Image.Image], need: int, memory: int) -> Im
     return _one_at_a_time.submit(reserved).result() if need > LARGE_MEMORY else reserved()
 
 
-def _opened(data: bytes) -> Image.Image:
+def opened(data: bytes) -> Image.Image:
+    """An image file with only its header read."""
     still = _without_animation(data) if data.startswith(PNG_SIGNATURE) else data
     file = Image.open(BytesIO(still), formats=tuple(FORMATS))
     _check_size(file)

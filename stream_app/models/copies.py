@@ -17,6 +17,9 @@ class CopyParameters(Record, frozen=True, kw_only=True):
     narrow_below: int = 256
     # A bound on an answer's size: the copies of one result. The rest of a longer burst make another result.
     most_folded: int = 100
+    # OASIS: two photos are one picture if their outlines differ in at most so many bits, at this centred cosine.
+    outline_bits: int = 4
+    least_outline_cosine: float = 0.6
 
 
 COPIES = CopyParameters()
@@ -31,12 +34,14 @@ def copy_cosine(width: int) -> float:
     return COPIES.narrow_cosine if width < COPIES.narrow_below else COPIES.cosine
 
 
-def folded(images: Keys, features: Floats, count: int, example: Floats | None = None) -> dict[int, list[int]]:
+def folded(
+    images: Keys, features: Floats, bursts: Keys, count: int, example: Floats | None = None
+) -> dict[int, list[int]]:
     """The first `count` images that are no near copy of an earlier one, each with its copies among all the `images`.
 
-    Copies of the query's `example` count as copies of each other.
+    Images with one number in `bursts` count as copies of each other, as do copies of the query's `example`.
 
-    >>> folded(np.array([7, 8, 9]), np.array([[1.0, 0.0], [0.0, 1.0], [1.0, 0.0]]), count=2)
+    >>> folded(np.array([7, 8, 9]), np.array([[1.0, 0.0], [0.0, 1.0], [1.0, 0.0]]), np.arange(3), count=2)
     {7: [9], 8: []}
     """
     is_free = np.ones(len(images), bool)
@@ -47,7 +52,8 @@ def folded(images: Keys, features: Floats, count: int, example: Floats | None = 
             if not is_free[row]:
                 continue
             is_free[row] = False
-            copies = np.flatnonzero(is_free & (is_copy | (is_example & is_example[row])))[: COPIES.most_folded]
+            belongs = is_copy | (bursts == bursts[row]) | (is_example & is_example[row])
+            copies = np.flatnonzero(is_free & belongs)[: COPIES.most_folded]
             is_free[copies] = False
             groups[int(images[row])] = images[copies].tolist()
             if len(groups) >= count:

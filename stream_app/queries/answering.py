@@ -93,10 +93,18 @@ class Answering(NamedTuple):
         order = ordered(self.scorer, Ranking(images, scores), self.viewer)
         if not self.shaping.fold:
             return Ranked(found, order, {}, cosines)
+        order = self._best_frames_first(order)
         keys = np.array(order, np.int64)
-        copies = folded(keys, replica.search_features(keys), count, self.meaning.example())
+        bursts = replica.catalog.photos.now.groups(keys)
+        copies = folded(keys, replica.search_features(keys), bursts, count, self.meaning.example())
         gone = {copy for each in copies.values() for copy in each}
         return Ranked(found, [key for key in order if key not in gone], copies, cosines)
+
+    def _best_frames_first(self, order: list[int]) -> list[int]:
+        """The order with each burst's best frame in the place of its first, unless that one was picked."""
+        worse, best = self.scorer.replica.catalog.photos.now.leaders(lambda keys: np.isin(keys, order))
+        leaders = {key: each for key, each in zip(worse.tolist(), best.tolist(), strict=True) if key not in self.picked}
+        return list(dict.fromkeys(each for key in order for each in (leaders.get(key, key), key))) if leaders else order
 
     def _refusals(self, replica: Replica, images: Keys) -> Floats:
         """What each image loses for being unwanted. A result stood for its copies, so they share its fate."""
@@ -105,4 +113,6 @@ class Answering(NamedTuple):
         if self.shaping.fold and len(unwanted):
             latest = replica.search_features(unwanted[: ANSWERS.most_unwanted])
             is_unwanted |= are_copies(replica.search_features(images), latest).any(1)
+            photos = replica.catalog.photos.now
+            is_unwanted |= np.isin(photos.groups(images), photos.groups(unwanted))
         return RETRIEVAL.own_weight * (is_unwanted & ~np.isin(images, list(self.picked)))

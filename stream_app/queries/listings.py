@@ -11,6 +11,7 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Rating, unpack_vector
 from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
+from stream_app.core.shots import Shot
 from stream_app.queries.scores import profile_of
 from stream_app.replica.follower import Replica
 from stream_app.state.accounts import identity
@@ -20,7 +21,7 @@ from stream_app.state.tables.ratings import PENDING, RATINGS
 
 
 class ListedImage(Record, frozen=True, omit_defaults=True):
-    """An image, with its vector and its file if they were asked for."""
+    """An image, with its vector, its file and its shot if they were asked for."""
 
     id: str
     aspect: float | None = None
@@ -29,6 +30,7 @@ class ListedImage(Record, frozen=True, omit_defaults=True):
     digest: str | None = None
     tags: tuple[str, ...] = ()
     hidden: bool = False
+    shot: Shot | None = None
 
 
 class ImagePage(Record, frozen=True):
@@ -96,11 +98,15 @@ class DeadLetterPage(Record, frozen=True):
     next: str | None
 
 
-def look_up(replica: Replica, ids: list[str], with_vectors: bool, with_files: bool) -> list[ListedImage | None]:
+def look_up(
+    replica: Replica, ids: list[str], with_vectors: bool, with_files: bool, with_shots: bool = False
+) -> list[ListedImage | None]:
     replica.refresh()
     keys = [replica.catalog.find(id_) for id_ in ids]
     found = [key for key in keys if key is not None]
-    listed = dict[int | None, ListedImage](zip(found, _listed(replica, found, with_vectors, with_files), strict=True))
+    listed = dict[int | None, ListedImage](
+        zip(found, _listed(replica, found, with_vectors, with_files, with_shots), strict=True)
+    )
     return [listed.get(key) for key in keys]
 
 
@@ -174,7 +180,9 @@ def letters(replica: Replica, cursor: str | None, count: int) -> DeadLetterPage:
     return DeadLetterPage(rows, ids[count] if len(ids) > count else None)
 
 
-def _listed(replica: Replica, keys: list[int], with_vectors: bool, with_files: bool) -> list[ListedImage]:
+def _listed(
+    replica: Replica, keys: list[int], with_vectors: bool, with_files: bool, with_shots: bool = False
+) -> list[ListedImage]:
     store = replica.library.store
     filed = keys if with_files else []
     vectors = vectors_in(replica.library.settings.encoder).read(store, keys if with_vectors else [])
@@ -189,7 +197,8 @@ def _listed(replica: Replica, keys: list[int], with_vectors: bool, with_files: b
         path = source.path.decode(errors="replace") if source and source.path else None
         digest = source.digest if source else upload
         labels = rows[key].labels
-        listed.append(ListedImage(id_, replica.catalog.aspect(id_), vector, path, digest, labels.tags, labels.hidden))
+        image = ListedImage(id_, replica.catalog.aspect(id_), vector, path, digest, labels.tags, labels.hidden)
+        listed.append(image.replace(shot=rows[key].shot) if with_shots else image)
     return listed
 
 

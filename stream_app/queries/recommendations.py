@@ -49,7 +49,10 @@ def recommendations(
     catalog = replica.catalog
     solved = scorer.solved_for(person)
     before = served(cursor)
-    view = View(replica, wanted, np.concatenate([left_out(solved.activity), before]))
+    known = np.concatenate([left_out(solved.activity), before])
+    view = View(replica, wanted, known)
+    if variety:
+        view.fold_bursts(known)
     earlier = before[catalog.live(before)]
     earlier = earlier[:: 1 + len(earlier) // REMEMBERED]
     feed = Feed(replica, solved)

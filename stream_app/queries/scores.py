@@ -50,6 +50,7 @@ class Explanation(Record, frozen=True):
 
     `shared`, `topics` and `personal` add up to the score, and the user's own ratings count only in `personal`.
     Without a `crowd`, `shared` is the score before any rating. `rating` is the user's own, if they gave one.
+    `flaws` are those of a photo's craft, if they lower the score.
     """
 
     image: str
@@ -60,6 +61,7 @@ class Explanation(Record, frozen=True):
     because: list[Reason]
     rating: float | None
     crowd: bool
+    flaws: list[str]
 
 
 class Solved(NamedTuple):
@@ -116,12 +118,16 @@ class Scorer:
         stored = None if account is None else RATINGS.get(self.replica.library.store, (account, int(key)))
         rating = stored.value if stored else None
         crowd = taste.model.has_a_crowd
-        return Explanation(id_, score, shared, with_topics - shared, score - with_topics, because, rating, crowd)
+        layers = shared, with_topics - shared, score - with_topics
+        flaws = self._catalog.photos.now.flaws_of(key) if taste.craft(keys)[0] < 0 else []
+        return Explanation(id_, score, *layers, because, rating, crowd, flaws)
 
     def questions(self, user: str, count: int, among: Sequence[str] | None = None) -> list[str]:
         """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""
         taste, own = self.taste_of(user)
         view = View(self.replica, without=own.rated)
+        if among is None:
+            view.fold_bursts(own.rated)
         random = np.random.default_rng()
         keys = random.choice(len(self._catalog), min(len(self._catalog), 4 * TASTE.question_pool), replace=False)
         if among is not None or view.live(keys).sum() < TASTE.question_pool:
@@ -150,7 +156,9 @@ class Scorer:
         model = self.replica.model
         liked = self._catalog.find_all(person)
         own = model.recounted(visitor(self.replica, liked, model))
-        return Solved(model.personalised(own), own, Activity.liking(liked, self._scale), user=None)
+        return Solved(
+            model.personalised(own, self._catalog.photos), own, Activity.liking(liked, self._scale), user=None
+        )
 
     def solved(self, user_hash: str) -> Solved:
         user, profile = profile_of(self.replica, user_hash)
@@ -171,4 +179,9 @@ class Scorer:
         own = history_of(self.replica, activity, user, model.centre, TASTE.solved_ratings)
         own = own._replace(topic_counts=np.array(profile.topic_counts))
         # The features are what takes room in the cache, and only an explanation needs them again.
-        return Solved(model.personalised(own), own._replace(features=own.features[:, :0].copy()), activity, user)
+        return Solved(
+            model.personalised(own, self._catalog.photos),
+            own._replace(features=own.features[:, :0].copy()),
+            activity,
+            user,
+        )

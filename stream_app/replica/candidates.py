@@ -93,4 +93,7 @@ class Candidates:
 
     def _taste_of(self, images: Keys) -> Floats:
         """The taste scores without the images' own effects, for which popularity stands."""
-        return self._replica.catalog.taste_projections(images, self._taste.model.centre, self._taste.direction)
+        taste = self._taste
+        return self._replica.catalog.taste_projections(images, taste.model.centre, taste.direction) + taste.craft(
+            images
+        )

@@ -8,6 +8,7 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, Mask, grown
 from stream_app.core.errors import NotFoundError
 from stream_app.core.records import Record
+from stream_app.replica.photos import Photos
 from stream_app.replica.tag_index import TagIndex
 from stream_app.replica.vectors import Vectors
 from stream_app.state.tables.images import Image
@@ -21,7 +22,9 @@ class Contents(Record, frozen=True):
     live: Mask
     hidden: Mask
     aspects: Floats
+    measured: Mask
     tag_index: TagIndex.Contents
+    photos: Photos.Contents
 
 
 class Catalog:
@@ -39,7 +42,9 @@ class Catalog:
         self.copies = [Vectors(scratch) for _ in range(2 if split else 1)]
         self.for_search = self.copies[0]
         self.for_taste = self.copies[-1]
+        self.photos = Photos(self.for_search)
         self._live: Mask = np.zeros(1, bool)
+        self._measured: Mask = np.zeros(1, bool)
         self._hidden: Mask = np.zeros(1, bool)
         self._aspects: Floats = np.zeros(1, np.float32)
 
@@ -82,6 +87,11 @@ class Catalog:
     def live_keys(self) -> Keys:
         return np.flatnonzero(self._live)
 
+    def unmeasured(self) -> Keys:
+        """The live images whose pixels the library has, but no shot."""
+        keys = self.live_keys()
+        return keys[(self._aspects[keys] > 0) & ~self._measured[keys]]
+
     def vectors(self, keys: Keys) -> Floats:
         """The vectors that search uses, of unit length and not centred."""
         return self.for_search[keys]
@@ -93,11 +103,12 @@ class Catalog:
     def taste_projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats:
         return self.for_taste.projections(keys, centre, directions)
 
-    def put_images(self, images: Mapping[int, Image]) -> None:
-        """Adds or replaces images. New keys must follow on from the known ones."""
+    def put_images(self, images: Mapping[int, Image], search_centre: Floats) -> None:
+        """Adds or replaces images, whose vectors must be there. New keys must follow on from the known ones."""
         size = max(images, default=0) + 1
         self._hidden = grown(self._hidden, size)
         self._aspects = grown(self._aspects, size)
+        self._measured = grown(self._measured, size)
         self._live = grown(self._live, size)
         keys = np.array(sorted(images), np.int64)
         rows = [images[key] for key in sorted(images)]
@@ -106,6 +117,8 @@ class Catalog:
         self.tag_index.put(keys, [(image.id, image.labels.tags) for image in rows])
         self._hidden[keys] = [image.labels.hidden for image in rows]
         self._aspects[keys] = [image.aspect or 0 for image in rows]
+        self._measured[keys] = [image.shot is not None for image in rows]
+        self.photos.put(keys, [image.shot if image.live else None for image in rows], search_centre)
         live = np.array([image.live for image in rows], bool)
         self.count += int(live.sum() - self._live[keys].sum())
         self._live[keys] = live
@@ -120,6 +133,7 @@ class Catalog:
     def cut(self, keys: int, aliases: dict[str, int]) -> None:
         """Forgets the images from this key on, and any id but these, as the store may have."""
         self._live[keys:] = False
+        self.photos.clear()  # The images that stay are all read again.
         self.keys = {id_: key for id_, key in self.keys.items() if aliases.get(id_) == key}
         self.ids = self.ids[:keys]
         self.count = int(self._live.sum())
@@ -127,8 +141,8 @@ class Catalog:
     def contents(self) -> Contents:
         ids = self.ids
         former = {} if len(self.keys) == len(ids) else {id_: key for id_, key in self.keys.items() if ids[key] != id_}
-        arrays = self._live.copy(), self._hidden.copy(), self._aspects.copy()
-        return Contents(ids.copy(), former, *arrays, self.tag_index.contents())
+        arrays = self._live.copy(), self._hidden.copy(), self._aspects.copy(), self._measured.copy()
+        return Contents(ids.copy(), former, *arrays, self.tag_index.contents(), self.photos.contents())
 
     def restore(self, contents: Contents) -> None:
         self.ids = contents.ids
@@ -136,6 +150,8 @@ class Catalog:
         self._live = contents.live
         self._hidden = contents.hidden
         self._aspects = contents.aspects
+        self._measured = contents.measured
+        self.photos.restore(contents.photos)
         self.arrivals = list(self.keys)
         self.count = int(self._live.sum())
         self.tag_index.restore(contents.tag_index)

@@ -76,9 +76,9 @@ class Replica:
         self.catch_up()
 
     @property
-    def version(self) -> tuple[int, int, int]:
+    def version(self) -> tuple[int, ...]:
         """A value that changes with all that a user's scorer depends on, but for their own ratings."""
-        return self._epoch, self.model_version, self.summary.revised
+        return self._epoch, self.model_version, self.summary.revised, self.catalog.photos.now.version
 
     @property
     def width(self) -> int | None:
@@ -271,7 +271,7 @@ class Replica:
         # Each half of a split vector has length 1 by itself, where the whole that the centre is of has length 1.
         self.space = space
         self._centres = np.split(centre * len(copies) ** 0.5, len(copies))
-        self.catalog.put_images(images)
+        self.catalog.put_images(images, self.search_centre)
         self.codes.vectors_changed(changed[changed < new.start].tolist())
         self._unsaved += len(changed)
         if not self.space:

@@ -45,6 +45,12 @@ class View:
             masks += [] if among is None else [np.isin(np.arange(size), among)]
             self._allowed = np.append(np.logical_and.reduce(masks), False)
 
+    def fold_bursts(self, known: Keys) -> None:
+        """Leaves only the best of each burst or set of copies, and not even that if a `known` image is as good."""
+        photos = self._catalog.photos.now
+        self._without = np.sort(np.concatenate([self._without, photos.no_better_than(known)]))
+        self._without = np.sort(np.concatenate([self._without, photos.leaders(self.live)[0]]))
+
     @property
     def search_centre(self) -> Floats:
         return self._replica.search_centre

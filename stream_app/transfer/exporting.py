@@ -133,6 +133,7 @@ class Export:
                     source=sources.get(key),
                     upload=None if image.deleted else image.upload,
                     aspect=image.aspect,
+                    shot=image.shot,
                     imported=image.imported,
                     origin=image.origin,
                     lost=image.lost,

@@ -21,7 +21,7 @@ from tests.fixtures.library import everything
 from tests.fixtures.likes import IMAGES, RATINGS
 from tests.fixtures.stopped_mid_stream import LONG_ID, NAMESPACE, TABLE, load_redis, send
 from tests.rig import Rig, clustered
-from tests.service import Service, ok
+from tests.service import Service, eventually, ok
 
 every_format = pytest.mark.parametrize(
     "fixture", sorted(Path(__file__).parents[1].glob("fixtures/format*")), ids=lambda path: path.name
@@ -141,3 +141,11 @@ def test_stored_likes_reach_the_crowd_once_wherever_the_migration_is_cut_short(t
         crowd = Crowd(rig.library)
         assert (crowd.trends.users, crowd.trends.likes) == (12, len(liked))
         assert crowd.popularity(np.arange(IMAGES + 1))[:, 0].tolist() == np.bincount(liked).tolist()
+
+
+@every_format
+def test_stored_photos_are_measured_in_the_background(tmp_path, fixture):
+    with zipfile.ZipFile(fixture / "data.zip") as packed:
+        packed.extractall(tmp_path / "data")
+    with Service(tmp_path) as service:
+        eventually(lambda: "shot" in service.post("lookups", images=["up.png"], shot=True)["images"][0])

@@ -15,6 +15,7 @@ from stream_app.images.decoding import decode
 from stream_app.images.uploads import digest
 from stream_app.ingest.publishing import publish
 from stream_app.photos.folders import Photo, moved_prefixes, new_prefixes, photos_in
+from stream_app.photos.shots import shot_of, side_for
 from stream_app.photos.stars import StarRules, star_events
 from stream_app.photos.survey import source_of, survey
 from stream_app.queries.status import until_learned
@@ -22,6 +23,7 @@ from stream_app.replica.follower import Replica
 from stream_app.state.tables.images import FOLDERS, IMAGES, SOURCES, STARS
 from stream_app.storage.partitions import LIBRARY
 from workers.indexer.index_requests import IndexRequests
+from workers.indexer.measuring import Measurer
 from workers.runtime.console import progress_bar
 from workers.runtime.supervisor import StopToken
 
@@ -40,11 +42,17 @@ class Indexer:
     """
 
     def __init__(
-        self, replica: Replica, encoder: Encoder, folders: Mapping[Path, StarRules], index_requests: IndexRequests
+        self,
+        replica: Replica,
+        encoder: Encoder,
+        folders: Mapping[Path, StarRules],
+        index_requests: IndexRequests,
+        uploads: Path,
     ) -> None:
         self.remaining = len(folders)
         self.skipped: dict[Path, str] = {}
         self.folders = dict(folders)
+        self.measurer = Measurer(replica, encoder, uploads)
         self._replica = replica
         self._library = replica.library
         self._encoder = encoder
@@ -67,9 +75,12 @@ class Indexer:
         folders: Mapping[Path, StarRules],
         stop: StopToken,
         only: Collection[Path] | None = None,
-        should_yield: Callable[[], bool] = lambda: False,
+        should_yield: Callable[[], bool] | None = None,
     ) -> float:
-        """Reads the folders once, or `only` some of their files. Returns the seconds spent looking for changes."""
+        """Reads the folders once, or `only` some of their files. Returns the seconds spent looking for changes.
+
+        Without `should_yield` a command is waiting, so the photos that were never measured are measured too.
+        """
         start = time.monotonic()
         self._wait_until_learned(stop)
         photos, unread = self._survey(list(folders), only)
@@ -83,7 +94,9 @@ class Indexer:
 
         read_stars()
         seconds = time.monotonic() - start
-        if self._encode(unread, lambda: stop.is_set() or should_yield(), read_stars=read_stars):
+        if self._encode(unread, lambda: stop.is_set() or bool(should_yield and should_yield()), read_stars=read_stars):
+            if not should_yield:
+                self.measurer.measure_now(photo.id for own in photos.values() for photo in own)
             self._wait_until_learned(stop)
             self.remaining = 0
         return seconds
@@ -172,7 +185,7 @@ class Indexer:
     def _read(self, photo: Photo) -> ImageAdded | None:
         try:
             content = photo.path.read_bytes()
-            image = decode(content, side=self._encoder.side, name=photo.id)
+            image = decode(content, side=side_for(self._encoder), name=photo.id)
         except OSError as error:
             self._skip(photo.path, error.strerror or str(error))
             return None
@@ -181,11 +194,20 @@ class Indexer:
             self._skip(photo.path, str(error))
             return None
         self.skipped.pop(photo.path, None)
-        vector = pack_vector(self._encoder.encode_image(image))
+        vector = self._encoder.encode_image(image)
+        shot = shot_of(image, content, photo.id, self._encoder, vector)
         source = source_of(photo, digest(content))
         aspect = image.width / image.height
         hidden = True if source.digest in self._hidden else None  # A copy of a hidden photo is hidden too.
-        return ImageAdded(id=photo.id, vector=vector, source=source, aspect=aspect, hidden=hidden, **just_now())
+        return ImageAdded(
+            id=photo.id,
+            vector=pack_vector(vector),
+            source=source,
+            aspect=aspect,
+            shot=shot,
+            hidden=hidden,
+            **just_now(),
+        )
 
     def _skip(self, path: Path, cause: str) -> None:
         if self.skipped.get(path) != cause:

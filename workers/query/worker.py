@@ -18,6 +18,7 @@ from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
 from stream_app.ingest.publishing import BACKLOG, Receipt, publish
 from stream_app.ingest.upload_folder import UploadFolder
+from stream_app.photos.shots import shot_of, side_for
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import MOST_SESSIONS, Searcher
 from stream_app.queries.status import until_learned
@@ -103,11 +104,14 @@ class QueryWorker:
         """The event that adds an uploaded file, with its vector."""
         encoder = self._encoder_for(f"file {name!r}")
         try:
-            image = decode(content, side=encoder.side, name=name, memory=UPLOAD_MEMORY)
+            image = decode(content, side=side_for(encoder), name=name, memory=UPLOAD_MEMORY)
         except UnreadableImageError as error:
             raise InvalidInputError(f"file {name!r}: {error}") from error
-        vector = pack_vector(encoder.encode_image(image))
-        return ImageAdded(id=name, vector=vector, aspect=image.width / image.height, **just_now())
+        vector = encoder.encode_image(image)
+        shot = shot_of(image, content, name, encoder, vector)
+        return ImageAdded(
+            id=name, vector=pack_vector(vector), aspect=image.width / image.height, shot=shot, **just_now()
+        )
 
     def encode_text(self, text: str) -> bytes:
         """The packed vector of a search text."""

@@ -1,24 +1,15 @@
 """Where a process finds encoders."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
 
-from stream_app.core.arrays import Floats
 from stream_app.encoders.encoder import Encoder, open_encoder
 
 
 def encoder_for(name: str, data: Path | None = None, *, now: bool = False) -> Encoder | None:
     """The encoder that `name` stands for: a built-in one, a folder, or a copy that the library in `data` keeps."""
     return open_encoder(name, platformdirs.user_cache_path("eyeful"), data and data / "encoders", now=now)
-
-
-def siglip_reader() -> Callable[[str], Floats]:
-    """SigLIP's `encode_text`, without the memory of its image tower."""
-    from stream_app.encoders.siglip import Reader
-
-    return Reader(platformdirs.user_cache_path("eyeful"))
 
 
 def keep_copy(encoder: Encoder | None, data: Path) -> None:

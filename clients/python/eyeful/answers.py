@@ -78,6 +78,7 @@ class Image(Struct, frozen=True):
     digest: str | None = None
     tags: tuple[str, ...] = ()
     hidden: bool = False
+    shot: dict[str, Any] | None = None
 
 
 class CodeImage(Struct, frozen=True):

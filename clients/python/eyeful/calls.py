@@ -180,11 +180,11 @@ def images() -> Call[list[Image]]:
     return msgspec.convert((yield from _listing("images", {"files": True})), list[Image])
 
 
-def look_up(images: Iterable[Id], *, vectors: bool = False) -> Call[list[Image | None]]:
+def look_up(images: Iterable[Id], *, vectors: bool = False, shots: bool = False) -> Call[list[Image | None]]:
     """In the order asked, with `None` for an image that is not in the library."""
     found = []
     for batch in _batches(images):
-        found += (yield Request("POST", "lookups", body={"images": batch, "vector": vectors}))["images"]
+        found += (yield Request("POST", "lookups", body={"images": batch, "vector": vectors, "shot": shots}))["images"]
     return msgspec.convert(found, list[Image | None])
 
 

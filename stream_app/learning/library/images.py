@@ -13,6 +13,7 @@ from stream_app.core.events import (
     ImageLabelled,
     PhotoFound,
     PhotoLost,
+    PhotoMeasured,
     StarsRead,
     UploadRemoved,
     unpack_vector,
@@ -95,6 +96,8 @@ class ImageLedger:
                 self._label(event)
             case PhotoFound():
                 self._find(event)
+            case PhotoMeasured():
+                self._measure(event)
             case StarsRead() if (key := self._aliases[event.id]) is not None:
                 self._transaction[STARS][key] = event
             case UploadRemoved():
@@ -156,7 +159,9 @@ class ImageLedger:
             imported=image.imported if event.imported is None else event.imported,
         )
         has_pixels = event.upload or event.source
-        self._put(key, image.replace(upload=event.upload, aspect=event.aspect) if has_pixels else image)
+        self._put(
+            key, image.replace(upload=event.upload, aspect=event.aspect, shot=event.shot) if has_pixels else image
+        )
         if event.vector and (not known or known.stale or self.vectors[key] != event.vector):
             self.vectors[key] = event.vector
             self._arrived.append(unpack_vector(event.vector))
@@ -202,7 +207,7 @@ class ImageLedger:
             self._tombstones.add(Tombstone("image", event.id, version.time))
         elif image := self._images[key]:
             deleted = image.replace(deleted=True, time=version.time, stated=version.stated)
-            self._put(key, deleted.replace(upload=None, aspect=None) if image.upload else deleted)
+            self._put(key, deleted.replace(upload=None, aspect=None, shot=None) if image.upload else deleted)
 
     def _resembles(self, key: int, event: ImageAdded) -> bool:
         """Whether a file that has taken a lost photo's name is that photo, edited."""
@@ -233,6 +238,12 @@ class ImageLedger:
             self._displace(key, displaced)
         self._put(event.key, image.replace(id=event.id, lost=False))
         self._sources[event.key] = event.source
+
+    def _measure(self, event: PhotoMeasured) -> None:
+        image = self._images[event.key]
+        source = self._sources[event.key]
+        if image and event.digest == (image.upload or (source and source.digest)):
+            self._put(event.key, image.replace(shot=event.shot))
 
     def _image_with_id(self, id_: str) -> tuple[int, Image] | tuple[None, None]:
         """The image whose present id this is. An id that an image has moved away from is free."""

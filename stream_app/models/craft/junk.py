@@ -1,45 +1,15 @@
 """Junk: screenshots, documents, accidents, and photos with nothing in focus."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_app.core.arrays import Floats, unit
-from stream_app.models.craft.measures import Craft
+from stream_app.core.shots import Craft, Junk
 from stream_app.models.craft.parameters import CRAFT
 
-JUNK_PROMPTS = (
-    (
-        "a screenshot",
-        "a screenshot of a phone app",
-        "a screenshot of a chat",
-        "a screenshot of a website",
-        "a screenshot of a computer program",
-    ),
-    (
-        "a photo of a receipt",
-        "a photo of a printed document",
-        "a scanned page of text",
-        "a photo of a form or an invoice",
-        "a whiteboard with notes",
-    ),
-    ("an accidental photo taken inside a pocket", "a blank dark blurry image", "a finger over the lens"),
-)
-PHOTO_PROMPTS = (
-    "a photo",
-    "a photo of a person",
-    "a photo of a landscape",
-    "a photo of an animal",
-    "a photo of an object",
-    "a photo of a building",
-    "a photo of a street sign",
-    "a photo of food",
-    "a photo taken at night",
-    "an abstract photo",
-    "a painting",
-)
 _SCREENSHOT_NAME = re.compile(r"screen[ _-]?(shot|capture)", re.IGNORECASE)
 
 
@@ -51,19 +21,13 @@ class Margins(NamedTuple):
     accident: float = -np.inf
 
 
-def margins(vectors: Floats, encode_text: Callable[[str], Floats]) -> list[Margins]:
-    """The margins of SigLIP's image `vectors`."""
-    directions = unit(vectors)
-
-    def nearest(prompts: tuple[str, ...]) -> Floats:
-        cosines: Floats = (directions @ unit(np.array([encode_text(each) for each in prompts])).T).max(1)
-        return cosines
-
-    junk = np.stack([nearest(prompts) for prompts in JUNK_PROMPTS], 1)
-    return [Margins(*row) for row in (junk - nearest(PHOTO_PROMPTS)[:, None]).tolist()]
+def margins(vector: Floats, kinds: Sequence[Floats]) -> Margins:
+    """The margins of an image. `kinds` has the directions of each kind of junk, and last those of photos."""
+    *junk, photo = (float((directions @ unit(vector)).max()) for directions in kinds)
+    return Margins(*(each - photo for each in junk))
 
 
-def junk_kind(craft: Craft, margin: Margins, name: str, has_camera: bool) -> str:
+def junk_kind(craft: Craft, margin: Margins, name: str, has_camera: bool) -> Junk:
     """What kind of junk a file is, or "" for a photo. Darkness and paleness alone never make junk."""
     if not has_camera:
         is_drawn = craft.flatness > CRAFT.drawn_flatness and name.lower().endswith(".png")
@@ -87,3 +51,8 @@ def is_soft(craft: Craft) -> bool:
     if craft.focus < CRAFT.hopeless_focus:
         return True
     return craft.focus < CRAFT.soft_focus and craft.edges < CRAFT.blurred_edges
+
+
+def seems_blurred(craft: Craft) -> bool:
+    """Whether a frame seems blurred even with no sharper one beside it. Junk needs stronger evidence."""
+    return craft.focus < CRAFT.doubtful_focus and craft.edges < CRAFT.doubtful_edges

@@ -1,35 +1,15 @@
 """Focus, shake and exposure, measured from a photo's pixels."""
 
-from typing import NamedTuple
-
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 from stream_app.core.arrays import Floats
+from stream_app.core.shots import Craft
 from stream_app.models.craft.parameters import CRAFT
 
 GAMMA = 2.2
-
-
-class Craft(NamedTuple):
-    """What a photo's pixels say of how it was made.
-
-    The first four are the log2 of fine detail over coarse detail, which hardly moves with exposure: `focus` in the
-    sharpest parts, `subject` in the middle, `steadiness` in the direction that has least, and `edges` at the strongest
-    edges, however faint. `highlights` and `mean` are shares of white. `clipped` is a share of the pixels,
-    `flatness` the share that equal their neighbour, and `paper` the share that are pale and colourless.
-    """
-
-    focus: float
-    subject: float
-    steadiness: float
-    edges: float
-    highlights: float
-    mean: float
-    clipped: float
-    flatness: float
-    paper: float
+_REACH = 4
 
 
 def measure(image: Image.Image) -> Craft:
@@ -37,11 +17,13 @@ def measure(image: Image.Image) -> Craft:
     scale = min(1, CRAFT.side / max(image.size))
     step = CRAFT.tiles * CRAFT.coarse_reduction
     width, height = (max(1, round(each * scale / step)) * step for each in image.size)
-    small = image.resize((width, height), Image.Resampling.BICUBIC)
-    grey = small.convert("L")
-    channels = np.array(small.split())
+    grey = image.convert("L").resize((width, height), Image.Resampling.BICUBIC)
+    # Shares of the pixels need only a sample of them.
+    sample = image.resize((width // CRAFT.coarse_reduction, height // CRAFT.coarse_reduction), Image.Resampling.NEAREST)
+    channels = np.array(sample.split())
     levels = np.asarray(grey)
-    highlights = max(1.0, float(np.quantile(levels, CRAFT.highlight_quantile)))
+    counts = np.array(grey.histogram())
+    highlights = max(1, int(np.searchsorted(counts.cumsum(), CRAFT.highlight_quantile * levels.size)))
 
     fine = _detail(grey)
     coarse = _detail(grey.reduce(CRAFT.coarse_reduction))
@@ -61,9 +43,9 @@ def measure(image: Image.Image) -> Craft:
         steadiness=_stops((fine.sum((1, 2)) / coarse.sum((1, 2))).min()),
         edges=_stops(edges),
         highlights=highlights / 255,
-        mean=float(levels.mean()) / 255,
+        mean=float(counts @ np.arange(256)) / levels.size / 255,
         clipped=float(np.mean(channels >= CRAFT.clipping_level)),
-        flatness=float(np.mean(levels[:, 1:] == levels[:, :-1])),
+        flatness=int(np.count_nonzero(levels[:, 1:] == levels[:, :-1])) / levels[:, 1:].size,
         paper=float(np.mean(np.minimum.reduce(channels) > CRAFT.paper_level * highlights)),
     )
 
@@ -96,16 +78,29 @@ def worst_fault(craft: Craft, best: Craft) -> str:
 
 def _detail(grey: Image.Image) -> Floats:
     """The mean squared curvature along four directions, as (directions, tiles, tiles)."""
-    smooth = np.pad(gaussian_filter(np.asarray(grey, np.float32), CRAFT.smoothing), 1, "edge")
+    smooth = _smoothed(np.pad(np.asarray(grey), 1 + _REACH, "symmetric").astype(np.float32))
     twice = 2 * smooth[1:-1, 1:-1]
-    curvatures = [
-        smooth[1:-1, 2:] + smooth[1:-1, :-2] - twice,
-        smooth[2:, 1:-1] + smooth[:-2, 1:-1] - twice,
-        (smooth[2:, 2:] + smooth[:-2, :-2] - twice) / 2,
-        (smooth[2:, :-2] + smooth[:-2, 2:] - twice) / 2,
+    neighbours = [
+        (smooth[1:-1, 2:], smooth[1:-1, :-2]),
+        (smooth[2:, 1:-1], smooth[:-2, 1:-1]),
+        (smooth[2:, 2:], smooth[:-2, :-2]),
+        (smooth[2:, :-2], smooth[:-2, 2:]),
     ]
     shape = CRAFT.tiles, grey.height // CRAFT.tiles, CRAFT.tiles, grey.width // CRAFT.tiles
-    return np.array([np.square(each).reshape(shape).mean((1, 3)) for each in curvatures])
+    curvatures = ((after + before - twice).reshape(shape) for after, before in neighbours)
+    sums = np.array([np.einsum("iyjx,iyjx->ij", each, each) for each in curvatures])
+    # Diagonal neighbours are further apart, which doubles their curvature.
+    detail: Floats = sums * np.array([1, 1, 0.25, 0.25])[:, None, None] / (shape[1] * shape[3])
+    return detail
+
+
+def _smoothed(levels: Floats) -> Floats:
+    """A Gaussian blur, without the `_REACH` pixels at each edge. It takes a third of the time of SciPy's."""
+    weights = np.exp(-((np.arange(-_REACH, _REACH + 1, dtype=np.float32) / CRAFT.smoothing) ** 2) / 2)
+    for _ in range(2):
+        windows = sliding_window_view(levels, len(weights), axis=0)
+        levels = np.ascontiguousarray((windows @ (weights / weights.sum())).T)
+    return levels
 
 
 def _stops(energy_ratio: float) -> float:

@@ -4,6 +4,8 @@
 one shoot of synthetic defects made from them.
 """
 
+import msgspec
+
 from stream_app.core.records import Record
 
 
@@ -14,6 +16,8 @@ class CraftParameters(Record, frozen=True, kw_only=True):
     # By hand: the most pixels on the longer side at which a photo is measured, and the tiles along each side.
     side: int = 768
     tiles: int = 8
+    # The side that `decode` is asked for. It gives twice that or more, and it is what the default encoder asks for.
+    decoded_side: int = 224
     # By hand: the smoothing of fine detail in pixels, and the reduction at which detail counts as coarse.
     smoothing: float = 1.0
     coarse_reduction: int = 3
@@ -36,6 +40,25 @@ class CraftParameters(Record, frozen=True, kw_only=True):
     clipping_stops: float = 6
     # By hand: shake or a missed subject is named if it costs this many times what defocus does.
     narrow_fault_ratio: float = 1.3
+    # Three shoots made from OASIS: a frame seems blurred if its focus and its strongest edges are both below these.
+    doubtful_focus: float = -0.6
+    doubtful_edges: float = -1.2
+
+    # Flaws in scores, in steps of a five-star scale.
+    # By hand: what each costs before a person has rated. Darkness costs nothing, as night scenes are dark.
+    flaw_costs: dict[str, float] = msgspec.field(
+        default_factory=lambda: {
+            "blurred": 1.0,
+            "dark": 0.0,
+            "overexposed": 0.25,
+            "worse frame of a burst": 1.0,
+            "screenshot": 1.5,
+            "document": 1.5,
+            "accident": 2.0,
+        }
+    )
+    # By hand: a cost begins to fade when the first share of a library has the flaw, and is gone at the second.
+    usual_flaw_shares: tuple[float, float] = (0.3, 0.6)
 
     # Junk.
     # OASIS: the focus below which nothing in a photo is sharp, and that below which a photo is soft.

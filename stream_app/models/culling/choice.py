@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
-from stream_app.models.craft.measures import Craft, faults, worst_fault
+from stream_app.core.shots import Craft
+from stream_app.models.craft.junk import seems_blurred
+from stream_app.models.craft.measures import faults, worst_fault
 from stream_app.models.culling import grouping
 from stream_app.models.culling.parameters import CULLING
 from stream_app.models.culling.sets import Sets
@@ -55,7 +57,7 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
     is_flawed = excess > CULLING.fault_tolerance
     merit = frames.scores - CULLING.fault_cost * excess
     # Blur makes a frame look unlike the rest, so it would otherwise be owed a pick as a scene of its own.
-    blurred = np.array([_seems_blurred(craft) for craft in frames.crafts])
+    blurred = np.array([seems_blurred(craft) for craft in frames.crafts])
     merit -= blurred * (CULLING.same_scene_cost + CULLING.blur_cost)
     # Taste is blind to craft, so no score lifts a flawed frame over a sound one.
     merit -= is_flawed * (CULLING.same_burst_cost + np.ptp(merit))
@@ -93,11 +95,6 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
     picks = [Pick(frame, names[scenes[frame]], spare[bursts[frame]]) for frame in picked]
     drops = [Drop(frame, reason(frame), best_kept.get(bursts[frame])) for frame in in_time[~kept[in_time]].tolist()]
     return picks, drops
-
-
-def _seems_blurred(craft: Craft) -> bool:
-    """Whether a frame seems blurred even with no sharper one beside it. Junk needs stronger evidence."""
-    return craft.focus < CULLING.doubtful_focus and craft.edges < CULLING.doubtful_edges
 
 
 def _excess_faults(frames: Frames, usable: Mask) -> Floats:

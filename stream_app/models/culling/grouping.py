@@ -11,17 +11,26 @@ from stream_app.models.culling.parameters import CULLING
 class Looks:
     """A shoot's vectors, which give the distances between a few of its frames at a time."""
 
-    def __init__(self, vectors: Floats) -> None:
+    def __init__(self, vectors: Floats, unrelated_distance: float | None = None, outlines: Keys | None = None) -> None:
+        self._outlines = outlines
         self._directions = unit(vectors.astype(np.float32))
-        sample = self._directions[:: 1 + len(vectors) // CULLING.sampled_frames]
-        unrelated = float(np.quantile(1 - sample @ sample.T, CULLING.unrelated_quantile))
-        self._unrelated = max(CULLING.least_unrelated, unrelated)
+        self._unrelated = unrelated_distance or unrelated(self._directions)
 
     def apart(self, frames: Keys, others: Keys) -> Floats:
         """The cosine distances (frames, others), as shares of that between unrelated frames of the shoot."""
         cosines = self._directions[frames] @ self._directions[others].T
         relative: Floats = (1 - cosines).clip(min=0) / self._unrelated
+        if self._outlines is not None:
+            # To an encoder that goes by texture, a blurred frame is another subject. Its outline says otherwise.
+            alike = np.bitwise_count(self._outlines[frames, None] ^ self._outlines[others]) <= CULLING.alike_bits
+            relative[alike] = relative[alike].clip(max=CULLING.alike_distance)
         return relative
+
+
+def unrelated(directions: Floats) -> float:
+    """The cosine distance between unrelated photos, among these unit vectors."""
+    sample = directions[:: 1 + len(directions) // CULLING.sampled_frames]
+    return max(CULLING.least_unrelated, float(np.quantile(1 - sample @ sample.T, CULLING.unrelated_quantile)))
 
 
 def bursts(looks: Looks, times: Floats) -> Keys:

@@ -16,7 +16,10 @@ class CullingParameters(Record, frozen=True, kw_only=True):
     recent_frames: int = 500
     # By hand: a frame joins a burst within so many seconds of one of its frames if it is within this distance of it.
     burst_limits: tuple[tuple[float, float], ...] = ((2, 0.7), (30, 0.4))
-    # By hand: the same distance where a time is unknown.
+    # By hand: frames whose outlines differ in at most so many bits are at most this far apart.
+    alike_bits: int = 14
+    alike_distance: float = 0.5
+    # By hand: the distance within which a frame joins a burst where a time is unknown.
     untimed_burst_distance: float = 0.3
     # By hand: a frame may be this many times as far from its burst's first frame.
     first_frame_slack: float = 1.5
@@ -50,10 +53,7 @@ class CullingParameters(Record, frozen=True, kw_only=True):
     fault_tolerance: float = 0.2
     # By hand: the cost of a halving of detail beside the burst's best frame.
     fault_cost: float = 1.5
-    # Three shoots made from OASIS: a frame seems blurred if its focus and its strongest edges are both below these.
-    doubtful_focus: float = -0.6
-    doubtful_edges: float = -1.2
-    # By hand: what such a frame costs beyond a repeat of a scene.
+    # By hand: what a frame that seems blurred costs beyond a repeat of a scene.
     blur_cost: float = 2
     # By hand: the cost of the first pick from the frame's scene. It grows with the logarithm of the picks.
     repetition_cost: float = 0.5

@@ -1,6 +1,6 @@
 """Sets: the frames of an exposure bracket or of a panorama, which are of use only together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ def layout(image: Image.Image) -> Floats:
     return edges.astype(np.float16)
 
 
-def find_sets(times: Floats, exposures: Exposures, layouts: Sequence[Floats]) -> Sets:
+def find_sets(times: Floats, exposures: Exposures, layout_of: Callable[[int], Floats]) -> Sets:
     """The shoot's brackets, and the panoramas among its other frames."""
     sets = Sets(np.arange(len(times)), [""] * len(times))
 
@@ -47,7 +47,7 @@ def find_sets(times: Floats, exposures: Exposures, layouts: Sequence[Floats]) ->
 
     order = np.argsort(times, kind="stable")[: np.isfinite(times).sum()].tolist()
     mark(_brackets(order, times, exposures), "bracket")
-    mark(_panoramas([frame for frame in order if not sets.kinds[frame]], times, layouts), "panorama")
+    mark(_panoramas([frame for frame in order if not sets.kinds[frame]], times, layout_of), "panorama")
     return sets
 
 
@@ -66,13 +66,13 @@ def _brackets(order: list[int], times: Floats, exposures: Exposures) -> Iterator
     yield run
 
 
-def _panoramas(order: list[int], times: Floats, layouts: Sequence[Floats]) -> Iterator[list[int]]:
+def _panoramas(order: list[int], times: Floats, layout_of: Callable[[int], Floats]) -> Iterator[list[int]]:
     """Runs of frames, each of which overlaps the one before on the same side."""
     least, most = CULLING.panorama_seconds
 
     def direction(pair: tuple[int, int]) -> str:
         first, second = pair
-        return _sweep(layouts[first], layouts[second]) if least <= times[second] - times[first] <= most else ""
+        return _sweep(layout_of(first), layout_of(second)) if least <= times[second] - times[first] <= most else ""
 
     for way, steps in groupby(pairwise(order), direction):
         if way:

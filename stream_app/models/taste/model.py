@@ -9,10 +9,11 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.records import Record
+from stream_app.models.craft.flaws import FLAWLESS, Flaws
 from stream_app.models.taste.changes import last_change
 from stream_app.models.taste.factors import Factors
 from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.personal import GAIN, LEANINGS, OFFSET, PLACES, WEIGHTS, Correction, Diversity
+from stream_app.models.taste.personal import CARE, GAIN, LEANINGS, OFFSET, PLACES, WEIGHTS, Correction, Diversity
 from stream_app.models.taste.shared import Shared
 from stream_app.models.taste.statistics import TOPICS, sum_by
 from stream_app.models.taste.topics import Topics
@@ -77,24 +78,37 @@ class Model(Record, frozen=True, kw_only=True):
             return False
         return all(np.isfinite(part).all() for part in (*parts, self.diversity))
 
-    def layers(self, images: Keys, features: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
+    def layers(
+        self, images: Keys, features: Floats, theta: Floats, flaws: Flaws = FLAWLESS
+    ) -> tuple[Floats, Floats, Floats]:
         """The shared scores, the topics' scores and the design matrix of layer 3, for a user with this theta."""
         shared = self.shared.scores(images, features)
         by_topic = features @ self.topics.weights * self.topics.worth
         mixed = by_topic @ theta
         departures = (by_topic - mixed[:, None]) * np.sqrt(theta)
-        columns = [np.ones((len(images), 1)), shared[:, None] - self.shared.intercept, departures, features]
+        columns = [
+            np.ones((len(images), 1)),
+            shared[:, None] - self.shared.intercept,
+            departures,
+            flaws.levels(images),
+            features,
+        ]
         if self.factors:
             columns.append(self.factors.loadings(images, features))
-        return shared, mixed, np.concatenate(columns, axis=1, dtype=np.float32)
+        return shared - self.cost_of(images, flaws), mixed, np.concatenate(columns, axis=1, dtype=np.float32)
 
-    def unexplained(self, history: History) -> tuple[Floats, Floats]:
+    def cost_of(self, images: Keys, flaws: Flaws) -> Floats:
+        """What their flaws take off the images' shared scores. It gives way to the ratings of each image."""
+        costs: Floats = flaws.levels(images) @ flaws.costs * self.shared.variances(images) / self.shared.novelty
+        return costs
+
+    def unexplained(self, history: History, flaws: Flaws = FLAWLESS) -> tuple[Floats, Floats]:
         """The design and the residuals that a user's personal correction is solved from."""
         theta = self.topics.theta(history.topic_counts)
-        shared, mixed, design = self.layers(history.images, history.features, theta)
+        shared, mixed, design = self.layers(history.images, history.features, theta, flaws)
         return design, history.ratings - shared - mixed
 
-    def personalised(self, history: History) -> "Taste":
+    def personalised(self, history: History, flaws: Flaws = FLAWLESS) -> "Taste":
         """The scorer for the user with this history. Ratings from before a change of taste are set aside."""
         diversity = self.diversity
         start = last_change(history.times, lambda rows: self._as_stranger(history.rows(rows)))
@@ -107,8 +121,8 @@ class Model(Record, frozen=True, kw_only=True):
         diversity = diversity._replace(gain=diversity.gain * given**TASTE.given_gain_power)
         rating_weight = given**TASTE.given_weight_power
         places = self.factors.variances if self.factors else None
-        correction = Correction.solve(*self.unexplained(history), diversity, rating_weight, places)
-        return Taste(self, self.topics.theta(history.topic_counts), correction, start)
+        correction = Correction.solve(*self.unexplained(history, flaws), diversity, rating_weight, places)
+        return Taste(self, self.topics.theta(history.topic_counts), correction, start, flaws)
 
     def recounted(self, history: History) -> History:
         """The history with the topic counts of these ratings alone."""
@@ -139,6 +153,7 @@ class Taste:
     theta: Floats
     correction: Correction
     start: int = 0
+    flaws: Flaws = FLAWLESS
 
     @property
     def is_prior(self) -> bool:
@@ -150,31 +165,31 @@ class Taste:
         return shared + mixed + personal
 
     def layers(self, images: Keys, features: Floats) -> tuple[Floats, Floats, Floats]:
-        shared, mixed, design = self.model.layers(images, features, self.theta)
+        shared, mixed, design = self.model.layers(images, features, self.theta, self.flaws)
         return shared, mixed, design @ self.correction.mean
 
     def sensitivities(self, images: Keys, features: Floats, history: History) -> Floats:
         """How far each image's personal layer moves with each of the user's ratings, as (images, ratings)."""
-        *_, design = self.model.layers(images, features, self.theta)
-        *_, rated = self.model.layers(history.images, history.features, self.theta)
+        *_, design = self.model.layers(images, features, self.theta, self.flaws)
+        *_, rated = self.model.layers(history.images, history.features, self.theta, self.flaws)
         covariances = self.correction.covariances(design, rated)
         covariances[:, : self.start] = 0
         return covariances * self.correction.rating_weight / self.correction.noise
 
     def known(self, images: Keys, features: Floats) -> float:
         """The share of the personal layer's prior variance on these images that the ratings have removed."""
-        *_, design = self.model.layers(images, features, self.theta)
+        *_, design = self.model.layers(images, features, self.theta, self.flaws)
         before = (design**2 @ self.correction.prior).sum()
         return float(1 - self.correction.variances(design).sum() / before) if before else 0.0
 
     def doubts(self, images: Keys, features: Floats) -> tuple[Floats, Floats]:
         """The covariance of the personal layer among these images, and the rest of each rating's variance."""
-        *_, design = self.model.layers(images, features, self.theta)
+        *_, design = self.model.layers(images, features, self.theta, self.flaws)
         return self.correction.covariances(design, design), self.model.shared.variances(images) + self.correction.noise
 
     def stddevs(self, images: Keys, features: Floats) -> Floats:
         """The standard deviation of the rating that the user would give to each image."""
-        *_, design = self.model.layers(images, features, self.theta)
+        *_, design = self.model.layers(images, features, self.theta, self.flaws)
         variances = self.model.shared.variances(images) + self.correction.variances(design)
         return np.sqrt(variances + self.correction.noise)
 
@@ -183,8 +198,13 @@ class Taste:
         mean = self.correction.mean
         shared = self.model.shared
         scores = projections + shared.intercept + mean[OFFSET] + (1 + mean[GAIN]) * shared.effects_of(images)
+        scores = scores + self.craft(images)
         factors = self.model.factors
         return scores + factors.effects_of(images) @ mean[PLACES] if factors else scores
+
+    def craft(self, images: Keys) -> Floats:
+        """What the images' flaws add to this user's scores."""
+        return self.flaws.levels(images) @ self.correction.mean[CARE] - self.model.cost_of(images, self.flaws)
 
     def favourites(self) -> Keys:
         """The images whose effects add most to this user's scores, which `direction` cannot find."""
@@ -197,7 +217,7 @@ class Taste:
 
     @cached_property
     def direction(self) -> Floats:
-        """The layers as one weight vector. A score is this times the features, but for the image's effects."""
+        """The layers as one weight vector. A score is this times the features, but for effects and flaws."""
         mean = self.correction.mean
         topics = self.model.topics.weights * self.model.topics.worth
         leanings = mean[LEANINGS] * np.sqrt(self.theta)

@@ -79,6 +79,8 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     leanings_variance: float = 0.2
     weights_variance: float = 0.3
     noise_variance: float = 0.5
+    # By hand: the variance between users of what a flaw costs. It is wide, so that a few ratings can reverse a cost.
+    care_variance: float = 1.0
     # By hand: the strength of those priors when the population's variances are estimated.
     diversity_strength: int = 2
     # By hand: the strength of the population's variances, in that order, when one user's are estimated.

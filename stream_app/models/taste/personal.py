@@ -1,7 +1,7 @@
 """Layer 3: a Bayesian linear correction from one user's own ratings.
 
-The columns of a design are a constant, the shared score, each topic's departure from the user's mix, and
-the features. Their coefficients are the user's offset, gain, leanings and own weights. The images' loadings come
+The columns of a design are a constant, the shared score, each topic's departure from the user's mix, the flaws, and
+the features. Their coefficients are the user's offset, gain, leanings, care and own weights. The images' loadings come
 last, if the model has factors, and their coefficients are the user's places on those.
 """
 
@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from stream_app.core.arrays import Floats
+from stream_app.models.craft.flaws import FLAWS
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import TOPICS
 from stream_app.models.taste.variances import Evidence, estimate
@@ -19,7 +20,8 @@ from stream_app.models.taste.variances import Evidence, estimate
 OFFSET = slice(0, 1)
 GAIN = slice(1, 2)
 LEANINGS = slice(2, 2 + TOPICS)
-WEIGHTS = slice(2 + TOPICS, None)
+CARE = slice(LEANINGS.stop, LEANINGS.stop + len(FLAWS))
+WEIGHTS = slice(CARE.stop, None)
 COLUMNS = OFFSET, GAIN, LEANINGS, WEIGHTS
 PLACES = slice(-TASTE.factors, None)
 
@@ -42,6 +44,7 @@ class Diversity(NamedTuple):
         prior = np.empty(columns)
         for block, variance in zip(COLUMNS, self, strict=False):
             prior[block] = variance
+        prior[CARE] = TASTE.care_variance
         # Until some ratings have placed the user among the topics, they may belong wholly to any one.
         prior[LEANINGS] = min(self.leanings, TASTE.widest_leanings) + TASTE.widest_leanings / (1 + ratings)
         return prior

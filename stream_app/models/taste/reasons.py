@@ -50,7 +50,8 @@ def parts(taste: Taste, space: TasteSpace, image: Keys, history: History) -> Par
 
     # A topic that holds little but this user's ratings is not other people.
     own_topics = topics * float(taste.theta @ (history.topic_counts / model.topics.masses.clip(min=1)).clip(0, 1))
-    effects = sensitivities * (history.ratings - model.shared.expected(history.features))
+    expected = model.shared.expected(history.features) - model.cost_of(history.images, taste.flaws)
+    effects = sensitivities * (history.ratings - expected)
     personal += own_shared + own_topics
     return Parts(shared - own_shared, topics - own_topics, personal, effects, attracts=sensitivities > 0)
 

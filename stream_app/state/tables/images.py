@@ -3,6 +3,7 @@
 from stream_app.core.arrays import Floats
 from stream_app.core.events import Source, StarsRead
 from stream_app.core.records import CompactRecord, Record
+from stream_app.core.shots import Shot
 from stream_app.core.versions import Version
 from stream_app.storage.table import Table
 
@@ -47,6 +48,7 @@ class Image(CompactRecord, frozen=True):
     stated: tuple[int, ...] = ()
     origin: int = 0
     imported: int | None = None
+    shot: Shot | None = None
 
     @property
     def version(self) -> Version:

@@ -1,6 +1,5 @@
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -8,20 +7,10 @@ import pytest
 from stream_app.core import clock
 from stream_app.core.events import ImageDeleted
 from stream_app.encoders.classic import Classic
-from stream_app.photos.stars import StarRules
 from stream_app.queries import listings
+from tests.indexing import index
 from tests.photos import dng, frame, photo, xmp
 from tests.rig import Rig
-from workers.indexer.indexer import Indexer
-from workers.runtime.supervisor import StopToken
-
-
-class Counting(Classic):
-    encoded = 0
-
-    def encode_image(self, image):
-        self.encoded += 1
-        return super().encode_image(image)
 
 
 @pytest.fixture
@@ -42,19 +31,6 @@ def folder(tmp_path):
 def put(path, seed):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(photo(seed))
-
-
-def index(rig, *folders, **rules):
-    """Reads the folders once, as after a restart. Returns how many photos were encoded, and what was skipped."""
-    encoder, wanted = Counting(), dict.fromkeys(folders, StarRules(**rules))
-    indexer = Indexer(rig.replica, encoder, wanted, index_requests=None)
-    with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(indexer.index, wanted, StopToken())
-        while not reading.done():
-            rig.learn()
-    reading.result()
-    rig.learn()
-    return encoder.encoded, {path.name: cause for path, cause in indexer.skipped.items()}
 
 
 def ids(rig):

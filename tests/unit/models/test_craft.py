@@ -1,8 +1,10 @@
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter, uniform_filter1d
 
+from stream_app.core.shots import Craft
 from stream_app.models.craft.junk import Margins, junk_kind
 from stream_app.models.craft.measures import faults, measure, worst_fault
 
@@ -67,5 +69,6 @@ def test_junk_is_told_by_pixels_words_and_file():
 
 
 @pytest.mark.parametrize("size", [(1, 1), (5000, 2)])
-def test_any_image_has_finite_measures(size):
-    assert np.isfinite(measure(Image.new("RGB", size))).all()
+def test_any_image_has_measures_that_can_be_stored(size):
+    craft = measure(Image.new("RGB", size))
+    assert msgspec.convert(msgspec.to_builtins(craft), Craft) == craft

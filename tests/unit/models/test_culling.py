@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from stream_app.models.craft.measures import Craft
+from stream_app.core.shots import Craft
 from stream_app.models.culling import grouping, sets
 from stream_app.models.culling.choice import Frames, choose
 
@@ -17,7 +17,7 @@ TIMES = 60.0 * BURSTS + np.arange(12) % 2
 SOUND = Craft(
     focus=0.4, subject=-0.3, steadiness=-0.4, edges=-0.5, highlights=0.9, mean=0.45, clipped=0, flatness=0.1, paper=0
 )
-DARK = SOUND._replace(highlights=0.3, mean=0.15)
+DARK = SOUND.replace(highlights=0.3, mean=0.15)
 
 
 def shoot(looks=LOOKS, times=TIMES, **given):
@@ -78,14 +78,14 @@ def test_darkness_costs_nothing_without_a_brighter_frame_in_the_burst():
 
 
 def test_a_blurred_scene_comes_after_the_sharp_bursts_and_before_their_second_frames():
-    given = {"scores": 0.5 * SCENES, "crafts": [SOUND] * 6 + [SOUND._replace(focus=-0.8, edges=-1.4)] * 6}
+    given = {"scores": 0.5 * SCENES, "crafts": [SOUND] * 6 + [SOUND.replace(focus=-0.8, edges=-1.4)] * 6}
     assert kept(3, **given) == [0, 2, 4]
     assert kept(4, **given) == [0, 2, 4, 6]
     assert choose(shoot(**given), 3)[1][-1].reason == "seems blurred"
 
 
 def test_mist_with_crisp_edges_still_has_its_pick():
-    assert kept(2, crafts=[SOUND] * 6 + [SOUND._replace(focus=-1.3, edges=-0.8)] * 6) == [0, 6]
+    assert kept(2, crafts=[SOUND] * 6 + [SOUND.replace(focus=-1.3, edges=-0.8)] * 6) == [0, 6]
 
 
 def test_each_dropped_frame_has_a_reason():
@@ -119,7 +119,7 @@ def test_a_set_is_kept_whole_and_counts_as_one_pick():
 )
 def test_a_bracket_is_a_quick_run_of_different_exposures(bias, light, firsts):
     exposures = sets.Exposures(np.full(6, 0.01), np.array(bias), np.array(light))
-    assert sets.find_sets(np.arange(6) / 5, exposures, [np.zeros((48, 48))] * 6).firsts.tolist() == firsts
+    assert sets.find_sets(np.arange(6) / 5, exposures, lambda _: np.zeros((48, 48))).firsts.tolist() == firsts
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_panorama_is_a_sweep_of_overlapping_frames(lefts, kind):
     view = (128 + 600 * gaussian_filter(np.random.default_rng(0).normal(size=(220, 900)), 5)).clip(0, 255)
     crops = [view[5 * step : 200 + 5 * step, left : left + 300] for step, left in enumerate(lefts)]
     layouts = [sets.layout(Image.fromarray(crop.astype(np.uint8))) for crop in crops]
-    found = sets.find_sets(2.0 * np.arange(3), sets.Exposures(*np.full((3, 3), np.nan)), layouts)
+    found = sets.find_sets(2.0 * np.arange(3), sets.Exposures(*np.full((3, 3), np.nan)), layouts.__getitem__)
     assert found.kinds == [kind] * 3
 
 

@@ -72,10 +72,11 @@ class Relabelling(Input, frozen=True):
 
 
 class Lookup(Input, frozen=True):
-    """The images to look up, and whether to give their vectors."""
+    """The images to look up, and whether to give their vectors and their shots."""
 
     images: Annotated[list[Id], Meta(max_length=LONGEST_PAGE)]
     vector: bool = False
+    shot: bool = False
 
 
 class Found(Record, frozen=True):
@@ -155,7 +156,8 @@ def list_images(
 async def look_up_images(request: AnyRequest, worker: Worker) -> Found:
     """Images with their files, in the order asked. One that is not in the library is null."""
     asked = await json_body(request, Lookup)
-    return Found(await sync_to_thread(listings.look_up, worker.replica, [*map(str, asked.images)], asked.vector, True))
+    ids = list(map(str, asked.images))
+    return Found(await sync_to_thread(listings.look_up, worker.replica, ids, asked.vector, True, asked.shot))
 
 
 @delete("/images", operation_class=described())

@@ -9,7 +9,7 @@ import { largePicture, picture, shortName } from "./picture.js";
 import { go, openOverlay } from "./router.js";
 import { badge, difference, figure, isLikes, pressed, spoken, starBar } from "./stars.js";
 
-function reasons({ score, shared, topics, personal, because, crowd }) {
+function reasons({ score, shared, topics, personal, because, crowd, flaws }) {
   const line = (name, value) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
   return [
     h("p.prediction", {}, badge(score), "predicted for you"),
@@ -21,6 +21,7 @@ function reasons({ score, shared, topics, personal, because, crowd }) {
       crowd && line("People with your taste", difference(topics)),
       line("Your own ratings", difference(personal)),
     ),
+    flaws.length > 0 && h("p.flaws", {}, `Counted against it: ${flaws.join(", ")}`),
     because.length > 0 && h("h3", {}, "Your ratings that pull it most"),
     h(
       "ul.because",

@@ -1,0 +1,39 @@
+"""The measuring of a photo."""
+
+from PIL import Image
+
+from stream_app.core.arrays import Floats
+from stream_app.core.shots import Shot
+from stream_app.encoders.directions import directions_of
+from stream_app.encoders.encoder import Encoder
+from stream_app.images.capture import capture_in
+from stream_app.models.craft import junk
+from stream_app.models.craft.measures import measure
+from stream_app.models.craft.outlines import outline
+from stream_app.models.craft.parameters import CRAFT
+
+
+def side_for(encoder: Encoder) -> int:
+    """The side to decode a photo at, so that one picture serves both the encoder and `shot_of`."""
+    return max(encoder.side, CRAFT.decoded_side)
+
+
+def shot_of(picture: Image.Image, content: bytes, name: str, encoder: Encoder, vector: Floats) -> Shot:
+    """The shot in a file, from its decoded `picture` and the `vector` that the encoder gave for that."""
+    craft = measure(picture)
+    capture = capture_in(content, name)
+    # The first half of a fine-tuned encoder's vector is that of its base.
+    base = vector[: encoder.split or None]
+    directions = directions_of(encoder.name, len(base), encoder.split)
+    margins = junk.margins(base, directions.kinds) if directions else junk.Margins()
+    return Shot(
+        craft=craft,
+        junk=junk.junk_kind(craft, margins, name, capture.has_camera),
+        outline=outline(picture),
+        pixels=capture.pixels,
+        taken=capture.taken,
+        camera=capture.camera,
+        seconds=capture.seconds,
+        bias=capture.bias,
+        light=capture.light,
+    )
