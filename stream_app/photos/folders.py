@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from stream_app.images import raw
 from stream_app.images.decoding import FORMATS, SUFFIXES
+from stream_app.photos.takeout import takeout_names
 
 # Thumbnails and wastebaskets that systems keep among photos. Names that start with a dot are left out too.
 _NOT_PHOTOS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "__MACOSX"}
@@ -22,29 +23,34 @@ Skip = Callable[[Path, str], None]
 
 
 class File(NamedTuple):
-    """A file's path, its size, and the time of its last change in nanoseconds."""
+    """A file's path, its size, and the times of its last change in nanoseconds.
+
+    A program can put `modified` back, but not `changed`, which is the system's ctime.
+    """
 
     path: Path
     size: int
     modified: int
+    changed: int = 0
 
 
 class Photo(NamedTuple):
     """One shot in a folder, with all its files.
 
-    `twins` are the same shot in another format, as a RAW is to its JPEG. `sidecars` come newest first.
+    `twins` are the same shot in another format, as a RAW is to its JPEG. `sidecars` are XMP, or Takeout's JSON.
     """
 
     id: str
     path: Path
     size: int
     modified: int
+    changed: int = 0
     twins: tuple[File, ...] = ()
     sidecars: tuple[File, ...] = ()
 
     @property
     def files(self) -> list[File]:
-        return [File(self.path, self.size, self.modified), *self.twins, *self.sidecars]
+        return [File(self.path, self.size, self.modified, self.changed), *self.twins, *self.sidecars]
 
     @property
     def pictures(self) -> list[Path]:
@@ -53,7 +59,7 @@ class Photo(NamedTuple):
     @property
     def stamp(self) -> str:
         """Changes when any of its files does."""
-        return " ".join(f"{file.size}:{file.modified}" for file in self.files)
+        return " ".join(f"{file.size}:{file.modified}:{file.changed}" for file in self.files)
 
     @property
     def touched(self) -> int:
@@ -120,20 +126,29 @@ def photos_in(
         folders[:] = [name for name in folders if not (only or name.startswith(".") or name in _NOT_PHOTOS)]
         here = Path(place)
         shots = defaultdict(list)
+        json_files = {}
         root = next(each for each in (here, *here.parents) if each in prefixes)
         for path in (here / name for name in names if not name.startswith(".")):
             try:
-                if path.suffix.lower() in _WANTED:
+                if path.suffix.lower() in _WANTED or path.suffix == ".json":
                     status = path.stat()
-                    if stat.S_ISREG(status.st_mode):
-                        shots[_shot(path)].append(File(path, status.st_size, status.st_mtime_ns))
+                    file = File(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                    if stat.S_ISREG(status.st_mode) and path.suffix == ".json":
+                        json_files[path.name] = file
+                    elif stat.S_ISREG(status.st_mode):
+                        shots[_shot(path)].append(file)
             except OSError as error:
                 unreadable(error)
         for files in shots.values():
             for file, twins, sidecars in _sorted_out(files, held):
                 if only is None or any(each.path in only for each in (file, *twins)):
                     id_ = prefixes[root] + _printable(file.path.relative_to(root).as_posix())
-                    yield Photo(id_, *file, twins, sidecars)
+                    yield Photo(id_, *file, twins, sidecars + _takeout_files((file, *twins), json_files))
+
+
+def _takeout_files(pictures: Sequence[File], json_files: Mapping[str, File]) -> tuple[File, ...]:
+    names = (name for each in pictures if json_files for name in takeout_names(each.path.name))
+    return tuple(json_files[name] for name in dict.fromkeys(names) if name in json_files)
 
 
 def _shot(path: Path) -> str:

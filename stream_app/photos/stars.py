@@ -20,16 +20,25 @@ class StarRules(NamedTuple):
     """The rules for reading stars: whose they are, and whether a photo without any, beside photos that have some,
     counts as disliked.
 
-    `False` takes such ratings back, and `None` leaves them as they are.
+    `False` takes such ratings back, and `None` leaves them as they are. `is_guess` means that nobody has yet said
+    whose the stars are.
     """
 
     user: str = "me"
     unstarred_low: bool | None = None
+    is_guess: bool = False
+
+
+def owners_rules(folder: Path, known: Mapping[Path, StarRules], unstarred_low: bool | None) -> StarRules:
+    """The rules for a folder whose owner was not named: it is that of the nearest known folder above, or the first."""
+    named = {path: rules for path, rules in known.items() if not rules.is_guess}
+    owner = next((named[path].user for path in (folder, *folder.parents, *named) if path in named), None)
+    return StarRules(owner, unstarred_low) if owner else StarRules(unstarred_low=unstarred_low, is_guess=True)
 
 
 def read_stars(photo: Photo, skip: Skip) -> int | None:
     """The newest sidecar's stars, or else the photo's own. `None` if no file says, or if one is damaged."""
-    for file in *(each.path for each in photo.sidecars), *photo.pictures:
+    for file in *(each.path for each in photo.sidecars if each.path.suffix != ".json"), *photo.pictures:
         try:
             stars = stars_of(file)
             if stars is not None:

@@ -15,10 +15,10 @@ from stream_app.core.atomic import write_atomically
 
 
 class IndexRequest(NamedTuple):
-    """A request to index a folder or, with `only`, just those of its files."""
+    """A request to index a folder or, with `only`, just those of its files. No `user` means its owner."""
 
     folder: bytes
-    user: str
+    user: str | None
     unstarred_low: bool | None
     only: list[bytes]
 

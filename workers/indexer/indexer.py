@@ -16,7 +16,7 @@ from stream_app.images.uploads import digest
 from stream_app.ingest.publishing import publish
 from stream_app.photos.folders import Photo, moved_prefixes, new_prefixes, photos_in
 from stream_app.photos.shots import shot_of, side_for
-from stream_app.photos.stars import StarRules, star_events
+from stream_app.photos.stars import StarRules, owners_rules, star_events
 from stream_app.photos.survey import source_of, survey
 from stream_app.queries.status import until_learned
 from stream_app.replica.follower import Replica
@@ -103,7 +103,8 @@ class Indexer:
 
     def _run_requests(self, stop: StopToken) -> None:
         for file, (folder, user, unstarred_low, only) in self._index_requests.waiting():
-            wanted = {Path(os.fsdecode(folder)): StarRules(user, unstarred_low)}
+            path = Path(os.fsdecode(folder))
+            wanted = {path: StarRules(user, unstarred_low) if user else owners_rules(path, self.folders, unstarred_low)}
             self.remaining = self.remaining or 1
             self.index(wanted, stop, {Path(os.fsdecode(each)) for each in only} if only else None)
             if not stop.is_set():
