@@ -40,17 +40,18 @@ def frame(scene, second, blur=0, **metadata):
     return content.getvalue()
 
 
-def dng(seed, orientation=1, stars=None, preview=None, exif=None):
-    """The bytes of a camera RAW file whose sensor saw nothing, and whose preview is `photo(seed)` unless given."""
+def dng(seed, orientation=1, stars=None, preview=None, exif=None, sensor=None):
+    """The bytes of a camera RAW file whose preview is `photo(seed)` and whose sensor saw nothing, unless given."""
     content, preview = io.BytesIO(), np.asarray(preview or Image.open(io.BytesIO(photo(seed))))
     tags = [(50706, "B", 4, (1, 4, 0, 0)), (274, "H", 1, orientation), (271, "s", 0, "Test"), (272, "s", 0, "Camera")]
     tags += [(700, "B", len(xmp(stars)), xmp(stars))] if stars else []
     # tifffile refuses to write the pointer to EXIF, so the next tag holds its place.
     tags += [(ExifTags.IFD.Exif + 1, "I", 1, 0)] if exif else []
+    sensor = np.zeros(preview.shape[:2], np.uint16) if sensor is None else sensor
     mosaic = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
     with tifffile.TiffWriter(content) as file:
         file.write(preview, subfiletype=1, subifds=1, extratags=tags, metadata=None)
-        file.write(np.zeros((240, 320), np.uint16), photometric="cfa", extratags=mosaic, metadata=None)
+        file.write(sensor, photometric="cfa", extratags=mosaic, metadata=None)
     return _with_exif(content.getvalue(), exif) if exif else content.getvalue()
 
 

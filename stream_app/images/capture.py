@@ -9,7 +9,7 @@ from typing import NamedTuple, SupportsFloat
 from PIL import ExifTags, Image
 
 from stream_app.images.decoding import opened
-from stream_app.images.raw import is_raw
+from stream_app.images.raw import holds_raw
 
 TAGS = ExifTags.Base
 
@@ -28,9 +28,10 @@ class Capture(NamedTuple):
 
 def capture_in(content: bytes, name: str) -> Capture:
     """What a file tells. Damaged metadata tells nothing."""
+    is_raw = holds_raw(content, name)
     with suppress(Exception):  # Each codec reports damage with exception types of its own.
-        return _from_raw(content) if is_raw(name) else _from_picture(content)
-    return Capture(has_camera=is_raw(name))
+        return _from_raw(content) if is_raw else _from_picture(content)
+    return Capture(has_camera=is_raw)
 
 
 def _from_picture(content: bytes) -> Capture:

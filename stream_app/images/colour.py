@@ -9,9 +9,11 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms, TiffImagePlugin
 
 from stream_app.core.arrays import Floats
+from stream_app.images.colour_spaces import SRGB, ColourSpace, to_srgb
 
 WHITE_IS_ZERO = 0
 STRIP_PIXELS = 2**19
+FLOAT_STRIP_PIXELS = 2**16
 
 
 def eight_bit(image: Image.Image, factor: int = 1) -> Image.Image:
@@ -23,7 +25,7 @@ def eight_bit(image: Image.Image, factor: int = 1) -> Image.Image:
     size = math.ceil(image.width / factor), math.ceil(image.height / factor)
     copy = None
     top = 0
-    for strip in _strips(image, factor):
+    for strip in strips(image, factor):
         converted = _deep_grey(strip, *grey_range) if grey_range else _plain_mode(strip)
         reduced = converted.reduce(factor)
         copy = copy or Image.new(reduced.mode, size)
@@ -33,9 +35,9 @@ def eight_bit(image: Image.Image, factor: int = 1) -> Image.Image:
     return copy
 
 
-def _strips(image: Image.Image, factor: int = 1) -> Iterator[Image.Image]:
+def strips(image: Image.Image, factor: int = 1, pixels: int = STRIP_PIXELS) -> Iterator[Image.Image]:
     """The image from top to bottom, in strips whose height is a multiple of `factor`."""
-    rows = factor * math.ceil(STRIP_PIXELS / (image.width * factor))
+    rows = factor * math.ceil(pixels / (image.width * factor))
     for top in range(0, image.height, rows):
         yield image.crop((0, top, image.width, min(top + rows, image.height)))
 
@@ -49,21 +51,27 @@ def _plain_mode(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def srgb_on_white(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """An image from `eight_bit` in mode RGB, converted from its ICC profile and laid on white."""
+def srgb_on_white(image: Image.Image, colours: bytes | ColourSpace) -> Image.Image:
+    """An image from `eight_bit` in mode RGB, converted from its ICC profile or colour space and laid on white."""
     if image.mode not in ("LA", "RGBA"):
-        return _srgb(image, profile)
+        return _srgb(image, colours)
     page = Image.new("RGB", image.size, "white")
-    page.paste(_srgb(image.convert(image.mode.removesuffix("A")), profile), mask=image.getchannel("A"))
+    page.paste(_srgb(image.convert(image.mode.removesuffix("A")), colours), mask=image.getchannel("A"))
     return page
 
 
-def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if profile:
+def _srgb(image: Image.Image, colours: bytes | ColourSpace) -> Image.Image:
+    if isinstance(colours, bytes):
         with suppress(ImageCms.PyCMSError):  # Viewers ignore a profile that is broken or does not fit.
-            transform = ImageCms.buildTransform(BytesIO(profile), ImageCms.createProfile("sRGB"), image.mode, "RGB")
+            transform = ImageCms.buildTransform(BytesIO(colours), ImageCms.createProfile("sRGB"), image.mode, "RGB")
             return transform.apply(image)
-    return image.convert("RGB")
+    picture = image.convert("RGB")
+    if isinstance(colours, ColourSpace) and colours != SRGB:
+        top = 0
+        for strip in strips(picture, pixels=FLOAT_STRIP_PIXELS):
+            picture.paste(Image.fromarray(to_srgb(np.asarray(strip), colours)), (0, top))
+            top += strip.height
+    return picture
 
 
 def _grey_range(image: Image.Image) -> tuple[float, float]:
@@ -76,7 +84,7 @@ def _grey_range(image: Image.Image) -> tuple[float, float]:
         # Floats run from 0 to 1 by convention. Beyond that, as for 32-bit integers, only the data can tell.
         black = 0.0
         white = 1.0
-        for levels in map(_levels, _strips(image)):
+        for levels in map(_levels, strips(image)):
             black = min(black, float(levels.min()))
             white = max(white, float(levels.max()))
     if tags.get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO:

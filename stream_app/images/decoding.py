@@ -6,14 +6,19 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from io import BytesIO
+from typing import TypeVar
 
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from stream_app.core.errors import UnreadableImageError
-from stream_app.images import raw
+from stream_app.images import jpeg_ending, jpeg_xl, raw
 from stream_app.images.colour import eight_bit, srgb_on_white
+from stream_app.images.colour_tags import colours_of
+from stream_app.images.formats import format_of
 from stream_app.images.memory import MemoryBudget, bytes_to_load
+
+Result = TypeVar("Result")
 
 # Pillow's other readers are little used, and its EPS reader runs Ghostscript. AVIF comes before HEIF
 # because both claim files with the generic brand, and only the first hands back those that it cannot read.
@@ -24,12 +29,14 @@ FORMATS = {
     "TIFF": (".tif", ".tiff"),
     "AVIF": (".avif",),
     "HEIF": (".heic", ".heif", ".hif"),
+    "JXL": (".jxl",),
     "GIF": (".gif",),
     "BMP": (".bmp",),
 }
 SUFFIXES = raw.SUFFIXES.union(*FORMATS.values())
 PIXEL_LIMIT = 300_000_000
 SIDE_LIMIT = 1_000_000
+DAMAGED = "the image is damaged or cut short"
 
 # The bytes that one decoding may take. The owner's own files get enough for a HEIC of 200 megapixels.
 UPLOAD_MEMORY = 1_000_000_000
@@ -51,6 +58,7 @@ _one_at_a_time = ThreadPoolExecutor(1, "large pictures")
 _budget = MemoryBudget(UPLOAD_MEMORY)
 
 pillow_heif.register_heif_opener()
+jpeg_xl.register_opener()
 Image.MAX_IMAGE_PIXELS = PIXEL_LIMIT
 # Pillow warns of damaged metadata that it then skips. `catch_warnings` around a call is not thread-safe.
 warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -61,7 +69,7 @@ def decode(data: bytes, *, side: int | None = None, name: str = "", memory: int 
 
     A caller that needs only `side` pixels on the shorter side may get a smaller copy, never below that
     unless the image is over 20 times as long as it is wide, or that copy would be over 32 megapixels.
-    Only its `name` tells a camera RAW file, as most of them look like TIFF.
+    The content tells the format; `name` helps only with a camera RAW file that has no mark of being one.
     Raises `UnreadableImageError` for anything that cannot be decoded, or not within `memory` bytes.
     """
     if not data:
@@ -72,7 +80,7 @@ def decode(data: bytes, *, side: int | None = None, name: str = "", memory: int 
         raise
     except UnidentifiedImageError as error:
         raise UnreadableImageError(
-            "the file is damaged or not a supported image (JPEG, PNG, WebP, TIFF, AVIF, HEIC, GIF, BMP)"
+            "the file is damaged or not a supported image (JPEG, PNG, WebP, TIFF, AVIF, HEIC, JPEG XL, GIF, BMP)"
         ) from error
     except Image.DecompressionBombError as error:
         raise UnreadableImageError(
@@ -81,34 +89,53 @@ def decode(data: bytes, *, side: int | None = None, name: str = "", memory: int 
     except MemoryError as error:
         raise UnreadableImageError("the image does not fit in memory; save a smaller copy") from error
     except Exception as error:  # Each codec reports damage with exception types of its own.
-        raise UnreadableImageError("the image is damaged or cut short") from error
+        raise UnreadableImageError(DAMAGED) from error
 
 
 def _picture(data: bytes, side: int | None, name: str, memory: int) -> Image.Image:
-    if raw.is_raw(name):
-        file = raw.preview(data, lambda develop, need: _within_budget(develop, need, memory))
+    if raw.holds_raw(data, name):
+        file = raw.picture(data, lambda develop, need: _within_budget(develop, need, memory))
         _check_size(file)
-    elif data.startswith(b"GIF8"):
-        return _within_budget(lambda: _loaded(opened(data), side), GIF_MEMORY, memory)
-    else:
-        file = opened(data)
+        return _decoded(file, b"", side, memory)
+    match format_of(data):
+        case (kind, False):
+            raise UnreadableImageError(f"{kind} is not a supported image format; save a copy as JPEG or PNG")
+        case ("GIF", _):
+            return _within_budget(lambda: _loaded(opened(data), data, side), GIF_MEMORY, memory)
+        case ("JPEG", _):
+            return _jpeg(data, side, memory)
+    return _decoded(opened(data), data, side, memory)
+
+
+def _jpeg(data: bytes, side: int | None, memory: int) -> Image.Image:
+    file = opened(data)
+    need_at_full_size = bytes_to_load(file, data, file.width * file.height)
+    with suppress(OSError):
+        return _decoded(file, data, side, memory)
+    ended = _within_budget(lambda: jpeg_ending.with_end_marker(data), need_at_full_size, memory)
+    if not ended:
+        raise UnreadableImageError(DAMAGED)
+    return _decoded(opened(ended), ended, side, memory)
+
+
+def _decoded(file: Image.Image, data: bytes, side: int | None, memory: int) -> Image.Image:
     stored_pixels = file.width * file.height
     if side:
         file.draft(None, (HEADROOM * side, HEADROOM * side))
     # Turning the reduced copy, converting its colours and laying it on white hold up to four copies.
     copies = 4 * 4 * file.width * file.height // _reduction(file, side) ** 2
-    need = max(bytes_to_load(file, b"" if raw.is_raw(name) else data, stored_pixels) + copies // 4, copies)
-    return _within_budget(lambda: _loaded(file, side), need, memory)
+    need = max(bytes_to_load(file, data, stored_pixels) + copies // 4, copies)
+    return _within_budget(lambda: _loaded(file, data, side), need, memory)
 
 
-def _within_budget(job: Callable[[], Image.Image], need: int, memory: int) -> Image.Image:
+def _within_budget(job: Callable[[], Result], need: int, memory: int) -> Result:
     if need > memory:
         raise UnreadableImageError(
             f"decoding it would take {need // 10**6:,} MB of memory, and the limit is {memory // 10**6:,}; "
             "save a smaller copy, or a baseline JPEG"
         )
 
-    def reserved() -> Image.Image:
+    def reserved() -> Result:
         with _budget.reserve(need):
             return job()
 
@@ -149,15 +176,15 @@ def _reduction(file: Image.Image, side: int | None) -> int:
     return max(min(file.size) // (HEADROOM * side), math.ceil(math.sqrt(file.width * file.height / most_pixels)))
 
 
-def _loaded(file: Image.Image, side: int | None) -> Image.Image:
+def _loaded(file: Image.Image, data: bytes, side: int | None) -> Image.Image:
     # Closed here, so that its pixels are freed before its share of the budget, even if it is damaged.
     with closing(file):
         file.load()
         image = eight_bit(file, _reduction(file, side))
-        profile = file.info.get("icc_profile")
+        colours = colours_of(file, data)
         with suppress(Exception):  # The EXIF block may be broken.
             image.getexif()[ExifTags.Base.Orientation] = file.getexif()[ExifTags.Base.Orientation]
             ImageOps.exif_transpose(image, in_place=True)
-    picture = srgb_on_white(image, profile)
+    picture = srgb_on_white(image, colours)
     picture.info.clear()
     return picture

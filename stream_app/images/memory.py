@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin
 
-START_OF_SCAN = 0xDA
+from stream_app.images.jpeg_ending import START_OF_SCAN
+from stream_app.images.jpeg_xl import JpegXlFile
 
 
 class MemoryBudget:
@@ -35,7 +36,7 @@ class MemoryBudget:
 def bytes_to_load(file: Image.Image, data: bytes, stored_pixels: int) -> int:
     """The peak memory of `file.load()`. `stored_pixels` is the size before any `draft`.
 
-    The factors are bytes for each pixel, measured with the codecs in Pillow's and pillow-heif's wheels.
+    The factors are bytes for each pixel, measured with the codecs in the wheels of Pillow and its plugins.
     """
     pixels = file.width * file.height
     raster = pixels * _bytes_per_pixel(file.mode)
@@ -44,6 +45,9 @@ def bytes_to_load(file: Image.Image, data: bytes, stored_pixels: int) -> int:
     if isinstance(file, TiffImagePlugin.TiffImageFile):
         turned = file.tag_v2.get(ExifTags.Base.Orientation, 1) != 1  # Pillow turns a TIFF into a copy as it loads.
         return raster * (2 if turned else 1) + _tiff_block(file)
+    if isinstance(file, JpegXlFile):
+        # Most take 10, but the header does not tell them from those in the lossy modular mode.
+        return (31 + 8 * file.extra_channels) * pixels
     match file.format:
         case "WEBP":
             return 17 * pixels
