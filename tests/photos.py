@@ -61,3 +61,10 @@ def _with_exif(tiff, tags):
     place = struct.pack("<HHII", ExifTags.IFD.Exif + 1, 4, 1, 0)
     pointer = struct.pack("<HHII", ExifTags.IFD.Exif, 4, 1, len(tiff))
     return tiff.replace(place, pointer, 1) + directory.tobytes(len(tiff))
+
+
+def reduced(content):
+    """A smaller copy without metadata, as a messenger makes."""
+    copy = io.BytesIO()
+    Image.open(io.BytesIO(content)).resize((200, 150), Image.Resampling.LANCZOS).save(copy, "JPEG", quality=70)
+    return copy.getvalue()

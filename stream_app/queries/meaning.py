@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_app.core.arrays import Floats, Keys, unit
+from stream_app.core.arrays import Floats, Keys, Mask, unit
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Query, unpack_vector
-from stream_app.models.retrieval.answers import ANSWERS, fits
+from stream_app.models.retrieval.answers import ANSWERS, fits, subject_cosine
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
 from stream_app.replica.follower import Replica
@@ -29,6 +29,17 @@ class Meaning:
         else:
             images = view.candidates(unit(self._vector - self._replica.search_centre), count)
         return self.likeness(images).best(count)
+
+    def subjects(self, view: View, count: int) -> Keys:
+        """The images that show what a text says, or so many of them. The whole library sets the bar."""
+        whole = View(self._replica)
+        first = self.matches(whole, 1).images
+        if not self.is_met_by(first, self._replica.catalog.count):
+            return first[:0]
+        bar = subject_cosine(float(self._replica.catalog.vectors(first)[0] @ self._vector))
+        images = view.candidates(self._vector, count, "text")
+        shows: Mask = self._replica.catalog.vectors(images) @ self._vector >= bar
+        return images[shows]
 
     def likeness(self, images: Keys) -> Ranking:
         centre = self._replica.search_centre

@@ -119,8 +119,7 @@ class Scorer:
         rating = stored.value if stored else None
         crowd = taste.model.has_a_crowd
         layers = shared, with_topics - shared, score - with_topics
-        flaws = self._catalog.photos.now.flaws_of(key) if taste.craft(keys)[0] < 0 else []
-        return Explanation(id_, score, *layers, because, rating, crowd, flaws)
+        return Explanation(id_, score, *layers, because, rating, crowd, taste.held_against(key))
 
     def questions(self, user: str, count: int, among: Sequence[str] | None = None) -> list[str]:
         """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""

@@ -49,6 +49,13 @@ class Activity(NamedTuple):
     def rows(self, rows: slice | Keys | Mask) -> Self:
         return type(self)(self.images[rows], self.ratings[rows], self.times[rows], self.codes[rows])
 
+    def ratings_of(self, images: Keys) -> Floats:
+        """The rating of each of these images, or NaN."""
+        ratings = np.full(len(images), np.nan)
+        _, rows, own = np.intersect1d(images, self.images, return_indices=True)
+        ratings[rows] = self.ratings[own]
+        return ratings
+
     def where(self, *interactions: Interaction | None) -> Mask:
         """Which rows are one of these. `None` stands for stars."""
         is_wanted = np.array([each in interactions for each in _CODES])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.core.arrays import Floats, Keys, Mask
-from stream_app.models.craft.flaws import FLAWS, WORSE_FRAME, costs_at
+from stream_app.models.craft.flaws import FLAWS, JUNK, WORSE_FRAME, costs_at
 from stream_app.models.culling.parameters import CULLING
 
 # `burst` and `picture` are the key of some photo in the same burst, and of some copy. `faults` is their sum.
@@ -49,6 +49,26 @@ class PhotoTable:
     def flaws_of(self, key: int) -> list[str]:
         """The names of an image's marked flaws."""
         return [name for name, level in zip(FLAWS, self.levels(np.array([key]))[0], strict=True) if level >= 0.5]
+
+    def is_junk(self, keys: Keys) -> Mask:
+        """Which images are screenshots, documents or accidents, in a library that is not made of such."""
+        is_junk: Mask = self.levels(keys)[:, JUNK] @ self.costs[JUNK] > 0
+        return is_junk
+
+    def taken(self, keys: Keys) -> Floats:
+        return np.where(self.has(keys), self.rows["taken"][self._clipped(keys)], np.nan)
+
+    def pictures(self, keys: Keys) -> Keys:
+        """A number for each image, which it shares with its copies."""
+        return np.where(self.has(keys), self._originals[self._clipped(keys)], keys)
+
+    def with_their_groups(self, keys: Keys) -> Keys:
+        """These images, their copies and the rest of their bursts."""
+        return np.union1d(keys, self._best_first[np.isin(self._groups[self._best_first], self.groups(keys))])
+
+    def places(self, keys: Keys) -> Keys:
+        """A number for each image, which is least for the best of its group."""
+        return self._places[self._clipped(keys)]
 
     def groups(self, keys: Keys) -> Keys:
         """A number for each image, which it shares with its copies and the rest of its burst."""
@@ -96,6 +116,12 @@ class PhotoTable:
         groups = self._groups[self.keys]
         keys = self.keys[np.bincount(groups)[groups] > 1]
         return keys[np.lexsort([self._originals[keys] != keys, self._faults[keys], self._groups[keys]])]
+
+    @cached_property
+    def _places(self) -> Keys:
+        places = np.zeros(len(self.rows), np.int64)
+        places[self._best_first] = np.arange(len(self._best_first))
+        return places
 
     @cached_property
     def _levels(self) -> Floats:

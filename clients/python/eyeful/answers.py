@@ -130,7 +130,10 @@ class Why(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True):
-    """Only a recommendation has a `why`. A search's result has a `relevance`, and its near `copies`."""
+    """Only a recommendation has a `why`. A search's result has a `relevance`, and its near `copies`.
+
+    The best and the worst have the user's own `rating`, and the worst their `reasons`.
+    """
 
     image: str
     score: float | None = None
@@ -138,6 +141,22 @@ class Result(Struct, frozen=True):
     why: Why | None = None
     relevance: float | None = None
     copies: tuple[str, ...] = ()
+    rating: float | None = None
+    reasons: tuple[str, ...] = ()
+
+
+class Spare(Struct, frozen=True):
+    """A photo that another stands for. Its `kind` is "identical", "near copy" or "burst"."""
+
+    image: str
+    kind: str
+
+
+class Duplicate(Struct, frozen=True):
+    """The photo to `keep`, and the `others` that it stands for."""
+
+    keep: str
+    others: list[Spare]
 
 
 class Page(Struct, frozen=True):

@@ -17,6 +17,7 @@ from eyeful.answers import (
     ActiveUser,
     Code,
     CodeImage,
+    Duplicate,
     Id,
     Image,
     Interaction,
@@ -224,6 +225,30 @@ def similar(
     """More like this. It opens no session."""
     body = {"image": image, "user": user, "taste": taste, "cursor": cursor, **_plain(options)}
     return msgspec.convert((yield Request("POST", "similar", body=body)), Page)
+
+
+def best(
+    user: Id | None = None, *, text: str | None = None, variety: float = 1, **options: Unpack[Options]
+) -> Call[Page]:
+    """A varied choice of a user's best images, rated or not. With a `text`, they show what it says."""
+    body = {"user": user, "text": text, "variety": variety, **_plain(options)}
+    return msgspec.convert((yield Request("POST", "best", body=body)), Page)
+
+
+def worst(user: Id | None = None, **options: Unpack[Options]) -> Call[Page]:
+    """The images that have most against them, each with its `reasons`."""
+    return msgspec.convert((yield Request("POST", "worst", body={"user": user, **_plain(options)})), Page)
+
+
+def duplicates(user: Id | None = None, *, bursts: bool = False, **options: Unpack[Options]) -> Call[list[Duplicate]]:
+    """Every set of copies, and with `bursts` every burst too. The user's ratings have a say in which to keep."""
+    body = {"user": user, "bursts": bursts, "n": 1000, **_plain(options)}
+    page = yield Request("POST", "duplicates", body=body)
+    found = page["duplicates"]
+    while page["next"]:
+        page = yield Request("POST", "duplicates", body=body | {"cursor": page["next"]})
+        found += page["duplicates"]
+    return msgspec.convert(found, list[Duplicate])
 
 
 def questions(user: Id, *, n: int = 10) -> Call[Page]:

@@ -12,6 +12,7 @@ from stream_app.models.craft.parameters import CRAFT
 
 FLAWS = tuple(CRAFT.flaw_costs)
 WORSE_FRAME = FLAWS.index("worse frame of a burst")
+JUNK = [FLAWS.index(name) for name in ("screenshot", "document", "accident")]
 USUAL_COSTS = np.array(list(CRAFT.flaw_costs.values()))
 
 

@@ -24,6 +24,10 @@ class AnswerParameters(Record, frozen=True, kw_only=True):
     # the subjects that are present fall short. It grows because the best of more images is higher by chance.
     fitting_cosines: tuple[float, float] = (0.02, 0.05)
     fitting_sizes: tuple[int, int] = (20, 1000)
+    # OASIS, for a dozen subjects: an image shows a text's subject if its SigLIP cosine is within this of the best
+    # match's, with the bar kept between the two bounds.
+    subject_margin: float = 0.035
+    subject_cosines: tuple[float, float] = (0.02, 0.06)
 
 
 ANSWERS = AnswerParameters()
@@ -49,3 +53,8 @@ def fits(cosine: float, size: int) -> bool:
     (True, False)
     """
     return bool(cosine >= np.interp(np.log(size), np.log(ANSWERS.fitting_sizes), ANSWERS.fitting_cosines))
+
+
+def subject_cosine(best: float) -> float:
+    """The uncentred cosine from which an image shows a text's subject, given that of the `best` match."""
+    return float(np.clip(best - ANSWERS.subject_margin, *ANSWERS.subject_cosines))

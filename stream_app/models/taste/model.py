@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.records import Record
-from stream_app.models.craft.flaws import FLAWLESS, Flaws
+from stream_app.models.craft.flaws import FLAWLESS, FLAWS, Flaws
 from stream_app.models.taste.changes import last_change
 from stream_app.models.taste.factors import Factors
 from stream_app.models.taste.parameters import TASTE
@@ -205,6 +205,11 @@ class Taste:
     def craft(self, images: Keys) -> Floats:
         """What the images' flaws add to this user's scores."""
         return self.flaws.levels(images) @ self.correction.mean[CARE] - self.model.cost_of(images, self.flaws)
+
+    def held_against(self, image: int) -> list[str]:
+        """The names of the flaws that lower an image's score markedly for this user."""
+        effects = self.flaws.levels(np.array([image]))[0] * (self.correction.mean[CARE] - self.flaws.costs)
+        return [name for name, effect in zip(FLAWS, effects, strict=True) if effect <= -TASTE.marked_flaw_cost]
 
     def favourites(self) -> Keys:
         """The images whose effects add most to this user's scores, which `direction` cannot find."""

@@ -81,6 +81,8 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     noise_variance: float = 0.5
     # By hand: the variance between users of what a flaw costs. It is wide, so that a few ratings can reverse a cost.
     care_variance: float = 1.0
+    # By hand: a flaw is named as a reason once it costs this much.
+    marked_flaw_cost: float = 0.2
     # By hand: the strength of those priors when the population's variances are estimated.
     diversity_strength: int = 2
     # By hand: the strength of the population's variances, in that order, when one user's are estimated.
@@ -142,6 +144,15 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     crowding_cosine_limit: float = 0.999
     # A bound on cost: the images that questions are chosen from.
     question_pool: int = 600
+
+    # A showcase of the best, in steps of a five-star scale.
+    # By hand: what a person's own high rating gains on a prediction, and the prediction's share beside that rating.
+    own_word_bonus: float = 1.0
+    rated_prediction_share: float = 0.1
+    # By hand: what a pick costs an image of the very same subject, and one taken within so many seconds of it.
+    same_subject_cost: float = 0.5
+    same_day_cost: float = 0.15
+    same_day_seconds: float = 8 * 3600
 
 
 TASTE = TasteParameters()

@@ -1,8 +1,5 @@
-import io
-
 import numpy as np
 import pytest
-from PIL import Image
 
 from stream_app.core import clock
 from stream_app.core.events import ImageAdded, ImageDeleted, ImageLabelled, PhotoMeasured, Query, pack_vector
@@ -13,7 +10,7 @@ from stream_app.replica.catalog import Catalog
 from stream_app.replica.view import Filter
 from stream_app.state.tables.images import IMAGES
 from tests.indexing import index
-from tests.photos import frame
+from tests.photos import frame, reduced
 from tests.rig import Rig, clustered
 
 SOUND = Craft(-0.3, -0.4, -0.5, -0.5, highlights=0.95, mean=0.45, clipped=0, flatness=0.1, paper=0)
@@ -26,16 +23,6 @@ SOFT_BACKGROUND = SOUND.replace(steadiness=-1.5, subject=-1)
 def rig(tmp_path):
     with Rig(tmp_path, encoder="classic") as rig:
         yield rig
-
-
-@pytest.fixture
-def shoot(tmp_path):
-    """Six bursts of four frames. The second and third of each are blurred, and the others are sound."""
-    (tmp_path / "shoot").mkdir()
-    for scene in range(6):
-        for number, blur in enumerate([0, 3, 2, 0]):
-            (tmp_path / f"shoot/{scene}-{number}.jpg").write_bytes(frame(scene, 100 * scene + number, blur))
-    return tmp_path / "shoot"
 
 
 def top(rig, count=50, **options):
@@ -56,13 +43,6 @@ def add(rig, crafts, junk=None):
             for number, (vector, shot) in enumerate(zip(vectors, shots, strict=True))
         )
     )
-
-
-def reduced(content):
-    """A smaller copy without metadata, as a messenger makes."""
-    copy = io.BytesIO()
-    Image.open(io.BytesIO(content)).resize((200, 150), Image.Resampling.LANCZOS).save(copy, "JPEG", quality=70)
-    return copy.getvalue()
 
 
 def test_blur_and_junk_cost_before_any_rating_but_night_and_soft_backgrounds_do_not(rig):
