@@ -2,9 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from posixpath import splitext
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from stream_app.core.errors import InvalidInputError, UnreadableImageError
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import decode
 from stream_app.photos.folders import photos_in
+from stream_app.transfer.tables.matching import Matches, match_images
 from stream_app.transfer.tables.reading import BadRow, checked
 from stream_app.transfer.vectors.reading import read_vectors
 
@@ -47,9 +47,6 @@ class Collection:
         self.vectors = vectors
         self.source = source
         self._rows = {id_: row for row, id_ in enumerate(ids)}
-        self._stems: dict[str, list[int]] = {}
-        for id_, row in self._rows.items():
-            self._stems.setdefault(splitext(id_)[0], []).append(row)
 
     def __str__(self) -> str:
         return f"{self.source}: {len(self.ids):,} images, as vectors of {self.vectors.shape[1]:,} numbers"
@@ -82,21 +79,24 @@ class Collection:
     def row_of(self, id_: str) -> int:
         return self._rows[id_]
 
-    def located(self, rows: Iterable[Row | BadRow], path: Path) -> Iterator[tuple[Row, int]]:
-        """Each row of the table at `path` with its image's number. Either name may lack the file extension."""
-        return checked((row if isinstance(row, BadRow) else self._locate(row) for row in rows), path)
+    def located(
+        self, rows: Iterable[Row | BadRow], path: Path, on_unrated: Callable[[BadRow], None] | None = None
+    ) -> Iterator[tuple[Row, int]]:
+        """Each row of the table at `path` with its image's number."""
+        rows = list(rows)
+        names = dict.fromkeys(row.image for row in rows if not isinstance(row, BadRow))
+        matches = match_images(names, dict.fromkeys(self.ids))
+        return checked(
+            (row if isinstance(row, BadRow) else self._locate(row, matches) for row in rows), path, on_unrated
+        )
 
-    def _locate(self, row: Row) -> tuple[Row, int] | BadRow:
-        if row.image in self._rows:
-            return row, self._rows[row.image]
-        match self._stems.get(row.image, []):
-            case [number]:
-                return row, number
-            case [first, second, *_]:
-                either = f"{self.ids[first]!r} or {self.ids[second]!r}"
-                return BadRow(row.line, f"image {row.image!r} could be {either}; add its extension")
-        stem = splitext(row.image)[0]
-        if stem in self._rows:
-            return row, self._rows[stem]
+    def _locate(self, row: Row, matches: Matches) -> tuple[Row, int] | BadRow:
+        if row.image in matches.ambiguous:
+            return BadRow(row.line, matches.ambiguous[row.image])
+        id_ = matches.ids.get(row.image, row.image)
+        if id_ in self._rows:
+            return row, self._rows[id_]
         example = f"whose ids are like {self.ids[0]!r}"
-        return BadRow(row.line, f"image {row.image!r} is not in {self.source}, {example}; add it or remove the row")
+        return BadRow(
+            row.line, f"image {row.image!r} is not in {self.source}, {example}; add it, or take it out of the table"
+        )

@@ -72,6 +72,25 @@ def test_every_format_is_imported_and_importing_twice_changes_nothing(tmp_path, 
     assert everything(service) == before
 
 
+def test_a_survey_finds_its_images_by_path_and_a_row_waits_for_the_one_to_come(tmp_path, service):
+    def add(*ids):
+        np.savez(tmp_path / "more.npz", ids=ids, vectors=clustered(1, len(ids)))
+        return tmp_path / "more.npz"
+
+    table, url = tmp_path / "r.csv", ("--url", service.url)
+    table.write_text("user,C:\\p\\x\\a.jpg,b.jpg,C:\\p\\z\\a.jpg\nann,5,4,3\nbo,NA,,1\n")
+    printed = ok("import", add("x/a.jpg", "y/a.jpg", "y/b.jpg"), table, "--wide", *url)
+    assert "4 ratings\nEmpty ratings passed over: 2\nRows matched by path or file name: 2" in printed
+    assert "match no image: 2, such as 'z/a.jpg'" in printed
+    ok("import", add("z/a.jpg"), *url)
+    assert (service.ratings("ann"), service.settle()["pending"]) == ({"x/a.jpg": 5, "y/b.jpg": 4, "z/a.jpg": 3}, 0)
+
+    table.write_text("cy,b.jpg,1\ncy,a.jpg,2\n")
+    refused = run("import", table, "--header", "user,image,rating", *url)
+    assert "line 2: image 'a.jpg' could be 'x/a.jpg' or 'y/a.jpg'" in refused.stderr
+    assert service.ratings("cy") == {}
+
+
 def test_a_bad_row_at_the_end_keeps_every_row_out(tmp_path, service):
     (tmp_path / "r.csv").write_text("user,image,rating\n" + "".join(f"{u},0,3\n" for u in range(12_000)) + "x,0,good\n")
     result = run("import", tmp_path / "r.csv", "--url", service.url)

@@ -55,17 +55,26 @@ class StarOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
-    """How to read a table. Only the commands that read numbers and times have --decimal and --dates."""
+    """How to read a table. Only the commands that read numbers and times have --wide, --decimal and --dates."""
 
     columns: dict[str, str]
     encoding: str | None
     sheet: str | None
+    header: str | None = None
+    wide: bool = False
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first", "year-first", "unix", "excel"] | None = None
 
     def reading(self) -> "Options":
         """The keyword arguments of the table readers."""
-        return {"encoding": self.encoding, "sheet": self.sheet, "decimal": self.decimal, "dates": self.dates}
+        return {
+            "encoding": self.encoding,
+            "sheet": self.sheet,
+            "decimal": self.decimal,
+            "dates": self.dates,
+            "header": self.header,
+            "wide": self.wide,
+        }
 
 
 def option(name: str, **settings: Any) -> Decorator:
@@ -173,12 +182,14 @@ photos_argument = click.argument(
 
 table_options = together(
     click.option("--columns", metavar="OURS=THEIRS", multiple=True, callback=parse_pairs, help="A column's name."),
+    click.option("--header", metavar="NAME,NAME,...", help="The columns of a table that has no header."),
     click.option("--encoding", help="The table's text encoding."),
     click.option("--sheet", help="The table's sheet in a workbook."),
     as_record("table", TableOptions),
 )
 
 value_options = together(
+    click.option("--wide", is_flag=True, help="The table has a column for each image, or for each user."),
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="The table's decimal mark."),
     click.option(
         "--dates",

@@ -176,9 +176,9 @@ def delete_image(image: Id, *, wait: bool = False) -> Call[None]:
     yield Request("DELETE", "images", {"id": image, "time": (yield Now()), "wait": wait})
 
 
-def images() -> Call[list[Image]]:
-    """Every image of the library, with its file."""
-    return msgspec.convert((yield from _listing("images", {"files": True})), list[Image])
+def images(*, hidden: bool = False) -> Call[list[Image]]:
+    """Every image that the library shows, or else every `hidden` one, with its file."""
+    return msgspec.convert((yield from _listing("images", {"files": True, "hidden": hidden})), list[Image])
 
 
 def look_up(images: Iterable[Id], *, vectors: bool = False, shots: bool = False) -> Call[list[Image | None]]:

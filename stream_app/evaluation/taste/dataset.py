@@ -1,7 +1,8 @@
 """A table of ratings with its images, and the files of its split."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self, Unpack
 
@@ -17,12 +18,15 @@ from stream_app.evaluation.taste.split import Split
 from stream_app.transfer.tables.ratings import USER, RatingRow, read_ratings
 from stream_app.transfer.tables.reading import UNNAMED, BadRow, Options, checked, read_table
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Dataset:
     """Ratings with their images.
 
-    `users` maps names to numbers. If the ratings are `timed`, they are in the order of their times.
+    `users` maps names to numbers. If the ratings are `timed`, they are in the order of their times. `empty` counts
+    the ratings that the table left empty.
     """
 
     source: str
@@ -31,9 +35,11 @@ class Dataset:
     ratings: Ratings
     scale: Scale
     timed: bool
+    empty: int = 0
 
     def __str__(self) -> str:
-        return f"{self.source}: {len(self.ratings):,} ratings by {len(self.users):,} users, on the scale {self.scale}"
+        text = f"{self.source}: {len(self.ratings):,} ratings by {len(self.users):,} users, on the scale {self.scale}"
+        return f"{text}. Empty ratings passed over: {self.empty:,}" if self.empty else text
 
     @classmethod
     def read(
@@ -45,8 +51,11 @@ class Dataset:
         **options: Unpack[Options],
     ) -> Self:
         """A later rating replaces an earlier one. Without a `scale`, the lowest and highest ratings make it."""
-        rows = list(images.located(_within(scale, read_ratings(path, columns, **options)), path))
-        return cls.of(str(path), rows, images, scale)
+        empty: list[BadRow] = []
+        rows = list(images.located(_within(scale, read_ratings(path, columns, **options)), path, empty.append))
+        if empty:
+            logger.info("Empty ratings passed over: %s", f"{len(empty):,}")
+        return replace(cls.of(str(path), rows, images, scale), empty=len(empty))
 
     @classmethod
     def of(cls, source: str, rows: list[tuple[RatingRow, int]], images: Collection, scale: Scale | None) -> Self:

@@ -13,6 +13,9 @@ from stream_app.core.limits import LONGEST_ID
 ColumnScan = Callable[[], Iterable[object]]
 """A function that reads a column's cells again, from the top of the file."""
 
+# As people, R, pandas, databases, SPSS, Stata and Excel write it.
+_MISSING = {"", "-", ".", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "\\n", "#n/a", "#null!"}
+
 
 class SpoiltCell(NamedTuple):
     """What a spreadsheet left in place of a value, such as #REF! or 1.23457E+11."""
@@ -49,6 +52,11 @@ def to_text(cell: object) -> str:
         case date():
             raise ValueError(f"{cell} was turned into a date; store the column as text")
     raise ValueError(f"{shown(cell)} is not text; store the column as text")
+
+
+def is_missing(cell: object) -> bool:
+    """Whether a cell that is meant for a number or a time says that there is none."""
+    return str(cell).strip().lower() in _MISSING
 
 
 def shown(cell: object) -> str:

@@ -1,6 +1,7 @@
 """Rows of CSV and TSV."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
@@ -13,7 +14,12 @@ from stream_app.transfer.tables.rows import BadRow, Row
 from stream_app.transfer.tables.spreadsheet import unescape
 from stream_app.transfer.tables.text import read_lines
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = (",", ";", "\t", "|", "::")
+# Where two fit as well, the comma or the space is likelier to be part of a number or a name.
+_HEADERLESS_DELIMITERS = ("::", "\t", ";", "|", ",", " ")
+_UNIT_SEPARATOR = "\x1f"  # It stands in for "::", since the csv module takes one character.
+_MOVIELENS_FILE = re.compile(r"ratings\.dat|u\.data|u[1-5ab]\.(base|test)")
+_MOVIELENS_ROW = re.compile(r"\d+(::|\t)\d+\1[\d.]+\1\d{9,10}\s*")
 _LINES_IN_HEADER = 5  # A quoted name may hold line breaks.
 
 
@@ -30,6 +36,12 @@ def read_delimited(path: Path, finder: ColumnFinder, encoding: str | None) -> It
             raise InvalidInputError(
                 "it is not UTF-8 text; save it as CSV in UTF-8, or pass --encoding utf-16le or utf-16be if it is that"
             )
+        names = finder.given_header
+        if not names and head and _MOVIELENS_FILE.fullmatch(path.name) and _MOVIELENS_ROW.fullmatch(head[0]):
+            names = ["user", "image", "rating", "time"]
+        if names:
+            yield from _rows(_records(chain(head, lines), _delimiter_for(len(names), head), 1), names, finder)
+            return
         start, delimiter = _find_header(head, finder)
         records = _records(chain(head[start:], lines), delimiter, start + 1)
         header = next(records)
@@ -57,6 +69,11 @@ def _find_header(head: list[str], finder: ColumnFinder) -> tuple[int, str]:
     return start, delimiters[start]
 
 
+def _delimiter_for(width: int, head: list[str]) -> str:
+    """The delimiter that comes nearest to parting each line into `width` cells."""
+    return min(_HEADERLESS_DELIMITERS, key=lambda each: sum(abs(len(_split([line], each)) - width) for line in head))
+
+
 def _split(lines: list[str], delimiter: str) -> list[str]:
     record = next(_records(lines, delimiter, 1))
     return [] if isinstance(record, BadRow) else record.cells
@@ -69,9 +86,10 @@ def _records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[
         nonlocal last_read
         for text in lines:
             last_read = text
-            yield text
+            yield text.replace("::", _UNIT_SEPARATOR) if delimiter == "::" else text
 
-    reader = csv.reader(remembered_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    character = delimiter.replace("::", _UNIT_SEPARATOR)
+    reader = csv.reader(remembered_lines(), delimiter=character, skipinitialspace=True, strict=True)
     while True:
         line = first_line + reader.line_num
         try:
@@ -101,11 +119,13 @@ def _rows(records: Iterator[_Record | BadRow], header: list[str], finder: Column
             yield BadRow(line, f"it has {len(cells)} cells and the header {width}; quote cells that hold the delimiter")
         elif len(cells) < min(width, first_row_width) and not has_line_break:
             yield BadRow(line, f"the file ends after {len(cells)} of {width} cells; copy or export it again")
+        elif len(cells) == 1 < len(present):
+            yield BadRow(line, f"it has one cell and the header {width}; use the header's delimiter, or remove the row")
         else:
             row: list[object] = [*cells, *[""] * (width - len(cells))]
             for position in present:
                 row[position] = unescape(str(row[position]).strip())
-            yield Row(line, finder.pick(positions, row))
+            yield Row(line, finder.pick(positions, row, header))
 
 
 def _is_repeated_header(cells: list[str], header: list[str]) -> bool:

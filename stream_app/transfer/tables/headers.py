@@ -5,17 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.cells import is_missing
 from stream_app.transfer.tables.rows import BadRow
 
 HEADER_SEARCH_ROWS = 100
 UNREAD = object()  # the cell of a column that another is read in place of
+PICTURE = re.compile(r"(?i).+\.(jpe?g|png|gif|bmp|tiff?|webp|avif|hei[cf]|jxl|dng|cr[23]|nef|arw|raf|orf|rw2|pef)")
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
 class Column(NamedTuple):
     """A wanted column. A file may lack an `optional` one, whose rows then hold `default`.
 
-    Only a `sparse` one may have empty cells, which are read as None. One that is `instead_of` another is read if
-    the file lacks that other or --columns names this one. Whichever of the two is not read holds None.
+    Only a `sparse` one may have empty cells, which are read as None, or one that `skips_row` when it is empty. One
+    that is `instead_of` another is read if the file lacks that other or --columns names this one. Whichever of the
+    two is not read holds None.
     """
 
     name: str
@@ -23,6 +27,7 @@ class Column(NamedTuple):
     aliases: tuple[str, ...] = ()
     optional: bool = False
     sparse: bool = False
+    skips_row: bool = False
     default: object = None
     instead_of: str | None = None
 
@@ -45,13 +50,17 @@ def folded(name: object) -> str:
 
 
 class ColumnFinder:
-    """A search for the wanted `columns`. `names` maps their names to the file's, as --columns does."""
+    """A search for the wanted `columns`. `names` maps their names to the file's, as --columns does.
 
-    def __init__(self, columns: Sequence[Column], names: Mapping[str, str]) -> None:
+    `given_header` is for a file that has none.
+    """
+
+    def __init__(self, columns: Sequence[Column], names: Mapping[str, str], given_header: Sequence[str] = ()) -> None:
         ours = [column.name for column in columns]
         if unknown := [name for name in names if name not in ours]:
-            raise InvalidInputError(f"--columns names {unknown[0]!r}, which is not read; choose from {_listed(ours)}")
+            raise InvalidInputError(f"--columns names {unknown[0]!r}, which is not read; choose from {listed(ours)}")
         self.columns = columns
+        self.given_header = list(given_header)
         self._names = names
         self._defaults = [column.default if column.optional else UNREAD for column in columns]
 
@@ -64,7 +73,8 @@ class ColumnFinder:
         return Likeness(
             is_header=self.is_header(row),
             wanted_names=sum(bool(self._candidates(column, row)) for column in self.columns),
-            filled_cells=sum(bool(folded(cell)) for cell in row),
+            # The first counts even if it is empty, as R and pandas leave it in a header.
+            filled_cells=sum(bool(folded(cell)) for cell in row[1:]) + (not _is_blank(row)),
         )
 
     def find_header(self, head: Sequence[Sequence[object]]) -> int:
@@ -80,7 +90,7 @@ class ColumnFinder:
         """The rows just above the header that hold data and not a title, as when a sort took the header along."""
         patterns = {
             position: r"[-+\d., ]+" if column.kind == "number" else r"(?s).+"
-            for column, position in zip(self.columns, self.positions(header), strict=True)
+            for column, position in zip(self.columns, self.positions(header), strict=False)
             if position is not None and self._needed(column)
         }
         if len(patterns) < 2:  # One filled cell is as likely a title.
@@ -103,7 +113,7 @@ class ColumnFinder:
                 )
         return positions
 
-    def pick(self, positions: Sequence[int | None], row: Sequence[object]) -> list[object]:
+    def pick(self, positions: Sequence[int | None], row: Sequence[object], _header: Sequence[object]) -> list[object]:
         """The row's cell for each wanted column."""
         return [
             default if position is None else row[position]
@@ -125,16 +135,48 @@ class ColumnFinder:
         found = self._candidates(column, header)
         if len(found) > 1:
             raise InvalidInputError(
-                f"the columns {_listed(header[position] for position in found)} could each be the {column.name}; "
+                f"the columns {listed(header[position] for position in found)} could each be the {column.name}; "
                 f"rename one, or pass --columns {column.name}=NAME"
             )
         if not found and self._needed(column):
-            options = [f"{each.name}=NAME" for each in self.columns if column.name in (each.name, each.instead_of)]
-            raise InvalidInputError(
-                f"it has no column {self._names.get(column.name, column.name)!r} among {_listed(header)}; "
-                f"pass --columns {' or '.join(options)}, or add a header if it has none"
-            )
+            raise InvalidInputError(self._header_advice(header) or self._column_advice(column, header))
         return found[0] if found else None
+
+    def _column_advice(self, column: Column, header: Sequence[object]) -> str:
+        options = [f"{each.name}=NAME" for each in self.columns if column.name in (each.name, each.instead_of)]
+        advice = (
+            f"it has no column {self._names.get(column.name, column.name)!r} among {listed(header)}; "
+            f"pass --columns {' or '.join(options)}"
+        )
+        if any(each.skips_row and not self._candidates(each, header) for each in self.columns):
+            advice += ", or --wide if it has a column for each image or for each user"
+        return f"{advice}. If it has no header, name its columns in order with --header NAME,NAME,..."
+
+    def _header_advice(self, row: Sequence[object]) -> str | None:
+        """The --header that would fit, if the row is data. Its order is only likely, so the user has to pass it."""
+        cells = [_text(row, position).strip() for position in range(len(row))]
+        pictures = [position for position, cell in enumerate(cells) if PICTURE.fullmatch(cell)]
+        is_data = len(pictures) == 1 or (not pictures and any(map(_NUMBER.fullmatch, cells)))
+        numbered_by_pandas = cells == list(map(str, range(len(cells))))
+        is_header = numbered_by_pandas or not all(cells[:1]) or self.likeness(row).wanted_names
+        if not is_data or is_header or not 2 <= len(cells) <= 6:
+            return None
+        names = [column.name for column in self.columns if not column.instead_of]
+        lacks_user = names[0] == "user" and (len(cells) == 2 or (self.columns[0].optional and pictures == [0]))
+        if lacks_user:
+            names.remove("user")
+        if pictures and "image" in names:
+            names.remove("image")
+            names.insert(pictures[0], "image")
+        stand_ins = {column.instead_of: column.name for column in self.columns if column.instead_of}
+        header = [
+            stand_ins.get(name, name) if cell.isalpha() and not is_missing(cell) else name
+            for name, cell in zip(names + ["other"] * len(cells), cells, strict=False)
+        ]
+        option = f"--header {','.join(header)}" + (
+            " --user NAME" if lacks_user and self._needed(self.columns[0]) else ""
+        )
+        return f"it seems to have no header, only rows like {listed(cells)}; if that is their order, pass {option}"
 
     def _needed(self, column: Column) -> bool:
         return not column.optional or column.name in self._names
@@ -162,6 +204,6 @@ def _matches(header: Sequence[object], names: set[str]) -> list[int]:
     return [position for position, cell in enumerate(header) if folded(cell) in names]
 
 
-def _listed(names: Iterable[object]) -> str:
+def listed(names: Iterable[object]) -> str:
     shown = [repr(str(name)[:40]) for name in names if name not in (None, "")]
     return ", ".join(shown[:20]) + (", ..." if shown[20:] else "")

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.headers import ColumnFinder
+from stream_app.transfer.tables.headers import HEADER_SEARCH_ROWS, ColumnFinder
 from stream_app.transfer.tables.rows import BadRow, Row
 from stream_app.transfer.tables.text import read_lines
 
@@ -17,13 +18,21 @@ _decode = json.JSONDecoder(object_pairs_hook=tuple).decode
 
 def read_json_lines(path: Path, finder: ColumnFinder, encoding: str | None) -> Iterator[Row | BadRow]:
     positions_of = lru_cache(maxsize=256)(finder.positions)
+    is_whole = lru_cache(maxsize=256)(finder.is_header)
     first_positions: list[int | None] = []
     with closing(read_lines(path, encoding)) as lines:
-        for line, text in enumerate(lines, 1):
+        head = list(islice(lines, HEADER_SEARCH_ROWS))
+        usual_keys = _first_whole_keys(head, finder)
+        for line, text in enumerate(chain(head, lines), 1):
             if text.isspace():
                 continue
             try:
                 keys, values = _keys_and_values(text)
+                if not is_whole(keys):
+                    # R leaves out the key of a missing value.
+                    lacking = tuple(key for key in usual_keys if key not in keys)
+                    keys += lacking
+                    values += [None] * len(lacking)
                 positions = positions_of(keys)
             except InvalidInputError as error:
                 if not first_positions:
@@ -31,7 +40,7 @@ def read_json_lines(path: Path, finder: ColumnFinder, encoding: str | None) -> I
                 yield BadRow(line, str(error))
                 continue
             first_positions = first_positions or positions
-            cells = finder.pick(positions, values)
+            cells = finder.pick(positions, values, keys)
             # A key that the first object has and this one lacks is an empty cell, and gets no default.
             for column, position in enumerate(positions):
                 if position is None and first_positions[column] is not None:
@@ -39,6 +48,15 @@ def read_json_lines(path: Path, finder: ColumnFinder, encoding: str | None) -> I
             yield Row(line, cells)
     if not first_positions:
         raise InvalidInputError("it is empty; save it again with one object to a line")
+
+
+def _first_whole_keys(head: list[str], finder: ColumnFinder) -> tuple[str, ...]:
+    for text in head:
+        with suppress(InvalidInputError):
+            keys, _ = _keys_and_values(text)
+            if finder.is_header(keys):
+                return keys
+    return ()
 
 
 def _keys_and_values(text: str) -> tuple[tuple[str, ...], list[object]]:

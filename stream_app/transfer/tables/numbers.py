@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.cells import ColumnScan, shown
+from stream_app.transfer.tables.cells import ColumnScan, is_missing, shown
 
 DecimalMark = Literal["point", "comma"]
 
@@ -26,15 +26,17 @@ class NumberParser:
         self._given_mark = mark
         self._scan_column = scan_column
 
-    def __call__(self, cell: object) -> float:
+    def __call__(self, cell: object) -> float | None:
         number = math.nan
         if isinstance(cell, str):
             number = float(cell) if cell.isdecimal() else self._parse(cell)
         elif isinstance(cell, int | float | Decimal) and not isinstance(cell, bool):
             number = float(cell)
         if not math.isfinite(number):
+            if is_missing(cell):
+                return None
             example = "4,5" if self._given_mark == "comma" else "4.5"
-            raise ValueError(f"{shown(cell)} is not a number; write one such as 4 or {example}, or remove the row")
+            raise ValueError(f"{shown(cell)} is not a number; write one such as 4 or {example}, or leave it empty")
         return number
 
     def _parse(self, text: str) -> float:

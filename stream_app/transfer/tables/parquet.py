@@ -35,7 +35,7 @@ def read_parquet(path: Path, finder: ColumnFinder) -> Iterator[Row]:
         lines = count(1)
         for batch in file.iter_batches(8192, columns=present, use_threads=False):
             for cells in zip(*(_cells(batch[name]) for name in present), strict=True):
-                yield Row(next(lines), finder.pick(positions, cells))
+                yield Row(next(lines), finder.pick(positions, cells, present))
 
 
 def holds_lists_of_numbers(kind: pa.DataType) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Unpack
 from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Column, Options, read_table
 
 USER = Column("user", aliases=("user id", "user name", "uid", "rater", "rater id", "person", "participant"))
-RATING = Column("rating", "number", ("ratings", "stars", "star rating", "score"))
+RATING = Column("rating", "number", ("ratings", "stars", "star rating", "score"), skips_row=True)
 TIME = Column(
     "time",
     "time",

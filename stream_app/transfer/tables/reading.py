@@ -13,8 +13,9 @@ from stream_app.transfer.tables.faults import reading
 from stream_app.transfer.tables.headers import UNREAD, Column, ColumnFinder
 from stream_app.transfer.tables.jsonlines import read_json_lines
 from stream_app.transfer.tables.numbers import DecimalMark, NumberParser
-from stream_app.transfer.tables.rows import BadRow, Row
+from stream_app.transfer.tables.rows import BadRow, Row, UnratedRow
 from stream_app.transfer.tables.times import Dates, TimeParser
+from stream_app.transfer.tables.wide import WideFinder
 
 __all__ = ["IMAGE", "PARQUET", "UNNAMED", "BadRow", "Column", "Options", "Row", "checked", "read_table"]
 
@@ -42,7 +43,9 @@ class Options(TypedDict, total=False):
     dates: Dates | None
     decimal: DecimalMark | None
     encoding: str | None
+    header: str | None
     sheet: str | None
+    wide: bool
 
 
 def read_table(
@@ -50,7 +53,15 @@ def read_table(
 ) -> Iterator[Row | BadRow]:
     """A table's rows, as str, float or microseconds by each column's kind. `columns` maps our names to the file's."""
     with reading(path):
-        raw_rows = partial(_raw_rows, path, ColumnFinder(wanted, columns), options)
+        header = options.get("header")
+        finder = (WideFinder if options.get("wide") else ColumnFinder)(
+            wanted, columns, header.split(",") if header else ()
+        )
+
+        def raw_rows() -> Iterator[Row | BadRow]:
+            rows = _raw_rows(path, finder, options)
+            return finder.one_for_each_rating(rows) if isinstance(finder, WideFinder) else rows
+
         parsers = [
             _parser(column, partial(_scan_column, raw_rows, position), options)
             for position, column in enumerate(wanted)
@@ -59,14 +70,22 @@ def read_table(
             yield row if isinstance(row, BadRow) else _parse_row(row, wanted, parsers)
 
 
-def checked(rows: Iterable[Good | BadRow], path: Path) -> Iterator[Good]:
-    """The good rows, and then an error if any were bad. Read to the end before acting on a row."""
+def checked(
+    rows: Iterable[Good | BadRow], path: Path, on_unrated: Callable[[BadRow], None] | None = None
+) -> Iterator[Good]:
+    """The good rows, and then an error if any were bad. Read to the end before acting on a row.
+
+    An empty rating is bad too, unless there is an `on_unrated` to count it.
+    """
     unit = "row" if path.suffix.lower() in PARQUET | _WORKBOOK else "line"
     listed = []
     count = 0
     for row in rows:
         if not isinstance(row, BadRow):
             yield row
+            continue
+        if on_unrated and isinstance(row, UnratedRow):
+            on_unrated(row)
             continue
         count += 1
         if count <= _BAD_ROWS_LISTED:
@@ -108,6 +127,7 @@ def _parser(column: Column, scan_column: ColumnScan, options: Options) -> Callab
 
 def _parse_row(row: Row, wanted: Sequence[Column], parsers: Sequence[Callable[[object], object]]) -> Row | BadRow:
     values: list[object] = []
+    fault = None
     for column, parse, cell in zip(wanted, parsers, row.values, strict=True):
         if cell is UNREAD:
             values.append(None)
@@ -115,10 +135,15 @@ def _parse_row(row: Row, wanted: Sequence[Column], parsers: Sequence[Callable[[o
         try:
             value = None if cell is None or cell == "" else parse(cell)
         except (ValueError, OverflowError) as error:
-            return BadRow(row.line, f"{column.name} {error}")
+            fault = fault or f"{column.name} {error}"
+            continue
         except InvalidInputError as error:
             raise InvalidInputError(f"line {row.line}: {column.name} {error}") from None
         if value is None and not column.sparse:
-            return BadRow(row.line, f"{column.name} is empty; fill it in or remove the row")
+            cause = f"{column.name} is empty; fill it in or remove the row"
+            if column.skips_row:
+                # Whatever else it lacks: a survey's pages of instructions are rows without an image.
+                return UnratedRow(row.line, cause)
+            fault = fault or cause
         values.append(value)
-    return Row(row.line, values)
+    return BadRow(row.line, fault) if fault else Row(row.line, values)

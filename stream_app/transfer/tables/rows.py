@@ -13,3 +13,7 @@ class Row(NamedTuple):
 class BadRow(NamedTuple):
     line: int
     cause: str
+
+
+class UnratedRow(BadRow):
+    """A row whose rating is empty. It is of no use but no error, so `checked` only counts it."""

@@ -10,7 +10,7 @@ from typing import Literal
 
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.cells import ColumnScan, shown
+from stream_app.transfer.tables.cells import ColumnScan, is_missing, shown
 
 Dates = Literal["day-first", "month-first", "year-first", "unix", "excel"]
 
@@ -29,7 +29,6 @@ _COMPACT_DATE = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?")  # 20240131, 202401311
 _NUMBER = re.compile(r"\d+([.,]\d+)?(e\+?\d\d?)?")
 _GROUPED_NUMBER = re.compile(r"\d{1,3}(?P<mark>[.,'\s])\d{3}((?P=mark)\d{3})+")  # 1,706,709,900
 _MONTH_NAME = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
-_NO_TIME = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"}
 
 # This range is so narrow that a number falls in it in one unit at most, and in none if it has lost a digit.
 _UNIX_1980 = 315_532_800
@@ -47,7 +46,7 @@ class TimeParser:
 
     def __call__(self, cell: object) -> int | None:
         text = str(cell).strip()
-        if text.lower() in _NO_TIME:
+        if is_missing(text):
             return None
         if _NUMBER.fullmatch(text) and (self._dates == "unix" or not _COMPACT_DATE.fullmatch(text)):
             return self._from_number(text)

@@ -45,7 +45,7 @@ def _choose_sheet(sheets: list[Any], finder: ColumnFinder, name: str | None) -> 
             raise InvalidInputError(f"it has no sheet {name!r}; pass --sheet with one of {_titles(sheets)}")
         return found[0]
     likeness = {each: max(map(finder.likeness, _head(each)), default=Likeness()) for each in sheets}
-    found = [each for each in sheets if likeness[each].is_header]
+    found = [each for each in sheets if likeness[each].is_header or (finder.given_header and _head(each))]
     if len(found) > 1:
         raise InvalidInputError(f"the sheets {_titles(found)} each hold such a table; pass --sheet NAME")
     return max(sheets, key=likeness.__getitem__)
@@ -57,13 +57,13 @@ def _titles(sheets: list[Any]) -> str:
 
 def _rows(sheet: Any, finder: ColumnFinder) -> Iterator[Row | BadRow]:
     head = _head(sheet)
-    start = finder.find_header(head)
-    header = head[start]
+    start = -1 if finder.given_header else finder.find_header(head)
+    header = [*finder.given_header] or head[start]
     positions = finder.positions(header)
-    yield from finder.data_above_header(head[:start], header)
+    yield from finder.data_above_header(head[: max(start, 0)], header)
     for line, cells in islice(enumerate(_values(sheet), 1), start + 1, None):
         if cells != header and any(cell not in (None, "") for cell in cells):
-            yield Row(line, finder.pick(positions, cells + [None] * (len(header) - len(cells))))
+            yield Row(line, finder.pick(positions, cells + [None] * (len(header) - len(cells)), header))
 
 
 def _head(sheet: Any) -> list[list[object]]:

@@ -18,6 +18,13 @@ def test_a_table_may_name_images_with_or_without_their_extension(tmp_path):
     assert Dataset.read(path, IMAGES).ratings.images.tolist() == [0, 1, 3]
 
 
+def test_empty_ratings_are_counted_and_paths_find_their_images(tmp_path):
+    rows = [("u", "C:\\study\\a.jpg", 1), ("u", "gone.jpg", "NA"), ("u", "b", ""), ("u", "C:\\study\\c.png", 3)]
+    data = Dataset.read(write(tmp_path / "r.csv", "user,image,rating", rows), IMAGES)
+    assert list(data.ratings) == [(0, 0, 1), (0, 3, 3)]
+    assert str(data).endswith("Empty ratings passed over: 2")
+
+
 def test_ratings_follow_their_times_and_a_later_one_replaces_an_earlier_one(tmp_path):
     rows = [("u", "a", 5, "2024-03-01"), ("u", "b", 3, "2024-02-01"), ("u", "a", 1, "2024-01-01")]
     data = Dataset.read(write(tmp_path / "r.csv", "user,image,rating,time", rows), IMAGES)

@@ -104,7 +104,7 @@ def test_parquet_reads_the_same_whatever_a_column_is_stored_as(parquet, name, co
 
 def test_nulls_in_parquet_are_bad_rows(parquet):
     path = parquet(image=["a", None, "c"], rating=[1, 2, float("nan")])
-    with pytest.raises(InvalidInputError, match=r"(?s)2 bad rows.*row 2: image is empty.*row 3: rating nan"):
+    with pytest.raises(InvalidInputError, match=r"(?s)2 bad rows.*row 2: image is empty.*row 3: rating is empty"):
         list(checked(read_ratings(path, user="me"), path))
 
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
@@ -18,9 +19,11 @@ from stream_app.ingest.validation import accept_encoder
 from stream_app.state.library import DEFAULT_SCALE
 from stream_app.transfer.archive_file import is_archive
 from stream_app.transfer.tables.feedback import FeedbackRow, read_feedback
+from stream_app.transfer.tables.matching import Matches
 from stream_app.transfer.tables.ratings import RatingRow
 from stream_app.transfer.tables.reading import BadRow, checked
 from stream_app.transfer.vectors.reading import encoder_of, holds_vectors, read_vectors
+from workers.cli.commands.import_.matching import KnownImages
 from workers.cli.commands.import_.restoring import restore
 from workers.cli.connection import connect, is_new
 from workers.cli.options import ClientOptions, OutputOptions, TableOptions
@@ -28,6 +31,7 @@ from workers.cli.output import counted, tell
 from workers.runtime.console import progress_bar
 
 EXAMPLES = 3
+NO_MATCHES = Matches({}, {})
 VECTOR_COLUMNS = ("id", "vector")
 
 
@@ -45,16 +49,19 @@ class ImportCounts:
     """What an import has done.
 
     `erased` counts the rows left out as their user was erased. `again` lists files imported before, and `examples` some
-    images that are missing.
+    images that are missing. `matched` counts the rows that name an image by other than its id.
     """
 
     images: int = 0
     ratings: int = 0
     interactions: int = 0
+    empty: int = 0
     erased: int = 0
     again: list[str] = field(default_factory=list)
     unmatched: int = 0
     examples: list[str] = field(default_factory=list)
+    matched: int = 0
+    matched_examples: dict[str, str] = field(default_factory=dict)
 
 
 def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptions, output: OutputOptions) -> None:
@@ -76,8 +83,8 @@ def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptio
     outcome = ImportCounts()
 
     @cache
-    def count_rows(scale: Scale) -> dict[Path, int]:
-        return {file: _check_rows(file, scale, form) for file in tables}
+    def count_rows(scale: Scale) -> dict[Path, Counter[str]]:
+        return {file: _check_rows(file, scale, form, outcome) for file in tables}
 
     creates = bool(vectors or library.encoder)
     if creates and is_new(library):
@@ -88,15 +95,22 @@ def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptio
         client = connection.client
         status = client.status()
         _check_fit(vectors, status)
-        counts = count_rows(Scale.parse(status.scale))
+        scale = Scale.parse(status.scale)
+        counts = count_rows(scale)
+        known = KnownImages(client, (id_ for file in vectors for ids, _ in read_vectors(file, columns) for id_ in ids))
+        matches = {file: known.match(names) for file, names in counts.items()}
+        for file in tables:
+            if matches[file].ambiguous:
+                _check_rows(file, scale, form, outcome, matches[file])  # It raises the error, with the lines.
         for file, (count, _) in vectors.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
                 pairs = (pair for block in read_vectors(file, columns) for pair in zip(*block, strict=True))
                 imported = _first_imported(client, file, outcome)
                 outcome.images += client.add_vectors(bar.counting(pairs), imported=imported, wait=True)
-        for file, count in counts.items():
-            with progress_bar(f"Importing {file.name}", count) as bar:
-                _send_rows(client, file, bar.counting(_rows(file, Scale.parse(status.scale), form)), outcome)
+        for file, names in counts.items():
+            with progress_bar(f"Importing {file.name}", names.total()) as bar:
+                _send_rows(client, file, bar.counting(_rows(file, scale, form, matches[file])), outcome)
+            _count_matches(names, matches[file], known, outcome)
         connection.settle(patience=60)
     tell(vars(outcome), _summary(outcome), output)
 
@@ -110,6 +124,11 @@ def _summary(outcome: ImportCounts) -> str:
     if outcome.interactions:
         parts.append(counted(outcome.interactions, "interaction"))
     sentence = f"Imported {' and '.join(parts) or 'nothing'}"
+    if outcome.empty:
+        sentence += f"\nEmpty ratings passed over: {outcome.empty:,}"
+    if outcome.matched:
+        name, id_ = next(iter(outcome.matched_examples.items()))
+        sentence += f"\nRows matched by path or file name: {outcome.matched:,}, such as {name!r} to {id_!r}"
     if outcome.erased:
         sentence += f"\nRows left out because their user was erased: {outcome.erased:,}"
     if outcome.again:
@@ -118,7 +137,7 @@ def _summary(outcome: ImportCounts) -> str:
         rows = "Rows" if outcome.interactions else "Ratings"
         sentence += (
             f"\n{rows} that match no image: {outcome.unmatched:,}, such as {', '.join(map(repr, outcome.examples))}. "
-            "They are kept, and learned when their images come"
+            "They are kept, and learned when images with those ids come"
         )
     return sentence
 
@@ -151,37 +170,71 @@ def _check_fit(vectors: dict[Path, tuple[int, int]], status: Status) -> None:
             )
 
 
-def _check_rows(file: Path, scale: Scale, form: RatingFormat) -> int:
+def _check_rows(
+    file: Path, scale: Scale, form: RatingFormat, outcome: ImportCounts, matches: Matches = NO_MATCHES
+) -> Counter[str]:
+    """Checks a table, and returns the number of rows for each image that it names."""
+    empty = 0
+
+    def count_empty(_: BadRow) -> None:
+        nonlocal empty
+        empty += 1
+
     with progress_bar(f"Checking {file.name}") as bar:
-        count = sum(1 for _ in bar.counting(_rows(file, scale, form)))
-    if not count:
-        raise InvalidInputError(f"{file}: it has a header and no ratings or interactions")
-    return count
+        names = Counter(row.image for row in bar.counting(_rows(file, scale, form, matches, count_empty)))
+    if not names:
+        cause = "every rating is empty" if empty else "it has a header and no ratings or interactions"
+        raise InvalidInputError(f"{file}: {cause}; check that it is the right file, and the right column")
+    outcome.empty += empty
+    return names
 
 
-def _rows(file: Path, scale: Scale, form: RatingFormat) -> Iterator[FeedbackRow]:
+def _count_matches(names: Counter[str], matches: Matches, known: KnownImages, outcome: ImportCounts) -> None:
+    for name, count in names.items():
+        id_ = matches.ids.get(name, name)
+        if id_ not in known:
+            outcome.unmatched += count
+            outcome.examples = list(dict.fromkeys([*outcome.examples, id_]))[:EXAMPLES]
+        elif id_ != name:
+            outcome.matched += count
+            if len(outcome.matched_examples) < EXAMPLES:
+                outcome.matched_examples[name] = id_
+
+
+def _rows(
+    file: Path,
+    scale: Scale,
+    form: RatingFormat,
+    matches: Matches,
+    on_unrated: Callable[[BadRow], None] = lambda _: None,
+) -> Iterator[FeedbackRow]:
     source = form.from_scale
     latest = clock.stamp() + clock.SKEW
 
     def accepted(row: FeedbackRow) -> FeedbackRow | BadRow:
         if isinstance(row, RatingRow) and row.rating not in (source or scale):
             remedy = "check --from-scale" if source else "pass --from-scale LOW:HIGH, or --scale for a new library"
+            if form.table.wide:
+                remedy += f", or remove the column if {row.user!r} did not rate {row.image!r}"
             return BadRow(row.line, f"rating {row.rating:g} is outside the scale {source or scale}; {remedy}")
         if row.time is not None and not 0 <= row.time <= latest:
             return BadRow(row.line, "its time is before 1970 or in the future; check --dates")
         if max(len(row.user), len(row.image)) > LONGEST_ID:
             return BadRow(row.line, f"an id has over {LONGEST_ID} characters")
+        if row.image in matches.ambiguous:
+            return BadRow(row.line, matches.ambiguous[row.image])
+        if row.image in matches.ids:
+            row = row._replace(image=matches.ids[row.image])
         if source and isinstance(row, RatingRow):
             return row._replace(rating=scale.converted(row.rating, source))
         return row
 
     rows = read_feedback(file, form.table.columns, user=form.user, **form.table.reading())
-    return checked((row if isinstance(row, BadRow) else accepted(row) for row in rows), file)
+    return checked((row if isinstance(row, BadRow) else accepted(row) for row in rows), file, on_unrated)
 
 
 def _send_rows(client: Client, file: Path, rows: Iterator[FeedbackRow], outcome: ImportCounts) -> None:
     imported = _first_imported(client, file, outcome)
-    known: dict[str, bool] = {}
     while batch := list(islice(rows, 10_000)):
         route = "ratings" if isinstance(batch[0], RatingRow) else "interactions"
         accepted = client.request("POST", route, {route: [*map(_as_json, batch)], "imported": imported})["accepted"]
@@ -190,12 +243,6 @@ def _send_rows(client: Client, file: Path, rows: Iterator[FeedbackRow], outcome:
         else:
             outcome.interactions += accepted
         outcome.erased += len(batch) - accepted
-        known = known if len(known) < 500_000 else {}
-        new = list({row.image for row in batch} - known.keys())
-        known |= zip(new, map(bool, client.look_up(new)), strict=True)
-        unmatched = [row.image for row in batch if not known[row.image]]
-        outcome.unmatched += len(unmatched)
-        outcome.examples = list(dict.fromkeys(outcome.examples + unmatched))[:EXAMPLES]
         while client.status().lag > 100_000:
             time.sleep(0.2)
 
