@@ -6,6 +6,7 @@ Times are in microseconds since 1970. `versions` tells how they put two writes i
 import numpy as np
 
 from stream_app.core.arrays import Floats
+from stream_app.core.fields import Value
 from stream_app.core.interactions import Interaction
 from stream_app.core.marks import verdicts
 from stream_app.core.records import CompactRecord, Record
@@ -148,23 +149,36 @@ class Source(Record, frozen=True, kw_only=True):
     digest: str
 
 
-class ImageAdded(Write, frozen=True, kw_only=True, tag="image"):
-    """A new image, or a new vector for a known one. `vector` is little-endian float32; `aspect` is width / height.
-
-    `tags` and `hidden` come with it, so that a hidden image never shows. `imported` is a checksum of the vector that
-    the last file of vectors gave. Only an image from an archive has an `origin` or `former_ids`, is `lost`, or has an
-    empty vector because it is stale.
-    """
+class Labelling(Write, frozen=True, kw_only=True):
+    """A write to an image's labels. What it does not name stays as it is, and a field that is `None` is removed."""
 
     id: str
+    tags: list[str] | None = None
+    hidden: bool | None = None
+    add_tags: tuple[str, ...] = ()
+    remove_tags: tuple[str, ...] = ()
+    fields: dict[str, Value | None] | None = None
+
+    @property
+    def has_labels(self) -> bool:
+        return self.tags is not None or self.hidden is not None or any((self.add_tags, self.remove_tags, self.fields))
+
+
+class ImageAdded(Labelling, frozen=True, kw_only=True, tag="image"):
+    """A new image, or a new vector for a known one. `vector` is little-endian float32; `aspect` is width / height.
+
+    Its labels come with it, so that a hidden image never shows. `imported` is a checksum of the vector that
+    the last file of vectors gave. Only an image from an archive has an `origin`, a `first_time` or `former_ids`, is
+    `lost`, or has an empty vector because it is stale.
+    """
+
     vector: bytes
     source: Source | None = None
     upload: str | None = None
     aspect: float | None = None
     shot: Shot | None = None
-    tags: list[str] | None = None
-    hidden: bool | None = None
     imported: int | None = None
+    first_time: int | None = None
     origin: int = 0
     lost: bool = False
     former_ids: list[str] = []
@@ -180,15 +194,9 @@ class ImageDeleted(Write, frozen=True, kw_only=True, tag="image_deleted"):
     early: bool = False
 
 
-class ImageLabelled(Write, frozen=True, kw_only=True, tag="labels"):
-    """An image's new tags, or that it is hidden or shown.
+class ImageLabelled(Labelling, frozen=True, kw_only=True, tag="labels"):
+    """New labels for an image, which need not have arrived. `early` is as for `ImageDeleted`."""
 
-    What is `None` stays as it is. The image need not have arrived. `early` is as for `ImageDeleted`.
-    """
-
-    id: str
-    tags: list[str] | None = None
-    hidden: bool | None = None
     early: bool = False
 
 

@@ -13,12 +13,13 @@ from stream_app.core.versions import Times
 from stream_app.ingest.validation import (
     Id,
     Input,
+    LabelInput,
     Picks,
-    Tags,
     Text,
     Time,
     Vector,
     accept_id,
+    accept_labels,
     accept_marks,
     accept_merge,
     accept_rating,
@@ -86,21 +87,21 @@ class UserErased(Public, frozen=True, tag="user_erased"):
     user: Id
 
 
-class Image(Public, frozen=True, tag="image"):
+class Labelled(LabelInput, frozen=True, kw_only=True):
     id: Id
+    time: Time | None = None
+
+
+class Image(Labelled, frozen=True, kw_only=True, tag="image"):
     vector: Vector
-    tags: Tags | None = None
-    hidden: bool | None = None
 
 
 class ImageDeleted(Public, frozen=True, tag="image_deleted"):
     id: Id
 
 
-class Labels(Public, frozen=True, tag="labels"):
-    id: Id
-    tags: Tags | None = None
-    hidden: bool | None = None
+class Labels(Labelled, frozen=True, tag="labels"):
+    """Changes to an image's labels, as `PATCH /v1/images` takes them."""
 
 
 class UserMerged(Public, frozen=True, tag="user_merged"):
@@ -171,11 +172,11 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
         case Image():
             vector = accept_vector(given.vector, width, "vector")
             id_ = accept_id(given.id, "id")
-            return events.ImageAdded(id=id_, vector=vector, tags=given.tags, hidden=given.hidden, **times)
+            return events.ImageAdded(id=id_, vector=vector, **accept_labels(given), **times)
         case UserMerged():
             return accept_merge(given.user, given.into, times)
         case Labels():
-            return events.ImageLabelled(id=accept_id(given.id, "id"), tags=given.tags, hidden=given.hidden, **times)
+            return events.ImageLabelled(id=accept_id(given.id, "id"), **accept_labels(given), **times)
         case ImageDeleted():
             return events.ImageDeleted(id=str(given.id), **times)
     return _accept_selection(given, width, times)
@@ -187,7 +188,7 @@ def written(event: events.Event) -> bytes:
     >>> written(events.Interacted(user="ann", image="a", interaction="save", time=0))
     b'{"type":"save","user":"ann","image":"a","time":"1970-01-01T00:00:00Z"}'
     """
-    public: Public
+    public: Public | Labelled
     match event:
         case events.Rated():
             public = Rating(event.user, event.image, event.rating)
@@ -200,9 +201,9 @@ def written(event: events.Event) -> bytes:
         case events.UserMerged():
             public = UserMerged(event.user, event.into)
         case events.ImageAdded():
-            public = Image(event.id, event.vector, event.tags, event.hidden)
+            public = _with_labels(Image(id=event.id, vector=event.vector), event)
         case events.ImageLabelled():
-            public = Labels(event.id, event.tags, event.hidden)
+            public = _with_labels(Labels(id=event.id), event)
         case events.ImageDeleted():
             public = ImageDeleted(event.id)
         case events.Selected(query=query):
@@ -220,6 +221,11 @@ def written(event: events.Event) -> bytes:
         case _:
             return msgspec.json.encode(event)
     return msgspec.json.encode(public.replace(time=clock.to_datetime(event.done)))
+
+
+def _with_labels(public: Labelled, event: events.Labelling) -> Labelled:
+    public = public.replace(tags=event.tags, hidden=event.hidden, fields=event.fields)
+    return public.replace(add_tags=[*event.add_tags], remove_tags=[*event.remove_tags])
 
 
 def _accept_selection(given: Selection, width: int | None, times: Times) -> events.Selected:

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import numpy as np
 from msgspec import Meta
@@ -11,6 +11,7 @@ from msgspec import Meta
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import ImageAdded, ImageLabelled, Interacted, Rated, UserMerged, pack_vector, unpack_vector
+from stream_app.core.fields import DERIVED, LARGEST_INTEGER, Value
 from stream_app.core.interactions import INTERACTIONS, Interaction
 from stream_app.core.limits import LONGEST_ID, WIDEST_VECTOR
 from stream_app.core.records import Record
@@ -24,6 +25,9 @@ Id = Annotated[str, Meta(min_length=1, max_length=LONGEST_ID)] | int
 Vector = Annotated[list[float] | bytes, Meta(description="Numbers, or base64 of little-endian float32")]
 Picks = Annotated[list[Id], Meta(max_length=MOST_PICKS)]
 Tags = Annotated[list[Annotated[str, Meta(min_length=1, max_length=200)]], Meta(max_length=100)]
+FieldName = Annotated[str, Meta(min_length=1, max_length=100)]
+FieldValue = Annotated[str, Meta(max_length=LONGEST_TEXT)] | int | float | bool | Tags
+Fields = Annotated[dict[FieldName, FieldValue | None], Meta(max_length=100)]
 Text = Annotated[str, Meta(pattern=r"\S", max_length=LONGEST_TEXT)]
 Time = Annotated[datetime, Meta(tz=True)] | float
 
@@ -32,12 +36,30 @@ class Input(Record, frozen=True, forbid_unknown_fields=True):
     """The base of what callers send. A misspelt field is an error, since ignoring it would lose what it holds."""
 
 
-class NewLabels(Input, frozen=True, kw_only=True):
-    """An image's labels. `tags` replaces its tags, and what is left out stays as it is."""
+class LabelInput(Input, frozen=True, kw_only=True, omit_defaults=True):
+    """Changes to labels. `tags` replaces all the tags, a null field is removed, and what is left out stays as it is."""
 
-    id: Id
     tags: Tags | None = None
     hidden: bool | None = None
+    add_tags: Tags = []
+    remove_tags: Tags = []
+    fields: Fields | None = None
+
+
+class LabelChanges(TypedDict):
+    """The fields of a `Labelling` that say what changes, to pass on by name."""
+
+    tags: list[str] | None
+    hidden: bool | None
+    add_tags: tuple[str, ...]
+    remove_tags: tuple[str, ...]
+    fields: dict[str, Value | None] | None
+
+
+class NewLabels(LabelInput, frozen=True, kw_only=True):
+    """An image's labels. `tags` replaces its tags, a null field is removed, and what is left out stays as it is."""
+
+    id: Id
     time: Time | None = None
 
 
@@ -155,14 +177,36 @@ def accept_images(
         place = f"images[{position}]"
         id_ = accept_id(each.id, place)
         times = Times(time=unstated if each.time is None else accept_time(each.time, now, f"{place}.time"), arrived=now)
+        labels = accept_labels(each, f"{place}.")
         if isinstance(each, NewImage):
             vector = accept_vector(each.vector, width, f"{place}.vector")
             width = len(unpack_vector(vector))
             row = None if imported is None else zlib.crc32(vector)
-            events.append(ImageAdded(id=id_, vector=vector, tags=each.tags, hidden=each.hidden, imported=row, **times))
-        elif (each.tags, each.hidden) != (None, None):
-            events.append(ImageLabelled(id=id_, tags=each.tags, hidden=each.hidden, **times))
+            events.append(ImageAdded(id=id_, vector=vector, imported=row, **labels, **times))
+        elif (event := ImageLabelled(id=id_, **labels, **times)).has_labels:
+            events.append(event)
     return events
+
+
+def accept_labels(given: LabelInput, prefix: str = "") -> LabelChanges:
+    """The changes that a caller asks for. `prefix` begins the place that an error names."""
+    if given.remove_tags and (both := set(given.add_tags) & set(given.remove_tags)):
+        raise InvalidInputError(f"{prefix}remove_tags: {min(both)!r} is also added; name it in one list")
+    for name, value in (given.fields or {}).items():
+        if name in DERIVED:
+            remedy = "send them as `tags`, beside `fields`" if name == "tags" else f"call yours own_{name}"
+            raise InvalidInputError(f"{prefix}fields.{name}: a built-in field has this name; {remedy}")
+        if name.startswith("$"):
+            raise InvalidInputError(f"{prefix}fields.{name}: `where` would take it for an operator; drop the $")
+        if isinstance(value, int) and abs(value) > LARGEST_INTEGER:
+            raise InvalidInputError(f"{prefix}fields.{name}: an integer over 2^53 is not compared exactly; send a text")
+    return LabelChanges(
+        tags=given.tags,
+        hidden=given.hidden,
+        add_tags=tuple(given.add_tags),
+        remove_tags=tuple(given.remove_tags),
+        fields=given.fields,
+    )
 
 
 def accept_merge(user: Id, into: Id, times: Times) -> UserMerged:

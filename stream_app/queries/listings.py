@@ -9,19 +9,24 @@ import numpy as np
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Rating, unpack_vector
+from stream_app.core.fields import Value
 from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
 from stream_app.core.shots import Shot
 from stream_app.queries.scores import profile_of
+from stream_app.replica.filters import Filter, passing
 from stream_app.replica.follower import Replica
 from stream_app.state.accounts import identity
 from stream_app.state.tables.dead_letters import DEAD_LETTERS
-from stream_app.state.tables.images import IMAGES, SOURCES, vectors_in
+from stream_app.state.tables.images import FOLDERS, IMAGES, SOURCES, vectors_in
 from stream_app.state.tables.ratings import PENDING, RATINGS
 
 
 class ListedImage(Record, frozen=True, omit_defaults=True):
-    """An image, with its vector, its file and its shot if they were asked for."""
+    """An image, with its vector, its file and its shot if they were asked for.
+
+    `taken` and `camera` are from its file. `taken` is on the camera's clock, and so has no zone.
+    """
 
     id: str
     aspect: float | None = None
@@ -31,6 +36,22 @@ class ListedImage(Record, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     hidden: bool = False
     shot: Shot | None = None
+    fields: dict[str, Value] = {}
+    taken: datetime | None = None
+    camera: str = ""
+
+
+class ListedFolder(Record, frozen=True):
+    """A photo folder, and the prefix of its photos' ids."""
+
+    path: str
+    prefix: str
+
+
+class Folders(Record, frozen=True):
+    """The photo folders."""
+
+    folders: list[ListedFolder]
 
 
 class ImagePage(Record, frozen=True):
@@ -117,13 +138,22 @@ def images(
     with_vectors: bool = False,
     with_files: bool = False,
     hidden: bool = False,
+    wanted: Filter | None = None,
 ) -> ImagePage:
     """A page of the hidden images, or else of all the others, in the order of their arrival."""
     replica.refresh()
-    live = replica.catalog.live_keys()
+    wanted = wanted or Filter()
+    allowed = passing(replica, wanted)
+    live = replica.catalog.live_keys() if allowed is None else np.flatnonzero(allowed)
     live = live[live >= position(cursor)]
+    live = live[replica.catalog.live(live) & ~np.isin(live, replica.catalog.find_all(wanted.exclude))]
     keys = live[replica.catalog.shown(live) != hidden][: count + 1].tolist()
     return ImagePage(_listed(replica, keys[:count], with_vectors, with_files), next_cursor(keys, count))
+
+
+def folders(replica: Replica) -> Folders:
+    stored = sorted(FOLDERS.scan(replica.library.store).items())
+    return Folders([ListedFolder(path.decode(errors="replace"), prefix) for prefix, path in stored])
 
 
 def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> RatingPage:
@@ -198,8 +228,15 @@ def _listed(
         digest = source.digest if source else upload
         labels = rows[key].labels
         image = ListedImage(id_, replica.catalog.aspect(id_), vector, path, digest, labels.tags, labels.hidden)
-        listed.append(image.replace(shot=rows[key].shot) if with_shots else image)
+        image = image.replace(fields=labels.fields)
+        if shot := rows[key].shot:
+            image = image.replace(shot=shot if with_shots else None, taken=_taken(shot), camera=shot.camera)
+        listed.append(image)
     return listed
+
+
+def _taken(shot: Shot) -> datetime | None:
+    return None if shot.taken is None else clock.to_datetime(round(shot.taken * clock.SECOND)).replace(tzinfo=None)
 
 
 def position(cursor: str | None) -> int:

@@ -50,8 +50,8 @@ def reranked(
 ) -> list[Result]:
     """The caller's results, ordered with the viewer's taste and with what people have picked among them.
 
-    An unknown id keeps its place, and one out of `view` is dropped. Relevance is 0 for the caller's worst
-    result and 1 for their best, before picks and `avoided` texts move it.
+    An id out of `view` is dropped. An unknown one keeps its place, unless it would have to meet a condition. Relevance
+    is 0 for the caller's worst result and 1 for their best, before picks and `avoided` texts move it.
     """
     keys = np.array([scorer.replica.catalog.keys.get(each.image, -1) for each in candidates], np.int64)
     stated = [each.relevance for each in candidates]
@@ -69,7 +69,7 @@ def reranked(
         if liking is not None:
             scores = scores + RETRIEVAL.taste_in_span * liking
         rows[known] = rows[known][np.argsort(-scores, kind="stable")]
-    rows = rows[known | (keys < 0)]
+    rows = rows[known if view.has_condition else known | (keys < 0)]
     hits = results(scorer.replica.catalog, [candidates[row].image for row in rows.tolist()])
     return [
         hit.replace(relevance=each)

@@ -49,7 +49,8 @@ def recommendations(
     catalog = replica.catalog
     solved = scorer.solved_for(person)
     before = served(cursor)
-    known = np.concatenate([left_out(solved.activity), before])
+    # A filter that tests the user's ratings says by itself whether rated images are wanted.
+    known = before if wanted and wanted.names("rating") else np.concatenate([left_out(solved.activity), before])
     view = View(replica, wanted, known)
     if variety:
         view.fold_bursts(known)

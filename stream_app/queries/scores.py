@@ -15,7 +15,7 @@ from stream_app.models.taste.reasons import parts
 from stream_app.replica.activity import Activity
 from stream_app.replica.follower import Replica
 from stream_app.replica.histories import history_of, visitor
-from stream_app.replica.view import View
+from stream_app.replica.view import Filter, View
 from stream_app.state.accounts import account_of, identity
 from stream_app.state.tables.ratings import PROFILES, RATINGS, Profile
 
@@ -121,16 +121,18 @@ class Scorer:
         layers = shared, with_topics - shared, score - with_topics
         return Explanation(id_, score, *layers, because, rating, crowd, taste.held_against(key))
 
-    def questions(self, user: str, count: int, among: Sequence[str] | None = None) -> list[str]:
+    def questions(
+        self, user: str, count: int, among: Sequence[str] | None = None, wanted: Filter | None = None
+    ) -> list[str]:
         """The unrated images whose ratings would teach most, from a fresh sample of the library or from `among`."""
         taste, own = self.taste_of(user)
-        view = View(self.replica, without=own.rated)
+        view = View(self.replica, wanted, own.rated)
         if among is None:
             view.fold_bursts(own.rated)
         random = np.random.default_rng()
         keys = random.choice(len(self._catalog), min(len(self._catalog), 4 * TASTE.question_pool), replace=False)
         if among is not None or view.live(keys).sum() < TASTE.question_pool:
-            keys = self._catalog.live_keys() if among is None else self._catalog.find_all(among)
+            keys = view.live_keys() if among is None else self._catalog.find_all(among)
         keys = keys[view.live(keys)]
         if len(keys) > TASTE.question_pool:
             keys = random.choice(keys, TASTE.question_pool, replace=False)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec import msgpack, structs
 
+from stream_app.core.conditions import Where, both
 from stream_app.core.errors import InvalidInputError, NotFoundError, UnavailableError
 from stream_app.core.events import Page, Query, Selected
 from stream_app.core.marks import Mark, Marks
@@ -22,7 +23,8 @@ from stream_app.queries.ranking import Candidate, Viewer, reranked
 from stream_app.queries.relevance import Found, after_picks, before_picks
 from stream_app.queries.results import Result
 from stream_app.queries.scores import Scorer
-from stream_app.replica.view import Filter, View
+from stream_app.replica.filters import Filter, passing
+from stream_app.replica.view import View
 from stream_app.state.authors import author_of, hashes_of
 
 LIFETIME = 3600
@@ -52,6 +54,11 @@ class Session(Record, frozen=True, kw_only=True):
     versions: dict[str, Version] = {}
     shaping: Shaping = PLAIN
     dismissed: bool = False
+
+    def narrowed(self, where: Where | None) -> Filter:
+        """Its filter, with a further condition."""
+        wanted = self.wanted or Filter()
+        return wanted.replace(where=both(wanted.where, where))
 
 
 class Opened(Session, frozen=True, kw_only=True):
@@ -144,14 +151,18 @@ class Searcher:
         times: Times,
         owner: str | None = None,
         withdrawn: Sequence[str] = (),
+        where: Where | None = None,
     ) -> Selected:
         """The event for more picks and rejections in a session, which must be the `owner`'s if one is given.
 
-        Publish it, and only then `record` it, so that a session never holds what the log has refused.
+        Publish it, and only then `record` it, so that a session never holds what the log has refused. `where` is
+        only checked, so that a selection whose answer would be refused teaches nothing.
         """
         self._replica.refresh()
         session, _ = self._session(id_, owner)
         self._check_author(session)
+        if where:
+            passing(self._replica, session.narrowed(where))
         picks, rejections = accept_marks(
             self._known(session, selected, "selected"), self._known(session, rejected, "rejected")
         )

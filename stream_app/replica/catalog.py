@@ -8,8 +8,8 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, Mask, grown
 from stream_app.core.errors import NotFoundError
 from stream_app.core.records import Record
+from stream_app.replica.field_index import FieldIndex
 from stream_app.replica.photos import Photos
-from stream_app.replica.tag_index import TagIndex
 from stream_app.replica.vectors import Vectors
 from stream_app.state.tables.images import Image
 
@@ -23,7 +23,7 @@ class Contents(Record, frozen=True):
     hidden: Mask
     aspects: Floats
     measured: Mask
-    tag_index: TagIndex.Contents
+    fields: FieldIndex.Contents
     photos: Photos.Contents
 
 
@@ -38,7 +38,7 @@ class Catalog:
         self.keys: dict[str, int] = {}
         self.arrivals: list[str] = []  # every id, in the order that it became known here
         self.count = 0
-        self.tag_index = TagIndex()
+        self.fields = FieldIndex()
         self.copies = [Vectors(scratch) for _ in range(2 if split else 1)]
         self.for_search = self.copies[0]
         self.for_taste = self.copies[-1]
@@ -114,7 +114,7 @@ class Catalog:
         rows = [images[key] for key in sorted(images)]
         for key, image in zip(keys.tolist(), rows, strict=True):
             self.ids[key : key + 1] = [image.id]
-        self.tag_index.put(keys, [(image.id, image.labels.tags) for image in rows])
+        self.fields.put(keys, rows)
         self._hidden[keys] = [image.labels.hidden for image in rows]
         self._aspects[keys] = [image.aspect or 0 for image in rows]
         self._measured[keys] = [image.shot is not None for image in rows]
@@ -134,6 +134,7 @@ class Catalog:
         """Forgets the images from this key on, and any id but these, as the store may have."""
         self._live[keys:] = False
         self.photos.clear()  # The images that stay are all read again.
+        self.fields = FieldIndex()
         self.keys = {id_: key for id_, key in self.keys.items() if aliases.get(id_) == key}
         self.ids = self.ids[:keys]
         self.count = int(self._live.sum())
@@ -142,7 +143,7 @@ class Catalog:
         ids = self.ids
         former = {} if len(self.keys) == len(ids) else {id_: key for id_, key in self.keys.items() if ids[key] != id_}
         arrays = self._live.copy(), self._hidden.copy(), self._aspects.copy(), self._measured.copy()
-        return Contents(ids.copy(), former, *arrays, self.tag_index.contents(), self.photos.contents())
+        return Contents(ids.copy(), former, *arrays, self.fields.contents(), self.photos.contents())
 
     def restore(self, contents: Contents) -> None:
         self.ids = contents.ids
@@ -154,4 +155,4 @@ class Catalog:
         self.photos.restore(contents.photos)
         self.arrivals = list(self.keys)
         self.count = int(self._live.sum())
-        self.tag_index.restore(contents.tag_index)
+        self.fields.restore(contents.fields)

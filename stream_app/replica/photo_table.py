@@ -48,7 +48,11 @@ class PhotoTable:
 
     def flaws_of(self, key: int) -> list[str]:
         """The names of an image's marked flaws."""
-        return [name for name, level in zip(FLAWS, self.levels(np.array([key]))[0], strict=True) if level >= 0.5]
+        return [name for name, marked in zip(FLAWS, self.marked(np.array([key]))[0], strict=True) if marked]
+
+    def marked(self, images: Keys) -> Mask:
+        """Which flaws are marked enough to be named, as (images, flaws)."""
+        return self.levels(images) >= 0.5
 
     def is_junk(self, keys: Keys) -> Mask:
         """Which images are screenshots, documents or accidents, in a library that is not made of such."""

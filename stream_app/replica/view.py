@@ -5,20 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
-from stream_app.core.records import Record
 from stream_app.models.retrieval.parameters import QueryKind
+from stream_app.replica.filters import Filter, passing
 from stream_app.replica.follower import Replica
+
+__all__ = ["Filter", "View"]
 
 # Under a filter that leaves no more images than this, all of them are scored, and the index is not asked.
 FEW = 4000
-
-
-class Filter(Record, frozen=True):
-    """A limit on results. An image must have every one of the `tags`, and an id that lies below the `folder`."""
-
-    tags: list[str] = []
-    folder: str | None = None
-    exclude: list[str] = []
 
 
 class View:
@@ -36,14 +30,13 @@ class View:
         self._replica = replica
         self._catalog = catalog
         self._without = np.sort(np.concatenate([catalog.find_all(wanted.exclude), np.asarray(without, np.int64), [-1]]))
-        self._allowed: Mask | None = None
-        if wanted.tags or wanted.folder or among is not None:
-            with replica.lock:
-                size = len(catalog)
-                masks = [catalog.tag_index.with_tag(tag, size) for tag in wanted.tags]
-                masks += [catalog.tag_index.in_folder(wanted.folder, size)] if wanted.folder else []
-            masks += [] if among is None else [np.isin(np.arange(size), among)]
-            self._allowed = np.append(np.logical_and.reduce(masks), False)
+        allowed = passing(replica, wanted)
+        self.has_condition = allowed is not None
+        if among is not None:
+            chosen = np.zeros(len(catalog), bool)
+            chosen[np.array(among, np.int64)] = True
+            allowed = chosen if allowed is None else allowed & chosen[: len(allowed)]
+        self._allowed: Mask | None = None if allowed is None else np.append(allowed, False)
 
     def fold_bursts(self, known: Keys) -> None:
         """Leaves only the best of each burst or set of copies, and not even that if a `known` image is as good."""

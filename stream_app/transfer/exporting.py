@@ -6,8 +6,10 @@ from functools import cached_property
 from itertools import islice
 
 from stream_app.core import events
+from stream_app.core.fields import Value
 from stream_app.core.interactions import implied_rating
 from stream_app.core.marks import verdicts
+from stream_app.core.versions import Version
 from stream_app.models.retrieval.feedback import founded_by
 from stream_app.state.library import Library
 from stream_app.state.tables.codes import CODES, EDITS, EXCLUSIONS, HEIRS, SELECTIONS, Selection, follow_heirs
@@ -135,6 +137,7 @@ class Export:
                     aspect=image.aspect,
                     shot=image.shot,
                     imported=image.imported,
+                    first_time=image.added,
                     origin=image.origin,
                     lost=image.lost,
                     former_ids=[id_ for id_ in aliases[key] if id_ != image.id],
@@ -232,6 +235,14 @@ def _labelled(id_: str, labels: Labels) -> Iterator[events.ImageLabelled]:
         yield events.ImageLabelled(id=id_, tags=list(labels.tags), **labels.tags_version.times())
     if labels.hidden_time >= 0:
         yield events.ImageLabelled(id=id_, hidden=labels.hidden, **labels.hidden_version.times())
+    for tag, edit in labels.tag_edits.items():
+        event = events.ImageLabelled(id=id_, **edit.version.times())
+        yield event.replace(add_tags=(tag,)) if edit.value else event.replace(remove_tags=(tag,))
+    written_together: dict[Version, dict[str, Value | None]] = defaultdict(dict)
+    for name, edit in labels.field_edits.items():
+        written_together[edit.version][name] = edit.value
+    for version, fields in written_together.items():
+        yield events.ImageLabelled(id=id_, fields=fields, **version.times())
 
 
 def _user_facts(id_: str, user: User, ratings: Mapping[str, events.Rating]) -> Iterator[Fact]:

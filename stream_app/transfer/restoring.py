@@ -90,6 +90,7 @@ def _check_numbers(fact: Fact) -> None:
             versions = [fact.merge, fact.erasure or Version(), *(each.version for each in fact.ratings.values())]
             codes = []
         case events.ImageAdded():
+            times.append(fact.first_time or 0)
             sizes = [
                 fact.origin,
                 fact.imported or 0,

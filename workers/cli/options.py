@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 import platformdirs
 
-from workers.cli.parsing import Folder, parse_namespace, parse_pairs, parse_scale
+from workers.cli.parsing import Folder, parse_date, parse_namespace, parse_pairs, parse_scale, parse_stars, parse_where
 from workers.runtime.location import Location
 
 if TYPE_CHECKING:
+    from eyeful import Client
+    from eyeful.calls import Filters
     from stream_app.core.scale import Scale
     from stream_app.transfer.tables.reading import Options
 
@@ -51,6 +53,33 @@ class StarOptions:
 
     user: str
     unstarred_low: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilterOptions:
+    """Which images a command may answer with. `stars` is a condition on the user's `rating`."""
+
+    folder: str | None
+    earliest: str | None
+    latest: str | None
+    stars: dict[str, Any] | None
+    where: dict[str, Any] | None
+
+    def arguments(self, client: "Client") -> "Filters":
+        """The keyword arguments of the client's rankings and listings, which must also be given the user."""
+        from stream_app.core.conditions import both
+        from stream_app.core.fields import period
+        from workers.cli.folder_filter import folder_condition
+
+        first, last = (period(date or "") for date in (self.earliest, self.latest))
+        if first and last and first.start >= last.end:
+            raise click.UsageError(f"--from {self.earliest} is after --to {self.latest}; swap them")
+        tests = {
+            "folder": self.folder and folder_condition(client, self.folder),
+            "taken": {operator: date for operator, date in (("$gte", self.earliest), ("$lte", self.latest)) if date},
+            "rating": self.stars,
+        }
+        return {"where": both({name: test for name, test in tests.items() if test}, self.where)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +194,20 @@ listing_options = click.option("-0", "--null", is_flag=True, help="End each path
 count_option = click.option("-n", "--count", type=click.IntRange(1, 1000), default=24, help="How many images.")
 
 user_option = option("--user", default="me", help="Whose taste.")
+
+filter_options = together(
+    click.option("--folder", metavar="PATH", help="Only images below this folder on disk, or this prefix of ids."),
+    click.option("--from", "earliest", metavar="DATE", callback=parse_date, help="Only photos taken then or later."),
+    click.option("--to", "latest", metavar="DATE", callback=parse_date, help="Only photos taken then or earlier."),
+    click.option(
+        "--stars",
+        metavar="LOW[:HIGH]|none",
+        callback=parse_stars,
+        help="Only images with so many of the user's stars or more, with a range of them, or with none.",
+    ),
+    click.option("--where", metavar="JSON", callback=parse_where, help='Such as {"camera": "NIKON D750"}.'),
+    as_record("filters", FilterOptions),
+)
 
 star_options = together(
     option("--user", default="me", help="Whose ratings the stars in XMP are."),

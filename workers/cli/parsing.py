@@ -44,6 +44,43 @@ def parse_duration(_: click.Context, __: click.Parameter, text: str | None) -> f
     return int(parts[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[parts[2]]
 
 
+def parse_date(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    """A year, a month, a day or a moment, as `where` takes it."""
+    from stream_app.core.fields import period
+
+    if text is not None and period(text) is None:
+        raise click.BadParameter("write it as 2024, 2024-06, 2024-06-30 or 2024-06-30T18:00")
+    return text
+
+
+def parse_stars(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, Any] | None:
+    """The condition on a rating, from LOW, LOW:HIGH or `none`."""
+    if text is None:
+        return None
+    if text == "none":
+        return {"$exists": False}
+    parts = re.fullmatch(r"(-?\d{1,9}(?:\.\d+)?)(?::(-?\d{1,9}(?:\.\d+)?))?", text)
+    if not parts or float(parts[1]) > float(parts[2] or "inf"):
+        raise click.BadParameter("write 4 for four stars or more, 2:3 for a range, 5:5 for just five, or none")
+    return {"$gte": float(parts[1])} | ({"$lte": float(parts[2])} if parts[2] else {})
+
+
+def parse_where(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, Any] | None:
+    """A `where`, from its JSON."""
+    if text is None:
+        return None
+    from stream_app.core import conditions
+    from stream_app.core.errors import InvalidInputError
+
+    try:
+        where = conditions.from_json(text)
+        if where:
+            conditions.parse(where)
+    except InvalidInputError as error:
+        raise click.BadParameter(str(error)) from error
+    return where
+
+
 def parse_pairs(_: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     """A mapping, from a repeated option of the form NAME=VALUE."""
     pairs = {name: value for name, _, value in (text.partition("=") for text in texts)}

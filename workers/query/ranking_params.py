@@ -5,11 +5,12 @@ from typing import Annotated
 from litestar.params import QueryParameter
 from msgspec import Meta
 
+from stream_app.core import conditions
 from stream_app.core.errors import InvalidInputError
 from stream_app.ingest.validation import Id, Input, Tags
 from stream_app.queries.ranking import Viewer
 from stream_app.queries.scores import Person
-from stream_app.replica.view import Filter
+from stream_app.replica.filters import Filter
 from stream_app.state.accounts import identity
 from stream_app.state.library import Library
 
@@ -22,6 +23,9 @@ Liked = Annotated[list[str] | None, QueryParameter(description="Repeat it for ea
 Tag = Annotated[list[str] | None, QueryParameter(description="Repeat it for each tag that a result must have")]
 Exclude = Annotated[list[str] | None, QueryParameter(description="Repeat it for each image to leave out")]
 Folder = Annotated[str | None, QueryParameter(description="Only images whose ids lie below this folder")]
+WHERE = 'A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}'
+Where = Annotated[conditions.Where, Meta(description=WHERE)]
+WhereText = Annotated[str | None, QueryParameter(description=f"{WHERE}, as JSON")]
 
 
 class TasteParams(Input, frozen=True, kw_only=True):
@@ -48,7 +52,11 @@ class FilterParams(TasteParams, frozen=True, kw_only=True):
     tags: Tags = []
     folder: Annotated[str, Meta(min_length=1)] | None = None
     exclude: Annotated[list[Id], Meta(max_length=MOST_EXCLUDED)] = []
+    where: Where | None = None
 
-    def filter(self) -> Filter:
+    def filter(self, library: Library) -> Filter:
         """The conditions that a result must meet."""
-        return Filter(self.tags, self.folder, list(map(str, self.exclude)))
+        user_hash = "" if self.user is None else identity(library, str(self.user))
+        wanted = Filter(self.tags, self.folder, list(map(str, self.exclude)), self.where, user_hash)
+        wanted.condition()  # An empty library tests no image, and must refuse a bad `where` all the same.
+        return wanted

@@ -6,6 +6,7 @@ import msgspec
 from litestar import Request
 from litestar.params import QueryParameter
 
+from stream_app.core import conditions
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.limits import LONGEST_ID
 from stream_app.core.records import Record
@@ -56,6 +57,8 @@ async def json_body(request: AnyRequest, shape: type[Body]) -> Body:
 def converted(fields: dict[str, Any], shape: type[Body], place: str = "query") -> Body:
     """The fields of a query or a form as a `shape`, checked as a JSON body is. A `None` was not given."""
     given = {name: value for name, value in fields.items() if value is not None}
+    if isinstance(given.get("where"), str):
+        given["where"] = conditions.from_json(given["where"])
     try:
         return msgspec.convert(given, shape, strict=False)
     except msgspec.ValidationError as error:
@@ -78,14 +81,6 @@ async def form_body(request: AnyRequest) -> tuple[list[tuple[str, bytes]], dict[
     if repeated:
         raise InvalidInputError(f"{repeated[0]}: it is both a field and in options; give it once")
     return files, options | fields
-
-
-async def form_files(request: AnyRequest) -> list[tuple[str, bytes]]:
-    """The files of a form that may hold nothing else."""
-    files, fields = await form_body(request)
-    if fields:
-        raise InvalidInputError(f"{next(iter(fields))}: this form takes only files, each with its file name; see /docs")
-    return files
 
 
 class Accepted(Record, frozen=True):

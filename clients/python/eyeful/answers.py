@@ -70,7 +70,10 @@ class Token(Struct, frozen=True):
 
 
 class Image(Struct, frozen=True):
-    """`path` is the file's on the service's machine, and `digest` the SHA-256 of its content."""
+    """`path` is the file's on the service's machine, and `digest` the SHA-256 of its content.
+
+    `taken` is on the camera's clock, and so has no zone.
+    """
 
     id: str
     vector: list[float] | None = None
@@ -79,6 +82,9 @@ class Image(Struct, frozen=True):
     tags: tuple[str, ...] = ()
     hidden: bool = False
     shot: dict[str, Any] | None = None
+    fields: dict[str, Any] = {}
+    taken: datetime | None = None
+    camera: str | None = None
 
 
 class CodeImage(Struct, frozen=True):

@@ -44,14 +44,23 @@ class Request(NamedTuple):
     files: Sequence[tuple[str, bytes]] = ()
 
 
-class Options(TypedDict, total=False):
-    """What every ranking takes. A result has all the `tags`, and an id below the `folder`."""
+class Filters(TypedDict, total=False):
+    """What every ranking and listing takes. A result has all the `tags`, an id below the `folder`, and meets `where`.
 
-    n: int
-    liked: Iterable[Id]
+    A `where` is such as `{"price": {"$lt": 20}, "taken": {"$gte": date(2024, 6, 1)}}`.
+    """
+
     tags: Iterable[str]
     folder: str | None
     exclude: Iterable[Id]
+    where: Mapping[str, Any] | None
+
+
+class Options(Filters, total=False):
+    """What every ranking takes."""
+
+    n: int
+    liked: Iterable[Id]
 
 
 class SearchOptions(Options, total=False):
@@ -167,18 +176,27 @@ def add_vectors(
     return sent
 
 
-def upload(image: str, content: bytes, *, wait: bool = False) -> Call[None]:
+def upload(
+    image: str,
+    content: bytes,
+    *,
+    tags: Iterable[str] | None = None,
+    fields: Mapping[str, Any] | None = None,
+    wait: bool = False,
+) -> Call[None]:
     """Adds an image file, which the service encodes and keeps."""
-    yield Request("POST", "images", {"wait": wait, "id": image, "time": (yield Now())}, files=[("upload", content)])
+    labels = {"tags": None if tags is None else _listed(tags), "fields": fields}
+    yield Request("POST", "images", {"wait": wait, "id": image, "time": (yield Now())}, labels, [("upload", content)])
 
 
 def delete_image(image: Id, *, wait: bool = False) -> Call[None]:
     yield Request("DELETE", "images", {"id": image, "time": (yield Now()), "wait": wait})
 
 
-def images(*, hidden: bool = False) -> Call[list[Image]]:
-    """Every image that the library shows, or else every `hidden` one, with its file."""
-    return msgspec.convert((yield from _listing("images", {"files": True, "hidden": hidden})), list[Image])
+def images(*, hidden: bool = False, user: Id | None = None, **filters: Unpack[Filters]) -> Call[list[Image]]:
+    """Every image that the library shows, or else every `hidden` one, with its file. A `rating` is the `user`'s."""
+    query = {"files": True, "hidden": hidden, "user": user, **_in_a_url(filters)}
+    return msgspec.convert((yield from _listing("images", query)), list[Image])
 
 
 def look_up(images: Iterable[Id], *, vectors: bool = False, shots: bool = False) -> Call[list[Image | None]]:
@@ -192,6 +210,23 @@ def look_up(images: Iterable[Id], *, vectors: bool = False, shots: bool = False)
 def tag(tags: Iterable[tuple[Id, Iterable[str]]], *, wait: bool = False) -> Call[int]:
     """Takes ids with the tags that are to replace theirs."""
     return (yield from publish(({"type": "labels", "id": id_, "tags": _listed(own)} for id_, own in tags), wait=wait))
+
+
+def add_tags(tags: Iterable[tuple[Id, Iterable[str]]], *, wait: bool = False) -> Call[int]:
+    """Takes ids with tags that they are to have, beside their others."""
+    events = ({"type": "labels", "id": id_, "add_tags": _listed(own)} for id_, own in tags)
+    return (yield from publish(events, wait=wait))
+
+
+def remove_tags(tags: Iterable[tuple[Id, Iterable[str]]], *, wait: bool = False) -> Call[int]:
+    """Takes ids with tags that they are to lose."""
+    events = ({"type": "labels", "id": id_, "remove_tags": _listed(own)} for id_, own in tags)
+    return (yield from publish(events, wait=wait))
+
+
+def set_fields(fields: Iterable[tuple[Id, Mapping[str, Any]]], *, wait: bool = False) -> Call[int]:
+    """Takes ids with values for some of their fields, and leaves the others. `None` or NaN removes a field."""
+    return (yield from publish(({"type": "labels", "id": id_, "fields": dict(own)} for id_, own in fields), wait=wait))
 
 
 def hide(images: Iterable[Id], *, hidden: bool = True, wait: bool = False) -> Call[int]:
@@ -251,9 +286,9 @@ def duplicates(user: Id | None = None, *, bursts: bool = False, **options: Unpac
     return msgspec.convert(found, list[Duplicate])
 
 
-def questions(user: Id, *, n: int = 10) -> Call[Page]:
+def questions(user: Id, *, n: int = 10, **filters: Unpack[Filters]) -> Call[Page]:
     """The images whose ratings would teach most."""
-    return msgspec.convert((yield Request("GET", "questions", {"user": user, "n": n})), Page)
+    return msgspec.convert((yield Request("GET", "questions", {"user": user, "n": n, **_in_a_url(filters)})), Page)
 
 
 def taste(user: Id, *, n: int = 10) -> Call[Portrait]:
@@ -302,15 +337,16 @@ def select(
     n: int = 24,
     avoid: str | None = None,
     fold: bool | None = None,
+    where: Mapping[str, Any] | None = None,
     wait: bool = False,
 ) -> Call[Page]:
     """The final query. The picks also teach the search, and marking nothing says that none of the page was right.
 
-    `withdrawn` takes back picks and rejections.
+    `withdrawn` takes back picks and rejections. `where` narrows this answer beyond the session's filter.
     """
     body = {"session": session, "selected": _listed(selected), "rejected": _listed(rejected), "n": n}
     body["withdrawn"] = _listed(withdrawn)
-    body |= {"avoid": avoid, "fold": fold}
+    body |= {"avoid": avoid, "fold": fold, "where": where}
     body["time"] = yield Now()
     return msgspec.convert((yield Request("POST", "selections", {"wait": wait}, body)), Page)
 
@@ -356,11 +392,15 @@ def _listing(path: str, query: dict[str, Any], most: int = sys.maxsize) -> Call[
     return rows
 
 
-def _plain(options: Options) -> dict[str, Any]:
+def _plain(options: Filters) -> dict[str, Any]:
     return {
-        name: value if name in ("n", "folder", "avoid", "fold") else _listed(value)
+        name: value if name in ("n", "folder", "avoid", "fold", "where") else _listed(value)
         for name, value in dict[str, Any](options).items()
     }
+
+
+def _in_a_url(filters: Filters) -> dict[str, Any]:
+    return {"tag" if name == "tags" else name: value for name, value in _plain(filters).items()}
 
 
 def _listed(items: Iterable[T]) -> list[T]:

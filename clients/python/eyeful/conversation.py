@@ -63,7 +63,7 @@ class Conversation:
         return httpx.Request(
             method,
             f"{self.url}/v1/{path}",
-            params={name: value for name, value in query.items() if value is not None},
+            params={name: _in_a_url(value) for name, value in query.items() if value is not None},
             headers=self._headers,
             extensions={"timeout": self._timeout.as_dict()},
             **content,
@@ -126,6 +126,10 @@ def decoded(answer: httpx.Response) -> Any:
     kind = kinds.get(answer.status_code, UnavailableError if answer.is_server_error else InvalidInputError)
     detail = content.get("detail") if isinstance(content, dict) else None
     raise kind(detail or f"HTTP {answer.status_code} from {answer.url.host}; check that it is an Eyeful service")
+
+
+def _in_a_url(value: Any) -> Any:
+    return _encode(value).decode() if isinstance(value, dict) else value
 
 
 def _plain(value: Any) -> Any:

@@ -156,6 +156,7 @@ class ImageLedger:
             lost=event.lost,
             stale=not event.vector,
             labels=relabelled(image.labels, event),
+            first_time=min(image.added, event.done if event.first_time is None else event.first_time),
             imported=image.imported if event.imported is None else event.imported,
         )
         has_pixels = event.upload or event.source
@@ -206,7 +207,7 @@ class ImageLedger:
             self._deletions[event.id] = version
             self._tombstones.add(Tombstone("image", event.id, version.time))
         elif image := self._images[key]:
-            deleted = image.replace(deleted=True, time=version.time, stated=version.stated)
+            deleted = image.replace(deleted=True, time=version.time, stated=version.stated, first_time=image.added)
             self._put(key, deleted.replace(upload=None, aspect=None, shot=None) if image.upload else deleted)
 
     def _resembles(self, key: int, event: ImageAdded) -> bool:
@@ -222,7 +223,7 @@ class ImageLedger:
         self._put(key, image.replace(id=f"{image.id} (replaced {key})", lost=True))
 
     def _label(self, event: ImageAdded | ImageLabelled) -> None:
-        if event.tags is None and event.hidden is None:
+        if not event.has_labels:
             return
         if (key := self._aliases[event.id]) is None:
             self._early[event.id] = relabelled(self._early[event.id] or Labels(), event)

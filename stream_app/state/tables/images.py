@@ -2,6 +2,7 @@
 
 from stream_app.core.arrays import Floats
 from stream_app.core.events import Source, StarsRead
+from stream_app.core.fields import Value
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.shots import Shot
 from stream_app.core.versions import Version
@@ -10,8 +11,23 @@ from stream_app.storage.table import Table
 # Facts
 
 
+class Edit(CompactRecord, frozen=True):
+    """The last that was said of one field or tag, and when. A removed one has no `value`, and an added tag has True."""
+
+    value: Value | None
+    time: int
+    stated: tuple[int, ...] = ()
+
+    @property
+    def version(self) -> Version:
+        return Version(self.time, self.stated)
+
+
 class Labels(CompactRecord, frozen=True):
-    """What a caller has said of an image, and when."""
+    """What a caller has said of an image, and when.
+
+    `tags_time` is when all the tags were last replaced. The `tag_edits` are later, and `tags` reflects them.
+    """
 
     tags: tuple[str, ...] = ()
     hidden: bool = False
@@ -19,6 +35,12 @@ class Labels(CompactRecord, frozen=True):
     hidden_time: int = -1
     tags_stated: tuple[int, ...] = ()
     hidden_stated: tuple[int, ...] = ()
+    tag_edits: dict[str, Edit] = {}
+    field_edits: dict[str, Edit] = {}
+
+    @property
+    def fields(self) -> dict[str, Value]:
+        return {name: edit.value for name, edit in self.field_edits.items() if edit.value is not None}
 
     @property
     def tags_version(self) -> Version:
@@ -49,6 +71,12 @@ class Image(CompactRecord, frozen=True):
     origin: int = 0
     imported: int | None = None
     shot: Shot | None = None
+    first_time: int | None = None
+
+    @property
+    def added(self) -> int:
+        """When it was first added. A row from format 1 knows only its last time."""
+        return self.time if self.first_time is None else self.first_time
 
     @property
     def version(self) -> Version:

@@ -5,7 +5,16 @@ from pathlib import Path
 
 import click
 
-from workers.cli.options import ClientOptions, OutputOptions, client_options, count_option, listing_options, user_option
+from workers.cli.options import (
+    ClientOptions,
+    FilterOptions,
+    OutputOptions,
+    client_options,
+    count_option,
+    filter_options,
+    listing_options,
+    user_option,
+)
 from workers.cli.reporting import reporting
 
 
@@ -17,6 +26,7 @@ from workers.cli.reporting import reporting
 @click.option("--fold/--no-fold", default=True, help="List only the best of near copies, or all of them.")
 @count_option
 @user_option
+@filter_options
 @listing_options
 @client_options
 @reporting
@@ -28,6 +38,7 @@ def search(
     fold: bool,
     count: int,
     user: str,
+    filters: FilterOptions,
     library: ClientOptions,
     output: OutputOptions,
 ) -> None:
@@ -40,7 +51,8 @@ def search(
 
     with connect(library) as connection:
         client = connection.client
-        find = partial(client.search, user=user, n=count, avoid=",".join(avoid) or None, fold=fold)
+        wanted = filters.arguments(client)
+        find = partial(client.search, user=user, n=count, avoid=",".join(avoid) or None, fold=fold, **wanted)
         if not like:
             session = find(text=" ".join(words) or None)
         elif Path(like).is_file() and not FileIndex(client).id_of(Path(like)):

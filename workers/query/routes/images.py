@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from litestar import Response, delete, get, patch, post
 from litestar.concurrency import sync_to_thread
@@ -19,17 +19,21 @@ from stream_app.ingest.publishing import Receipt
 from stream_app.ingest.validation import (
     Id,
     Input,
+    LabelChanges,
+    LabelInput,
     NewImage,
     NewLabels,
     Time,
     accept_encoder,
     accept_images,
+    accept_labels,
     accept_times,
 )
 from stream_app.queries import listings
 from stream_app.state.tables.images import IMAGES, SOURCES
 from workers.query.auth import FOR_TOKENS, check_operator
 from workers.query.openapi import FILE, described
+from workers.query.ranking_params import Exclude, FilterParams, Folder, Tag, WhereText
 from workers.query.requests import (
     LONGEST_PAGE,
     Accepted,
@@ -40,7 +44,8 @@ from workers.query.requests import (
     Name,
     PageSize,
     Wait,
-    form_files,
+    converted,
+    form_body,
     is_multipart,
     json_body,
 )
@@ -66,7 +71,7 @@ class NewImages(Input, frozen=True):
 
 
 class Relabelling(Input, frozen=True):
-    """New tags for images, and whether they are hidden."""
+    """New tags and fields for images, and whether they are hidden."""
 
     images: Batch[NewLabels]
 
@@ -88,7 +93,7 @@ class Found(Record, frozen=True):
 @post(
     "/images",
     status_code=200,
-    operation_class=described(NewImages, {"file": {"type": "array", "items": FILE}}),
+    operation_class=described(NewImages, {"file": {"type": "array", "items": FILE}, "options": {"type": "string"}}),
 )
 async def add_images(
     request: AnyRequest,
@@ -98,13 +103,17 @@ async def add_images(
     id: Name | None = None,
     time: EventTime = None,
 ) -> Accepted:
-    """Adds or replaces images, as vectors or as files. A file's name is its id, but for `folder` or `id`."""
+    """Adds or replaces images, as vectors or as files. A file's name is its id, but for `folder` or `id`.
+
+    A form's `options` are labels for all its files, as JSON: `tags`, `fields`, `hidden` and so on.
+    """
     if is_multipart(request):
-        files = await form_files(request)
+        files, options = await form_body(request)
+        labels = _labels_in(options)
         files = [(id or name, content) for name, content in files]
         if folder:
             files = [(f"{folder}/{digest(content)[:12]}/{name}", content) for name, content in files]
-        receipt = await sync_to_thread(_add_files, worker, files, time)
+        receipt = await sync_to_thread(_add_files, worker, files, labels, time)
         if wait:
             await worker.until_learned(receipt)
         return Accepted(len(files))
@@ -124,7 +133,7 @@ async def add_images(
 
 @patch("/images", operation_class=described(Relabelling))
 async def label_images(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
-    """Sets tags, and hides or shows images. The labels of an image that has not arrived are kept until it does."""
+    """Sets tags and fields, and hides or shows images. Those of an image that has not arrived wait until it does."""
     images = (await json_body(request, Relabelling)).images
     await worker.publish(accept_images(images, None), wait)
     return Accepted(len(images))
@@ -138,6 +147,11 @@ def list_images(
     vector: Annotated[bool, QueryParameter(description="Give the vectors too")] = False,
     files: Annotated[bool, QueryParameter(description="Give each file's path and digest too")] = False,
     hidden: Annotated[bool, QueryParameter(description="List the hidden images instead of the others")] = False,
+    user: Name | None = None,
+    tag: Tag = None,
+    folder: Folder = None,
+    exclude: Exclude = None,
+    where: WhereText = None,
     cursor: Cursor = None,
     n: PageSize = 500,
 ) -> listings.ImagePage:
@@ -145,11 +159,21 @@ def list_images(
     if image is not None or vector or files or hidden:
         check_operator(request, "more than a plain listing")
     if image is not None:
+        if tag or folder or exclude or where:
+            raise InvalidInputError("id: it names one image, and takes no filter; leave one of the two out")
         [found] = listings.look_up(worker.replica, [image], vector, files)
         if not found:
             raise NotFoundError(f"id: {image!r} is not in the library; leave id out to list what is")
         return listings.ImagePage([found], None)
-    return listings.images(worker.replica, cursor, n, vector, files, hidden)
+    which = {"user": user, "tags": tag, "folder": folder, "exclude": exclude, "where": where}
+    wanted = converted(which, FilterParams).filter(worker.library)
+    return listings.images(worker.replica, cursor, n, vector, files, hidden, wanted)
+
+
+@get("/folders", operation_class=described(), sync_to_thread=True)
+def list_folders(worker: Worker) -> listings.Folders:
+    """The photo folders, each with the prefix of its photos' ids."""
+    return listings.folders(worker.replica)
 
 
 @post("/lookups", status_code=200, operation_class=described(Lookup))
@@ -191,7 +215,15 @@ def get_thumbnail(
         raise NotFoundError(f"id: this worker cannot read the file of {id!r}; check that it is mounted") from error
 
 
-def _add_files(worker: QueryWorker, files: list[tuple[str, bytes]], time: float | None) -> Receipt:
+def _labels_in(options: dict[str, Any]) -> LabelChanges:
+    if unknown := options.keys() - set(LabelInput.__struct_fields__):
+        raise InvalidInputError(f"{min(unknown)}: this form takes files, each with its name, and labels; see /docs")
+    return accept_labels(converted(options, LabelInput, "form"))
+
+
+def _add_files(
+    worker: QueryWorker, files: list[tuple[str, bytes]], labels: LabelChanges, time: float | None
+) -> Receipt:
     names: set[str] = set()
     for name, _ in files:
         if name in names or not 0 < len(name) <= LONGEST_ID:
@@ -201,7 +233,8 @@ def _add_files(worker: QueryWorker, files: list[tuple[str, bytes]], time: float 
         names.add(name)
     encoded = [(worker.encode_file(name, content), content) for name, content in files]
     times = accept_times(time)
-    return worker.uploads.add([(event.replace(**times), content) for event, content in encoded], worker.backlog)
+    labelled = [(event.replace(**labels, **times), content) for event, content in encoded]
+    return worker.uploads.add(labelled, worker.backlog)
 
 
 def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:
@@ -220,4 +253,4 @@ def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:
     raise NotFoundError(f"id: the library has no pixels for {id_!r}; it is unknown, or came as a vector")
 
 
-ROUTES = [add_images, label_images, list_images, look_up_images, delete_image, get_thumbnail]
+ROUTES = [add_images, label_images, list_images, list_folders, look_up_images, delete_image, get_thumbnail]

@@ -19,7 +19,7 @@ from stream_app.queries.similar import Similar, similar
 from stream_app.state.authors import hashes_of
 from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
 from workers.query.openapi import FILE, described
-from workers.query.ranking_params import Exclude, FilterParams, Folder, Liked, Tag, Weight
+from workers.query.ranking_params import Exclude, FilterParams, Folder, Liked, Tag, Weight, Where, WhereText
 from workers.query.requests import (
     LONGEST_PAGE,
     PAGE,
@@ -82,7 +82,8 @@ class SimilarRequest(FilterParams, frozen=True, kw_only=True):
 class NewSelection(Input, frozen=True):
     """The images that were picked or rejected in a session, or whose marks are withdrawn.
 
-    With a `time`, a retry changes nothing. `avoid` and `fold` replace the session's own for this answer.
+    With a `time`, a retry changes nothing. `avoid` and `fold` replace the session's own for this answer,
+    and `where` narrows it beyond the session's filter.
     """
 
     session: str
@@ -93,6 +94,7 @@ class NewSelection(Input, frozen=True):
     time: Time | None = None
     avoid: Avoid | None = None
     fold: Fold | None = None
+    where: Where | None = None
 
 
 class Preliminary(Record, frozen=True):
@@ -123,6 +125,7 @@ class Final(Record, frozen=True):
             "n": {"type": "integer"},
             "avoid": {"type": "string"},
             "fold": {"type": "boolean"},
+            "where": {"type": "string"},
         },
     ),
 )
@@ -167,6 +170,7 @@ def list_similar(
     tag: Tag = None,
     folder: Folder = None,
     exclude: Exclude = None,
+    where: WhereText = None,
     n: PageSize = PAGE,
     cursor: Cursor = None,
     avoid: Annotated[str | None, QueryParameter(description=AVOID)] = None,
@@ -174,9 +178,9 @@ def list_similar(
 ) -> Similar:
     """The images that are most like one image. It opens no session, and stores nothing."""
     who = {"user": user, "liked": liked, "taste": taste}
-    where = {"tags": tag, "folder": folder, "exclude": exclude}
+    which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where}
     how = {"avoid": avoid, "fold": fold}
-    asked = converted({**who, **where, **how, "image": image, "n": n, "cursor": cursor}, SimilarRequest)
+    asked = converted({**who, **which, **how, "image": image, "n": n, "cursor": cursor}, SimilarRequest)
     return _similar(worker, worker.visibility(request), asked)
 
 
@@ -190,7 +194,8 @@ def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection,
     selected = list(map(str, asked.selected))
     rejected = list(map(str, asked.rejected))
     withdrawn = list(map(str, asked.withdrawn))
-    event = worker.searcher.selection(asked.session, selected, rejected, accept_times(asked.time), owner, withdrawn)
+    times = accept_times(asked.time)
+    event = worker.searcher.selection(asked.session, selected, rejected, times, owner, withdrawn, asked.where)
     visibility.check([event.query.image, *selected, *rejected, *withdrawn])
     return event
 
@@ -199,7 +204,7 @@ def _refined(worker: QueryWorker, event: Selected, asked: NewSelection, avoided:
     session = worker.searcher.record(event)
     fold = session.shaping.fold if asked.fold is None or session.hits is not None else asked.fold
     shaping = Shaping(avoid=avoided or session.shaping.avoid, fold=fold)
-    return worker.searcher.refined(session.replace(shaping=shaping), asked.n)
+    return worker.searcher.refined(session.replace(shaping=shaping, wanted=session.narrowed(asked.where)), asked.n)
 
 
 def _avoided(worker: QueryWorker, words: str | None) -> tuple[Query, ...]:
@@ -221,7 +226,9 @@ def _similar(worker: QueryWorker, visibility: Visibility, asked: SimilarRequest)
     if asked.user is not None:
         viewer = viewer.replace(aliases=tuple(hashes_of(worker.library, str(asked.user))[1:]))
     shaping = Shaping(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
-    return similar(worker.scorer, str(asked.image), asked.n, viewer, asked.filter(), asked.cursor, shaping)
+    return similar(
+        worker.scorer, str(asked.image), asked.n, viewer, asked.filter(worker.library), asked.cursor, shaping
+    )
 
 
 def _preliminary(
@@ -235,12 +242,13 @@ def _preliminary(
     viewer = visibility.without_hidden_likes(asked).viewer(worker.library, asked.taste)
     owner = None if owner is None else str(owner)
     shaping = Shaping(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
+    wanted = asked.filter(worker.library)
     if asked.candidates is None:
-        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, asked.filter(), owner, shaping)
+        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, wanted, owner, shaping)
     else:
         candidates = [Candidate(accept_id(each.image, "candidates"), each.relevance) for each in asked.candidates]
         count = asked.n or len(candidates)
-        session = worker.searcher.rerank(query, candidates, count, viewer, asked.filter(), owner, shaping)
+        session = worker.searcher.rerank(query, candidates, count, viewer, wanted, owner, shaping)
     return Preliminary(session.id, session.results, session.nothing_fits)
 
 

@@ -46,7 +46,7 @@ async def list_best(request: AnyRequest, worker: Worker) -> Best:
     def answer() -> Best:
         person = worker.visibility(request).without_hidden_likes(asked).person()
         words = Query(text=asked.text, vector=worker.encode_text(asked.text)) if asked.text else None
-        return best(worker.scorer, person, asked.n, asked.variety, asked.filter(), words)
+        return best(worker.scorer, person, asked.n, asked.variety, asked.filter(worker.library), words)
 
     return await sync_to_thread(answer)
 
@@ -58,7 +58,7 @@ async def list_worst(request: AnyRequest, worker: Worker) -> Worst:
 
     def answer() -> Worst:
         person = worker.visibility(request).without_hidden_likes(asked).person()
-        return worst(worker.scorer, person, asked.n, asked.filter())
+        return worst(worker.scorer, person, asked.n, asked.filter(worker.library))
 
     return await sync_to_thread(answer)
 
@@ -70,7 +70,7 @@ async def list_duplicates(request: AnyRequest, worker: Worker) -> Duplicates:
 
     def answer() -> Duplicates:
         person = worker.visibility(request).without_hidden_likes(asked).person()
-        return duplicates(worker.scorer, person, asked.n, asked.bursts, asked.filter(), asked.cursor)
+        return duplicates(worker.scorer, person, asked.n, asked.bursts, asked.filter(worker.library), asked.cursor)
 
     return await sync_to_thread(answer)
 

@@ -16,7 +16,7 @@ from stream_app.queries.scores import Explanation, Score
 from stream_app.queries.topics import Topic, topics
 from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
-from workers.query.ranking_params import Exclude, FilterParams, Folder, Liked, Tag, TasteParams
+from workers.query.ranking_params import Exclude, FilterParams, Folder, Liked, Tag, TasteParams, WhereText
 from workers.query.requests import (
     PAGE,
     AnyRequest,
@@ -88,14 +88,15 @@ def list_recommendations(
     tag: Tag = None,
     folder: Folder = None,
     exclude: Exclude = None,
+    where: WhereText = None,
     n: PageSize = PAGE,
     cursor: Cursor = None,
 ) -> Recommendations:
     """The best images that a user has not rated, without near copies of each other."""
     who = {"user": user, "liked": liked}
-    where = {"tags": tag, "folder": folder, "exclude": exclude}
+    which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where}
     page = {"variety": variety, "n": n, "cursor": cursor}
-    return _recommend(worker, worker.visibility(request), converted({**who, **where, **page}, RecommendationRequest))
+    return _recommend(worker, worker.visibility(request), converted({**who, **which, **page}, RecommendationRequest))
 
 
 @post("/recommendations", opt=FOR_TOKENS, status_code=200, operation_class=described(RecommendationRequest))
@@ -113,9 +114,19 @@ def explain(request: AnyRequest, worker: Worker, user: Name, image: Name) -> Exp
 
 
 @get("/questions", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
-def ask(worker: Worker, user: Name, n: Few = 10) -> Questions:
+def ask(
+    worker: Worker,
+    user: Name,
+    tag: Tag = None,
+    folder: Folder = None,
+    exclude: Exclude = None,
+    where: WhereText = None,
+    n: Few = 10,
+) -> Questions:
     """The images whose ratings would teach most about a user, the most telling first."""
-    asked = results(worker.replica.catalog, worker.scorer.questions(user, n))
+    which = {"user": user, "tags": tag, "folder": folder, "exclude": exclude, "where": where}
+    wanted = converted(which, FilterParams).filter(worker.library)
+    asked = results(worker.replica.catalog, worker.scorer.questions(user, n, wanted=wanted))
     return Questions(asked, *worker.scorer.acquaintance(user))
 
 
@@ -139,7 +150,7 @@ def _scores(worker: QueryWorker, visibility: Visibility, asked: ScoreRequest) ->
 
 def _recommend(worker: QueryWorker, visibility: Visibility, asked: RecommendationRequest) -> Recommendations:
     person = visibility.without_hidden_likes(asked).person()
-    return recommendations(worker.scorer, person, asked.n, asked.variety, asked.filter(), asked.cursor)
+    return recommendations(worker.scorer, person, asked.n, asked.variety, asked.filter(worker.library), asked.cursor)
 
 
 ROUTES = [score_images, list_recommendations, recommend, explain, ask, describe_taste, list_topics]

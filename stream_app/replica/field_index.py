@@ -1,0 +1,226 @@
+"""The images' fields as a worker holds them, and which images pass a test of one."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_app.core import clock
+from stream_app.core.arrays import Keys, Mask, grown
+from stream_app.core.conditions import Equals, Exists, FieldTest, Within
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.fields import Kind, Scalar, Value, kind_of, moment, period
+from stream_app.core.records import Record
+from stream_app.replica.columns import Column, Postings
+from stream_app.state.tables.images import Image
+
+Stored = Kind | Literal["list"]
+
+
+class Field:
+    """One field of all images: a column for each kind of value that it has, and the postings of its lists.
+
+    Texts and lists are in their columns as digests, so that they take eight bytes however long they are.
+    """
+
+    class Contents(Record, frozen=True):
+        """A field as a snapshot holds it."""
+
+        columns: dict[Stored, Column.Contents]
+        postings: dict[str, bytes]
+
+    def __init__(self, contents: Contents | None = None) -> None:
+        contents = contents or self.Contents({}, {})
+        self._columns = {kind: Column(each.keys, each.values) for kind, each in contents.columns.items()}
+        self._postings = Postings.restore(contents.postings)
+
+    def put(self, keys: Keys, values: "Values") -> None:
+        """Replaces the values of these images. One that `values` lacks has none."""
+        for kind in {*self._columns, *values.rows}:
+            numbers = np.full(len(keys), np.nan)
+            numbers[values.rows.get(kind, [])] = values.numbers.get(kind, [])
+            column = self._columns.setdefault(kind, Column())
+            if kind == "list":
+                before = column.get(keys)
+                changed = before != numbers
+                if len(outdated := keys[changed & np.isfinite(before)]):
+                    self._postings.remove(outdated)
+                for row, texts in zip(values.rows.get(kind, []), values.lists, strict=True):
+                    if changed[row]:
+                        self._postings.add(keys.item(row), texts)
+            column.put(keys, numbers)
+            if not column.count:
+                del self._columns[kind]
+
+    def kinds(self) -> set[Kind]:
+        """The kinds of value that some image has."""
+        return {"text" if kind == "list" else kind for kind in self._columns}
+
+    def passing(self, test: FieldTest, size: int) -> Mask:
+        check_kinds(test, self.kinds())
+        return any_of([self._passing(kind, column, test, size) for kind, column in self._columns.items()], size)
+
+    def contents(self) -> Contents:
+        return self.Contents({kind: each.contents() for kind, each in self._columns.items()}, self._postings.contents())
+
+    def _passing(self, kind: Stored, column: Column, test: FieldTest, size: int) -> Mask:
+        if kind == "list" and isinstance(test, Equals):
+            return self._postings.holding(texts_of(test), size)
+        return in_column(column, kind, test, size)
+
+
+class Values:
+    """One field's values in a batch of images: for each kind, the rows of the batch and their numbers."""
+
+    def __init__(self) -> None:
+        self.rows: dict[Stored, list[int]] = defaultdict(list)
+        self.numbers: dict[Stored, list[float]] = defaultdict(list)
+        self.lists: list[Sequence[str]] = []
+
+    def add(self, row: int, value: Value | tuple[str, ...]) -> None:
+        if isinstance(value, list | tuple):
+            if value:
+                self.add_number(row, "list", _digest(msgspec.msgpack.encode(value)))
+                self.lists.append(value)
+        elif isinstance(value, str) and (date := moment(value)) is not None:
+            self.add_number(row, "date", date)
+        else:
+            self.add_number(row, kind_of(value), _number(value))
+
+    def add_number(self, row: int, kind: Stored, number: float) -> None:
+        self.rows[kind].append(row)
+        self.numbers[kind].append(number)
+
+
+class FieldIndex:
+    """The fields that an image's row holds: the caller's own, `tags`, `taken`, `camera`, `added` and `folder`."""
+
+    class Contents(Record, frozen=True):
+        """A field index as a snapshot holds it."""
+
+        fields: dict[str, Field.Contents]
+        folders: list[str]
+        folder_of: NDArray[np.int32]
+
+    def __init__(self) -> None:
+        self._fields: dict[str, Field] = {}
+        self._folders: dict[str, int] = {}
+        self._folder_of = np.zeros(0, np.int32)
+
+    def put(self, keys: Keys, images: Sequence[Image]) -> None:
+        """Adds or replaces images, whose keys are in order. One that is not live has no fields but its folder."""
+        folders = self._folders
+        self._folder_of = grown(self._folder_of, int(keys.max(initial=0)) + 1)
+        self._folder_of[keys] = [folders.setdefault(each.id[: each.id.rfind("/") + 1], len(folders)) for each in images]
+        values: dict[str, Values] = defaultdict(Values)
+        for row, image in enumerate(images):
+            if image.live:
+                _gather(values, row, image)
+        for name in {*self._fields, *values}:
+            field = self._fields.get(name) or Field()
+            field.put(keys, values[name])
+            self._fields[name] = field
+            if not field.kinds():
+                del self._fields[name]
+
+    def passing(self, test: FieldTest, size: int) -> Mask:
+        """Which of the first `size` images pass. The mask is the caller's to change."""
+        if test.field == "folder":
+            return self._in_folders(test, size)
+        if test.field == "tags":
+            check_kinds(test, {"text"})
+        return (self._fields.get(test.field) or Field()).passing(test, size)
+
+    def contents(self) -> Contents:
+        fields = {name: field.contents() for name, field in self._fields.items()}
+        return self.Contents(fields, list(self._folders), self._folder_of.copy())
+
+    def restore(self, contents: Contents) -> None:
+        self._fields = {name: Field(each) for name, each in contents.fields.items()}
+        self._folders = {folder: number for number, folder in enumerate(contents.folders)}
+        self._folder_of = contents.folder_of
+
+    def _in_folders(self, test: FieldTest, size: int) -> Mask:
+        """An image is in its own folder, and in every folder above that."""
+        check_kinds(test, {"text"})
+        found: Iterator[bool] = map(bool, self._folders)
+        if isinstance(test, Equals):
+            wanted = {text.rstrip("/") + "/" for text in texts_of(test)}
+            lengths = {len(each) for each in wanted}
+            found = (any(folder[:length] in wanted for length in lengths) for folder in self._folders)
+        return np.fromiter(found, bool, len(self._folders)).take(self._folder_of[:size])
+
+
+def in_column(column: Column, kind: Stored, test: FieldTest, size: int) -> Mask:
+    """Which images pass by the value that they have in a column of this kind."""
+    match test:
+        case Exists():
+            return column.present(size)
+        case Within() if test.kind == kind:
+            return column.within([(test.low, test.high)], size)
+        case Equals() if kind == "date":
+            return column.within([each for each in map(period, texts_of(test)) if each], size)
+        case Equals():
+            return column.among([_number(each) for each in test.values if kind_of(each) == kind], size)
+    return np.zeros(size, bool)
+
+
+def check_kinds(test: FieldTest, held: set[Kind]) -> None:
+    """Refuses a test with a kind of value that the field has in no image, as its negation would pass them all."""
+    if not held or isinstance(test, Exists):
+        return
+    if isinstance(test, Within):
+        wrong = [] if test.kind in held else [test.kind]
+    else:
+        dates = [each for each in texts_of(test) if period(each)] if "date" in held else []
+        others = set(test.values).difference(dates) if dates else test.values
+        wrong = [kind for kind in map(kind_of, others) if kind not in held]
+    if wrong:
+        kinds = " or ".join(f"a {kind}" for kind in sorted(held))
+        raise InvalidInputError(f"where.{test.field}: no image has a {wrong[0]} there; compare it with {kinds}")
+
+
+def texts_of(test: Equals) -> list[str]:
+    return [each for each in test.values if isinstance(each, str)]
+
+
+def any_of(masks: Sequence[Mask], size: int) -> Mask:
+    """The union of the masks, in the first of them."""
+    union = masks[0] if masks else np.zeros(size, bool)
+    for mask in masks[1:]:
+        union |= mask
+    return union
+
+
+def _gather(values: dict[str, Values], row: int, image: Image) -> None:
+    """Adds an image's fields to a batch's. The caller's own stand in place of built-in ones."""
+    own = image.labels.fields
+    for name, value in own.items():
+        values[name].add(row, value)
+    if image.labels.tags:
+        values["tags"].add(row, image.labels.tags)
+    if "added" not in own:
+        values["added"].add_number(row, "date", image.added)
+    if image.shot and image.shot.taken is not None and "taken" not in own:
+        values["taken"].add_number(row, "date", round(image.shot.taken * clock.SECOND))
+    if image.shot and image.shot.camera and "camera" not in own:
+        values["camera"].add(row, image.shot.camera)
+
+
+def _number(value: Scalar) -> float:
+    return _text_digest(value) if isinstance(value, str) else float(value)
+
+
+@lru_cache(4096)
+def _text_digest(text: str) -> float:
+    return _digest(text.encode())
+
+
+def _digest(content: bytes) -> float:
+    """The 53 bits of a hash that a float holds. Among a million texts, one query in nine billion meets a collision."""
+    return float(int.from_bytes(hashlib.blake2b(content, digest_size=7).digest()) >> 3)

@@ -1,0 +1,103 @@
+"""A limit on results, and the images that pass it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from stream_app.core import conditions
+from stream_app.core.arrays import Mask
+from stream_app.core.conditions import AllOf, AnyOf, Condition, Equals, FieldTest, Not, Where
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.records import Record
+from stream_app.models.craft.flaws import FLAWS
+from stream_app.replica.activity import Activity
+from stream_app.replica.columns import Column
+from stream_app.replica.field_index import check_kinds, in_column, texts_of
+from stream_app.replica.follower import Replica
+from stream_app.state.accounts import account_of
+
+
+class Filter(Record, frozen=True):
+    """A limit on results. An image must have every one of the `tags`, lie below the `folder`, and meet `where`.
+
+    The field `rating` is that of the user whose keyed hash is `user_hash`.
+    """
+
+    tags: list[str] = []
+    folder: str | None = None
+    exclude: list[str] = []
+    where: Where | None = None
+    user_hash: str = ""
+
+    def condition(self) -> Condition | None:
+        """All that it asks of an image's fields, if anything."""
+        parts: list[Condition] = [Equals("tags", (tag,)) for tag in self.tags]
+        parts += [Equals("folder", (self.folder,))] if self.folder else []
+        parts += [conditions.parse(self.where)] if self.where else []
+        return AllOf(tuple(parts)) if parts else None
+
+    def names(self, field: str) -> bool:
+        """Whether it has a test of this field."""
+        condition = self.condition()
+        return condition is not None and any(test.field == field for test in conditions.field_tests(condition))
+
+
+def passing(replica: Replica, wanted: Filter) -> Mask | None:
+    """Which images meet a filter's condition, by key, or `None` if it has none. They need not be live."""
+    condition = wanted.condition()
+    if condition is None:
+        return None
+    ratings = _ratings(replica, wanted.user_hash) if wanted.names("rating") else Column()
+    with replica.lock:
+        return _Evaluation(replica, ratings).of(condition)
+
+
+class _Evaluation:
+    """The masks of one query's conditions."""
+
+    def __init__(self, replica: Replica, ratings: Column) -> None:
+        self._catalog = replica.catalog
+        self._ratings = ratings
+        self._size = len(replica.catalog)
+
+    def of(self, condition: Condition) -> Mask:
+        match condition:
+            case AllOf(parts) | AnyOf(parts):
+                join = np.logical_and if isinstance(condition, AllOf) else np.logical_or
+                mask = self.of(parts[0])
+                for part in parts[1:]:
+                    join(mask, self.of(part), out=mask)
+                return mask
+            case Not(part):
+                return ~self.of(part)
+            case _ if condition.field == "rating":
+                check_kinds(condition, {"number"})
+                return in_column(self._ratings, "number", condition, self._size)
+            case _ if condition.field == "flaws":
+                return self._flawed(condition)
+        return self._catalog.fields.passing(condition, self._size)
+
+    def _flawed(self, test: FieldTest) -> Mask:
+        check_kinds(test, {"text"})
+        names = texts_of(test) if isinstance(test, Equals) else FLAWS
+        if unknown := set(names).difference(FLAWS):
+            raise InvalidInputError(f"where.flaws: {min(unknown)[:60]!r} is not a flaw; use {', '.join(FLAWS)}")
+        photos = self._catalog.photos.now
+        mask = np.zeros(self._size, bool)
+        mask[photos.keys] = self._marked[:, np.isin(FLAWS, names)].any(1)
+        return mask
+
+    @cached_property
+    def _marked(self) -> Mask:
+        """Which flaws each measured photo has, as (photos, flaws)."""
+        photos = self._catalog.photos.now
+        return photos.marked(photos.keys)
+
+
+def _ratings(replica: Replica, user_hash: str) -> Column:
+    if not user_hash:
+        raise InvalidInputError("where.rating: it is a user's own rating; give `user`")
+    user = account_of(replica.library, user_hash)[1]
+    activity = Activity.of(replica.library, user.key if user else None)
+    order = np.argsort(activity.images)
+    return Column(activity.images[order], activity.ratings[order])
