@@ -12,6 +12,7 @@ from stream_app.core.marks import verdicts
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.scale import Scale
 from stream_app.core.shots import Shot
+from stream_app.core.stars import FileStars
 from stream_app.core.versions import Version, Write
 
 
@@ -239,12 +240,17 @@ class StarsRead(Record, frozen=True, kw_only=True, tag="stars"):
     """The stars that a photo's files had when they looked as `stamp` says.
 
     `assumed` counts the times that a low rating was assumed for it or taken back, so it is odd while one stands.
+    `given` are the stars without those that a flag stands for. `files` has what each file said, by its suffixes;
+    format 1 did not keep it. `is_guess` means that nobody has yet said whose the stars are.
     """
 
     id: str
     stamp: str
     stars: int
     assumed: int = 0
+    given: int = 0
+    files: dict[str, FileStars] | None = None
+    is_guess: bool = False
 
 
 class FileImported(Record, frozen=True, kw_only=True, tag="import"):

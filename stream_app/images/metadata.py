@@ -1,78 +1,84 @@
-"""A photo's metadata: the stars in its XMP."""
+"""The metadata inside a picture's file: its XMP packet, and the stars in its EXIF."""
 
-import mmap
+import re
 from contextlib import suppress
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+from typing import BinaryIO, NamedTuple
 
-from defusedxml import ElementTree
-from PIL import Image
+from PIL import ExifTags, Image
 
-from stream_app.core.errors import InvalidInputError
 from stream_app.images.decoding import FORMATS
 from stream_app.images.raw import is_raw
+from stream_app.images.xmp import from_percent
 
-REJECTED = -1
-UNRATED = 0
-
-_RATING = "{http://ns.adobe.com/xap/1.0/}Rating"
-_FLAG = "{http://ns.adobe.com/xmp/1.0/DynamicMedia/}pick"  # Lightroom's own mark for a reject
-_OPENING = b"<x:xmpmeta"
-_CLOSING = b"</x:xmpmeta>"
+BLOCK = 1 << 20
+LONGEST_PACKET = 16 << 20
+_OPENING = re.compile(rb"<x:x[ma][pm]meta")
+_CLOSING = re.compile(rb"</x:x[ma][pm]meta>")
 
 
-def stars_in(packet: bytes) -> int | None:
-    """The stars in an XMP packet, from -1 to 5, or `None` if it has no rating."""
-    try:
-        root = ElementTree.fromstring(packet.rstrip(b"\0") if packet.startswith(b"<") and packet[1] else packet)
-    except (ParseError, ValueError, LookupError) as error:
-        raise InvalidInputError(f"its XMP is damaged ({error}); save its metadata again") from error
-
-    def value(name: str) -> str | None:
-        stated = (each.text if each.tag == name else each.get(name) for each in root.iter())
-        return next((each.strip() for each in stated if each and each.strip()), None)
-
-    if value(_FLAG) == "-1":
-        return REJECTED
-    text = value(_RATING)
-    if text is None:
-        return None
-    with suppress(ValueError):
-        stars = float(text)
-        if REJECTED <= stars <= 5:
-            return round(stars)
-    raise InvalidInputError(f"its XMP rating is {text[:20]!r}; give it stars from -1 to 5")
+class Metadata(NamedTuple):
+    packet: bytes
+    exif_stars: int | None
 
 
-def stars_of(file: Path) -> int | None:
-    """The stars in a sidecar, or those that a photo has inside."""
-    if file.suffix.lower() == ".xmp":
-        return stars_in(file.read_bytes())
-    packet = _raw_packet(file) if is_raw(file.name) else _packet(file)
-    return stars_in(packet) if packet else None
+def metadata_of(file: Path) -> Metadata | None:
+    """A picture's metadata, or `None` if the file is too damaged to tell."""
+    with file.open("rb") as content:
+        # Each codec reports damage with exception types of its own, and the indexer names a damaged picture.
+        if not is_raw(file.name):
+            with suppress(Exception), Image.open(content, formats=tuple(FORMATS)) as image:
+                return _from_image(image)
+        packet = _scanned_packet(content)
+        stars = _tiff_stars(content)
+        return Metadata(packet, stars) if packet or is_raw(file.name) else None
 
 
-def _packet(file: Path) -> bytes | None:
-    # The encoder names a damaged file.
-    with file.open("rb") as content, suppress(Exception), Image.open(content, formats=tuple(FORMATS)) as image:
-        if image.format == "PNG" and "xmp" not in image.info:
-            image.load()  # Its text may follow the pixels.
-        packet = image.info.get("xmp")
-        return packet.encode() if isinstance(packet, str) else packet
+def _from_image(image: Image.Image) -> Metadata:
+    if image.format == "PNG" and "xmp" not in image.info:
+        image.load()  # Its text may follow the pixels.
+    packet = image.info.get("xmp") or b""
+    stars = None
+    with suppress(Exception):
+        # A PNG's own method would decode all its pixels.
+        stars = _exif_stars(Image.Image.getexif(image))
+    return Metadata(packet.encode() if isinstance(packet, str) else packet, stars)
+
+
+def _tiff_stars(content: BinaryIO) -> int | None:
+    """The stars in a RAW file's EXIF, if it is laid out as TIFF."""
+    with suppress(Exception):
+        content.seek(0)
+        exif = Image.Exif()
+        exif.load_from_fp(content)
+        return _exif_stars(exif)
     return None
 
 
-def _raw_packet(file: Path) -> bytes | None:
-    """A RAW file's XMP packet. Every maker has a container of its own, but XMP is made to be found by scanning."""
-    with (
-        suppress(ValueError),
-        file.open("rb") as opened,
-        mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data,
-    ):
-        start = data.find(_OPENING)
-        if start < 0:
-            return None
-        end = data.find(_CLOSING, start)
-        if end >= 0:
-            return data[start : end + len(_CLOSING)]
-    return None
+def _exif_stars(exif: Image.Exif) -> int | None:
+    stars = exif.get(ExifTags.Base.Rating)
+    percent = exif.get(ExifTags.Base.RatingPercent)
+    if isinstance(stars, int) and 0 <= stars <= 5:
+        return stars
+    return from_percent(percent) if isinstance(percent, int) else None
+
+
+def _scanned_packet(content: BinaryIO) -> bytes:
+    """A file's first XMP packet. Every maker has a container of its own, but XMP is made to be found by scanning.
+
+    The file is read and not mapped, since a mapped file that shrinks kills the process.
+    """
+    content.seek(0)
+    data = b""
+    while not (opening := _OPENING.search(data)):
+        block = content.read(BLOCK)
+        if not block:
+            return b""
+        data = data[-len(_OPENING.pattern) :] + block
+    data = data[opening.start() :]
+    while not (closing := _CLOSING.search(data)):
+        block = content.read(BLOCK)
+        if not block or len(data) > LONGEST_PACKET:
+            return data  # It is cut short, as its parser will say.
+        data += block
+    return data[: closing.end()]

@@ -1,16 +1,18 @@
 """The ratings that come from the stars which photographers have given in other programs."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.core import clock
-from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Event, Rated, RatingDeleted, StarsRead
 from stream_app.core.scale import Scale
+from stream_app.core.stars import REJECTED, UNRATED
 from stream_app.core.versions import Times, just_now
-from stream_app.images.metadata import REJECTED, UNRATED, stars_of
-from stream_app.photos.folders import Photo, Skip
+from stream_app.photos.folders import File, Photo, Skip
+from stream_app.photos.statements import Said, Statement, flagged_stars, newest_change, newest_statement, read_files
 
 # Assumed ratings have times in the first second of 1970, so any real one outranks them and outlives their removal.
 FIRST_REAL = clock.SECOND
@@ -36,19 +38,6 @@ def owners_rules(folder: Path, known: Mapping[Path, StarRules], unstarred_low: b
     return StarRules(owner, unstarred_low) if owner else StarRules(unstarred_low=unstarred_low, is_guess=True)
 
 
-def read_stars(photo: Photo, skip: Skip) -> int | None:
-    """The newest sidecar's stars, or else the photo's own. `None` if no file says, or if one is damaged."""
-    for file in *(each.path for each in photo.sidecars if each.path.suffix != ".json"), *photo.pictures:
-        try:
-            stars = stars_of(file)
-            if stars is not None:
-                return stars
-        except InvalidInputError as error:
-            skip(file, str(error))
-            return None
-    return UNRATED if photo.sidecars else None
-
-
 def star_events(
     photos: Sequence[Photo], known: Callable[[str], StarsRead | None], rules: StarRules, scale: Scale, skip: Skip
 ) -> Iterator[Event]:
@@ -56,23 +45,26 @@ def star_events(
 
     Only a change of stars is a new rating, so saving a sidecar again does not undo one given in Eyeful.
     """
+    before = {photo: known(photo.id) for photo in photos}
+    changed = [photo for photo, state in before.items() if not state or state.stamp != photo.stamp]
+    readings = dict(_read(changed, skip))
+    trusted = _folders_without_default_star(readings)
     states: dict[Photo, StarsRead] = {}
-    for photo in photos:
-        before = known(photo.id) or StarsRead(id=photo.id, stamp="", stars=UNRATED)
-        states[photo] = state = before.replace(id=photo.id, stamp=photo.stamp)
-        if before.stamp != photo.stamp:
-            try:
-                stars = read_stars(photo, skip)
-            except OSError as error:  # It may pass, so nothing is recorded and the next scan tries again.
-                skip(Path(error.filename or photo.path), error.strerror or str(error))
-                del states[photo]
-                continue
-            if stars is not None and stars != before.stars:
-                states[photo] = state = state.replace(stars=stars)
-                is_change = before.stamp or before.stars
-                times = just_now() if is_change else Times(time=min(photo.touched // 1000, clock.stamp()))
-                yield _rating(photo.id, stars, times, rules, scale)
+    for photo, old in before.items():
+        if photo in readings:
+            state, times = _updated(photo, old, readings[photo], trusts_darktable=photo.path.parent in trusted)
+        elif old:
+            state, times = old.replace(id=photo.id), None
+        else:
+            continue
+        state = state.replace(is_guess=rules.is_guess and (not old or old.is_guess))
+        if old and old.is_guess and not state.is_guess and rules.user != StarRules().user and state.stars:
+            times = times or _times_of(photo)
+        if times:
+            yield _rating(photo.id, state.stars, times, rules, scale)
+        if not old or state != old.replace(id=photo.id):
             yield state
+        states[photo] = state
     if rules.unstarred_low is not None:
         yield from _assumed(states, rules, scale)
 
@@ -83,6 +75,83 @@ def first_ratings(photos: Sequence[Photo], rules: StarRules, scale: Scale, skip:
     Each has the time of its files.
     """
     return [event for event in star_events(photos, lambda _: None, rules, scale, skip) if isinstance(event, Rated)]
+
+
+def _read(photos: Sequence[Photo], skip: Skip) -> Iterator[tuple[Photo, Said]]:
+    for photo in photos:
+        try:
+            yield photo, read_files(photo, skip)
+        except OSError as error:  # It may pass, so nothing is recorded and the next scan tries again.
+            skip(Path(error.filename or photo.path), error.strerror or str(error))
+
+
+def _folders_without_default_star(readings: Mapping[Photo, Said]) -> set[Path]:
+    """The folders in which darktable has left as many photos without stars as with one, so a person gave that one."""
+    counts = Counter(
+        (photo.path.parent, each.rating)
+        for photo, said in readings.items()
+        for each in said.values()
+        if each.from_darktable
+    )
+    return {folder for folder, _ in counts if counts[folder, UNRATED] >= counts[folder, 1] > 0}
+
+
+def _updated(
+    photo: Photo, old: StarsRead | None, said: Said, *, trusts_darktable: bool
+) -> tuple[StarsRead, Times | None]:
+    """The record of a photo that has been read, and the times of the rating or deletion that it calls for, if any."""
+    newest = newest_statement(photo, said, trusts_darktable=trusts_darktable)
+    remembered = old.files if old and old.files else {}
+    before = {file: remembered[role] for file in said if (role := _role(photo, file)) in remembered}
+    given = old.given if old else UNRATED
+    change = newest_change(before, said, given)
+    statement = change or (newest if newest and newest.file not in before else None)
+    given = statement.stars if statement else given
+
+    # A file that is damaged may be mended. One that is deleted takes no stars or flag with it.
+    present = {_role(photo, file) for file in photo.files}
+    files = {role: each for role, each in remembered.items() if role in present or each.flag}
+    files |= {_role(photo, file): each for file, each in said.items()}
+    stars = given or flagged_stars(files.values())
+    state = StarsRead(
+        id=photo.id, stamp=photo.stamp, stars=stars, given=given, files=files, assumed=old.assumed if old else 0
+    )
+    if not old:
+        return state, _times_of(photo) if stars else None
+    if old.files is None:
+        return _upgraded(old, state, said, newest)
+    # The stars that Eyeful wrote were not read, so a change to them counts even if it leads back to the old ones.
+    overrules_ours = change is not None and before[change.file].is_as_written
+    return state, just_now() if stars != old.stars or overrules_ours else None
+
+
+def _upgraded(old: StarsRead, state: StarsRead, said: Said, newest: Statement | None) -> tuple[StarsRead, Times | None]:
+    """The same for a record of format 1, which has the stars but not the file that they came from.
+
+    If the stars only differ because they are now read better, that corrects the rating which the first reading gave,
+    and yields to any other.
+    """
+    seen = old.stamp.split()
+    saved = {file for file in said if f"{file.size}:{file.modified}" not in seen}
+    if state.stars == old.stars:
+        return state, None
+    if newest and newest.file in saved and newest.stars != old.stars:
+        return state, just_now()
+    if not (state.stars or saved or any(each.may_be_default for each in said.values())):
+        return state.replace(stars=old.stars, given=old.stars), None  # Their sidecar has been deleted.
+    modified = [int(time) for time in re.findall(r":(\d+)", old.stamp)]
+    return state, Times(time=FIRST_REAL, replaced=(max(modified, default=0) // 1000,))
+
+
+def _role(photo: Photo, file: File) -> str:
+    """The part of a file's name that stays when its photo is renamed, such as ".jpg.xmp"."""
+    name = file.path.name.lower()
+    stem = photo.path.stem.lower()
+    return name.removeprefix(stem) if name.startswith(stem) and not name.endswith(".json") else Path(name).suffix
+
+
+def _times_of(photo: Photo) -> Times:
+    return Times(time=min(photo.touched // 1000, clock.stamp()))
 
 
 def _rating(image: str, stars: int, times: Times, rules: StarRules, scale: Scale) -> Rated | RatingDeleted:

@@ -96,7 +96,7 @@ def _check_numbers(fact: Fact) -> None:
                 fact.imported or 0,
                 *((fact.source.size, fact.source.modified) if fact.source else ()),
             ]
-        case events.StarsRead() if not -1 <= fact.stars <= 5:
+        case events.StarsRead() if not all(-1 <= stars <= 5 for stars in (fact.stars, fact.given)):
             raise InvalidInputError("stars: they are not from -1 to 5")
     times += [time for version in versions for time in version.known]
     if not (

@@ -18,6 +18,7 @@ from workers.cli.commands.search import search
 from workers.cli.commands.serve import learn, query, serve
 from workers.cli.commands.status import status
 from workers.cli.commands.top import top
+from workers.cli.commands.write_stars import write_stars
 
 
 @click.group(context_settings={"show_default": True, "max_content_width": 110})
@@ -27,7 +28,7 @@ def main() -> None:
 
 
 SERVICE = [serve, learn, query]
-EVERYDAY = [add, rate, score, top, search, cull, invite, forget, status]
+EVERYDAY = [add, rate, score, top, search, cull, write_stars, invite, forget, status]
 TRANSFER = [embed, import_, export, reindex]
 
 for command in *SERVICE, *EVERYDAY, *TRANSFER, evaluate, finetune:

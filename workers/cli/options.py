@@ -49,10 +49,11 @@ class OutputOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class StarOptions:
-    """How the stars in XMP become ratings."""
+    """How the stars in XMP become ratings. They are the `user`'s only if that one `is_owner`."""
 
     user: str
     unstarred_low: bool | None
+    is_owner: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,14 +210,29 @@ filter_options = together(
     as_record("filters", FilterOptions),
 )
 
+unstarred_option = option(
+    "--unstarred-low/--no-unstarred-low",
+    default=None,
+    help="In a folder that has stars, a photo without any counts as disliked; or take that back.",
+)
+
 star_options = together(
     option("--user", default="me", help="Whose ratings the stars in XMP are."),
-    option(
-        "--unstarred-low/--no-unstarred-low",
-        default=None,
-        help="In a folder that has stars, a photo without any counts as disliked; or take that back.",
-    ),
+    unstarred_option,
     as_record("stars", StarOptions),
+)
+
+pick_options = together(
+    click.option(
+        "--copy-to",
+        type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+        help="A new folder for copies of the picks, with their RAW files and sidecars.",
+    ),
+    click.option(
+        "--write-xmp",
+        is_flag=True,
+        help="Mark the picks for Lightroom, darktable and digiKam: in sidecars, and inside the copies of --copy-to.",
+    ),
 )
 
 photos_argument = click.argument(

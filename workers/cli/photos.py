@@ -38,8 +38,9 @@ def add_photos(connection: Connection, paths: Sequence[Path], stars: StarOptions
 
 def _index(connection: Connection, wanted: dict[Path, list[Path] | None], stars: StarOptions) -> dict[str, str]:
     assert connection.index_requests
+    owner = stars.user if stars.is_owner else None
     for folder, only in wanted.items():
-        request = IndexRequest(os.fsencode(folder), stars.user, stars.unstarred_low, [*map(os.fsencode, only or ())])
+        request = IndexRequest(os.fsencode(folder), owner, stars.unstarred_low, [*map(os.fsencode, only or ())])
         file = connection.index_requests.submit(request)
         try:
             with progress_bar(f"Indexing {folder.name}") as bar:
@@ -79,7 +80,8 @@ def _upload(client: Client, wanted: dict[Path, list[Path] | None], stars: StarOp
                 except (OSError, InvalidInputError) as error:
                     skip(photo.path, str(error))
                 bar.advance()
-        ratings = first_ratings(placed, StarRules(stars.user, stars.unstarred_low), scale, skip)
+        owned = placed if stars.is_owner else []
+        ratings = first_ratings(owned, StarRules(stars.user, stars.unstarred_low), scale, skip)
         client.add_ratings(((each.user, each.image, each.rating, each.time / 1e6) for each in ratings), wait=True)
     return skipped
 

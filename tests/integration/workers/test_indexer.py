@@ -275,11 +275,11 @@ def test_restoring_an_archive_does_not_bring_back_a_moved_photos_old_self(rig, f
 
 def test_stars_that_could_not_be_read_are_tried_again(rig, folder, monkeypatch):
     def fail(file):
-        raise OSError(5, "Input/output error", str(file))
+        raise OSError(5, "Input/output error", str(folder / "a.xmp"))
 
     (folder / "a.xmp").write_bytes(xmp(5))
     with monkeypatch.context() as patch:
-        patch.setattr("stream_app.photos.stars.stars_of", fail)
+        patch.setattr("stream_app.photos.statements.stars_of", fail)
         assert index(rig, folder)[1]["a.xmp"] == "Input/output error"
     index(rig, folder)
     assert rig.ratings("me") == {"a.png": 5}

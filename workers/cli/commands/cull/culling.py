@@ -1,22 +1,19 @@
 """Culling a shoot: adds it to the library, and lists or copies the picks."""
 
 import logging
-import shutil
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from eyeful import InvalidInputError
 from stream_app.models.culling.choice import choose
-from stream_app.photos.folders import Photo, photos_in
+from stream_app.photos.folders import photos_in
 from workers.cli.commands.cull.frames import frames_of, look_up
 from workers.cli.connection import connect
 from workers.cli.lookup import FileIndex
 from workers.cli.options import ClientOptions, OutputOptions, StarOptions
 from workers.cli.output import counted, show
 from workers.cli.photos import add_photos
-from workers.runtime.console import progress_bar
+from workers.cli.picks import Pick, check_copy_folder, hand_over, in_library, own_ratings
 
 LARGEST_SHOOT = 20_000
 
@@ -27,6 +24,7 @@ def cull(
     folder: Path,
     keep: int,
     copy_to: Path | None,
+    write_xmp: bool,
     dropped: bool,
     stars: StarOptions,
     library: ClientOptions,
@@ -35,18 +33,18 @@ def cull(
     """Adds the shoot to the library, picks `keep` of its photos, and prints them or else the `dropped`."""
     if copy_to and copy_to.is_relative_to(folder):
         raise InvalidInputError(f"--copy-to {copy_to} is inside the shoot; name a folder outside it")
-    if copy_to and copy_to.exists() and any(copy_to.iterdir()):
-        raise InvalidInputError(f"--copy-to {copy_to} is not empty; name a new folder")
+    check_copy_folder(copy_to)
     found = sorted(photos_in(folder, {folder: ""}, _ignore))
     if len(found) > LARGEST_SHOOT:
         raise InvalidInputError(f"{folder} has over {LARGEST_SHOOT:,} photos; cull one shoot at a time")
     with connect(library, creates=True) as connection:
         add_photos(connection, [folder], stars)
         connection.settle(patience=30)
-        photos = _in_library(FileIndex(connection.client), found)
+        photos = in_library(FileIndex(connection.client), found)
         if not photos:
             raise InvalidInputError(f"{folder} holds no photo that can be read")
         known = look_up(connection, photos, stars.user)
+        ratings = own_ratings(connection.client, stars.user) if write_xmp else {}
     frames = frames_of(photos, known)
     picks, drops = choose(frames, keep)
 
@@ -55,8 +53,6 @@ def cull(
     if drops:
         reasons = Counter(drop.reason for drop in drops).most_common()
         logger.info("Dropped, as --dropped lists: %s", ", ".join(f"{reason} ({count:,})" for reason, count in reasons))
-    if copy_to:
-        _copy([photos[pick.frame] for pick in picks], folder, copy_to)
     names = [photo.path.relative_to(folder).as_posix() for photo in photos]
     rows: list[dict[str, object]]
     if dropped:
@@ -82,29 +78,11 @@ def cull(
             }
             for frame, scene, alternates in picks
         ]
+    chosen = [Pick(photos[frame].path, known.scores[frame], ratings.get(photos[frame].id)) for frame, _, _ in picks]
+    passed_over = [photos[drop.frame] for drop in drops]
+    hand_over(chosen, known.scale, write_xmp=write_xmp, copy_to=copy_to, root=folder, passed_over=passed_over)
     show(rows, (str(row["path"]) for row in rows), output)
 
 
 def _ignore(path: Path, cause: str) -> None:
     """A callback for unreadable files that says nothing, as indexing has already named them."""
-
-
-def _in_library(files: FileIndex, photos: Sequence[Photo]) -> list[Photo]:
-    known = []
-    for photo in photos:
-        with suppress(OSError):
-            id_ = next(filter(None, map(files.id_of, photo.pictures)), None)
-            if id_:
-                known.append(photo._replace(id=id_))
-    return known
-
-
-def _copy(photos: Sequence[Photo], folder: Path, target: Path) -> None:
-    files = list(dict.fromkeys(file.path for photo in photos for file in photo.files))
-    with progress_bar("Copying", len(files)) as bar:
-        for file in files:
-            copy = target / file.relative_to(folder)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(file, copy)
-            bar.advance()
-    logger.info("Copied %s to %s", counted(len(files), "file"), target)

@@ -13,13 +13,13 @@ from stream_app.core.arrays import Floats, blocks
 from stream_app.core.errors import UnavailableError, UnreadableImageError
 from stream_app.core.scale import Scale
 from stream_app.core.shots import Shot
+from stream_app.core.stars import REJECTED
 from stream_app.images.decoding import decode
-from stream_app.images.metadata import REJECTED
 from stream_app.models.culling import grouping, sets
 from stream_app.models.culling.choice import Frames
 from stream_app.models.culling.parameters import CULLING
 from stream_app.photos.folders import Photo
-from stream_app.photos.stars import read_stars
+from stream_app.photos.statements import read_stars
 from workers.cli.connection import Connection
 
 # Vectors arrive as lists of Python's floats, which take eight times the memory of an array.
@@ -70,10 +70,10 @@ def frames_of(photos: Sequence[Photo], known: Known) -> Frames:
     exposures = sets.Exposures(*np.array([(shot.seconds, shot.bias, shot.light) for shot in known.shots], np.float64).T)
 
     # Indexing has already named the files whose stars cannot be read.
-    stars = np.array([read_stars(photo, lambda path, cause: None) or 0 for photo in photos])
+    stars = np.array([read_stars(photo, lambda path, cause: None) for photo in photos])
     own = known.scale.standardise(known.ratings)
     predicted = known.scale.standardise(known.scores)
-    # darktable can give every photo one star as it imports it, which then says nothing.
+    # An editor can give every photo one star as it imports it, which then says nothing.
     usual = 1 if np.mean(stars == 1) > 0.5 else 0
     rejected = stars == REJECTED
     looks = grouping.Looks(known.vectors, outlines=np.array([shot.outline for shot in known.shots]))

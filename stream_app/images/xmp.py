@@ -1,0 +1,143 @@
+"""The reading of an XMP packet: its stars, flags and keywords."""
+
+import re
+from contextlib import suppress
+
+from lxml import etree
+
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.stars import PICKED, REJECTED, FileStars
+
+NAMESPACES = {
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
+    "xmpDM": "http://ns.adobe.com/xmp/1.0/DynamicMedia/",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "acdsee": "http://ns.acdsee.com/iptc/1.0/",
+    "darktable": "http://darktable.sf.net/",
+    "digiKam": "http://www.digikam.org/ns/1.0/",
+    "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
+    "photomechanic": "http://ns.camerabits.com/photomechanic/1.0/",
+    "eyeful": "urn:eyeful:xmp:1/",
+}
+PREDICTION_KEYWORD = re.compile(r"Eyeful predicted ([1-5]) stars")
+
+# Lightroom's, digiKam's and Photo Mechanic's flags.
+_PICKS = {("xmpDM:pick", "1"), ("xmpDM:good", "true"), ("digiKam:PickLabel", "3"), ("photomechanic:Tagged", "true")}
+_REJECTS = {("xmpDM:pick", "-1"), ("xmpDM:good", "false"), ("digiKam:PickLabel", "1")}
+# Programs differ on the slash at the end.
+_PREFIXES = {uri.rstrip("/#"): prefix for prefix, uri in NAMESPACES.items()}
+_END = re.compile(r"</\s*(?:\w+:)?RDF\s*>")
+_ROOT = re.compile(r"<\w")
+
+Element = etree._Element
+
+
+def parse(packet: bytes) -> Element:
+    """The root of a packet that is sound XML."""
+    try:
+        return etree.fromstring(packet, etree.XMLParser(resolve_entities=False, strip_cdata=False))
+    except etree.XMLSyntaxError as error:
+        raise InvalidInputError(f"its XMP is damaged ({error.msg}); save its metadata again") from error
+
+
+def parse_leniently(packet: bytes) -> Element:
+    """The root of a packet that may have stray bytes or a wrong encoding. One that is cut short is still an error."""
+    try:
+        return parse(packet)
+    except InvalidInputError:
+        text = packet.replace(b"\0", b"").decode(errors="replace")
+        start = _ROOT.search(text)
+        if not (start and _END.search(text, start.start())):
+            raise
+        # After a bare ampersand, the parser would give up on the rest of its tag.
+        text = re.sub(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\dA-Fa-f]+);)|[\x01-\x1f]", " ", text[start.start() :])
+        root = etree.fromstring(text.encode(), etree.XMLParser(resolve_entities=False, recover=True))
+        if root is None or not descriptions(root):
+            raise
+        return root
+
+
+def is_blank(packet: bytes) -> bool:
+    return not packet.strip(b"\0 \t\r\n\xef\xbb\xbf")
+
+
+def name_of(tag: object) -> str:
+    """An element's or attribute's name with its usual prefix, whichever one the file has chosen.
+
+    >>> name_of("{http://ns.adobe.com/xap/1.0/}Rating")
+    'xmp:Rating'
+    """
+    uri, _, local = str(tag).removeprefix("{").rpartition("}")
+    prefix = _PREFIXES.get(uri.rstrip("/#"))
+    return f"{prefix}:{local}" if prefix else str(tag)
+
+
+def descriptions(root: Element) -> list[Element]:
+    """The elements that describe the photo itself. Deeper ones describe its history, or its ingredients."""
+    rdf = next((each for each in root.iter("*") if name_of(each.tag) == "rdf:RDF"), None)
+    return [root] if rdf is None else list(rdf.iterchildren("*"))
+
+
+def properties(root: Element) -> dict[str, str]:
+    """The photo's simple properties, by name."""
+    found: dict[str, str] = {}
+    for description in descriptions(root):
+        children = [(child.tag, _value(child)) for child in description.iterchildren("*")]
+        for tag, value in *description.items(), *children:
+            if value.strip():
+                found.setdefault(name_of(tag), str(value).strip())
+    return found
+
+
+def keyword_items(root: Element) -> list[Element]:
+    subjects = (child for each in descriptions(root) for child in each if name_of(child.tag) == "dc:subject")
+    return [item for subject in subjects for item in subject.iterfind("*/*")]
+
+
+def stars_in(root: Element) -> FileStars:
+    """What a packet says."""
+    found = properties(root)
+    flags = {(name, value.lower()) for name, value in found.items()}
+    # An export may drop a namespace that it does not know, and a person may tidy the keywords away, so both tell.
+    keywords = [match[1] for item in keyword_items(root) if (match := PREDICTION_KEYWORD.fullmatch(item.text or ""))]
+    copied = found.get("eyeful:CopiedRating")
+    written = copied or found.get("eyeful:PredictedRating") or next(iter(keywords), None)
+    return FileStars(
+        rating=REJECTED if flags & _REJECTS else _rating(found),
+        flag=PICKED if flags & _PICKS else 0,
+        written=_stars(written) if written else None,
+        predicted=bool(written and not copied),
+        from_darktable=any(name.startswith("darktable:") for name in found),
+    )
+
+
+def from_percent(percent: float) -> int:
+    """The stars for one of Windows's percentages.
+
+    >>> [from_percent(each) for each in (0, 1, 25, 50, 75, 99)]
+    [0, 1, 2, 3, 4, 5]
+    """
+    return round(min(percent, 100) / 25) + 1 if percent > 0 else 0
+
+
+def _value(element: Element) -> str:
+    """A property's text. One with qualifiers has it in `rdf:value`, and a few programs make a list of one."""
+    inner = (each for each in element.iter("*") if name_of(each.tag) in ("rdf:value", "rdf:li"))
+    return next(inner, element).text or ""
+
+
+def _rating(found: dict[str, str]) -> int | None:
+    text = found.get("xmp:Rating") or found.get("acdsee:rating")
+    if text:
+        return _stars(text)
+    percent = found.get("MicrosoftPhoto:Rating") or found.get("xmp:RatingPercent") or ""
+    return from_percent(float(percent)) if percent.isdecimal() else None
+
+
+def _stars(text: str) -> int:
+    with suppress(ValueError):
+        stars = float(text.replace(",", "."))
+        if REJECTED <= stars <= 5:
+            return REJECTED if stars < 0 else int(stars + 0.5)
+    raise InvalidInputError(f"its XMP rating is {text[:20]!r}; give it stars from -1 to 5")
