@@ -75,7 +75,7 @@ class Packet:
     def add_keywords(self, keywords: Iterable[str]) -> None:
         for keyword in keywords:
             if keyword not in self.keywords:
-                etree.SubElement(self._keyword_list(), _tag("rdf:li")).text = keyword
+                _append(self._keyword_list(), "rdf:li").text = keyword
 
     def remove_keywords(self, keywords: Iterable[str]) -> None:
         unwanted = set(keywords)
@@ -88,14 +88,15 @@ class Packet:
         subjects = (child for each in descriptions for child in each if xmp.name_of(child.tag) == "dc:subject")
         subject = next(subjects, None)
         if subject is None:
-            subject = etree.SubElement(descriptions[0], _tag("dc:subject"))
+            subject = _append(descriptions[0], "dc:subject")
             subject.text = str(descriptions[0].attrib.pop(subject.tag, ""))
         items = subject.find("*")
         if items is None:
-            items = etree.SubElement(subject, _tag("rdf:Bag"))
-            if subject.text and subject.text.strip():  # Some programs write a lone keyword without its list.
-                etree.SubElement(items, _tag("rdf:li")).text = subject.text
+            lone = (subject.text or "").strip()  # Some programs write one keyword without its list.
             subject.text = None
+            items = _append(subject, "rdf:Bag")
+            if lone:
+                _append(items, "rdf:li").text = lone
         return items
 
 
@@ -118,6 +119,15 @@ def embedded(picture: bytes, packet: bytes) -> bytes | None:
             return bytes(image.data())
         except exiv2.Exiv2Error as error:
             raise InvalidInputError(f"XMP cannot be put inside it ({error.message}); use its sidecar") from error
+
+
+def _append(parent: Element, name: str) -> Element:
+    """A new last child, on a line of its own: darktable finds no keywords in `a.xmp` without the space between."""
+    if not len(parent):
+        parent.text = parent.text or "\n"
+    child = etree.SubElement(parent, _tag(name))
+    child.tail = "\n"
+    return child
 
 
 def _tag(name: str) -> str:

@@ -49,6 +49,11 @@ def read_files(photo: Photo, skip: Skip) -> dict[File, FileStars]:
             continue
         if stars is not None:
             said[file] = stars
+    # darktable starts its own sidecar with the stars in `a.xmp`, but not with the note that they were predicted.
+    predictions = {each.rating for each in said.values() if each.is_prediction}
+    for file, each in said.items():
+        if each.from_darktable and each.written is None and each.rating in predictions:
+            said[file] = each.replace(written=each.rating, predicted=True)
     return said
 
 

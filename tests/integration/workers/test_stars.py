@@ -249,6 +249,16 @@ def test_predicted_stars_are_not_learned_but_a_persons_change_to_them_is(shoot):
         assert shoot.read() == expected
 
 
+def test_a_prediction_that_darktable_takes_into_its_own_sidecar_is_not_learned(shoot):
+    shoot.put("a.jpg", jpeg())
+    shoot.put("a.xmp", packet())
+    mark_pick(shoot.photo, 4)
+    shoot.put("a.jpg.xmp", darktable(4))
+    assert shoot.read() == {}
+    shoot.put("a.jpg.xmp", darktable(5))
+    assert shoot.read() == {"a.jpg": 5}
+
+
 def test_a_prediction_is_known_by_its_keyword_where_an_export_has_dropped_the_rest(shoot):
     subject = "<dc:subject><rdf:Bag><rdf:li>Eyeful predicted 4 stars</rdf:li></rdf:Bag></dc:subject>"
     shoot.put("a.jpg", frame(1, 0, xmp=packet('xmp:Rating="4"', subject)))

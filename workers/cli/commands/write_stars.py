@@ -22,6 +22,8 @@ def write_stars(photos: tuple[Path, ...], user: str, library: ClientOptions, out
 
     Their stars are read first, so the later of the two stands. No original is changed.
     """
+    if library.url:
+        raise click.UsageError("the stars in the files cannot be read first with --url; run this where the service is")
     from stream_app.core.scale import Scale
     from stream_app.photos.marking import write_rating
     from workers.cli.connection import connect
