@@ -28,7 +28,7 @@ from stream_app.replica.follower import Replica
 from stream_app.state.library import DEFAULT_ENCODER, remembered_settings
 from stream_app.storage.store import Store
 from workers.indexer.index_requests import IndexRequests
-from workers.indexer.indexer import Indexer
+from workers.indexer.indexer import Indexer, Watching
 from workers.learner.loops import expire, maintain_replica, remove_discarded
 from workers.query.app import create_app, create_health_app
 from workers.query.auth import is_loopback
@@ -56,6 +56,8 @@ class Role:
     host: str = "127.0.0.1"
     api_key: str | None = field(default=None, repr=False)
     folders: Sequence[Path] = ()
+    excluded: Sequence[str] = ()
+    sets_owner: bool = False
     user: str = StarRules().user
     unstarred_low: bool | None = None
     encoder: str | None = None
@@ -152,8 +154,10 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         indexer = None
         if encoder and role.answers:
             folders = dict.fromkeys(role.folders, StarRules(role.user, role.unstarred_low))
+            requests = IndexRequests(setting.data, setting.namespace)
+            uploads = setting.data / "uploads"
             indexer = Indexer(
-                replica, encoder, folders, IndexRequests(setting.data, setting.namespace), setting.data / "uploads"
+                replica, encoder, folders, requests, uploads, _watching(role), role.excluded, role.sets_owner
             )
             loops["indexer"] = indexer.run
             if not role.brief:
@@ -169,6 +173,13 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         supervisor.on_fatal = service.stop
         stack.enter_context(supervisor).start(loops)
         yield service
+
+
+def _watching(role: Role) -> Watching:
+    if role.brief:
+        return "nothing"
+    # Query workers may be many and on other machines, so each watches only what it is told to.
+    return "remembered" if role.learns else "named"
 
 
 def _encoder(store: Store, data: Path, role: Role) -> Encoder | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats
 from stream_app.core.fields import Value
+from stream_app.core.folders import CopiesMade, FolderForgotten, FolderWatched
 from stream_app.core.interactions import Interaction
 from stream_app.core.marks import verdicts
 from stream_app.core.records import CompactRecord, Record
@@ -223,9 +224,10 @@ class PhotoFound(Record, frozen=True, kw_only=True, tag="photo_found"):
 
 
 class PhotoLost(Record, frozen=True, kw_only=True, tag="photo_lost"):
-    """The news that a photo's file has left its folder."""
+    """The news that a photo's file has left its folder. If it is `replaced`, another photo takes its id."""
 
     key: int
+    replaced: bool = False
 
 
 class PhotoMeasured(Record, frozen=True, kw_only=True, tag="photo_measured"):
@@ -383,7 +385,8 @@ ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoEvent | UploadRemo
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
 DeadLetterEvent = DeadLetter | DeadLetterDropped | DeadLettersErased
 SearchEvent = Selected | SearchesErased | SearchesExpired | SearchesMerged | CodeEdit | ImageExcluded
-LibraryEvent = ImageEvent | FolderAdded | FileImported | FormerUser | FormerSecret | SearchEvent | DeadLetterEvent
+FolderEvent = FolderAdded | FolderWatched | FolderForgotten | CopiesMade
+LibraryEvent = ImageEvent | FolderEvent | FileImported | FormerUser | FormerSecret | SearchEvent | DeadLetterEvent
 Event = RatingEvent | LibraryEvent
 
 

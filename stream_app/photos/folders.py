@@ -1,37 +1,31 @@
 """Photo folders: which files are in them, and the id of each."""
 
-import itertools
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.images import raw
 from stream_app.images.decoding import FORMATS, SUFFIXES
+from stream_app.images.formats import HEAD_BYTES, Format, format_of
+from stream_app.photos import not_photos
+from stream_app.photos.files import File, file_at
+from stream_app.photos.likeness import are_twins
+from stream_app.photos.prefixes import printable
+from stream_app.photos.scope import Exclusions, Scope, shot_name
 from stream_app.photos.takeout import takeout_names
 
-# Thumbnails and wastebaskets that systems keep among photos. Names that start with a dot are left out too.
-_NOT_PHOTOS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "__MACOSX"}
 _WANTED = {*SUFFIXES, ".xmp"}
+# Formats of photos that begin with no signature of their own.
+_UNSIGNED = {".tga": "Targa", ".pcd": "Photo CD", ".eip": "Capture One EIP", ".pxd": "Pixelmator"}
 _FROM_CAMERAS = {*raw.SUFFIXES, *FORMATS["JPEG"], *FORMATS["HEIF"]}
 
 
 Skip = Callable[[Path, str], None]
 """Is told of a file or folder that cannot be read, and why."""
-
-
-class File(NamedTuple):
-    """A file's path, its size, and the times of its last change in nanoseconds.
-
-    A program can put `modified` back, but not `changed`, which is the system's ctime.
-    """
-
-    path: Path
-    size: int
-    modified: int
-    changed: int = 0
 
 
 class Photo(NamedTuple):
@@ -49,8 +43,12 @@ class Photo(NamedTuple):
     sidecars: tuple[File, ...] = ()
 
     @property
+    def file(self) -> File:
+        return File(self.path, self.size, self.modified, self.changed)
+
+    @property
     def files(self) -> list[File]:
-        return [File(self.path, self.size, self.modified, self.changed), *self.twins, *self.sidecars]
+        return [self.file, *self.twins, *self.sidecars]
 
     @property
     def pictures(self) -> list[Path]:
@@ -65,109 +63,114 @@ class Photo(NamedTuple):
     def touched(self) -> int:
         return max(file.modified for file in self.files)
 
-
-def new_prefixes(known: Mapping[Path, str], folders: Sequence[Path], ids: Collection[str]) -> dict[Path, str]:
-    """A prefix for each folder that is not in a known one: empty for a lone first one, or a unique name.
-
-    >>> list(new_prefixes({Path("/a"): ""}, [Path("/a/b"), Path("/x/trip")], ["trip/1.jpg"]).values())
-    ['trip 2/']
-    """
-    new = [
-        folder
-        for folder in dict.fromkeys(folders)
-        if folder not in known and not any(parent in known or parent in folders for parent in folder.parents)
-    ]
-    if not known and len(new) == 1:
-        return {new[0]: ""}
-    taken = {id_.partition("/")[0] + "/" for id_ in (*ids, *known.values())} if new else set()
-    unprefixed = [folder for folder, prefix in known.items() if not prefix]
-    prefixes = {}
-    for folder in new:
-        name = _printable(folder.name) or "photos"
-        names = itertools.chain([f"{name}/"], (f"{name} {number}/" for number in itertools.count(2)))
-        free = (each for each in names if each not in taken and not any((f / each).exists() for f in unprefixed))
-        prefixes[folder] = next(free)
-        taken.add(prefixes[folder])
-    return prefixes
-
-
-def moved_prefixes(known: Mapping[Path, str], folders: Sequence[Path], sizes: Mapping[Path, int]) -> dict[Path, str]:
-    """The prefixes of known folders that have moved to one of these. `sizes` has the files that were indexed."""
-    moved: dict[Path, str] = {}
-    for old in (folder for folder in known if set(folders) - known.keys() and not folder.exists()):
-        sample = list(itertools.islice((path for path in sizes if path.is_relative_to(old)), 50))
-        for new in set(folders) - known.keys() - moved.keys():
-            copies = {path: new / path.relative_to(old) for path in sample}
-            same = sum(copy.is_file() and copy.stat().st_size == sizes[path] for path, copy in copies.items())
-            if 2 * same > len(sample):
-                moved[new] = known[old]
-                break
-    return moved
+    def by_its_twin(self) -> "Photo":
+        """The same shot with its first twin standing for it, for when its own file is broken."""
+        twin, *others = self.twins
+        id_ = self.id.removesuffix(printable(self.path.name)) + printable(twin.path.name)
+        return self._replace(id=id_, twins=tuple(others), **twin._asdict())
 
 
 def photos_in(
     folder: Path,
     prefixes: Mapping[Path, str],
     skip: Skip,
-    held: Collection[Path] = (),
+    held: Container[Path] = (),
     only: Collection[Path] | None = None,
+    *,
+    scope: Scope | None = None,
+    excluded: Exclusions | None = None,
 ) -> Iterator[Photo]:
-    """The photos below a folder.
+    """The photos below a folder that are in the `scope`, or `only` some files.
 
     Links to folders are not followed, as they can lead in circles or out of what was asked for.
 
     Of a RAW and its JPEG, the one that the library has `held` stands for both, or else the JPEG.
     """
+    scope = Scope(files=only) if only else scope or Scope([folder])
+    excluded = excluded or Exclusions()
 
     def unreadable(error: OSError) -> None:
         skip(Path(error.filename), error.strerror or str(error))
 
     for place, folders, names in os.walk(folder, onerror=unreadable):
-        folders[:] = [name for name in folders if not (only or name.startswith(".") or name in _NOT_PHOTOS)]
         here = Path(place)
+        below = (here / name for name in not_photos.photo_folders(here, folders, names))
+        entered = [each for each in below if scope.leads_into(each) and str(each) not in excluded]
+        folders[:] = [each.name for each in entered]
+        _name_links(entered, prefixes, skip)
+        start = place.rstrip(os.sep) + os.sep
+        paths = [start + name for name in not_photos.photo_files(here, names)]
+        json_files = {path.removeprefix(start) for path in paths if path.endswith(".json")}
         shots = defaultdict(list)
-        json_files = {}
+        for file in _files((path for path in paths if path in scope and path not in excluded), skip):
+            shots[shot_name(file.path.name)].append(file)
         root = next(each for each in (here, *here.parents) if each in prefixes)
-        for path in (here / name for name in names if not name.startswith(".")):
-            try:
-                if path.suffix.lower() in _WANTED or path.suffix == ".json":
-                    status = path.stat()
-                    file = File(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-                    if stat.S_ISREG(status.st_mode) and path.suffix == ".json":
-                        json_files[path.name] = file
-                    elif stat.S_ISREG(status.st_mode):
-                        shots[_shot(path)].append(file)
-            except OSError as error:
-                unreadable(error)
+        prefix = prefixes[root] + "".join(f"{printable(part)}/" for part in here.relative_to(root).parts)
         for files in shots.values():
             for file, twins, sidecars in _sorted_out(files, held):
                 if only is None or any(each.path in only for each in (file, *twins)):
-                    id_ = prefixes[root] + _printable(file.path.relative_to(root).as_posix())
-                    yield Photo(id_, *file, twins, sidecars + _takeout_files((file, *twins), json_files))
+                    takeout = _takeout_files((file, *twins), json_files)
+                    yield Photo(prefix + printable(file.path.name), *file, twins, sidecars + takeout)
 
 
-def _takeout_files(pictures: Sequence[File], json_files: Mapping[str, File]) -> tuple[File, ...]:
-    names = (name for each in pictures if json_files for name in takeout_names(each.path.name))
-    return tuple(json_files[name] for name in dict.fromkeys(names) if name in json_files)
+def is_picture(path: Path) -> bool:
+    """Whether a file is named like a picture, or begins like one of any format."""
+    file = file_at(path)
+    return path.suffix.lower() in SUFFIXES or bool(file and _format_in(file))
 
 
-def _shot(path: Path) -> str:
-    """The name that the files of one shot have in common: `a` for a.jpg, A.CR3, a.xmp and a.jpg.xmp."""
-    name = Path(path.name.lower().removesuffix(".xmp"))
-    return name.stem if name.suffix in _WANTED else name.name
+@lru_cache(maxsize=2**16)
+def _format_in(file: File) -> Format | None:
+    """The format of a file whose suffix does not tell. Only its start is read, and only once."""
+    if not (file.size and file.path.is_file()):
+        return None
+    with file.path.open("rb", buffering=0) as content:
+        found = format_of(content.read(HEAD_BYTES))
+    name = _UNSIGNED.get(file.path.suffix.lower())
+    return found or (Format(name, is_supported=False) if name else None)
 
 
-def _sorted_out(files: list[File], held: Collection[Path]) -> Iterator[tuple[File, tuple[File, ...], tuple[File, ...]]]:
+def _takeout_files(pictures: Sequence[File], json_files: Collection[str]) -> tuple[File, ...]:
+    names = dict.fromkeys(name for each in pictures if json_files for name in takeout_names(each.path.name))
+    return tuple(filter(None, (file_at(pictures[0].path.with_name(name)) for name in names if name in json_files)))
+
+
+def _name_links(folders: Iterable[Path], known: Iterable[Path], skip: Skip) -> None:
+    for link in filter(os.path.islink, folders):
+        target = link.resolve()
+        if not any(map(target.is_relative_to, known)):
+            skip(link, f"links to folders are not followed; add {target} itself, or pass --exclude")
+
+
+def _files(paths: Iterable[str], skip: Skip) -> Iterator[File]:
+    """The pictures and sidecars among these files."""
+    for path in paths:
+        is_wanted = path[path.rfind(".") :].lower() in _WANTED
+        try:
+            status = os.stat(path)  # noqa: PTH116
+            file = File(Path(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            found = None if is_wanted else _format_in(file)
+        except OSError as error:
+            if is_wanted:
+                skip(Path(path), error.strerror or str(error))
+            continue
+        if found and not found.is_supported:
+            skip(file.path, f"{found.name} is not a supported format; save a copy as JPEG, or pass --exclude")
+        elif (is_wanted or found) and stat.S_ISREG(status.st_mode):
+            yield file
+
+
+def _sorted_out(files: list[File], held: Container[Path]) -> Iterator[tuple[File, tuple[File, ...], tuple[File, ...]]]:
+    """The photos among files of one name: each one's picture, its twins and its sidecars."""
     sidecars = sorted((file for file in files if file.path.suffix.lower() == ".xmp"), key=lambda file: -file.modified)
-    pictures = sorted(set(files) - set(sidecars))
-    pairs = [file for file in pictures if file.path.suffix.lower() in _FROM_CAMERAS]
-    pairs = pairs if any(raw.is_raw(file.path.name) for file in pairs) else []
-    pairs.sort(key=lambda file: (file.path not in held, raw.is_raw(file.path.name)))
-    for first, *twins in filter(None, [pairs, *([file] for file in pictures if file not in pairs)]):
-        names = {first.path.stem.lower(), *(file.path.name.lower() for file in (first, *twins))}
+    pictures = sorted(file for file in files if file not in sidecars)
+    negative = next((file for file in pictures if raw.is_raw(file.path.name)), None)
+    rivals = [file for file in pictures if negative and file.path.suffix.lower() in _FROM_CAMERAS]
+    pair = [file for file in rivals if negative and (file == negative or are_twins(file, negative))]
+    pair.sort(key=lambda file: (file.path not in held, raw.is_raw(file.path.name)))
+    for first, *twins in filter(None, [pair, *([file] for file in pictures if file not in pair)]):
+        names = {file.path.name.lower() for file in (first, *twins)}
+        # Beside a RAW file, a.xmp is the RAW's, and not that of a stranger with its name.
+        if first in pair or first not in rivals:
+            names.add(first.path.stem.lower())
         yield first, tuple(twins), tuple(file for file in sidecars if file.path.stem.lower() in names)
-
-
-def _printable(name: str) -> str:
-    """A file's name can hold bytes that are not text; an id spells them out."""
-    return os.fsencode(name).decode(errors="backslashreplace")

@@ -11,7 +11,8 @@ from stream_app.core.events import Event, Rated, RatingDeleted, StarsRead
 from stream_app.core.scale import Scale
 from stream_app.core.stars import REJECTED, UNRATED
 from stream_app.core.versions import Times, just_now
-from stream_app.photos.folders import File, Photo, Skip
+from stream_app.photos.files import File
+from stream_app.photos.folders import Photo, Skip
 from stream_app.photos.statements import Said, Statement, flagged_stars, newest_change, newest_statement, read_files
 
 # Assumed ratings have times in the first second of 1970, so any real one outranks them and outlives their removal.

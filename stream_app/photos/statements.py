@@ -9,7 +9,8 @@ from stream_app.core.stars import FAVOURITE, REJECTED, UNRATED, FileStars
 from stream_app.images import xmp
 from stream_app.images.metadata import metadata_of
 from stream_app.images.raw import is_raw
-from stream_app.photos.folders import File, Photo, Skip
+from stream_app.photos.files import File
+from stream_app.photos.folders import Photo, Skip
 from stream_app.photos.takeout import is_favourite
 
 SAME_SAVE = 2_000_000_000  # nanoseconds; a picture that is no newer than its sidecar by this was saved along with it

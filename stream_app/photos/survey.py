@@ -1,15 +1,18 @@
-"""The comparison of the photos in the folders with the images in the library."""
+"""The comparison of the photos in the folders with the images in the library, as far as their bytes tell."""
 
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from stream_app.core.events import PhotoFound, PhotoLost, Source
+from stream_app.core.events import PhotoFound, PhotoLost
 from stream_app.images.raw import is_raw
 from stream_app.photos.folders import Photo
+from stream_app.photos.holdings import Holdings, source_of
+from stream_app.photos.likeness import glance_at, seconds_apart
+from stream_app.photos.scope import Scope
 from stream_app.state.tables.images import Image
 
 
@@ -26,121 +29,124 @@ class Survey:
     clashing: list[Photo]
 
 
-def source_of(photo: Photo, digest: str) -> Source:
-    return Source(path=os.fsencode(photo.path), size=photo.size, modified=photo.modified, digest=digest)
-
-
-def survey(
-    folders: Sequence[Path],
-    away: Sequence[Path],
-    photos: Sequence[Photo],
-    images: Mapping[int, Image],
-    sources: Mapping[int, Source],
-) -> Survey:
+def survey(photos: Sequence[Photo], held: Holdings, scope: Scope, is_away: Callable[[str], bool]) -> Survey:
     """The photos that have been found, lost, added or changed.
 
-    A photo is known by its content, so its ratings follow it when it is moved or renamed.
-
-    A photo below a path that is `away`, such as an unplugged drive, does not count as lost. A restored photo has no
-    path until it is found.
+    An image is lost if its path is in the `scope` and not among the photos, unless it is away on an unplugged drive.
     """
-    paths = {key: Path(os.fsdecode(source.path)) for key, source in sources.items()}
-    on_disk = {photo.path: photo for photo in photos}
-    holders = {image.id: key for key, image in images.items()}
+    images = held.images
+    on_disk = {str(photo.path): photo for photo in photos}
 
-    def is_watched(key: int) -> bool:
-        return any(paths[key].is_relative_to(folder) for folder in folders)
+    def is_settled(key: int, photo: Photo) -> bool:
+        return not (images[key].lost or images[key].stale) and held.is_as_read(key, photo.file)
 
-    def should_be_on_disk(key: int) -> bool:
-        return is_watched(key) and not any(paths[key].is_relative_to(path) for path in away)
+    def clashes(photo: Photo) -> bool:
+        key = held.by_id.get(photo.id)
+        return key is not None and held.paths.get(key) != str(photo.path) and not held.has_no_file(key)
 
-    def has_no_file(key: int) -> bool:
-        return key in sources and not os.path.lexists(sources[key].path)
-
-    def is_unchanged(key: int) -> bool:
-        photo = on_disk.get(paths[key])
-        return photo is not None and source_of(photo, sources[key].digest) == sources[key]
-
-    settled = {key for key in sources if not (images[key].lost or images[key].stale) and is_unchanged(key)}
-    settled_paths = {paths[key] for key in settled}
-    others = [photo for path, photo in on_disk.items() if path not in settled_paths]
-    taken = (photo for photo in others if photo.id in holders and paths.get(holders[photo.id]) != photo.path)
-    clashing = [photo for photo in taken if not has_no_file(holders[photo.id])]
+    settled = {
+        key for path, photo in on_disk.items() if (key := held.by_path.get(path)) is not None and is_settled(key, photo)
+    }
+    others = [photo for path, photo in on_disk.items() if held.by_path.get(path) not in settled]
+    clashing = list(filter(clashes, others))
     others = sorted(set(others) - set(clashing), key=lambda photo: (-photo.modified, photo.id))
 
-    # Only a file of the same size as one that has gone can be that file, so few need to be hashed.
+    # Only a file of the same size as a known one can be that file, so few need to be hashed.
     sizes = {photo.size for photo in others}
-    maybe_moved = {
-        key for key in sources.keys() - settled if sources[key].size in sizes and (is_watched(key) or has_no_file(key))
-    }
-    found = _matches(
-        others, {key: sources[key] for key in sorted(maybe_moved)}, {key: images[key].id for key in maybe_moved}
-    )
+    candidates = [key for key, source in held.sources.items() if source.size in sizes and key not in settled]
+    found = _same_bytes(others, sorted(key for key in candidates if _may_have_moved(key, held, on_disk)), held)
 
-    unlisted = {key: paths[key] for key in sources.keys() - {event.key for event in found} if paths[key] not in on_disk}
-    matched = {event.id for event in found}
-    unmatched = [photo for photo in others if photo.id not in matched]
-    held = {paths[key]: key for key in sources}
-    found += _twins(unmatched, unlisted)
-    # A deleted photo is not encoded again, but it must still be known when it is edited and then moved.
-    for photo in unmatched:
-        holder = held.get(photo.path)
-        if holder is not None and images[holder].deleted:
-            digest = _digest(photo.path)
-            if digest:
-                found.append(PhotoFound(key=holder, id=photo.id, source=source_of(photo, digest)))
     moved = {event.key for event in found}
-    placed = {e.id for e in found if images[e.key].deleted or not images[e.key].stale}
-    deleted = {image.id for key, image in images.items() if image.deleted and key not in moved}
+    unlisted = [key for key, path in held.paths.items() if path in scope and path not in on_disk and key not in moved]
+    matched = {event.id for event in found}
+    found += _twins([photo for photo in others if photo.id not in matched], unlisted, held)
+    moved = {event.key for event in found}
+    matched = {event.id for event in found}
+    found += _deleted([photo for photo in others if photo.id not in matched], moved, held)
+
+    placed = {event.id for event in found if images[event.key].deleted or not images[event.key].stale}
+    missing = [key for key in unlisted if key not in moved and not images[key].lost]
     return Survey(
         found=found,
-        lost=[PhotoLost(key=key) for key in unlisted.keys() - moved if not images[key].lost and should_be_on_disk(key)],
-        unread=[photo for photo in others if photo.id not in placed and photo.id not in deleted],
+        lost=[PhotoLost(key=key) for key in missing if not is_away(held.paths[key])],
+        unread=[photo for photo in others if photo.id not in placed],
         clashing=clashing,
     )
 
 
-def _matches(photos: Sequence[Photo], maybe_moved: Mapping[int, Source], ids: Mapping[int, str]) -> list[PhotoFound]:
-    sizes = {source.size for source in maybe_moved.values()}
-    unchanged = {}
+def _may_have_moved(key: int, held: Holdings, listed: Collection[str]) -> bool:
+    """Whether an image is worth looking for. One that is in place, outside what is being read, is not."""
+    return held.paths[key] in listed or not held.is_in_place(key)
+
+
+def _same_bytes(photos: Sequence[Photo], keys: Sequence[int], held: Holdings) -> list[PhotoFound]:
+    """The images whose files have been moved, touched or brought back."""
+    sizes = {held.sources[key].size for key in keys}
+    unchanged = {held.sources[key].replace(digest=""): held.sources[key].digest for key in keys}
     by_digest: dict[str, list[int]] = defaultdict(list)
-    for key, source in maybe_moved.items():
-        unchanged[source.replace(digest="")] = source.digest
-        by_digest[source.digest].append(key)
+    for key in keys:
+        by_digest[held.sources[key].digest].append(key)
     digests = {
-        photo: unchanged.get(source_of(photo, "")) or _digest(photo.path) for photo in photos if photo.size in sizes
+        photo: unchanged.get(source_of(photo.file, "")) or _digest(photo.path)
+        for photo in photos
+        if photo.size in sizes
     }
+    overwritten = {str(photo.path) for photo, digest in digests.items() if by_digest[digest]}
+
+    def stayed(key: int, photo: Photo) -> bool:
+        return held.paths[key] == str(photo.path) or held.images[key].id == photo.id
+
+    def left(key: int, _: Photo) -> bool:
+        # A photo that was retagged where it is does not follow a backup of its old bytes.
+        return held.paths[key] in overwritten or not held.is_in_place(key)
+
     found = []
     # Among identical copies, one that stayed where it was keeps its own ratings.
-    for same_place in (True, False):
+    for fits in stayed, left:
         for photo, digest in list(digests.items()):
-            source = source_of(photo, digest)
-            keys = (
-                key
-                for key in by_digest[digest]
-                if not same_place or maybe_moved[key].path == source.path or ids[key] == photo.id
-            )
-            match = next(keys, None)
+            match = next((key for key in by_digest[digest] if fits(key, photo)), None)
             if match is not None:
                 by_digest[digest].remove(match)
                 del digests[photo]
-                found.append(PhotoFound(key=match, id=photo.id, source=source))
+                found.append(PhotoFound(key=match, id=photo.id, source=source_of(photo.file, digest)))
     return found
 
 
-def _twins(photos: Sequence[Photo], unlisted: Mapping[int, Path]) -> list[PhotoFound]:
+def _twins(photos: Sequence[Photo], unlisted: Sequence[int], held: Holdings) -> list[PhotoFound]:
     """The photos that live on in another format: a RAW whose JPEG has been deleted, or the other way round."""
-    shots = {(path.parent, path.stem): key for key, path in unlisted.items()}
+    shots = {Path(held.paths[key]).with_suffix(""): key for key in unlisted} if photos else {}
     found = []
     for photo in photos:
-        shot = photo.path.parent, photo.path.stem
-        if shot not in shots:
+        name = photo.path.with_suffix("")
+        key = shots.get(name)
+        if key is None or not (is_raw(photo.id) or is_raw(held.paths[key])) or os.path.lexists(held.paths[key]):
             continue
-        former = unlisted[shots[shot]]
-        if (is_raw(photo.id) or is_raw(former.name)) and not os.path.lexists(former):
-            digest = _digest(photo.path)
-            if digest:
-                found.append(PhotoFound(key=shots.pop(shot), id=photo.id, source=source_of(photo, digest)))
+        if _was_twin(photo, held.images[key]) and (digest := _digest(photo.path)):
+            found.append(PhotoFound(key=shots.pop(name), id=photo.id, source=source_of(photo.file, digest)))
+    return found
+
+
+def _was_twin(photo: Photo, image: Image) -> bool:
+    glance = glance_at(photo.file)
+    if not (glance and image.shot):
+        return bool(glance)
+    # Had it been another photo, it would have been indexed beside the image.
+    was_there = photo.changed // 1000 < image.time and seconds_apart(glance.taken, image.shot.taken) is None
+    return was_there or glance.is_twin_of(image.shot)
+
+
+def _deleted(photos: Sequence[Photo], moved: Collection[int], held: Holdings) -> list[PhotoFound]:
+    """The deleted photos that have been edited. They are not encoded again, but must be known when they move."""
+    found = []
+    for photo in photos:
+        key = held.by_id.get(photo.id)
+        if key is None or key in moved or not held.images[key].deleted:
+            continue
+        shot = held.images[key].shot
+        glance = shot and glance_at(photo.file)
+        is_another = shot and glance and seconds_apart(glance.taken, shot.taken)
+        if not is_another and (digest := _digest(photo.path)):
+            found.append(PhotoFound(key=key, id=photo.id, source=source_of(photo.file, digest)))
     return found
 
 

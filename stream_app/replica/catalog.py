@@ -8,6 +8,7 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, Mask, grown
 from stream_app.core.errors import NotFoundError
 from stream_app.core.records import Record
+from stream_app.core.spelling import KeysById, spellings
 from stream_app.replica.field_index import FieldIndex
 from stream_app.replica.photos import Photos
 from stream_app.replica.vectors import Vectors
@@ -35,7 +36,7 @@ class Catalog:
 
     def __init__(self, scratch: Path | None, split: bool = False) -> None:
         self.ids: list[str] = []
-        self.keys: dict[str, int] = {}
+        self.keys = KeysById({})
         self.arrivals: list[str] = []  # every id, in the order that it became known here
         self.count = 0
         self.fields = FieldIndex()
@@ -126,16 +127,15 @@ class Catalog:
     def put_aliases(self, aliases: Mapping[str, int]) -> None:
         for id_, key in aliases.items():
             id_ = self.ids[key] if self.ids[key] == id_ else id_  # One copy of each text is enough.
-            if id_ not in self.keys:
-                self.arrivals.append(id_)
-            self.keys[id_] = key
+            if self.keys.put(id_, key):
+                self.arrivals += spellings(id_)
 
     def cut(self, keys: int, aliases: dict[str, int]) -> None:
         """Forgets the images from this key on, and any id but these, as the store may have."""
         self._live[keys:] = False
         self.photos.clear()  # The images that stay are all read again.
         self.fields = FieldIndex()
-        self.keys = {id_: key for id_, key in self.keys.items() if aliases.get(id_) == key}
+        self.keys = KeysById({id_: key for id_, key in self.keys.items() if aliases.get(id_) == key})
         self.ids = self.ids[:keys]
         self.count = int(self._live.sum())
 
@@ -147,12 +147,12 @@ class Catalog:
 
     def restore(self, contents: Contents) -> None:
         self.ids = contents.ids
-        self.keys = contents.former_ids | {id_: key for key, id_ in enumerate(contents.ids)}
+        self.keys = KeysById(contents.former_ids | {id_: key for key, id_ in enumerate(contents.ids)})
         self._live = contents.live
         self._hidden = contents.hidden
         self._aspects = contents.aspects
         self._measured = contents.measured
         self.photos.restore(contents.photos)
-        self.arrivals = list(self.keys)
+        self.arrivals = [spelling for id_ in self.keys for spelling in spellings(id_)]
         self.count = int(self._live.sum())
         self.fields.restore(contents.fields)

@@ -168,3 +168,22 @@ def test_cull_keeps_a_bracket_whole_and_says_why_it_drops_the_rest(tmp_path):
     assert picks == dict.fromkeys(["0.jpg", "1.jpg", "2.jpg"], "bracket")
     drops = {drop["image"]: drop["reason"] for drop in json.loads(ok(*command, "--dropped"))}
     assert drops == {"blur.jpg": "nothing in focus", "Screenshot 1.jpg": "screenshot"}
+
+
+def test_serve_watches_what_was_added_without_copies_and_exclusions_until_it_is_removed(tmp_path, photos):
+    place = {"EYEFUL_DATA": str(tmp_path / "data"), "EYEFUL_ENCODER": "classic"}
+    (photos / "shoot").mkdir()
+    for scene in range(3):
+        (photos / f"shoot/{scene}.jpg").write_bytes(frame(scene, 100 * scene, xmp=xmp(4)))
+    ok("add", photos, "--exclude", "[1-5].png", "--user", "ann", **place)
+    ok("cull", photos / "shoot", "--keep", 3, "--copy-to", photos / "picks", "--write-xmp", **place)
+    (photos / "new").write_bytes(photo(9))
+
+    def counts():
+        status = json.loads(ok("status", "--json", **place))
+        return status["images"], status["ratings"], status["indexing"], status["owner"]
+
+    with Service(tmp_path, "--encoder", "classic"):
+        eventually(lambda: counts() == (5, 4, 0, "ann"))
+        assert ok("remove", photos, **place) == "Removed 5 photos, and deleted no file; the library has 0\n"
+        assert "had no photo from" in run("remove", photos, **place).stderr

@@ -13,6 +13,7 @@ from workers.cli.commands.import_ import import_
 from workers.cli.commands.invite import invite
 from workers.cli.commands.rate import rate
 from workers.cli.commands.reindex import reindex
+from workers.cli.commands.remove import remove
 from workers.cli.commands.score import score
 from workers.cli.commands.search import search
 from workers.cli.commands.serve import learn, query, serve
@@ -28,7 +29,7 @@ def main() -> None:
 
 
 SERVICE = [serve, learn, query]
-EVERYDAY = [add, rate, score, top, search, cull, write_stars, invite, forget, status]
+EVERYDAY = [add, remove, rate, score, top, search, cull, write_stars, invite, forget, status]
 TRANSFER = [embed, import_, export, reindex]
 
 for command in *SERVICE, *EVERYDAY, *TRANSFER, evaluate, finetune:

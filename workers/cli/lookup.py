@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from eyeful import Client, NotFoundError, Page, Result
+from stream_app.core.spelling import composed
 from workers.cli.options import OutputOptions
 from workers.cli.output import counted, show
 
@@ -21,15 +22,21 @@ class FileIndex:
 
     def id_of(self, file: Path) -> str | None:
         """The id of the image that this file holds, if the library has it."""
-        id_ = self._ids.get(str(file.parent.resolve() / file.name))
+        id_ = self.id_at(file)
         if id_:
             return id_
         with file.open("rb") as content:
             return self._ids.get(hashlib.file_digest(content, "sha256").hexdigest())
 
+    def id_at(self, file: Path) -> str | None:
+        """The id of the image that was read from this path, however its accents are spelled."""
+        path = str(file.parent.resolve() / file.name)
+        return self._ids.get(path) or self._ids.get(composed(path))
+
     @cached_property
     def _ids(self) -> dict[str | None, str]:
-        return {name: image.id for image in self._client.images() for name in (image.digest, image.path)}
+        ids = {name: image.id for image in self._client.images() for name in (image.digest, image.path)}
+        return {name and composed(name): id_ for name, id_ in ids.items()} | ids
 
 
 def ids_of(client: Client, names: Sequence[str]) -> list[str]:
@@ -40,6 +47,8 @@ def ids_of(client: Client, names: Sequence[str]) -> list[str]:
         id_ = files.id_of(Path(name)) if os.path.isfile(name) else None  # noqa: PTH113
         if not id_ and image:
             id_ = image.id
+        if not id_ and not name.isascii():
+            id_ = files.id_at(Path(name))
         if not id_:
             raise NotFoundError(f"{name} is not in the library; give an id, or a file that `eyeful add` has read")
         ids.append(id_)

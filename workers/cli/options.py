@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 import platformdirs
 
-from workers.cli.parsing import Folder, parse_date, parse_namespace, parse_pairs, parse_scale, parse_stars, parse_where
+from workers.cli.parsing import (
+    Folder,
+    parse_date,
+    parse_exclusions,
+    parse_namespace,
+    parse_pairs,
+    parse_scale,
+    parse_stars,
+    parse_where,
+)
 from workers.runtime.location import Location
 
 if TYPE_CHECKING:
@@ -234,6 +243,21 @@ pick_options = together(
         help="Mark the picks for Lightroom, darktable and digiKam: in sidecars, and inside the copies of --copy-to.",
     ),
 )
+
+exclude_option = click.option(
+    "--exclude",
+    "excluded",
+    metavar="PATTERN",
+    multiple=True,
+    callback=parse_exclusions,
+    help="A name or a path to leave out of the folders from now on, such as Private or '*.png'.",
+)
+
+
+def is_given(name: str) -> bool:
+    """Whether the running command's option was set, and did not take its default."""
+    return click.get_current_context().get_parameter_source(name) != click.core.ParameterSource.DEFAULT
+
 
 photos_argument = click.argument(
     "photos", nargs=-1, required=True, type=click.Path(exists=True, resolve_path=True, path_type=Path)

@@ -89,6 +89,19 @@ def parse_pairs(_: click.Context, parameter: click.Parameter, texts: tuple[str, 
     return pairs
 
 
+def parse_exclusions(_: click.Context, __: click.Parameter, patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """Patterns of what to leave out. One that is a path from the working folder is made a whole path."""
+    if not all(pattern.strip("./") for pattern in patterns):
+        raise click.BadParameter("give a name, a path or a pattern, such as Private or '*.png'")
+    paths = [Path(pattern).expanduser() for pattern in patterns]
+    return tuple(
+        str(
+            path.parent.resolve() / path.name if path.is_absolute() or (len(path.parts) > 1 and path.exists()) else path
+        )
+        for path in paths
+    )
+
+
 def parse_namespace(_: click.Context, __: click.Parameter, name: str) -> str:
     """A namespace that is safe in Redis keys and Kafka topics."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):

@@ -1,4 +1,4 @@
-"""Getting photos into a library, for `add` and `cull`."""
+"""Getting photos into a library, and out of it."""
 
 import hashlib
 import logging
@@ -8,47 +8,88 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from eyeful import Client, InvalidInputError
+from eyeful import Client, InvalidInputError, NotFoundError
+from stream_app.core.spelling import composed, spellings
 from workers.cli.connection import Connection
 from workers.cli.lookup import FileIndex
 from workers.cli.options import StarOptions
-from workers.indexer.index_requests import IndexRequest
+from workers.indexer.index_requests import CopyRequest, IndexRequest, RemoveRequest, Request
 from workers.runtime.console import progress_bar
 
 logger = logging.getLogger(__name__)
 
 
-def add_photos(connection: Connection, paths: Sequence[Path], stars: StarOptions) -> dict[str, str]:
+def add_photos(
+    connection: Connection,
+    paths: Sequence[Path],
+    stars: StarOptions,
+    excluded: Sequence[str] = (),
+    sets_owner: bool = False,
+) -> dict[str, str]:
     """Indexes or uploads photos and folders. Returns the files that could not be read, with the cause."""
-    from stream_app.images.decoding import SUFFIXES
+    from stream_app.photos.folders import is_picture
 
     if connection.client.status().encoder == "none":
         raise InvalidInputError("this library takes vectors and reads no photos; use `eyeful import`")
     wanted: dict[Path, list[Path] | None] = dict.fromkeys(path for path in paths if path.is_dir())
     loose = defaultdict(list)
     for file in (path for path in paths if path not in wanted):
-        if file.suffix.lower() not in SUFFIXES:
-            raise InvalidInputError(f"{file} is not named like a photo; for a table or vectors, use `eyeful import`")
+        if not is_picture(file):
+            raise InvalidInputError(f"{file} is not a photo; for a table or vectors, use `eyeful import`")
         loose[file.parent].append(file)
     wanted = {**loose, **wanted}
     if connection.index_requests:
-        return _index(connection, wanted, stars)
-    return _upload(connection.client, wanted, stars)
+        return _index(connection, wanted, stars, excluded, sets_owner)
+    return _upload(connection.client, wanted, stars, excluded)
 
 
-def _index(connection: Connection, wanted: dict[Path, list[Path] | None], stars: StarOptions) -> dict[str, str]:
+def remove_photos(connection: Connection, paths: Sequence[Path]) -> None:
+    """Takes photos and folders out of the library. They need not exist any more."""
+    if not connection.index_requests:
+        raise InvalidInputError("paths mean nothing at --url; run this where the service is, or DELETE /v1/images")
+    if connection.client.status().encoder == "none":
+        raise InvalidInputError("this library takes vectors and has no folders; use DELETE /v1/images")
+    # A link to a file is in the library under its own name.
+    whole = [path.parent.resolve() / path.name if path.is_file() else path.resolve() for path in paths]
+    known = [Path(composed(image.path)) for image in connection.client.images() if image.path]
+    _submit(connection, RemoveRequest([os.fsencode(each) for path in whole for each in spellings(str(path))]))
+    for path in whole:
+        if not any(each.is_relative_to(composed(str(path))) for each in known):
+            raise NotFoundError(f"the library had no photo from {path}; give a path that `eyeful add` has read")
+
+
+def announce_copies(connection: Connection, folder: Path, ids: Sequence[str]) -> None:
+    """Tells the library of copies that are about to be made, so that it does not take them for new photos."""
+    if connection.index_requests:
+        _submit(connection, CopyRequest(os.fsencode(folder), list(ids)))
+
+
+def _submit(connection: Connection, request: Request, title: str = "Waiting") -> None:
+    """Returns once the indexer has done what is requested."""
     assert connection.index_requests
+    file = connection.index_requests.submit(request)
+    try:
+        with progress_bar(title) as bar:
+            while file.exists():
+                time.sleep(0.1)
+                bar.set_remaining(max(0, connection.client.status().indexing - 1))
+    finally:
+        file.unlink(missing_ok=True)
+
+
+def _index(
+    connection: Connection,
+    wanted: dict[Path, list[Path] | None],
+    stars: StarOptions,
+    excluded: Sequence[str],
+    sets_owner: bool,
+) -> dict[str, str]:
     owner = stars.user if stars.is_owner else None
+    patterns = tuple(map(os.fsencode, excluded))
     for folder, only in wanted.items():
-        request = IndexRequest(os.fsencode(folder), owner, stars.unstarred_low, [*map(os.fsencode, only or ())])
-        file = connection.index_requests.submit(request)
-        try:
-            with progress_bar(f"Indexing {folder.name}") as bar:
-                while file.exists():
-                    time.sleep(0.1)
-                    bar.set_remaining(max(0, connection.client.status().indexing - 1))
-        finally:
-            file.unlink(missing_ok=True)
+        files = [*map(os.fsencode, only or ())]
+        request = IndexRequest(os.fsencode(folder), owner, stars.unstarred_low, files, patterns, sets_owner)
+        _submit(connection, request, f"Indexing {folder.name}")
     listed = {each["file"]: each["cause"] for each in connection.client.request("GET", "skipped")["files"]}
     skipped = {file: cause for file, cause in listed.items() if any(map(Path(file).is_relative_to, wanted))}
     if not connection.in_process:
@@ -57,9 +98,12 @@ def _index(connection: Connection, wanted: dict[Path, list[Path] | None], stars:
     return skipped
 
 
-def _upload(client: Client, wanted: dict[Path, list[Path] | None], stars: StarOptions) -> dict[str, str]:
+def _upload(
+    client: Client, wanted: dict[Path, list[Path] | None], stars: StarOptions, excluded: Sequence[str]
+) -> dict[str, str]:
     from stream_app.core.scale import Scale
     from stream_app.photos.folders import photos_in
+    from stream_app.photos.scope import Exclusions, anchored
     from stream_app.photos.stars import StarRules, first_ratings
 
     skipped = {}
@@ -71,7 +115,8 @@ def _upload(client: Client, wanted: dict[Path, list[Path] | None], stars: StarOp
         logger.warning("Skipped %r: %s", str(path), cause)
 
     for folder, only in wanted.items():
-        photos = list(photos_in(folder, {folder: f"{folder.name}/"}, skip, only=only))
+        exclusions = Exclusions(anchored(pattern, folder) for pattern in excluded)
+        photos = list(photos_in(folder, {folder: f"{folder.name}/"}, skip, only=only, excluded=exclusions))
         placed = []
         with progress_bar(f"Uploading {folder.name}", len(photos)) as bar:
             for photo in photos:

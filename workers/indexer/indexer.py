@@ -5,40 +5,50 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
+from typing import Literal
 
-from stream_app.core.errors import UnreadableImageError
-from stream_app.core.events import Event, FolderAdded, ImageAdded, RatingEvent, StarsRead, pack_vector
-from stream_app.core.versions import just_now
+from stream_app.core.events import Event, PhotoLost, RatingEvent, StarsRead
+from stream_app.core.folders import CopiesMade
 from stream_app.encoders.encoder import Encoder
-from stream_app.images.decoding import decode
-from stream_app.images.uploads import digest
 from stream_app.ingest.publishing import publish
-from stream_app.photos.folders import Photo, moved_prefixes, new_prefixes, photos_in
-from stream_app.photos.shots import shot_of, side_for
+from stream_app.photos.folders import Photo
+from stream_app.photos.heirs import bequests, heirs
+from stream_app.photos.holdings import Holdings
+from stream_app.photos.identity import Reading
+from stream_app.photos.scope import Scope
 from stream_app.photos.stars import StarRules, owners_rules, star_events
-from stream_app.photos.survey import source_of, survey
 from stream_app.queries.status import until_learned
 from stream_app.replica.follower import Replica
-from stream_app.state.tables.images import FOLDERS, IMAGES, SOURCES, STARS
+from stream_app.state.tables.images import STARS
 from stream_app.storage.partitions import LIBRARY
-from workers.indexer.index_requests import IndexRequests
+from workers.indexer.index_requests import CopyRequest, IndexRequest, IndexRequests, RemoveRequest
 from workers.indexer.measuring import Measurer
+from workers.indexer.notifications import Notifications
+from workers.indexer.reading import Additions, PhotoReader
+from workers.indexer.scanning import Scan, known_prefixes, scan
+from workers.indexer.watchlist import Watchlist
 from workers.runtime.console import progress_bar
 from workers.runtime.supervisor import StopToken
 
 PHOTOS_PER_MESSAGE = 16
 MESSAGES_PER_STAR_READING = 32
-# Folders are read again after this many seconds, or after twenty times what the last reading took.
-RESCAN = 2.0
+# A network share sends no notifications, so the folders are also scanned: after this many seconds, or after twenty
+# times what the last scan took.
+RESCAN = 10.0
+
+Watching = Literal["nothing", "named", "remembered"]
+"""The folders that a process goes on watching: none, those that it is told of, or also those that the library knows."""
 
 logger = logging.getLogger(__name__)
 
 
 class Indexer:
-    """The loop that scans photo folders, encodes new photos and reads their stars.
+    """The loop that watches photo folders, encodes new photos and reads their stars.
 
     `remaining` is 0 once the folders are fully read; `skipped` has the cause for each unreadable file.
+    `excluded` and `sets_owner` are for the `folders` that are named at the start, as in an `IndexRequest`.
     """
 
     def __init__(
@@ -48,27 +58,48 @@ class Indexer:
         folders: Mapping[Path, StarRules],
         index_requests: IndexRequests,
         uploads: Path,
+        watching: Watching = "named",
+        excluded: Sequence[str] = (),
+        sets_owner: bool = False,
     ) -> None:
-        self.remaining = len(folders)
+        self._library = replica.library
+        self._watchlist = Watchlist(self._library)
+        self._watching = watching
+        self._watched = {*folders, *(self._watchlist.rules if watching == "remembered" else ())}
+        self._named = [(folder, rules, excluded, sets_owner) for folder, rules in folders.items()]
+        self.remaining = len(self._watched)
         self.skipped: dict[Path, str] = {}
         self.folders = dict(folders)
         self.measurer = Measurer(replica, encoder, uploads)
         self._replica = replica
-        self._library = replica.library
-        self._encoder = encoder
+        self._reader = PhotoReader(encoder, self._skip)
         self._index_requests = index_requests
-        self._undecodable: set[Photo] = set()
-        self._hidden: set[str | None] = set()  # the digests of the hidden images' files
 
     def run(self, stop: StopToken) -> None:
-        """Serves index requests and rescans the folders, until it is stopped."""
+        """Serves requests and follows the folders, until it is stopped."""
+        self._wait_until_learned(stop)
+        self._watchlist = Watchlist(self._library)
+        if self._watching == "remembered":
+            self._watched |= self._watchlist.rules.keys()
+        for named in self._named:
+            self._watchlist.add(*named)
+        self._named = []
+        self.folders |= self._watchlist.rules
         due = 0.0
-        while stop.running():
-            self._run_requests(stop)
-            if self.folders and time.monotonic() >= due:
-                seconds = self.index(self.folders, stop, should_yield=lambda: any(self._index_requests.waiting()))
-                due = 0 if self.remaining else time.monotonic() + max(RESCAN, 20 * seconds)
-            stop.wait(0.1)
+        with closing(Notifications()) as notifications:
+            while stop.running():
+                self._run_requests(stop)
+                watched = {folder: rules for folder, rules in self.folders.items() if folder in self._watched}
+                if notifications.follow(watched):
+                    due = 0
+                if watched and time.monotonic() >= due:
+                    seconds = self.index(watched, stop, should_yield=self._is_wanted)
+                    self._follow_watchlist()
+                    due = 0 if self.remaining else time.monotonic() + max(RESCAN, 20 * seconds)
+                elif changed := notifications.changed():
+                    self.index(watched, stop, should_yield=self._is_wanted, changed=changed)
+                    due = 0 if self.remaining else due
+                stop.wait(0.1)
 
     def index(
         self,
@@ -76,14 +107,19 @@ class Indexer:
         stop: StopToken,
         only: Collection[Path] | None = None,
         should_yield: Callable[[], bool] | None = None,
+        changed: Scope | None = None,
     ) -> float:
-        """Reads the folders once, or `only` some of their files. Returns the seconds spent looking for changes.
+        """Reads the folders once, or `only` some files, or what has `changed`. Returns the seconds spent looking.
 
         Without `should_yield` a command is waiting, so the photos that were never measured are measured too.
         """
         start = time.monotonic()
         self._wait_until_learned(stop)
-        photos, unread = self._survey(list(folders), only)
+        folders = folders if only else self._with_inner(folders)
+        scope = Scope(files=only) if only else changed or Scope(folders)
+        found = scan(self._library, self._watchlist, list(folders), scope, only)
+        self._note_skipped(found, scope)
+        photos = found.photos
 
         def read_stars() -> None:
             self._wait_until_learned(stop)
@@ -94,63 +130,83 @@ class Indexer:
 
         read_stars()
         seconds = time.monotonic() - start
-        if self._encode(unread, lambda: stop.is_set() or bool(should_yield and should_yield()), read_stars=read_stars):
+        if self._encode(found, lambda: stop.is_set() or bool(should_yield and should_yield()), read_stars=read_stars):
             if not should_yield:
                 self.measurer.measure_now(photo.id for own in photos.values() for photo in own)
             self._wait_until_learned(stop)
+            if not changed or found.held.has_losses:
+                is_outdated = found.unread or found.held.has_changed
+                self._pass_on_ratings(Holdings(self._library.store) if is_outdated else found.held)
             self.remaining = 0
         return seconds
 
+    def _is_wanted(self) -> bool:
+        return any(self._index_requests.waiting())
+
+    def _with_inner(self, folders: Mapping[Path, StarRules]) -> dict[Path, StarRules]:
+        """The folders, and the remembered ones inside them."""
+        inner = {path: rules for path, rules in self._watchlist.rules.items() if folders.keys() & path.parents}
+        return inner | dict(folders)
+
     def _run_requests(self, stop: StopToken) -> None:
-        for file, (folder, user, unstarred_low, only) in self._index_requests.waiting():
-            path = Path(os.fsdecode(folder))
-            wanted = {path: StarRules(user, unstarred_low) if user else owners_rules(path, self.folders, unstarred_low)}
-            self.remaining = self.remaining or 1
-            self.index(wanted, stop, {Path(os.fsdecode(each)) for each in only} if only else None)
+        for file, request in self._index_requests.waiting():
+            match request:
+                case IndexRequest():
+                    self._add(request, stop)
+                case RemoveRequest():
+                    self._remove([Path(os.fsdecode(path)) for path in request.paths], stop)
+                case CopyRequest():
+                    keys = self._replica.catalog.find_all(request.ids)
+                    self._publish([CopiesMade(path=request.folder, keys=tuple(keys.tolist()))])
+            self._wait_until_learned(stop)
             if not stop.is_set():
-                if not only:
-                    # A folder that was named at the start keeps the rules that it was given then.
-                    self.folders = wanted | self.folders
                 file.unlink(missing_ok=True)
 
-    def _survey(
-        self, folders: list[Path], only: Collection[Path] | None
-    ) -> tuple[dict[Path, list[Photo]], list[Photo]]:
-        """Publishes what has moved or gone. Returns each folder's photos, and those that must be encoded."""
-        store = self._library.store
-        unreachable = []
-        known = {Path(os.fsdecode(path)): prefix for prefix, path in FOLDERS.scan(store).items()}
-        images = IMAGES.scan(store)
-        sources = SOURCES.scan(store)
-        hidden = {key: image for key, image in images.items() if image.labels.hidden}
-        self._hidden = {sources[key].digest if key in sources else image.upload for key, image in hidden.items()}
-        # The ids of restored photos take no prefix away, as their own folder may be the one that comes now.
-        ids = [image.id for key, image in images.items() if key not in sources or sources[key].path]
-        held = {Path(os.fsdecode(source.path)): source.size for source in sources.values()}
-        added = moved_prefixes(known, folders, held)
-        added |= new_prefixes(known | added, folders, ids)
-        self._publish(FolderAdded(path=os.fsencode(path), prefix=prefix) for path, prefix in added.items())
+    def _add(self, request: IndexRequest, stop: StopToken) -> None:
+        folder = Path(os.fsdecode(request.folder))
+        only = {Path(os.fsdecode(each)) for each in request.only}
+        low = request.unstarred_low
+        rules = StarRules(request.user, low) if request.user else owners_rules(folder, self.folders, low)
+        self.remaining = self.remaining or 1
+        for file in only:
+            self._watchlist.include(file)
+        if not only:
+            self._watchlist.add(folder, rules, [*map(os.fsdecode, request.excluded)], request.sets_owner)
+            rules = self._watchlist.rules[folder]
+            if self._watching != "nothing":
+                self._watched.add(folder)
+        self.index({folder: rules}, stop, only or None)
+        self._follow_watchlist()
 
-        def unreadable(path: Path, cause: str) -> None:
-            unreachable.append(path)
+    def _remove(self, paths: Sequence[Path], stop: StopToken) -> None:
+        self._wait_until_learned(stop)
+        for path in paths:
+            self._watchlist.remove(path)
+        self._follow_watchlist()
+        scope = Scope(paths)
+        held = Holdings(self._library.store)
+        self._publish(PhotoLost(key=key) for key, path in held.paths.items() if path in scope)
+        self.skipped = {path: cause for path, cause in self.skipped.items() if str(path) not in scope}
+
+    def _follow_watchlist(self) -> None:
+        rules = self._watchlist.rules
+        # The order is kept, as the first folder's owner is the library's.
+        self.folders = {folder: rules[folder] for folder in (*self.folders, *rules) if folder in rules}
+
+    def _note_skipped(self, found: Scan, scope: Scope) -> None:
+        """Names what the scan has passed over, and forgets the files that are gone or excluded."""
+        listed = {file.path for own in found.photos.values() for photo in own for file in photo.files if self.skipped}
+        self.skipped = {
+            path: cause
+            for path, cause in self.skipped.items()
+            if path in found.skipped or path in listed or str(path) not in scope
+        }
+        for path, cause in found.skipped.items():
             self._skip(path, cause)
 
-        photos = {folder: list(photos_in(folder, known | added, unreadable, held, only)) for folder in folders}
-        # A drive that is unplugged leaves an empty folder, or none.
-        unreachable += [folder for folder in folders if not photos[folder]]
-        everything = [photo for own in photos.values() for photo in own]
-        changes = survey([] if only else folders, unreachable, everything, images, sources)
-        self._publish([*changes.found, *changes.lost])
-        if changes.lost:
-            logger.info("Photos that have left their folders, and are hidden until they return: %d", len(changes.lost))
-        for photo in changes.clashing:
-            self._skip(photo.path, f"another image has the id {photo.id!r}; rename the file")
-        self.skipped = {
-            path: cause for path, cause in self.skipped.items() if path in unreachable or os.path.lexists(path)
-        }
-        clashing = set(changes.clashing)
-        photos = {folder: [photo for photo in own if photo not in clashing] for folder, own in photos.items()}
-        return photos, [photo for photo in changes.unread if photo not in self._undecodable]
+    def _pass_on_ratings(self, held: Holdings) -> None:
+        library = self._library
+        self._publish(bequests(library, held, heirs(library, held, known_prefixes(library))))
 
     def _stars(self, photos: Sequence[Photo], rules: StarRules) -> Iterable[Event]:
         catalog = self._replica.catalog
@@ -160,22 +216,25 @@ class Indexer:
         indexed = [photo for photo in photos if photo.id in own]
         return star_events(indexed, lambda id_: states.get(own[id_]), rules, self._library.settings.scale, self._skip)
 
-    def _encode(self, photos: list[Photo], interrupted: Callable[[], bool], read_stars: Callable[[], None]) -> bool:
-        """Encodes and publishes the photos. Returns whether it finished without being interrupted."""
+    def _encode(self, found: Scan, interrupted: Callable[[], bool], read_stars: Callable[[], None]) -> bool:
+        """Encodes and publishes the unread photos. Returns whether it finished without being interrupted."""
+        photos = [photo for photo in found.unread if not self._reader.is_hopeless(photo)]
         if not photos:
             return True
         self.remaining = len(photos) + 1  # The last step is the wait for them to be learned.
         added = 0
+        additions = Additions(self._library, found.held)
         # With two threads, one photo is decoded while the encoder has the other.
         with progress_bar("Indexing", len(photos)) as bar, ThreadPoolExecutor(2) as pool:
             for start in range(0, len(photos), PHOTOS_PER_MESSAGE):
                 if interrupted():
                     return False
                 some = photos[start : start + PHOTOS_PER_MESSAGE]
-                events = [event for event in pool.map(self._read, some) if event]
-                self._publish(events)
+                readings = [(old, new) for old, new in zip(some, pool.map(self._reader.read, some), strict=True) if new]
+                self._publish(additions.events(readings))
+                self._note_read(readings, found)
                 self.remaining -= len(some)
-                added += len(events)
+                added += len(readings)
                 bar.advance(len(some))
                 if self.remaining == 1 or (start // PHOTOS_PER_MESSAGE + 1) % MESSAGES_PER_STAR_READING == 0:
                     read_stars()
@@ -183,32 +242,12 @@ class Indexer:
             logger.info("Indexed %d photos, of %d", added, len(photos))
         return True
 
-    def _read(self, photo: Photo) -> ImageAdded | None:
-        try:
-            content = photo.path.read_bytes()
-            image = decode(content, side=side_for(self._encoder), name=photo.id)
-        except OSError as error:
-            self._skip(photo.path, error.strerror or str(error))
-            return None
-        except UnreadableImageError as error:
-            self._undecodable.add(photo)
-            self._skip(photo.path, str(error))
-            return None
-        self.skipped.pop(photo.path, None)
-        vector = self._encoder.encode_image(image)
-        shot = shot_of(image, content, photo.id, self._encoder, vector)
-        source = source_of(photo, digest(content))
-        aspect = image.width / image.height
-        hidden = True if source.digest in self._hidden else None  # A copy of a hidden photo is hidden too.
-        return ImageAdded(
-            id=photo.id,
-            vector=pack_vector(vector),
-            source=source,
-            aspect=aspect,
-            shot=shot,
-            hidden=hidden,
-            **just_now(),
-        )
+    def _note_read(self, readings: Iterable[tuple[Photo, Reading]], found: Scan) -> None:
+        for listed, new in readings:
+            self.skipped.pop(new.photo.path, None)
+            if new.photo != listed:  # Its stars are for the twin that stands for it now.
+                for own in found.photos.values():
+                    own[:] = [new.photo if photo is listed else photo for photo in own]
 
     def _skip(self, path: Path, cause: str) -> None:
         if self.skipped.get(path) != cause:

@@ -18,6 +18,7 @@ from stream_app.core.events import (
     UploadRemoved,
     unpack_vector,
 )
+from stream_app.core.spelling import spellings
 from stream_app.core.versions import Version
 from stream_app.learning.library.labels import relabelled
 from stream_app.learning.tombstones import TombstoneQueue
@@ -50,8 +51,6 @@ from stream_app.storage.partitions import LIBRARY
 CENTRE_PRIOR = 10
 # It is renewed once the mean has moved by this share of the images' distance from it.
 CENTRE_DRIFT = 0.01
-# The least cosine between a photo and an edit of it.
-EDITED = 0.6
 
 
 class ImageLedger:
@@ -91,9 +90,9 @@ class ImageLedger:
             case ImageAdded():
                 self._add(event)
             case ImageDeleted():
-                self._delete(event)
+                self._delete(event.replace(id=self._as_stored(event.id)))
             case ImageLabelled():
-                self._label(event)
+                self._label(event.replace(id=self._as_stored(event.id)))
             case PhotoFound():
                 self._find(event)
             case PhotoMeasured():
@@ -103,8 +102,7 @@ class ImageLedger:
             case UploadRemoved():
                 self._transaction[DISCARDED][event.digest] = None
             case PhotoLost():
-                if image := self._images[event.key]:
-                    self._put(event.key, image.replace(lost=True))
+                self._lose(event)
 
     def close(self, events: int) -> None:
         for _, id_, time in map(astuple, self._tombstones.close()):
@@ -133,10 +131,6 @@ class ImageLedger:
             self._label(event)
             self._count_upload(event.upload, 0)  # Its file has been saved for nothing.
             return
-        if key is not None and known and known.lost and from_folder and not self._resembles(key, event):
-            self._displace(key, known)
-            key = None
-            known = None
         if key is None:
             key = self._summary.keys
             self._images.assume_absent(key)
@@ -210,14 +204,16 @@ class ImageLedger:
             deleted = image.replace(deleted=True, time=version.time, stated=version.stated, first_time=image.added)
             self._put(key, deleted.replace(upload=None, aspect=None, shot=None) if image.upload else deleted)
 
-    def _resembles(self, key: int, event: ImageAdded) -> bool:
-        """Whether a file that has taken a lost photo's name is that photo, edited."""
-        space = self._transaction[SPACES][self._space]
-        old = self.vectors[key]
-        if not (space and old):
-            return True
-        before, after = unit(unit(np.array([unpack_vector(old), unpack_vector(event.vector)], float)) - space.centre)
-        return bool(before @ after >= EDITED)
+    def _lose(self, event: PhotoLost) -> None:
+        image = self._images[event.key]
+        if image and event.replaced:
+            self._displace(event.key, image)
+        elif image:
+            self._put(event.key, image.replace(lost=True))
+
+    def _as_stored(self, id_: str) -> str:
+        """An id in the spelling that the library knows it by, if it does."""
+        return next((each for each in spellings(id_) if self._aliases[each] is not None), id_)
 
     def _displace(self, key: int, image: Image) -> None:
         self._put(key, image.replace(id=f"{image.id} (replaced {key})", lost=True))

@@ -7,7 +7,7 @@ from itertools import groupby
 from stream_app.core.events import (
     DeadLetterEvent,
     FileImported,
-    FolderAdded,
+    FolderEvent,
     FormerSecret,
     FormerUser,
     ImageAdded,
@@ -22,6 +22,7 @@ from stream_app.ingest.publishing import library_events, publish, unlearned
 from stream_app.learning.learner import EventLearner
 from stream_app.learning.library.authors import AuthorLedger
 from stream_app.learning.library.dead_letters import DeadLetterLedger
+from stream_app.learning.library.folders import apply_to_folders
 from stream_app.learning.library.images import ImageLedger
 from stream_app.learning.library.selections import CodeLedger
 from stream_app.models.retrieval.codes import CodeBook
@@ -29,7 +30,7 @@ from stream_app.replica.follower import Replica
 from stream_app.state.accounts import last_change
 from stream_app.state.staging import Staging
 from stream_app.state.tables.codes import CODE_CHANGES, CODES, LINKS, MEMBERS, CodeChange, all_codes
-from stream_app.state.tables.images import ALIASES, CHANGES_KEPT, FOLDERS, IMPORTS, SUMMARY, Summary
+from stream_app.state.tables.images import ALIASES, CHANGES_KEPT, IMPORTS, SUMMARY, Summary
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS
 from stream_app.state.transaction import Transaction
@@ -104,8 +105,8 @@ class LibraryLearner(EventLearner[LibraryEvent]):
                 letters.refuse(event, fault)
             elif isinstance(event, DeadLetterEvent):
                 letters.apply(event)
-            elif isinstance(event, FolderAdded):
-                transaction[FOLDERS][event.prefix] = event.path
+            elif isinstance(event, FolderEvent):
+                apply_to_folders(transaction, event)
             elif isinstance(event, FileImported):
                 transaction[IMPORTS][event.digest] = transaction[IMPORTS][event.digest] or event.time
             elif isinstance(event, FormerUser):

@@ -135,7 +135,7 @@ def test_a_photo_does_not_replace_a_callers_image(rig, folder):
 
 def test_an_unreadable_file_is_named_with_its_cause_and_system_files_are_ignored(rig, folder, caplog):
     (folder / "broken.jpg").write_bytes(b"not a picture")
-    for name in "._a.png", ".thumbnails/a.png", "@eaDir/a.png", "notes.txt":
+    for name in "._a.png", ".thumbnails/a.png", "@eaDir/a.png":
         put(folder / name, 10)
     encoded, skipped = index(rig, folder)
     assert (encoded, list(skipped)) == (3, ["broken.jpg"])

@@ -4,19 +4,35 @@ from pathlib import Path
 
 import click
 
-from workers.cli.options import ClientOptions, OutputOptions, StarOptions, client_options, photos_argument, star_options
+from workers.cli.options import (
+    ClientOptions,
+    OutputOptions,
+    StarOptions,
+    client_options,
+    exclude_option,
+    is_given,
+    photos_argument,
+    star_options,
+)
 from workers.cli.reporting import reporting
 
 
 @click.command()
 @photos_argument
+@exclude_option
 @star_options
 @client_options
 @reporting
-def add(photos: tuple[Path, ...], stars: StarOptions, library: ClientOptions, output: OutputOptions) -> None:
+def add(
+    photos: tuple[Path, ...],
+    excluded: tuple[str, ...],
+    stars: StarOptions,
+    library: ClientOptions,
+    output: OutputOptions,
+) -> None:
     """Index photos and folders of them, with their XMP stars.
 
-    They are read where they are. With --url they are uploaded.
+    They are read where they are. `eyeful serve` watches the folders from then on. With --url they are uploaded.
     """
     from workers.cli.connection import connect
     from workers.cli.output import counted, tell
@@ -24,7 +40,7 @@ def add(photos: tuple[Path, ...], stars: StarOptions, library: ClientOptions, ou
 
     with connect(library, creates=True) as connection:
         before = connection.client.status()
-        skipped = add_photos(connection, photos, stars)
+        skipped = add_photos(connection, photos, stars, excluded, sets_owner=is_given("user"))
         after = connection.settle(patience=30)
     added = after.images - before.images
     ratings = after.ratings - before.ratings

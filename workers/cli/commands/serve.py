@@ -7,7 +7,17 @@ from pathlib import Path
 
 import click
 
-from workers.cli.options import LibraryOptions, StarOptions, as_record, library_options, option, star_options, together
+from workers.cli.options import (
+    LibraryOptions,
+    StarOptions,
+    as_record,
+    exclude_option,
+    is_given,
+    library_options,
+    option,
+    star_options,
+    together,
+)
 from workers.cli.parsing import Folder, parse_duration
 from workers.cli.reporting import reporting
 
@@ -57,6 +67,7 @@ _learning = together(
 
 @click.command()
 @_folders
+@exclude_option
 @_answering
 @star_options
 @library_options
@@ -64,27 +75,34 @@ _learning = together(
 @_logging
 def serve(
     folders: tuple[Path, ...],
+    excluded: tuple[str, ...],
     http: HttpOptions,
     stars: StarOptions,
     library: LibraryOptions,
     learning: LearningOptions,
     log_format: str,
 ) -> None:
-    """Index the photo folders, learn from events, and answer over HTTP."""
-    _run(library, http, log_format, learning=learning, stars=stars, folders=folders)
+    """Watch these photo folders and those added before, learn from events, and answer over HTTP."""
+    _run(library, http, log_format, learning=learning, stars=stars, folders=folders, excluded=excluded)
 
 
 @click.command()
 @_folders
+@exclude_option
 @_answering
 @star_options
 @library_options
 @_logging
 def query(
-    folders: tuple[Path, ...], http: HttpOptions, stars: StarOptions, library: LibraryOptions, log_format: str
+    folders: tuple[Path, ...],
+    excluded: tuple[str, ...],
+    http: HttpOptions,
+    stars: StarOptions,
+    library: LibraryOptions,
+    log_format: str,
 ) -> None:
     """Answer over HTTP and index the photo folders, and leave learning to others. Needs --redis."""
-    _run(library, http, log_format, stars=stars, folders=folders)
+    _run(library, http, log_format, stars=stars, folders=folders, excluded=excluded)
 
 
 @click.command()
@@ -110,8 +128,11 @@ def _run(
     answers: bool = True,
     stars: StarOptions | None = None,
     folders: tuple[Path, ...] = (),
+    excluded: tuple[str, ...] = (),
 ) -> None:
     """Runs the service until a signal. It learns only if it is given `learning`."""
+    if excluded and not folders:
+        raise click.UsageError("--exclude needs the folder that it is for")
     # OpenMP reads this once, as it loads, and applies it to threads that start later too.
     os.environ["OMP_NUM_THREADS"] = "1"
     with suppress(KeyboardInterrupt):
@@ -129,11 +150,12 @@ def _run(
             backlog=http.backlog,
             sessions=http.sessions,
             folders=folders,
+            excluded=excluded,
             encoder=library.encoder,
             scale=library.scale,
         )
         if stars:
-            role = replace(role, user=stars.user, unstarred_low=stars.unstarred_low)
+            role = replace(role, user=stars.user, unstarred_low=stars.unstarred_low, sets_owner=is_given("user"))
         if learning:
             role = replace(
                 role,

@@ -12,7 +12,7 @@ from workers.cli.connection import connect
 from workers.cli.lookup import FileIndex
 from workers.cli.options import ClientOptions, OutputOptions, StarOptions
 from workers.cli.output import counted, show
-from workers.cli.photos import add_photos
+from workers.cli.photos import add_photos, announce_copies
 from workers.cli.picks import Pick, check_copy_folder, hand_over, in_library, own_ratings
 
 LARGEST_SHOOT = 20_000
@@ -45,8 +45,10 @@ def cull(
             raise InvalidInputError(f"{folder} holds no photo that can be read")
         known = look_up(connection, photos, stars.user)
         ratings = own_ratings(connection.client, stars.user) if write_xmp else {}
-    frames = frames_of(photos, known)
-    picks, drops = choose(frames, keep)
+        frames = frames_of(photos, known)
+        picks, drops = choose(frames, keep)
+        if copy_to:
+            announce_copies(connection, copy_to, [photos[pick.frame].id for pick in picks])
 
     among = f"{counted(len(photos), 'photo')} in {counted(len(set(frames.bursts)), 'burst')}"
     logger.info("Kept %d of %s, %d of them for their stars", len(picks), among, frames.starred.sum())

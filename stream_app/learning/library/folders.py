@@ -1,0 +1,18 @@
+"""The facts about photo folders."""
+
+from stream_app.core.events import FolderAdded, FolderEvent
+from stream_app.core.folders import CopiesMade, FolderForgotten, FolderWatched
+from stream_app.state.tables.images import COPY_FOLDERS, FOLDERS, WATCHES
+from stream_app.state.transaction import Transaction
+
+
+def apply_to_folders(transaction: Transaction, event: FolderEvent) -> None:
+    match event:
+        case FolderAdded():
+            transaction[FOLDERS][event.prefix] = event.path
+        case FolderWatched():
+            transaction[WATCHES][event.path.hex()] = event
+        case FolderForgotten():
+            transaction[WATCHES][event.path.hex()] = None
+        case CopiesMade():
+            transaction[COPY_FOLDERS][event.path.hex()] = event

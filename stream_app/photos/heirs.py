@@ -1,0 +1,75 @@
+"""The passing of ratings from a photo whose file has gone to a copy of it that the library already had."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from stream_app.core import clock
+from stream_app.core.events import Feedback, Interacted, Rated, RatingDeleted
+from stream_app.photos.files import file_at
+from stream_app.photos.holdings import Holdings
+from stream_app.photos.identity import IDENTICAL, unit_vectors
+from stream_app.photos.likeness import glance_at, seconds_apart
+from stream_app.state.library import Library
+from stream_app.state.tables.ratings import RATINGS
+from stream_app.state.tables.users import USERS
+
+
+def heirs(library: Library, held: Holdings, folders: Collection[Path]) -> dict[int, int]:
+    """For each image that has left its file, another with the very same pixels that has not.
+
+    Nothing less will do, or a frame that was culled from a burst would pass its rating to the next.
+    """
+    alike = defaultdict(list)
+    for key, source in held.sources.items():
+        image = held.images[key]
+        if not image.deleted:
+            alike[source.digest].append(key)
+            if image.shot:
+                alike[str(image.shot.outline)].append(key)
+    found = {}
+    for keys in (keys for keys in alike.values() if len(keys) > 1):
+        staying = [key for key in keys if held.is_in_place(key)]
+        gone = [key for key in set(keys).difference(staying) if _has_left(key, held, folders)]
+        if not (staying and gone):
+            continue
+        vectors = unit_vectors(library.store, library.settings.encoder, keys)
+        for key in vectors.keys() & gone:
+            distances = {each: np.linalg.norm(vectors[key] - vectors[each]) for each in staying if each in vectors}
+            same = [each for each, distance in distances.items() if distance < IDENTICAL]
+            if same:
+                found[key] = same[0]
+    return found
+
+
+def bequests(library: Library, held: Holdings, heirs: Mapping[int, int]) -> Iterator[Feedback]:
+    """The events that move the ratings. Each keeps its time, so an heir's own later rating stands."""
+    users = {user.key: user.id for user in USERS.scan(library.store).values() if user.id} if heirs else {}
+    for key, heir in heirs.items():
+        for (user, _), rating in RATINGS.read(library.store, [(user, key) for user in users]).items():
+            # A rating that was only assumed belongs to its folder.
+            if not rating.stands or rating.time < clock.SECOND:
+                continue
+            # The move is dated just after the deletion, so that the rating can come back the same way.
+            time = rating.time + 2
+            image = held.images[heir].id
+            if rating.interaction:
+                yield Interacted(user=users[user], image=image, interaction=rating.interaction, time=time)
+            elif rating.value is not None:
+                yield Rated(user=users[user], image=image, rating=rating.value, time=time)
+            yield RatingDeleted(user=users[user], image=held.images[key].id, time=rating.time + 1)
+
+
+def _has_left(key: int, held: Holdings, folders: Collection[Path]) -> bool:
+    """Whether an image that is not in place is gone, and not just edited, restored or on an unplugged drive."""
+    image = held.images[key]
+    if image.lost:
+        return True
+    path = Path(held.paths[key])
+    if not held.has_no_file(key):
+        file = file_at(path)
+        glance = file and glance_at(file)
+        return bool(glance and image.shot and seconds_apart(glance.taken, image.shot.taken))
+    return any(path.is_relative_to(folder) and any(folder.glob("*")) for folder in folders)

@@ -1,0 +1,131 @@
+"""Which of the library's images a file is, when its bytes are new: one that was edited or moved, or none."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, unit
+from stream_app.core.events import PhotoFound, PhotoLost, Source, unpack_vector
+from stream_app.core.shots import Shot
+from stream_app.models.copies import COPIES, copy_cosine
+from stream_app.photos.folders import Photo
+from stream_app.photos.holdings import Holdings
+from stream_app.photos.likeness import EDITED_BITS, TWIN_SECONDS, Glance, seconds_apart
+from stream_app.state.library import Library
+from stream_app.state.tables.images import SPACES, vectors_in
+from stream_app.storage.store import Store
+
+# The unit vectors of the same pixels are this near.
+IDENTICAL = 1e-4
+# The least centred cosine between a photo and itself saved again, and between it and an edit of it.
+RESAVED = 0.9
+EDITED = 0.6
+# A crop that is enlarged to the old size moves an outline by at most so many bits, and hardly moves the vector.
+REFRAMED_BITS = 24
+DAY = 86_400
+
+
+class Reading(NamedTuple):
+    """A photo that has been decoded and encoded."""
+
+    photo: Photo
+    source: Source
+    vector: Floats
+    shot: Shot
+    glance: Glance
+    aspect: float
+
+
+class Identifier:
+    """The judge of the files that one reading of the folders encodes."""
+
+    def __init__(self, library: Library, held: Holdings) -> None:
+        self._store = library.store
+        self._space = library.settings.encoder
+        self._held = held
+
+    def place(self, new: Reading, ids: Sequence[str]) -> list[PhotoFound | PhotoLost]:
+        """The events that give a file's id to the image that it is, or else free it. `ids` are those of its shot."""
+        held = self._held
+        holder = held.by_id.get(new.photo.id)
+        namesakes = [key for id_ in ids if (key := held.by_id.get(id_)) is not None and key in held.sources]
+        key = next((key for key in namesakes if held.sources[key].digest == new.source.digest), None)
+        if key is None and holder is None:
+            key = next((key for key in namesakes if self._is_its_twin(key, new)), None)
+        if key is None:
+            key = self._best([*namesakes, *self._copies(new)], namesakes, new)
+        events: list[PhotoFound | PhotoLost] = []
+        if key is not None:
+            events.append(PhotoFound(key=key, id=new.photo.id, source=new.source))
+        elif holder is not None:
+            events.append(PhotoLost(key=holder, replaced=True))
+        for event in events:
+            held.note(event)
+        return events
+
+    def _is_its_twin(self, key: int, new: Reading) -> bool:
+        """Whether an image whose own file is broken now was this shot. Only the times can say that it was not."""
+        old = self._held.images[key].shot
+        return (seconds_apart(old.taken if old else None, new.shot.taken) or 0) <= TWIN_SECONDS
+
+    def _copies(self, new: Reading) -> list[int]:
+        """The images that may have this picture."""
+        keys, vectors = self._unmeasured
+        by_vector = [keys[int((vectors @ unit(new.vector)).argmax())]] if keys else []
+        return [*self._held.with_outline(new.shot.outline, COPIES.outline_bits), *by_vector]
+
+    def _best(self, keys: Sequence[int], namesakes: Sequence[int], new: Reading) -> int | None:
+        """The same pixels come first, then an edit under the same name, then the picture saved again elsewhere."""
+        vectors = unit_vectors(self._store, self._space, keys)
+        own = unit(new.vector.astype(float))
+        identical = [key for key, vector in vectors.items() if np.linalg.norm(vector - own) < IDENTICAL]
+        space = SPACES.get(self._store, self._space) if vectors else None
+        centre = space.centre if space else 0
+        cosines = {key: float(unit(vector - centre) @ unit(own - centre)) for key, vector in vectors.items()}
+        identical.sort(key=lambda key: (key not in namesakes, not self._held.paths[key].endswith(new.photo.path.name)))
+        for key in identical:
+            if key in namesakes or not self._held.is_in_place(key):
+                return key
+        for key in namesakes:
+            if self._is_edit(key, new, cosines.get(key)):
+                return key
+        # Only the nearest counts, or a copy of one frame of a burst could pass for another that was deleted.
+        nearest = max(cosines, key=cosines.__getitem__, default=None)
+        if nearest is None or cosines[nearest] < RESAVED or self._held.is_in_place(nearest):
+            return None
+        shot = self._held.images[nearest].shot
+        return nearest if shot and new.glance.is_copy_of(shot) else None
+
+    def _is_edit(self, key: int, new: Reading, cosine: float | None) -> bool:
+        """Whether a file that has an image's name is that image, edited. A stale image has no `cosine`."""
+        old = self._held.images[key].shot
+        if old is None:
+            # A day's margin, as a camera's clock knows no time zone.
+            is_later = (new.shot.taken or 0) > self._held.sources[key].modified / 1e9 + DAY
+            return not is_later and (cosine is None or cosine >= EDITED)
+        apart = seconds_apart(old.taken, new.shot.taken)
+        if apart is not None:
+            return not apart and (old.camera == new.shot.camera or not (old.camera and new.shot.camera))
+        bits = new.glance.distance(old)
+        if bits <= EDITED_BITS:
+            return True
+        # A crop changes the outline and the size. The next photo from the same source has the same size.
+        if old.pixels != new.shot.pixels and not (new.shot.camera and not old.camera):
+            return cosine is None or cosine >= EDITED
+        return bits <= REFRAMED_BITS and (cosine or 0) >= copy_cosine(len(new.vector))
+
+    @cached_property
+    def _unmeasured(self) -> tuple[list[int], Floats]:
+        """The images that have left their files before they were measured, and their vectors."""
+        held = self._held
+        keys = [key for key in held.sources if not held.images[key].shot and not held.is_in_place(key)]
+        vectors = unit_vectors(self._store, self._space, keys)
+        return list(vectors), np.array(list(vectors.values()), np.float32)
+
+
+def unit_vectors(store: Store, space: str, keys: Sequence[int]) -> dict[int, Floats]:
+    """The vectors of those images that have one."""
+    packed = vectors_in(space).read(store, set(keys)) if keys else {}
+    return {key: unit(unpack_vector(packed[key]).astype(float)) for key in keys if packed.get(key)}

@@ -1,0 +1,72 @@
+"""The reading of new and changed photos: from their files to the events that add them."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from stream_app.core.errors import UnreadableImageError
+from stream_app.core.events import Event, ImageAdded, pack_vector
+from stream_app.core.versions import just_now
+from stream_app.encoders.encoder import Encoder
+from stream_app.images.decoding import decode
+from stream_app.images.uploads import digest
+from stream_app.photos.files import File
+from stream_app.photos.folders import Photo, Skip
+from stream_app.photos.holdings import Holdings, source_of
+from stream_app.photos.identity import Identifier, Reading
+from stream_app.photos.likeness import glance_of
+from stream_app.photos.shots import shot_of, side_for
+from stream_app.state.library import Library
+
+
+class PhotoReader:
+    """The decoder and encoder of photos. It tries a file that cannot be decoded only once, until that changes."""
+
+    def __init__(self, encoder: Encoder, skip: Skip) -> None:
+        self._encoder = encoder
+        self._skip = skip
+        self._undecodable: dict[Path, File] = {}
+
+    def is_hopeless(self, photo: Photo) -> bool:
+        return all(self._undecodable.get(file.path) == file for file in (photo.file, *photo.twins))
+
+    def read(self, photo: Photo) -> Reading | None:
+        """A photo from its own file or, if that is broken, from its twin's."""
+        try:
+            content = photo.path.read_bytes()
+            image = decode(content, side=side_for(self._encoder), name=photo.id)
+        except OSError as error:
+            self._skip(photo.path, error.strerror or str(error))
+            return None
+        except UnreadableImageError as error:
+            self._undecodable[photo.path] = photo.file
+            self._skip(photo.path, str(error))
+            return self.read(photo.by_its_twin()) if photo.twins else None
+        vector = self._encoder.encode_image(image)
+        shot = shot_of(image, content, photo.id, self._encoder, vector)
+        source = source_of(photo.file, digest(content))
+        return Reading(photo, source, vector, shot, glance_of(image, shot.taken), image.width / image.height)
+
+
+class Additions:
+    """The maker of the events for one scan's readings."""
+
+    def __init__(self, library: Library, held: Holdings) -> None:
+        self._identifier = Identifier(library, held)
+        hidden = {key: image for key, image in held.images.items() if image.labels.hidden}
+        self._hidden = {
+            held.sources[key].digest if key in held.sources else each.upload for key, each in hidden.items()
+        }
+
+    def events(self, readings: Iterable[tuple[Photo, Reading]]) -> Iterator[Event]:
+        """`readings` has each photo as it was listed, and as it was read."""
+        for listed, new in readings:
+            yield from self._identifier.place(new, [new.photo.id, listed.id])
+            yield ImageAdded(
+                id=new.photo.id,
+                vector=pack_vector(new.vector),
+                source=new.source,
+                aspect=new.aspect,
+                shot=new.shot,
+                hidden=True if new.source.digest in self._hidden else None,  # A copy of a hidden photo is hidden too.
+                **just_now(),
+            )
