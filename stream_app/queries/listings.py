@@ -18,7 +18,7 @@ from stream_app.replica.filters import Filter, passing
 from stream_app.replica.follower import Replica
 from stream_app.state.accounts import identity
 from stream_app.state.tables.dead_letters import DEAD_LETTERS
-from stream_app.state.tables.images import FOLDERS, IMAGES, SOURCES, vectors_in
+from stream_app.state.tables.images import FOLDERS, IMAGES, SOURCES, WATCHES, vectors_in
 from stream_app.state.tables.ratings import PENDING, RATINGS
 
 
@@ -49,9 +49,10 @@ class ListedFolder(Record, frozen=True):
 
 
 class Folders(Record, frozen=True):
-    """The photo folders."""
+    """The photo folders. `owners` says, by path, whose stars are in those for which someone has been named."""
 
     folders: list[ListedFolder]
+    owners: dict[str, str]
 
 
 class ImagePage(Record, frozen=True):
@@ -153,7 +154,9 @@ def images(
 
 def folders(replica: Replica) -> Folders:
     stored = sorted(FOLDERS.scan(replica.library.store).items())
-    return Folders([ListedFolder(path.decode(errors="replace"), prefix) for prefix, path in stored])
+    watches = WATCHES.scan(replica.library.store).values()
+    owners = {watch.path.decode(errors="replace"): watch.user for watch in watches if not watch.is_guess}
+    return Folders([ListedFolder(path.decode(errors="replace"), prefix) for prefix, path in stored], owners)
 
 
 def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> RatingPage:

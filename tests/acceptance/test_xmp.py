@@ -4,16 +4,16 @@ import json
 
 from stream_app.photos.statements import stars_of
 from tests.photos import frame, xmp
-from tests.service import ok
+from tests.service import ok, run
 
 
 def test_a_guest_culls_and_marks_a_shoot_and_its_owner_writes_their_ratings(tmp_path):
-    (shoot := tmp_path / "shoot").mkdir()
+    (shoot := tmp_path / "photos" / "shoot").mkdir(parents=True)
     originals = {shoot / f"{scene}.jpg": frame(scene, 200 * scene) for scene in range(4)}
     for path, content in (originals | {shoot / "0.xmp": xmp(2)}).items():
         path.write_bytes(content)
     library = "--data", tmp_path / "data", "--encoder", "classic"
-    out = tmp_path / "out"
+    out = tmp_path / "photos" / "out"
 
     picks = ok("cull", shoot, "--keep", 2, "--user", "guest", "--write-xmp", "--copy-to", out, "--json", *library)
     starred, other = sorted(pick["image"] for pick in json.loads(picks))
@@ -21,6 +21,8 @@ def test_a_guest_culls_and_marks_a_shoot_and_its_owner_writes_their_ratings(tmp_
     assert stars_of(shoot / f"{other}.xmp").is_prediction
     assert stars_of(out / other).is_prediction
 
+    assert "belong to 'me'" in run("write-stars", shoot, "--user", "guest", *library).stderr
+    ok("add", out.parent, *library)
     ok("rate", shoot / "0.jpg", 5, *library)
     assert json.loads(ok("write-stars", shoot, "--json", *library)) == {"written": [str(shoot / "0.jpg")], "rated": 1}
     assert stars_of(shoot / "0.xmp").rating == 5
