@@ -106,7 +106,7 @@ def _duplicate(scorer: Scorer, solved: Solved, keys: Keys) -> Duplicate:
     liked = np.array([own[pictures == picture].max() for picture in pictures])
     made = np.array([photos.places(keys[pictures == picture]).min() for picture in pictures])
     sources = SOURCES.read(store, keys.tolist())
-    modified = [sources[key].modified if key in sources else 0 for key in keys.tolist()]
+    modified = np.array([sources[key].modified if key in sources else 0 for key in keys.tolist()])
     keep, *others = keys[np.lexsort([modified, -own, -photos.rows["pixels"][keys], made, -liked])].tolist()
     digests = {key: image.upload for key, image in IMAGES.read(store, keys.tolist()).items()}
     digests |= {key: source.digest for key, source in sources.items()}

@@ -10,7 +10,7 @@ import sys
 import pytest
 from PIL import ExifTags, Image, ImageEnhance
 
-from tests.photos import dng, frame, photo, xmp
+from tests.photos import dng, frame, photo, reduced, xmp
 from tests.service import EYEFUL, Service, environment, eventually, ok, run
 
 
@@ -187,3 +187,25 @@ def test_serve_watches_what_was_added_without_copies_and_exclusions_until_it_is_
         eventually(lambda: counts() == (5, 4, 0, "ann"))
         assert ok("remove", photos, **place) == "Removed 5 photos, and deleted no file; the library has 0\n"
         assert "had no photo from" in run("remove", photos, **place).stderr
+
+
+def test_best_worst_and_duplicates_sort_a_library_out(tmp_path):
+    place = {"EYEFUL_DATA": str(tmp_path / "data"), "EYEFUL_ENCODER": "classic"}
+    (folder := tmp_path / "photos").mkdir()
+    for scene in range(5):
+        (folder / f"{scene}.jpg").write_bytes(frame(scene, 100 * scene))
+    (folder / "3.xmp").write_bytes(xmp(5))
+    (folder / "blurred.jpg").write_bytes(frame(1, 101, blur=3))
+    (folder / "small.jpg").write_bytes(reduced(frame(0, 0)))
+    ok("add", folder, **place)
+
+    best = json.loads(ok("best", "-n", 9, "--from", "2026-05", "--copy-to", tmp_path / "best", "--json", **place))
+    assert (best[0]["image"], best[0]["rating"]) == ("3.jpg", 5)
+    assert sorted(file.name for file in (tmp_path / "best").glob("*.jpg")) == [f"{scene}.jpg" for scene in range(5)]
+    assert ok("best", "--to", "2025", **place) == ""
+    [worst] = json.loads(ok("worst", "-n", 1, "--json", **place))
+    assert (worst["image"], worst["reasons"]) == ("blurred.jpg", ["out of focus, beside the best of its burst"])
+
+    assert ok("duplicates", **place) == f"{folder / 'small.jpg'}\n"
+    (folder / "0.jpg").unlink()
+    assert ok("duplicates", **place) == ""

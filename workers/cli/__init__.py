@@ -3,7 +3,9 @@
 import click
 
 from workers.cli.commands.add import add
+from workers.cli.commands.best import best
 from workers.cli.commands.cull import cull
+from workers.cli.commands.duplicates import duplicates
 from workers.cli.commands.embed import embed
 from workers.cli.commands.evaluate import evaluate
 from workers.cli.commands.export import export
@@ -19,6 +21,7 @@ from workers.cli.commands.search import search
 from workers.cli.commands.serve import learn, query, serve
 from workers.cli.commands.status import status
 from workers.cli.commands.top import top
+from workers.cli.commands.worst import worst
 from workers.cli.commands.write_stars import write_stars
 
 
@@ -29,7 +32,7 @@ def main() -> None:
 
 
 SERVICE = [serve, learn, query]
-EVERYDAY = [add, remove, rate, score, top, search, cull, write_stars, invite, forget, status]
+EVERYDAY = [add, remove, rate, score, top, best, worst, duplicates, search, cull, write_stars, invite, forget, status]
 TRANSFER = [embed, import_, export, reindex]
 
 for command in *SERVICE, *EVERYDAY, *TRANSFER, evaluate, finetune:

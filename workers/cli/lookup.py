@@ -55,16 +55,20 @@ def ids_of(client: Client, names: Sequence[str]) -> list[str]:
     return ids
 
 
-def show_page(client: Client, page: Page, output: OutputOptions, *, local: bool) -> None:
-    """Prints a page of results with their files. For a `local` library, it warns of files that are gone."""
+def show_page(client: Client, page: Page, output: OutputOptions, *, local: bool, also: Sequence[str] = ()) -> None:
+    """Prints a page of results with their files, and `also` these of their fields.
+
+    For a `local` library, it warns of files that are gone.
+    """
     paths = [image.path if image else None for image in client.look_up(page.images)]
     gone = [path for path in paths if local and path and not Path(path).exists()]
     if gone:
         click.echo(f"{counted(len(gone), 'file')} here moved or went; `eyeful add` their folder again", err=True)
-    rows = [_row(each, path) for each, path in zip(page, paths, strict=True)]
+    rows = [_row(each, path, also) for each, path in zip(page, paths, strict=True)]
     show(rows, (path or id_ for id_, path in zip(page.images, paths, strict=True)), output)
 
 
-def _row(result: Result, path: str | None) -> dict[str, object]:
+def _row(result: Result, path: str | None, also: Sequence[str]) -> dict[str, object]:
     searched = {} if result.relevance is None else {"relevance": result.relevance, "copies": list(result.copies)}
-    return {"image": result.image, "score": result.score, **searched, "path": path}
+    asked = {name: getattr(result, name) for name in also}
+    return {"image": result.image, "score": result.score, **searched, **asked, "path": path}

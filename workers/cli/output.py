@@ -53,8 +53,8 @@ def _write(lines: Iterable[str]) -> None:
 
 def _table(rows: Sequence[Mapping[str, Any]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    names = [name for name in (rows[0] if rows else ()) if any(row[name] not in (None, []) for row in rows)]
-    names = [name for name in names if name != "path" or "image" not in names]
+    names = [name for name in (rows[0] if rows else ()) if any(row[name] not in (None, [], ()) for row in rows)]
+    names = [name for name in names if not name.endswith("path") or "image" not in names]
     for name in names:
         numeric = any(isinstance(row[name], int | float) for row in rows)
         table.add_column(name, justify="right" if numeric else "left", overflow="fold")
@@ -71,6 +71,6 @@ def _cell(value: object) -> str:
             return "yes"
         case float():
             return f"{value:.2f}"
-        case list():
+        case list() | tuple():
             return ", ".join(map(_cell, value))
     return str(value)
