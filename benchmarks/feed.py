@@ -19,6 +19,9 @@ from benchmarks.stage import Caller, bodies, milliseconds, staged
 from stream_app.core import clock
 from stream_app.core.arrays import Floats
 from stream_app.core.events import Rated
+from stream_app.evaluation.feed.measures import PAGE
+from stream_app.evaluation.feed.split import FEW_LIKES
+from stream_app.evaluation.metrics import ndcg
 from stream_app.ingest.publishing import publish
 from stream_app.learning.feed.learner import FeedLearner
 from stream_app.learning.m_step import MStep
@@ -33,10 +36,6 @@ from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.ratings import TOTALS
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
-
-PAGE = 20
-DISCOUNTS = 1 / np.log2(np.arange(PAGE) + 2)
-FEW_LIKES = 10
 
 PEERS: dict[str, list[partial[Any]]] = {
     "ALS": [
@@ -67,8 +66,7 @@ def pages(recommend: Callable[[int], Sequence[int]], tested: list[User]) -> Page
         start, cpu_start = time.perf_counter(), time.process_time()
         page = recommend(number)
         wall, cpu = time.perf_counter() - start, time.process_time() - cpu_start
-        ndcg = DISCOUNTS[: len(page)] @ np.isin(page, user.held_out) / DISCOUNTS[: len(user.held_out)].sum()
-        rows.append((ndcg, 1000 * wall, 1000 * cpu))
+        rows.append((ndcg(np.isin(page, user.held_out), len(user.held_out), PAGE), 1000 * wall, 1000 * cpu))
     return Pages(*np.transpose(rows))
 
 

@@ -34,6 +34,19 @@ def blurred_classes(classes=5, size=40, width=16):
     return Classes("labels.csv", collection(vectors), members)
 
 
+def subject_likes():
+    """Vectors of five subjects, and rows of user, image and time. Each user likes one subject, and 12 come late."""
+    random = np.random.default_rng(0)
+    vectors = random.standard_normal((5, 16))[np.arange(200) // 40] + 0.5 * random.standard_normal((200, 16))
+    rows = []
+    for user in range(36):
+        count, days = (20, (0, 100)) if user < 24 else (6, (95, 100))
+        images = 40 * (user % 5) + random.permutation(40)[:count]
+        times = 1_600_000_000 + (86_400 * random.uniform(*days, count)).astype(int)
+        rows += [(f"u{user:02}", f"{image}.jpg", time) for image, time in zip(images, times, strict=True)]
+    return vectors, rows
+
+
 def write(path, header, rows):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header.split(","), *rows])

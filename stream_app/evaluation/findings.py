@@ -38,10 +38,11 @@ class Lines:
 
 @dataclass(frozen=True)
 class Dots:
-    """A row for each name, with a value and the half-width of its error bar."""
+    """A row for each name, with a value and the half-width of its error bar. A line marks the `reference`."""
 
     label: str
     values: Mapping[str, tuple[float, float]]
+    reference: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +63,7 @@ class Report:
     title: str
     setup: Mapping[str, str]
     findings: Sequence[Finding]
-    paper: str
+    paper: str = ""
 
 
 def shown(cell: Cell) -> str:

@@ -1,7 +1,7 @@
 """The production learners and queries in the caller's own thread, moving only when they are told to."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from stream_app.learning.learner import Learner
 from stream_app.learning.library.learner import LibraryLearner
 from stream_app.learning.m_step import MStep
 from stream_app.learning.ratings.learner import RatingLearner
+from stream_app.queries.recommendations import recommendations
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import Searcher, Session
 from stream_app.queries.status import Progress, feed_work, progress
@@ -100,6 +101,16 @@ class Harness:
 
     def scores(self, user: Name, images: Iterable[Name]) -> Floats:
         return np.array([each.score for each in self.scorer.scores(str(user), list(map(str, images)))])
+
+    def feed(self, user: Name, count: int) -> Iterator[str]:
+        """A user's recommendations, asked for in pages of `count`."""
+        cursor = None
+        while True:
+            page = recommendations(self.scorer, str(user), count, cursor=cursor)
+            yield from (each.image for each in page.results)
+            cursor = page.next
+            if cursor is None:
+                return
 
     def search(self, image: Name, count: int = 24, user: str | None = None) -> Session:
         return self.searcher.preliminary(Query(image=str(image)), count, owner=user)

@@ -17,6 +17,18 @@ def rank_correlation(predicted: Floats, actual: Floats) -> float:
     return float(first @ second)
 
 
+def ndcg(hits: Mask, relevant: int, places: int) -> float:
+    """The normalised discounted cumulative gain of a page of so many `places`, which may not be full.
+
+    `hits` marks its relevant images, of `relevant` in all.
+
+    >>> round(ndcg(np.array([False, True]), 1, 20), 3)
+    0.631
+    """
+    discounts = 1 / np.log2(np.arange(places) + 2)
+    return float(discounts[: len(hits)] @ hits / discounts[:relevant].sum())
+
+
 def average_precision(hits: Mask, relevant: int) -> float:
     """The average precision (equation 5 of the retrieval paper).
 

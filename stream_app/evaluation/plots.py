@@ -72,6 +72,8 @@ def _dots(axes: Axes, plot: Dots) -> tuple[str, dict[str, str]]:
         colour = ACCENT if name == PRODUCT else INK
         axes.errorbar(value, row, xerr=error, fmt="o", color=colour)
         axes.annotate(shown(value), (value + error, row), (7, -3), textcoords="offset points", color=colour, size=9)
+    if plot.reference is not None:
+        axes.axvline(plot.reference, color=INK, lw=0.8, ls="--")
     axes.set_yticks(range(len(names)), [name if len(name) < 30 else name[:28] + "…" for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     left, right = axes.get_xlim()

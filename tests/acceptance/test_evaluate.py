@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from tests.datasets import two_schools, write
+from tests.datasets import subject_likes, two_schools, write
 from tests.photos import photo
 from tests.service import run
 
@@ -31,6 +31,18 @@ def test_a_researcher_fixes_the_test_users_and_has_predictions_scored_on_the_sav
     for experiment, column in ("Unseen images", "RMSE"), ("Held-out users", "10-shot"):
         ours = float(results(first)[experiment, "Eyeful", column])
         assert float(results(second)[experiment, "Theirs", column]) == pytest.approx(ours)
+
+
+def test_a_developer_is_told_first_whether_the_feed_beats_popularity(tmp_path):
+    vectors, rows = subject_likes()
+    np.savez(tmp_path / "vectors.npz", ids=[f"{row}.jpg" for row in range(len(vectors))], vectors=vectors)
+    log = write(tmp_path / "log.csv", "user,image,time,event", [(*row, "download") for row in rows])
+
+    done = run("evaluate", "feed", log, tmp_path / "vectors.npz", "--users", 25, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith("## Does Eyeful beat popularity?\n\nYes, by more than chance explains. Over 25 users")
+    assert float(results(tmp_path)["Does Eyeful beat popularity?", "All users", "from"]) > 0
+    assert "<svg" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_retrieval_is_evaluated_on_a_folder_and_a_missing_image_is_named(tmp_path):

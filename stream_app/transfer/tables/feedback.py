@@ -30,10 +30,15 @@ FeedbackRow = RatingRow | InteractionRow
 
 
 def read_feedback(
-    path: Path, columns: Mapping[str, str] = UNNAMED, *, user: str | None = None, **options: Unpack[Options]
+    path: Path,
+    columns: Mapping[str, str] = UNNAMED,
+    *,
+    user: str | None = None,
+    rating: Column = RATING,
+    **options: Unpack[Options],
 ) -> Iterator[FeedbackRow | BadRow]:
     """The file's ratings or its interactions, which are `user`'s if it has no user column."""
-    wanted = [USER._replace(optional=user is not None, default=user), IMAGE, RATING, TYPE, TIME]
+    wanted = [USER._replace(optional=user is not None, default=user), IMAGE, rating, TYPE, TIME]
     for row in read_table(path, wanted, columns, **options):
         if isinstance(row, BadRow):
             yield row

@@ -19,7 +19,7 @@ class Column(NamedTuple):
 
     Only a `sparse` one may have empty cells, which are read as None, or one that `skips_row` when it is empty. One
     that is `instead_of` another is read if the file lacks that other or --columns names this one. Whichever of the
-    two is not read holds None.
+    two is not read holds None. `remedy` is a further one to offer when the file lacks the column.
     """
 
     name: str
@@ -30,6 +30,7 @@ class Column(NamedTuple):
     skips_row: bool = False
     default: object = None
     instead_of: str | None = None
+    remedy: str = ""
 
 
 class Likeness(NamedTuple):
@@ -148,6 +149,8 @@ class ColumnFinder:
             f"it has no column {self._names.get(column.name, column.name)!r} among {listed(header)}; "
             f"pass --columns {' or '.join(options)}"
         )
+        if column.remedy:
+            advice += f", or {column.remedy}"
         if any(each.skips_row and not self._candidates(each, header) for each in self.columns):
             advice += ", or --wide if it has a column for each image or for each user"
         return f"{advice}. If it has no header, name its columns in order with --header NAME,NAME,..."

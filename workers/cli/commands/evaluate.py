@@ -139,6 +139,35 @@ def retrieval(
     _print_and_save(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
 
 
+@evaluate.command()
+@click.argument("log", type=EXISTING)
+@click.argument("images", type=EXISTING)
+@_shared_options(out="feed-report")
+@table_options
+@value_options
+@click.option(
+    "--scale",
+    metavar="LOW:HIGH",
+    callback=parse_scale,
+    help="The range of stars, if wider than the log's. With `likes`, a log needs no rating or type column.",
+)
+@click.option("--users", type=click.IntRange(10), default=2000, help="The most users to test, drawn at random.")
+@reporting
+def feed(
+    log: Path, images: Path, out: Path, encoder: str, seed: int, scale: "Scale | None", users: int, table: TableOptions
+) -> None:
+    """Tell whether the feed beats popularity on LOG, a table of user, image, rating or type, and time.
+
+    IMAGES is a folder of images or a file of vectors.
+    """
+    _prepare()
+    from stream_app.evaluation.feed.site_log import SiteLog
+    from stream_app.evaluation.feed.study import evaluate_feed
+
+    site = SiteLog.read(log, _collection(images, encoder, "search"), scale, table.columns, seed, **table.reading())
+    _print_and_save(evaluate_feed(site, most_users=users, seed=seed), out)
+
+
 def _prepare() -> None:
     from workers.runtime.console import start_logging
 

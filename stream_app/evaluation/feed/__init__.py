@@ -1,0 +1,1 @@
+"""The evaluation of the feed on a site's own log."""
