@@ -57,7 +57,7 @@ def against_popularity(methods: Mapping[str, Measured], groups: Mapping[str, Mas
         title=f"Does {PRODUCT} beat popularity?",
         method=f"Popularity offers the images that were most liked before the cut. {PAIRED}",
         result=f"{result} {caveats}".strip(),
-        table=Table(("group", "users", PRODUCT, POPULARITY, "difference", "from", "to", "verdict"), rows),
+        table=Table(("group", "users", PRODUCT, POPULARITY, "difference", "from", "to", f"{PRODUCT} is"), rows),
         plots=[Dots(f"{PRODUCT}'s NDCG@{PAGE} less popularity's", gains, reference=0)],
     )
 
@@ -66,7 +66,7 @@ def against_each(methods: Mapping[str, Measured], settings: str) -> Finding:
     gains = {name: mean_of(methods[PRODUCT].ndcg - each.ndcg) for name, each in methods.items() if name != PRODUCT}
     rivals = {name: verdict(gain) for name, gain in gains.items() if name != WITH_STARS}
     parts = [
-        f"{words} {' and '.join(name for name in rivals if rivals[name] == place)}"
+        f"{words} {', '.join(name for name in rivals if rivals[name] == place)}"
         for place, words in PLACES.items()
         if place in rivals.values()
     ]
@@ -75,7 +75,8 @@ def against_each(methods: Mapping[str, Measured], settings: str) -> Finding:
         method=f"{PAIRED} {settings}",
         result=f"{PRODUCT} is {'; '.join(parts)}.",
         table=Table(
-            ("method", "difference", "from", "to", "verdict"), {name: _cells(gain) for name, gain in gains.items()}
+            ("method", "difference", "from", "to", f"{PRODUCT} is"),
+            {name: _cells(gain) for name, gain in gains.items()},
         ),
         plots=[Dots(f"{PRODUCT}'s NDCG@{PAGE} less each method's", gains, reference=0)],
     )

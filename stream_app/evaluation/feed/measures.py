@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -74,6 +75,6 @@ class Measured:
         return {
             "NDCG": mean_of(self.ndcg[users]),
             "recall": mean_of(self.recall[users]),
-            "coverage": coverage_of([self.pages[row] for row in np.flatnonzero(users)], self.images),
+            "coverage": coverage_of(list(compress(self.pages, users)), self.images),
             "novelty": mean_of(self.novelty[users]),
         }

@@ -30,7 +30,7 @@ def recent_popularity(split: Split, vectors: Floats, half_life: float) -> Model:
     likes = split.past.likes()
     ages = split.cut - likes.times
     weights = likes.strengths * 0.5 ** (ages / ages.max() / half_life)
-    return _the_same_for_all(np.bincount(likes.images, weights, split.shape[1]))
+    return _the_same_for_all(np.bincount(likes.images, weights, split.shape[1]).astype(float))
 
 
 def neighbours(split: Split, vectors: Floats, weight: float) -> Model:
