@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats
 from stream_app.core.fields import Value
-from stream_app.core.folders import CopiesMade, FolderForgotten, FolderWatched
+from stream_app.core.folders import FolderEvent
 from stream_app.core.interactions import Interaction
 from stream_app.core.marks import verdicts
 from stream_app.core.records import CompactRecord, Record
@@ -208,13 +208,6 @@ class UploadRemoved(Record, frozen=True, kw_only=True, tag="upload_removed"):
     digest: str
 
 
-class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
-    """A photo folder, and the prefix that its photos' ids get."""
-
-    path: bytes
-    prefix: str
-
-
 class PhotoFound(Record, frozen=True, kw_only=True, tag="photo_found"):
     """A known photo's new place or time, after it has moved, been touched or come back unchanged."""
 
@@ -385,7 +378,6 @@ ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoEvent | UploadRemo
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
 DeadLetterEvent = DeadLetter | DeadLetterDropped | DeadLettersErased
 SearchEvent = Selected | SearchesErased | SearchesExpired | SearchesMerged | CodeEdit | ImageExcluded
-FolderEvent = FolderAdded | FolderWatched | FolderForgotten | CopiesMade
 LibraryEvent = ImageEvent | FolderEvent | FileImported | FormerUser | FormerSecret | SearchEvent | DeadLetterEvent
 Event = RatingEvent | LibraryEvent
 

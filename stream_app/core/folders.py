@@ -3,6 +3,13 @@
 from stream_app.core.records import Record
 
 
+class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
+    """A photo folder, and the prefix that its photos' ids get."""
+
+    path: bytes
+    prefix: str
+
+
 class FolderWatched(Record, frozen=True, kw_only=True, tag="folder_watched"):
     """A folder to watch, with the rules for its stars and the patterns of what is `excluded` from it."""
 
@@ -24,3 +31,6 @@ class CopiesMade(Record, frozen=True, kw_only=True, tag="copies_made"):
 
     path: bytes
     keys: tuple[int, ...]
+
+
+FolderEvent = FolderAdded | FolderWatched | FolderForgotten | CopiesMade

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_app.core.events import FolderAdded, PhotoFound, PhotoLost
+from stream_app.core.events import PhotoFound, PhotoLost
+from stream_app.core.folders import FolderAdded
 from stream_app.ingest.publishing import publish
 from stream_app.photos.copy_folders import without_copies
 from stream_app.photos.folders import Photo, photos_in

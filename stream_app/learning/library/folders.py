@@ -1,7 +1,6 @@
 """The facts about photo folders."""
 
-from stream_app.core.events import FolderAdded, FolderEvent
-from stream_app.core.folders import CopiesMade, FolderForgotten, FolderWatched
+from stream_app.core.folders import CopiesMade, FolderAdded, FolderEvent, FolderForgotten, FolderWatched
 from stream_app.state.tables.images import COPY_FOLDERS, FOLDERS, WATCHES
 from stream_app.state.transaction import Transaction
 

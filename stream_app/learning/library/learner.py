@@ -7,7 +7,6 @@ from itertools import groupby
 from stream_app.core.events import (
     DeadLetterEvent,
     FileImported,
-    FolderEvent,
     FormerSecret,
     FormerUser,
     ImageAdded,
@@ -18,6 +17,7 @@ from stream_app.core.events import (
     SearchEvent,
     teaches_codes,
 )
+from stream_app.core.folders import FolderEvent
 from stream_app.ingest.publishing import library_events, publish, unlearned
 from stream_app.learning.learner import EventLearner
 from stream_app.learning.library.authors import AuthorLedger
