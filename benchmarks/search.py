@@ -1,17 +1,19 @@
 """Queries over HTTP beside an exact Faiss scan and Faiss HNSW; then a restart, and the memory that a worker holds."""
 
 import argparse
+import json
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import faiss
+import msgspec
 import numpy as np
 import platformdirs
 
 from benchmarks.stage import SETTINGS, Caller, bodies, library, milliseconds, ratings, staged
-from stream_app.core.arrays import Floats, unit
+from stream_app.core.arrays import Floats, Mask, unit
 from stream_app.encoders.siglip import Siglip
 
 QUERIES, USERS, PAGE = 100, 20, 24
@@ -45,6 +47,72 @@ def taste_scores(caller: Caller, user: str, features: Floats, rated: list[int]) 
 
 def own_ratings(caller: Caller, user: str) -> Any:
     return caller.get("ratings", user=user)["ratings"]
+
+
+def filters(caller: Caller, features: Floats) -> list[tuple[str, dict[str, Any], Mask]]:
+    """Gives the images fields, and returns some filters with their names and the images that pass each.
+
+    `subject` follows what an image shows, as a site's categories do, so that most queries lie outside it.
+    """
+    random, size = np.random.default_rng(0), len(features)
+    price, days = random.uniform(0, 100, size), random.integers(1000, size=size)
+    licence, seller = random.integers(4, size=size), random.integers(2000, size=size)
+    subject = (features @ features[random.integers(size, size=10)].T).argmax(1)
+    dates = np.datetime64("2024-01-01") + days
+    for keys in np.array_split(np.arange(size), max(1, size // 5000)):
+        columns = zip(
+            *(each[keys].tolist() for each in (np.arange(size), price, dates, licence, seller, subject)), strict=True
+        )
+        images = [
+            {
+                "id": key,
+                "tags": [f"subject {s}"],
+                "fields": {"price": p, "date": d, "licence": f"l{lic}", "seller": f"s{by}"},
+            }
+            for key, p, d, lic, by, s in columns
+        ]
+        caller.send("PATCH", "images?wait=true", msgspec.json.encode({"images": images}))
+    either = {"$or": [{"price": {"$lt": 20}}, {"date": {"$gte": "2026"}}], "licence": {"$ne": "l0"}}
+    return [
+        *((f"price < {most}", {"price": {"$lt": most}}, price < most) for most in (50, 10, 3, 1, 0.1)),
+        (
+            "a month",
+            {"date": {"$gte": "2024-06", "$lte": "2024-06"}},
+            dates.astype("M8[M]") == np.datetime64("2024-06"),
+        ),
+        ("20 sellers", {"seller": {"$in": [f"s{each}" for each in range(20)]}}, seller < 20),
+        ("a subject", {"tags": "subject 0"}, subject == 0),
+        ("OR and NOT", either, ((price < 20) | (dates >= np.datetime64("2026-01-01"))) & (licence != 0)),
+    ]
+
+
+def filtered(caller: Caller, features: Floats, queries: list[int], by_image: Floats, users: list[str]) -> None:
+    """Prints each filter's time as a multiple of the same queries' without it, which take turns with them."""
+
+    def compared(call: Callable[[Any, dict[str, Any]], Any], inputs: list[Any], where: dict[str, Any]) -> str:
+        # Each turn has another input than the one before it, whose vectors are still in the processor's cache.
+        turns = [
+            turn for row, each in enumerate(inputs) for turn in ((inputs[row - len(inputs) // 2], {}), (each, where))
+        ]
+        plain, took = np.median(milliseconds(lambda turn: call(*turn), turns).reshape(-1, 2), axis=0)
+        return f"{took:5.1f} ms, {took / plain:3.1f}x"
+
+    def search(key: int, where: dict[str, Any]) -> Any:
+        return caller.post("sessions", image=key, where=where)
+
+    def recommend(user: str, where: dict[str, Any]) -> Any:
+        return caller.get("recommendations", user=user, where=json.dumps(where))
+
+    wheres = filters(caller, features)
+    caller.rest()
+    for name, where, passes in wheres:
+        pages = [caller.post("sessions", image=key, where=where, fold=False) for key in queries]
+        found = recall(pages, np.where(passes, by_image, -2))
+        print(
+            f"{name:12}{passes.mean():6.1%}: preliminary {compared(search, queries, where)}, recall {found:.3f}; "
+            f"recommendations {compared(recommend, users, where)}",
+            flush=True,
+        )
 
 
 def hnsw(features: Floats, queries: list[int]) -> str:
@@ -112,6 +180,7 @@ def main() -> None:
         pages = report("preliminary", lambda key: caller.post("sessions", image=key), queries, by_image)
         report("recommendations, by score", lambda u: caller.get("recommendations", user=u, variety=0), users, by_taste)
         report("recommendations", lambda user: caller.get("recommendations", user=user), 5 * users)
+        filtered(caller, vectors, queries, by_image, users)
         report("final", pick, pages)
         report("preliminary, with codes", lambda key: caller.post("sessions", image=key), queries)
 

@@ -38,14 +38,14 @@ class Meaning:
             return first[:0]
         bar = subject_cosine(float(self._replica.catalog.vectors(first)[0] @ self._vector))
         images = view.candidates(self._vector, count, "text")
-        shows: Mask = self._replica.catalog.vectors(images) @ self._vector >= bar
+        shows: Mask = self._replica.catalog.products(images, self._vector) >= bar
         return images[shows]
 
     def likeness(self, images: Keys) -> Ranking:
         centre = self._replica.search_centre
         if self._is_text:
             # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
-            return Ranking(images, self._replica.catalog.vectors(images) @ self._vector - centre @ self._vector)
+            return Ranking(images, self._replica.catalog.products(images, self._vector) - centre @ self._vector)
         return Ranking(images, self._replica.search_projections(images, unit(self._vector - centre)))
 
     def cosines(self, images: Keys) -> Floats:

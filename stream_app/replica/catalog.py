@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_app.core.arrays import Floats, Keys, Mask, grown
+from stream_app.core.arrays import Floats, Keys, Mask, blocks, grown
 from stream_app.core.errors import NotFoundError
 from stream_app.core.records import Record
 from stream_app.core.spelling import KeysById, spellings
@@ -96,6 +96,10 @@ class Catalog:
     def vectors(self, keys: Keys) -> Floats:
         """The vectors that search uses, of unit length and not centred."""
         return self.for_search[keys]
+
+    def products(self, keys: Keys, vector: Floats) -> Floats:
+        """The product `vectors(keys) @ vector`, without holding all the vectors at once."""
+        return np.concatenate([np.zeros(0, np.float32), *(self.vectors(some) @ vector for some in blocks(keys, 128))])
 
     def taste_features(self, keys: Keys, centre: Floats) -> Floats:
         """The features that the taste model sees: each image's direction from `centre`."""

@@ -117,13 +117,18 @@ class Replica:
         return self.catalog.live(keys)
 
     def candidates(
-        self, direction: Floats, count: int, kind: QueryKind = "image", wanted: Wanted | None = None, share: float = 1
+        self,
+        direction: Floats,
+        count: int,
+        kind: QueryKind = "image",
+        wanted: Wanted | None = None,
+        allowed: Mask | None = None,
     ) -> Keys:
         indexes = self._indexes
         if not indexes:
             return np.zeros(0, np.int64)
         index = indexes[-1] if kind == "taste" else indexes[0]
-        return index.candidates(direction, count, wanted or self.live, share, kind)
+        return index.candidates(direction, count, wanted or self.live, allowed, kind)
 
     def refresh(self) -> None:
         """Catches up for a caller that only reads. A full disk leaves the replica `stalled`, and raises nothing."""

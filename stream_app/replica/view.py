@@ -69,9 +69,6 @@ class View:
         return keys[self.live(keys)]
 
     def candidates(self, direction: Floats, count: int, kind: QueryKind = "image") -> Keys:
-        allowed = len(self._catalog) if self._allowed is None else np.count_nonzero(self._allowed)
-        if self._allowed is not None and allowed <= FEW:
+        if self._allowed is not None and np.count_nonzero(self._allowed) <= FEW:
             return self.live_keys()
-        return self._replica.candidates(
-            direction, count, kind, self.live, share=max(1, allowed) / max(1, len(self._catalog))
-        )
+        return self._replica.candidates(direction, count, kind, self.live, self._allowed)

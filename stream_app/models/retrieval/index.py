@@ -76,16 +76,29 @@ class Index:
             with self._lock:
                 self._faiss_index.add(rotated)
 
-    def candidates(self, direction: Floats, count: int, wanted: Wanted, share: float, kind: QueryKind) -> Keys:
-        """Enough `wanted` images that the best `count` are very likely among them. They are `share` of all."""
-        enough = max(INDEX.reach[kind].shortlist, INDEX.shortlist_per_result * count)
-        effort = 1 / share
-        while True:
-            keys = distinct(self._best(direction, round(enough * effort), effort, INDEX.reach[kind]))
+    def candidates(self, direction: Floats, count: int, wanted: Wanted, allowed: Mask | None, kind: QueryKind) -> Keys:
+        """Enough `wanted` images that the best `count` are very likely among them.
+
+        Under a filter, all that are wanted are `allowed`: a mask by key, whose last item stands for every key beyond.
+        """
+        reach = INDEX.reach[kind]
+        enough = max(reach.shortlist, INDEX.shortlist_per_result * count)
+        entries = self._keys
+        passes = None if allowed is None else allowed.take(entries, mode="clip")
+        most = len(entries) if passes is None else int(np.count_nonzero(passes))
+        effort = 1
+        while enough * effort < most:
+            if not direction.any():  # Where all are equal, Faiss finds none.
+                keys = (entries if passes is None else entries[passes])[-enough * effort :]
+            else:
+                keys = self._best(direction, enough * effort, effort, reach, passes)
+            keys = distinct(keys)
             keys = keys[wanted(keys)]
-            if len(keys) >= INDEX.least_filled * enough or enough * effort >= len(self._keys):
+            if len(keys) >= INDEX.least_filled * enough:
                 return keys
             effort *= INDEX.widening
+        keys = distinct(entries if passes is None else entries[passes])
+        return keys[wanted(keys)]
 
     def contents(self) -> Contents:
         with self._lock:
@@ -95,17 +108,47 @@ class Index:
     def restore(cls, images: VectorSource, contents: Contents) -> Self:
         return cls(images, faiss.deserialize_index(contents.codes), contents.keys, contents.centre, contents.built_for)
 
-    def _best(self, direction: Floats, depth: int, effort: float, reach: Reach) -> Keys:
-        if depth >= len(self._keys) or not direction.any():  # Where all are equal, Faiss finds none.
-            return self._keys[-depth:]
+    def _best(self, direction: Floats, depth: int, effort: float, reach: Reach, passes: Mask | None) -> Keys:
+        """Images among which are the best `depth` of the entries that a filter `passes`."""
         rotated = self._rotation(unit(direction)[None])
+        scanned = effort * max(reach.share, reach.fewest / len(self._keys))
         with self._lock:
-            if self._built_for >= INDEX.listed_from:
-                scanned = effort * max(reach.share, reach.fewest / len(self._keys))
+            if self._built_for < INDEX.listed_from:  # Faiss's flat index takes no selector.
+                entries = self._faiss_index.search(rotated, depth if passes is None else round(depth / passes.mean()))[
+                    1
+                ]
+            elif passes is None:
                 self._faiss_index.nprobe = round(self._faiss_index.nlist * min(1, scanned))
-            _, entries = self._faiss_index.search(rotated, depth)
+                entries = self._faiss_index.search(rotated, depth)[1]
+            else:
+                entries = self._best_passing(rotated, depth, scanned, passes[: self._faiss_index.ntotal])
         best: Keys = self._keys[entries[entries >= 0]]
         return best
+
+    def _best_passing(self, rotated: Floats, depth: int, scanned: float, passes: Mask) -> Keys:
+        """The best entries of the likeliest lists that hold a share of those that pass, or all such if they are few.
+
+        The share is of the passing entries and not of the lists, as a filter may leave out all that is near the query.
+        """
+        index = self._faiss_index
+        entries = np.flatnonzero(passes)
+        if not len(entries):
+            return entries
+        places = faiss.rev_swig_ptr(index.direct_map.array.data(), index.ntotal)  # The upper half of each is its list.
+        order = index.quantizer.search(rotated, index.nlist)[1][0]
+        sample = entries[:: 1 + len(entries) // INDEX.sampled_entries]
+        held = np.bincount(places[sample] >> 32, minlength=index.nlist)[order].cumsum() / len(sample)
+        # The fewer pass, the further from the query are the best of them.
+        share = scanned * np.sqrt(len(passes) / len(entries))
+        lists = index.nlist if share >= 1 else int(np.searchsorted(held, share)) + 1
+        if INDEX.scanned_per_scored * held[lists - 1] * len(entries) < len(passes) * lists / index.nlist:
+            ranks = np.argsort(order)
+            near: Keys = entries[ranks[places[entries] >> 32] < lists]
+            return near
+        bitmap = np.packbits(passes, bitorder="little")
+        selector = faiss.IDSelectorBitmap(bitmap)
+        found: Keys = index.search(rotated, depth, params=faiss.SearchParametersIVF(sel=selector, nprobe=lists))[1][0]
+        return found
 
     def _rotated(self, keys: Keys) -> Floats:
         return self._rotation(self._images.features(keys, self._centre))
@@ -118,6 +161,7 @@ class Index:
         clusters.train(self._rotated(np.sort(sample)))
         faiss_index = faiss.index_factory(width, f"IVF{lists},PQ{width // 2}x4fs", faiss.METRIC_INNER_PRODUCT)
         faiss_index.quantizer.add(clusters.centroids)
+        faiss_index.make_direct_map()
         return _trained(faiss_index)
 
 

@@ -158,6 +158,10 @@ class IndexParameters(Record, frozen=True, kw_only=True):
     # By hand: while a filter leaves less than this share of a shortlist, the search grows this many times wider.
     least_filled: float = 0.75
     widening: int = 3
+    # Measured at 768 dimensions: scanning this many entries takes as long as scoring one image exactly.
+    scanned_per_scored: int = 30
+    # A bound on cost: so many of the entries that pass a filter tell which lists hold them.
+    sampled_entries: int = 20_000
     # A bound on cost: from this many images on, they are sorted into lists, and only the likeliest are scanned.
     listed_from: int = 40_000
     # By hand: the number of lists is this many times the root of the number of images.

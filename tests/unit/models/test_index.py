@@ -28,7 +28,7 @@ def test_the_neighbours_of_wide_vectors_are_among_the_candidates(width):
     recalls = []
     for direction in images.vectors[::100]:
         nearest = np.argsort(-images.vectors @ direction)[:24]
-        candidates = index.candidates(direction, 24, every_image, 1, "image")
+        candidates = index.candidates(direction, 24, every_image, None, "image")
         assert len(candidates) < len(images) / 4
         recalls.append(np.isin(nearest, candidates).mean())
     assert np.mean(recalls) > 0.97
