@@ -23,7 +23,7 @@ from workers.runtime.location import Location
 
 if TYPE_CHECKING:
     from eyeful import Client
-    from eyeful.calls import Filters
+    from eyeful.arguments import Filters
     from stream_app.core.scale import Scale
     from stream_app.transfer.tables.reading import Options
 

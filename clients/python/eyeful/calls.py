@@ -3,13 +3,10 @@
 Each request is safe to send twice. A write carries its time, from the service's clock and not this machine's.
 """
 
-import base64
-import struct
 import sys
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from datetime import datetime
-from itertools import islice
-from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
+from typing import Any, NamedTuple, TypeVar, Unpack
 
 import msgspec
 
@@ -30,8 +27,7 @@ from eyeful.answers import (
     Status,
     Token,
 )
-
-BATCH = 1000
+from eyeful.arguments import BATCH, Filters, Options, SearchOptions, as_base64, as_list, for_json, for_url, in_batches
 
 T = TypeVar("T")
 
@@ -42,32 +38,6 @@ class Request(NamedTuple):
     query: Mapping[str, Any] = {}
     body: Any = None
     files: Sequence[tuple[str, bytes]] = ()
-
-
-class Filters(TypedDict, total=False):
-    """What every ranking and listing takes. A result has all the `tags`, an id below the `folder`, and meets `where`.
-
-    A `where` is such as `{"price": {"$lt": 20}, "taken": {"$gte": date(2024, 6, 1)}}`.
-    """
-
-    tags: Iterable[str]
-    folder: str | None
-    exclude: Iterable[Id]
-    where: Mapping[str, Any] | None
-
-
-class Options(Filters, total=False):
-    """What every ranking takes."""
-
-    n: int
-    liked: Iterable[Id]
-
-
-class SearchOptions(Options, total=False):
-    """What a search takes too: phrases to `avoid`, between commas, and whether to `fold` near copies."""
-
-    avoid: str | None
-    fold: bool
 
 
 class Now:
@@ -89,7 +59,7 @@ def token(user: Id, *, seconds: int = 3600) -> Call[Token]:
 def publish(events: Iterable[Mapping[str, Any]], *, wait: bool = False) -> Call[int]:
     """Sends public events in batches, and returns their number. With `wait`, they are learned by then."""
     sent = 0
-    for batch in _batches(events):
+    for batch in in_batches(events):
         timed = yield from _timed(batch)
         yield Request("POST", "events", {"wait": wait}, timed)
         sent += len(batch)
@@ -118,7 +88,7 @@ def add_interactions(
 ) -> Call[int]:
     """Any number of them; they are read and sent a batch at a time."""
     sent = 0
-    for batch in _batches(interactions):
+    for batch in in_batches(interactions):
         timed = yield from _timed(Interaction(*each)._asdict() for each in batch)
         yield Request("POST", "interactions", {"wait": wait}, {"interactions": timed})
         sent += len(batch)
@@ -168,9 +138,9 @@ def add_vectors(
     `imported` is for the rows of a file, as the API describes it.
     """
     sent = 0
-    for batch in _batches(vectors):
+    for batch in in_batches(vectors):
         now = (yield Now()) if time is None and imported is None else time
-        images = [{"id": id_, "vector": _packed(vector), "time": now} for id_, vector in batch]
+        images = [{"id": id_, "vector": as_base64(vector), "time": now} for id_, vector in batch]
         yield Request("POST", "images", {"wait": wait}, {"images": images, "encoder": encoder, "imported": imported})
         sent += len(batch)
     return sent
@@ -185,7 +155,7 @@ def upload(
     wait: bool = False,
 ) -> Call[None]:
     """Adds an image file, which the service encodes and keeps."""
-    labels = {"tags": None if tags is None else _listed(tags), "fields": fields}
+    labels = {"tags": None if tags is None else as_list(tags), "fields": fields}
     yield Request("POST", "images", {"wait": wait, "id": image, "time": (yield Now())}, labels, [("upload", content)])
 
 
@@ -195,32 +165,32 @@ def delete_image(image: Id, *, wait: bool = False) -> Call[None]:
 
 def images(*, hidden: bool = False, user: Id | None = None, **filters: Unpack[Filters]) -> Call[list[Image]]:
     """Every image that the library shows, or else every `hidden` one, with its file. A `rating` is the `user`'s."""
-    query = {"files": True, "hidden": hidden, "user": user, **_in_a_url(filters)}
+    query = {"files": True, "hidden": hidden, "user": user, **for_url(filters)}
     return msgspec.convert((yield from _listing("images", query)), list[Image])
 
 
 def look_up(images: Iterable[Id], *, vectors: bool = False, shots: bool = False) -> Call[list[Image | None]]:
     """In the order asked, with `None` for an image that is not in the library."""
     found = []
-    for batch in _batches(images):
+    for batch in in_batches(images):
         found += (yield Request("POST", "lookups", body={"images": batch, "vector": vectors, "shot": shots}))["images"]
     return msgspec.convert(found, list[Image | None])
 
 
 def tag(tags: Iterable[tuple[Id, Iterable[str]]], *, wait: bool = False) -> Call[int]:
     """Takes ids with the tags that are to replace theirs."""
-    return (yield from publish(({"type": "labels", "id": id_, "tags": _listed(own)} for id_, own in tags), wait=wait))
+    return (yield from publish(({"type": "labels", "id": id_, "tags": as_list(own)} for id_, own in tags), wait=wait))
 
 
 def add_tags(tags: Iterable[tuple[Id, Iterable[str]]], *, wait: bool = False) -> Call[int]:
     """Takes ids with tags that they are to have, beside their others."""
-    events = ({"type": "labels", "id": id_, "add_tags": _listed(own)} for id_, own in tags)
+    events = ({"type": "labels", "id": id_, "add_tags": as_list(own)} for id_, own in tags)
     return (yield from publish(events, wait=wait))
 
 
 def remove_tags(tags: Iterable[tuple[Id, Iterable[str]]], *, wait: bool = False) -> Call[int]:
     """Takes ids with tags that they are to lose."""
-    events = ({"type": "labels", "id": id_, "remove_tags": _listed(own)} for id_, own in tags)
+    events = ({"type": "labels", "id": id_, "remove_tags": as_list(own)} for id_, own in tags)
     return (yield from publish(events, wait=wait))
 
 
@@ -231,7 +201,7 @@ def set_fields(fields: Iterable[tuple[Id, Mapping[str, Any]]], *, wait: bool = F
 
 def hide(images: Iterable[Id], *, hidden: bool = True, wait: bool = False) -> Call[int]:
     """A hidden image is in no answer, and its ratings still teach."""
-    return (yield from publish(({"type": "labels", "id": id_, "hidden": hidden} for id_ in _listed(images)), wait=wait))
+    return (yield from publish(({"type": "labels", "id": id_, "hidden": hidden} for id_ in as_list(images)), wait=wait))
 
 
 def merge_users(user: Id, *, into: Id, wait: bool = False) -> Call[None]:
@@ -241,8 +211,8 @@ def merge_users(user: Id, *, into: Id, wait: bool = False) -> Call[None]:
 
 def scores(user: Id | None, images: Iterable[Id], *, liked: Iterable[Id] = ()) -> Call[list[Score]]:
     """In the order asked. What a visitor has `liked` can stand in for a user, here and in the calls below."""
-    found, person = [], {"user": user, "liked": _listed(liked)}
-    for batch in _batches(images):
+    found, person = [], {"user": user, "liked": as_list(liked)}
+    for batch in in_batches(images):
         found += (yield Request("POST", "scores", body=person | {"images": batch}))["scores"]
     return msgspec.convert(found, list[Score])
 
@@ -250,7 +220,7 @@ def scores(user: Id | None, images: Iterable[Id], *, liked: Iterable[Id] = ()) -
 def recommendations(
     user: Id | None = None, *, variety: float = 1, cursor: str | None = None, **options: Unpack[Options]
 ) -> Call[Page]:
-    body = {"user": user, "variety": variety, "cursor": cursor, **_plain(options)}
+    body = {"user": user, "variety": variety, "cursor": cursor, **for_json(options)}
     return msgspec.convert((yield Request("POST", "recommendations", body=body)), Page)
 
 
@@ -258,7 +228,7 @@ def similar(
     image: Id, *, user: Id | None = None, taste: float = 1, cursor: str | None = None, **options: Unpack[SearchOptions]
 ) -> Call[Page]:
     """More like this. It opens no session."""
-    body = {"image": image, "user": user, "taste": taste, "cursor": cursor, **_plain(options)}
+    body = {"image": image, "user": user, "taste": taste, "cursor": cursor, **for_json(options)}
     return msgspec.convert((yield Request("POST", "similar", body=body)), Page)
 
 
@@ -266,18 +236,18 @@ def best(
     user: Id | None = None, *, text: str | None = None, variety: float = 1, **options: Unpack[Options]
 ) -> Call[Page]:
     """A varied choice of a user's best images, rated or not. With a `text`, they show what it says."""
-    body = {"user": user, "text": text, "variety": variety, **_plain(options)}
+    body = {"user": user, "text": text, "variety": variety, **for_json(options)}
     return msgspec.convert((yield Request("POST", "best", body=body)), Page)
 
 
 def worst(user: Id | None = None, **options: Unpack[Options]) -> Call[Page]:
     """The images that have most against them, each with its `reasons`."""
-    return msgspec.convert((yield Request("POST", "worst", body={"user": user, **_plain(options)})), Page)
+    return msgspec.convert((yield Request("POST", "worst", body={"user": user, **for_json(options)})), Page)
 
 
 def duplicates(user: Id | None = None, *, bursts: bool = False, **options: Unpack[Options]) -> Call[list[Duplicate]]:
     """Every set of copies, and with `bursts` every burst too. The user's ratings have a say in which to keep."""
-    body = {"user": user, "bursts": bursts, "n": 1000, **_plain(options)}
+    body = {"user": user, "bursts": bursts, "n": 1000, **for_json(options)}
     page = yield Request("POST", "duplicates", body=body)
     found = page["duplicates"]
     while page["next"]:
@@ -288,7 +258,7 @@ def duplicates(user: Id | None = None, *, bursts: bool = False, **options: Unpac
 
 def questions(user: Id, *, n: int = 10, **filters: Unpack[Filters]) -> Call[Page]:
     """The images whose ratings would teach most."""
-    return msgspec.convert((yield Request("GET", "questions", {"user": user, "n": n, **_in_a_url(filters)})), Page)
+    return msgspec.convert((yield Request("GET", "questions", {"user": user, "n": n, **for_url(filters)})), Page)
 
 
 def taste(user: Id, *, n: int = 10) -> Call[Portrait]:
@@ -307,8 +277,8 @@ def search(
     **options: Unpack[SearchOptions],
 ) -> Call[Session]:
     """The preliminary query, by one of a text, a library image, a vector and the content of a file."""
-    packed = None if vector is None else _packed(vector)
-    body = {"text": text, "image": image, "vector": packed, "user": user, "taste": taste, **_plain(options)}
+    packed = None if vector is None else as_base64(vector)
+    body = {"text": text, "image": image, "vector": packed, "user": user, "taste": taste, **for_json(options)}
     files = [] if file is None else [("query", file)]
     return msgspec.convert((yield Request("POST", "sessions", body=body, files=files)), Session)
 
@@ -324,7 +294,7 @@ def rerank(
     """Orders your own results, given as ids or as ids with their relevance. `text` is what was searched for."""
     pairs = (each if isinstance(each, tuple | list) else (each, None) for each in candidates)
     listed = [{"image": image, "relevance": relevance} for image, relevance in pairs]
-    body = {"candidates": listed, "text": text, "user": user, "taste": taste, **_plain(options)}
+    body = {"candidates": listed, "text": text, "user": user, "taste": taste, **for_json(options)}
     return msgspec.convert((yield Request("POST", "sessions", body=body)), Session)
 
 
@@ -344,8 +314,8 @@ def select(
 
     `withdrawn` takes back picks and rejections. `where` narrows this answer beyond the session's filter.
     """
-    body = {"session": session, "selected": _listed(selected), "rejected": _listed(rejected), "n": n}
-    body["withdrawn"] = _listed(withdrawn)
+    body = {"session": session, "selected": as_list(selected), "rejected": as_list(rejected), "n": n}
+    body["withdrawn"] = as_list(withdrawn)
     body |= {"avoid": avoid, "fold": fold, "where": where}
     body["time"] = yield Now()
     return msgspec.convert((yield Request("POST", "selections", {"wait": wait}, body)), Page)
@@ -390,35 +360,3 @@ def _listing(path: str, query: dict[str, Any], most: int = sys.maxsize) -> Call[
         page = yield Request("GET", path, query | {"n": min(BATCH, most - len(rows)), "cursor": page["next"] or None})
         rows += page[path.rpartition("/")[2]]
     return rows
-
-
-def _plain(options: Filters) -> dict[str, Any]:
-    return {
-        name: value if name in ("n", "folder", "avoid", "fold", "where") else _listed(value)
-        for name, value in dict[str, Any](options).items()
-    }
-
-
-def _in_a_url(filters: Filters) -> dict[str, Any]:
-    return {"tag" if name == "tags" else name: value for name, value in _plain(filters).items()}
-
-
-def _listed(items: Iterable[T]) -> list[T]:
-    return list(_not_text(items))
-
-
-def _not_text(items: Iterable[T]) -> Iterable[T]:
-    if isinstance(items, str):
-        raise TypeError(f"{items!r} would be taken letter by letter; put it in a list")
-    return items
-
-
-def _batches(items: Iterable[T]) -> Iterator[list[T]]:
-    rest = iter(_not_text(items))
-    while batch := list(islice(rest, BATCH)):
-        yield batch
-
-
-def _packed(vector: Iterable[float]) -> str:
-    numbers = vector.tolist() if hasattr(vector, "tolist") else list(vector)
-    return base64.b64encode(struct.pack(f"<{len(numbers)}f", *numbers)).decode()

@@ -1,0 +1,71 @@
+"""The arguments that many calls share, and the forms in which they are sent."""
+
+import base64
+import struct
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, TypedDict, TypeVar
+
+from eyeful.answers import Id
+
+BATCH = 1000
+
+T = TypeVar("T")
+
+
+class Filters(TypedDict, total=False):
+    """What every ranking and listing takes. A result has all the `tags`, an id below the `folder`, and meets `where`.
+
+    A `where` is such as `{"price": {"$lt": 20}, "taken": {"$gte": date(2024, 6, 1)}}`.
+    """
+
+    tags: Iterable[str]
+    folder: str | None
+    exclude: Iterable[Id]
+    where: Mapping[str, Any] | None
+
+
+class Options(Filters, total=False):
+    """What every ranking takes."""
+
+    n: int
+    liked: Iterable[Id]
+
+
+class SearchOptions(Options, total=False):
+    """What a search takes too: phrases to `avoid`, between commas, and whether to `fold` near copies."""
+
+    avoid: str | None
+    fold: bool
+
+
+def for_json(options: Filters) -> dict[str, Any]:
+    return {
+        name: value if name in ("n", "folder", "avoid", "fold", "where") else as_list(value)
+        for name, value in dict[str, Any](options).items()
+    }
+
+
+def for_url(filters: Filters) -> dict[str, Any]:
+    return {"tag" if name == "tags" else name: value for name, value in for_json(filters).items()}
+
+
+def as_list(items: Iterable[T]) -> list[T]:
+    return list(_not_text(items))
+
+
+def _not_text(items: Iterable[T]) -> Iterable[T]:
+    if isinstance(items, str):
+        raise TypeError(f"{items!r} would be taken letter by letter; put it in a list")
+    return items
+
+
+def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(_not_text(items))
+    while batch := list(islice(rest, BATCH)):
+        yield batch
+
+
+def as_base64(vector: Iterable[float]) -> str:
+    numbers = vector.tolist() if hasattr(vector, "tolist") else list(vector)
+    return base64.b64encode(struct.pack(f"<{len(numbers)}f", *numbers)).decode()
