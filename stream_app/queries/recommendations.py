@@ -49,8 +49,10 @@ def recommendations(
     catalog = replica.catalog
     solved = scorer.solved_for(person)
     before = served(cursor)
-    # A filter that tests the user's ratings says by itself whether rated images are wanted.
-    known = before if wanted and wanted.names("rating") else np.concatenate([left_out(solved.activity), before])
+    activity = solved.activity
+    if wanted and wanted.names("rating"):  # Such a filter says by itself whether rated images are wanted.
+        activity = activity.rows(np.isnan(activity.ratings))
+    known = np.concatenate([left_out(activity), before])
     view = View(replica, wanted, known)
     if variety:
         view.fold_bursts(known)

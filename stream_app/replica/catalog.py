@@ -138,7 +138,6 @@ class Catalog:
         """Forgets the images from this key on, and any id but these, as the store may have."""
         self._live[keys:] = False
         self.photos.clear()  # The images that stay are all read again.
-        self.fields = FieldIndex()
         self.keys = KeysById({id_: key for id_, key in self.keys.items() if aliases.get(id_) == key})
         self.ids = self.ids[:keys]
         self.count = int(self._live.sum())

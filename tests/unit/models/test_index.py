@@ -3,6 +3,7 @@ import pytest
 
 from stream_app.core.arrays import unit
 from stream_app.models.retrieval.index import Index
+from stream_app.models.retrieval.parameters import INDEX, Reach
 from tests.rig import clustered
 
 
@@ -30,5 +31,23 @@ def test_the_neighbours_of_wide_vectors_are_among_the_candidates(width):
         nearest = np.argsort(-images.vectors @ direction)[:24]
         candidates = index.candidates(direction, 24, every_image, None, "image")
         assert len(candidates) < len(images) / 4
+        recalls.append(np.isin(nearest, candidates).mean())
+    assert np.mean(recalls) > 0.97
+
+
+@pytest.mark.parametrize("scanned_per_scored", [0, 10**6], ids=["scoring exactly", "scanning"])
+def test_a_filter_that_leaves_out_the_querys_neighbourhood_finds_the_best_that_pass(monkeypatch, scanned_per_scored):
+    reach = {"image": Reach(share=0.1, fewest=0, shortlist=100)}
+    small = INDEX.replace(listed_from=5000, reach=reach, scanned_per_scored=scanned_per_scored)
+    monkeypatch.setattr("stream_app.models.retrieval.index.INDEX", small)
+    images = Images(clustered(60, 100))
+    index = Index.restore(images, Index.build(images, np.zeros(32, np.float32), len(images)).contents())
+    allowed = np.append(np.arange(len(images)) >= 4500, False)
+    recalls = []
+    for direction in images.vectors[:4500:150]:
+        nearest = 4500 + np.argsort(-images.vectors[4500:] @ direction)[:24]
+        candidates = index.candidates(direction, 24, allowed.take, allowed, "image")
+        assert allowed[candidates].all()
+        assert 75 <= len(candidates) < 500
         recalls.append(np.isin(nearest, candidates).mean())
     assert np.mean(recalls) > 0.97
