@@ -16,6 +16,7 @@ from stream_app.core.conditions import Equals, Exists, FieldTest, Within
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.fields import Kind, Scalar, Value, kind_of, moment, period
 from stream_app.core.records import Record
+from stream_app.core.spelling import composed
 from stream_app.replica.columns import Column, Postings
 from stream_app.state.tables.images import Image
 
@@ -116,7 +117,7 @@ class FieldIndex:
         """Adds or replaces images, whose keys are in order. One that is not live has no fields but its folder."""
         folders = self._folders
         self._folder_of = grown(self._folder_of, int(keys.max(initial=0)) + 1)
-        self._folder_of[keys] = [folders.setdefault(each.id[: each.id.rfind("/") + 1], len(folders)) for each in images]
+        self._folder_of[keys] = [folders.setdefault(_folder(each.id), len(folders)) for each in images]
         values: dict[str, Values] = defaultdict(Values)
         for row, image in enumerate(images):
             if image.live:
@@ -150,7 +151,7 @@ class FieldIndex:
         check_kinds(test, {"text"})
         found: Iterator[bool] = map(bool, self._folders)
         if isinstance(test, Equals):
-            wanted = {text.rstrip("/") + "/" for text in texts_of(test)}
+            wanted = {composed(text).rstrip("/") + "/" for text in texts_of(test)}
             lengths = {len(each) for each in wanted}
             found = (any(folder[:length] in wanted for length in lengths) for folder in self._folders)
         return np.fromiter(found, bool, len(self._folders)).take(self._folder_of[:size])
@@ -210,6 +211,10 @@ def _gather(values: dict[str, Values], row: int, image: Image) -> None:
         values["taken"].add_number(row, "date", round(image.shot.taken * clock.SECOND))
     if image.shot and image.shot.camera and "camera" not in own:
         values["camera"].add(row, image.shot.camera)
+
+
+def _folder(id_: str) -> str:
+    return composed(id_[: id_.rfind("/") + 1])
 
 
 def _number(value: Scalar) -> float:

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from eyeful import Client, NotFoundError
+from stream_app.photos.prefixes import printable
 
 
 def folder_condition(client: Client, name: str) -> dict[str, Any]:
     """The operators that pass the images below a folder. A folder on disk comes first, if the library reads it."""
     path = Path(os.path.expanduser(name)).resolve()  # noqa: PTH111
     on_disk = _prefixes(client, path) if path.is_dir() or Path(name).is_absolute() else []
-    for prefixes in filter(None, (on_disk, [name])):
+    for prefixes in filter(None, (on_disk, [printable(name)])):
         if client.request("GET", "images", where={"folder": {"$in": prefixes}}, n=1)["images"]:
             return {"$in": prefixes}
     raise NotFoundError(
@@ -26,11 +27,7 @@ def _prefixes(client: Client, path: Path) -> list[str | None]:
     for root, prefix in roots.items():
         if path in (root, *root.parents) and not prefix and root.is_dir():
             # A library's first folder gives its ids no prefix, so it is known by the folders in it.
-            prefixes += [None, *(_as_in_ids(each.name) for each in root.iterdir() if each.is_dir())]
+            prefixes += [None, *(printable(each.name) for each in root.iterdir() if each.is_dir())]
         elif root in path.parents:
-            prefixes.append(prefix + _as_in_ids(path.relative_to(root).as_posix()))
+            prefixes.append(prefix + printable(path.relative_to(root).as_posix()))
     return prefixes
-
-
-def _as_in_ids(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")

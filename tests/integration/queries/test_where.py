@@ -205,6 +205,11 @@ def test_an_image_stays_as_old_as_its_first_addition_unless_its_own_field_says_o
     assert (listed(rig, since), listed(rig, {"added": "1999"})) == ([], ["new"])
 
 
+def test_a_folder_is_found_however_its_accents_are_spelled(rig):
+    rig.add(clustered(4, 50)[:2], ["e\u0301te\u0301/1", "\u00e9t\u00e9/2"])
+    assert len(listed(rig, {"folder": "\u00e9t\u00e9"})) == len(listed(rig, {"folder": "e\u0301te\u0301"})) == 2
+
+
 def nested(depth):
     return {"$not": nested(depth - 1)} if depth else {"price": 1}
 
