@@ -31,7 +31,7 @@ class Packet:
         content = content.rstrip(b"\0 \t\r\n") if is_padded else content
         self._root = xmp.parse(_EMPTY if xmp.is_blank(content) else content)
         rdf = next(self._root.iter(_tag("rdf:RDF")), None)
-        if rdf is None or self._root.getroottree().docinfo.internalDTD:  # type: ignore[attr-defined]
+        if rdf is None or self._root.getroottree().docinfo.internalDTD:
             raise InvalidInputError("it is XML, but not XMP; save its metadata again")
         if not xmp.descriptions(self._root):
             etree.SubElement(rdf, _tag("rdf:Description"), {_tag("rdf:about"): ""})
@@ -67,7 +67,7 @@ class Packet:
                 if value is None:
                     description.remove(child)
                 else:
-                    child.clear(keep_tail=True)
+                    child.clear(keep_tail=True)  # type: ignore[call-arg]
                     child.text = str(value)
         if value is not None and not is_present:
             xmp.descriptions(self._root)[0].set(_tag(name), str(value))
