@@ -21,7 +21,7 @@ from workers.query.auth import OPEN
 from workers.query.problems import MEDIA_TYPE, Problem
 from workers.query.requests import AnyRequest
 
-FILE = {"type": "string", "contentMediaType": "application/octet-stream"}
+FILE = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
 
 
 def config() -> OpenAPIConfig:
@@ -40,15 +40,19 @@ def config() -> OpenAPIConfig:
 @get("/openapi.json", include_in_schema=False, opt=OPEN, sync_to_thread=False)
 def document(request: AnyRequest) -> dict[str, Any]:
     """The OpenAPI document, as JSON."""
-    return request.app.openapi_schema.to_schema()
+    whole = request.app.openapi_schema.to_schema()
+    whole["components"]["schemas"]["Problem"] = _inline_schema(Problem)
+    return whole
 
 
-def described(body: object = None, form: dict[str, Any] | None = None) -> type[Operation]:
-    """An operation that takes this JSON body, or a form with these fields, and fails with a problem."""
+def described(body: object = None, form: dict[str, Any] | None = None, *, file: bool = False) -> type[Operation]:
+    """An operation that takes this JSON body, a form with these fields or a bare file, and fails with a problem."""
     content = {"application/json": _media(_inline_schema(body))} if body else {}
     if form:
         content["multipart/form-data"] = _media({"type": "object", "properties": form})
-    problem = {MEDIA_TYPE: _media(_inline_schema(Problem))}
+    if file:
+        content["application/octet-stream"] = _media(FILE)
+    problem = {MEDIA_TYPE: _media({"$ref": "#/components/schemas/Problem"})}
 
     @dataclass
     class Described(Operation):

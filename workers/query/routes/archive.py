@@ -115,7 +115,7 @@ def get_upload(worker: Worker, digest: Annotated[str, QueryParameter(pattern=SHA
         raise NotFoundError("digest: this worker has no such upload; check its --data folder") from None
 
 
-@put("/uploads", operation_class=described())
+@put("/uploads", operation_class=described(file=True))
 async def put_upload(request: AnyRequest, worker: Worker, restore: RestoreNumber = None) -> Upload:
     """Keeps the body as a file, for an image of an archive to name."""
     if restore is not None:
