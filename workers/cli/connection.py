@@ -17,7 +17,7 @@ from workers.cli.options import ClientOptions
 from workers.cli.scratch_copy import is_cramped, scratch_copy
 from workers.indexer.index_requests import IndexRequests
 from workers.runtime.console import progress_bar, start_logging
-from workers.runtime.lockfile import running_at
+from workers.runtime.lockfile import private_key, running_at
 
 TIMEOUT = 300  # seconds for one request
 
@@ -73,8 +73,8 @@ def connect(library: ClientOptions, *, creates: bool = False, scratch: Path | No
         index_requests = IndexRequests(data, library.location.namespace) if data else None
         url = library.url or _local_service(library)
         if url:
-            client = stack.enter_context(Client(url, library.api_key, timeout=TIMEOUT))
-            _check_settings(client, library)
+            client = stack.enter_context(Client(url, _key(library), timeout=TIMEOUT))
+            check_settings(client, library)
             connection = Connection(client, index_requests, data=data)
         else:
             url, key = stack.enter_context(_in_process_service(library, creates))
@@ -99,6 +99,13 @@ def _local_service(library: ClientOptions) -> str | None:
     return None if library.location.redis else running_at(library.location.data)
 
 
+def _key(library: ClientOptions) -> str | None:
+    """The key for a running service. One that a notebook has started keeps its own in the data folder."""
+    if library.url or library.location.redis:
+        return library.api_key
+    return private_key(library.location.data) or library.api_key
+
+
 def _needs_a_copy(library: ClientOptions, scratch: Path) -> bool:
     if is_new(library):
         return False
@@ -108,12 +115,13 @@ def _needs_a_copy(library: ClientOptions, scratch: Path) -> bool:
     if not url:
         return False
     # The service may be under a quota or a limit that this process is not.
-    with Client(url, library.api_key, timeout=TIMEOUT) as client:
+    with Client(url, _key(library), timeout=TIMEOUT) as client:
         status = client.status()
     return bool(status.lag and status.failing)
 
 
-def _check_settings(client: Client, library: ClientOptions) -> None:
+def check_settings(client: Client, library: ClientOptions) -> None:
+    """Refuses an encoder or a scale that is not the served library's."""
     if not (library.encoder or library.scale):
         return
     status = client.status()

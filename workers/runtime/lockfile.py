@@ -1,5 +1,6 @@
-"""The lock by which one process at a time holds a data folder, and the file that has that process's address."""
+"""The lock by which one process at a time holds a data folder, and the files that say how to reach that process."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +21,7 @@ def hold_lock(data: Path) -> Iterator[None]:
             f"the library in {data} is open in another process; stop that one, or start another with --data"
         ) from None
     with lock:
-        (data / "address").unlink(missing_ok=True)
+        withdraw(data)
         yield
 
 
@@ -28,6 +29,26 @@ def announce(data: Path, address: str) -> None:
     """Records where this process answers, for commands to find."""
     with suppress(OSError):  # A full disk must not keep the service from answering.
         (data / "address").write_text(address)
+
+
+def share_key(data: Path, key: str) -> None:
+    """Records a key that this process has made up, in a file that only its own user can read."""
+    with suppress(OSError), os.fdopen(os.open(data / "key", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        file.write(key)
+
+
+def private_key(data: Path) -> str | None:
+    """The key that the folder's service has made up, if it has and this user may read it."""
+    try:
+        return (data / "key").read_text()
+    except (FileNotFoundError, PermissionError):
+        return None
+
+
+def withdraw(data: Path) -> None:
+    """Removes the address and the key."""
+    (data / "address").unlink(missing_ok=True)
+    (data / "key").unlink(missing_ok=True)
 
 
 def running_at(data: Path) -> str | None:

@@ -11,6 +11,9 @@ import httpx
 
 from eyeful import calls
 from eyeful.conversation import Conversation, decoded
+from eyeful.opening import Folder, OpenLibrary, open_library
+
+OPENED_TIMEOUT = 300  # seconds; a notebook may keep the cores busy while its library learns
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -64,6 +67,21 @@ class Client:
     ) -> None:
         self._conversation = Conversation(url, key, timeout, retries)
         self._http = httpx.Client(trust_env=False)
+        self._library: OpenLibrary | None = None
+
+    @classmethod
+    def open(
+        cls, folder: Folder, *, encoder: str | None = None, scale: str | None = None, key: str | None = None
+    ) -> Self:
+        """A client of the library in a folder, which is made if it is new. It needs the server to be installed.
+
+        A service that has the folder open is shared, and `key` is for that one. Otherwise one is started, which ends
+        with its last client or with this process.
+        """
+        library = open_library(folder, encoder, scale, key)
+        client = cls(library.url, library.key, timeout=OPENED_TIMEOUT)
+        client._library = library
+        return client
 
     def __enter__(self) -> Self:
         return self
@@ -73,6 +91,7 @@ class Client:
 
     def close(self) -> None:
         self._http.close()
+        self._library = None
 
     def download(self, path: str, **query: Any) -> Iterator[bytes]:
         """A long answer, piece by piece."""
@@ -136,6 +155,17 @@ class AsyncClient:
     ) -> None:
         self._conversation = Conversation(url, key, timeout, retries)
         self._http = httpx.AsyncClient(trust_env=False)
+        self._library: OpenLibrary | None = None
+
+    @classmethod
+    async def open(
+        cls, folder: Folder, *, encoder: str | None = None, scale: str | None = None, key: str | None = None
+    ) -> Self:
+        """As `Client.open`."""
+        library = await asyncio.to_thread(open_library, folder, encoder, scale, key)
+        client = cls(library.url, library.key, timeout=OPENED_TIMEOUT)
+        client._library = library
+        return client
 
     async def __aenter__(self) -> Self:
         return self
@@ -145,6 +175,7 @@ class AsyncClient:
 
     async def close(self) -> None:
         await self._http.aclose()
+        self._library = None
 
     status = _awaited(calls.status)
     token = _awaited(calls.token)
