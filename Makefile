@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test test-faults test-models lint lint-web
+.PHONY: run test test-faults test-models test-js types lint lint-web
 
 # PHOTOS reaches the shell as a variable, so that spaces and quotes in it stay part of the name.
 run: $(VENV)/.run
@@ -17,6 +17,12 @@ test-faults: $(VENV)/.dev
 test-models: $(VENV)/.reference
 	$(BIN)/pytest -m models $(ARGS)
 
+test-js: $(VENV)/.dev clients/js/node_modules/.installed
+	$(BIN)/pytest -m js $(ARGS)
+
+types: $(VENV)/.run clients/js/node_modules/.installed
+	$(BIN)/python clients/js/generate.py
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -25,6 +31,10 @@ lint: $(VENV)/.dev
 
 lint-web:
 	npx --yes @biomejs/biome@2.3 ci --error-on-warnings
+
+clients/js/node_modules/.installed: clients/js/package.json
+	cd clients/js && npm install --ignore-scripts --no-audit --no-fund
+	@touch $@
 
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Eyeful needs Python 3.11 or later; name one with PYTHON=")'
