@@ -959,6 +959,9 @@ export interface components {
         /** Folders */
         Folders: {
             folders: components["schemas"]["ListedFolder"][];
+            owners: {
+                [key: string]: string;
+            };
         };
         /** Found */
         Found: {
