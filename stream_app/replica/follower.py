@@ -16,6 +16,7 @@ from stream_app.models.taste.model import Model
 from stream_app.models.taste.parameters import TASTE
 from stream_app.replica import snapshots
 from stream_app.replica.catalog import Catalog
+from stream_app.replica.popularity import Popularities
 from stream_app.state.library import Library
 from stream_app.state.tables.codes import CODE_CHANGES, all_codes, changed_codes
 from stream_app.state.tables.images import (
@@ -59,6 +60,7 @@ class Replica:
         self.space: VectorSpace | None = None
         self.catalog = Catalog(data, bool(library.settings.split))
         self.codes = CodeBook(self.catalog.vectors)
+        self.popularities = Popularities(library.store)
         self._indexes: list[Index] = []
         self._centres: list[Floats] = [np.zeros(0, np.float32)]
         self._model: Model | None = None

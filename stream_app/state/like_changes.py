@@ -27,12 +27,28 @@ def queue_likes(
         for (user, image), (old, new) in changes.items()
         if _strength(old, scale) or _strength(new, scale)
     ]
-    if not rows:
+    stars = [
+        (image, rating.time // clock.SECOND, sign)
+        for (_, image), (old, new) in changes.items()
+        for rating, sign in ((old, -1), (new, 1))
+        if rating and _has_high_stars(rating, scale)
+    ]
+    if not (rows or stars):
         return totals
-    users, images, seconds, strengths = map(np.array, zip(*rows, strict=True))
-    batch = LikeChanges(users.astype(USER_KEY).tobytes(), likes_of(images, seconds, strengths).tobytes())
+    users, *likes = np.array(rows).reshape(-1, 4).T
+    batch = LikeChanges(
+        users=users.astype(USER_KEY).tobytes(),
+        likes=likes_of(*likes).tobytes(),
+        stars=likes_of(*np.array(stars).reshape(-1, 3).T).tobytes(),
+    )
     transaction[LIKE_CHANGES][partition, totals.like_batches] = batch
     return totals.replace(like_batches=totals.like_batches + 1)
+
+
+def _has_high_stars(rating: Rating, scale: Scale) -> bool:
+    if rating.value is None or rating.interaction_on(scale):
+        return False
+    return rating.value >= scale.low + FEED.liked_from * (scale.high - scale.low)
 
 
 def _strength(rating: Rating | None, scale: Scale) -> float:

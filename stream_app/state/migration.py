@@ -38,6 +38,7 @@ USERS_PER_COMMIT = 1000
 
 _OLD_WAITING: Table[tuple[int, str], bool] = Table("waiting", bool)  # by partition and "user key:image id"
 _OLD_EARLY_DELETIONS: Table[str, int] = Table("early_deletions", int)
+_QUEUED: Table[int, int] = Table("queued_users", int)  # by partition, how many users' likes have been queued
 
 logger = logging.getLogger(__name__)
 
@@ -123,10 +124,15 @@ def _index_users(store: Store, settings: Settings, partition: int) -> None:
 
 
 def _queue_stored_likes(store: Store, settings: Settings, partition: int) -> None:
-    """Tells the feed's learner of the stored likes. One that it is told of twice counts once."""
-    users = _users(store, settings, partition)
-    while settings.scale.likes and (some := list(islice(users, USERS_PER_COMMIT))):
+    """Tells the feed's learner of the stored likes and high stars. Stars would count twice, so it keeps its place."""
+    users = list(_users(store, settings, partition))
+    while True:
         transaction = _begin(store, partition)
+        queued = transaction[_QUEUED][partition] or 0
+        some = users[queued : queued + USERS_PER_COMMIT]
+        if not some:
+            return
+        transaction[_QUEUED][partition] = queued + len(some)
         changes = {pair: (None, rating) for pair, rating in RATINGS.scan(store, some).items()}
         totals = transaction[TOTALS][partition] or Totals()
         transaction[TOTALS][partition] = queue_likes(transaction, partition, totals, changes, settings.scale)

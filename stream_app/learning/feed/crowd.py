@@ -8,24 +8,39 @@ from stream_app.core.arrays import Floats, Keys
 from stream_app.models.feed.likes import LIKE, Likes, images_of
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.feed.popularity import POPULARITY, Trends, decay
-from stream_app.state.tables.feed import LIKERS, LIKES, POPULARITIES, USER_KEY
+from stream_app.state.tables.feed import (
+    KEYS_PER_RUN,
+    LIKERS,
+    LIKES,
+    POPULARITIES,
+    POPULARITY_CHANGES,
+    POPULARITY_CHANGES_KEPT,
+    USER_KEY,
+)
 from stream_app.state.transaction import Transaction
 
 Moves = tuple[Likes, Keys, Floats]
 """Likes that went or came, with their users, and signs of -1 or 1."""
 
 
-def learn_likes(transaction: Transaction, trends: Trends, users: Keys, changes: Likes, now: int) -> Trends:
-    """Applies changed likes, each with its user, in their order. Returns the trends after them."""
+def learn_likes(
+    transaction: Transaction, trends: Trends, users: Keys, changes: Likes, stars: Likes, now: int
+) -> Trends:
+    """Applies changed likes, each with its user, in their order, and changed high stars. Returns the new trends."""
     (moved, likers, signs), joined = _update_likes(transaction, users, changes)
-    if not len(moved):
+    if not (len(moved) or len(stars)):
         return trends
     _update_likers(transaction, moved, likers, signs)
+    total = trends.likes + float(signs @ moved["strength"])
+    moved = np.concatenate([moved, stars])
+    signs = np.concatenate([signs, np.ones(len(stars))])
     # A like from a clock that was ahead must not make every other look old.
     time = min(max(trends.time, int(moved["time"].max())), now)
     images, values = _update_popularity(transaction, moved, signs, time)
-    total = trends.likes + float(signs @ moved["strength"])
-    trends = trends.with_images(images, values, time).replace(users=trends.users + joined, likes=total)
+    edition = trends.edition + 1
+    transaction[POPULARITY_CHANGES][edition] = np.unique(images // KEYS_PER_RUN)
+    transaction[POPULARITY_CHANGES][edition - POPULARITY_CHANGES_KEPT] = None
+    trends = trends.with_images(images, values, time).replace(users=trends.users + joined, likes=total, edition=edition)
     is_depleted = trends.is_cut_short and len(trends.images) < FEED.popular_images // 2
     return _refilled(transaction, trends) if is_depleted else trends
 
@@ -109,9 +124,10 @@ def _update_popularity(transaction: Transaction, likes: Likes, signs: Floats, ti
     popularity = np.frombuffer(stored, POPULARITY).copy()
     strengths = signs * likes["strength"]
     popularity["likes"] += np.bincount(rows, strengths)
-    trend = popularity["trend"] * decay(time - popularity["time"].astype(float))
-    trend += np.bincount(rows, strengths * decay(time - likes["time"].astype(float)))
-    popularity["trend"] = trend.clip(0, popularity["likes"])
+    for column, half_life in ("trend", FEED.trend_half_life), ("spike", FEED.spike_half_life):
+        sums = popularity[column] * decay(time - popularity["time"].astype(float), half_life)
+        sums += np.bincount(rows, strengths * decay(time - likes["time"].astype(float), half_life))
+        popularity[column] = sums.clip(0, popularity["likes"])
     popularity["time"] = time
     packed = popularity.view(f"V{POPULARITY.itemsize}").tolist()
     for image, row, is_liked in zip(images.tolist(), packed, (popularity["likes"] > 0).tolist(), strict=True):

@@ -40,7 +40,8 @@ def example_of(replica: Replica, crowd: Crowd, user: int, random: np.random.Gene
     rows = np.flatnonzero(np.isin(images, following))
     if not 0 < len(rows) < len(images):
         return None
-    signals = candidates.describe(images, without=crowd.likes_of(user)).signals
+    stars = activity.rows(activity.where(None)).likes(scale)
+    signals = candidates.describe(images, without=np.concatenate([crowd.likes_of(user), stars])).signals
     # What is popular now says nothing of likes from long ago, so these must not teach that it never does.
     ages = crowd.trends.time - activity.times[liked[known:]] / clock.SECOND
     signals[:, ranker.column("trend")] *= decay(ages).mean()

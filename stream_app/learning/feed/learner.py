@@ -67,7 +67,7 @@ class FeedLearner:
             batches.append(batch)
             transaction[LIKE_CHANGES][partition, number] = None
             taken[partition] = number + 1
-            size += len(batch.likes) // LIKE.itemsize
+            size += len(batch.likes + batch.stars) // LIKE.itemsize
             if size >= LIKES_PER_COMMIT:
                 break
         if not batches:
@@ -75,15 +75,17 @@ class FeedLearner:
 
         users = np.frombuffer(b"".join(batch.users for batch in batches), USER_KEY).astype(np.int64)
         changes = np.frombuffer(b"".join(batch.likes for batch in batches), LIKE)
+        stars = np.frombuffer(b"".join(batch.stars for batch in batches), LIKE)
         now = clock.stamp() // clock.SECOND
         self._replica.catch_up()
         trends = (transaction[TRENDS][ONLY] or Trends()).with_size(now, len(self._replica.catalog))
-        trends = learn_likes(transaction, trends, users, changes, now)
+        trends = learn_likes(transaction, trends, users, changes, stars, now)
         transaction[TRENDS][ONLY] = trends
 
         self._forget(users[changes["strength"] == 0])
         room = _room(trends)
-        earned = max(1, size // LIKES_PER_EXAMPLE, room - len(self._window) - self._progress.budget)
+        paid = max(1, len(changes) // LIKES_PER_EXAMPLE) if len(changes) else 0
+        earned = max(paid, room - len(self._window) - self._progress.budget)
         self._commit(transaction, FeedProgress(batches=taken, budget=min(self._progress.budget + earned, max(room, 1))))
         return True
 

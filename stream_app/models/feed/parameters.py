@@ -37,6 +37,8 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     # By hand: the seconds in which a like's part in "popular now" halves. A bound on cost: the popular images kept.
     trend_half_life: float = 7 * DAY
     popular_images: int = 500
+    # By hand: the same for "just now", which a rising image has more of than its past would give it.
+    spike_half_life: float = DAY
 
     # A user's own likes.
     # A bound on cost: the likes that candidates are compared with, half of them the newest.

@@ -1,25 +1,46 @@
-"""How much each image has been liked: in all, and lately."""
+"""How much each image has been liked: in all, lately, and just now."""
+
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.core.records import Record
 from stream_app.models.feed.parameters import FEED
 
-POPULARITY = np.dtype([("likes", "<f8"), ("trend", "<f8"), ("time", "<u4")])
-"""An image's summed strengths, and the same with each like decayed to `time`."""
+POPULARITY = np.dtype([("likes", "<f8"), ("trend", "<f8"), ("spike", "<f8"), ("time", "<u4")])
+"""An image's summed strengths, and the same with each like decayed to `time`: slowly, and fast."""
+
+Measure = Literal["ever", "lately", "rising"]
 
 
-def decay(seconds: Floats | float) -> Floats:
+def decay(seconds: Floats | float, half_life: float = FEED.trend_half_life) -> Floats:
     """What is left of a like's part in a trend after so long."""
-    left: Floats = 0.5 ** (np.maximum(seconds, 0) / FEED.trend_half_life)
+    left: Floats = 0.5 ** (np.maximum(seconds, 0) / half_life)
     return left
+
+
+def measured(popularity: NDArray[np.void], time: int, measure: Measure) -> Floats:
+    """The images' scores at a time. That of rising is in standard deviations above what an image's past predicts."""
+    if measure == "ever":
+        return popularity["likes"].astype(float)
+    ages = time - popularity["time"].astype(float)
+    trend: Floats = popularity["trend"] * decay(ages)
+    if measure == "lately":
+        return trend
+    spike = popularity["spike"] * decay(ages, FEED.spike_half_life)
+    # At a steady rate, each of the two sums is in proportion to its half-life. Their difference is the past's.
+    expected = (trend - spike).clip(min=0) * FEED.spike_half_life / (FEED.trend_half_life - FEED.spike_half_life)
+    rise: Floats = ((spike - expected) / np.sqrt(expected + 1)).round(3)
+    return rise
 
 
 class Trends(Record, frozen=True, kw_only=True):
     """The crowd as a whole.
 
-    `users` counts those who like anything.
+    `users` counts those who like anything, and `likes` sums their strengths. High stars are in neither, though they
+    count in an image's popularity. `edition` counts the commits that have changed any image's.
 
     `time` is that of its newest like, in seconds, so that an old log has trends as it had then. `images` are the most
     popular now, the first most, with their `trends` at that time. The list `is_cut_short` if it leaves out any liked
@@ -36,6 +57,7 @@ class Trends(Record, frozen=True, kw_only=True):
     trends: list[float] = []
     sizes: list[tuple[int, int]] = []
     is_cut_short: bool = False
+    edition: int = 0
 
     def with_images(self, images: Keys, trends: Floats, time: int) -> "Trends":
         """The trends at a later time, at which these images have these values."""

@@ -1,15 +1,22 @@
 """The feed partition's tables, and the queue by which the rating partitions tell it of likes. All are learned."""
 
+import numpy as np
+
+from stream_app.core.arrays import Keys
 from stream_app.core.records import CompactRecord, Record
 from stream_app.models.feed.popularity import Trends
 from stream_app.storage.table import Table
 
 
 class LikeChanges(CompactRecord, frozen=True):
-    """The likes that one commit gave, changed or took back: packed `users` keys, and for each a packed `LIKE`."""
+    """The likes that one commit gave, changed or took back: packed `users` keys, and for each a packed `LIKE`.
+
+    `stars` are the high ratings that came and, with a strength of -1, those that went. They count only in popularity.
+    """
 
     users: bytes
     likes: bytes
+    stars: bytes = b""
 
 
 class FeedProgress(Record, frozen=True, kw_only=True):
@@ -34,8 +41,12 @@ LIKE_CHANGES: Table[tuple[int, int], LikeChanges] = Table("like_changes", LikeCh
 LIKES: Table[int, bytes] = Table("likes", bytes)  # user key -> their newest likes, as packed `LIKE`s
 LIKERS: Table[int, bytes] = Table("likers", bytes)  # image key -> the keys of its newest likers, packed
 POPULARITIES: Table[int, bytes] = Table("popularities", bytes)  # image key -> a packed `POPULARITY`
+# By edition, the runs of keys in which popularity has changed. Single keys could spell out an erased user's likes.
+POPULARITY_CHANGES: Table[int, Keys] = Table("popularity_changes", np.ndarray)
 TRENDS: Table[int, Trends] = Table("trends", Trends)
 RANKER: Table[int, RankerWeights] = Table("ranker", RankerWeights)
 FEED_PROGRESS: Table[int, FeedProgress] = Table("feed_progress", FeedProgress)
 
 USER_KEY = "<u4"  # how a user's key is packed
+KEYS_PER_RUN = 16
+POPULARITY_CHANGES_KEPT = 10_000
