@@ -8,6 +8,7 @@ import numpy as np
 from stream_app.core.arrays import Floats
 from stream_app.core.fields import Value
 from stream_app.core.folders import FolderEvent
+from stream_app.core.holdout import HoldoutSet
 from stream_app.core.interactions import Interaction
 from stream_app.core.marks import verdicts
 from stream_app.core.records import CompactRecord, Record
@@ -66,7 +67,10 @@ class UserNamed(Write, frozen=True, kw_only=True, tag="user_named"):
 
 
 class Moved(Write, frozen=True, kw_only=True, tag="moved"):
-    """A merged user's rating or deletion, on its way to the account whose hash is `to`."""
+    """A merged user's rating or deletion, on its way to the account whose hash is `to`.
+
+    One that `is_live` was sent under the old id after the merge.
+    """
 
     to: str
     image: str
@@ -74,6 +78,7 @@ class Moved(Write, frozen=True, kw_only=True, tag="moved"):
     interaction: Interaction | None = None
     imported: tuple[float, ...] = ()
     hops: int = 1
+    is_live: bool = False
 
 
 class UserExpired(Record, frozen=True, kw_only=True, tag="user_expired"):
@@ -378,7 +383,9 @@ ImageEvent = ImageAdded | ImageDeleted | ImageLabelled | PhotoEvent | UploadRemo
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
 DeadLetterEvent = DeadLetter | DeadLetterDropped | DeadLettersErased
 SearchEvent = Selected | SearchesErased | SearchesExpired | SearchesMerged | CodeEdit | ImageExcluded
-LibraryEvent = ImageEvent | FolderEvent | FileImported | FormerUser | FormerSecret | SearchEvent | DeadLetterEvent
+LibraryEvent = (
+    ImageEvent | FolderEvent | FileImported | FormerUser | FormerSecret | SearchEvent | DeadLetterEvent | HoldoutSet
+)
 Event = RatingEvent | LibraryEvent
 
 

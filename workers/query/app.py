@@ -16,7 +16,20 @@ from workers.query.bodies import BodyBudget
 from workers.query.parameters import check_parameters
 from workers.query.rate_limit import RateLimiter
 from workers.query.requests import LARGEST_BODY
-from workers.query.routes import archive, codes, events, health, images, ratings, search, sorting, status, taste, tokens
+from workers.query.routes import (
+    archive,
+    codes,
+    events,
+    health,
+    holdout,
+    images,
+    ratings,
+    search,
+    sorting,
+    status,
+    taste,
+    tokens,
+)
 from workers.query.tokens import Tokens
 from workers.query.tracing import traced
 from workers.query.worker import QueryWorker
@@ -28,7 +41,7 @@ ANY_SITE = CORSConfig(expose_headers=["Retry-After", "X-Request-Id"])
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
     """The application of a query worker: the API, the health checks and the web page."""
-    parts = status, images, ratings, taste, sorting, search, codes, events, archive, tokens
+    parts = status, images, ratings, taste, sorting, search, codes, events, archive, tokens, holdout
     routers = [
         Router(
             "/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]], before_request=check_parameters

@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 
 from stream_app.core.errors import UnavailableError
 from stream_app.core.events import Event, Interacted
+from stream_app.queries.comparison import Comparison, comparison
 from stream_app.queries.status import progress
 from stream_app.replica.follower import Replica
 from workers.runtime.supervisor import Supervisor
@@ -60,7 +61,9 @@ class Metrics(Collector):
         try:
             now = progress(self._replica)
             sessions = self._replica.library.store.sessions.count()
+            compared = comparison(self._replica.library)
         except UnavailableError:
+            compared = None
             now = None
             sessions = 0
         yield GaugeMetricFamily("eyeful_backends_up", "Whether the log and the store answer", now is not None)
@@ -72,3 +75,28 @@ class Metrics(Collector):
             yield CounterMetricFamily("eyeful_drifts", "Rises of the prediction error", now.error.drifts)
             if now.error.rmse is not None:
                 yield GaugeMetricFamily("eyeful_prediction_error", "RMSE before ratings are learned", now.error.rmse)
+            running_share = compared.share if compared and not compared.stopped else 0
+            yield GaugeMetricFamily("eyeful_holdout_share", "The share of users who get popularity", running_share)
+        if compared:
+            yield from _holdout_gauges(compared)
+
+
+def _holdout_gauges(compared: Comparison) -> list[Metric]:
+    """The comparison's figures. One that is not known yet has no sample."""
+    users = GaugeMetricFamily("eyeful_holdout_users", "Users seen since the comparison began", labels=["group"])
+    users.add_metric(["personal"], compared.users.personal)
+    users.add_metric(["held_out"], compared.users.held_out)
+    rates = GaugeMetricFamily("eyeful_holdout_rate", "Each group's rate", labels=["measure", "group"])
+    lifts = GaugeMetricFamily("eyeful_holdout_lift", "The lift over popularity", labels=["measure", "bound"])
+    for rate in compared.rates:
+        samples = [
+            (rates, "personal", rate.personal),
+            (rates, "held_out", rate.held_out),
+            (lifts, "estimate", rate.lift),
+            (lifts, "low", rate.low),
+            (lifts, "high", rate.high),
+        ]
+        for gauge, label, value in samples:
+            if value is not None:
+                gauge.add_metric([rate.measure, label], value)
+    return [users, rates, lifts]

@@ -45,6 +45,29 @@ class ActiveUser(Struct, frozen=True):
     active: datetime
 
 
+class Rate(Struct, frozen=True):
+    """One measure in both groups. The personal feed's `lift` and its interval are `None` while it is too early."""
+
+    measure: str
+    personal: float | None
+    held_out: float | None
+    lift: float | None
+    low: float | None
+    high: float | None
+    verdict: str
+
+
+class Comparison(Struct, frozen=True):
+    """The personal feed beside popularity. `users` counts the groups "personal" and "held_out"."""
+
+    share: float
+    started: datetime
+    stopped: datetime | None
+    confidence: float
+    users: dict[str, int]
+    rates: list[Rate]
+
+
 class Status(Struct, frozen=True):
     images: int
     users: int
@@ -62,6 +85,7 @@ class Status(Struct, frozen=True):
     scale: str
     time: datetime
     error: dict[str, Any]
+    holdout: Comparison | None = None
 
 
 class Token(Struct, frozen=True):

@@ -51,6 +51,16 @@ def status() -> Call[Status]:
     return msgspec.convert((yield Request("GET", "status")), Status)
 
 
+def start_holdout(share: float) -> Call[None]:
+    """Gives this share of the users popularity in place of their feed. The status's `holdout` compares the groups."""
+    yield Request("POST", "holdout", {"wait": True}, {"share": share})
+
+
+def stop_holdout() -> Call[None]:
+    """Gives everyone their own feed again, and keeps the figures."""
+    yield Request("DELETE", "holdout", {"wait": True})
+
+
 def token(user: Id, *, seconds: int = 3600) -> Call[Token]:
     """A key for a browser or a phone, good for this user's ratings, scores and sessions alone."""
     return msgspec.convert((yield Request("POST", "tokens", body={"user": user, "seconds": seconds})), Token)

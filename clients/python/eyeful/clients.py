@@ -106,6 +106,8 @@ class Client:
             raise self._conversation.unreachable(error) from error
 
     status = _blocking(calls.status)
+    start_holdout = _blocking(calls.start_holdout)
+    stop_holdout = _blocking(calls.stop_holdout)
     token = _blocking(calls.token)
     publish = _blocking(calls.publish)
     rate = _blocking(calls.rate)
@@ -178,6 +180,8 @@ class AsyncClient:
         self._library = None
 
     status = _awaited(calls.status)
+    start_holdout = _awaited(calls.start_holdout)
+    stop_holdout = _awaited(calls.stop_holdout)
     token = _awaited(calls.token)
     publish = _awaited(calls.publish)
     rate = _awaited(calls.rate)

@@ -18,11 +18,13 @@ from stream_app.core.events import (
     teaches_codes,
 )
 from stream_app.core.folders import FolderEvent
+from stream_app.core.holdout import HoldoutSet
 from stream_app.ingest.publishing import library_events, publish, unlearned
 from stream_app.learning.learner import EventLearner
 from stream_app.learning.library.authors import AuthorLedger
 from stream_app.learning.library.dead_letters import DeadLetterLedger
 from stream_app.learning.library.folders import apply_to_folders
+from stream_app.learning.library.holdout import set_holdout
 from stream_app.learning.library.images import ImageLedger
 from stream_app.learning.library.selections import CodeLedger
 from stream_app.models.retrieval.codes import CodeBook
@@ -107,6 +109,8 @@ class LibraryLearner(EventLearner[LibraryEvent]):
                 letters.apply(event)
             elif isinstance(event, FolderEvent):
                 apply_to_folders(transaction, event)
+            elif isinstance(event, HoldoutSet):
+                set_holdout(transaction, event)
             elif isinstance(event, FileImported):
                 transaction[IMPORTS][event.digest] = transaction[IMPORTS][event.digest] or event.time
             elif isinstance(event, FormerUser):

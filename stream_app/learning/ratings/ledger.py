@@ -18,6 +18,7 @@ from stream_app.core.events import (
     UserNamed,
 )
 from stream_app.core.versions import Times, Version, Write
+from stream_app.learning.ratings.outcomes import OutcomeLedger, is_live
 from stream_app.learning.ratings.precedence import combined, is_table_row, settled, statement
 from stream_app.learning.ratings.rows import RatingRows
 from stream_app.learning.tombstones import TombstoneQueue
@@ -41,6 +42,7 @@ class RatingLedger:
         self.moved: list[Moved] = []
         self._tombstones = TombstoneQueue(transaction, partition)
         self.rows = RatingRows(transaction, replica.library.store, partition, self._tombstones)
+        self._outcomes = OutcomeLedger(transaction, replica.library, partition)
         self._library = replica.library
         self._catalog = replica.catalog
         self._partition = partition
@@ -73,8 +75,10 @@ class RatingLedger:
             if isinstance(event, Rated | Interacted) and _is_usual(user, now):
                 image = images.get(event.image, event.image)
                 self.rows.put(user.key, image, settled(self.rows.get(user.key, image), event, self._scale))
+                self._outcomes.note(user.key, event)
             else:
                 users[hashed] = self._after(user, event, images, now)
+        self._outcomes.count(users)
         for hashed, user in users.items():
             if user != self._users[hashed]:
                 self._users[hashed] = user
@@ -136,11 +140,13 @@ class RatingLedger:
         new = settled(old, event, self._scale)
         if not user.into or hops >= MOST_HOPS:
             self.rows.put(user.key, image, new)
+            self._outcomes.note(user.key, event)
         elif old is None or new.version.stands_by(event):
             # It arrives at the account only now, behind what the account has done in the meantime.
             arrived = None if event.arrived is None else now
             times = Times(time=event.time, arrived=arrived, replaced=event.replaced)
-            self.moved.append(_moved(user.into, event.image, statement(event, self._scale), times, hops + 1))
+            moved = _moved(user.into, event.image, statement(event, self._scale), times, hops + 1)
+            self.moved.append(moved.replace(is_live=is_live(event)))
 
     def _copy(self, user: int, image: ImageName, rating: Rating) -> None:
         """Adds a stored rating, with the deletion before it, to what the user has for an image."""
@@ -155,6 +161,7 @@ class RatingLedger:
         """The user's own deletions stay here, to shut out late duplicates, and take nothing from the account."""
         if not user.merge.yields_to(event):
             return user
+        self._outcomes.forget(user.key)  # The account may be in the other group.
         into = self._library.user_hash(event.into)
         for image, rating in self.rows.of_user(user.key).items():
             if rating.stands:
@@ -189,6 +196,7 @@ class RatingLedger:
         """Removes the ratings. The user gets a new key, so that nothing left under the old one leads back to them."""
         for image in ratings:
             self.rows.put(user.key, image, None)
+        self._outcomes.forget(user.key)
         self.erasures += 1
         erasure = erasure.covering([user.merge, *(rating.version for rating in ratings.values())])
         had_imports = user.had_imports or any(rating.imported for rating in ratings.values())

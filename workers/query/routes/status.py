@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from stream_app.core import clock
 from stream_app.core.records import Record
+from stream_app.queries.comparison import Comparison, comparison
 from stream_app.queries.status import Accuracy, Progress, progress
 from workers.query.auth import FOR_TOKENS, principal
 from workers.query.openapi import described
@@ -28,6 +29,7 @@ class Status(Progress, frozen=True, kw_only=True):
     reads_text: bool
     scale: str
     time: datetime
+    holdout: Comparison | None
 
 
 class Time(Record, frozen=True):
@@ -74,6 +76,7 @@ def get_status(request: AnyRequest, worker: Worker) -> Status:
         reads_text=bool(worker.encoder and worker.encoder.reads_text),
         scale=str(settings.scale),
         time=clock.to_datetime(clock.stamp()),
+        holdout=comparison(worker.library) if user is None else None,
         **asdict(counts),
     )
 

@@ -2,6 +2,7 @@
 
 import { get } from "../api.js";
 import { chart } from "../chart.js";
+import { comparison } from "../comparison.js";
 import { count, h, heading, put } from "../dom.js";
 import { isGuest, library, onStatus } from "../library.js";
 import { report } from "../notices.js";
@@ -31,13 +32,19 @@ function unreadable(files, total) {
 
 export function live(main, signal) {
   const [figures, skipped] = [h("dl.totals"), h("section.skipped")];
+  const compared = h("section.comparison");
   const events = chart("Events", "learned a second", 1);
   const lag = chart("Lag", "events waiting", 0);
   const error = chart("Prediction error", "RMSE, before each rating is learned", 2);
   let listed = null;
+  let drawn = null;
 
   function draw(status) {
     put(figures, totals(status));
+    // Only a change is drawn, so that the figures can be selected and copied.
+    if (drawn !== JSON.stringify(status.holdout)) put(compared, status.holdout && comparison(status.holdout));
+    drawn = JSON.stringify(status.holdout);
+    compared.hidden = !status.holdout;
     events.draw(rates(library.samples));
     lag.draw(library.samples.map((sample) => ({ at: sample.at, value: sample.lag })));
     error.draw(library.samples.map((sample) => ({ at: sample.at, value: sample.error.rmse })));
@@ -54,6 +61,7 @@ export function live(main, signal) {
     main,
     heading("Live", `Encoder ${library.status.encoder}, scale ${library.status.scale}`),
     figures,
+    compared,
     charts,
     skipped,
   );

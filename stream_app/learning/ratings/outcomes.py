@@ -1,0 +1,125 @@
+"""What users do during a comparison with popularity, and its sums for each group.
+
+An outcome's flags are only ever set, so duplicates, retries and the order of events change nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from stream_app.core.events import Interacted, Moved, OfAnImage, Rated
+from stream_app.core.interactions import APPROVALS
+from stream_app.learning.ratings.precedence import statement
+from stream_app.state.holdout import is_drawn
+from stream_app.state.library import Library
+from stream_app.state.tables.holdout import (
+    HOLDOUT,
+    HOLDOUT_SUMS,
+    OUTCOMES,
+    PARTICIPANTS,
+    GroupSums,
+    Holdout,
+    HoldoutSums,
+    Outcome,
+    Participant,
+)
+from stream_app.state.tables.keys import ONLY
+from stream_app.state.tables.users import User
+from stream_app.state.transaction import Transaction
+
+LIKED_FROM = 0.75  # Stars this far up the scale count as a like: 4 and 5 of 1 to 5.
+
+
+def is_live(event: OfAnImage) -> bool:
+    """Whether an event tells what a user has done, and is not from an archive, a merge or a table without times."""
+    if isinstance(event, Moved):
+        return event.is_live
+    return isinstance(event, Rated | Interacted) and event.arrived is not None and not event.imported
+
+
+class OutcomeLedger:
+    """The changes that one transaction makes to the comparison. Without one, it costs the read of one row."""
+
+    def __init__(self, transaction: Transaction, library: Library, partition: int) -> None:
+        self._library = library
+        self._partition = partition
+        self._holdout = transaction[HOLDOUT][ONLY]
+        self._outcomes = transaction[OUTCOMES]
+        self._participants = transaction[PARTICIPANTS]
+        self._sums = transaction[HOLDOUT_SUMS]
+        self._noted: dict[int, list[OfAnImage]] = defaultdict(list)
+
+    def note(self, user: int, event: OfAnImage) -> None:
+        """Keeps an event for `count`, if it was done during the comparison."""
+        holdout = self._holdout
+        if holdout is None or (holdout.stopped is not None and event.done >= holdout.stopped):
+            return
+        if event.done >= holdout.started and is_live(event):
+            self._noted[user].append(event)
+
+    def forget(self, user: int) -> None:
+        """Takes a user's part back, and removes what earlier comparisons have left of them."""
+        self._noted.pop(user, None)
+        if self._holdout is None or (participant := self._participants[user]) is None:
+            return
+        for row in self._outcomes.rows(user):
+            self._outcomes[row] = None
+        self._participants[user] = None
+        if participant.started == self._holdout.started:
+            self._add_to_sums(participant, sign=-1)
+
+    def count(self, users: Mapping[str, User]) -> None:
+        """Counts the events that were noted. `users` has their users, by hash."""
+        if self._holdout is None or not self._noted:
+            return
+        self._participants.prefetch(self._noted)
+        self._outcomes.prefetch((user, event.image) for user, events in self._noted.items() for event in events)
+        for hashed, user in users.items():
+            if events := self._noted.pop(user.key, None):
+                self._count_user(self._holdout, hashed, user.key, events)
+
+    def _count_user(self, holdout: Holdout, hashed: str, user: int, events: list[OfAnImage]) -> None:
+        before = self._participants[user]
+        if before is None or before.started != holdout.started:
+            before = Participant(holdout.started, is_drawn(self._library, holdout, hashed))
+        after = before
+        for event in events:
+            after = self._with_event(after, user, event)
+        if after != before:
+            self._participants[user] = after
+            self._add_to_sums(before, sign=-1)
+            self._add_to_sums(after, sign=1)
+
+    def _with_event(self, participant: Participant, user: int, event: OfAnImage) -> Participant:
+        stored = self._outcomes[user, event.image]
+        old = stored if stored and stored.started == participant.started else Outcome(participant.started)
+        new = self._after(old, event)
+        if new == stored:
+            return participant
+        self._outcomes[user, event.image] = new
+        return participant.replace(
+            images=participant.images + (old is not stored),
+            shown=participant.shown + new.shown - old.shown,
+            clicks=participant.clicks + new.clicked - old.clicked,
+            likes=participant.likes + new.liked - old.liked,
+        )
+
+    def _after(self, outcome: Outcome, event: OfAnImage) -> Outcome:
+        scale = self._library.settings.scale
+        said = statement(event, scale)
+        interaction = said.interaction_on(scale)
+        is_high = said.value is not None and said.value >= scale.low + LIKED_FROM * (scale.high - scale.low)
+        return outcome.replace(
+            shown=outcome.shown or interaction == "shown",
+            clicked=outcome.clicked or interaction == "click",
+            liked=outcome.liked or interaction in APPROVALS or is_high,
+        )
+
+    def _add_to_sums(self, participant: Participant, sign: int) -> None:
+        sums = self._sums[self._partition]
+        if sums is None or sums.started != participant.started:
+            sums = HoldoutSums(started=participant.started)
+        part = GroupSums.of_user(participant)
+        if participant.is_held_out:
+            self._sums[self._partition] = sums.replace(held_out=sums.held_out.plus(part, sign))
+        else:
+            self._sums[self._partition] = sums.replace(personal=sums.personal.plus(part, sign))

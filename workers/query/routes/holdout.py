@@ -1,0 +1,34 @@
+"""The routes that start and stop the comparison with popularity. The status has its figures."""
+
+from typing import Annotated
+
+from litestar import delete, post
+from msgspec import Meta
+
+from stream_app.core.holdout import HoldoutSet
+from stream_app.ingest.validation import Input
+from workers.query.openapi import described
+from workers.query.requests import AnyRequest, Wait, json_body
+from workers.query.worker import Worker
+
+
+class NewHoldout(Input, frozen=True):
+    """The share of users who get popularity in place of their own feed, such as 0.1 for a tenth."""
+
+    share: Annotated[float, Meta(ge=0.001, le=0.9)]
+
+
+@post("/holdout", status_code=204, operation_class=described(NewHoldout))
+async def start_holdout(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
+    """Draws the groups and starts a fresh comparison, unless one with this share is running."""
+    asked = await json_body(request, NewHoldout)
+    await worker.publish([HoldoutSet(share=asked.share)], wait)
+
+
+@delete("/holdout", operation_class=described())
+async def stop_holdout(worker: Worker, wait: Wait = False) -> None:
+    """Gives everyone their own feed again. The figures stay in the status until the next start."""
+    await worker.publish([HoldoutSet(share=0)], wait)
+
+
+ROUTES = [start_holdout, stop_holdout]
