@@ -26,7 +26,7 @@ CONTENT = [ranker.SOURCES.index("similar"), ranker.SOURCES.index("taste")]
 class Why(Record, frozen=True, omit_defaults=True):
     """The main reason for a result. A "similar" one is like the `image` that the user has liked."""
 
-    reason: Literal["similar", "crowd", "popular", "new", "taste", "appeal"]
+    reason: Literal["similar", "crowd", "popular", "new", "taste", "appeal", "holdout"]
     image: str | None = None
 
 

@@ -153,7 +153,7 @@ class Portrait(Struct, frozen=True):
 
 
 class Why(Struct, frozen=True):
-    """The `reason` is "similar" to the liked `image`, "crowd", "popular", "new", "taste" or "appeal"."""
+    """The `reason` is "similar" to the liked `image`, "crowd", "popular", "new", "taste", "appeal" or "holdout"."""
 
     reason: str
     image: str | None = None

@@ -12,7 +12,13 @@ import { opener } from "../viewer.js";
 
 const PAGE = 96;
 // A photo that is here by its predicted score alone shows that score.
-const REASONS = { similar: "like one you liked", crowd: "liked by people like you", popular: "popular", new: "new" };
+const REASONS = {
+  similar: "like one you liked",
+  crowd: "liked by people like you",
+  popular: "popular",
+  holdout: "popular",
+  new: "new",
+};
 
 export async function forYou(main, signal) {
   const [top, bottom] = [h("div"), h("div")];
