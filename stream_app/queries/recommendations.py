@@ -9,9 +9,11 @@ from stream_app.models.taste.model import Taste
 from stream_app.models.taste.variety import crowding, varied
 from stream_app.queries.feed import Entry, Feed, Why, left_out
 from stream_app.queries.paging import cursor_after, served
+from stream_app.queries.popular import most_popular
 from stream_app.queries.results import Result
 from stream_app.queries.scores import Person, Scorer
 from stream_app.replica.view import Filter, View
+from stream_app.state.holdout import is_held_out
 
 # Variety chooses among at least this many of the best.
 POOL = 200
@@ -59,7 +61,9 @@ def recommendations(
     earlier = before[catalog.live(before)]
     earlier = earlier[:: 1 + len(earlier) // REMEMBERED]
     feed = Feed(replica, solved)
-    if variety and feed.applies():
+    if isinstance(person, str) and is_held_out(replica.library, person):
+        entries = [Entry(key, Why("holdout")) for key in most_popular(replica, view, count).images.tolist()]
+    elif variety and feed.applies():
         entries = feed.page(view, count, variety, earlier)
     else:
         why = Why("appeal" if solved.taste.is_prior else "taste")
