@@ -799,6 +799,30 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/holdout": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * StartHoldout
+         * @description Draws the groups and starts a fresh comparison, unless one with this share is running.
+         */
+        post: operations["start_holdout"];
+        /**
+         * StopHoldout
+         * @description Gives everyone their own feed again. The figures stay in the status until the next start.
+         */
+        delete: operations["stop_holdout"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/livez": {
         parameters: {
             query?: never;
@@ -907,6 +931,16 @@ export interface components {
             codes: components["schemas"]["ListedCode"][];
             next: string | null;
         };
+        /** Comparison */
+        Comparison: {
+            share: number;
+            /** Format: date-time */
+            started: string;
+            stopped: string | null;
+            confidence: number;
+            users: components["schemas"]["GroupSizes"];
+            rates: components["schemas"]["Rate"][];
+        };
         /** Craft */
         Craft: {
             focus: number;
@@ -966,6 +1000,11 @@ export interface components {
         /** Found */
         Found: {
             images: (components["schemas"]["ListedImage"] | null)[];
+        };
+        /** GroupSizes */
+        GroupSizes: {
+            personal: number;
+            held_out: number;
         };
         /** ImagePage */
         ImagePage: {
@@ -1073,6 +1112,21 @@ export interface components {
             results: components["schemas"]["Result"][];
             known: number;
             ratings: number;
+        };
+        /** Rate */
+        Rate: {
+            /** @enum {string} */
+            measure: "clicks_per_user" | "likes_per_user" | "clicks_per_shown" | "likes_per_shown";
+            personal: number | null;
+            held_out: number | null;
+            lift?: number | null;
+            low?: number | null;
+            high?: number | null;
+            /**
+             * @default too little to tell
+             * @enum {string}
+             */
+            verdict?: "too little to tell" | "no clear difference" | "better" | "worse";
         };
         /** Rater */
         Rater: {
@@ -1195,6 +1249,7 @@ export interface components {
             scale: string;
             /** Format: date-time */
             time: string;
+            holdout: components["schemas"]["Comparison"] | null;
         };
         /** Time */
         Time: {
@@ -1232,7 +1287,7 @@ export interface components {
         /** Why */
         Why: {
             /** @enum {string} */
-            reason: "similar" | "crowd" | "popular" | "new" | "taste" | "appeal";
+            reason: "similar" | "crowd" | "popular" | "new" | "taste" | "appeal" | "holdout";
             image?: string | null;
         };
         /** Worst */
@@ -4201,6 +4256,92 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Token"];
                 };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_holdout: {
+        parameters: {
+            query?: {
+                /** @description Answer only once the events are learned, not just durable */
+                wait?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    share: number;
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, nothing follows */
+            204: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stop_holdout: {
+        parameters: {
+            query?: {
+                /** @description Answer only once the events are learned, not just durable */
+                wait?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, nothing follows */
+            204: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A backend is away or the backlog is full; send again */
             503: {
