@@ -1,11 +1,13 @@
 """The library's uploaded files: each is there before an event names it, and goes once no image has it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
+from stream_app.core.errors import UnavailableError
 from stream_app.core.events import ImageAdded, UploadRemoved
 from stream_app.images.thumbnails import remove_thumbnails
 from stream_app.images.uploads import save_upload, upload_path
@@ -15,7 +17,7 @@ from stream_app.state.staging import Staging
 from stream_app.state.tables.images import DISCARDED
 from stream_app.storage.partitions import LIBRARY
 
-PATIENCE = 2.0  # seconds for which a removal waits for the learner, and so keeps uploads waiting
+PATIENCE = 2.0  # seconds for which the holder of the lock waits for the learner, and so keeps uploads waiting
 
 
 class UploadFolder:
@@ -37,6 +39,14 @@ class UploadFolder:
         with self._lock:
             events = [event.replace(upload=save_upload(self.folder, content)) for event, content in images]
             return publish(self._library, events, backlog)
+
+    @contextmanager
+    def settled(self) -> Iterator[None]:
+        """A time in which the store has every earlier upload, and no other worker adds one."""
+        with self._lock:
+            if not self._has_learned_the_log():
+                raise UnavailableError("the library is busy with other images; send the file again")
+            yield
 
     def remove_discarded(self) -> None:
         """Removes the files that no image has any more, with their thumbnails."""

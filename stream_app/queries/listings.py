@@ -39,6 +39,7 @@ class ListedImage(Record, frozen=True, omit_defaults=True):
     fields: dict[str, Value] = {}
     taken: datetime | None = None
     camera: str = ""
+    uploaded: bool = False
 
 
 class ListedFolder(Record, frozen=True):
@@ -231,7 +232,7 @@ def _listed(
         digest = source.digest if source else upload
         labels = rows[key].labels
         image = ListedImage(id_, replica.catalog.aspect(id_), vector, path, digest, labels.tags, labels.hidden)
-        image = image.replace(fields=labels.fields)
+        image = image.replace(fields=labels.fields, uploaded=upload is not None)
         if shot := rows[key].shot:
             image = image.replace(shot=shot if with_shots else None, taken=_taken(shot), camera=shot.camera)
         listed.append(image)

@@ -85,6 +85,10 @@ class Catalog:
         key = self.find(id_)
         return None if key is None else round(self._aspects.item(key), 3) or None
 
+    def aspects(self, keys: Keys) -> Floats:
+        """The same for many, with 0 for an image without pixels."""
+        return self._aspects[keys].astype(float).round(3)
+
     def live_keys(self) -> Keys:
         return np.flatnonzero(self._live)
 

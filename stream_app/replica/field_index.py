@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.core import clock
-from stream_app.core.arrays import Keys, Mask, grown
+from stream_app.core.arrays import Floats, Keys, Mask, grown
 from stream_app.core.conditions import Equals, Exists, FieldTest, Within
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.fields import Kind, Scalar, Value, kind_of, moment, period
@@ -61,6 +61,9 @@ class Field:
     def kinds(self) -> set[Kind]:
         """The kinds of value that some image has."""
         return {"text" if kind == "list" else kind for kind in self._columns}
+
+    def dates(self, keys: Keys) -> Floats:
+        return self._columns.get("date", Column()).get(keys)
 
     def passing(self, test: FieldTest, size: int) -> Mask:
         check_kinds(test, self.kinds())
@@ -136,6 +139,15 @@ class FieldIndex:
         if test.field == "tags":
             check_kinds(test, {"text"})
         return (self._fields.get(test.field) or Field()).passing(test, size)
+
+    def dates(self, name: str, keys: Keys) -> Floats:
+        """The microseconds since 1970 that these images have in a field, or NaN."""
+        return (self._fields.get(name) or Field()).dates(keys)
+
+    def folder_sizes(self, keys: Keys) -> dict[str, int]:
+        """How many of these images are in each folder itself. A folder's name ends with a slash."""
+        sizes = np.bincount(self._folder_of[keys], minlength=len(self._folders)).tolist()
+        return {folder: size for folder, size in zip(self._folders, sizes, strict=True) if size}
 
     def contents(self) -> Contents:
         fields = {name: field.contents() for name, field in self._fields.items()}

@@ -30,6 +30,8 @@ PERSONAL = {
     "GET /v1/questions": {"params": ANNS},
     "GET /v1/similar": {"params": ANNS | {"image": "0.png"}},
     "POST /v1/similar": {"json": ANNS | {"image": "0.png"}},
+    "POST /v1/listings": {"json": ANNS},
+    "POST /v1/lists": {"json": ANNS | {"images": ["0.png"]}},
     "POST /v1/sessions": {"json": ANNS | {"image": "0.png"}},
 }
 SHARED = {
@@ -41,15 +43,17 @@ SHARED = {
     "GET /v1/codes": {},
 }
 OPEN = {"GET /livez", "GET /readyz"}
+BY_TICKET = {"GET /v1/downloads"}
 TESTED_APART = {"POST /v1/selections", "GET /v1/codes/images"}
 
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
     folder = tmp_path_factory.mktemp("access")
+    photos = tmp_path_factory.mktemp("photos")  # Apart from the log, which every request changes.
     for seed in range(4):
-        (folder / f"{seed}.png").write_bytes(photo(seed))
-    with Service(folder, folder, "--encoder", "classic", "--log-format", "json", EYEFUL_API_KEY=KEY) as service:
+        (photos / f"{seed}.png").write_bytes(photo(seed))
+    with Service(folder, photos, "--encoder", "classic", "--log-format", "json", EYEFUL_API_KEY=KEY) as service:
         service.http.headers["Authorization"] = f"Bearer {KEY}"
         service.settle()
         yield service
@@ -76,7 +80,7 @@ def test_every_route_with_no_key_a_wrong_key_an_expired_token_and_another_users_
     time.sleep(1)
     before = service.settle()
 
-    for route in routes - OPEN:
+    for route in routes - OPEN - BY_TICKET:
         request = (PERSONAL | SHARED).get(route, {})
         for credential in None, "wrong", KEY[:-1], forged, expired:
             answer = call(service, route, credential, **request)
@@ -100,6 +104,8 @@ def test_every_route_with_no_key_a_wrong_key_an_expired_token_and_another_users_
         ("POST /v1/events", {"json": {"type": "like", "user": "ann", "image": "0.png"}}),
         ("GET /v1/raters", {"params": {"image": "0.png"}}),
         ("GET /v1/users/active", {}),
+        ("POST /v1/listings", {"json": {"hidden": True}}),
+        ("GET /v1/thumbnails", {"params": {"id": "0.png", "hidden": "true"}}),
         ("POST /v1/ratings", {"json": {"ratings": [{"user": u, "image": 0, "rating": 1} for u in ("bob", "ann")]}}),
         ("POST /v1/sessions", {"files": {"file": photo(0)}, "data": ANNS}),
         ("POST /v1/sessions", {"files": {"file": photo(0)}, "data": {"options": json.dumps(ANNS)}}),

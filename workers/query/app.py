@@ -23,6 +23,7 @@ from workers.query.routes import (
     health,
     holdout,
     images,
+    library,
     ratings,
     search,
     sorting,
@@ -41,7 +42,7 @@ ANY_SITE = CORSConfig(expose_headers=["Retry-After", "X-Request-Id"])
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
     """The application of a query worker: the API, the health checks and the web page."""
-    parts = status, images, ratings, taste, sorting, search, codes, events, archive, tokens, holdout
+    parts = status, images, library, ratings, taste, sorting, search, codes, events, archive, tokens, holdout
     routers = [
         Router(
             "/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]], before_request=check_parameters

@@ -22,6 +22,7 @@ from stream_app.photos.shots import shot_of, side_for
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import MOST_SESSIONS, Searcher
 from stream_app.queries.status import until_learned
+from stream_app.replica.digests import Digests
 from stream_app.replica.follower import Replica
 from stream_app.state.tables.users import USERS
 from workers.indexer.indexer import Indexer
@@ -55,6 +56,7 @@ class QueryWorker:
         self.supervisor = supervisor
         self.indexer = indexer
         self.uploads = UploadFolder(self.library, data)
+        self.digests = Digests(replica)
         self.scorer = Scorer(replica)
         self.searcher = Searcher(self.scorer, most=sessions)
         self.metrics = Metrics(replica, supervisor)

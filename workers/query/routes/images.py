@@ -201,9 +201,12 @@ def get_thumbnail(
     worker: Worker,
     id: Name,
     size: Annotated[Literal["small", "large"], QueryParameter()] = "small",
+    hidden: Annotated[bool, QueryParameter(description="Give it even if the image is hidden")] = False,
 ) -> Response[bytes]:
     """An image as WebP, with 360 or 1,440 pixels at most on its shorter side, and no metadata."""
-    file, known = _file_of(worker, id)
+    if hidden:
+        check_operator(request, "hidden: it")
+    file, known = _file_of(worker, id, hidden)
     headers = {"ETag": f'"{known[:32]}-{size}"', "Cache-Control": "private, max-age=60"}
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(b"", status_code=304, headers=headers, media_type=MEDIA_TYPE)
@@ -237,13 +240,13 @@ def _add_files(
     return worker.uploads.add(labelled, worker.backlog)
 
 
-def _file_of(worker: QueryWorker, id_: str) -> tuple[Path, str]:
+def _file_of(worker: QueryWorker, id_: str, even_if_hidden: bool) -> tuple[Path, str]:
     """The image's file, and the digest of the content that was encoded."""
     worker.replica.refresh()
     key = worker.replica.catalog.find(id_)
     store = worker.library.store
     image = None if key is None else IMAGES.get(store, key)
-    if image and image.labels.hidden:
+    if image and image.labels.hidden and not even_if_hidden:
         raise NotFoundError(f"id: {id_!r} is hidden")
     if image and image.upload:
         return upload_path(worker.uploads.folder, image.upload), image.upload

@@ -1,0 +1,216 @@
+"""The routes for living with a library: looking through it, adding photos to it, and taking photos or a list away."""
+
+import io
+import secrets
+from collections.abc import Iterator
+from itertools import count
+from pathlib import PurePosixPath
+from typing import Annotated
+
+import numpy as np
+from litestar import Response, get, post
+from litestar.concurrency import sync_to_thread
+from litestar.params import QueryParameter
+from litestar.response import Stream
+from msgspec import Meta
+
+from stream_app.core.errors import InvalidInputError, NotFoundError
+from stream_app.core.events import ImageAdded, Query
+from stream_app.core.records import Record
+from stream_app.images.uploads import digest
+from stream_app.ingest.publishing import Receipt
+from stream_app.ingest.validation import Id, Input, accept_id, accept_times
+from stream_app.queries import listings
+from stream_app.queries.best import judged
+from stream_app.queries.browsing import Listing, Order, listing
+from stream_app.state.tables.images import vectors_in
+from stream_app.transfer.originals import files_of, zipped
+from stream_app.transfer.tables.spreadsheet import write_csv
+from workers.query.auth import OPEN, check_operator, principal
+from workers.query.openapi import FILE, described
+from workers.query.ranking_params import FilterParams, TasteParams
+from workers.query.requests import LONGEST_BATCH, AnyRequest, Batch, Name, form_body, is_multipart, json_body
+from workers.query.worker import QueryWorker, Worker
+
+# Each of these calls may visit every image.
+WHOLE_LIBRARY_FOR_TOKENS = {"points": 25}
+TICKET_SECONDS = 60
+ZIP = "application/zip"
+CSV = "text/csv"
+
+
+class ListingRequest(FilterParams, frozen=True, kw_only=True):
+    """A request for `n` images from the place `offset` on. With a `text`, they must show it or have it in their ids."""
+
+    order: Order = "newest"
+    text: Annotated[str, Meta(min_length=1, max_length=1000)] | None = None
+    hidden: bool = False
+    offset: Annotated[int, Meta(ge=0, le=2**31)] = 0
+    n: Annotated[int, Meta(ge=1, le=LONGEST_BATCH)] = 500
+
+
+class ListRequest(TasteParams, frozen=True, kw_only=True):
+    """The images to list, and whose ratings and scores to give."""
+
+    images: Batch[Id]
+
+
+class DownloadRequest(Input, frozen=True):
+    """The images whose original files are wanted."""
+
+    images: Batch[Id]
+
+
+class Download(Record, frozen=True):
+    """The `ticket` for a zip of so many `files`. The `missing` images are unknown, or have no file that can be read."""
+
+    ticket: str
+    files: int
+    missing: int
+
+
+class Received(Record, frozen=True):
+    """The image that has an uploaded file. If it was not `added`, the library had it already, and it may be hidden."""
+
+    image: str
+    added: bool
+    hidden: bool
+
+
+@post("/listings", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, operation_class=described(ListingRequest))
+async def list_in_order(request: AnyRequest, worker: Worker) -> Listing:
+    """The images by when they were taken or added, or the user's best first, from any place in that order."""
+    asked = await json_body(request, ListingRequest)
+    if asked.hidden:
+        check_operator(request, "hidden: it")
+
+    def answer() -> Listing:
+        person = worker.visibility(request).without_hidden_likes(asked).person()
+        words = Query(text=asked.text) if asked.text else None
+        if asked.text and worker.encoder and worker.encoder.reads_text:
+            words = Query(text=asked.text, vector=worker.encode_text(asked.text))
+        stretch = slice(asked.offset, asked.offset + asked.n)
+        return listing(worker.scorer, person, asked.order, stretch, asked.filter(worker.library), words, asked.hidden)
+
+    return await sync_to_thread(answer)
+
+
+@post("/lists", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, media_type=CSV, operation_class=described(ListRequest))
+async def write_list(request: AnyRequest, worker: Worker) -> Response[bytes]:
+    """The images as CSV, in the order asked, with the user's ratings and scores. Only the operator gets their paths."""
+    asked = await json_body(request, ListRequest)
+    return Response(await sync_to_thread(_list, request, worker, asked), media_type=CSV, headers=_saved_as("csv"))
+
+
+@post("/downloads", status_code=200, operation_class=described(DownloadRequest))
+async def prepare_download(request: AnyRequest, worker: Worker) -> Download:
+    """A ticket for the images' original files, metadata and all. It lasts a minute."""
+    asked = await json_body(request, DownloadRequest)
+    return await sync_to_thread(_prepare, worker, list(dict.fromkeys(map(str, asked.images))))
+
+
+@get("/downloads", opt=OPEN, media_type=ZIP, operation_class=described(), sync_to_thread=True)
+def download(worker: Worker, ticket: Name) -> Stream:
+    """The zip that a ticket stands for. It takes no key, as a browser can send none with a link."""
+    keys = worker.library.store.sessions.get(_stored_name(worker, ticket))
+    if keys is None:
+        raise NotFoundError("ticket: it is wrong, or over a minute old; ask for the download again")
+    chunks, size = zipped(files_of(worker.library.store, worker.uploads.folder, np.frombuffer(keys, "<u4").tolist()))
+    return Stream(chunks, media_type=ZIP, headers=_saved_as("zip") | {"Content-Length": str(size)})
+
+
+@post("/photos", status_code=200, operation_class=described(form={"file": FILE}))
+async def add_photo(
+    request: AnyRequest,
+    worker: Worker,
+    name: Annotated[str | None, QueryParameter(description="The id to give it, in place of the file's name")] = None,
+) -> Received:
+    """Adds one file, unless the library has it. It replaces no image: an id that is taken gets a number."""
+    files, options = await form_body(request) if is_multipart(request) else ([], {})
+    if len(files) != 1 or options:
+        raise InvalidInputError("body: send a form with one file and nothing else")
+    [(own_name, content)] = files
+    received, receipt = await sync_to_thread(_receive, worker, accept_id(name or own_name, "name"), content)
+    if receipt:
+        await worker.until_learned(receipt)
+    return received
+
+
+def _saved_as(suffix: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="photos.{suffix}"', "Cache-Control": "no-store"}
+
+
+def _list(request: AnyRequest, worker: QueryWorker, asked: ListRequest) -> bytes:
+    visibility = worker.visibility(request)
+    withheld = visibility.withheld(asked.images)
+    solved = worker.scorer.solved_for(visibility.without_hidden_likes(asked).person())
+    ids = [id_ for id_ in dict.fromkeys(map(str, asked.images)) if id_ not in withheld]
+    with_paths = principal(request) is None
+    images = [each for each in listings.look_up(worker.replica, ids, False, with_paths) if each]
+    keys = np.array([worker.replica.catalog.keys[each.id] for each in images], np.int64)
+    verdicts = judged(worker.scorer, solved, keys) if images else []
+    rows = (
+        (image.id, image.path, image.taken, image.camera, verdict.rating, round(verdict.score, 2))
+        for image, verdict in zip(images, verdicts, strict=True)
+    )
+    table = io.StringIO(newline="")
+    write_csv(table, ("image", "path", "taken", "camera", "rating", "score"), rows)
+    return table.getvalue().encode("utf-8-sig")
+
+
+def _prepare(worker: QueryWorker, ids: list[str]) -> Download:
+    worker.replica.refresh()
+    keys = worker.replica.catalog.find_all(ids)
+    files = files_of(worker.library.store, worker.uploads.folder, keys.tolist())
+    if not files:
+        raise NotFoundError("images: none of them has a file that can be read; check that their folders are there")
+    ticket = secrets.token_urlsafe(32)
+    worker.library.store.sessions.put(_stored_name(worker, ticket), keys.astype("<u4").tobytes(), TICKET_SECONDS)
+    return Download(ticket, len(files), len(ids) - len(files))
+
+
+def _stored_name(worker: QueryWorker, ticket: str) -> str:
+    """Tickets are kept among the sessions, under a keyed hash, so that neither can be passed off as the other."""
+    return worker.library.user_hash(f"download\0{ticket}")
+
+
+def _receive(worker: QueryWorker, name: str, content: bytes) -> tuple[Received, Receipt | None]:
+    file = digest(content)
+    if held := _held(worker, file):
+        return held, None
+    event = worker.encode_file(name, content)
+    with worker.uploads.settled():
+        # Another request may have brought the file, or taken its name, while this one was encoding.
+        if held := _held(worker, file):
+            return held, None
+        id_ = next(each for each in _numbered(name) if _is_free(worker, each, event))
+        event = event.replace(id=accept_id(id_, "name"), hidden=False, **accept_times(None))
+        return Received(id_, added=True, hidden=False), worker.uploads.add([(event, content)], worker.backlog)
+
+
+def _held(worker: QueryWorker, file: str) -> Received | None:
+    key = worker.digests.holder(file)
+    if key is None:
+        return None
+    catalog = worker.replica.catalog
+    return Received(catalog.ids[key], added=False, hidden=bool(catalog.hidden(np.array([key]))[0]))
+
+
+def _numbered(name: str) -> Iterator[str]:
+    suffix = PurePosixPath(name).suffix
+    yield name
+    for number in count(2):
+        yield f"{name.removesuffix(suffix)} ({number}){suffix}"
+
+
+def _is_free(worker: QueryWorker, id_: str, photo: ImageAdded) -> bool:
+    """A deleted image keeps its ratings, so its id is free only for the same picture, which gets them back."""
+    catalog = worker.replica.catalog
+    key = catalog.keys.get(id_)
+    if key is None:
+        return True
+    vector = vectors_in(worker.library.settings.encoder).get(worker.library.store, key)
+    return catalog.find(id_) is None and vector == photo.vector
+
+
+ROUTES = [list_in_order, write_list, prepare_download, download, add_photo]
