@@ -161,6 +161,90 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/listings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * ListInOrder
+         * @description The images by when they were taken or added, or the user's best first, from any place in that order.
+         */
+        post: operations["list_in_order"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/lists": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * WriteList
+         * @description The images as CSV, in the order asked, with the user's ratings and scores. Only the operator gets their paths.
+         */
+        post: operations["write_list"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/downloads": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download
+         * @description The zip that a ticket stands for. It takes no key, as a browser can send none with a link.
+         */
+        get: operations["download"];
+        put?: never;
+        /**
+         * PrepareDownload
+         * @description A ticket for the images' original files, metadata and all. It lasts a minute.
+         */
+        post: operations["prepare_download"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/photos": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * AddPhoto
+         * @description Adds one file, unless the library has it. It replaces no image: an id that is taken gets a number.
+         */
+        post: operations["add_photo"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/users/merges": {
         parameters: {
             query?: never;
@@ -958,6 +1042,12 @@ export interface components {
             letters: components["schemas"]["ListedDeadLetter"][];
             next: string | null;
         };
+        /** Download */
+        Download: {
+            ticket: string;
+            files: number;
+            missing: number;
+        };
         /** Duplicate */
         Duplicate: {
             keep: string;
@@ -967,6 +1057,11 @@ export interface components {
         Duplicates: {
             duplicates: components["schemas"]["Duplicate"][];
             next: string | null;
+        };
+        /** Entry */
+        Entry: {
+            image: string;
+            aspect?: number | null;
         };
         /** Explanation */
         Explanation: {
@@ -989,6 +1084,11 @@ export interface components {
             /** Format: date-time */
             time: string;
             again: boolean;
+        };
+        /** FolderSize */
+        FolderSize: {
+            folder: string;
+            images: number;
         };
         /** Folders */
         Folders: {
@@ -1069,6 +1169,8 @@ export interface components {
             taken?: string | null;
             /** @default  */
             camera?: string;
+            /** @default false */
+            uploaded?: boolean;
         };
         /** ListedInteraction */
         ListedInteraction: {
@@ -1084,6 +1186,18 @@ export interface components {
             rating: number;
             /** Format: date-time */
             time: string;
+        };
+        /** Listing */
+        Listing: {
+            results: components["schemas"]["Entry"][];
+            total: number;
+            months: components["schemas"]["Month"][];
+            folders: components["schemas"]["FolderSize"][];
+        };
+        /** Month */
+        Month: {
+            month: string | null;
+            offset: number;
         };
         /** Poor */
         Poor: {
@@ -1153,6 +1267,12 @@ export interface components {
             image: string;
             rating: number;
             effect: number;
+        };
+        /** Received */
+        Received: {
+            image: string;
+            added: boolean;
+            hidden: boolean;
         };
         /** Recommendation */
         Recommendation: {
@@ -1762,6 +1882,8 @@ export interface operations {
             query: {
                 id: string;
                 size?: "small" | "large";
+                /** @description Give it even if the image is hidden */
+                hidden?: boolean;
             };
             header?: never;
             path?: never;
@@ -1777,6 +1899,254 @@ export interface operations {
                 };
                 content: {
                     "image/webp": string;
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_in_order: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    user?: string | number | null;
+                    /** @default [] */
+                    liked?: (string | number)[];
+                    /** @default [] */
+                    tags?: string[];
+                    folder?: string | null;
+                    /** @default [] */
+                    exclude?: (string | number)[];
+                    where?: Record<string, unknown> | null;
+                    /**
+                     * @default newest
+                     * @enum {unknown}
+                     */
+                    order?: "added" | "best" | "newest" | "oldest";
+                    text?: string | null;
+                    /** @default false */
+                    hidden?: boolean;
+                    /** @default 0 */
+                    offset?: number;
+                    /** @default 500 */
+                    n?: number;
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Listing"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    write_list: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    user?: string | number | null;
+                    /** @default [] */
+                    liked?: (string | number)[];
+                    images: (string | number)[];
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download: {
+        parameters: {
+            query: {
+                ticket: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Stream Response */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/zip": unknown;
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    prepare_download: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    images: (string | number)[];
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Download"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_photo: {
+        parameters: {
+            query?: {
+                /** @description The id to give it, in place of the file's name */
+                name?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": {
+                    /** Format: binary */
+                    file?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Received"];
                 };
             };
             /** @description A backend is away or the backlog is full; send again */
