@@ -133,6 +133,7 @@ def test_for_you_follows_ratings_and_a_photo_can_be_opened_rated_and_explained(p
     dialog.get_by_role("button", name="Find similar").click()
     assert len(picks(page)) == 24
     page.go_back()
+    dialog.get_by_role("button", name="Close").click()
     expect(page.get_by_role("heading", name="For you")).to_be_visible()
 
 
@@ -148,17 +149,18 @@ def test_a_search_is_refined_by_keyboard_and_back_returns_to_each_step(page, ser
         page.keyboard.press(key)
     expect(page.get_by_role("status")).to_have_text("2 picked, 1 wrong")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Closer to your picks")).to_be_visible()
+    expect(page.get_by_text("Your picks, and then")).to_be_visible()
     second = picks(page)
-    assert not {MARKUP_ID, *first[:3]} & {*second}
+    assert second[:2] == first[:2]
+    assert not {MARKUP_ID, *first[:3]} & {*second[2:]}
 
-    page.locator(".pick").first.click()
+    page.locator(".pick").nth(2).click()
     page.get_by_role("button", name="Refine").click()
-    expect(page.locator(".examples li")).to_have_count(4)
+    expect(page.get_by_role("button", name="Refine")).to_be_disabled()
     service.settle()
     assert service.get("codes")["codes"][0]["confidence"] == 3
     page.go_back()
-    expect(page.get_by_role("status")).to_have_text("1 picked")
+    expect(page.get_by_role("status")).to_have_text("3 picked")
     page.go_back()
     expect(page.get_by_role("status")).to_have_text("2 picked, 1 wrong")
     assert picks(page) == first

@@ -7,6 +7,7 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from msgspec import Meta
 
+from stream_app.core.errors import InvalidInputError
 from stream_app.core.records import Record
 from stream_app.ingest.validation import Id
 from stream_app.queries.portrait import Portrait, portrait
@@ -46,6 +47,12 @@ class RecommendationRequest(FilterParams, frozen=True, kw_only=True):
     variety: Annotated[float, Meta(ge=0, le=100)] = 1.0
     n: Count = PAGE
     cursor: str | None = None
+
+
+class QuestionRequest(FilterParams, frozen=True, kw_only=True):
+    """A request for the images to ask a user about."""
+
+    n: Annotated[int, Meta(ge=1, le=100)] = 10
 
 
 class Scores(Record, frozen=True):
@@ -125,9 +132,13 @@ def ask(
 ) -> Questions:
     """The images whose ratings would teach most about a user, the most telling first."""
     which = {"user": user, "tags": tag, "folder": folder, "exclude": exclude, "where": where}
-    wanted = converted(which, FilterParams).filter(worker.library)
-    asked = results(worker.replica.catalog, worker.scorer.questions(user, n, wanted=wanted))
-    return Questions(asked, *worker.scorer.acquaintance(user))
+    return _questions(worker, converted({**which, "n": n}, QuestionRequest))
+
+
+@post("/questions", opt=FOR_TOKENS, status_code=200, operation_class=described(QuestionRequest))
+async def ask_with_body(request: AnyRequest, worker: Worker) -> Questions:
+    """The images whose ratings would teach most, as `GET /v1/questions` gives, for lists too long for a URL."""
+    return await sync_to_thread(_questions, worker, await json_body(request, QuestionRequest))
 
 
 @get("/taste", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
@@ -148,9 +159,17 @@ def _scores(worker: QueryWorker, visibility: Visibility, asked: ScoreRequest) ->
     return [Score(each.image) if each.image in withheld else each for each in scores]
 
 
+def _questions(worker: QueryWorker, asked: QuestionRequest) -> Questions:
+    if asked.user is None:
+        raise InvalidInputError("user: it is missing; name whom the questions are for")
+    user = str(asked.user)
+    images = worker.scorer.questions(user, asked.n, wanted=asked.filter(worker.library))
+    return Questions(results(worker.replica.catalog, images), *worker.scorer.acquaintance(user))
+
+
 def _recommend(worker: QueryWorker, visibility: Visibility, asked: RecommendationRequest) -> Recommendations:
     person = visibility.without_hidden_likes(asked).person()
     return recommendations(worker.scorer, person, asked.n, asked.variety, asked.filter(worker.library), asked.cursor)
 
 
-ROUTES = [score_images, list_recommendations, recommend, explain, ask, describe_taste, list_topics]
+ROUTES = [score_images, list_recommendations, recommend, explain, ask, ask_with_body, describe_taste, list_topics]

@@ -38,6 +38,7 @@ const ICONS = {
   cross: "m6 6 12 12M18 6 6 18",
   expand: "M14 4h6v6M10 20H4v-6M20 4l-6.5 6.5M4 20l6.5-6.5",
   undo: "M8.5 5 4 9.5 8.5 14M4 9.5h10.5a5 5 0 0 1 0 10H11",
+  redo: "M15.5 5 20 9.5 15.5 14M20 9.5H9.5a5 5 0 0 0 0 10H13",
   skip: "m6 5.5 9 6.5-9 6.5zM18.5 5.5v13",
   left: "m15 5-7 7 7 7",
   right: "m9 5 7 7-7 7",
@@ -65,5 +66,6 @@ export function blank(name, title, text, ...actions) {
 
 /** Whether a key press is meant for the page, and not for a text field or the browser. */
 export function isShortcut(event) {
-  return !(event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input:not([type=checkbox])"));
+  const isTyping = event.target.closest("input:not([type=checkbox]), select, textarea");
+  return !(event.ctrlKey || event.metaKey || event.altKey || isTyping);
 }

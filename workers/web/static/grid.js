@@ -1,6 +1,8 @@
 // Justified rows that keep each image's shape. Only the rows near the window exist as elements.
 
 import { h } from "./dom.js";
+import { myRating } from "./ratings.js";
+import { register } from "./router.js";
 
 const GAP = 4;
 const USUAL_ASPECT = 4 / 3;
@@ -34,9 +36,12 @@ export class Grid {
   #layout = layOut([], 0);
   #tiles = new Map();
   #current = 0;
-  #loading = false;
+  #loading = null;
 
-  /** `tile(item)` makes an item's content, and `update(element, item)` renews it. `more()` adds items near the end. */
+  /**
+   * `tile(item)` makes an item's content, after which comes the user's rating, and `update(element, item)` renews it.
+   * `more()` adds items, near the end and to get back to where the reader was.
+   */
   constructor({ label, tile, update, more, signal }) {
     Object.assign(this, { tile, update, more });
     this.element = h("ul.grid", { "aria-label": label, onkeydown: (event) => this.#move(event) });
@@ -48,6 +53,7 @@ export class Grid {
       if (this.element.clientWidth !== this.width) requestAnimationFrame(() => this.show(this.#items));
     });
     resizing.observe(this.element);
+    register(this, signal);
     signal.addEventListener("abort", () => resizing.disconnect());
     for (const change of ["scroll", "resize"]) {
       addEventListener(change, () => this.#draw(), { signal, passive: true, capture: true });
@@ -59,6 +65,9 @@ export class Grid {
   }
 
   show(items) {
+    const current = this.#items[this.#current]?.image;
+    const moved = items.findIndex((item) => item.image === current);
+    if (moved >= 0 && this.element.contains(document.activeElement)) this.#current = moved;
     this.width = this.element.clientWidth;
     this.#items = items;
     this.#layout = layOut(this.width ? items : [], this.width);
@@ -67,10 +76,27 @@ export class Grid {
     this.#draw(true);
   }
 
-  focus(index = this.#current) {
+  focus(index = this.#current, options = {}) {
     this.#current = index;
     this.#draw();
-    this.#tiles.get(this.#items[index]?.image)?.querySelector("button").focus();
+    this.#tiles.get(this.#items[index]?.image)?.querySelector("button").focus(options);
+  }
+
+  /** Adds items until the grid goes down to `y` on the page, or there are no more. */
+  async reach(y) {
+    while (this.more && this.element.isConnected && scrollY + this.element.getBoundingClientRect().bottom < y) {
+      const before = this.#items.length;
+      await this.#fetchMore();
+      if (this.#items.length <= before) return;
+    }
+  }
+
+  /** Gives an image its tile, wherever the window is, so that it can take the focus. */
+  prepare(image) {
+    const index = this.#items.findIndex((item) => item.image === image);
+    if (index < 0) return;
+    this.#current = index;
+    this.#draw();
   }
 
   #firstBelow(y) {
@@ -97,13 +123,15 @@ export class Grid {
     for (const [place, element] of [...this.#tiles.values()].entries()) {
       if (this.element.children[place] !== element) this.element.insertBefore(element, this.element.children[place]);
     }
-    if (changed && focused && !this.element.contains(document.activeElement)) this.focus();
+    const hasLostFocus = changed && focused && !this.element.contains(document.activeElement);
+    if (hasLostFocus) this.focus(this.#current, { preventScroll: true });
     if (this.more && boxes.length && end === boxes.length) this.#fetchMore();
   }
 
   #place(index, before, changed) {
     const [item, box] = [this.#items[index], this.#layout.boxes[index]];
-    const element = before.get(item.image) ?? h("li.tile", {}, this.tile(item));
+    const element =
+      before.get(item.image) ?? h("li.tile", { "data-image": item.image }, this.tile(item), myRating(item.image));
     if (changed || !before.has(item.image)) {
       this.update?.(element, item);
       element.ariaPosInSet = index + 1;
@@ -115,12 +143,14 @@ export class Grid {
     return element;
   }
 
-  async #fetchMore() {
-    if (this.#loading) return;
-    this.#loading = true;
-    await this.more().finally(() => {
-      this.#loading = false;
-    });
+  #fetchMore() {
+    // Deferred, as `more` may show items and so come back here.
+    this.#loading ??= Promise.resolve()
+      .then(() => this.more())
+      .finally(() => {
+        this.#loading = null;
+      });
+    return this.#loading;
   }
 
   #move(event) {

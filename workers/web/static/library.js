@@ -1,6 +1,7 @@
 // What the page knows of the library: its status, renewed every second, and who is looking.
 
-import { get } from "./api.js";
+import { account } from "./account.js";
+import { get, post } from "./api.js";
 import { notice } from "./notices.js";
 
 const PACE = 1000;
@@ -10,7 +11,7 @@ const KEPT_SAMPLES = 300;
 export const library = Object.assign(new EventTarget(), { status: null, samples: [], skew: 0 });
 
 export function user() {
-  return library.status?.user ?? localStorage.getItem("user");
+  return library.status?.user ?? account.name;
 }
 
 /** Whether the page holds a token for one user, who cannot change the library. */
@@ -22,7 +23,7 @@ export async function refresh() {
   try {
     library.status = await get("status", {}, AbortSignal.timeout(15_000));
   } catch (error) {
-    if (error.status !== 401) notice("connection", "The connection is lost. Trying again…", "bad");
+    notice("connection", error.status !== 401 && "The connection is lost. Trying again…", "bad");
     return;
   }
   notice("connection", null);
@@ -38,6 +39,19 @@ export async function watch() {
     await new Promise((resolve) => setTimeout(resolve, PACE));
     if (!document.hidden) await refresh();
   }
+}
+
+/** Those of the items whose `image` is still in the library, and not hidden. */
+export async function stillShown(items, signal) {
+  if (!items.length) return items;
+  const asked = { images: items.map((item) => item.image) };
+  if (isGuest()) {
+    // A token cannot look images up, but gets no score for one that is hidden or gone.
+    const { scores } = await post("scores", { ...asked, user: user() }, signal);
+    return items.filter((_, index) => scores[index].score != null);
+  }
+  const { images } = await post("lookups", asked, signal);
+  return items.filter((_, index) => images[index] && !images[index].hidden);
 }
 
 export function onStatus(signal, listener) {

@@ -1,78 +1,105 @@
 // The shell: navigation, who is looking, and what happens to a dropped file.
 
+import { acceptInvitation } from "./access.js";
 import { connection } from "./api.js";
+import { onChange } from "./changes.js";
 import { blank, count, h, icon, put } from "./dom.js";
 import { isGuest, library, onStatus, refresh, user, watch } from "./library.js";
-import { notice } from "./notices.js";
-import { place, router } from "./router.js";
+import { notice, plainly } from "./notices.js";
+import { ignoreRepeatedPresses } from "./presses.js";
+import { loadRatings } from "./ratings.js";
+import { leaveView, place, restoreView, router } from "./router.js";
 import { dropped, filePicker, upload } from "./uploads.js";
+import { showPhoto } from "./viewer.js";
 import { concepts } from "./views/concepts.js";
 import { forYou } from "./views/foryou.js";
 import { live } from "./views/live.js";
 import { rating } from "./views/rate.js";
 import { search, searchByFile } from "./views/search.js";
 import { taste } from "./views/taste.js";
-import { chooseName, emptyLibrary, signIn, signOut } from "./views/welcome.js";
+import { askForKey, chooseName, confirmSignOut, emptyLibrary } from "./views/welcome.js";
 
+// A phone has room for five tabs, so it shows the `minor` views in its top bar.
 const VIEWS = {
   rate: { title: "Rate", icon: "star", show: rating },
   "for-you": { title: "For you", icon: "heart", show: forYou },
   search: { title: "Search", icon: "search", show: search },
-  concepts: { title: "Concepts", icon: "stack", show: concepts },
-  taste: { title: "Taste", icon: "mix", show: taste },
-  live: { title: "Live", icon: "pulse", show: live },
+  concepts: { title: "Concepts", icon: "stack", show: concepts, minor: true },
+  taste: { title: "Taste", icon: "mix", show: taste, minor: true },
+  live: { title: "Live", icon: "pulse", show: live, minor: true },
 };
 
 const [rail, main] = ["rail", "view"].map((id) => document.getElementById(id));
 let visit = new AbortController();
-let locked = false;
+/** The problem with which the service last refused the key, while it does. */
+let locked = null;
 
 function current() {
   return Object.hasOwn(VIEWS, place().name) ? place().name : "rate";
 }
 
 function drawRail() {
-  const links = Object.entries(VIEWS).map(([name, view]) =>
-    h("a", { href: `#/${name}`, "aria-current": name === current() && "page" }, icon(view.icon), view.title),
-  );
+  const links = (minor) =>
+    Object.entries(VIEWS)
+      .filter(([, view]) => Boolean(view.minor) === minor)
+      .map(([name, view]) => {
+        const attributes = { href: `#/${name}`, title: view.title, "aria-current": name === current() && "page" };
+        return h("a", attributes, icon(view.icon), h("span", {}, view.title));
+      });
   put(
     rail,
     h("div.brand", {}, h("img", { src: "static/icon.svg", alt: "" }), "Eyeful"),
-    h("nav", { "aria-label": "Views" }, links),
+    h("nav", { "aria-label": "Views" }, h("div.tabs", {}, links(false)), h("div.minor", {}, links(true))),
     library.status.encoder !== "none" && !isGuest() && filePicker("quiet.add", "plus", "Add photos", upload),
     h(
       "a.person",
-      { href: "#/name", "aria-label": `${user()}: ${isGuest() ? "sign out" : "change the name"}` },
+      { href: "#/name", "aria-label": `${user()}: ${isGuest() ? "sign out" : "change the name or sign out"}` },
       h("span.avatar", {}, [...user()][0].toUpperCase()),
       h("span.label", {}, user()),
     ),
   );
 }
 
+function lockedOut(main) {
+  askForKey(main, locked);
+}
+
 function chosenView() {
-  if (locked) return signIn;
-  if (!user() || place().name === "name") return isGuest() ? signOut : chooseName;
+  if (locked) return lockedOut;
+  if (!user() || place().name === "name") return isGuest() ? confirmSignOut : chooseName;
   return library.status.images || current() === "live" ? VIEWS[current()].show : emptyLibrary;
 }
 
 async function render() {
-  if (!(locked || library.status)) return;
+  if (!(locked || library.status) || place().name === "invite") return;
+  leaveView();
   visit.abort();
   visit = new AbortController();
   const [show, { signal }] = [chosenView(), visit];
-  rail.hidden = [signIn, signOut, chooseName].includes(show);
+  put(main);
+  showPhoto(null);
+  rail.hidden = [lockedOut, confirmSignOut, chooseName].includes(show);
   if (!rail.hidden) drawRail();
   document.title = rail.hidden ? "Eyeful" : `${VIEWS[current()].title} · Eyeful`;
-  put(main).focus({ preventScroll: true });
+  main.focus({ preventScroll: true });
   scrollTo(0, 0);
   onStatus(signal, () => chosenView() !== show && render());
   try {
+    if (!rail.hidden) await loadRatings();
+    if (signal.aborted) return;
+    followPhoto();
     await show(main, signal);
+    await restoreView(signal);
   } catch (error) {
     if (signal.aborted) return;
     const again = h("button.primary", { type: "button", onclick: render }, "Try again");
-    put(main, blank("cross", "That did not work", error.message, again));
+    put(main, blank("cross", "That did not work", plainly(error), again));
+    onChange(signal, render, ["images"]);
   }
+}
+
+function followPhoto() {
+  if (!rail.hidden) showPhoto(place().photo);
 }
 
 function showIndexing() {
@@ -104,25 +131,24 @@ addEventListener("drop", async (event) => {
 });
 addEventListener("paste", (event) => receive([...event.clipboardData.files]));
 
-/** An invitation's token comes after the #, which no server or proxy sees. It must not stay in the address. */
-function acceptInvitation() {
-  if (place().name !== "invite") return false;
-  localStorage.setItem("key", place().query.get("token"));
-  history.replaceState(null, "", "#/rate");
-  return true;
-}
-
-router.addEventListener("moved", () => (acceptInvitation() ? location.reload() : render()));
-connection.addEventListener("locked", () => {
+router.addEventListener("moved", async () => {
+  if (place().name === "invite" && (await acceptInvitation())) return;
+  render();
+});
+router.addEventListener("photo", followPhoto);
+connection.addEventListener("locked", ({ detail: problem }) => {
   if (locked) return;
-  locked = true;
+  locked = problem;
+  notice("indexing", null);
   render();
 });
 library.addEventListener("status", () => {
-  locked = false;
+  locked = null;
   showIndexing();
 });
 library.addEventListener("status", render, { once: true });
-acceptInvitation();
-await refresh();
-watch();
+ignoreRepeatedPresses();
+if (!(await acceptInvitation())) {
+  await refresh();
+  watch();
+}

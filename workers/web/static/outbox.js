@@ -1,6 +1,7 @@
 // Ratings wait here, in the browser's storage, until the service has them. Each carries its time,
-// so sending one twice, or from two tabs, changes nothing.
+// so sending one twice, or from two tabs, changes nothing. Views use ratings.js.
 
+import { randomId } from "./account.js";
 import { write } from "./api.js";
 import { count } from "./dom.js";
 import { isGuest, library, user } from "./library.js";
@@ -8,9 +9,11 @@ import { notice, report } from "./notices.js";
 import { isLikes } from "./stars.js";
 
 const PREFIX = "outbox:";
+const INVITED = ":invited";
+const REFUSED = "A rating was not saved";
 const SET_BACK = 2000; // Times rise, unless the service's clock has been set back by this many milliseconds.
 
-/** Fires "learned" when the service has learned some of them. */
+/** Fires "learned" with each rating that the service has learned, and "changed" when others are waiting. */
 export const outbox = new EventTarget();
 let latest = 0;
 let sending = null;
@@ -21,17 +24,22 @@ function said(rating) {
   return { type: "rating", rating };
 }
 
-/** A rating of `null` takes the user's rating back. */
-export function rate(image, rating) {
+function ratingIn({ type, rating }) {
+  return { rating, like: 1, shown: 0, rating_deleted: null }[type];
+}
+
+/** Keeps a rating, or with `null` its deletion, and resolves when sending has been tried. */
+export function enqueue(image, rating) {
   // The service's clock, as the latest time wins and this device's may be wrong.
   const now = Date.now() + library.skew;
   latest = now <= latest && now > latest - SET_BACK ? latest + 1 : now;
   const event = { ...said(rating), user: user(), image, time: latest / 1000 };
   try {
-    localStorage.setItem(`${PREFIX}${latest}`, JSON.stringify(event));
+    localStorage.setItem(`${PREFIX}${latest}:${randomId()}${isGuest() ? INVITED : ""}`, JSON.stringify(event));
   } catch (error) {
-    report("A rating was not saved", error);
+    report(REFUSED, error);
   }
+  outbox.dispatchEvent(new Event("changed"));
   return flush();
 }
 
@@ -42,28 +50,49 @@ export function flush() {
   return sending;
 }
 
-/** A token cannot send what someone else has left on this device, so that stays until they come back. */
-function waiting() {
+/** The user's ratings that are still waiting, by image. */
+export function unsent() {
+  return new Map(waiting().map(({ event }) => [event.image, ratingIn(event)]));
+}
+
+/** Drops what someone has left waiting. */
+export function discardRatingsOf(name) {
+  for (const { key } of entriesOf(name)) localStorage.removeItem(key);
+}
+
+function entriesOf(name) {
   return Object.keys(localStorage)
     .filter((key) => key.startsWith(PREFIX))
-    .filter((key) => !isGuest() || JSON.parse(localStorage.getItem(key))?.user === user())
-    .sort();
+    .sort()
+    .map((key) => ({ key, event: JSON.parse(localStorage.getItem(key)) }))
+    .filter(({ event }) => event?.user === name);
+}
+
+/**
+ * Only the person who gave a rating sends it. What was given with a token needs a token too, since the service's own
+ * key would bring back a user who has been erased.
+ */
+function waiting() {
+  return entriesOf(user()).filter(({ key }) => isGuest() || !key.endsWith(INVITED));
 }
 
 async function drain() {
-  for (let [key] = waiting(); key; [key] = waiting()) {
-    const event = JSON.parse(localStorage.getItem(key));
+  for (let [entry] = waiting(); entry; [entry] = waiting()) {
+    const { key, event } = entry;
     try {
-      if (event) await write("POST", "events", event);
+      await write("POST", "events", event);
+      outbox.dispatchEvent(new CustomEvent("learned", { detail: { image: event.image, rating: ratingIn(event) } }));
+      notice(REFUSED, null);
     } catch (error) {
       if (error.passing) {
-        notice("outbox", `${count(waiting().length, "rating")} not sent yet, and kept on this device`, "bad");
+        const left = unsent().size;
+        notice("outbox", left > 0 && `${count(left, "rating")} not sent yet, and kept on this device`, "bad");
         return;
       }
-      report(`The rating of ${event.image} was refused`, error);
+      report(REFUSED, new Error(`${event.image} was refused: ${error.message}`));
     }
     localStorage.removeItem(key);
-    outbox.dispatchEvent(new Event("learned"));
+    outbox.dispatchEvent(new Event("changed"));
   }
   notice("outbox", null);
 }

@@ -2,6 +2,7 @@
 
 import { address, credential, send } from "./api.js";
 import { h, put } from "./dom.js";
+import { library } from "./library.js";
 
 const loaders = new WeakMap();
 const nearby = new IntersectionObserver(
@@ -18,24 +19,31 @@ export function shortName(id) {
   return id.slice(id.lastIndexOf("/") + 1) || id;
 }
 
-/** An image with no pixels, such as one that came as a vector, shows its id. */
+/** An image with no pixels, such as one that came as a vector, shows its id. One that an outage kept away comes later. */
 export function picture(id, { size = "small", lazy = false, alt = "" } = {}) {
   const image = h("img", { alt, decoding: "async", draggable: "false" });
   const frame = h("span.picture", {}, image);
-  const fail = () => put(frame, h("span.missing", {}, id));
-  image.addEventListener("load", () => frame.classList.add("ready"));
-  image.addEventListener("error", fail);
+  // An image element cannot send the key, nor tell why it failed.
+  let fetches = Boolean(credential());
 
-  const load = async () => {
-    if (!credential()) {
-      image.src = address("thumbnails", { id, size });
-      return;
-    }
-    // An image element cannot send the key.
-    image.src = URL.createObjectURL(await (await send("GET", "thumbnails", { query: { id, size } })).blob());
-    image.addEventListener("load", () => URL.revokeObjectURL(image.src));
-  };
-  loaders.set(frame, () => load().catch(fail));
+  function fail(mayCome) {
+    put(frame, h("span.missing", {}, id));
+    frame.classList.toggle("awaited", mayCome);
+    fetches = true;
+  }
+
+  async function load() {
+    frame.classList.remove("awaited");
+    if (!fetches) image.src = address("thumbnails", { id, size });
+    else image.src = URL.createObjectURL(await (await send("GET", "thumbnails", { query: { id, size } })).blob());
+  }
+
+  image.addEventListener("load", () => {
+    put(frame, image).classList.add("ready");
+    if (fetches) URL.revokeObjectURL(image.src);
+  });
+  image.addEventListener("error", () => fail(!fetches));
+  loaders.set(frame, () => load().catch((error) => fail(error.outage ?? true)));
   if (lazy) nearby.observe(frame);
   else loaders.get(frame)();
   return frame;
@@ -45,3 +53,7 @@ export function picture(id, { size = "small", lazy = false, alt = "" } = {}) {
 export function largePicture(id) {
   return h("div.large", {}, picture(id), picture(id, { size: "large", alt: shortName(id) }));
 }
+
+library.addEventListener("status", () => {
+  for (const frame of document.querySelectorAll(".picture.awaited")) loaders.get(frame)();
+});

@@ -1,115 +1,194 @@
 // One photo at a time, chosen by what teaches most, with the next ones already loaded.
+//
+// `trail` holds the photos in the order shown, and `at` is the one on show. Moving along it changes no rating.
 
-import { get, post } from "../api.js";
-import { blank, count, h, icon, isShortcut, put } from "../dom.js";
-import { onStatus, user } from "../library.js";
-import { report } from "../notices.js";
-import { rate } from "../outbox.js";
+import { post } from "../api.js";
+import { onChange } from "../changes.js";
+import { blank, count, h, icon, iconButton, isShortcut, put } from "../dom.js";
+import { stillShown, user } from "../library.js";
+import { unsent } from "../outbox.js";
 import { largePicture, picture } from "../picture.js";
+import { onRatings, rate, ratingOf } from "../ratings.js";
+import { amend, place, recall, remember } from "../router.js";
+import { forgetSkips, setSkipped, skipsOf } from "../skips.js";
 import { figure, inStars, isLikes, pressed, spoken, starBar } from "../stars.js";
 
-const AHEAD = 4;
+const AHEAD = 5;
+const MOST_EXCLUDED = 10_000;
 
-function verdict({ image, score }, rating) {
+function given(rating) {
+  if (rating === null) return "It has no rating";
+  return isLikes() ? `You said ${spoken(rating).toLowerCase()}` : `You gave ${spoken(rating)}`;
+}
+
+function words(title, text) {
+  return h("p", {}, h("b", {}, title), text);
+}
+
+function verdict(image, score, rating) {
+  if (score == null) return [picture(image), words("Noted", given(rating))];
   const miss = Math.abs(inStars(rating - score));
   const word = miss < 0.5 ? "Spot on" : miss < 1.25 ? "Close" : "A surprise";
-  const said = isLikes() ? `You said ${spoken(rating).toLowerCase()}` : `You gave ${spoken(rating)}`;
-  return [picture(image), h("p", {}, h("b", {}, isLikes() ? "Noted" : word), `${said}; it predicted ${figure(score)}`)];
+  return [picture(image), words(isLikes() ? "Noted" : word, `${given(rating)}; it predicted ${figure(score)}`)];
+}
+
+function acquaintance({ known, ratings }) {
+  return [
+    words(`Knows you ${Math.round(100 * known)}%`, `from ${count(ratings, "rating")}`),
+    h("progress", { value: known, "aria-label": "How well it knows you" }),
+  ];
+}
+
+function ending(skips, askSkipped) {
+  const onward = h("a.button.primary", { href: "#/for-you" }, "See what it found for you");
+  if (!skips) return blank("check", "Nothing left to rate", "Every photo or burst has your rating.", onward);
+  const again = h("button.quiet", { type: "button", onclick: askSkipped }, "Show the skipped ones again");
+  return blank("check", "Nothing left to rate", `But for ${count(skips, "photo")} that you skipped.`, onward, again);
 }
 
 export async function rating(main, signal) {
-  const done = [];
-  let queue = [];
-  let asking = Promise.resolve();
-  let [unanswered, outdated] = [true, false];
+  const linked = place().query.get("image");
+  const state = recall().rating ?? { trail: linked ? [linked] : [], at: 0, done: [], undone: [] };
+  remember({ rating: state });
+  const { trail, done, undone } = state;
+  const scores = new Map();
+  let pictures = new Map();
+  let upcoming = [];
+  let isExhausted = false;
+  let staged = null;
+  let askAgain = () => {};
 
   const stage = h("div.stage");
-  const told = h(
-    "div.verdict",
-    { role: "status" },
-    h("p", {}, h("b", {}, "How do you like it?"), "Go with your first feeling"),
-  );
+  const told = h("div.verdict", { role: "status" }, words("How do you like it?", "Go with your first feeling"));
   const known = h("div.known");
-  const undoing = h("button.quiet", { type: "button", onclick: undo, "aria-keyshortcuts": "Z" }, icon("undo"), "Undo");
-  const skipping = h("button.quiet", { type: "button", onclick: () => answer(null), "aria-keyshortcuts": "S" });
-  const controls = h("div.controls", {}, undoing, starBar(answer).element, put(skipping, "Skip", icon("skip")));
+  const stars = starBar(answer);
+  const backing = iconButton("left", "Previous photo", back, "bare");
+  const undoing = iconButton("undo", "Undo", undo, "bare");
+  const redoing = iconButton("redo", "Redo", redo, "bare");
+  const skipping = h("button.quiet", { type: "button", onclick: onward });
+  backing.dataset.repeats = "";
+  const controls = h("div.controls", {}, backing, undoing, stars.element, redoing, skipping);
   put(main, h("div.rate", {}, h("h1.unseen", {}, "Rate"), stage, h("div.console", {}, told, controls, known)));
 
-  /** The photo on show and the next stay, so that nothing changes under the eye. The rest are chosen afresh. */
-  async function ask() {
-    outdated = false;
-    const skipped = done.filter((each) => each.rating === null).map((each) => each.image);
-    const asked = await get("questions", { user: user(), n: Math.min(100, AHEAD + 2 + skipped.length) }, signal);
-    const seen = () => new Set([...done, ...queue.slice(0, 2)].map((each) => each.image));
-    const fresh = asked.results.map((each) => each.image).filter((image) => !seen().has(image));
-    const images = [...queue.slice(0, 2).map((each) => each.image), ...fresh.slice(0, AHEAD)];
-    const { scores } = await post("scores", { user: user(), images }, signal);
-    const loaded = new Map(queue.map((each) => [each.image, each.element]));
-    const card = (each) => ({ ...each, element: loaded.get(each.image) ?? largePicture(each.image) });
-    const renewed = queue.slice(0, 2).map((each) => ({ ...each, ...scores.find(({ image }) => image === each.image) }));
-    queue = [
-      ...renewed,
-      ...scores
-        .filter((each) => !seen().has(each.image))
-        .slice(0, AHEAD)
-        .map(card),
-    ];
-    unanswered = false;
-    put(
-      known,
-      h("p", {}, h("b", {}, `Knows you ${Math.round(100 * asked.known)}%`), `from ${count(asked.ratings, "rating")}`),
-      h("progress", { value: asked.known, "aria-label": "How well it knows you" }),
-    );
+  /** The next photo stays, as it is loaded. The rest are chosen afresh. */
+  async function ask(kinds) {
+    if (kinds.has("images")) await dropMissing();
+    const near = [...trail.slice(state.at), ...upcoming.slice(0, 1)];
+    const exclude = [...skipsOf(user()), ...unsent().keys(), ...near].slice(-MOST_EXCLUDED);
+    const asked = await post("questions", { user: user(), n: AHEAD, exclude }, signal);
+    const fresh = asked.results.map((each) => each.image);
+    const scored = await post("scores", { user: user(), images: [...near, ...fresh] }, signal);
+    for (const { image, score } of scored.scores) if (ratingOf(image) === null) scores.set(image, score);
+    upcoming = [...new Set([...upcoming.slice(0, 1), ...fresh])];
+    isExhausted = !fresh.length;
+    put(known, acquaintance(asked));
     draw();
   }
 
-  function askAgain() {
-    outdated = true;
-    asking = asking.then(() => outdated && ask()).catch((error) => error.passing || report("No next photo", error));
+  async function dropMissing() {
+    const checked = [...trail.slice(state.at), ...upcoming].map((image) => ({ image }));
+    const kept = await stillShown(checked, signal);
+    for (const { image } of checked.filter((each) => !kept.includes(each))) {
+      upcoming = upcoming.filter((each) => each !== image);
+      if (trail.includes(image, state.at)) trail.splice(trail.indexOf(image, state.at), 1);
+    }
   }
 
   function draw() {
+    // Meanwhile a photo may have been answered, here or in another tab.
+    const answered = new Set([...skipsOf(user()), ...trail.slice(state.at)]);
+    upcoming = upcoming.filter((image) => ratingOf(image) === null && !answered.has(image));
+    if (state.at === trail.length && upcoming.length) trail.push(upcoming.shift());
+    const image = trail[state.at];
+    const near = [...trail.slice(Math.max(0, state.at - 1), state.at + 2), ...upcoming];
+    pictures = new Map(near.map((each) => [each, pictures.get(each) ?? largePicture(each)]));
+    drawStage(image);
+    const rating = image === undefined ? null : ratingOf(image);
+    stars.show(rating);
+    backing.disabled = state.at === 0;
     undoing.disabled = !done.length;
-    if (queue.length) {
-      if (stage.firstChild !== queue[0].element) put(stage, queue[0].element);
-    } else if (unanswered)
-      put(stage, blank("photo", "Waiting for more photos", "They come as soon as Eyeful answers."));
-    else if (!stage.querySelector("a")) {
-      const onward = h("a.button.primary", { href: "#/for-you" }, "See what it found for you");
-      put(stage, blank("check", "Nothing left to rate", "You have rated or skipped every photo.", onward));
-    }
+    redoing.disabled = !undone.length;
+    const label = rating === null && state.at >= trail.length - 1 ? "Skip" : "Next";
+    if (skipping.textContent !== label) put(skipping, label, icon(label === "Skip" ? "skip" : "right"));
   }
 
-  async function answer(given) {
-    if (!queue.length) return;
-    const card = queue.shift();
-    done.push({ ...card, rating: given });
-    unanswered = true;
+  function drawStage(image) {
+    const skips = skipsOf(user()).length;
+    const wanted = JSON.stringify(image ?? [isExhausted, skips]);
+    if (wanted === staged) return;
+    staged = wanted;
+    amend({ image });
+    if (image !== undefined) put(stage, pictures.get(image));
+    else if (isExhausted) put(stage, ending(skips, askSkipped));
+    else put(stage, blank("photo", "Waiting for more photos", "They come as soon as Eyeful answers."));
+  }
+
+  function askSkipped() {
+    forgetSkips(user());
+    isExhausted = false;
     draw();
-    if (given !== null) {
-      put(told, verdict(card, given));
-      await rate(card.image, given);
-    }
     askAgain();
   }
 
-  async function undo() {
-    if (!done.length) return;
-    const card = done.pop();
-    queue.unshift(card);
+  function answer(rating) {
+    const image = trail[state.at];
+    if (image === undefined) return;
+    done.push({ image, before: ratingOf(image), after: rating });
+    undone.length = 0;
+    put(told, verdict(image, scores.get(image), rating));
+    setSkipped(user(), image, false);
+    state.at += 1;
+    rate(image, rating);
+  }
+
+  function moveTo(at) {
+    state.at = at;
+    const isEarlier = at < trail.length - 1 || (at < trail.length && ratingOf(trail[at]) !== null);
+    if (isEarlier) put(told, words("An earlier photo", given(ratingOf(trail[at]))));
+    else put(told, words("How do you like it?", "Go with your first feeling"));
     draw();
-    put(told, h("p", {}, h("b", {}, "Undone"), "How do you like it?"));
-    if (card.rating !== null) await rate(card.image, null);
+  }
+
+  function back() {
+    if (state.at > 0) moveTo(state.at - 1);
+  }
+
+  function onward() {
+    const image = trail[state.at];
+    if (image === undefined) return;
+    if (ratingOf(image) === null) setSkipped(user(), image, true);
+    moveTo(state.at + 1);
     askAgain();
   }
 
-  const onkeydown = (event) => {
-    if (!isShortcut(event)) return;
+  /** Takes a change from one list to the other, and shows its photo with the rating that now stands. */
+  function replay(from, to, side, title) {
+    const change = from.pop();
+    if (!change) return;
+    to.push(change);
+    if (!trail.includes(change.image)) trail.splice(state.at, 0, change.image);
+    state.at = trail.lastIndexOf(change.image);
+    put(told, words(title, given(change[side])));
+    rate(change.image, change[side]);
+  }
+
+  function undo() {
+    replay(done, undone, "before", "Undone");
+  }
+
+  function redo() {
+    replay(undone, done, "after", "Redone");
+  }
+
+  function onkeydown(event) {
+    if (!isShortcut(event) || event.repeat || document.querySelector("dialog[open]")) return;
+    const keys = { s: onward, arrowright: onward, arrowleft: back, z: event.shiftKey ? redo : undo, y: redo };
     if (pressed(event) !== undefined) answer(pressed(event));
-    else if (["s", "S", "ArrowRight"].includes(event.key)) answer(null);
-    else if (["z", "Z", "ArrowLeft"].includes(event.key)) undo();
-  };
+    else keys[event.key.toLowerCase()]?.();
+  }
+
+  await ask(new Set(["images"]));
   addEventListener("keydown", onkeydown, { signal });
-  await ask();
-  onStatus(signal, () => queue.length < 2 && askAgain());
+  onRatings(signal, draw);
+  askAgain = onChange(signal, ask, ["ratings", "images"]);
 }

@@ -1,29 +1,62 @@
-// The two-step search. Each page of results is a history entry that holds its session and its marks.
+// The two-step search. The address holds the query, and each page of results is a history entry with its marks.
 
 import { get, post } from "../api.js";
-import { count, h, heading, icon, iconButton, isShortcut, put } from "../dom.js";
+import { onChange } from "../changes.js";
+import { blank, count, h, heading, icon, iconButton, isShortcut, put } from "../dom.js";
 import { Grid } from "../grid.js";
-import { library, user } from "../library.js";
-import { report } from "../notices.js";
+import { library, stillShown, user } from "../library.js";
+import { attempt, report } from "../notices.js";
 import { picture, shortName } from "../picture.js";
-import { go, place } from "../router.js";
+import { go, place, recall, remember } from "../router.js";
 import { filePicker } from "../uploads.js";
 import { opener, view } from "../viewer.js";
 
 const [FIRST_PAGE, LATER_PAGES] = [24, 60];
 
-function opened({ session, results, nothing_fits: nothingFits }) {
-  return { session, results, nothingFits, earlier: [], selected: [], rejected: [] };
+/** A page of results. `picks` came from earlier pages, and lead this one. `selected` and `rejected` are all that stand. */
+function firstPage({ session, results, nothing_fits: nothingFits }) {
+  return { session, results, nothingFits, picks: [], selected: [], rejected: [] };
 }
 
-export async function searchByFile(file) {
+export function searchByFile(file) {
   const form = new FormData();
   form.append("file", file, file.name || "pasted");
   form.append("user", user());
+  return attempt("That picture cannot be searched by", async () => {
+    go("search", { file: file.name || "pasted" }, { page: firstPage(await post("sessions", form)) });
+  });
+}
+
+function openSession(query, signal) {
+  const kind = query.get("text") ? "text" : "image";
+  return post("sessions", { [kind]: query.get(kind), avoid: query.get("avoid"), user: user(), n: FIRST_PAGE }, signal);
+}
+
+/** Makes the session's marks those of this page. After Back, that withdraws what later pages had said. */
+async function select({ session, selected, rejected }, signal) {
+  const storage = `marks:${session}`;
+  const before = JSON.parse(sessionStorage.getItem(storage)) ?? { marked: [], rejected: [] };
+  const marked = [...selected, ...rejected];
+  const withdrawn = before.marked.filter((image) => !marked.includes(image));
+  const newlyRejected = rejected.filter((image) => !before.rejected.includes(image));
+  // The service may take a request whose answer is lost.
+  const surelyRejected = before.rejected.filter((image) => rejected.includes(image));
+  sessionStorage.setItem(storage, JSON.stringify({ marked: [...marked, ...withdrawn], rejected: surelyRejected }));
+  const said = { selected, rejected: newlyRejected, withdrawn };
+  const { results } = await post("selections", { session, ...said, n: LATER_PAGES }, signal);
+  sessionStorage.setItem(storage, JSON.stringify({ marked, rejected }));
+  return { session, results };
+}
+
+/** As `select`, in a new session if this one has expired. */
+async function selectOrReopen(query, page, signal) {
   try {
-    go("search", { file: file.name }, opened(await post("sessions", form)));
+    return await select(page, signal);
   } catch (error) {
-    report("That picture cannot be searched by", error);
+    if (error.status !== 404) throw error;
+    if (query.has("file")) throw new Error("it has expired; drop the picture again");
+    const { session } = await openSession(query, signal);
+    return select({ ...page, session }, signal);
   }
 }
 
@@ -67,11 +100,11 @@ async function browse(main, signal) {
   await load();
 }
 
-function hint({ earlier, refined, nothingFits, results }) {
+function hint({ picks, refined, nothingFits, results }) {
   if (!results.length) return "There are no more photos to show.";
   if (nothingFits) return "Nothing seems to fit these words. These are the nearest photos; pick any that do fit.";
   if (!refined) return "Pick the ones that you mean, and it finds more. It remembers them for your next search.";
-  if (earlier.length) return "Closer to your picks. Pick more, or mark wrong ones, to refine again.";
+  if (picks.length) return "Your picks, and then photos closer to them. Change the marks to refine again.";
   return "Other photos, then. Pick any that come close.";
 }
 
@@ -79,28 +112,31 @@ function describe(query, state) {
   const what = query.has("text")
     ? `“${query.get("text")}”`
     : `Like ${shortName(query.get("image") ?? query.get("file"))}`;
-  const examples = [...query.getAll("image"), ...state.earlier].slice(-8);
+  const examples = query.getAll("image");
   const strip = examples.map((image) => h("li", {}, picture(image, { alt: shortName(image) })));
-  return heading(what, hint(state), strip.length > 0 && h("ul.examples", { "aria-label": "Examples so far" }, strip));
+  return heading(what, hint(state), strip.length > 0 && h("ul.examples", { "aria-label": "Searched by" }, strip));
 }
 
 function results(main, signal, query, state) {
   const tally = h("span", { role: "status" });
-  const refining = h("button.primary", { type: "button", onclick: refine }, "Refine");
-  const ids = state.results.map((each) => each.image);
+  const refining = h("button.primary", { type: "button", onclick: () => refine(state.rejected) }, "Refine");
+  // It comes after the last photo, so that it is said only of photos that were seen.
+  const refusing = h("button.wide.refusal", { type: "button", onclick: refuse }, "None of these");
+  let items = [...state.picks, ...state.results];
+  let isBusy = false;
+  const ids = () => items.map((each) => each.image);
 
   function mark(image, list) {
     const had = state[list].includes(image);
     for (const each of ["selected", "rejected"]) state[each] = state[each].filter((id) => id !== image);
     if (!had) state[list].push(image);
-    history.replaceState(state, "");
     draw();
   }
 
   function tile({ image, copies = [] }) {
-    const [name, enlarge] = [shortName(image), () => view(ids, ids.indexOf(image))];
+    const [name, enlarge] = [shortName(image), () => view(ids(), ids().indexOf(image))];
     const onkeydown = (event) => {
-      if (isShortcut(event)) ({ x: () => mark(image, "rejected"), v: enlarge })[event.key]?.();
+      if (isShortcut(event) && !event.repeat) ({ x: () => mark(image, "rejected"), v: enlarge })[event.key]?.();
     };
     const pick = { type: "button", "aria-label": `Pick ${name}`, onclick: () => mark(image, "selected"), onkeydown };
     const label = `+${copies.length}: view the near copies of ${name}`;
@@ -119,39 +155,56 @@ function results(main, signal, query, state) {
   }
 
   function draw() {
-    const [picked, wrong] = [state.selected.length, state.rejected.length];
-    put(tally, `${picked} picked${wrong ? `, ${wrong} wrong` : ""}`);
-    put(refining, picked || wrong ? "Refine" : "None of these");
-    refining.className = picked || wrong ? "primary" : "quiet";
-    refining.disabled = !ids.length;
-    grid.show(state.results);
+    const wrong = ids().filter((image) => state.rejected.includes(image)).length;
+    const isNew = (image) => !state.picks.some((pick) => pick.image === image);
+    const hasNewPicks = state.selected.some(isNew);
+    put(tally, `${state.selected.length} picked${wrong ? `, ${wrong} wrong` : ""}`);
+    refining.disabled = !(wrong || hasNewPicks || state.selected.length < state.picks.length);
+    refusing.hidden = hasNewPicks || !state.results.length;
+    grid.show(items);
   }
 
-  async function refine() {
-    const { session, selected, rejected, earlier } = state;
-    const said = { selected, rejected: selected.length || rejected.length || !state.refined ? rejected : ids };
-    try {
-      const final = await post("selections", { session, ...said, n: LATER_PAGES }, signal);
-      go("search", query, { ...opened({ session, ...final }), earlier: [...earlier, ...selected], refined: true });
-    } catch (error) {
-      report("The search was not refined", error.status === 404 ? new Error("it has expired; search again") : error);
-    }
+  /** A session that has marked nothing takes an empty selection for "none of these". Later they must be named. */
+  function refuse() {
+    const hasMarks = state.selected.length || state.rejected.length || state.refined;
+    const unpicked = ids().filter((image) => !state.selected.includes(image));
+    return refine(hasMarks ? [...new Set([...state.rejected, ...unpicked])] : []);
+  }
+
+  async function refine(rejected) {
+    if (isBusy) return;
+    isBusy = true;
+    const picks = items.filter(({ image }) => state.selected.includes(image));
+    const marks = { selected: picks.map((pick) => pick.image), rejected: [...rejected] };
+    await attempt("The search was not refined", async () => {
+      const answer = await selectOrReopen(query, { session: state.session, ...marks }, signal);
+      go("search", query, { page: { ...answer, ...marks, picks, refined: true } });
+    });
+    isBusy = false;
+  }
+
+  async function dropMissing() {
+    items = await stillShown([...state.picks, ...state.results], signal);
+    draw();
   }
 
   const grid = new Grid({ label: "Results", signal, tile, update });
-  main.append(describe(query, state), grid.element, h("div.actions", {}, tally, refining));
+  main.append(describe(query, state), grid.element, refusing, h("div.actions", {}, tally, refining));
   draw();
+  return onChange(signal, dropMissing, ["images"]);
 }
 
 export async function search(main, signal) {
   const { query } = place();
   put(main, searchBar(query));
-  const kind = ["text", "image"].find((each) => query.get(each));
-  if (kind && !history.state?.session) {
-    const asked = { [kind]: query.get(kind), avoid: query.get("avoid"), user: user(), n: FIRST_PAGE };
-    const session = await post("sessions", asked, signal);
-    history.replaceState(opened(session), "");
+  const wasOpen = Boolean(recall().page);
+  if (!wasOpen && (query.get("text") || query.get("image"))) {
+    remember({ page: firstPage(await openSession(query, signal)) });
   }
-  if (history.state?.session) results(main, signal, query, history.state);
-  else await browse(main, signal);
+  if (recall().page) {
+    const renew = results(main, signal, query, recall().page);
+    if (wasOpen) renew();
+  } else if (query.has("file")) {
+    main.append(blank("photo", "The picture is not kept", "Drop or paste it again to search by it."));
+  } else await browse(main, signal);
 }

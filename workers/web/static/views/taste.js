@@ -1,9 +1,12 @@
 // This person's taste in words and photos, then the topics and their mix of them.
 
 import { get } from "../api.js";
+import { keepFresh } from "../changes.js";
 import { blank, count, h, heading, put } from "../dom.js";
 import { user } from "../library.js";
 import { picture, shortName } from "../picture.js";
+import { myRating } from "../ratings.js";
+import { keepingFocus } from "../router.js";
 import { view } from "../viewer.js";
 
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -13,7 +16,8 @@ const colourOf = (topic) => `oklch(72% 0.14 ${(70 + 150 * topic) % 360})`;
 function strip(title, ids) {
   const photos = ids.map((image, index) => {
     const attributes = { type: "button", "aria-label": shortName(image), onclick: () => view(ids, index) };
-    return h("li", {}, h("button.photo", attributes, picture(image, { lazy: true })));
+    const photo = h("button.photo", attributes, picture(image, { lazy: true }));
+    return h("li", { "data-image": image }, photo, myRating(image));
   });
   return h("div", {}, h("h3", {}, title), h("ul.strip", {}, photos));
 }
@@ -34,6 +38,7 @@ function section({ topic, share, best, worst, mine }, rated, compared) {
 
 function portrait({ more, less }) {
   const side = (verb, { words, images }) =>
+    images.length > 0 &&
     strip(words.length ? [`You like ${verb}: `, h("b", {}, words.join(", "))] : `You like these ${verb}`, images);
   return h(
     "section.topic",
@@ -53,12 +58,7 @@ function mix(topics) {
   return h("div.mix", { role: "img", "aria-label": `Your mix: ${words}` }, parts);
 }
 
-export async function taste(main, signal) {
-  const [listed, own, described] = await Promise.all([
-    get("topics", { n: 5 }, signal),
-    get("users", { id: user() }, signal),
-    get("taste", { user: user(), n: 10 }, signal),
-  ]);
+function draw(main, [listed, own, described]) {
   const known = described.more.images.length > 0;
   const topics = listed.topics.map((each) => ({ ...each, mine: own.topics[each.topic] }));
   const rated = own.ratings > 0;
@@ -74,4 +74,22 @@ export async function taste(main, signal) {
     !topics.length && !known && blank("mix", "No taste yet", "It shows once you have rated a few photos.", onward),
     topics.length === 1 && h("p.aside", {}, "More tastes appear as more people give twenty ratings or more."),
   );
+}
+
+export function taste(main, signal) {
+  let drawn = null;
+
+  async function load() {
+    const answers = await Promise.all([
+      get("topics", { n: 5 }, signal),
+      get("users", { id: user() }, signal),
+      get("taste", { user: user(), n: 10 }, signal),
+    ]);
+    // Shares move a little with everyone's ratings, which is no reason to draw the photos again.
+    const shown = JSON.stringify(answers, (_, value) => (typeof value === "number" ? value.toFixed(2) : value));
+    if (shown !== drawn) keepingFocus(() => draw(main, answers));
+    drawn = shown;
+  }
+
+  return keepFresh(signal, load, ["ratings", "images"]);
 }
