@@ -1,11 +1,11 @@
 // What the service is doing now.
 
 import { get } from "../api.js";
+import { keepFresh } from "../changes.js";
 import { chart } from "../chart.js";
 import { comparison } from "../comparison.js";
 import { count, h, heading, put } from "../dom.js";
 import { isGuest, library, onStatus } from "../library.js";
-import { report } from "../notices.js";
 
 function totals({ images, ratings, users, codes, error }) {
   const figures = { Photos: images, Ratings: ratings, People: users, Concepts: codes, "Drifts seen": error.drifts };
@@ -30,13 +30,12 @@ function unreadable(files, total) {
   ];
 }
 
-export function live(main, signal) {
+export async function live(main, signal) {
   const [figures, skipped] = [h("dl.totals"), h("section.skipped")];
   const compared = h("section.comparison");
   const events = chart("Events", "learned a second", 1);
   const lag = chart("Lag", "events waiting", 0);
   const error = chart("Prediction error", "RMSE, before each rating is learned", 2);
-  let listed = null;
   let drawn = null;
 
   function draw(status) {
@@ -48,12 +47,11 @@ export function live(main, signal) {
     events.draw(rates(library.samples));
     lag.draw(library.samples.map((sample) => ({ at: sample.at, value: sample.lag })));
     error.draw(library.samples.map((sample) => ({ at: sample.at, value: sample.error.rmse })));
-    if (listed === status.skipped || isGuest()) return;
-    listed = status.skipped;
-    get("skipped", {}, signal).then(
-      ({ files }) => put(skipped, unreadable(files, status.skipped)),
-      (failure) => report("The unreadable files cannot be listed", failure),
-    );
+  }
+
+  async function list() {
+    const { files } = await get("skipped", {}, signal);
+    put(skipped, unreadable(files, Math.max(files.length, library.status.skipped)));
   }
 
   const charts = h("div.charts", {}, events.element, lag.element, error.element);
@@ -67,4 +65,6 @@ export function live(main, signal) {
   );
   draw(library.status);
   onStatus(signal, draw);
+  skipped.hidden = isGuest();
+  if (!isGuest()) await keepFresh(signal, list, ["images"]);
 }
