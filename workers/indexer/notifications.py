@@ -44,7 +44,7 @@ class Notifications:
         if outermost:
             self._changes = watchfiles.watch(
                 *outermost,
-                watch_filter=self._matters,
+                watch_filter=None,  # With a filter it would not return while some other file keeps changing.
                 step=QUIET,
                 debounce=LONGEST_WAIT,
                 rust_timeout=1,
@@ -56,7 +56,7 @@ class Notifications:
 
     def changed(self) -> Scope | None:
         """What has changed since the last call, if anything has."""
-        paths = {Path(path) for _, path in self._next()}
+        paths = {Path(path) for change, path in self._next() if self._matters(change, path)}
         files = {path for path in paths if not path.is_dir()}
         for folder in {file.parent for file in files}:
             with suppress(OSError):
