@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from stream_app.core.scale import Scale
 
-Interaction = Literal["shown", "click", "like", "save", "download", "purchase", "dislike"]
+Interaction = Literal["shown", "click", "like", "save", "download", "purchase", "dislike", "keep"]
 
 INTERACTIONS: tuple[Interaction, ...] = get_args(Interaction)
 APPROVALS: tuple[Interaction, ...] = ("like", "save", "download", "purchase")

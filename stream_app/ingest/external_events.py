@@ -78,6 +78,10 @@ class Dislike(Interacted, frozen=True, tag="dislike"):
     """The user wants less like the image."""
 
 
+class Keep(Interacted, frozen=True, tag="keep"):
+    """The user swapped the frame in while culling."""
+
+
 class RatingDeleted(Public, frozen=True, tag="rating_deleted"):
     user: Id
     image: Id
@@ -126,7 +130,7 @@ class Selection(Public, frozen=True, tag="selection"):
     withdrawn: Picks = []
 
 
-AnyInteraction = Shown | Click | Like | Save | Download | Purchase | Dislike
+AnyInteraction = Shown | Click | Like | Save | Download | Purchase | Dislike | Keep
 PublicEvent = (
     Rating | AnyInteraction | RatingDeleted | UserErased | UserMerged | Image | Labels | ImageDeleted | Selection
 )

@@ -113,6 +113,19 @@ def photos_in(
                     yield Photo(prefix + printable(file.path.name), *file, twins, sidecars + takeout)
 
 
+def photos_of(files: Collection[Path]) -> dict[Path, Photo]:
+    """The photo that each picture belongs to, as its folder is now. A file that has gone has none."""
+    by_folder = defaultdict(set)
+    for file in files:
+        by_folder[file.parent].add(file)
+    return {
+        picture: photo
+        for folder, own in by_folder.items()
+        for photo in photos_in(folder, {folder: ""}, lambda path, cause: None, only=own)
+        for picture in photo.pictures
+    }
+
+
 def is_picture(path: Path) -> bool:
     """Whether a file is named like a picture, or begins like one of any format."""
     file = file_at(path)

@@ -2,10 +2,13 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
+import eyeful
+from stream_app.core import clock
 from stream_app.core.atomic import open_atomically, unique_draft
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.scale import Scale
@@ -14,6 +17,7 @@ from stream_app.images import xmp
 from stream_app.images.metadata import metadata_of
 from stream_app.images.xmp_editing import Packet, embedded
 from stream_app.photos.folders import Photo
+from stream_app.photos.stars import FIRST_REAL
 from stream_app.photos.statements import (
     Said,
     flagged_stars,
@@ -22,6 +26,7 @@ from stream_app.photos.statements import (
     newest_statement,
     read_files,
 )
+from stream_app.queries.listings import ListedInteraction, ListedRating
 
 PICK_KEYWORD = "Eyeful pick"
 FEWEST_PREDICTED = 3  # Editors' filters take fewer stars for a verdict against a photo.
@@ -36,6 +41,18 @@ def stars_for(rating: float, scale: Scale) -> int:
     (4, 4)
     """
     return int(Scale(1, 5).converted(rating, scale) + 0.5)
+
+
+def given_ratings(
+    ratings: Iterable[ListedRating | eyeful.Rating], interactions: Iterable[ListedInteraction | eyeful.Interaction]
+) -> dict[str, float]:
+    """A user's ratings and likes, by image, without those that were assumed or that a showing implies."""
+    implied = {each.image for each in interactions if each.type not in ("like", "dislike")}
+    return {
+        str(each.image): each.rating
+        for each in ratings
+        if each.image not in implied and isinstance(each.time, datetime) and each.time >= clock.to_datetime(FIRST_REAL)
+    }
 
 
 def mark_pick(photo: Photo, stars: int, *, predicted: bool = True, is_copy: bool = False) -> None:

@@ -89,8 +89,13 @@ class Scorer:
         self._scale = replica.library.settings.scale
         self._solved = lru_cache(CACHED_TASTES)(self._solve)
 
-    def scores(self, person: Person, ids: Sequence[str]) -> list[Score]:
-        taste, _ = self.taste_of(person)
+    def scores(self, person: Person, ids: Sequence[str], *, before_swaps: bool = False) -> list[Score]:
+        """The images' scores. `before_swaps` leaves out what the person's swaps among these images have taught."""
+        taste, own, activity, user = self.solved_for(person)
+        if before_swaps:
+            swaps = activity.where("keep") & np.isin(activity.images, self._catalog.find_all(ids))
+            if swaps.any():
+                taste = self._solved_from(activity.rows(~swaps), user, own.topic_counts).taste
         keys = [self._catalog.find(id_) for id_ in ids]
         found: dict[int | None, tuple[float, float]] = {}
         for some in blocks(np.array([key for key in keys if key is not None], np.int64)):
@@ -106,7 +111,7 @@ class Scorer:
         found = parts(taste, self._catalog, keys, self.with_features(own, taste))
         sums = np.cumsum([found.shared, found.topics, found.personal])
         shared, with_topics, score = self._scale.restore(sums).tolist()
-        citable = own.given & found.attracts & self._catalog.shown(own.images)
+        citable = own.given & np.isin(own.images, own.rated) & found.attracts & self._catalog.shown(own.images)
         effects = np.where(citable, self._scale.step * found.effects, 0)
         ratings = self._scale.unstandardise(own.ratings)
         because = [
@@ -175,10 +180,16 @@ class Scorer:
 
     def _solve(self, user: int | None, profile: Profile, *versions: int) -> Solved:
         """A user's scorer. `versions` only tell the cache when the answer is out of date."""
+        return self._solved_from(Activity.of(self.replica.library, user), user, np.array(profile.topic_counts))
+
+    def _solved_from(self, activity: Activity, user: int | None, topic_counts: Floats) -> Solved:
         model = self.replica.model
-        activity = Activity.of(self.replica.library, user)
-        own = history_of(self.replica, activity, user, model.centre, TASTE.solved_ratings)
-        own = own._replace(topic_counts=np.array(profile.topic_counts))
+        # A swap is no rating. It counts as a good one here, where it reaches this user's scores alone.
+        swaps = activity.where("keep")
+        good = self._scale.unstandardise(np.array(TASTE.kept_rating))
+        teaching = activity._replace(ratings=np.where(swaps, good, activity.ratings))
+        own = history_of(self.replica, teaching, user, model.centre, TASTE.solved_ratings)
+        own = own._replace(topic_counts=topic_counts, rated=own.rated[~np.isin(own.rated, activity.images[swaps])])
         # The features are what takes room in the cache, and only an explanation needs them again.
         return Solved(
             model.personalised(own, self._catalog.photos),

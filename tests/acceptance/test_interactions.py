@@ -80,8 +80,8 @@ def test_a_merge_keeps_the_stronger_interaction_and_an_erasure_leaves_none(servi
     give_each_type(service, "visitor")
     service.interact([("member", 0, "purchase"), ("member", 3, "click")])
     service.http.post("users/merges?wait=true", json={"user": "visitor", "into": "member"}).raise_for_status()
-    service.interact([("visitor", 7, "click")])
-    assert service.interactions("member") == EACH_TYPE | {"0": "purchase", "7": "click"}
+    service.interact([("visitor", 20, "click")])
+    assert service.interactions("member") == EACH_TYPE | {"0": "purchase", "20": "click"}
     service.delete("users", id="member")
     assert service.interactions("member") == service.interactions("visitor") == {}
     assert service.settle()["users"] == users
@@ -208,7 +208,7 @@ def test_users_who_only_click_do_not_make_a_crowd_that_would_show_one_persons_st
 
 def test_interactions_outlast_a_change_of_encoder(tmp_path):
     with Service(tmp_path, "--encoder", "classic") as service:
-        files = [("file", (str(seed), photo(seed))) for seed in range(9)]
+        files = [("file", (str(seed), photo(seed))) for seed in range(10)]
         service.http.post("images?wait=true", files=files).raise_for_status()
         for user in range(6):
             give_each_type(service, user)
@@ -217,7 +217,7 @@ def test_interactions_outlast_a_change_of_encoder(tmp_path):
     with Service(tmp_path) as service:
         assert service.settle()["failing"] == []
         assert service.interactions(0) == EACH_TYPE
-        assert {each["image"] for each in service.get("recommendations", user=0)["results"]} == {"7", "8"}
+        assert {each["image"] for each in service.get("recommendations", user=0)["results"]} == {"8", "9"}
 
 
 def test_interactions_and_raters_on_redis(on_redis):

@@ -4,21 +4,17 @@ import logging
 import os
 import shutil
 import stat
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from eyeful import Client
-from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.scale import Scale
 from stream_app.images.metadata import metadata_of
-from stream_app.photos.folders import Photo, photos_in
-from stream_app.photos.marking import PICK_KEYWORD, mark_pick, stars_for, unmark_pick
-from stream_app.photos.stars import FIRST_REAL
+from stream_app.photos.folders import Photo, photos_of
+from stream_app.photos.marking import PICK_KEYWORD, given_ratings, mark_pick, stars_for, unmark_pick
 from stream_app.photos.statements import holds_its_xmp
 from workers.cli.lookup import FileIndex
 from workers.cli.output import counted
@@ -91,19 +87,6 @@ def collecting_failures() -> Iterator[Callable[..., object]]:
         raise InvalidInputError(f"{counted(failures, 'file')} named above could not be written; the rest were")
 
 
-def photos_of(files: Collection[Path]) -> dict[Path, Photo]:
-    """The photo that each picture belongs to, as its folder is now. A file that has gone has none."""
-    by_folder = defaultdict(set)
-    for file in files:
-        by_folder[file.parent].add(file)
-    return {
-        picture: photo
-        for folder, own in by_folder.items()
-        for photo in photos_in(folder, {folder: ""}, lambda path, cause: None, only=own)
-        for picture in photo.pictures
-    }
-
-
 def in_library(files: FileIndex, photos: Sequence[Photo]) -> list[Photo]:
     """Those of the photos that the library has, with their ids there."""
     known = []
@@ -117,12 +100,7 @@ def in_library(files: FileIndex, photos: Sequence[Photo]) -> list[Photo]:
 
 def own_ratings(client: Client, user: str) -> dict[str, float]:
     """The ratings and likes that a user gave, by image, without those that were assumed or that a showing implies."""
-    implied = {each.image for each in client.interactions(user) if each.type not in ("like", "dislike")}
-    return {
-        str(each.image): each.rating
-        for each in client.ratings(user)
-        if each.image not in implied and isinstance(each.time, datetime) and each.time >= clock.to_datetime(FIRST_REAL)
-    }
+    return given_ratings(client.ratings(user), client.interactions(user))
 
 
 def _photo(photos: Mapping[Path, Photo], file: Path) -> Photo:

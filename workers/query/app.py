@@ -19,6 +19,7 @@ from workers.query.requests import LARGEST_BODY
 from workers.query.routes import (
     archive,
     codes,
+    culling,
     events,
     health,
     holdout,
@@ -42,7 +43,7 @@ ANY_SITE = CORSConfig(expose_headers=["Retry-After", "X-Request-Id"])
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
     """The application of a query worker: the API, the health checks and the web page."""
-    parts = status, images, library, ratings, taste, sorting, search, codes, events, archive, tokens, holdout
+    parts = status, images, library, ratings, taste, sorting, culling, search, codes, events, archive, tokens, holdout
     routers = [
         Router(
             "/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]], before_request=check_parameters

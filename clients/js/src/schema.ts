@@ -161,6 +161,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/crops": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * GetCrop
+         * @description A square of an image at its own pixels, as lossless WebP with no metadata.
+         */
+        get: operations["get_crop"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/listings": {
         parameters: {
             query?: never;
@@ -458,7 +478,11 @@ export interface paths {
          */
         get: operations["ask"];
         put?: never;
-        post?: never;
+        /**
+         * AskWithBody
+         * @description The images whose ratings would teach most, as `GET /v1/questions` gives, for lists too long for a URL.
+         */
+        post: operations["ask_with_body"];
         delete?: never;
         options?: never;
         head?: never;
@@ -559,6 +583,86 @@ export interface paths {
          * @description The copies and near copies among the photos, each set with the one to keep.
          */
         post: operations["list_duplicates"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/shoots": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListShoots
+         * @description The folders that can be culled.
+         */
+        get: operations["list_shoots"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/culls": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * CullShoot
+         * @description A shoot's bursts, with the picks of `eyeful cull` and the reasons. It changes nothing.
+         */
+        post: operations["cull_shoot"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/culls/swaps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * SwapFrames
+         * @description Swaps frames in, as `keep` interactions, or withdraws that. It changes no rating, and always waits.
+         */
+        post: operations["swap_frames"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/culls/marks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * MarkPicks
+         * @description Writes the picks into XMP sidecars, as `eyeful cull --write-xmp` does. The user must be the photos' owner.
+         */
+        post: operations["mark_picks"];
         delete?: never;
         options?: never;
         head?: never;
@@ -997,6 +1101,10 @@ export interface components {
         Best: {
             results: components["schemas"]["Judged"][];
         };
+        /** Burst */
+        Burst: {
+            frames: components["schemas"]["Frame"][];
+        };
         /** CodeImage */
         CodeImage: {
             image: string;
@@ -1036,6 +1144,10 @@ export interface components {
             clipped: number;
             flatness: number;
             paper: number;
+        };
+        /** Cull */
+        Cull: {
+            bursts: components["schemas"]["Burst"][];
         };
         /** DeadLetterPage */
         DeadLetterPage: {
@@ -1100,6 +1212,20 @@ export interface components {
         /** Found */
         Found: {
             images: (components["schemas"]["ListedImage"] | null)[];
+        };
+        /** Frame */
+        Frame: {
+            image: string;
+            aspect?: number | null;
+            relevance?: number | null;
+            copies?: string[];
+            kept: boolean;
+            reason: string;
+            score: number;
+            rating: number | null;
+            starred: boolean;
+            swapped: boolean;
+            swappable: boolean;
         };
         /** GroupSizes */
         GroupSizes: {
@@ -1176,7 +1302,7 @@ export interface components {
         ListedInteraction: {
             image: string;
             /** @enum {string} */
-            type: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike";
+            type: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep";
             /** Format: date-time */
             time: string;
         };
@@ -1187,12 +1313,22 @@ export interface components {
             /** Format: date-time */
             time: string;
         };
+        /** ListedShoot */
+        ListedShoot: {
+            folder: string;
+            photos: number;
+        };
         /** Listing */
         Listing: {
             results: components["schemas"]["Entry"][];
             total: number;
             months: components["schemas"]["Month"][];
             folders: components["schemas"]["FolderSize"][];
+        };
+        /** Marked */
+        Marked: {
+            marked: number;
+            failures: string[];
         };
         /** Month */
         Month: {
@@ -1247,7 +1383,7 @@ export interface components {
             user: string;
             rating: number | null;
             /** @enum {null|string} */
-            type: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | null;
+            type: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep" | null;
             /** Format: date-time */
             time: string;
             images: number;
@@ -1311,6 +1447,10 @@ export interface components {
         /** Scores */
         Scores: {
             scores: components["schemas"]["Score"][];
+        };
+        /** Shoots */
+        Shoots: {
+            shoots: components["schemas"]["ListedShoot"][];
         };
         /** Shot */
         Shot: {
@@ -1921,6 +2061,52 @@ export interface operations {
             };
         };
     };
+    get_crop: {
+        parameters: {
+            query: {
+                id: string;
+                /** @description From 0 at the left or top to 1 at the far edge */
+                x?: number;
+                /** @description From 0 at the left or top to 1 at the far edge */
+                y?: number;
+                side?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/webp": string;
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_in_order: {
         parameters: {
             query?: never;
@@ -2422,7 +2608,7 @@ export interface operations {
                         user: string | number;
                         image: string | number;
                         /** @enum {unknown} */
-                        type: "click" | "dislike" | "download" | "like" | "purchase" | "save" | "shown";
+                        type: "click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown";
                         time?: string | number | null;
                     }[];
                     imported?: string | number | null;
@@ -2645,6 +2831,8 @@ export interface operations {
                     /** @default [] */
                     liked?: (string | number)[];
                     images: (string | number)[];
+                    /** @default false */
+                    before_swaps?: boolean;
                 };
             };
         };
@@ -2859,6 +3047,61 @@ export interface operations {
             cookie?: never;
         };
         requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Questions"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    ask_with_body: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    user?: string | number | null;
+                    /** @default [] */
+                    liked?: (string | number)[];
+                    /** @default [] */
+                    tags?: string[];
+                    folder?: string | null;
+                    /** @default [] */
+                    exclude?: (string | number)[];
+                    where?: Record<string, unknown> | null;
+                    /** @default 10 */
+                    n?: number;
+                };
+            };
+        };
         responses: {
             /** @description Request fulfilled, document follows */
             200: {
@@ -3133,6 +3376,186 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Duplicates"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_shoots: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Shoots"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cull_shoot: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    user: string | number;
+                    folder?: string | null;
+                    keep: number;
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Cull"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    swap_frames: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    user: string | number;
+                    /** @default [] */
+                    kept?: (string | number)[];
+                    /** @default [] */
+                    withdrawn?: (string | number)[];
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, nothing follows */
+            204: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    mark_picks: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    user: string | number;
+                    folder?: string | null;
+                    picks: (string | number)[];
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Marked"];
                 };
             };
             /** @description A backend is away or the backlog is full; send again */
@@ -3761,6 +4184,12 @@ export interface operations {
                     time?: string | number | null;
                 } | {
                     /** @enum {unknown} */
+                    type: "keep";
+                    user: string | number;
+                    image: string | number;
+                    time?: string | number | null;
+                } | {
+                    /** @enum {unknown} */
                     type: "rating_deleted";
                     user: string | number;
                     image: string | number;
@@ -4179,7 +4608,7 @@ export interface operations {
                     user: string;
                     image: string;
                     /** @enum {unknown} */
-                    interaction: "click" | "dislike" | "download" | "like" | "purchase" | "save" | "shown";
+                    interaction: "click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown";
                     /** @default [] */
                     imported?: number[];
                 } | {
@@ -4248,7 +4677,7 @@ export interface operations {
                             number,
                             number[],
                             number[],
-                            ("click" | "dislike" | "download" | "like" | "purchase" | "save" | "shown") | null
+                            ("click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown") | null
                         ];
                     };
                 } | {

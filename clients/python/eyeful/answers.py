@@ -19,7 +19,7 @@ class Rating(NamedTuple):
 
 
 class Interaction(NamedTuple):
-    """A plain tuple will do as well. `type` is shown, click, like, save, download, purchase or dislike."""
+    """A plain tuple will do as well. `type` is shown, click, like, save, download, purchase, dislike or keep."""
 
     user: Id
     image: Id

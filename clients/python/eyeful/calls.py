@@ -89,7 +89,7 @@ def add_ratings(
 
 
 def interact(user: Id, image: Id, interaction: str, *, wait: bool = False) -> Call[None]:
-    """The `interaction` is shown, click, like, save, download, purchase or dislike."""
+    """The `interaction` is shown, click, like, save, download, purchase, dislike or keep."""
     yield from add_interactions([Interaction(user, image, interaction)], wait=wait)
 
 

@@ -1,7 +1,7 @@
 """Which of a user's ratings, interactions and deletions for one image stands.
 
-A weaker statement never replaces a stronger one, and among equals the later wins. From the weakest: a showing, a click,
-an approval or a dislike, and stars.
+A weaker statement never replaces a stronger one, and among equals the later wins. From the weakest: a showing, a click
+or a keep, an approval or a dislike, and stars.
 """
 
 from stream_app.core.events import Interacted, Moved, OfAnImage, Rated, Rating
@@ -12,6 +12,7 @@ from stream_app.core.versions import Write
 _STRENGTHS: dict[Interaction | None, int] = {
     "shown": 0,
     "click": 1,
+    "keep": 1,
     **dict.fromkeys((*APPROVALS, "dislike"), 2),
     None: 3,
 }
@@ -56,8 +57,8 @@ def combined(old: Rating, new: Rating, write: Write, scale: Scale) -> Rating:
     if old.stands and new.stands:
         was, now = old.interaction_on(scale), new.interaction_on(scale)
         is_since_deletion = is_later or write.done > old.deleted
-        if _STRENGTHS[was] != _STRENGTHS[now]:
-            wins = _STRENGTHS[now] > _STRENGTHS[was] and is_since_deletion
+        if _strength(was, scale) != _strength(now, scale):
+            wins = _strength(now, scale) > _strength(was, scale) and is_since_deletion
         elif was in APPROVALS and now in APPROVALS and is_since_deletion:
             # The row has the strongest approval, and the time of the last, which a dislike must come after.
             strongest = old if APPROVALS.index(was) >= APPROVALS.index(now) else new
@@ -72,6 +73,11 @@ def combined(old: Rating, new: Rating, write: Write, scale: Scale) -> Rating:
     version = version.after(write)
     deleted = min(old.deleted, version.time - 1) if new.stands else version.time
     return new.replace(time=version.time, deleted=deleted, stated=version.stated, imported=imported or old.imported)
+
+
+def _strength(interaction: Interaction | None, scale: Scale) -> int:
+    # With likes, a showing is also how a person says no, which an earlier keep must not shut out.
+    return _STRENGTHS["shown" if scale.likes and interaction == "keep" else interaction]
 
 
 def _is_same_table(old: Rating, write: Write) -> bool:

@@ -16,7 +16,10 @@ from stream_app.models.culling.sets import Sets
 
 
 class Frames(NamedTuple):
-    """A shoot's frames, with an entry for each. `scores` are on the standard scale, and `junk` is a kind or ""."""
+    """A shoot's frames, with an entry for each. `scores` are on the standard scale, and `junk` is a kind or "".
+
+    The person has `swapped` some frames in.
+    """
 
     looks: grouping.Looks
     times: Floats
@@ -27,14 +30,16 @@ class Frames(NamedTuple):
     junk: Sequence[str]
     starred: Mask
     rejected: Mask
+    swapped: Mask
 
 
 class Pick(NamedTuple):
-    """A frame to keep. `alternates` are the rest of its burst, the best first."""
+    """A frame to keep, with the reason. `alternates` are the rest of its burst, the best first."""
 
     frame: int
     scene: int
     alternates: list[int]
+    reason: str
 
 
 class Drop(NamedTuple):
@@ -49,6 +54,7 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
     """The picks and the rest, each in the order of their times.
 
     Every starred frame is kept, even past `keep`, and no other that is rejected or junk. A set counts as one pick.
+    A frame that was swapped in takes the place of its burst's weakest pick, or else is kept past `keep`.
     """
     bursts = frames.bursts
     is_junk = np.array([bool(kind) for kind in frames.junk])
@@ -66,8 +72,9 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
     best_first = np.argsort(-merit, kind="stable")
     leaders = best_first[np.unique(bursts[best_first], return_index=True)[1]]
     scenes = grouping.scenes(frames.looks, leaders, frames.times)[bursts]
-    kept = _kept(frames, merit, scenes, keep)
+    kept = _with_swaps(frames, _kept(frames, merit, scenes, keep), merit)
 
+    sizes = np.bincount(bursts)
     spare = defaultdict(list)
     best_kept = dict[int, int]()
     for frame in best_first.tolist():
@@ -90,9 +97,20 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
             return "another frame of its burst is kept"
         if blurred[frame]:
             return "seems blurred"
-        return "another frame of its scene is kept" if scenes[frame] in names else "no room within --keep"
+        return "another frame of its scene is kept" if scenes[frame] in names else "no room among the picks"
 
-    picks = [Pick(frame, names[scenes[frame]], spare[bursts[frame]]) for frame in picked]
+    def ground(frame: int) -> str:
+        if frames.starred[frame]:
+            return "has your stars"
+        if frames.swapped[frame]:
+            return "your choice"
+        if frames.sets.kinds[frame]:
+            return f"part of a {frames.sets.kinds[frame]}"
+        if frame != leaders[bursts[frame]]:
+            return "a further frame of its burst"
+        return "the best of its burst" if sizes[bursts[frame]] > 1 else "a shot of its own"
+
+    picks = [Pick(frame, names[scenes[frame]], spare[bursts[frame]], ground(frame)) for frame in picked]
     drops = [Drop(frame, reason(frame), best_kept.get(bursts[frame])) for frame in in_time[~kept[in_time]].tolist()]
     return picks, drops
 
@@ -139,6 +157,21 @@ def _kept(frames: Frames, merit: Floats, scenes: Keys, keep: int) -> Mask:
             take(frame)
     while from_scene.sum() < keep and np.isfinite(worth.max()):
         take(int(worth.argmax()))
+    return kept
+
+
+def _with_swaps(frames: Frames, picked: Mask, merit: Floats) -> Mask:
+    """The picks after the person's swaps. They come after the choice, so that each changes only its own burst."""
+    firsts = frames.sets.firsts
+    wanted = frames.swapped & ~frames.rejected
+    stays = np.isin(firsts, firsts[wanted | frames.starred])
+    kept = picked.copy()
+    for frame in np.flatnonzero(wanted).tolist():
+        if not kept[frame]:
+            rivals = np.flatnonzero(kept & ~stays & (frames.bursts == frames.bursts[frame]))
+            if len(rivals):
+                kept[firsts == firsts[rivals[merit[rivals].argmin()]]] = False
+            kept[(firsts == firsts[frame]) & ~frames.rejected] = True
     return kept
 
 

@@ -13,6 +13,9 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     # A rule of privacy: with fewer raters, a shared model would tell each of them what the others have rated.
     fewest_raters: int = 5
 
+    # By hand: the rating that layer 3 takes a frame for which the user has swapped in while culling.
+    kept_rating: float = 1.0
+
     # The prior for taste.
     # Chosen on Vessel: the length of the prior mean of the weights, and the variance of the gain on it.
     appeal_strength: float = 3.0

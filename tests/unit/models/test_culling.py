@@ -29,6 +29,7 @@ def shoot(looks=LOOKS, times=TIMES, **given):
         "junk": [""] * count,
         "starred": np.zeros(count, bool),
         "rejected": np.zeros(count, bool),
+        "swapped": np.zeros(count, bool),
     }
     return Frames(looks=looks, times=times, bursts=grouping.bursts(looks, times), **plain | given)
 
@@ -98,7 +99,7 @@ def test_each_dropped_frame_has_a_reason():
     assert [drops[frame].reason for frame in (2, 3, 6, 11)] == [
         "rejected by you",
         "another frame of its scene is kept",
-        "no room within --keep",
+        "no room among the picks",
         "document",
     ]
 

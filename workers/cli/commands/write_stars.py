@@ -63,8 +63,7 @@ def _check_owner(client: "Client", paths: tuple[Path, ...], user: str) -> None:
 
 
 def _found(paths: tuple[Path, ...]) -> "list[Photo]":
-    from stream_app.photos.folders import photos_in
-    from workers.cli.picks import photos_of
+    from stream_app.photos.folders import photos_in, photos_of
 
     folders = [path for path in paths if path.is_dir()]
     # Indexing has already named the files that cannot be read.

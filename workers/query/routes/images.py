@@ -13,6 +13,7 @@ from stream_app.core.errors import InvalidInputError, NotFoundError, UnreadableI
 from stream_app.core.events import ImageDeleted
 from stream_app.core.limits import LONGEST_ID
 from stream_app.core.records import Record
+from stream_app.images.crops import crop
 from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
 from stream_app.images.uploads import digest, upload_path
 from stream_app.ingest.publishing import Receipt
@@ -55,6 +56,7 @@ IdPrefix = Annotated[
     str | None,
     QueryParameter(description="Gives files the ids FOLDER/HASH/NAME, so that none replaces another of its name"),
 ]
+Share = Annotated[float, QueryParameter(ge=0, le=1, description="From 0 at the left or top to 1 at the far edge")]
 
 
 class NewImages(Input, frozen=True):
@@ -218,6 +220,19 @@ def get_thumbnail(
         raise NotFoundError(f"id: this worker cannot read the file of {id!r}; check that it is mounted") from error
 
 
+@get("/crops", media_type=MEDIA_TYPE, operation_class=described(), sync_to_thread=True)
+def get_crop(
+    worker: Worker, id: Name, x: Share = 0.5, y: Share = 0.5, side: Annotated[int, QueryParameter(ge=1, le=2048)] = 512
+) -> Response[bytes]:
+    """A square of an image at its own pixels, as lossless WebP with no metadata."""
+    file, _ = _file_of(worker, id)
+    try:
+        content = crop(file, x, y, side, id)
+    except (OSError, UnreadableImageError) as error:
+        raise NotFoundError(f"id: this worker cannot read the file of {id!r}; check that it is mounted") from error
+    return Response(content, headers={"Cache-Control": "private, max-age=60"}, media_type=MEDIA_TYPE)
+
+
 def _labels_in(options: dict[str, Any]) -> LabelChanges:
     if unknown := options.keys() - set(LabelInput.__struct_fields__):
         raise InvalidInputError(f"{min(unknown)}: this form takes files, each with its name, and labels; see /docs")
@@ -256,4 +271,4 @@ def _file_of(worker: QueryWorker, id_: str, even_if_hidden: bool) -> tuple[Path,
     raise NotFoundError(f"id: the library has no pixels for {id_!r}; it is unknown, or came as a vector")
 
 
-ROUTES = [add_images, label_images, list_images, list_folders, look_up_images, delete_image, get_thumbnail]
+ROUTES = [add_images, label_images, list_images, list_folders, look_up_images, delete_image, get_thumbnail, get_crop]

@@ -36,9 +36,10 @@ Few = Annotated[int, QueryParameter(ge=1, le=100, description="How many images t
 
 
 class ScoreRequest(TasteParams, frozen=True, kw_only=True):
-    """The images to score, and for whom."""
+    """The images to score, and for whom. `before_swaps` leaves out what the user's swaps among them have taught."""
 
     images: Batch[Id]
+    before_swaps: bool = False
 
 
 class RecommendationRequest(FilterParams, frozen=True, kw_only=True):
@@ -154,7 +155,8 @@ def list_topics(worker: Worker, n: Few = 10) -> TopicList:
 
 
 def _scores(worker: QueryWorker, visibility: Visibility, asked: ScoreRequest) -> list[Score]:
-    scores = worker.scorer.scores(visibility.without_hidden_likes(asked).person(), list(map(str, asked.images)))
+    person = visibility.without_hidden_likes(asked).person()
+    scores = worker.scorer.scores(person, list(map(str, asked.images)), before_swaps=asked.before_swaps)
     withheld = visibility.withheld(asked.images)
     return [Score(each.image) if each.image in withheld else each for each in scores]
 

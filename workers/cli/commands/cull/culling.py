@@ -6,16 +6,15 @@ from pathlib import Path
 
 from eyeful import InvalidInputError
 from stream_app.models.culling.choice import choose
+from stream_app.photos.culling import check_size, frames_of
 from stream_app.photos.folders import photos_in
-from workers.cli.commands.cull.frames import frames_of, look_up
+from workers.cli.commands.cull.frames import look_up
 from workers.cli.connection import connect
 from workers.cli.lookup import FileIndex
 from workers.cli.options import ClientOptions, OutputOptions, StarOptions
 from workers.cli.output import counted, show
 from workers.cli.photos import add_photos, announce_copies
 from workers.cli.picks import Pick, check_copy_folder, hand_over, in_library, own_ratings
-
-LARGEST_SHOOT = 20_000
 
 logger = logging.getLogger(__name__)
 
@@ -35,15 +34,14 @@ def cull(
         raise InvalidInputError(f"--copy-to {copy_to} is inside the shoot; name a folder outside it")
     check_copy_folder(copy_to)
     found = sorted(photos_in(folder, {folder: ""}, _ignore))
-    if len(found) > LARGEST_SHOOT:
-        raise InvalidInputError(f"{folder} has over {LARGEST_SHOOT:,} photos; cull one shoot at a time")
+    check_size(folder, len(found))
     with connect(library, creates=True) as connection:
         add_photos(connection, [folder], stars)
         connection.settle(patience=30)
         photos = in_library(FileIndex(connection.client), found)
         if not photos:
             raise InvalidInputError(f"{folder} holds no photo that can be read")
-        known = look_up(connection, photos, stars.user)
+        known = look_up(connection.client, photos, stars.user)
         ratings = own_ratings(connection.client, stars.user) if write_xmp else {}
         frames = frames_of(photos, known)
         picks, drops = choose(frames, keep)
@@ -78,9 +76,9 @@ def cull(
                 "alternates": [names[other] for other in alternates],
                 "path": str(photos[frame].path),
             }
-            for frame, scene, alternates in picks
+            for frame, scene, alternates, _ in picks
         ]
-    chosen = [Pick(photos[frame].path, known.scores[frame], ratings.get(photos[frame].id)) for frame, _, _ in picks]
+    chosen = [Pick(photos[frame].path, known.scores[frame], ratings.get(photos[frame].id)) for frame, *_ in picks]
     passed_over = [photos[drop.frame] for drop in drops]
     hand_over(chosen, known.scale, write_xmp=write_xmp, copy_to=copy_to, root=folder, passed_over=passed_over)
     show(rows, (str(row["path"]) for row in rows), output)

@@ -1,0 +1,89 @@
+"""The culling of a shoot, for the command and the page alike: from what the library and the files say, to picks."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, Mask
+from stream_app.core.errors import InvalidInputError, UnreadableImageError
+from stream_app.core.scale import Scale
+from stream_app.core.shots import Shot
+from stream_app.core.stars import REJECTED, UNRATED
+from stream_app.images.decoding import decode
+from stream_app.models.culling import grouping, sets
+from stream_app.models.culling.choice import Frames
+from stream_app.models.culling.parameters import CULLING
+from stream_app.photos.folders import Photo
+from stream_app.photos.statements import read_stars
+
+LARGEST_SHOOT = 20_000
+
+
+class Known(NamedTuple):
+    """What the library knows of the frames. `scores` and the user's `ratings`, or NaN, are on its `scale`.
+
+    The user has `swapped` some frames in. The scores leave out what those swaps taught, so none moves another pick.
+    """
+
+    vectors: Floats
+    scores: Floats
+    ratings: Floats
+    swapped: Mask
+    scale: Scale
+    shots: list[Shot]
+
+
+def check_size(shoot: object, count: int) -> None:
+    """Refuses a shoot of too many photos."""
+    if count > LARGEST_SHOOT:
+        raise InvalidInputError(f"{shoot} has over {LARGEST_SHOOT:,} photos; cull one shoot at a time")
+
+
+def frames_of(photos: Sequence[Photo], known: Known) -> Frames:
+    """All that the choice goes by."""
+    times = np.array([shot.taken for shot in known.shots], np.float64)
+    stars = np.array([_stars(photo) for photo in photos])
+    own = known.scale.standardise(known.ratings)
+    predicted = known.scale.standardise(known.scores)
+    # An editor can give every photo one star as it imports it, which then says nothing.
+    usual = 1 if np.mean(stars == 1) > 0.5 else 0
+    rejected = stars == REJECTED
+    looks = grouping.Looks(known.vectors, outlines=np.array([shot.outline for shot in known.shots]))
+    return Frames(
+        looks=looks,
+        times=times,
+        bursts=grouping.bursts(looks, times),
+        sets=_sets(tuple(photos), tuple(known.shots)),
+        scores=np.where(np.isnan(own), predicted, (own + predicted) / 2),
+        crafts=[shot.craft for shot in known.shots],
+        junk=[shot.junk for shot in known.shots],
+        starred=(stars > usual) | ((own > 0) & ~rejected),
+        rejected=rejected,
+        swapped=known.swapped,
+    )
+
+
+# The page culls again after each swap. A photo holds its files' sizes and times, so a changed file is read again.
+@lru_cache(LARGEST_SHOOT)
+def _stars(photo: Photo) -> int:
+    with suppress(OSError):
+        # Indexing has already named the files whose stars cannot be read.
+        return read_stars(photo, lambda path, cause: None)
+    return UNRATED
+
+
+@lru_cache(2)
+def _sets(photos: tuple[Photo, ...], shots: tuple[Shot, ...]) -> sets.Sets:
+    times = np.array([shot.taken for shot in shots], np.float64)
+    exposures = sets.Exposures(*np.array([(shot.seconds, shot.bias, shot.light) for shot in shots], np.float64).T)
+    return sets.find_sets(times, exposures, cache(lambda frame: _layout(photos[frame])))
+
+
+def _layout(photo: Photo) -> Floats:
+    for path in photo.pictures:
+        with suppress(OSError, UnreadableImageError):
+            return sets.layout(decode(path.read_bytes(), side=CULLING.layout_side, name=path.name))
+    return np.zeros((CULLING.layout_side,) * 2)
