@@ -28,6 +28,7 @@ PERSONAL = {
     "GET /v1/explanation": {"params": ANNS | {"image": "0.png"}},
     "GET /v1/taste": {"params": ANNS},
     "GET /v1/questions": {"params": ANNS},
+    "POST /v1/questions": {"json": ANNS},
     "GET /v1/similar": {"params": ANNS | {"image": "0.png"}},
     "POST /v1/similar": {"json": ANNS | {"image": "0.png"}},
     "POST /v1/best": {"json": ANNS},

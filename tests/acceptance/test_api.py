@@ -152,6 +152,7 @@ def test_one_bad_vector_refuses_the_batch(service, vector, detail):
         ("POST", "sessions", b'{"image": "/etc/passwd"}', 404, "not in the library"),
         ("POST", "selections", b'{"session": "x", "selected": []}', 404, "expired"),
         ("GET", "questions", None, 400, "user"),
+        ("POST", "questions", b"{}", 400, "user: "),
         ("GET", "recommendations?user=a&n=many", None, 400, "n: "),
         ("GET", "images?cursor=x", None, 400, "cursor: "),
         ("DELETE", "images?id=1&id=2", None, 400, "2 times"),

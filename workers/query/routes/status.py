@@ -19,6 +19,7 @@ from workers.query.worker import Worker
 class Status(Progress, frozen=True, kw_only=True):
     """The library's counts and settings, and this worker's progress."""
 
+    edition: int
     indexing: int
     skipped: int
     encoder: str
@@ -66,6 +67,7 @@ def get_status(request: AnyRequest, worker: Worker) -> Status:
     if indexer and user is None:
         owner = next((rules.user for rules in indexer.folders.values()), None)
     return Status(
+        edition=worker.replica.summary.edition,
         indexing=indexer.remaining if indexer else 0,
         skipped=len(indexer.skipped) if indexer else 0,
         encoder=settings.encoder,

@@ -69,7 +69,7 @@ library.addEventListener("status", () => {
   const differs = (...fields) => previous && fields.some((field) => previous[field] !== status[field]);
   const hasSettled = previous?.fitting > 0 && !status.fitting;
   if (interrupted) changed(...KINDS);
-  if (differs("images", "indexing", "skipped")) changed("images");
+  if (differs("images", "edition", "indexing", "skipped")) changed("images");
   if (differs("events", "ratings") || hasSettled) changed("ratings");
   if (differs("events", "codes")) changed("codes");
   interrupted = false;
