@@ -1498,6 +1498,7 @@ export interface components {
             lag: number;
             fitting: number;
             error: components["schemas"]["Accuracy"];
+            edition: number;
             indexing: number;
             skipped: number;
             encoder: string;
