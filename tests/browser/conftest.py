@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.backends import require
+from tests.browser.driving import SHARED_PHOTOS, enter
 from tests.photos import MARKUP_ID, MARKUP_NAME, photo
 from tests.service import Service
 
@@ -23,10 +24,10 @@ def blank_page(browser):
     """Fails the test on a script error, a breach of the policy, a call to another host, or markup that ran."""
     context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
     page = context.new_page()
-    page.on("pageerror", lambda error: faults.append(error))
+    context.on("weberror", lambda error: faults.append(error.error))
     page.on("dialog", lambda dialog: faults.append(dialog.message))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+    context.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    context.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
     yield page
     assert page.locator("#pwned").count() == 0
     context.close()
@@ -50,5 +51,30 @@ def page(blank_page, service):
     blank_page.goto(service.url)
     blank_page.get_by_label("Your name").fill(MARKUP_NAME)
     blank_page.keyboard.press("Enter")
+    expect(blank_page.get_by_text("Knows you")).to_be_visible()
+    return blank_page
+
+
+@pytest.fixture(scope="package")
+def shared(tmp_path_factory):
+    """One service for the tests that leave its images as they were, and keep to a user of their own."""
+    folder = tmp_path_factory.mktemp("shared")
+    for seed in range(SHARED_PHOTOS):
+        (folder / (f"{seed}.png" if seed else MARKUP_ID)).write_bytes(photo(seed))
+    with Service(folder, folder, "--encoder", "classic") as service:
+        service.settle()
+        yield service
+
+
+@pytest.fixture
+def name(request):
+    """A user whom no other test has."""
+    return f"{MARKUP_NAME} {request.node.name}"
+
+
+@pytest.fixture
+def tab(blank_page, shared, name):
+    """Rate, open as `name` on the shared service."""
+    enter(blank_page, shared.url, name)
     expect(blank_page.get_by_text("Knows you")).to_be_visible()
     return blank_page
