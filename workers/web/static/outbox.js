@@ -5,7 +5,7 @@ import { randomId } from "./account.js";
 import { write } from "./api.js";
 import { count } from "./dom.js";
 import { isGuest, library, user } from "./library.js";
-import { notice, report } from "./notices.js";
+import { notice, plainly, report } from "./notices.js";
 import { isLikes } from "./stars.js";
 
 const PREFIX = "outbox:";
@@ -89,7 +89,7 @@ async function drain() {
         notice("outbox", left > 0 && `${count(left, "rating")} not sent yet, and kept on this device`, "bad");
         return;
       }
-      report(REFUSED, new Error(`${event.image} was refused: ${error.message}`));
+      report(REFUSED, new Error(`${event.image} was refused: ${plainly(error)}`));
     }
     localStorage.removeItem(key);
     outbox.dispatchEvent(new Event("changed"));
