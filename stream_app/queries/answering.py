@@ -1,4 +1,4 @@
-"""From a search's candidates to its results: words to avoid, taste, near copies and relevance."""
+"""From a search's candidates to its results: words to avoid, taste, boosts, near copies, caps and relevance."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
@@ -12,12 +12,14 @@ from stream_app.models.copies import are_copies, folded
 from stream_app.models.retrieval.answers import ANSWERS, bounded
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
+from stream_app.queries.caps import capped
 from stream_app.queries.meaning import Meaning, avoidance
 from stream_app.queries.ranking import Viewer, ordered
 from stream_app.queries.relevance import Found
 from stream_app.queries.results import Result
 from stream_app.queries.scores import Scorer
 from stream_app.replica.follower import Replica
+from stream_app.replica.view import View
 
 
 class Shaping(Record, frozen=True, kw_only=True):
@@ -29,6 +31,9 @@ class Shaping(Record, frozen=True, kw_only=True):
 
 PLAIN = Shaping()
 
+Find = Callable[[View, int], Found]
+"""A search: at least so many candidates from a view, if it has so many."""
+
 
 class Ranked(NamedTuple):
     """The candidates in `order`, the best first, without the `copies` that are folded into them."""
@@ -37,6 +42,7 @@ class Ranked(NamedTuple):
     order: list[int]
     copies: dict[int, list[int]]
     cosines: dict[int, float]
+    has_put_off: bool = False
 
     def copies_of(self, images: Collection[int]) -> list[int]:
         return [copy for image in images for copy in self.copies.get(image, [])]
@@ -52,19 +58,31 @@ class Answering(NamedTuple):
     unwanted: Sequence[int] = ()
     picked: Collection[int] = ()
 
-    def ranked(self, find: Callable[[int], Found], count: int, spare: Callable[[Found], int] = lambda _: 0) -> Ranked:
-        """At least `count` results if there are so many. `find` gives at least as many candidates as it is asked for.
+    def ranked(self, view: View, find: Find, count: int, spare: Callable[[Found], int] = lambda _: 0) -> Ranked:
+        """At least `count` results if there are so many, which all together are within the view's caps.
 
         A caller that may pass some results over says how many `spare` ones must be folded too.
         """
-        depth = max(count, ANSWERS.candidates_when_avoiding) if self.shaping.avoid else count
-        while True:
-            found = find(depth)
-            ranked = self._ranked(found, count + spare(found))
-            candidates = len(found.relevant.images)
-            if len(ranked.order) >= count or candidates < depth or depth >= ANSWERS.most_candidates:
-                return ranked
-            depth = min(2 * candidates, ANSWERS.most_candidates)
+        first = self._uncapped(view, find, count, spare)
+        if not view.caps:
+            return first
+        replica = self.scorer.replica
+        copies = dict(first.copies)
+        cosines = dict(first.cosines)
+
+        def rank(left: View, asked: int, page: list[int]) -> list[int]:
+            if not page:
+                return first.order[:asked]
+            if self.shaping.fold:
+                bursts = replica.catalog.photos.now.with_their_groups(np.array(page, np.int64))
+                left = left.narrowed(without=[*bursts, *(copy for key in page for copy in copies.get(key, []))])
+            further = self._uncapped(left, find, asked)
+            copies.update(further.copies)
+            cosines.update(further.cosines)
+            return further.order[:asked]
+
+        order, has_put_off = capped(replica, view, count + spare(first.found), rank)
+        return Ranked(first.found, order, copies, cosines, has_put_off)
 
     def results(self, ranked: Ranked, page: Sequence[int]) -> list[Result]:
         catalog = self.scorer.replica.catalog
@@ -83,14 +101,25 @@ class Answering(NamedTuple):
             for key, relevance in zip(page, bounded(np.array([cosines[key] for key in page])).tolist(), strict=True)
         ]
 
-    def _ranked(self, found: Found, count: int) -> Ranked:
+    def _uncapped(self, view: View, find: Find, count: int, spare: Callable[[Found], int] = lambda _: 0) -> Ranked:
+        depth = max(count, ANSWERS.candidates_when_avoiding) if self.shaping.avoid else count
+        while True:
+            found = find(view, depth)
+            ranked = self._ranked(view, found, count + spare(found))
+            candidates = len(found.relevant.images)
+            if len(ranked.order) >= count or candidates < depth or depth >= ANSWERS.most_candidates:
+                return ranked
+            depth = min(2 * candidates, ANSWERS.most_candidates)
+
+    def _ranked(self, view: View, found: Found, count: int) -> Ranked:
         replica = self.scorer.replica
         images, scores = found.relevant
         # What teaching has lifted loses in proportion, or earlier picks would outweigh the words to avoid.
         avoided = avoidance(replica, self.shaping.avoid, images) / found.unit * scores.clip(min=1)
         scores = scores - avoided - self._refusals(replica, images)
         cosines = dict(zip(images.tolist(), (scores * found.unit).tolist(), strict=True))
-        order = ordered(self.scorer, Ranking(images, scores), self.viewer)
+        boosted = scores + RETRIEVAL.taste_in_relevance * view.boosts.of(images)
+        order = ordered(self.scorer, Ranking(images, boosted), self.viewer)
         if not self.shaping.fold:
             return Ranked(found, order, {}, cosines)
         order = self._best_frames_first(order)

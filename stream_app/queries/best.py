@@ -1,5 +1,7 @@
 """A person's best images: what they have rated highly, beside what they would."""
 
+from functools import partial
+
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask, distinct
@@ -7,6 +9,7 @@ from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.showcase import merits, showcase
+from stream_app.queries.caps import capped
 from stream_app.queries.meaning import Meaning
 from stream_app.queries.results import Result
 from stream_app.queries.scores import Person, Scorer, Solved
@@ -46,20 +49,9 @@ def best(
     solved = scorer.solved_for(person)
     if not catalog.count:
         return Best([])
-    view = View(replica, wanted)
-    pool = max(POOL, POOL_PER_PLACE * count)
-    if words:
-        keys = Meaning(replica, words).subjects(view, MOST_MATCHES)
-    else:
-        keys = view.candidates(solved.taste.direction, pool, "taste")
-        keys = np.concatenate([keys, solved.taste.favourites(), solved.activity.images])
-    keys = catalog.photos.now.with_their_groups(distinct(keys))
-    keys = _one_of_each_burst(scorer, solved, keys[view.live(keys)])
-    own = standard_ratings(scorer, solved, keys)
-    eligible = (own > 0) | ~((own < 0) | catalog.photos.now.is_junk(keys))
-    keys, worth = Ranking(keys[eligible], merits(scorer.standard_scores(solved.taste, keys), own)[eligible]).best(pool)
-    features = catalog.taste_features(keys, solved.taste.model.centre)
-    return Best(judged(scorer, solved, keys[showcase(worth, features, catalog.photos.now.taken(keys), count, variety)]))
+    rank = partial(_showcase, scorer, solved, variety, words)
+    keys = capped(replica, View(replica, wanted), count, rank).page
+    return Best(judged(scorer, solved, np.array(keys, np.int64)))
 
 
 def judged(scorer: Scorer, solved: Solved, keys: Keys) -> list[Judged]:
@@ -76,6 +68,36 @@ def standard_ratings(scorer: Scorer, solved: Solved, keys: Keys) -> Floats:
     """The person's ratings of these images on the standard scale, or NaN. Having only seen an image says nothing."""
     said = solved.activity.rows(~solved.activity.where("shown"))
     return scorer.replica.library.settings.scale.standardise(said.ratings_of(keys))
+
+
+def _showcase(
+    scorer: Scorer, solved: Solved, variety: float, words: Query | None, view: View, count: int, page: list[int]
+) -> list[int]:
+    """The best images of the view, to follow those on the `page`."""
+    catalog = scorer.replica.catalog
+    photos = catalog.photos.now
+    shown = np.array(page, np.int64)
+    view = view.narrowed(without=photos.with_their_groups(shown))
+    pool = max(POOL, POOL_PER_PLACE * count)
+
+    def candidates(among: View) -> Keys:
+        if words:
+            return Meaning(scorer.replica, words).subjects(among, MOST_MATCHES)
+        shortlist = among.candidates(solved.taste.direction, pool, "taste")
+        return np.concatenate([shortlist, solved.taste.favourites(), solved.activity.images])
+
+    keys = photos.with_their_groups(distinct(np.concatenate([candidates(view), view.boosted(candidates)])))
+    keys = _one_of_each_burst(scorer, solved, keys[view.live(keys)])
+    own = standard_ratings(scorer, solved, keys)
+    eligible = (own > 0) | ~((own < 0) | photos.is_junk(keys))
+    worth: Floats = merits(scorer.standard_scores(solved.taste, keys), own) + view.boosts.of(keys)
+    keys, worth = Ranking(keys[eligible], worth[eligible]).best(pool)
+    # Those on the page are chosen first, so that what is like them costs more.
+    keys = np.concatenate([shown, keys])
+    worth = np.concatenate([np.full(len(shown), np.inf), worth])
+    features = catalog.taste_features(keys, solved.taste.model.centre)
+    rows = showcase(worth, features, photos.taken(keys), len(shown) + count, variety)
+    return list(keys[rows[len(shown) :]].tolist())
 
 
 def _one_of_each_burst(scorer: Scorer, solved: Solved, keys: Keys) -> Keys:

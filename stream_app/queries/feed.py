@@ -1,5 +1,6 @@
 """The feed of someone who likes and clicks: candidates from every source, ordered by the learned ranker."""
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from stream_app.replica.activity import Activity
 from stream_app.replica.candidates import Candidates, Described
 from stream_app.replica.crowd import Crowd
 from stream_app.replica.follower import Replica
-from stream_app.replica.view import View
+from stream_app.replica.view import Filter, View
 
 # When the page has had to take near copies, the sources are asked for this many times more, at most.
 DEPTHS = (1, 8)
@@ -50,6 +51,11 @@ def left_out(activity: Activity) -> Keys:
     return np.concatenate([activity.images[~activity.where("shown", "click")], seen[np.isinf(costs)]])
 
 
+def left_out_under(wanted: Filter | None, activity: Activity) -> Keys:
+    """The same under a filter. One that tests `rating` says by itself whether rated images are wanted."""
+    return left_out(activity.rows(np.isnan(activity.ratings)) if wanted and wanted.names("rating") else activity)
+
+
 class Feed:
     """One person's feed, for the length of a query."""
 
@@ -74,9 +80,10 @@ class Feed:
         random = np.random.default_rng([self._solved.user or 0, now // 3600, len(self._activity.images), len(earlier)])
         new = np.zeros(0, np.int64) if first_new is None else candidates.newcomers(view, first_new, random)
         for depth in DEPTHS:
-            described = candidates.describe(distinct(np.concatenate([candidates.gather(view, count, depth), new])))
+            gather = partial(candidates.gather, count=count, depth=depth)
+            described = candidates.describe(distinct(np.concatenate([gather(view), view.boosted(gather), new])))
             parts = self._by_source(candidates, described)
-            costs = self._costs(described)
+            costs = self._costs(described) - FEED.odds_per_star * view.boosts.of(described.images)
             costs += variety * likeness_costs(described.features, self._replica.search_features(earlier))
             costs += copy_costs(described.cosines, described.features.shape[1])
             pool = Pool(

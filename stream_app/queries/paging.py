@@ -31,10 +31,10 @@ def served(cursor: str | None) -> Keys:
     return steps.cumsum(dtype=np.int64)
 
 
-def cursor_after(before: Keys, page: list[int], count: int) -> str | None:
-    """The cursor of the next page. There is none after a page that is not full."""
+def cursor_after(before: Keys, page: list[int], count: int, *, has_put_off: bool = False) -> str | None:
+    """The cursor of the next page. There is none after a page that is not full, unless a cap has put images off."""
     keys = np.union1d(before, page)
-    if len(page) < count or len(keys) >= MOST_SERVED:
+    if (len(page) < count and not has_put_off) or len(keys) >= MOST_SERVED:
         return None
     steps = np.diff(keys, prepend=0).astype("<u4").tobytes()
     return base64.urlsafe_b64encode(zlib.compress(steps)).decode().rstrip("=")

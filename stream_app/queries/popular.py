@@ -2,11 +2,17 @@
 
 import numpy as np
 
+from stream_app.core.records import Record
 from stream_app.models.feed.popularity import Measure
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.parameters import TASTE
+from stream_app.queries.caps import capped
+from stream_app.queries.feed import left_out_under
+from stream_app.queries.paging import cursor_after, served
+from stream_app.queries.results import Result
+from stream_app.queries.scores import Person, Scorer
 from stream_app.replica.follower import Replica
-from stream_app.replica.view import View
+from stream_app.replica.view import Filter, View
 from stream_app.state.tables.feed import TRENDS
 from stream_app.state.tables.keys import ONLY
 
@@ -14,6 +20,47 @@ from stream_app.state.tables.keys import ONLY
 SHORTLIST = 8
 # What orders the images that score 0 by a measure. After these come the newest.
 FALLBACKS: dict[Measure, tuple[Measure, ...]] = {"ever": (), "lately": ("ever",), "rising": ("lately", "ever")}
+
+
+class Popular(Result, frozen=True, kw_only=True):
+    """An image with its `score`: its likes or, in a trending list, their rise. One that only fills the page has 0."""
+
+    score: float
+
+
+class PopularPage(Record, frozen=True):
+    """A page of popular or trending images."""
+
+    results: list[Popular]
+    next: str | None
+
+
+def popular(
+    scorer: Scorer,
+    person: Person,
+    count: int,
+    measure: Measure = "ever",
+    wanted: Filter | None = None,
+    cursor: str | None = None,
+) -> PopularPage:
+    """A page of the list, without what the person has rated, liked or just seen."""
+    replica = scorer.replica
+    catalog = replica.catalog
+    before = served(cursor)
+    activity = scorer.solved_for(person).activity
+    view = View(replica, wanted, np.concatenate([left_out_under(wanted, activity), before]))
+    scores: dict[int, float] = {}
+
+    def rank(left: View, asked: int, _: list[int]) -> list[int]:
+        best = most_popular(replica, left, asked, measure)
+        scores.update(zip(best.images.tolist(), best.scores.round(3).tolist(), strict=True))
+        return list(best.images.tolist())
+
+    keys, has_put_off = capped(replica, view, count, rank)
+    results = [
+        Popular(image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=scores[key]) for key in keys
+    ]
+    return PopularPage(results, cursor_after(before, keys, count, has_put_off=has_put_off))
 
 
 def most_popular(replica: Replica, view: View, count: int, measure: Measure = "ever") -> Ranking:

@@ -64,10 +64,9 @@ def reranked(
     span = np.ptp(relevance) if len(keys) else 0
     relevance = (relevance - relevance.min()) / span if span else np.ones(len(keys))
     relevance[known] += bonuses
-    if liking is not None or bonuses.any():
-        scores = relevance[known]
-        if liking is not None:
-            scores = scores + RETRIEVAL.taste_in_span * liking
+    boosts = view.boosts.of(keys[known])
+    if liking is not None or bonuses.any() or boosts.any():
+        scores = relevance[known] + RETRIEVAL.taste_in_span * (boosts if liking is None else boosts + liking)
         rows[known] = rows[known][np.argsort(-scores, kind="stable")]
     rows = rows[known if view.has_condition else known | (keys < 0)]
     hits = results(scorer.replica.catalog, [candidates[row].image for row in rows.tolist()])

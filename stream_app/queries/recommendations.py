@@ -1,5 +1,7 @@
 """A page of recommendations: the feed or, for someone who gives stars, their highest predicted ratings."""
 
+from functools import partial
+
 import numpy as np
 
 from stream_app.core.arrays import Keys, distinct
@@ -7,7 +9,8 @@ from stream_app.core.records import Record
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.model import Taste
 from stream_app.models.taste.variety import crowding, varied
-from stream_app.queries.feed import Entry, Feed, Why, left_out
+from stream_app.queries.caps import capped
+from stream_app.queries.feed import Entry, Feed, Why, left_out_under
 from stream_app.queries.paging import cursor_after, served
 from stream_app.queries.popular import most_popular
 from stream_app.queries.results import Result
@@ -51,30 +54,35 @@ def recommendations(
     catalog = replica.catalog
     solved = scorer.solved_for(person)
     before = served(cursor)
-    activity = solved.activity
-    if wanted and wanted.names("rating"):  # Such a filter says by itself whether rated images are wanted.
-        activity = activity.rows(np.isnan(activity.ratings))
-    known = np.concatenate([left_out(activity), before])
+    known = np.concatenate([left_out_under(wanted, solved.activity), before])
     view = View(replica, wanted, known)
     if variety:
         view.fold_bursts(known)
     earlier = before[catalog.live(before)]
     earlier = earlier[:: 1 + len(earlier) // REMEMBERED]
     feed = Feed(replica, solved)
-    if isinstance(person, str) and is_held_out(replica.library, person):
-        entries = [Entry(key, Why("holdout")) for key in most_popular(replica, view, count).images.tolist()]
-    elif variety and feed.applies():
-        entries = feed.page(view, count, variety, earlier)
-    else:
-        why = Why("appeal" if solved.taste.is_prior else "taste")
-        entries = [Entry(key, why) for key in _by_score(scorer, view, solved.taste, count, variety, earlier)]
-    keys = [entry.key for entry in entries]
+    held_out = isinstance(person, str) and is_held_out(replica.library, person)
+    whys: dict[int, Why] = {}
+
+    def rank(left: View, asked: int, page: list[int]) -> list[int]:
+        shown = np.concatenate([earlier, np.array(page, np.int64)])
+        if held_out:
+            entries = [Entry(key, Why("holdout")) for key in most_popular(replica, left, asked).images.tolist()]
+        elif variety and feed.applies():
+            entries = feed.page(left, asked, variety, shown)
+        else:
+            why = Why("appeal" if solved.taste.is_prior else "taste")
+            entries = [Entry(key, why) for key in _by_score(scorer, left, solved.taste, asked, variety, shown)]
+        whys.update(entries)
+        return [entry.key for entry in entries]
+
+    keys, has_put_off = capped(replica, view, count, rank)
     scores = replica.library.settings.scale.restore(scorer.standard_scores(solved.taste, np.array(keys, np.int64)))
     results = [
-        Recommendation(image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=score, why=why)
-        for (key, why), score in zip(entries, scores.tolist(), strict=True)
+        Recommendation(image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=score, why=whys[key])
+        for key, score in zip(keys, scores.tolist(), strict=True)
     ]
-    return Recommendations(results, cursor_after(before, keys, count))
+    return Recommendations(results, cursor_after(before, keys, count, has_put_off=has_put_off))
 
 
 def _by_score(scorer: Scorer, view: View, taste: Taste, count: int, variety: float, earlier: Keys) -> list[int]:
@@ -92,8 +100,8 @@ def _by_score(scorer: Scorer, view: View, taste: Taste, count: int, variety: flo
 
 
 def _best(scorer: Scorer, view: View, taste: Taste, count: int) -> Ranking:
-    """The best images by score. The index knows no image effects, so those with the largest join its shortlist."""
+    """The best images by score and boost. The index knows no image effects, so those with the largest join in."""
     favourites = taste.favourites()
-    direction = taste.direction
-    keys = distinct(np.concatenate([view.candidates(direction, count, "taste"), favourites[view.live(favourites)]]))
-    return Ranking(keys, scorer.standard_scores(taste, keys)).best(count)
+    shortlist = partial(View.candidates, direction=taste.direction, count=count, kind="taste")
+    keys = distinct(np.concatenate([shortlist(view), view.boosted(shortlist), favourites[view.live(favourites)]]))
+    return Ranking(keys, scorer.standard_scores(taste, keys) + view.boosts.of(keys)).best(count)

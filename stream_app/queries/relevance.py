@@ -35,10 +35,11 @@ def before_picks(
     depth = max(RETRIEVAL.nearest_candidates, 2 * count) + len(lessons.own.dismissed)
     near = meaning.matches(view, depth)
     direction = meaning.direction(near.images)
+    boosted = view.boosted(lambda tier: meaning.matches(tier, depth).images)
     taught, like_taught = _taught(view, lessons)
     with replica.lock:
         codes = ranking.meant(view, replica.codes, direction, asked, near.images)
-        images = ranking.with_members(view, replica.codes, codes, np.concatenate([near.images, like_taught]))
+        images = ranking.with_members(view, replica.codes, codes, np.concatenate([near.images, like_taught, boosted]))
         cosines = Ranking(images, meaning.cosines(images))
         likeness = ranking.relative(cosines)
         scores = ranking.relevance(view, replica.codes, codes, likeness, asked.person, RETRIEVAL.before_picks).scores
@@ -54,11 +55,13 @@ def before_picks(
 def after_picks(replica: Replica, view: View, query: Floats, said: Feedback, lessons: Lessons, count: int) -> Found:
     """What a query in the direction `query` finds with a session's feedback."""
     direction = ranking.pointed_at(view, query, said)
-    near = nearest(view, direction, max(RETRIEVAL.nearest_candidates, count + len(said.dismissed())))
+    depth = max(RETRIEVAL.nearest_candidates, count + len(said.dismissed()))
+    near = nearest(view, direction, depth)
+    boosted = view.boosted(lambda tier: nearest(tier, direction, depth).images)
     pull = RETRIEVAL.after_picks if said.selected else RETRIEVAL.before_picks
     with replica.lock:
         codes = ranking.meant(view, replica.codes, direction, said, near.images)
-        images = ranking.with_members(view, replica.codes, codes, near.images)
+        images = ranking.with_members(view, replica.codes, codes, np.concatenate([near.images, boosted]))
         cosines = Ranking(images, view.search_projections(images, unit(direction)))
         likeness = ranking.relative(cosines)
         scores = ranking.relevance(view, replica.codes, codes, likeness, said.person, pull).scores

@@ -17,6 +17,7 @@ from stream_app.models.retrieval import pages
 from stream_app.models.retrieval.feedback import Feedback, person_key, query_key
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.queries.answering import PLAIN, Answering, Shaping
+from stream_app.queries.caps import Places
 from stream_app.queries.lessons import Lessons
 from stream_app.queries.meaning import Meaning
 from stream_app.queries.ranking import Candidate, Viewer, reranked
@@ -108,7 +109,10 @@ class Searcher:
         own = lessons.own
         answering = Answering(self._scorer, meaning, viewer, shaping, own.dismissed + own.rejected, own.picks)
         ranked = answering.ranked(
-            lambda depth: before_picks(self._replica, view, meaning, asked, lessons, depth), count, self._known_to_code
+            view,
+            lambda left, depth: before_picks(self._replica, left, meaning, asked, lessons, depth),
+            count,
+            self._known_to_code,
         )
         found = ranked.found
         if copies := ranked.copies_of(ranked.order):  # None of them may come back as a probe.
@@ -116,6 +120,9 @@ class Searcher:
         with self._replica.lock:
             code = found.code if found.code in self._replica.codes else None
             sets = pages.preliminary(view, self._replica.codes, code, found.direction, ranked.order, count, own.picks)
+        if view.caps:  # The probes count too.
+            shown = Places(self._replica, view.caps).admit(dict.fromkeys([*sets.shown, *ranked.order]), count)
+            sets = sets._replace(shown=shown, set_b=[key for key in sets.set_b if key in shown])
         page = Page(shown=self._ids(sets.shown), set_b=self._ids(sets.set_b), code=sets.code)
         return self._opened(
             session.replace(page=page), answering.results(ranked, sets.shown), nothing_fits=not found.fits
@@ -141,7 +148,10 @@ class Searcher:
         _, lessons = self._feedback(session)
         hits = reranked(self._scorer, View(self._replica, wanted, own), left, viewer, lessons, shaping.avoid)
         ids = [each.image for each in hits]
-        return self._opened(session.replace(page=Page(shown=ids[:count]), hits=ids), hits[:count])
+        keys = [self._catalog.keys.get(id_, -1) for id_ in ids]
+        admitted = set(Places(self._replica, wanted.caps).admit(keys, count))
+        page = [hit for hit, key in zip(hits, keys, strict=True) if key in admitted][:count]
+        return self._opened(session.replace(page=Page(shown=[each.image for each in page]), hits=ids), page)
 
     def selection(
         self,
@@ -202,7 +212,9 @@ class Searcher:
         unwanted = [*dismissed, *said.rejected, *lessons.own.rejected]
         answering = Answering(self._scorer, meaning, session.viewer, session.shaping, unwanted)
         ranked = answering.ranked(
-            lambda depth: after_picks(self._replica, view, direction, said, lessons, depth + len(dismissed)), count
+            view,
+            lambda left, depth: after_picks(self._replica, left, direction, said, lessons, depth + len(dismissed)),
+            count,
         )
         return answering.results(ranked, ranked.order[:count])
 

@@ -46,7 +46,9 @@ def similar(
     answering = Answering(
         scorer, meaning, viewer, shaping, lessons.own.dismissed + lessons.own.rejected, lessons.own.picks
     )
-    ranked = answering.ranked(lambda depth: before_picks(replica, view, meaning, asked, lessons, depth), count)
+    ranked = answering.ranked(
+        view, lambda left, depth: before_picks(replica, left, meaning, asked, lessons, depth), count
+    )
     page = ranked.order[:count]
     behind = np.union1d(before, np.array(ranked.copies_of(page), np.int64))
-    return Similar(answering.results(ranked, page), cursor_after(behind, page, count))
+    return Similar(answering.results(ranked, page), cursor_after(behind, page, count, has_put_off=ranked.has_put_off))

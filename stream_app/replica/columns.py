@@ -116,6 +116,15 @@ class Postings:
             if not self._images[text]:
                 del self._images[text]
 
+    def texts_of(self, keys: Keys) -> dict[int, list[str]]:
+        """The texts of those of the images that have any. It visits every text, as `remove` does."""
+        wanted = BitMap(keys[keys >= 0].tolist())
+        found = defaultdict(list)
+        for text in [text for text, images in self._images.items() if images.intersect(wanted)]:
+            for key in self._images[text] & wanted:
+                found[key].append(text)
+        return found
+
     def holding(self, texts: Iterable[str], size: int) -> Mask:
         images = BitMap.union(BitMap(), *(self._images[text] for text in texts if text in self._images))
         keys = np.frombuffer(images.to_array(), np.uint32)

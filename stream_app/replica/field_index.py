@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -21,6 +21,10 @@ from stream_app.replica.columns import Column, Postings
 from stream_app.state.tables.images import Image
 
 Stored = Kind | Literal["list"]
+Group = tuple[Stored, float]
+"""A value as a cap counts it: its kind and its number. All the dates of one day are one value."""
+
+_DAY = 24 * 3600 * clock.SECOND
 
 
 class Field:
@@ -68,6 +72,30 @@ class Field:
     def passing(self, test: FieldTest, size: int) -> Mask:
         check_kinds(test, self.kinds())
         return any_of([self._passing(kind, column, test, size) for kind, column in self._columns.items()], size)
+
+    def groups(self, keys: Keys, texts: dict[Group, str]) -> list[list[Group]]:
+        """Each image's values. The texts of lists are noted in `texts`, which `in_groups` needs."""
+        groups: list[list[Group]] = [[] for _ in keys]
+        for kind in self._columns.keys() - {"list"}:
+            numbers = self._columns[kind].get(keys)
+            for row in np.flatnonzero(np.isfinite(numbers)):
+                groups[row].append((kind, numbers[row] // _DAY if kind == "date" else numbers[row]))
+        listed = self._postings.texts_of(keys)
+        for own, key in zip(groups, keys.tolist(), strict=True):
+            for text in listed.get(key, []):
+                own.append(("text", _text_digest(text)))
+                texts[own[-1]] = text
+        return groups
+
+    def in_groups(self, groups: Sequence[Group], texts: Mapping[Group, str], size: int) -> Mask:
+        masks = [self._postings.holding([texts[group] for group in groups if group in texts], size)]
+        for kind, column in self._columns.items():
+            numbers = [number for its_kind, number in groups if its_kind == kind]
+            if numbers and kind == "date":
+                masks.append(column.within([(day * _DAY, (day + 1) * _DAY) for day in numbers], size))
+            elif numbers:
+                masks.append(column.among(numbers, size))
+        return any_of(masks, size)
 
     def contents(self) -> Contents:
         return self.Contents({kind: each.contents() for kind, each in self._columns.items()}, self._postings.contents())
@@ -148,6 +176,20 @@ class FieldIndex:
         """How many of these images are in each folder itself. A folder's name ends with a slash."""
         sizes = np.bincount(self._folder_of[keys], minlength=len(self._folders)).tolist()
         return {folder: size for folder, size in zip(self._folders, sizes, strict=True) if size}
+
+    def groups(self, field: str, keys: Keys, texts: dict[Group, str]) -> list[list[Group]]:
+        """Each image's values of a field, as a cap counts them. Of its folders, only its own counts."""
+        if field != "folder":
+            return (self._fields.get(field) or Field()).groups(keys, texts)
+        top = self._folders.get("", -1)
+        folders = [self._folder_of.item(key) if key >= 0 else top for key in keys.tolist()]
+        return [[] if folder == top else [("number", folder)] for folder in folders]
+
+    def in_groups(self, field: str, groups: Sequence[Group], texts: Mapping[Group, str], size: int) -> Mask:
+        """Which of the first `size` images have any of these values."""
+        if field == "folder":
+            return np.isin(self._folder_of[:size], [int(folder) for _, folder in groups])
+        return (self._fields.get(field) or Field()).in_groups(groups, texts, size)
 
     def contents(self) -> Contents:
         fields = {name: field.contents() for name, field in self._fields.items()}

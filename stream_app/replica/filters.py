@@ -17,10 +17,18 @@ from stream_app.replica.follower import Replica
 from stream_app.state.accounts import account_of
 
 
+class Boost(Record, frozen=True):
+    """A lift for the images that meet a condition, by as much as `weight` more stars out of five would give them."""
+
+    where: Where
+    weight: float
+
+
 class Filter(Record, frozen=True):
     """A limit on results. An image must have every one of the `tags`, lie below the `folder`, and meet `where`.
 
-    The field `rating` is that of the user whose keyed hash is `user_hash`.
+    The field `rating` is that of the user whose keyed hash is `user_hash`. A page has at most so many images for
+    each value of a field in `caps`, and the `boosts` move images up or down it.
     """
 
     tags: list[str] = []
@@ -28,6 +36,8 @@ class Filter(Record, frozen=True):
     exclude: list[str] = []
     where: Where | None = None
     user_hash: str = ""
+    caps: dict[str, int] = {}
+    boosts: list[Boost] = []
 
     def condition(self) -> Condition | None:
         """All that it asks of an image's fields, if anything."""

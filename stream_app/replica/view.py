@@ -1,11 +1,14 @@
 """The part of a library that one query may answer with."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.models.retrieval.parameters import QueryKind
+from stream_app.replica.boosts import Boosts
 from stream_app.replica.filters import Filter, passing
 from stream_app.replica.follower import Replica
 
@@ -37,6 +40,22 @@ class View:
             chosen[np.array(among, np.int64)] = True
             allowed = chosen if allowed is None else allowed & chosen[: len(allowed)]
         self._allowed: Mask | None = None if allowed is None else np.append(allowed, False)
+        self.caps = wanted.caps
+        self.boosts = Boosts(replica, wanted)
+
+    def narrowed(self, allowed: Mask | None = None, without: Sequence[int] | Keys = ()) -> Self:
+        """The part of the view that is `allowed`, by key, without these images."""
+        view = copy.copy(self)
+        view._without = np.sort(np.concatenate([self._without, np.asarray(without, np.int64)]))
+        if allowed is not None:
+            own = np.append(allowed, False) if self._allowed is None else self._allowed
+            size = min(len(allowed), len(own) - 1)
+            view._allowed = np.append(allowed[:size] & own[:size], False)
+        return view
+
+    def boosted(self, find: Callable[["View"], Keys]) -> Keys:
+        """The further candidates that its boosts call for: what `find` gives among the images that they favour."""
+        return np.concatenate([np.zeros(0, np.int64), *(find(self.narrowed(tier)) for tier in self.boosts.tiers())])
 
     def fold_bursts(self, known: Keys) -> None:
         """Leaves only the best of each burst or set of copies, and not even that if a `known` image is as good."""

@@ -25,6 +25,7 @@ from workers.query.routes import (
     holdout,
     images,
     library,
+    lists,
     ratings,
     search,
     sorting,
@@ -43,7 +44,22 @@ ANY_SITE = CORSConfig(expose_headers=["Retry-After", "X-Request-Id"])
 
 def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
     """The application of a query worker: the API, the health checks and the web page."""
-    parts = status, images, library, ratings, taste, sorting, culling, search, codes, events, archive, tokens, holdout
+    parts = (
+        status,
+        images,
+        library,
+        ratings,
+        taste,
+        lists,
+        sorting,
+        culling,
+        search,
+        codes,
+        events,
+        archive,
+        tokens,
+        holdout,
+    )
     routers = [
         Router(
             "/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]], before_request=check_parameters

@@ -7,15 +7,17 @@ from msgspec import Meta
 
 from stream_app.core import conditions
 from stream_app.core.errors import InvalidInputError
-from stream_app.ingest.validation import Id, Input, Tags
+from stream_app.ingest.validation import FieldName, Id, Input, Tags
 from stream_app.queries.ranking import Viewer
 from stream_app.queries.scores import Person
-from stream_app.replica.filters import Filter
+from stream_app.replica.filters import Boost, Filter
 from stream_app.state.accounts import identity
 from stream_app.state.library import Library
 
 MOST_LIKED = 200
 MOST_EXCLUDED = 10_000
+MOST_CAPS = 4
+MOST_BOOSTS = 4  # Each sum of their weights costs a search of its own.
 
 Weight = Annotated[float, Meta(ge=0, le=1000, description="The weight of the viewer's taste; 0 turns it off")]
 
@@ -26,6 +28,21 @@ Folder = Annotated[str | None, QueryParameter(description="Only images whose ids
 WHERE = 'A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}'
 Where = Annotated[conditions.Where, Meta(description=WHERE)]
 WhereText = Annotated[str | None, QueryParameter(description=f"{WHERE}, as JSON")]
+CAP = 'The most images on a page for each value of a field, such as {"photographer": 2}'
+Caps = Annotated[dict[FieldName, Annotated[int, Meta(ge=1, le=1000)]], Meta(max_length=MOST_CAPS, description=CAP)]
+CapText = Annotated[str | None, QueryParameter(description=f"{CAP}, as JSON")]
+BOOST = 'Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]'
+BoostText = Annotated[str | None, QueryParameter(description=f"{BOOST}, as JSON")]
+
+
+class NewBoost(Input, frozen=True):
+    """A lift for the images that meet a condition. A `weight` of 1 counts as one more star out of five does."""
+
+    where: Where
+    weight: Annotated[float, Meta(ge=-100, le=100)]
+
+
+Boosts = Annotated[list[NewBoost], Meta(max_length=MOST_BOOSTS, description=BOOST)]
 
 
 class TasteParams(Input, frozen=True, kw_only=True):
@@ -60,3 +77,28 @@ class FilterParams(TasteParams, frozen=True, kw_only=True):
         wanted = Filter(self.tags, self.folder, list(map(str, self.exclude)), self.where, user_hash)
         wanted.condition()  # An empty library tests no image, and must refuse a bad `where` all the same.
         return wanted
+
+
+class CappedParams(FilterParams, frozen=True, kw_only=True):
+    """The same, with caps on a page."""
+
+    cap: Caps = {}
+
+    def filter(self, library: Library) -> Filter:
+        if refused := self.cap.keys() & {"rating", "flaws"}:
+            raise InvalidInputError(f"cap.{min(refused)}: it cannot be capped; narrow it with `where`")
+        return super().filter(library).replace(caps=self.cap)
+
+
+class RankingParams(CappedParams, frozen=True, kw_only=True):
+    """The same, with boosts."""
+
+    boost: Boosts = []
+
+    def filter(self, library: Library) -> Filter:
+        for number, each in enumerate(self.boost):
+            try:
+                conditions.parse(each.where)
+            except InvalidInputError as error:
+                raise InvalidInputError(f"boost[{number}].{error}") from None
+        return super().filter(library).replace(boosts=[Boost(each.where, each.weight) for each in self.boost])

@@ -59,6 +59,9 @@ def converted(fields: dict[str, Any], shape: type[Body], place: str = "query") -
     given = {name: value for name, value in fields.items() if value is not None}
     if isinstance(given.get("where"), str):
         given["where"] = conditions.from_json(given["where"])
+    for name in "cap", "boost":
+        if isinstance(given.get(name), str):
+            given[name] = _from_json(name, given[name])
     try:
         return msgspec.convert(given, shape, strict=False)
     except msgspec.ValidationError as error:
@@ -81,6 +84,13 @@ async def form_body(request: AnyRequest) -> tuple[list[tuple[str, bytes]], dict[
     if repeated:
         raise InvalidInputError(f"{repeated[0]}: it is both a field and in options; give it once")
     return files, options | fields
+
+
+def _from_json(name: str, text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"{name}: {error}; give it as JSON") from error
 
 
 class Accepted(Record, frozen=True):

@@ -76,6 +76,16 @@ export class Client {
     return this.request("POST /v1/recommendations", { ...options, body, retry: true });
   }
 
+  /** A page of the images with the most likes or high stars. */
+  popular(body: Body<"POST /v1/popular"> = {}, options?: CallOptions) {
+    return this.request("POST /v1/popular", { ...options, body, retry: true });
+  }
+
+  /** A page of the images that are rising most against their own past. */
+  trending(body: Body<"POST /v1/trending"> = {}, options?: CallOptions) {
+    return this.request("POST /v1/trending", { ...options, body, retry: true });
+  }
+
   /** More like one image. It stores nothing. */
   similar(body: Body<"POST /v1/similar">, options?: CallOptions) {
     return this.request("POST /v1/similar", { ...options, body, retry: true });

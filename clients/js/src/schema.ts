@@ -445,6 +445,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/feeds": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * RecommendToMany
+         * @description Several users' recommendations, as for an email run. Each gets what their own call would give.
+         */
+        post: operations["recommend_to_many"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/explanation": {
         parameters: {
             query?: never;
@@ -523,6 +543,54 @@ export interface paths {
         get: operations["list_topics"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/popular": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListPopular
+         * @description The images with the most likes or high stars.
+         */
+        get: operations["list_popular"];
+        put?: never;
+        /**
+         * FindPopular
+         * @description The images with the most likes or high stars, as `GET /v1/popular` gives, for lists too long for a URL.
+         */
+        post: operations["find_popular"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/trending": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListTrending
+         * @description The images whose likes or high stars are rising most against their own past.
+         */
+        get: operations["list_trending"];
+        put?: never;
+        /**
+         * FindTrending
+         * @description The images that are rising most, as `GET /v1/trending` gives, for lists too long for a URL.
+         */
+        post: operations["find_trending"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1187,6 +1255,10 @@ export interface components {
             crowd: boolean;
             flaws: string[];
         };
+        /** Feeds */
+        Feeds: {
+            feeds: components["schemas"]["UserFeed"][];
+        };
         /** Final */
         Final: {
             results: components["schemas"]["Result"][];
@@ -1344,6 +1416,19 @@ export interface components {
             score: number;
             rating: number | null;
             reasons: string[];
+        };
+        /** Popular */
+        Popular: {
+            image: string;
+            aspect?: number | null;
+            relevance?: number | null;
+            copies?: string[];
+            score: number;
+        };
+        /** PopularPage */
+        PopularPage: {
+            results: components["schemas"]["Popular"][];
+            next: string | null;
         };
         /** Portrait */
         Portrait: {
@@ -1537,6 +1622,12 @@ export interface components {
         /** Upload */
         Upload: {
             digest: string;
+        };
+        /** UserFeed */
+        UserFeed: {
+            user: string;
+            results: components["schemas"]["Recommendation"][];
+            next: string | null;
         };
         /** UserSummary */
         UserSummary: {
@@ -2884,6 +2975,10 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
+                cap?: string | null;
+                /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}], as JSON */
+                boost?: string | null;
                 /** @description How many to give */
                 n?: number;
                 /** @description The `next` of the page before */
@@ -2944,6 +3039,22 @@ export interface operations {
                     /** @default [] */
                     exclude?: (string | number)[];
                     where?: Record<string, unknown> | null;
+                    /**
+                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
+                     * @default {}
+                     */
+                    cap?: {
+                        [key: string]: number;
+                    };
+                    /**
+                     * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
+                     * @default []
+                     */
+                    boost?: {
+                        /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+                        where: Record<string, unknown>;
+                        weight: number;
+                    }[];
                     /** @default 1 */
                     variety?: number;
                     /**
@@ -2964,6 +3075,80 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Recommendations"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    recommend_to_many: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    users: (string | number)[];
+                    /** @default [] */
+                    tags?: string[];
+                    folder?: string | null;
+                    /** @default [] */
+                    exclude?: (string | number)[];
+                    where?: Record<string, unknown> | null;
+                    /**
+                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
+                     * @default {}
+                     */
+                    cap?: {
+                        [key: string]: number;
+                    };
+                    /**
+                     * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
+                     * @default []
+                     */
+                    boost?: {
+                        /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+                        where: Record<string, unknown>;
+                        weight: number;
+                    }[];
+                    /** @default 1 */
+                    variety?: number;
+                    /**
+                     * @description How many results to give
+                     * @default 24
+                     */
+                    n?: number;
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Feeds"];
                 };
             };
             /** @description A backend is away or the backlog is full; send again */
@@ -3219,6 +3404,259 @@ export interface operations {
             };
         };
     };
+    list_popular: {
+        parameters: {
+            query?: {
+                /** @description Whether a like's weight halves with each week of its age */
+                lately?: boolean;
+                user?: string | null;
+                /** @description Repeat it for each image that a visitor likes */
+                liked?: string[] | null;
+                /** @description Repeat it for each tag that a result must have */
+                tag?: string[] | null;
+                /** @description Only images whose ids lie below this folder */
+                folder?: string | null;
+                /** @description Repeat it for each image to leave out */
+                exclude?: string[] | null;
+                /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
+                where?: string | null;
+                /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
+                cap?: string | null;
+                /** @description How many to give */
+                n?: number;
+                /** @description The `next` of the page before */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PopularPage"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    find_popular: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    user?: string | number | null;
+                    /** @default [] */
+                    liked?: (string | number)[];
+                    /** @default [] */
+                    tags?: string[];
+                    folder?: string | null;
+                    /** @default [] */
+                    exclude?: (string | number)[];
+                    where?: Record<string, unknown> | null;
+                    /**
+                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
+                     * @default {}
+                     */
+                    cap?: {
+                        [key: string]: number;
+                    };
+                    /**
+                     * @description How many results to give
+                     * @default 24
+                     */
+                    n?: number;
+                    cursor?: string | null;
+                    /**
+                     * @description Whether a like's weight halves with each week of its age
+                     * @default false
+                     */
+                    lately?: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PopularPage"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_trending: {
+        parameters: {
+            query?: {
+                user?: string | null;
+                /** @description Repeat it for each image that a visitor likes */
+                liked?: string[] | null;
+                /** @description Repeat it for each tag that a result must have */
+                tag?: string[] | null;
+                /** @description Only images whose ids lie below this folder */
+                folder?: string | null;
+                /** @description Repeat it for each image to leave out */
+                exclude?: string[] | null;
+                /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
+                where?: string | null;
+                /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
+                cap?: string | null;
+                /** @description How many to give */
+                n?: number;
+                /** @description The `next` of the page before */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PopularPage"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    find_trending: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    user?: string | number | null;
+                    /** @default [] */
+                    liked?: (string | number)[];
+                    /** @default [] */
+                    tags?: string[];
+                    folder?: string | null;
+                    /** @default [] */
+                    exclude?: (string | number)[];
+                    where?: Record<string, unknown> | null;
+                    /**
+                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
+                     * @default {}
+                     */
+                    cap?: {
+                        [key: string]: number;
+                    };
+                    /**
+                     * @description How many results to give
+                     * @default 24
+                     */
+                    n?: number;
+                    cursor?: string | null;
+                };
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PopularPage"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_best: {
         parameters: {
             query?: never;
@@ -3238,6 +3676,22 @@ export interface operations {
                     /** @default [] */
                     exclude?: (string | number)[];
                     where?: Record<string, unknown> | null;
+                    /**
+                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
+                     * @default {}
+                     */
+                    cap?: {
+                        [key: string]: number;
+                    };
+                    /**
+                     * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
+                     * @default []
+                     */
+                    boost?: {
+                        /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+                        where: Record<string, unknown>;
+                        weight: number;
+                    }[];
                     text?: string | null;
                     /** @default 1 */
                     variety?: number;
@@ -3598,6 +4052,22 @@ export interface operations {
                     /** @default [] */
                     exclude?: (string | number)[];
                     where?: Record<string, unknown> | null;
+                    /**
+                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
+                     * @default {}
+                     */
+                    cap?: {
+                        [key: string]: number;
+                    };
+                    /**
+                     * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
+                     * @default []
+                     */
+                    boost?: {
+                        /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+                        where: Record<string, unknown>;
+                        weight: number;
+                    }[];
                     image?: string | number | null;
                     text?: string | null;
                     vector?: (number[] | string) | null;
@@ -3628,6 +4098,8 @@ export interface operations {
                     avoid?: string;
                     fold?: boolean;
                     where?: string;
+                    cap?: string;
+                    boost?: string;
                 };
             };
         };
@@ -3740,6 +4212,10 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
+                cap?: string | null;
+                /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}], as JSON */
+                boost?: string | null;
                 /** @description How many to give */
                 n?: number;
                 /** @description The `next` of the page before */
@@ -3804,6 +4280,22 @@ export interface operations {
                     /** @default [] */
                     exclude?: (string | number)[];
                     where?: Record<string, unknown> | null;
+                    /**
+                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
+                     * @default {}
+                     */
+                    cap?: {
+                        [key: string]: number;
+                    };
+                    /**
+                     * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
+                     * @default []
+                     */
+                    boost?: {
+                        /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+                        where: Record<string, unknown>;
+                        weight: number;
+                    }[];
                     image: string | number;
                     /**
                      * @description The weight of the viewer's taste; 0 turns it off

@@ -32,6 +32,8 @@ test("tags and fields filter rankings and the listing", async () => {
   await eyeful.labelImages(labels, wait);
   const where = { price: { $lt: 4 } };
   assert.deepEqual(ids(await eyeful.similar({ image: "0.png", where, fold: false })).sort(), ["2.png", "3.png"]);
+  assert.deepEqual(ids(await eyeful.popular({ where })).sort(), ["2.png", "3.png"]);
+  assert.equal(ids(await eyeful.trending({ where, cap: { tags: 1 } })).length, 1);
   const { images } = await eyeful.images({ where, tag: ["a&b", "c"], exclude: ["3.png"], cursor: null });
   assert.deepEqual([images.length, images[0].id], [1, "2.png"]);
 });

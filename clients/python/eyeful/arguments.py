@@ -9,6 +9,8 @@ from typing import Any, TypedDict, TypeVar
 from eyeful.answers import Id
 
 BATCH = 1000
+MOST_FEEDS = 100
+MOST_FEED_RESULTS = 2400
 
 T = TypeVar("T")
 
@@ -32,7 +34,33 @@ class Options(Filters, total=False):
     liked: Iterable[Id]
 
 
-class SearchOptions(Options, total=False):
+class Boost(TypedDict):
+    """A lift for the images that meet `where`. A `weight` of 1 counts as one more star out of five does."""
+
+    where: Mapping[str, Any]
+    weight: float
+
+
+class CappedOptions(Options, total=False):
+    """What a list takes too. A `cap` such as `{"photographer": 2}` allows so many for each value on a page."""
+
+    cap: Mapping[str, int]
+
+
+class RankingOptions(CappedOptions, total=False):
+    """What recommendations, the best images and searches take too."""
+
+    boost: Iterable[Boost]
+
+
+class FeedOptions(Filters, total=False):
+    """What the feeds of many users take."""
+
+    cap: Mapping[str, int]
+    boost: Iterable[Boost]
+
+
+class SearchOptions(RankingOptions, total=False):
     """What a search takes too: phrases to `avoid`, between commas, and whether to `fold` near copies."""
 
     avoid: str | None
@@ -41,7 +69,7 @@ class SearchOptions(Options, total=False):
 
 def for_json(options: Filters) -> dict[str, Any]:
     return {
-        name: value if name in ("n", "folder", "avoid", "fold", "where") else as_list(value)
+        name: value if name in ("n", "folder", "avoid", "fold", "where", "cap") else as_list(value)
         for name, value in dict[str, Any](options).items()
     }
 
@@ -60,9 +88,9 @@ def _not_text(items: Iterable[T]) -> Iterable[T]:
     return items
 
 
-def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+def in_batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     rest = iter(_not_text(items))
-    while batch := list(islice(rest, BATCH)):
+    while batch := list(islice(rest, size)):
         yield batch
 
 

@@ -27,7 +27,18 @@ from eyeful.answers import (
     Status,
     Token,
 )
-from eyeful.arguments import BATCH, Filters, Options, SearchOptions, as_base64, as_list, for_json, for_url, in_batches
+from eyeful.arguments import (
+    BATCH,
+    Filters,
+    Options,
+    RankingOptions,
+    SearchOptions,
+    as_base64,
+    as_list,
+    for_json,
+    for_url,
+    in_batches,
+)
 
 T = TypeVar("T")
 
@@ -228,7 +239,7 @@ def scores(user: Id | None, images: Iterable[Id], *, liked: Iterable[Id] = ()) -
 
 
 def recommendations(
-    user: Id | None = None, *, variety: float = 1, cursor: str | None = None, **options: Unpack[Options]
+    user: Id | None = None, *, variety: float = 1, cursor: str | None = None, **options: Unpack[RankingOptions]
 ) -> Call[Page]:
     body = {"user": user, "variety": variety, "cursor": cursor, **for_json(options)}
     return msgspec.convert((yield Request("POST", "recommendations", body=body)), Page)
@@ -243,7 +254,7 @@ def similar(
 
 
 def best(
-    user: Id | None = None, *, text: str | None = None, variety: float = 1, **options: Unpack[Options]
+    user: Id | None = None, *, text: str | None = None, variety: float = 1, **options: Unpack[RankingOptions]
 ) -> Call[Page]:
     """A varied choice of a user's best images, rated or not. With a `text`, they show what it says."""
     body = {"user": user, "text": text, "variety": variety, **for_json(options)}

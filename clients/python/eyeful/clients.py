@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 import httpx
 
-from eyeful import calls
+from eyeful import calls, lists
 from eyeful.conversation import Conversation, decoded
 from eyeful.opening import Folder, OpenLibrary, open_library
 
@@ -133,6 +133,9 @@ class Client:
     merge_users = _blocking(calls.merge_users)
     scores = _blocking(calls.scores)
     recommendations = _blocking(calls.recommendations)
+    feeds = _blocking(lists.feeds)
+    popular = _blocking(lists.popular)
+    trending = _blocking(lists.trending)
     best = _blocking(calls.best)
     worst = _blocking(calls.worst)
     duplicates = _blocking(calls.duplicates)
@@ -207,6 +210,9 @@ class AsyncClient:
     merge_users = _awaited(calls.merge_users)
     scores = _awaited(calls.scores)
     recommendations = _awaited(calls.recommendations)
+    feeds = _awaited(lists.feeds)
+    popular = _awaited(lists.popular)
+    trending = _awaited(lists.trending)
     best = _awaited(calls.best)
     worst = _awaited(calls.worst)
     duplicates = _awaited(calls.duplicates)

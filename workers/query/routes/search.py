@@ -19,7 +19,18 @@ from stream_app.queries.similar import Similar, similar
 from stream_app.state.authors import hashes_of
 from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
 from workers.query.openapi import FILE, described
-from workers.query.ranking_params import Exclude, FilterParams, Folder, Liked, Tag, Weight, Where, WhereText
+from workers.query.ranking_params import (
+    BoostText,
+    CapText,
+    Exclude,
+    Folder,
+    Liked,
+    RankingParams,
+    Tag,
+    Weight,
+    Where,
+    WhereText,
+)
 from workers.query.requests import (
     LONGEST_PAGE,
     PAGE,
@@ -50,7 +61,7 @@ class NewCandidate(Input, frozen=True):
     relevance: float | None = None
 
 
-class NewSession(FilterParams, frozen=True, kw_only=True):
+class NewSession(RankingParams, frozen=True, kw_only=True):
     """A search.
 
     Give one of `image`, `text` and `vector`; or `candidates` to re-rank, with or without their query.
@@ -68,7 +79,7 @@ class NewSession(FilterParams, frozen=True, kw_only=True):
     fold: Fold = True
 
 
-class SimilarRequest(FilterParams, frozen=True, kw_only=True):
+class SimilarRequest(RankingParams, frozen=True, kw_only=True):
     """A request for the images that are like one image."""
 
     image: Id
@@ -126,6 +137,8 @@ class Final(Record, frozen=True):
             "avoid": {"type": "string"},
             "fold": {"type": "boolean"},
             "where": {"type": "string"},
+            "cap": {"type": "string"},
+            "boost": {"type": "string"},
         },
     ),
 )
@@ -171,6 +184,8 @@ def list_similar(
     folder: Folder = None,
     exclude: Exclude = None,
     where: WhereText = None,
+    cap: CapText = None,
+    boost: BoostText = None,
     n: PageSize = PAGE,
     cursor: Cursor = None,
     avoid: Annotated[str | None, QueryParameter(description=AVOID)] = None,
@@ -179,7 +194,7 @@ def list_similar(
     """The images that are most like one image. It opens no session, and stores nothing."""
     who = {"user": user, "liked": liked, "taste": taste}
     which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where}
-    how = {"avoid": avoid, "fold": fold}
+    how = {"avoid": avoid, "fold": fold, "cap": cap, "boost": boost}
     asked = converted({**who, **which, **how, "image": image, "n": n, "cursor": cursor}, SimilarRequest)
     return _similar(worker, worker.visibility(request), asked)
 

@@ -11,12 +11,12 @@ from stream_app.queries.best import Best, best
 from stream_app.queries.clutter import Duplicates, Worst, duplicates, worst
 from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
-from workers.query.ranking_params import FilterParams
+from workers.query.ranking_params import FilterParams, RankingParams
 from workers.query.requests import PAGE, AnyRequest, Count, json_body
 from workers.query.worker import Worker
 
 
-class BestRequest(FilterParams, frozen=True, kw_only=True):
+class BestRequest(RankingParams, frozen=True, kw_only=True):
     """A request for the best images. With a `text`, they must show what it says."""
 
     text: Annotated[str, Meta(min_length=1, max_length=1000)] | None = None

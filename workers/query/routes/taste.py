@@ -5,19 +5,34 @@ from typing import Annotated
 from litestar import get, post
 from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.records import Record
-from stream_app.ingest.validation import Id
+from stream_app.ingest.validation import Id, Input, Tags
 from stream_app.queries.portrait import Portrait, portrait
-from stream_app.queries.recommendations import Recommendations, recommendations
+from stream_app.queries.recommendations import Recommendation, Recommendations, recommendations
 from stream_app.queries.results import Result, results
 from stream_app.queries.scores import Explanation, Score
 from stream_app.queries.topics import Topic, topics
 from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
-from workers.query.ranking_params import Exclude, FilterParams, Folder, Liked, Tag, TasteParams, WhereText
+from workers.query.ranking_params import (
+    MOST_EXCLUDED,
+    Boosts,
+    BoostText,
+    Caps,
+    CapText,
+    Exclude,
+    FilterParams,
+    Folder,
+    Liked,
+    RankingParams,
+    Tag,
+    TasteParams,
+    Where,
+    WhereText,
+)
 from workers.query.requests import (
     PAGE,
     AnyRequest,
@@ -32,6 +47,9 @@ from workers.query.requests import (
 from workers.query.visibility import Visibility
 from workers.query.worker import QueryWorker, Worker
 
+MOST_FEEDS = 100
+MOST_FEED_RESULTS = 2400
+
 Few = Annotated[int, QueryParameter(ge=1, le=100, description="How many images to give")]
 
 
@@ -42,7 +60,7 @@ class ScoreRequest(TasteParams, frozen=True, kw_only=True):
     before_swaps: bool = False
 
 
-class RecommendationRequest(FilterParams, frozen=True, kw_only=True):
+class RecommendationRequest(RankingParams, frozen=True, kw_only=True):
     """A request for a page of recommendations."""
 
     variety: Annotated[float, Meta(ge=0, le=100)] = 1.0
@@ -54,6 +72,34 @@ class QuestionRequest(FilterParams, frozen=True, kw_only=True):
     """A request for the images to ask a user about."""
 
     n: Annotated[int, Meta(ge=1, le=100)] = 10
+
+
+class FeedsRequest(Input, frozen=True, kw_only=True):
+    """A request for the first page of several users' recommendations. `users` times `n` is at most 2,400."""
+
+    users: Annotated[list[Id], Meta(max_length=MOST_FEEDS)]
+    tags: Tags = []
+    folder: Annotated[str, Meta(min_length=1)] | None = None
+    exclude: Annotated[list[Id], Meta(max_length=MOST_EXCLUDED)] = []
+    where: Where | None = None
+    cap: Caps = {}
+    boost: Boosts = []
+    variety: Annotated[float, Meta(ge=0, le=100)] = 1.0
+    n: Count = PAGE
+
+
+class UserFeed(Record, frozen=True):
+    """One user's page. Its `next` is a cursor for `/v1/recommendations`."""
+
+    user: str
+    results: list[Recommendation]
+    next: str | None
+
+
+class Feeds(Record, frozen=True):
+    """The users' pages, in the order asked."""
+
+    feeds: list[UserFeed]
 
 
 class Scores(Record, frozen=True):
@@ -97,13 +143,15 @@ def list_recommendations(
     folder: Folder = None,
     exclude: Exclude = None,
     where: WhereText = None,
+    cap: CapText = None,
+    boost: BoostText = None,
     n: PageSize = PAGE,
     cursor: Cursor = None,
 ) -> Recommendations:
     """The best images that a user has not rated, without near copies of each other."""
     who = {"user": user, "liked": liked}
     which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where}
-    page = {"variety": variety, "n": n, "cursor": cursor}
+    page = {"variety": variety, "cap": cap, "boost": boost, "n": n, "cursor": cursor}
     return _recommend(worker, worker.visibility(request), converted({**who, **which, **page}, RecommendationRequest))
 
 
@@ -112,6 +160,24 @@ async def recommend(request: AnyRequest, worker: Worker) -> Recommendations:
     """The best unrated images, as `GET /v1/recommendations` gives, for lists too long for a URL."""
     asked = await json_body(request, RecommendationRequest)
     return await sync_to_thread(_recommend, worker, worker.visibility(request), asked)
+
+
+@post("/feeds", status_code=200, operation_class=described(FeedsRequest))
+async def recommend_to_many(request: AnyRequest, worker: Worker) -> Feeds:
+    """Several users' recommendations, as for an email run. Each gets what their own call would give."""
+    asked = await json_body(request, FeedsRequest)
+    if len(asked.users) * asked.n > MOST_FEED_RESULTS:
+        raise InvalidInputError(
+            f"users: {len(asked.users)} pages of {asked.n} are over {MOST_FEED_RESULTS:,} results; "
+            f"send {MOST_FEED_RESULTS // asked.n} users at a time"
+        )
+    shared = {name: value for name, value in structs.asdict(asked).items() if name != "users"}
+    feeds = []
+    for user in map(str, asked.users):
+        own = RecommendationRequest(user=user, **shared)
+        page = await sync_to_thread(_recommend, worker, worker.visibility(request), own)
+        feeds.append(UserFeed(user, page.results, page.next))
+    return Feeds(feeds)
 
 
 @get("/explanation", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
@@ -174,4 +240,14 @@ def _recommend(worker: QueryWorker, visibility: Visibility, asked: Recommendatio
     return recommendations(worker.scorer, person, asked.n, asked.variety, asked.filter(worker.library), asked.cursor)
 
 
-ROUTES = [score_images, list_recommendations, recommend, explain, ask, ask_with_body, describe_taste, list_topics]
+ROUTES = [
+    score_images,
+    list_recommendations,
+    recommend,
+    recommend_to_many,
+    explain,
+    ask,
+    ask_with_body,
+    describe_taste,
+    list_topics,
+]

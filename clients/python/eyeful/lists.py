@@ -1,0 +1,36 @@
+"""The calls for the lists that are the same for everyone, and for many users' feeds at once."""
+
+from collections.abc import Iterable
+from typing import Unpack
+
+import msgspec
+
+from eyeful.answers import Id, Page
+from eyeful.arguments import MOST_FEED_RESULTS, MOST_FEEDS, CappedOptions, FeedOptions, for_json, in_batches
+from eyeful.calls import Call, Request
+
+
+def feeds(
+    users: Iterable[Id], *, n: int = 24, variety: float = 1, **options: Unpack[FeedOptions]
+) -> Call[dict[Id, Page]]:
+    """The recommendations of any number of users, by user, as for an email run. It needs the operator's key."""
+    body = {"n": n, "variety": variety, **for_json(options)}
+    pages: dict[Id, Page] = {}
+    for batch in in_batches(users, max(1, min(MOST_FEEDS, MOST_FEED_RESULTS // max(n, 1)))):
+        answer = yield Request("POST", "feeds", body=body | {"users": batch})
+        pages |= zip(batch, msgspec.convert(answer["feeds"], list[Page]), strict=True)
+    return pages
+
+
+def popular(
+    user: Id | None = None, *, lately: bool = False, cursor: str | None = None, **options: Unpack[CappedOptions]
+) -> Call[Page]:
+    """The images with the most likes or high stars, ever or `lately`, without those that a `user` knows."""
+    body = {"user": user, "lately": lately, "cursor": cursor, **for_json(options)}
+    return msgspec.convert((yield Request("POST", "popular", body=body)), Page)
+
+
+def trending(user: Id | None = None, *, cursor: str | None = None, **options: Unpack[CappedOptions]) -> Call[Page]:
+    """The images that are rising most against their own past. Those with a `score` of 0 only fill the page."""
+    body = {"user": user, "cursor": cursor, **for_json(options)}
+    return msgspec.convert((yield Request("POST", "trending", body=body)), Page)

@@ -1,0 +1,97 @@
+"""The routes of the lists that are the same for everyone: the popular images, and the trending ones."""
+
+from typing import Annotated
+
+from litestar import get, post
+from litestar.concurrency import sync_to_thread
+from litestar.params import QueryParameter
+from msgspec import Meta
+
+from stream_app.models.feed.popularity import Measure
+from stream_app.queries.popular import PopularPage, popular
+from workers.query.auth import FOR_TOKENS
+from workers.query.openapi import described
+from workers.query.ranking_params import CappedParams, CapText, Exclude, Folder, Liked, Tag, WhereText
+from workers.query.requests import PAGE, AnyRequest, Count, Cursor, Name, PageSize, converted, json_body
+from workers.query.worker import QueryWorker, Worker
+
+LATELY = "Whether a like's weight halves with each week of its age"
+
+
+class TrendingRequest(CappedParams, frozen=True, kw_only=True):
+    """A request for a page of trending images. What a `user` has rated, liked or just seen is left out."""
+
+    n: Count = PAGE
+    cursor: str | None = None
+
+
+class PopularRequest(TrendingRequest, frozen=True, kw_only=True):
+    """A request for a page of popular images. What a `user` has rated, liked or just seen is left out."""
+
+    lately: Annotated[bool, Meta(description=LATELY)] = False
+
+    def measure(self) -> Measure:
+        return "lately" if self.lately else "ever"
+
+
+@get("/popular", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+def list_popular(
+    request: AnyRequest,
+    worker: Worker,
+    lately: Annotated[bool, QueryParameter(description=LATELY)] = False,
+    user: Name | None = None,
+    liked: Liked = None,
+    tag: Tag = None,
+    folder: Folder = None,
+    exclude: Exclude = None,
+    where: WhereText = None,
+    cap: CapText = None,
+    n: PageSize = PAGE,
+    cursor: Cursor = None,
+) -> PopularPage:
+    """The images with the most likes or high stars."""
+    who = {"user": user, "liked": liked}
+    which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where, "cap": cap}
+    asked = converted({**who, **which, "lately": lately, "n": n, "cursor": cursor}, PopularRequest)
+    return _page(request, worker, asked, asked.measure())
+
+
+@post("/popular", opt=FOR_TOKENS, status_code=200, operation_class=described(PopularRequest))
+async def find_popular(request: AnyRequest, worker: Worker) -> PopularPage:
+    """The images with the most likes or high stars, as `GET /v1/popular` gives, for lists too long for a URL."""
+    asked = await json_body(request, PopularRequest)
+    return await sync_to_thread(_page, request, worker, asked, asked.measure())
+
+
+@get("/trending", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+def list_trending(
+    request: AnyRequest,
+    worker: Worker,
+    user: Name | None = None,
+    liked: Liked = None,
+    tag: Tag = None,
+    folder: Folder = None,
+    exclude: Exclude = None,
+    where: WhereText = None,
+    cap: CapText = None,
+    n: PageSize = PAGE,
+    cursor: Cursor = None,
+) -> PopularPage:
+    """The images whose likes or high stars are rising most against their own past."""
+    who = {"user": user, "liked": liked}
+    which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where, "cap": cap}
+    return _page(request, worker, converted({**who, **which, "n": n, "cursor": cursor}, TrendingRequest), "rising")
+
+
+@post("/trending", opt=FOR_TOKENS, status_code=200, operation_class=described(TrendingRequest))
+async def find_trending(request: AnyRequest, worker: Worker) -> PopularPage:
+    """The images that are rising most, as `GET /v1/trending` gives, for lists too long for a URL."""
+    return await sync_to_thread(_page, request, worker, await json_body(request, TrendingRequest), "rising")
+
+
+def _page(request: AnyRequest, worker: QueryWorker, asked: TrendingRequest, measure: Measure) -> PopularPage:
+    person = worker.visibility(request).without_hidden_likes(asked).person()
+    return popular(worker.scorer, person, asked.n, measure, asked.filter(worker.library), asked.cursor)
+
+
+ROUTES = [list_popular, find_popular, list_trending, find_trending]
