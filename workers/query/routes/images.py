@@ -225,7 +225,7 @@ def get_crop(
     worker: Worker, id: Name, x: Share = 0.5, y: Share = 0.5, side: Annotated[int, QueryParameter(ge=1, le=2048)] = 512
 ) -> Response[bytes]:
     """A square of an image at its own pixels, as lossless WebP with no metadata."""
-    file, _ = _file_of(worker, id)
+    file, _ = _file_of(worker, id, even_if_hidden=False)
     try:
         content = crop(file, x, y, side, id)
     except (OSError, UnreadableImageError) as error:
