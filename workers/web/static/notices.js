@@ -21,6 +21,7 @@ export function notice(name, content, kind = "plain") {
 
 /** A notice that stays until it is dismissed, or removed by its name. */
 export function tell(name, text, kind = "plain") {
+  if (shown.get(name)?.textContent === text) return;
   const dismiss = iconButton("cross", "Dismiss", () => notice(name, null), "bare");
   notice(name, [h("span", { role: kind === "bad" && "alert" }, text), dismiss], kind);
 }

@@ -113,7 +113,7 @@ export async function rating(main, signal) {
   }
 
   function drawStage(image) {
-    const skips = skipsOf(user()).length;
+    const skips = skipsOf(user()).filter((each) => ratingOf(each) === null).length;
     const wanted = JSON.stringify(image ?? [isExhausted, skips]);
     if (wanted === staged) return;
     staged = wanted;

@@ -16,7 +16,7 @@ function ask(main, { title, text, label, button, submit, before, after, ...field
   const input = h("input", { required: true, pattern: ".*\\S.*", oninput: () => put(fault), ...field });
   const onsubmit = async (event) => {
     event.preventDefault();
-    put(fault, await submit(input.value.trim()));
+    put(fault, await submit(input.value.trim())).scrollIntoView({ block: "nearest" });
   };
   put(
     main,
