@@ -141,8 +141,15 @@ class Scorer:
         keys = keys[view.live(keys)]
         if len(keys) > TASTE.question_pool:
             keys = random.choice(keys, TASTE.question_pool, replace=False)
-        doubts = taste.doubts(keys, self._catalog.taste_features(keys, taste.model.centre))
-        return [self._catalog.ids[keys[row]] for row in most_telling(*doubts, count)]
+        # What a person makes of a receipt or a blur is uncertain, but nobody wants to be asked that first.
+        photos = self._catalog.photos
+        is_poor = photos.levels(keys) @ photos.costs >= TASTE.unasked_flaw_cost
+        asked: list[int] = []
+        for some in keys[~is_poor], keys[is_poor]:
+            if len(some) and len(asked) < count:
+                doubts = taste.doubts(some, self._catalog.taste_features(some, taste.model.centre))
+                asked += some[most_telling(*doubts, count - len(asked))].tolist()
+        return [self._catalog.ids[key] for key in asked]
 
     def acquaintance(self, user: str) -> tuple[float, int]:
         """The share of a user's taste that is known, from 0 to 1, and the number of their ratings."""

@@ -86,6 +86,8 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     care_variance: float = 1.0
     # By hand: a flaw is named as a reason once it costs this much.
     marked_flaw_cost: float = 0.2
+    # By hand: a photo whose flaws cost this much is asked about last.
+    unasked_flaw_cost: float = 0.5
     # By hand: the strength of those priors when the population's variances are estimated.
     diversity_strength: int = 2
     # By hand: the strength of the population's variances, in that order, when one user's are estimated.

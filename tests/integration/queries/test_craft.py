@@ -50,6 +50,7 @@ def test_blur_and_junk_cost_before_any_rating_but_night_and_soft_backgrounds_do_
     assert rig.scores("ann", range(5)).tolist() == pytest.approx([2, 1.5, 3, 3, 3])
     assert [rig.scorer.explanation("ann", id_).flaws for id_ in "012"] == [["blurred"], ["screenshot"], []]
     assert top(rig)[-2:] == ["0", "1"]
+    assert set(rig.scorer.questions("ann", 14)[-2:]) == {"0", "1"}
 
 
 def test_a_flaw_counts_as_much_as_each_person_cares(rig):
