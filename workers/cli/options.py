@@ -271,12 +271,20 @@ table_options = together(
     as_record("table", TableOptions),
 )
 
-value_options = together(
-    click.option("--wide", is_flag=True, help="The table has a column for each image, or for each user."),
+spelling_options = together(
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="The table's decimal mark."),
     click.option(
         "--dates",
         type=click.Choice(["day-first", "month-first", "year-first", "unix", "excel"]),
         help="How the table writes its times.",
     ),
+)
+
+value_options = together(
+    click.option("--wide", is_flag=True, help="The table has a column for each image, or for each user."),
+    spelling_options,
+)
+
+leave_out_option = click.option(
+    "--leave-out", metavar="COLUMN", multiple=True, help="A column that is not to be a field, as tokens can read those."
 )

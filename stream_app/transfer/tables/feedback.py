@@ -34,11 +34,12 @@ def read_feedback(
     columns: Mapping[str, str] = UNNAMED,
     *,
     user: str | None = None,
+    user_column: Column = USER,
     rating: Column = RATING,
     **options: Unpack[Options],
 ) -> Iterator[FeedbackRow | BadRow]:
     """The file's ratings or its interactions, which are `user`'s if it has no user column."""
-    wanted = [USER._replace(optional=user is not None, default=user), IMAGE, rating, TYPE, TIME]
+    wanted = [user_column._replace(optional=user is not None, default=user), IMAGE, rating, TYPE, TIME]
     for row in read_table(path, wanted, columns, **options):
         if isinstance(row, BadRow):
             yield row

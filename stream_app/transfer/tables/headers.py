@@ -23,7 +23,7 @@ class Column(NamedTuple):
     """
 
     name: str
-    kind: Literal["text", "number", "time"] = "text"
+    kind: Literal["text", "number", "time", "cell"] = "text"
     aliases: tuple[str, ...] = ()
     optional: bool = False
     sparse: bool = False

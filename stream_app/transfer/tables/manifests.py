@@ -9,6 +9,7 @@ from stream_app.transfer.tables.reading import UNNAMED, BadRow, Column, Options,
 _ID = Column("id", aliases=("image", "image id", "photo id", "item id", "key"))
 _PATH = Column("path", aliases=("file", "file name", "file path", "image path", "location"), optional=True, sparse=True)
 _URL = Column("url", aliases=("image url", "uri", "link", "src"), optional=True, sparse=True)
+MANIFEST_COLUMNS = (_ID, _PATH, _URL)
 
 
 class Listed(NamedTuple):
@@ -27,7 +28,7 @@ def read_manifest(
 ) -> Iterator[Listed | BadRow]:
     """The manifest's images, each once. A relative path starts from the manifest's folder."""
     places: dict[str, str] = {}
-    for row in read_table(path, [_ID, _PATH, _URL], columns, **options):
+    for row in read_table(path, MANIFEST_COLUMNS, columns, **options):
         if isinstance(row, BadRow):
             yield row
             continue

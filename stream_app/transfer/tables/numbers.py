@@ -41,7 +41,7 @@ class NumberParser:
 
     def _parse(self, text: str) -> float:
         """The number, or NaN if the text is not one."""
-        values = _value_by_mark(text)
+        values = value_by_mark(text)
         if self._given_mark:
             return values.get(self._given_mark, math.nan)
         if len(set(values.values())) < 2:
@@ -56,17 +56,17 @@ class NumberParser:
     def _mark_of_column(self) -> DecimalMark | None:
         """The mark of the column's first number that can be read only one way."""
         for cell in self._scan_column():
-            marks = list(_value_by_mark(cell)) if isinstance(cell, str) else []
+            marks = list(value_by_mark(cell)) if isinstance(cell, str) else []
             if len(marks) == 1:
                 return marks[0]
         return None
 
 
 @lru_cache(maxsize=4096)
-def _value_by_mark(text: str) -> dict[DecimalMark, float]:
+def value_by_mark(text: str) -> dict[DecimalMark, float]:
     """The text's value under each decimal mark that makes it a number.
 
-    >>> _value_by_mark("1,250"), _value_by_mark("4,5")
+    >>> value_by_mark("1,250"), value_by_mark("4,5")
     ({'point': 1250.0, 'comma': 1.25}, {'comma': 4.5})
     """
     text = unicodedata.normalize("NFKC", text).strip().replace("\N{MINUS SIGN}", "-")

@@ -17,7 +17,19 @@ from stream_app.transfer.tables.rows import BadRow, Row, UnratedRow
 from stream_app.transfer.tables.times import Dates, TimeParser
 from stream_app.transfer.tables.wide import WideFinder
 
-__all__ = ["IMAGE", "PARQUET", "UNNAMED", "BadRow", "Column", "Options", "Row", "checked", "read_table"]
+__all__ = [
+    "IMAGE",
+    "PARQUET",
+    "UNNAMED",
+    "BadRow",
+    "Column",
+    "Options",
+    "Row",
+    "checked",
+    "is_typed",
+    "read_found",
+    "read_table",
+]
 
 IMAGE = Column(
     "image",
@@ -52,11 +64,18 @@ def read_table(
     path: Path, wanted: Sequence[Column], columns: Mapping[str, str] = UNNAMED, **options: Unpack[Options]
 ) -> Iterator[Row | BadRow]:
     """A table's rows, as str, float or microseconds by each column's kind. `columns` maps our names to the file's."""
+    header = options.get("header")
     with reading(path):
-        header = options.get("header")
         finder = (WideFinder if options.get("wide") else ColumnFinder)(
             wanted, columns, header.split(",") if header else ()
         )
+    yield from read_found(path, finder, options)
+
+
+def read_found(path: Path, finder: ColumnFinder, options: Options) -> Iterator[Row | BadRow]:
+    """The rows of a finder's columns. What it picks beyond those is passed on as it is."""
+    wanted = finder.columns
+    with reading(path):
 
         def raw_rows() -> Iterator[Row | BadRow]:
             rows = _raw_rows(path, finder, options)
@@ -68,6 +87,11 @@ def read_table(
         ]
         for row in raw_rows():
             yield row if isinstance(row, BadRow) else _parse_row(row, wanted, parsers)
+
+
+def is_typed(path: Path) -> bool:
+    """Whether the file's format tells a number from a text."""
+    return path.suffix.lower() in PARQUET | _WORKBOOK | _JSON_LINES
 
 
 def checked(
@@ -119,6 +143,8 @@ def _parser(column: Column, scan_column: ColumnScan, options: Options) -> Callab
     match column.kind:
         case "text":
             return to_text
+        case "cell":
+            return lambda cell: cell
         case "number":
             return NumberParser(options.get("decimal"), scan_column)
         case "time":
@@ -128,7 +154,7 @@ def _parser(column: Column, scan_column: ColumnScan, options: Options) -> Callab
 def _parse_row(row: Row, wanted: Sequence[Column], parsers: Sequence[Callable[[object], object]]) -> Row | BadRow:
     values: list[object] = []
     fault = None
-    for column, parse, cell in zip(wanted, parsers, row.values, strict=True):
+    for column, parse, cell in zip(wanted, parsers, row.values, strict=False):
         if cell is UNREAD:
             values.append(None)
             continue
@@ -146,4 +172,4 @@ def _parse_row(row: Row, wanted: Sequence[Column], parsers: Sequence[Callable[[o
                 return UnratedRow(row.line, cause)
             fault = fault or cause
         values.append(value)
-    return BadRow(row.line, fault) if fault else Row(row.line, values)
+    return BadRow(row.line, fault) if fault else Row(row.line, values + row.values[len(wanted) :])

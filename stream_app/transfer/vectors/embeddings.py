@@ -14,6 +14,7 @@ from stream_app.core.atomic import open_atomically
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.extras import needs_extra
 from stream_app.transfer.tables.faults import reading
+from stream_app.transfer.tables.image_fields import EMBEDDED
 from stream_app.transfer.tables.parquet import open_parquet
 from stream_app.transfer.vectors.reading import BLOCK, ENCODER_KEY, encoder_of
 
@@ -42,33 +43,44 @@ class Embeddings:
         if rows:
             ids, stamps, vectors = zip(*rows, strict=True)
             lists = pa.FixedSizeListArray.from_arrays(np.concatenate(vectors).astype(np.float32), len(vectors[0]))
-            with self._writing(self._parts / f"{uuid.uuid4().hex}.parquet") as writer:
+            with self._writing(self._parts / f"{uuid.uuid4().hex}.parquet", self._schema) as writer:
                 writer.write_table(pa.table([list(ids), lists, list(stamps)], schema=self._schema))
 
-    def finish(self, stamps: Mapping[str, str]) -> int:
+    def finish(self, stamps: Mapping[str, str], labels: Mapping[str, str]) -> int:
         """Joins the parts into the file, and returns its number of rows.
 
-        An id keeps one vector: the one with its stamp in `stamps`, if there is one.
+        An id keeps one vector: the one with its stamp in `stamps`, if there is one. It keeps its tags and fields
+        unless `labels` has new ones, as JSON.
         """
         done = self.done()
         stamp_of_id = dict(done) | dict(done & stamps.items())
         unwritten = set(stamp_of_id.items())
-        with self._writing(self._path) as writer:
+        labels = self._labels() | dict(labels)
+        schema = self._schema.append(pa.field(EMBEDDED.name, pa.string()))
+        with self._writing(self._path, schema) as writer:
             for batch in self._batches(None):
                 keep = []
                 for pair in _pairs(batch):
                     keep.append(pair in unwritten)
                     unwritten.discard(pair)
-                writer.write_batch(batch.filter(pa.array(keep, pa.bool_())).cast(self._schema))
+                names = [name for name in batch.schema.names if name != EMBEDDED.name]
+                kept = batch.select(names).filter(pa.array(keep, pa.bool_())).cast(self._schema)
+                own = pa.array(map(labels.get, kept["id"].to_pylist()), pa.string())
+                writer.write_batch(pa.record_batch([*kept.columns, own], schema=schema))
         shutil.rmtree(self._parts)
         return len(stamp_of_id)
 
+    def _labels(self) -> dict[str, str]:
+        """The tags and fields that the file holds. A part has none."""
+        batches = (batch for batch in self._batches(["id", EMBEDDED.name]) if EMBEDDED.name in batch.schema.names)
+        return {row["id"]: row[EMBEDDED.name] for batch in batches for row in batch.to_pylist()}
+
     @contextmanager
-    def _writing(self, path: Path) -> Iterator[Any]:
+    def _writing(self, path: Path, schema: Any) -> Iterator[Any]:
         self._parts.mkdir(exist_ok=True)
         with (
             open_atomically(path, draft=self._parts / "partial") as file,
-            pq.ParquetWriter(file, self._schema, use_dictionary=False) as writer,
+            pq.ParquetWriter(file, schema, use_dictionary=False) as writer,
         ):
             yield writer
 

@@ -56,6 +56,12 @@ def open_npz(path: Path) -> Iterator[tuple[StoredArray, StoredArray]]:
         raise InvalidInputError(f"it is cut short, damaged or not npz ({error}); copy or save it again") from None
 
 
+def other_arrays(path: Path) -> list[str]:
+    """The names of the arrays that are not read, in a file that is known to be sound."""
+    with ZipFile(path) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist() if name not in ("ids.npy", "vectors.npy")]
+
+
 def _unpack(archive: ZipFile, folder: Path) -> None:
     names = [name.removesuffix(".npy") for name in archive.namelist()]
     if not {"ids", "vectors"} <= set(names):

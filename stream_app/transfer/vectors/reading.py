@@ -14,6 +14,7 @@ from stream_app.ingest.validation import accept_vector
 from stream_app.transfer.tables.cells import to_text
 from stream_app.transfer.tables.faults import reading
 from stream_app.transfer.tables.headers import Column, ColumnFinder
+from stream_app.transfer.tables.image_fields import ID
 from stream_app.transfer.tables.ratings import RATING
 from stream_app.transfer.tables.reading import IMAGE, PARQUET, UNNAMED
 from stream_app.transfer.vectors.npz import open_npz
@@ -21,7 +22,6 @@ from stream_app.transfer.vectors.npz import open_npz
 BLOCK = 1024
 ENCODER_KEY = b"eyeful.encoder"
 
-_ID = Column("id", aliases=("ids", IMAGE.name, *IMAGE.aliases))
 _VECTOR = Column("vector", aliases=("vectors", "embedding", "embeddings", "emb", "features"))
 
 _Block = tuple[list[object], NDArray[Any]]
@@ -62,6 +62,17 @@ def holds_vectors(path: Path, columns: Mapping[str, str] = UNNAMED) -> bool:
     return ColumnFinder([_VECTOR], UNNAMED).is_header(schema.names) or any(map(holds_lists_of_numbers, schema.types))
 
 
+def vector_columns(path: Path, columns: Mapping[str, str] = UNNAMED) -> list[str]:
+    """The names of a Parquet file's column of vectors, and of the one that `embed` keeps for itself."""
+    from stream_app.transfer.tables.parquet import open_parquet
+
+    with reading(path), open_parquet(path) as file:
+        names = file.schema_arrow.names
+        finder = ColumnFinder([_VECTOR], {"vector": columns["vector"]} if "vector" in columns else UNNAMED)
+        vectors = [names[position] for position in finder.positions(names) if position is not None]
+    return [*vectors, "stamp"] if encoder_of(path) else vectors
+
+
 def encoder_of(path: Path) -> str | None:
     """The encoder that a Parquet file says its vectors came from."""
     if path.suffix.lower() not in PARQUET:
@@ -91,7 +102,7 @@ def _from_parquet(path: Path, columns: Mapping[str, str]) -> Iterator[_Block]:
 
     with open_parquet(path) as file:
         schema = file.schema_arrow
-        positions = ColumnFinder([_ID, _VECTOR], columns).positions(schema.names)
+        positions = ColumnFinder([ID, _VECTOR], columns).positions(schema.names)
         ids, vectors = map(schema.field, positions)
         if not holds_lists_of_numbers(vectors.type):
             raise InvalidInputError(f"the column {vectors.name!r} holds {vectors.type}; save it as lists of numbers")

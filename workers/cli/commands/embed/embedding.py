@@ -3,19 +3,23 @@
 import hashlib
 import logging
 import time
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
 import httpx
+import msgspec
 
 from stream_app.core.arrays import Floats
 from stream_app.core.errors import InvalidInputError
 from stream_app.images.decoding import decode
 from stream_app.photos.folders import photos_in
-from stream_app.transfer.tables.manifests import Listed, read_manifest
+from stream_app.transfer.tables.image_fields import LABEL_COLUMNS, FieldTable
+from stream_app.transfer.tables.manifests import MANIFEST_COLUMNS, Listed, read_manifest
 from stream_app.transfer.tables.reading import PARQUET, checked
 from stream_app.transfer.vectors.embeddings import Embeddings
+from workers.cli.field_report import check_left_out, column_lines
 from workers.cli.options import OutputOptions, TableOptions
 from workers.cli.output import counted, tell
 from workers.runtime.console import progress_bar, start_logging
@@ -29,7 +33,13 @@ logger = logging.getLogger(__name__)
 
 
 def embed(
-    source: Path, target: Path, encoder_name: str, threads: int, table: TableOptions, output: OutputOptions
+    source: Path,
+    target: Path,
+    encoder_name: str,
+    threads: int,
+    leave_out: Collection[str],
+    table: TableOptions,
+    output: OutputOptions,
 ) -> None:
     """Encodes the images of `source` that `target` does not hold yet."""
     start_logging()
@@ -41,11 +51,20 @@ def embed(
         skipped[str(name)] = cause
         logger.warning("Skipped %r: %s", str(name), cause)
 
+    labels: dict[str, str] = {}
+    types: dict[str, str] = {}
+    passed_over: dict[str, str] = {}
     if source.is_dir():
         images = [Listed(photo.id, str(photo.path)) for photo in photos_in(source, {source: ""}, skip)]
     else:
-        rows = read_manifest(source, table.columns, **table.reading())
-        images = list(checked(rows, source))
+        columns = {name: theirs for name, theirs in table.columns.items() if name not in LABEL_COLUMNS}
+        images = list(checked(read_manifest(source, columns, **table.reading()), source))
+        fields = FieldTable(source, MANIFEST_COLUMNS, table.columns, leave_out=leave_out, **table.reading())
+        labels = {image.id: "" for image in images}
+        labels |= {row.image: msgspec.json.encode(row.labels).decode() for row in checked(fields.rows(), source)}
+        types = fields.types
+        passed_over = fields.passed_over
+    check_left_out(leave_out, passed_over)
     if not images:
         raise InvalidInputError(f"{source}: it holds no images")
 
@@ -72,8 +91,9 @@ def embed(
             some = remaining[start : start + IMAGES_PER_PART]
             embeddings.add(list(filter(None, pool.map(encode, some))))
             bar.advance(len(some))
-    count = embeddings.finish(stamps)
-    tell({"vectors": count, "skipped": skipped}, f"{target} has {counted(count, 'vector')}", output)
+    count = embeddings.finish(stamps, labels)
+    summary = f"{target} has {counted(count, 'vector')}{column_lines(types, passed_over)}"
+    tell({"vectors": count, "skipped": skipped, "fields": types, "passed_over": passed_over}, summary, output)
     if skipped:
         raise click.ClickException(f"{counted(len(skipped), 'image')} could not be read; run it again to retry them")
 

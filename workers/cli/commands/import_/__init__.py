@@ -10,6 +10,7 @@ from workers.cli.options import (
     OutputOptions,
     TableOptions,
     client_options,
+    leave_out_option,
     option,
     table_options,
     value_options,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--from-scale", metavar="LOW:HIGH", callback=parse_scale, help="Convert ratings from this scale.")
 @option("--user", help="Who gave the ratings, if the table has no user column.")
+@leave_out_option
 @table_options
 @value_options
 @client_options
@@ -33,14 +35,16 @@ def import_(
     files: tuple[Path, ...],
     from_scale: "Scale | None",
     user: str | None,
+    leave_out: tuple[str, ...],
     table: TableOptions,
     library: ClientOptions,
     output: OutputOptions,
 ) -> None:
-    """Import ratings or interactions (CSV, TSV, JSON Lines, Parquet, xlsx), vectors (npz, Parquet) or an archive.
+    """Import ratings, interactions, or images' tags and fields, from tables; vectors; or an archive.
 
+    A table is CSV, TSV, JSON Lines, Parquet or xlsx, and vectors are npz or Parquet.
     Every row is checked before any is sent. Importing a file again changes nothing.
     """
     from workers.cli.commands.import_ import importing
 
-    importing.import_files(files, importing.RatingFormat(table, user, from_scale), library, output)
+    importing.import_files(files, importing.RatingFormat(table, user, from_scale), leave_out, library, output)

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
@@ -19,13 +19,23 @@ from stream_app.ingest.validation import accept_encoder
 from stream_app.state.library import DEFAULT_SCALE
 from stream_app.transfer.archive_file import is_archive
 from stream_app.transfer.tables.feedback import FeedbackRow, read_feedback
+from stream_app.transfer.tables.image_fields import FieldTable
 from stream_app.transfer.tables.matching import Matches
-from stream_app.transfer.tables.ratings import RatingRow
+from stream_app.transfer.tables.ratings import USER, RatingRow
 from stream_app.transfer.tables.reading import BadRow, checked
 from stream_app.transfer.vectors.reading import encoder_of, holds_vectors, read_vectors
+from workers.cli.commands.import_.labelling import (
+    FIELD_COLUMNS,
+    field_table,
+    holds_fields,
+    may_hold_fields,
+    send_labels,
+    unread_columns,
+)
 from workers.cli.commands.import_.matching import KnownImages
 from workers.cli.commands.import_.restoring import restore
 from workers.cli.connection import connect, is_new
+from workers.cli.field_report import check_left_out, column_lines
 from workers.cli.options import ClientOptions, OutputOptions, TableOptions
 from workers.cli.output import counted, tell
 from workers.runtime.console import progress_bar
@@ -33,6 +43,7 @@ from workers.runtime.console import progress_bar
 EXAMPLES = 3
 NO_MATCHES = Matches({}, {})
 VECTOR_COLUMNS = ("id", "vector")
+USER_COLUMN = USER._replace(remedy="--columns id=NAME if it holds images' tags and fields")
 
 
 @dataclass(frozen=True)
@@ -49,7 +60,8 @@ class ImportCounts:
     """What an import has done.
 
     `erased` counts the rows left out as their user was erased. `again` lists files imported before, and `examples` some
-    images that are missing. `matched` counts the rows that name an image by other than its id.
+    images that are missing. `matched` counts the rows that name an image by other than its id. `labelled` counts the
+    images that were given tags or `fields`, and `passed_over` has the reason for each column that was not read.
     """
 
     images: int = 0
@@ -62,10 +74,15 @@ class ImportCounts:
     examples: list[str] = field(default_factory=list)
     matched: int = 0
     matched_examples: dict[str, str] = field(default_factory=dict)
+    labelled: int = 0
+    fields: dict[str, str] = field(default_factory=dict)
+    passed_over: dict[str, str] = field(default_factory=dict)
 
 
-def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptions, output: OutputOptions) -> None:
-    """Imports files of vectors and then tables of ratings or interactions, or restores one archive."""
+def import_files(
+    files: Sequence[Path], form: RatingFormat, leave_out: Collection[str], library: ClientOptions, output: OutputOptions
+) -> None:
+    """Imports tags and fields, then vectors, and then ratings or interactions, or restores one archive."""
     archives = [file for file in files if is_archive(file)]
     if archives:
         if len(files) > 1:
@@ -75,12 +92,29 @@ def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptio
 
     columns = {name: theirs for name, theirs in form.table.columns.items() if name in VECTOR_COLUMNS}
     vectors = {file: _check_vectors(file, columns) for file in files if holds_vectors(file, columns)}
-    if vectors:
-        others = {name: theirs for name, theirs in form.table.columns.items() if name not in columns}
+    described = {
+        file: field_table(file, form.table, leave_out, has_vectors=file in vectors)
+        for file in files
+        if (may_hold_fields(file) if file in vectors else holds_fields(file, form.table, form.user))
+    }
+    if vectors or described:
+        taken = {*VECTOR_COLUMNS, *FIELD_COLUMNS}
+        if unknown := form.table.columns.keys() - taken if set(files) <= {*vectors, *described} else None:
+            raise InvalidInputError(
+                f"--columns names {min(unknown)!r}, which is not read; use {', '.join(sorted(taken))}"
+            )
+        others = {name: theirs for name, theirs in form.table.columns.items() if name not in taken}
         form = replace(form, table=replace(form.table, columns=others))
-    tables = [file for file in files if file not in vectors]
+    tables = [file for file in files if file not in vectors and file not in described]
     new_encoder = next((encoder_of(file) or "none" for file in vectors), None)
     outcome = ImportCounts()
+    labelled = {file: _check_labels(table, outcome) for file, table in described.items()}
+    for file in files:
+        outcome.passed_over |= {} if file in described else unread_columns(file, form.table, form.user)
+    check_left_out(leave_out, outcome.passed_over)
+    for file in described.keys() - vectors.keys():
+        if not labelled[file]:
+            raise InvalidInputError(f"{file}: it gives no tags and no fields{column_lines({}, outcome.passed_over)}")
 
     @cache
     def count_rows(scale: Scale) -> dict[Path, Counter[str]]:
@@ -102,10 +136,23 @@ def import_files(files: Sequence[Path], form: RatingFormat, library: ClientOptio
         for file in tables:
             if matches[file].ambiguous:
                 _check_rows(file, scale, form, outcome, matches[file])  # It raises the error, with the lines.
+        named = {file: NO_MATCHES if file in vectors else known.match(names) for file, names in labelled.items()}
+        for file, found in named.items():
+            if found.ambiguous:
+                raise InvalidInputError(f"{file}: {next(iter(found.ambiguous.values()))}")
+        first_imported = cache(lambda file: _first_imported(client, file, outcome))
+        # Labels wait for their image, so one that is hidden or filtered out never shows.
+        for file, names in labelled.items():
+            if names:
+                with progress_bar(f"Labelling from {file.name}", len(names)) as bar:
+                    rows = bar.counting(checked(described[file].rows(), file))
+                    outcome.labelled += send_labels(client, rows, named[file].ids, first_imported(file))
+            if file not in vectors:
+                _count_matches(names, named[file], known, outcome)
         for file, (count, _) in vectors.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
                 pairs = (pair for block in read_vectors(file, columns) for pair in zip(*block, strict=True))
-                imported = _first_imported(client, file, outcome)
+                imported = first_imported(file)
                 outcome.images += client.add_vectors(bar.counting(pairs), imported=imported, wait=True)
         for file, names in counts.items():
             with progress_bar(f"Importing {file.name}", names.total()) as bar:
@@ -123,7 +170,9 @@ def _summary(outcome: ImportCounts) -> str:
         parts.append(counted(outcome.ratings, "rating"))
     if outcome.interactions:
         parts.append(counted(outcome.interactions, "interaction"))
-    sentence = f"Imported {' and '.join(parts) or 'nothing'}"
+    if outcome.labelled:
+        parts.append(f"the fields of {counted(outcome.labelled, 'image')}")
+    sentence = f"Imported {' and '.join(parts) or 'nothing'}{column_lines(outcome.fields, outcome.passed_over)}"
     if outcome.empty:
         sentence += f"\nEmpty ratings passed over: {outcome.empty:,}"
     if outcome.matched:
@@ -134,7 +183,7 @@ def _summary(outcome: ImportCounts) -> str:
     if outcome.again:
         sentence += f"\nImported before: {', '.join(outcome.again)}. What was changed, deleted or erased since stays so"
     if outcome.unmatched:
-        rows = "Rows" if outcome.interactions else "Ratings"
+        rows = "Rows" if outcome.interactions or outcome.labelled else "Ratings"
         sentence += (
             f"\n{rows} that match no image: {outcome.unmatched:,}, such as {', '.join(map(repr, outcome.examples))}. "
             "They are kept, and learned when images with those ids come"
@@ -156,6 +205,13 @@ def _check_vectors(file: Path, columns: dict[str, str]) -> tuple[int, int]:
     if not count:
         raise InvalidInputError(f"{file}: it holds no vectors")
     return count, width
+
+
+def _check_labels(table: FieldTable, outcome: ImportCounts) -> Counter[str]:
+    """Checks a table of tags and fields, and returns the images that it names."""
+    outcome.fields |= table.types
+    outcome.passed_over |= table.passed_over
+    return Counter(row.image for row in checked(table.rows(), table.path)) if table.types else Counter()
 
 
 def _check_fit(vectors: dict[Path, tuple[int, int]], status: Status) -> None:
@@ -229,7 +285,7 @@ def _rows(
             return row._replace(rating=scale.converted(row.rating, source))
         return row
 
-    rows = read_feedback(file, form.table.columns, user=form.user, **form.table.reading())
+    rows = read_feedback(file, form.table.columns, user=form.user, user_column=USER_COLUMN, **form.table.reading())
     return checked((row if isinstance(row, BadRow) else accepted(row) for row in rows), file, on_unrated)
 
 

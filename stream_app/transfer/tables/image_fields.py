@@ -1,0 +1,209 @@
+"""A table of images with their tags and fields."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Unpack
+
+import msgspec
+
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.fields import DERIVED, Value, kind_of, moment
+from stream_app.ingest.validation import LabelInput
+from stream_app.transfer.tables.cells import SpoiltCell, is_missing, shown, to_text
+from stream_app.transfer.tables.field_types import LONGEST_ITEM, LONGEST_LIST, FieldColumn, texts_in, written_list
+from stream_app.transfer.tables.headers import Column, folded
+from stream_app.transfer.tables.others import OthersFinder
+from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Options, Row, is_typed, read_found
+
+MOST_FIELDS = 100
+LONGEST_NAME = 100
+LEFT_OUT = "--leave-out names it"
+
+_ABSENT = object()
+ID = Column("id", aliases=("ids", IMAGE.name, *IMAGE.aliases))
+TAGS = Column("tags", "cell", ("tag", "keywords"), optional=True, sparse=True, default=_ABSENT)
+_HIDDEN = Column("hidden", "cell", optional=True, sparse=True)
+# What `embed` has read from its table, as JSON. Columns of its own could not tell an empty cell from an absent column.
+EMBEDDED = Column("eyeful.labels", "cell", optional=True, sparse=True)
+LABEL_COLUMNS = (TAGS.name, _HIDDEN.name)
+
+_SEPARATORS = "|;,"
+_HIDDEN_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_ROW_NUMBERS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
+
+
+class Labelled(NamedTuple):
+    """An image in a table, with what its row says of it."""
+
+    line: int
+    image: str
+    labels: LabelInput
+
+
+class FieldTable:
+    """A table whose columns are fields, but for the `tags`, `hidden`, the `unread`, and the `own`, the id first.
+
+    It is read through once at the start. Then `types` describes each field, and `passed_over` has the reason for each
+    column that is not carried.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        own: Sequence[Column] = (ID,),
+        columns: Mapping[str, str] = UNNAMED,
+        *,
+        leave_out: Collection[str] = (),
+        unread: Collection[str] = (),
+        **options: Unpack[Options],
+    ) -> None:
+        self.path = path
+        self.types: dict[str, str] = {}
+        self.passed_over: dict[str, str] = {}
+        wanted = [*own, TAGS, _HIDDEN, EMBEDDED]
+        self._finder = OthersFinder(wanted, columns, options.get("header"), unread=unread, unwanted=leave_out)
+        self._options = options
+        self._left_out = set(map(folded, leave_out))
+        self._columns: dict[str, FieldColumn] = {}
+        self._names: dict[str, str] = {}
+        self._has_tags = False
+        self._separators: set[str] = set()
+        for row in self._read():
+            if isinstance(row, Row):
+                self._see(row)
+        for name, column in self._columns.items():
+            column.settle(partial(self._scan, name), options.get("dates"))
+            self._admit(name, column)
+
+    def rows(self) -> Iterator[Labelled | BadRow]:
+        """The images that it says anything of, each once."""
+        known: dict[str, int] = {}
+        for row in self._read():
+            if isinstance(row, BadRow):
+                yield row
+                continue
+            image = row.values[0]
+            try:
+                labels = self._labels(row)
+            except ValueError as error:
+                yield BadRow(row.line, str(error))
+                continue
+            digest = hash(msgspec.msgpack.encode(labels))
+            if known.get(image, digest) != digest:
+                yield BadRow(row.line, f"the id {image!r} has other values further up; give each image one row")
+            elif image not in known and labels != LabelInput():
+                known[image] = digest
+                yield Labelled(row.line, image, labels)
+
+    def _read(self) -> Iterator[Row | BadRow]:
+        return read_found(self.path, self._finder, self._options)
+
+    def _scan(self, name: str) -> Iterator[object]:
+        return (dict(row.values[-1]).get(name) for row in self._read() if isinstance(row, Row))
+
+    def _see(self, row: Row) -> None:
+        *_, tags, hidden, embedded, others = row.values
+        if tags is not _ABSENT:
+            self._has_tags = True
+            self.types["tags"] = "list"
+        if isinstance(tags, str) and written_list(tags) is None:
+            self._separators.update(each for each in _SEPARATORS if each in tags)
+        if hidden is not None:
+            self.types["hidden"] = "boolean"
+        if embedded:
+            self._see_embedded(embedded)
+        named = [name for name, _ in others if name]
+        if len(set(named)) < len(named):
+            raise InvalidInputError(f"{self.path}: two columns are named {max(named, key=named.count)!r}; rename one")
+        for name, cell in others:
+            if name not in self._columns:
+                self._columns[name] = FieldColumn(is_typed=is_typed(self.path), decimal=self._options.get("decimal"))
+            self._columns[name].see(cell)
+
+    def _see_embedded(self, embedded: str) -> None:
+        try:
+            labels = _decode(embedded)
+        except (ValueError, TypeError) as error:
+            raise InvalidInputError(f"{self.path}: {EMBEDDED.name} is damaged ({error}); run embed again") from None
+        for name, value in {"tags": labels.tags, "hidden": labels.hidden, **(labels.fields or {})}.items():
+            if value is not None and folded(name) in self._left_out:
+                self.passed_over[name] = LEFT_OUT
+            elif value is not None and name not in self.types:
+                self.types[name] = _type_of(value)
+
+    def _admit(self, name: str, column: FieldColumn) -> None:
+        """Makes a column a field, or notes why it is none."""
+        field = f"own_{name}" if name in DERIVED or name.startswith("$") else name
+        if folded(name) in self._left_out:
+            self.passed_over[name] = LEFT_OUT
+        elif _ROW_NUMBERS.fullmatch(name):
+            if column.type != "empty" or column.fault:
+                self.passed_over[name] = "it has no name"
+        elif folded(name) in ("path", "url"):
+            self.passed_over[name] = "an address may be secret; rename the column to make it a field"
+        elif column.fault:
+            self.passed_over[name] = column.fault
+        elif len(field) > LONGEST_NAME or (field != name and field in self._columns):
+            self.passed_over[name] = "its name is too long, or that of a built-in field; rename it"
+        elif len(self._names) == MOST_FIELDS:
+            self.passed_over[name] = f"a table gives {MOST_FIELDS} fields at most"
+        else:
+            self._names[name] = field
+            self.types[field] = f"{column.type}, as {column.doubt}" if column.doubt else column.type
+
+    def _labels(self, row: Row) -> LabelInput:
+        *_, tags, hidden, embedded, others = row.values
+        earlier = _decode(embedded) if embedded else LabelInput()
+        fields = {name: value for name, value in (earlier.fields or {}).items() if folded(name) not in self._left_out}
+        cells = dict(others)
+        for name, field in self._names.items():
+            try:
+                fields[field] = self._columns[name].read(cells.get(name))
+            except ValueError as error:
+                raise ValueError(f"{name} {error}") from None
+        earlier_tags = None if "tags" in self._left_out else earlier.tags
+        earlier_hidden = None if "hidden" in self._left_out else earlier.hidden
+        return LabelInput(
+            tags=self._tags(tags) if self._has_tags else earlier_tags,
+            hidden=earlier_hidden if is_missing(hidden) else _hidden(hidden),
+            fields=fields or None,
+        )
+
+    def _tags(self, cell: object) -> list[str]:
+        """The tags in a cell. Text is split at the first kind of separator that the column has anywhere."""
+        if cell is _ABSENT or is_missing(cell):
+            return []
+        if isinstance(cell, SpoiltCell | float | int) and not isinstance(cell, bool):
+            try:
+                cell = to_text(cell)
+            except ValueError as error:
+                raise ValueError(f"tags {error}") from None
+        listed = written_list(cell) if isinstance(cell, str) else cell
+        if listed is None and isinstance(cell, str):
+            separator = min(self._separators, key=_SEPARATORS.index, default="|")
+            listed = [each.strip() for each in re.split(rf"[{separator}\r\n]", cell)]
+        tags = texts_in(listed)
+        if tags is None:
+            raise ValueError(
+                f"tags {shown(cell)} are not up to {LONGEST_LIST} texts of {LONGEST_ITEM} characters; "
+                "write them as sea|boat"
+            )
+        return list(dict.fromkeys(tags))
+
+
+_decode = msgspec.json.Decoder(LabelInput).decode
+
+
+def _hidden(cell: object) -> bool:
+    word = str(cell).lower().removesuffix(".0")
+    if word not in _HIDDEN_WORDS:
+        raise ValueError(f"hidden {shown(cell)} is neither true nor false; write one of them, or leave it empty")
+    return _HIDDEN_WORDS[word]
+
+
+def _type_of(value: Value) -> str:
+    if isinstance(value, list):
+        return "list"
+    return "date" if isinstance(value, str) and moment(value) is not None else kind_of(value)

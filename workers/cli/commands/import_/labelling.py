@@ -1,0 +1,83 @@
+"""The tags and fields of an import: which files have them, and sending them."""
+
+import time
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from eyeful import Client
+from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.feedback import TYPE
+from stream_app.transfer.tables.headers import Column
+from stream_app.transfer.tables.image_fields import ID, LABEL_COLUMNS, TAGS, FieldTable, Labelled
+from stream_app.transfer.tables.others import OthersFinder
+from stream_app.transfer.tables.ratings import RATING, TIME, USER
+from stream_app.transfer.tables.reading import IMAGE, PARQUET, Row, read_found
+from stream_app.transfer.vectors.npz import other_arrays
+from stream_app.transfer.vectors.reading import vector_columns
+from workers.cli.options import TableOptions
+
+FIELD_COLUMNS = (ID.name, *LABEL_COLUMNS)
+BATCH = 1000
+
+
+def holds_fields(file: Path, table: TableOptions, user: str | None) -> bool:
+    """Whether a table describes images. A table of ratings that lacks a column must not pass for one."""
+    if table.wide or _others(file, table, _feedback_columns(user)) is not None:
+        return False
+    if _others(file, table, [ID, TAGS._replace(optional=False)]) is not None:
+        return True
+    has_id = _others(file, table, [ID._replace(aliases=())]) is not None
+    return has_id and (ID.name in table.columns or _others(file, table, [RATING]) is None)
+
+
+def field_table(file: Path, table: TableOptions, leave_out: Collection[str], *, has_vectors: bool) -> FieldTable:
+    """The tags and fields of a table, or of a Parquet file of vectors."""
+    columns = {name: theirs for name, theirs in table.columns.items() if name in FIELD_COLUMNS}
+    if not has_vectors:
+        return FieldTable(file, columns=columns, leave_out=leave_out, **table.reading())
+    return FieldTable(file, columns=columns, leave_out=leave_out, unread=vector_columns(file, table.columns))
+
+
+def unread_columns(file: Path, table: TableOptions, user: str | None) -> dict[str, str]:
+    """What is not read of an npz file or a table of ratings, each with the reason."""
+    if file.suffix.lower() == ".npz":
+        return dict.fromkeys(other_arrays(file), "an npz file gives only vectors; put tags and fields in a table")
+    others = None if table.wide else _others(file, table, [*_feedback_columns(user), TIME])
+    return dict.fromkeys(filter(None, others or ()), "a table of ratings or interactions gives no fields")
+
+
+def may_hold_fields(vectors: Path) -> bool:
+    return vectors.suffix.lower() in PARQUET
+
+
+def send_labels(client: Client, rows: Iterable[Labelled], ids: Mapping[str, str], imported: datetime) -> int:
+    """Sends the rows, as of their file's first import, and returns their number. `ids` replace some images' names."""
+    sent = 0
+    rest = iter(rows)
+    while batch := list(islice(rest, BATCH)):
+        images = [
+            {"id": ids.get(row.image, row.image), "time": imported, **msgspec.to_builtins(row.labels)} for row in batch
+        ]
+        sent += client.request("PATCH", "images", {"images": images})["accepted"]
+        while client.status().lag > 100_000:
+            time.sleep(0.2)
+    return sent
+
+
+def _feedback_columns(user: str | None) -> list[Column]:
+    return [USER._replace(optional=user is not None), IMAGE, RATING, TYPE]
+
+
+def _others(file: Path, table: TableOptions, wanted: Sequence[Column]) -> list[str] | None:
+    """The names of the table's other columns, or None if it lacks a wanted one. No cell is judged."""
+    lenient = [column._replace(kind="cell", sparse=True) for column in wanted]
+    names = {column.name: table.columns[column.name] for column in wanted if column.name in table.columns}
+    with suppress(InvalidInputError):
+        rows = read_found(file, OthersFinder(lenient, names, table.header), table.reading())
+        return next(([name for name, _ in row.values[-1]] for row in rows if isinstance(row, Row)), [])
+    return None
