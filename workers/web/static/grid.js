@@ -99,6 +99,16 @@ export class Grid {
     this.#draw();
   }
 
+  /** The index of the first item whose row begins in the window. */
+  firstInView() {
+    return Math.min(this.#firstBelow(-this.element.getBoundingClientRect().top - 1), this.#items.length - 1);
+  }
+
+  /** How far down the page an item is. */
+  topOf(index) {
+    return Math.round(scrollY + this.element.getBoundingClientRect().top + (this.#layout.boxes[index]?.top ?? 0));
+  }
+
   #firstBelow(y) {
     const { rows, boxes } = this.#layout;
     let [low, high] = [0, rows.length];

@@ -5,14 +5,15 @@ import { connection } from "./api.js";
 import { onChange } from "./changes.js";
 import { blank, count, h, icon, put } from "./dom.js";
 import { isGuest, library, onStatus, refresh, user, watch } from "./library.js";
-import { notice, plainly } from "./notices.js";
+import { notice, plainly, tell } from "./notices.js";
 import { ignoreRepeatedPresses } from "./presses.js";
 import { loadRatings } from "./ratings.js";
 import { leaveView, place, restoreView, router } from "./router.js";
-import { dropped, filePicker, upload } from "./uploads.js";
+import { announceUnfinished, dropped, filePicker, isOnePicture, upload } from "./uploads.js";
 import { showPhoto } from "./viewer.js";
 import { concepts } from "./views/concepts.js";
 import { forYou } from "./views/foryou.js";
+import { photoLibrary } from "./views/library.js";
 import { live } from "./views/live.js";
 import { rating } from "./views/rate.js";
 import { search, searchByFile } from "./views/search.js";
@@ -23,6 +24,7 @@ import { askForKey, chooseName, confirmSignOut, emptyLibrary } from "./views/wel
 const VIEWS = {
   rate: { title: "Rate", icon: "star", show: rating },
   "for-you": { title: "For you", icon: "heart", show: forYou },
+  library: { title: "Library", icon: "photo", show: photoLibrary },
   search: { title: "Search", icon: "search", show: search },
   concepts: { title: "Concepts", icon: "stack", show: concepts, minor: true },
   taste: { title: "Taste", icon: "mix", show: taste, minor: true },
@@ -112,15 +114,17 @@ function showIndexing() {
 
 function receive(files) {
   if (!files.length || rail.hidden) return;
-  if (chosenView() === search) searchByFile(files[0]);
-  else if (!isGuest()) upload(files);
+  if (chosenView() === search && isOnePicture(files)) searchByFile(files[0]);
+  else if (isGuest()) tell("upload", "Only the library's owner can add photos. Search takes one picture at a time.");
+  else upload(files);
 }
 
 addEventListener("dragover", (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   if (rail.hidden || (isGuest() && chosenView() !== search)) return;
-  document.body.dataset.drop = chosenView() === search ? "Drop to search by this picture" : "Drop to add these photos";
+  const searching = `Drop one picture to search by it${isGuest() ? "" : ", or more to add them"}`;
+  document.body.dataset.drop = chosenView() === search ? searching : "Drop to add these photos";
 });
 addEventListener("dragleave", (event) => event.relatedTarget || delete document.body.dataset.drop);
 addEventListener("drop", async (event) => {
@@ -148,6 +152,7 @@ library.addEventListener("status", () => {
 });
 library.addEventListener("status", render, { once: true });
 ignoreRepeatedPresses();
+announceUnfinished();
 if (!(await acceptInvitation())) {
   await refresh();
   watch();

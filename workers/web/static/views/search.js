@@ -1,17 +1,18 @@
 // The two-step search. The address holds the query, and each page of results is a history entry with its marks.
 
-import { get, post } from "../api.js";
-import { onChange } from "../changes.js";
-import { blank, count, h, heading, icon, iconButton, isShortcut, put } from "../dom.js";
+import { post } from "../api.js";
+import { keepFresh, onChange } from "../changes.js";
+import { blank, h, heading, icon, iconButton, isShortcut, put } from "../dom.js";
 import { Grid } from "../grid.js";
 import { library, stillShown, user } from "../library.js";
-import { attempt, report } from "../notices.js";
+import { attempt } from "../notices.js";
 import { picture, shortName } from "../picture.js";
 import { go, place, recall, remember } from "../router.js";
 import { filePicker } from "../uploads.js";
 import { opener, view } from "../viewer.js";
 
 const [FIRST_PAGE, LATER_PAGES] = [24, 60];
+const LAST_ADDED = 200;
 
 /** A page of results. `picks` came from earlier pages, and lead this one. `selected` and `rejected` are all that stand. */
 function firstPage({ session, results, nothing_fits: nothingFits }) {
@@ -82,22 +83,11 @@ function searchBar(query) {
 }
 
 async function browse(main, signal) {
-  let cursor;
-  const load = async () => {
-    if (cursor === null) return;
-    const page = await get("images", { n: 1000, cursor }, signal);
-    cursor = page.next;
-    grid.show([...grid.items, ...page.images.map(({ id, aspect }) => ({ image: id, aspect }))]);
-  };
-  const grid = new Grid({
-    label: "All photos",
-    signal,
-    tile: ({ image }) => opener(image, shortName(image), grid),
-    more: () => load().catch((error) => error.passing || report("No more photos", error)),
-  });
-  const text = `${count(library.status.images, "photo")}. Open one to find its like.`;
-  main.append(heading("All photos", text), grid.element);
-  await load();
+  const grid = new Grid({ label: "Last added", signal, tile: ({ image }) => opener(image, shortName(image), grid) });
+  const text = ["Open one to find its like. The ", h("a", { href: "#/library" }, "Library"), " has them all."];
+  main.append(heading("Last added", text), grid.element);
+  const load = async () => grid.show((await post("listings", { order: "added", n: LAST_ADDED }, signal)).results);
+  await keepFresh(signal, load, ["images"]);
 }
 
 function hint({ picks, refined, nothingFits, results }) {
