@@ -46,8 +46,7 @@ export function filterBar(query, redraw) {
     put(folderMenu, options([["", "All folders"], ...pairs], chosen));
   }
 
-  const placeholder =
-    library.status.reads_text && !showsHidden(query) ? "What it shows, or its name" : "Words in its name";
+  const placeholder = library.status.reads_text && !showsHidden(query) ? "Subject or name" : "Name";
   const words = h("input", { type: "search", name: "text", "aria-label": "Words", placeholder, maxlength: 1000 });
   words.value = query.get("text") ?? "";
   words.addEventListener("input", () => !words.value && query.has("text") && narrow({ text: null }));
@@ -74,8 +73,7 @@ export function filterBar(query, redraw) {
       {},
       folderMenu,
       menu("stars", "My ratings", [["", "Any rating"], ...starFilters()], query.get("stars") ?? ""),
-      day("from", "From"),
-      day("to", "To"),
+      h("div.days", {}, day("from", "From"), day("to", "To")),
     ),
     // Enter submits a form of several fields only if it has a submit button.
     h("button", { type: "submit", hidden: true }),

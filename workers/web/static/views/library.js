@@ -55,7 +55,7 @@ function monthMenu(grid, signal) {
 
 function headingOf(query, summary) {
   if (showsHidden(query))
-    return heading("Hidden", summary, h("a.button.quiet", { href: link("library") }, "All photos"));
+    return heading("Hidden", summary, h("div.tools", {}, h("a.button.quiet", { href: link("library") }, "All photos")));
   const mayAdd = !isGuest() && library.status.encoder !== "none";
   const best = h("button.primary", { type: "button", onclick: () => narrow({ order: "showcase" }) }, ORDERS.showcase);
   const tools = h(
