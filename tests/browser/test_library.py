@@ -1,6 +1,7 @@
 """The Library. The tests share a service: each has its own user, and one that changes images has its own folder."""
 
 import csv
+import json
 import re
 import zipfile
 
@@ -8,7 +9,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.driving import cut_off, enter, reconnect
+from tests.browser.driving import cut_off, reconnect
 from tests.photos import MARKUP_ID, photo
 from tests.service import Service
 
@@ -38,8 +39,8 @@ def library(tmp_path_factory):
 @pytest.fixture
 def open_at(blank_page, library, name):
     def open_at(query="folder=home"):
-        blank_page.context.add_init_script(f"localStorage.setItem('key', '{KEY}')")
-        enter(blank_page, f"{library.url}/#/library?{query}", name)
+        blank_page.add_init_script(f"Object.assign(localStorage, {json.dumps({'key': KEY, 'user': name})})")
+        blank_page.goto(f"{library.url}/#/library?{query}")
         expect(blank_page.locator(".tile").first).to_be_visible()
         return blank_page
 
@@ -68,18 +69,18 @@ def add(library, folder, *seeds):
 def test_order_and_filters_are_in_the_address_and_back_undoes_each(open_at, library, name):
     library.rate([(name, id_of(21), 5), (name, id_of(25), 4), (name, id_of(23), 1), (name, id_of(22), 5)])
     page = open_at("")
-    page.get_by_label("From").fill("2024-03-01")
+    page.get_by_label("From", exact=True).fill("2024-03-01")
     page.get_by_label("To", exact=True).fill("2024-03-06")
     shows(page, 25, 24, 23, 22, 21, 20)
     page.get_by_label("Folder", exact=True).select_option("home/sea")
     shows(page, 25, 23, 21)
-    page.get_by_label("Order").focus()
-    page.get_by_label("Order").select_option("best")
+    page.get_by_label("Order", exact=True).focus()
+    page.get_by_label("Order", exact=True).select_option("best")
     shows(page, 21, 25, 23)
-    expect(page.get_by_label("Order")).to_be_focused()
-    page.get_by_label("My ratings").select_option("4")
+    expect(page.get_by_label("Order", exact=True)).to_be_focused()
+    page.get_by_label("My ratings", exact=True).select_option("4")
     shows(page, 21, 25)
-    page.get_by_label("Words").fill("25")
+    page.get_by_label("Words", exact=True).fill("25")
     page.keyboard.press("Enter")
     shows(page, 25)
     page.reload()
@@ -214,7 +215,8 @@ def test_removing_asks_first_and_takes_only_uploads(open_at, library):
     button(page, "Remove").click()
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
     expect(page.get_by_text("Removed 1 upload")).to_be_visible()
-    expect(page.locator(".photo")).to_have_attribute("aria-label", MARKUP_ID)
+    expect(tile(page, 500)).to_have_count(0)
+    expect(button(page, MARKUP_ID)).to_be_visible()
 
 
 def test_a_guest_may_select_and_list_but_not_fetch_or_change(blank_page, library):
