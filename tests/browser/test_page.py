@@ -49,11 +49,12 @@ def test_the_api_reference_loads_from_the_service_alone_and_can_call_it(blank_pa
 
 def test_a_grid_of_100_000_keeps_shapes_and_holds_few_elements(page):
     aspects = np.random.default_rng(0).choice([0.667, 1, 1.5, 2.4], 100_000).tolist()
-    listing = {"images": [{"id": str(key), "aspect": aspect} for key, aspect in enumerate(aspects)], "next": None}
-    page.route("**/v1/images*", lambda route: route.fulfill(json=listing))
-    visit(page, "Search")
+    results = [{"image": str(key), "aspect": aspect} for key, aspect in enumerate(aspects)]
+    listing = {"results": results, "total": len(results), "months": [], "folders": []}
+    page.route("**/v1/listings", lambda route: route.fulfill(json=listing))
+    visit(page, "Library")
     page.locator(".photo").first.press("End")
-    expect(page.get_by_role("button", name="99999")).to_be_in_viewport()
+    expect(page.get_by_role("button", name="99999", exact=True)).to_be_in_viewport()
     shapes = page.locator(".tile").evaluate_all(
         "all => all.map(t => [t.ariaPosInSet - 1, t.offsetWidth / t.offsetHeight])"
     )
