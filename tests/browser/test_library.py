@@ -39,7 +39,8 @@ def library(tmp_path_factory):
 @pytest.fixture
 def open_at(blank_page, library, name):
     def open_at(query="folder=home"):
-        blank_page.add_init_script(f"Object.assign(localStorage, {json.dumps({'key': KEY, 'user': name})})")
+        for item, value in ("key", KEY), ("user", name):
+            blank_page.add_init_script(f"localStorage.setItem('{item}', {json.dumps(value)})")
         blank_page.goto(f"{library.url}/#/library?{query}")
         expect(blank_page.locator(".tile").first).to_be_visible()
         return blank_page
@@ -191,7 +192,7 @@ def test_a_hidden_photo_leaves_other_tabs_and_is_found_again(open_at, library):
     button(page, "Hide").dblclick()
     shows(page, 400)
     shows(other, 400)
-    page.get_by_role("link", name="Hidden").click()
+    page.get_by_role("link", name="Hidden", exact=True).click()
     expect(page.locator(".tile .ready")).to_have_count(1)
     tile(page, 401).click()
     button(page, "Unhide").click()

@@ -65,7 +65,9 @@ def test_nothing_is_doubled_or_replaced_even_when_dropped_twice(blank_page, libr
     open_at(blank_page, library, "library")
     files = [("copy.png", photo(0)), ("twin.png", photo(20)), ("twin.png", photo(21))]
     held = []
-    blank_page.route(lambda url: "/v1/photos" in url, lambda route: held.append(route) if not held else route.continue_())
+    blank_page.route(
+        lambda url: "/v1/photos" in url, lambda route: held.append(route) if not held else route.continue_()
+    )
     hand_over(blank_page, "drop", files)
     hand_over(blank_page, "drop", files)
     until(blank_page, lambda: held)[0].continue_()
