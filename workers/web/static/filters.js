@@ -46,7 +46,7 @@ export function filterBar(query, redraw) {
     put(folderMenu, options([["", "All folders"], ...pairs], chosen));
   }
 
-  const placeholder = library.status.reads_text && !showsHidden(query) ? "Subject or name" : "Name";
+  const placeholder = library.status.reads_text && !showsHidden(query) ? "Words" : "Name";
   const words = h("input", { type: "search", name: "text", "aria-label": "Words", placeholder, maxlength: 1000 });
   words.value = query.get("text") ?? "";
   words.addEventListener("input", () => !words.value && query.has("text") && narrow({ text: null }));
