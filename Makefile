@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test test-faults test-models test-js types lint lint-web
+.PHONY: run test test-faults test-models test-js test-browsers types lint lint-web
 
 # PHOTOS reaches the shell as a variable, so that spaces and quotes in it stay part of the name.
 run: $(VENV)/.run
@@ -19,6 +19,9 @@ test-models: $(VENV)/.reference
 
 test-js: $(VENV)/.dev clients/js/node_modules/.installed
 	$(BIN)/pytest -m js $(ARGS)
+
+test-browsers: $(VENV)/.dev
+	$(BIN)/pytest -m browsers tests/webdriver $(ARGS)
 
 types: $(VENV)/.run clients/js/node_modules/.installed
 	$(BIN)/python clients/js/generate.py

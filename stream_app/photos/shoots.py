@@ -194,6 +194,7 @@ def _check_owner(replica: Replica, shoot: Shoot, user: str) -> None:
     """Refuses to put one person's stars beside photos for which another has been named."""
     named = {Path(path): StarRules(owner) for path, owner in listings.folders(replica).owners.items()}
     for folder in {photo.path.parent for photo in shoot.in_folders}:
-        rules = owners_rules(folder, named, None)
-        if not rules.is_guess and identity(replica.library, rules.user) != identity(replica.library, user):
-            raise InvalidInputError(f"user: these photos are {rules.user}'s, and only their owner marks them")
+        owner = owners_rules(folder, named, None).user
+        # The default owner is a placeholder, for whoever runs the service under any name.
+        if owner != StarRules().user and identity(replica.library, owner) != identity(replica.library, user):
+            raise InvalidInputError(f"these photos belong to {owner!r}, and only their owner marks them; use that name")

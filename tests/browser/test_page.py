@@ -24,8 +24,8 @@ def test_concepts_are_opened_named_merged_and_deleted(page, service):
     visit(page, "Concepts")
     cards = page.locator(".concept")
     cards.first.get_by_role("button").click()
-    expect(page.get_by_role("dialog").locator(".score")).to_have_text(["1×"] * 3)  # noqa: RUF001
-    page.keyboard.press("Escape")
+    expect(page.locator(".score")).to_have_text(["1×"] * 3)  # noqa: RUF001
+    page.go_back()
     cards.first.get_by_role("textbox").fill(MARKUP_NAME)
     page.keyboard.press("Enter")
 

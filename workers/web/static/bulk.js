@@ -5,7 +5,7 @@ import { changed } from "./changes.js";
 import { count, h, iconButton } from "./dom.js";
 import { user } from "./library.js";
 import { attempt, notice, tell } from "./notices.js";
-import { openOverlay } from "./router.js";
+import { confirmed } from "./questions.js";
 
 const LOOKUPS = 1000;
 const OUTCOME = "outcome";
@@ -56,15 +56,7 @@ async function uploadsAmong(images) {
 async function confirmRemoval(uploads, others) {
   const title = `Remove ${count(uploads, "upload")}?`;
   const rest = others ? ` Not touched: ${count(others, "photo")} that did not come as an upload.` : "";
-  const button = (kind, label) => h(`button.${kind}`, { type: "button", onclick: () => dialog.close(kind) }, label);
-  const dialog = h(
-    "dialog.question",
-    { "aria-label": title },
-    h("h2", {}, title),
-    h("p", {}, `Eyeful deletes its copy, and that cannot be undone.${rest}`),
-    h("div.buttons", {}, button("quiet", "Cancel"), button("danger", "Remove")),
-  );
-  return (await openOverlay(dialog)) === "danger";
+  return confirmed(title, `Eyeful deletes its copy, and that cannot be undone.${rest}`, "Remove");
 }
 
 export function removeUploads(images) {

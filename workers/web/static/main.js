@@ -12,6 +12,7 @@ import { leaveView, place, restoreView, router } from "./router.js";
 import { announceUnfinished, dropped, filePicker, isOnePicture, upload } from "./uploads.js";
 import { showPhoto } from "./viewer.js";
 import { concepts } from "./views/concepts.js";
+import { cull } from "./views/cull.js";
 import { forYou } from "./views/foryou.js";
 import { photoLibrary } from "./views/library.js";
 import { live } from "./views/live.js";
@@ -26,6 +27,7 @@ const VIEWS = {
   "for-you": { title: "For you", icon: "heart", show: forYou },
   library: { title: "Library", icon: "photo", show: photoLibrary },
   search: { title: "Search", icon: "search", show: search },
+  cull: { title: "Cull", icon: "burst", show: cull, needsFiles: true },
   concepts: { title: "Concepts", icon: "stack", show: concepts, minor: true },
   taste: { title: "Taste", icon: "mix", show: taste, minor: true },
   live: { title: "Live", icon: "pulse", show: live, minor: true },
@@ -41,9 +43,10 @@ function current() {
 }
 
 function drawRail() {
+  const hasFiles = library.status.encoder !== "none" && !isGuest();
   const links = (minor) =>
     Object.entries(VIEWS)
-      .filter(([, view]) => Boolean(view.minor) === minor)
+      .filter(([, view]) => Boolean(view.minor) === minor && (hasFiles || !view.needsFiles))
       .map(([name, view]) => {
         const attributes = { href: `#/${name}`, title: view.title, "aria-current": name === current() && "page" };
         return h("a", attributes, icon(view.icon), h("span", {}, view.title));
@@ -52,7 +55,7 @@ function drawRail() {
     rail,
     h("div.brand", {}, h("img", { src: "static/icon.svg", alt: "" }), "Eyeful"),
     h("nav", { "aria-label": "Views" }, h("div.tabs", {}, links(false)), h("div.minor", {}, links(true))),
-    library.status.encoder !== "none" && !isGuest() && filePicker("quiet.add", "plus", "Add photos", upload),
+    hasFiles && filePicker("quiet.add", "plus", "Add photos", upload),
     h(
       "a.person",
       { href: "#/name", "aria-label": `${user()}: ${isGuest() ? "sign out" : "change the name or sign out"}` },

@@ -20,8 +20,8 @@ export function shortName(id) {
 }
 
 /** An image with no pixels, such as one that came as a vector, shows its id. One that an outage kept away comes later. */
-export function picture(id, { size = "small", lazy = false, alt = "", hidden = false } = {}) {
-  const query = { id, size, hidden: hidden || null };
+export function picture(id, { size = "small", lazy = false, alt = "", hidden = false, crop = null } = {}) {
+  const [path, query] = crop ? ["crops", { id, ...crop }] : ["thumbnails", { id, size, hidden: hidden || null }];
   const image = h("img", { alt, decoding: "async", draggable: "false" });
   const frame = h("span.picture", {}, image);
   // An image element cannot send the key, nor tell why it failed.
@@ -35,8 +35,8 @@ export function picture(id, { size = "small", lazy = false, alt = "", hidden = f
 
   async function load() {
     frame.classList.remove("awaited");
-    if (!fetches) image.src = address("thumbnails", query);
-    else image.src = URL.createObjectURL(await (await send("GET", "thumbnails", { query })).blob());
+    if (!fetches) image.src = address(path, query);
+    else image.src = URL.createObjectURL(await (await send("GET", path, { query })).blob());
   }
 
   image.addEventListener("load", () => {

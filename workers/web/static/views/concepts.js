@@ -1,12 +1,14 @@
-// The label codes, as stacks of pictures.
+// The label codes, as stacks of pictures. The address names the one that is open.
 
 import { get, write } from "../api.js";
-import { blank, count, h, heading, iconButton, put } from "../dom.js";
-import { Grid } from "../grid.js";
+import { keepFresh } from "../changes.js";
+import { blank, count, h, heading, put } from "../dom.js";
 import { isGuest } from "../library.js";
-import { report } from "../notices.js";
+import { attempt } from "../notices.js";
 import { picture, shortName } from "../picture.js";
-import { go, openOverlay } from "../router.js";
+import { confirmed } from "../questions.js";
+import { go, keepingFocus, place, recall, remember } from "../router.js";
+import { concept } from "./concept.js";
 
 const SHOWN_AT_ONCE = 120;
 
@@ -20,112 +22,131 @@ async function allCodes(signal) {
   return codes.sort((one, two) => two.confidence - one.confidence);
 }
 
-async function confirmed(title, text, verb) {
-  const button = (kind, label) => h(`button.${kind}`, { type: "button", onclick: () => dialog.close(kind) }, label);
-  const buttons = h("div.buttons", {}, button("quiet", "Cancel"), button("danger", verb));
-  const dialog = h("dialog.question", { "aria-label": title }, h("h2", {}, title), h("p", {}, text), buttons);
-  return (await openOverlay(dialog)) === "danger";
-}
-
-async function showMembers(code) {
-  const visit = new AbortController();
-  const grid = new Grid({
-    label: "Photos in this concept",
-    signal: visit.signal,
-    tile: ({ image, confidence }) => {
-      const label = `Search by ${shortName(image)}, picked ${count(confidence, "time")}`;
-      const onclick = () => go("search", { image });
-      const corner = h("span.corner", {}, h("span.score", {}, `${confidence}×`));
-      return [h("button.photo", { type: "button", "aria-label": label, onclick }, picture(image)), corner];
-    },
-  });
-  const [title, close] = [code.name ?? "Unnamed concept", iconButton("cross", "Close", () => dialog.close(), "bare")];
-  const top = heading(title, "Each number is a confidence: how many people picked that photo", close);
-  const dialog = h("dialog.sheet", { "aria-label": title }, top, grid.element);
-  const closed = openOverlay(dialog);
-  grid.show(code.images);
-  await closed;
-  visit.abort();
-}
-
-function card(code, chosen, changed) {
-  const title = () => code.name ?? `the concept of ${shortName(code.images[0].image)}`;
+function card(code, isChosen, choose) {
+  const title = code.name ?? `the concept of ${shortName(code.images[0].image)}`;
   const name = h("input.name", { value: code.name, maxlength: 200, readonly: isGuest() });
   name.placeholder = isGuest() ? "Unnamed" : "Name it";
-  name.ariaLabel = `Name of ${title()}`;
-  name.addEventListener("change", async () => {
-    try {
-      await write("PATCH", "codes", { code: code.code, name: name.value });
-      code.name = name.value.trim() || null;
-    } catch (error) {
-      report("The name was not saved", error);
-    }
-  });
-  const onchange = ({ target }) => {
-    chosen[target.checked ? "add" : "delete"](code);
-    changed();
-  };
+  name.ariaLabel = `Name of ${title}`;
+  name.addEventListener("change", () =>
+    attempt("The name was not saved", () => write("PATCH", "codes", { code: code.code, name: name.value })),
+  );
+  const onchange = ({ target }) => choose(code.code, target.checked);
   const pile = code.images.slice(0, 3).map(({ image }) => picture(image, { lazy: true }));
   const photos = code.images.length < 100 ? count(code.images.length, "photo") : "100 photos or more";
+  const onclick = () => go("concepts", { code: code.code });
   return h(
     "li.concept",
     {},
-    h(
-      "button.pile",
-      { type: "button", "aria-label": `Open ${title()}`, onclick: () => showMembers(code) },
-      pile.reverse(),
-    ),
-    !isGuest() && h("input", { type: "checkbox", "aria-label": `Choose ${title()}`, onchange }),
+    h("button.pile", { type: "button", "aria-label": `Open ${title}`, onclick }, pile.reverse()),
+    !isGuest() && h("input", { type: "checkbox", "aria-label": `Choose ${title}`, checked: isChosen, onchange }),
     name,
     h("p", {}, `${photos} · ${count(code.confidence, "pick")}`),
   );
 }
 
-export async function concepts(main, signal) {
-  const [codes, chosen] = [await allCodes(signal), new Set()];
-  const top = heading("Concepts", "Groups of photos that people have picked together in their searches");
-  if (!codes.length) {
-    const onward = h("a.button.primary", { href: "#/search" }, "Search");
-    put(main, top, blank("stack", "No concepts yet", "Search, and pick the photos that you mean.", onward));
-    return;
-  }
-
-  async function edit(verb, text, writes) {
-    if (!(await confirmed(`${verb} ${count(chosen.size, "concept")}?`, text, verb))) return;
-    try {
-      for (const change of writes) await write(...change);
-      await concepts(main, signal);
-      main.focus();
-    } catch (error) {
-      report(`Could not ${verb.toLowerCase()}`, error);
+/** Merges the codes into the one whose name stays. Of several names, the person chooses. */
+async function merge(codes) {
+  const named = codes.filter((code, index) => code.name && codes.findIndex(({ name }) => name === code.name) === index);
+  let heir = named.find((code) => code.named) ?? named[0] ?? codes[0];
+  const choice = (code) => {
+    const onchange = () => {
+      heir = code;
+    };
+    return h("label", {}, h("input", { type: "radio", name: "heir", checked: code === heir, onchange }), code.name);
+  };
+  const fields = named.length > 1 && h("fieldset.heirs", {}, h("legend", {}, "Which name stays?"), named.map(choice));
+  const text = "They become one, for everyone. This cannot be undone.";
+  if (!(await confirmed(`Merge ${count(codes.length, "concept")}?`, text, "Merge", { fields }))) return false;
+  return attempt("Could not merge", async () => {
+    // A name that came from search words would give way to any other.
+    if (fields && !heir.named) await write("PATCH", "codes", { code: heir.code, name: heir.name });
+    for (const { code } of codes.filter((each) => each !== heir)) {
+      await write("POST", "codes/merges", { code, into: heir.code });
     }
-  }
-  const merge = () => {
-    const [into, ...rest] = codes.filter((code) => chosen.has(code)).map((each) => each.code);
-    const writes = rest.map((code) => ["POST", "codes/merges", { code, into }]);
-    return edit("Merge", "They become one, for everyone. This cannot be undone.", writes);
-  };
-  const remove = () => {
-    const writes = [...chosen].map(({ code }) => ["DELETE", "codes", undefined, { code }]);
-    return edit("Delete", "The photos stay in the library. This cannot be undone.", writes);
-  };
+  });
+}
 
-  const [list, actions] = [h("ul.concepts"), h("div.actions", { hidden: true })];
-  const changed = () => {
+async function remove(codes) {
+  const text = "The photos stay in the library. This cannot be undone.";
+  if (!(await confirmed(`Delete ${count(codes.length, "concept")}?`, text, "Delete"))) return false;
+  return attempt("Could not delete", async () => {
+    for (const { code } of codes) await write("DELETE", "codes", undefined, { code });
+  });
+}
+
+async function overview(main, signal) {
+  const [list, bottom, actions] = [h("ul.concepts"), h("div"), h("div.actions")];
+  const chosen = new Set(recall().chosen);
+  let codes = [];
+  let cards = new Map();
+
+  function choose(number, isChosen) {
+    chosen[isChosen ? "add" : "delete"](number);
+    drawActions();
+  }
+
+  async function edit(action) {
+    // Read afresh, as a name may have been typed a moment ago.
+    if (!(await attempt("The concepts could not be read", load)) || !chosen.size) return;
+    if (!(await action(codes.filter(({ code }) => chosen.has(code))))) return;
+    chosen.clear();
+    for (const box of list.querySelectorAll(":checked")) box.checked = false;
+    drawActions();
+    main.focus({ preventScroll: true });
+  }
+
+  function drawActions() {
+    remember({ chosen: [...chosen] });
     actions.hidden = !chosen.size;
+    put(tally, `${chosen.size} chosen`);
+    merging.disabled = chosen.size < 2;
+  }
+
+  function extend() {
+    remember({ shown: cards.size + SHOWN_AT_ONCE });
+    draw();
+  }
+
+  /** A card stays while its code is the same, or while a name is being typed in it. */
+  function draw() {
+    const before = cards;
+    cards = new Map();
+    for (const code of codes.slice(0, recall().shown ?? SHOWN_AT_ONCE)) {
+      const [old, content] = [before.get(code.code), JSON.stringify(code)];
+      const stays = old && (old.content === content || old.element.querySelector(".name:focus"));
+      cards.set(code.code, stays ? old : { content, element: card(code, chosen.has(code.code), choose) });
+    }
+    const elements = [...cards.values()].map((each) => each.element);
+    for (const element of [...list.children]) if (!elements.includes(element)) element.remove();
+    for (const [index, element] of elements.entries()) {
+      if (list.children[index] !== element) list.insertBefore(element, list.children[index]);
+    }
+    const onward = h("a.button.primary", { href: "#/search" }, "Search");
     put(
-      actions,
-      h("span", { role: "status" }, `${chosen.size} chosen`),
-      h("button.quiet", { type: "button", onclick: remove }, "Delete"),
-      h("button.primary", { type: "button", onclick: merge, disabled: chosen.size < 2 }, "Merge"),
+      bottom,
+      cards.size < codes.length && h("button.wide", { type: "button", onclick: extend }, "Show more"),
+      !codes.length && blank("stack", "No concepts yet", "Search, and pick the photos that you mean.", onward),
     );
-  };
-  const extend = () => {
-    const shown = list.children.length;
-    list.append(...codes.slice(shown, shown + SHOWN_AT_ONCE).map((code) => card(code, chosen, changed)));
-    more.hidden = list.children.length === codes.length;
-  };
-  const more = h("button.wide", { type: "button", onclick: extend }, "Show more");
-  put(main, top, list, more, actions);
-  extend();
+  }
+
+  async function load() {
+    codes = await allCodes(signal);
+    for (const number of chosen) if (!codes.some(({ code }) => code === number)) chosen.delete(number);
+    keepingFocus(draw);
+    drawActions();
+  }
+
+  const tally = h("span", { role: "status" });
+  const merging = h("button.primary", { type: "button", onclick: () => edit(merge) }, "Merge");
+  put(actions, tally, h("button.quiet", { type: "button", onclick: () => edit(remove) }, "Delete"), merging);
+  const top = heading("Concepts", "Groups of photos that people have picked together in their searches");
+  await keepFresh(signal, load, ["codes", "images"]);
+  put(main, top, list, bottom, actions);
+}
+
+export async function concepts(main, signal) {
+  const open = place().query.get("code");
+  if (!open) return overview(main, signal);
+  const name = (await allCodes(signal)).find(({ code }) => String(code) === open)?.name;
+  return concept(main, signal, open, name);
 }
