@@ -181,3 +181,11 @@ def test_erasing_the_crowd_takes_back_what_the_ranker_learned():
     harness.learn(*(UserErased(user=str(user), time=clock.stamp()) for user in range(20)))
     harness.settle()
     assert RANKER.get(harness.store, ONLY).weights == DEFAULT_WEIGHTS.tolist()
+
+
+def test_with_likes_a_later_pass_replaces_a_keep():
+    harness = Harness.in_memory(LIKES_SCALE)
+    harness.add(clustered(1, 2))
+    harness.learn(Interacted(user="ann", image="0", interaction="keep", time=1))
+    harness.learn(Interacted(user="ann", image="0", interaction="shown", time=2))
+    assert [row.value for row in rows(harness)] == [0]

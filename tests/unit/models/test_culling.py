@@ -150,3 +150,12 @@ def test_a_large_shoot_needs_no_matrix_of_all_pairs():
     tracemalloc.stop()
     assert len(picks) == 10
     assert peak < 2 * count**2
+
+
+def test_a_swap_replaces_its_bursts_pick_or_else_is_kept_as_well():
+    scores = np.array([1.0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0])
+    assert kept(2, scores=scores) == [0, 6]
+    assert kept(2, scores=scores, swapped=marked(1)) == [1, 6]
+    assert kept(2, scores=scores, swapped=marked(3)) == [0, 3, 6]
+    assert kept(2, scores=scores, swapped=marked(1), starred=marked(0)) == [0, 1, 6]
+    assert kept(2, scores=scores, swapped=marked(1), rejected=marked(1)) == [0, 6]
