@@ -117,6 +117,8 @@ def test_the_main_paths(tab, service):
     tab.find(".tile .ready")
     tab.click(".tile .photo")
     tab.find("dialog[open] .because li")
+    panel = tab.find("dialog[open] .panel")
+    assert panel.get_property("scrollWidth") == panel.get_property("clientWidth")
     driver.back()
     tab.until(lambda: not tab.all("dialog[open]"))
     assert tab.images(".tile:focus-within") == [best]
