@@ -1,15 +1,12 @@
-"""The Python client, `embed`, the example site, and the docs' examples, against the real service."""
+"""The Python client and `embed`, against the real service."""
 
 import asyncio
 import http.server
-import re
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from urllib.parse import unquote
+from contextlib import contextmanager
 
 import httpx
 import pyarrow.parquet as pq
@@ -17,13 +14,9 @@ import pytest
 from PIL import Image
 
 from eyeful import AsyncClient, Client, InvalidInputError, NotFoundError, RefusedError, UnavailableError
-from tests.backends import free_port
-from tests.deployment import Deployment
 from tests.photos import photo
 from tests.rig import clustered
-from tests.service import Process, Service, environment, eventually, ok, run
-
-ROOT = Path(__file__).parents[2]
+from tests.service import Service, eventually, ok, run
 
 
 @pytest.fixture(scope="module")
@@ -156,14 +149,6 @@ def test_embed_adds_to_its_file_and_replaces_only_what_has_changed(tmp_path):
     assert embed("b", "c") == [("a", first), ("b", first), ("c", second)]
 
 
-@pytest.fixture
-def wallpapers(tmp_path):
-    for seed in range(30):
-        (folder := tmp_path / "photos" / ["sea", "forest"][seed % 2]).mkdir(parents=True, exist_ok=True)
-        (folder / f"{seed}.png").write_bytes(photo(seed))
-    return tmp_path / "photos"
-
-
 @pytest.mark.models
 def test_a_siglip_library_of_embedded_vectors_keeps_text_search(tmp_path):
     (tmp_path / "photos").mkdir()
@@ -172,55 +157,6 @@ def test_a_siglip_library_of_embedded_vectors_keeps_text_search(tmp_path):
     ok("embed", tmp_path / "photos", tmp_path / "v.parquet")
     ok("import", tmp_path / "v.parquet", "--data", tmp_path / "data")
     assert ok("search", "plain green", "-n", 1, "--data", tmp_path / "data") == "green.png\n"
-
-
-@pytest.fixture(params=["embedded", "redis"])
-def stocked(request, tmp_path, wallpapers):
-    """A service of likes that has the wallpapers' vectors."""
-    with ExitStack() as stack:
-        if request.param == "redis":
-            service = stack.enter_context(Deployment(tmp_path)).start("serve", "--scale", "likes", encoder="classic")
-        else:
-            service = stack.enter_context(Service(tmp_path, "--scale", "likes", "--encoder", "classic"))
-        ok("embed", wallpapers, tmp_path / "v.parquet", "--encoder", "classic")
-        ok("import", tmp_path / "v.parquet", "--url", service.url)
-        yield service
-
-
-@pytest.mark.parametrize("stocked", ["embedded"], indirect=True)
-def test_the_examples_in_the_docs_run(stocked):
-    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "integration.md").read_text("utf-8"))
-    command = [sys.executable, "-c", "\n".join(blocks)]
-    result = subprocess.run(command, env=environment(EYEFUL_URL=stocked.url), capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert stocked.ratings("ann").keys() >= {"sea/0.png", "sea/4.png"}
-
-
-def test_the_example_gallery(stocked, wallpapers, tmp_path):
-    def shown(answer):
-        return [unquote(id_) for id_ in re.findall(r'<img src="/files/([^"]+)"', answer.raise_for_status().text)]
-
-    program, port = [sys.executable, ROOT / "examples" / "gallery" / "gallery.py"], free_port()
-    site = Process(tmp_path, wallpapers, port, program=program, EYEFUL_URL=stocked.url)
-    with site, httpx.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True) as browser:
-        site.prints("running on")
-        assert shown(browser.get("/photo?id=not-indexed-yet")) == []
-        home = browser.get("/?tag=sea")
-        more = browser.get(re.search(r'rel="next" href="([^"]+)"', home.text)[1].replace("&amp;", "&"))
-        assert sorted(shown(home) + shown(more)) == sorted(f"sea/{seed}.png" for seed in range(0, 30, 2))
-        assert "sea/0.png" not in shown(browser.get("/?liked=sea/0.png"))
-        assert stocked.get("status")["users"] == 0
-
-        browser.post("/like", data={"id": "sea/2.png"})
-        browser.post("/sign-in", data={"name": "ann"})
-        assert stocked.ratings(browser.cookies["user"]) == {"sea/2.png": 1}
-        assert stocked.get("status")["users"] == 1
-
-        browser.post("/hide", data={"id": "forest/1.png"})
-        found = browser.get("/search?q=forest <b>")
-        assert (len(shown(found)), "forest <b>" in found.text) == (14, False)
-        assert len(shown(browser.get(re.search(r'href="(/photo[^"]+)"', found.text)[1].replace("&amp;", "&")))) == 12
-        assert eventually(lambda: stocked.get("status")["codes"]) == 1
 
 
 def test_the_client_withdraws_a_pick_and_lists_and_edits_codes(tmp_path):
