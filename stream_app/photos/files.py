@@ -1,5 +1,6 @@
-"""A file as a scan sees it, without opening it."""
+"""A file as a scan sees it, and the digest of its content."""
 
+import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,3 +24,12 @@ def file_at(path: Path) -> File | None:
     except OSError:
         return None
     return File(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def digest_at(path: Path) -> str:
+    """The SHA-256 of a file. It is empty, and so matches nothing, if the file cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return ""

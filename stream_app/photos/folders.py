@@ -32,6 +32,7 @@ class Photo(NamedTuple):
     """One shot in a folder, with all its files.
 
     `twins` are the same shot in another format, as a RAW is to its JPEG. `sidecars` are XMP, or Takeout's JSON.
+    `borrows_xmp` means that `a.xmp`, if it is among them, is first of all another photo's of the same name.
     """
 
     id: str
@@ -41,6 +42,7 @@ class Photo(NamedTuple):
     changed: int = 0
     twins: tuple[File, ...] = ()
     sidecars: tuple[File, ...] = ()
+    borrows_xmp: bool = False
 
     @property
     def file(self) -> File:
@@ -66,6 +68,11 @@ class Photo(NamedTuple):
     def by_its_twin(self) -> "Photo":
         """The same shot with its first twin standing for it, for when its own file is broken."""
         twin, *others = self.twins
+        return self.led_by(twin)._replace(twins=tuple(others))
+
+    def led_by(self, twin: File) -> "Photo":
+        """The same shot with one of its twins standing for it."""
+        others = (file for file in (self.file, *self.twins) if file != twin)
         id_ = self.id.removesuffix(printable(self.path.name)) + printable(twin.path.name)
         return self._replace(id=id_, twins=tuple(others), **twin._asdict())
 
@@ -107,10 +114,10 @@ def photos_in(
         root = next(each for each in (here, *here.parents) if each in prefixes)
         prefix = prefixes[root] + "".join(f"{printable(part)}/" for part in here.relative_to(root).parts)
         for files in shots.values():
-            for file, twins, sidecars in _sorted_out(files, held):
+            for number, (file, twins, sidecars) in enumerate(_sorted_out(files, held)):
                 if only is None or any(each.path in only for each in (file, *twins)):
                     takeout = _takeout_files((file, *twins), json_files)
-                    yield Photo(prefix + printable(file.path.name), *file, twins, sidecars + takeout)
+                    yield Photo(prefix + printable(file.path.name), *file, twins, sidecars + takeout, number > 0)
 
 
 def photos_of(files: Collection[Path]) -> dict[Path, Photo]:
@@ -174,7 +181,7 @@ def _files(paths: Iterable[str], skip: Skip) -> Iterator[File]:
 
 
 def _sorted_out(files: list[File], held: Container[Path]) -> Iterator[tuple[File, tuple[File, ...], tuple[File, ...]]]:
-    """The photos among files of one name: each one's picture, its twins and its sidecars."""
+    """The photos among files of one name: each one's picture, its twins and its sidecars. A RAW's is first."""
     sidecars = sorted((file for file in files if file.path.suffix.lower() == ".xmp"), key=lambda file: -file.modified)
     pictures = sorted(file for file in files if file not in sidecars)
     negative = next((file for file in pictures if raw.is_raw(file.path.name)), None)

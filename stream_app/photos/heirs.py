@@ -12,7 +12,9 @@ from stream_app.photos.files import file_at
 from stream_app.photos.holdings import Holdings
 from stream_app.photos.identity import IDENTICAL, unit_vectors
 from stream_app.photos.likeness import glance_at, seconds_apart
+from stream_app.photos.stars import last_change, rating_for
 from stream_app.state.library import Library
+from stream_app.state.tables.images import STARS
 from stream_app.state.tables.ratings import RATINGS
 from stream_app.state.tables.users import USERS
 
@@ -53,13 +55,28 @@ def bequests(library: Library, held: Holdings, heirs: Mapping[int, int]) -> Iter
             if not rating.stands or rating.time < clock.SECOND:
                 continue
             # The move is dated just after the deletion, so that the rating can come back the same way.
-            time = rating.time + 2
+            time = max(rating.time, _time_of_copied_stars(library, user, key, heir)) + 2
             image = held.images[heir].id
             if rating.interaction:
                 yield Interacted(user=users[user], image=image, interaction=rating.interaction, time=time)
             elif rating.value is not None:
                 yield Rated(user=users[user], image=image, rating=rating.value, time=time)
             yield RatingDeleted(user=users[user], image=held.images[key].id, time=rating.time + 1)
+
+
+def _time_of_copied_stars(library: Library, user: int, key: int, heir: int) -> int:
+    """The time of an heir's rating if it is only the stars that were copied along with its file, or else 0.
+
+    That is when the file was copied, and says nothing of when the stars were given.
+    """
+    rating = RATINGS.get(library.store, (user, heir))
+    original = STARS.get(library.store, key)
+    copy = STARS.get(library.store, heir)
+    if not (rating and original and copy and copy.stars) or rating.time > last_change(copy.stamp):
+        return 0
+    carried = {original.stars, *(each.rating for each in (original.files or {}).values())}
+    is_its_stars = rating.value == rating_for(copy.stars, library.settings.scale)
+    return rating.time if is_its_stars and copy.stars in carried else 0
 
 
 def _has_left(key: int, held: Holdings, folders: Collection[Path]) -> bool:

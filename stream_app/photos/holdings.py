@@ -73,6 +73,16 @@ class Holdings:
         file = file_at(Path(self.paths[key])) if self.paths[key] and not self.images[key].lost else None
         return file is not None and self.shows(file, key)
 
+    def may_return(self, key: int) -> bool:
+        """Whether an image that is not in place seems to be on an unplugged drive, or was only taken out by hand."""
+        if not self.paths[key]:
+            return True
+        path = Path(self.paths[key])
+        if not self.images[key].lost:
+            return not any(path.parent.glob("*"))
+        file = file_at(path)
+        return file is not None and self.shows(file, key)
+
     def with_outline(self, outline: int, bits: int) -> list[int]:
         """The photos whose outlines differ from this in at most so many bits."""
         keys, outlines = self._outlines

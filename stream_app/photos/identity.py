@@ -24,6 +24,8 @@ RESAVED = 0.9
 EDITED = 0.6
 # A crop that is enlarged to the old size moves an outline by at most so many bits, and hardly moves the vector.
 REFRAMED_BITS = 24
+# A copy with less than this share of the pixels has been reduced. A JPEG has a little fewer than its RAW.
+REDUCED = 0.9
 DAY = 86_400
 
 
@@ -96,7 +98,10 @@ class Identifier:
         if nearest is None or cosines[nearest] < RESAVED or self._held.is_in_place(nearest):
             return None
         shot = self._held.images[nearest].shot
-        return nearest if shot and new.glance.is_copy_of(shot) else None
+        if not (shot and new.glance.is_copy_of(shot)):
+            return None
+        is_reduced = new.shot.pixels < REDUCED * shot.pixels
+        return None if is_reduced and self._held.may_return(nearest) else nearest
 
     def _is_edit(self, key: int, new: Reading, cosine: float | None) -> bool:
         """Whether a file that has an image's name is that image, edited. A stale image has no `cosine`."""

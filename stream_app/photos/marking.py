@@ -12,20 +12,13 @@ from stream_app.core import clock
 from stream_app.core.atomic import open_atomically, unique_draft
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.scale import Scale
-from stream_app.core.stars import UNRATED, FileStars
+from stream_app.core.stars import FileStars
 from stream_app.images import xmp
 from stream_app.images.metadata import metadata_of
 from stream_app.images.xmp_editing import Packet, embedded
 from stream_app.photos.folders import Photo
-from stream_app.photos.stars import FIRST_REAL
-from stream_app.photos.statements import (
-    Said,
-    flagged_stars,
-    holds_its_xmp,
-    is_xmp,
-    newest_statement,
-    read_files,
-)
+from stream_app.photos.stars import FIRST_REAL, rating_for
+from stream_app.photos.statements import Said, holds_its_xmp, is_xmp, read_files, standing_stars
 from stream_app.queries.listings import ListedInteraction, ListedRating
 
 PICK_KEYWORD = "Eyeful pick"
@@ -100,7 +93,7 @@ def write_rating(photo: Photo, rating: float, scale: Scale) -> bool:
     The caller has read the photo's stars into the library, so the rating is the later statement.
     """
     shown = _shown_stars(photo, _read(photo))
-    if shown and scale.converted(max(shown, 1), Scale(1, 5)) == rating:
+    if shown and rating_for(shown, scale) == rating:
         return False
     stars = stars_for(rating, scale)
 
@@ -127,8 +120,7 @@ def _is_a_persons(said: FileStars) -> bool:
 def _shown_stars(photo: Photo, said: Said) -> int:
     """The stars that the files give as a person's, whether they or Eyeful put them there."""
     as_persons = {file: each if each.predicted else each.replace(written=None) for file, each in said.items()}
-    statement = newest_statement(photo, as_persons)
-    return (statement.stars if statement else UNRATED) or flagged_stars(said.values())
+    return standing_stars(photo, as_persons)
 
 
 def _set_prediction(packet: Packet, stars: int | None) -> None:
@@ -147,7 +139,9 @@ def _set_copy(packet: Packet, stars: int) -> None:
 
 
 def _sidecars(photo: Photo) -> list[Path]:
-    return [file.path for file in photo.sidecars if is_xmp(file.path)]
+    """The sidecars that a photo's marks may go into."""
+    sidecars = [file.path for file in photo.sidecars if is_xmp(file.path)]
+    return [each for each in sidecars if not (photo.borrows_xmp and each.stem.lower() == photo.path.stem.lower())]
 
 
 def _missing_sidecars(photo: Photo) -> dict[Path, Path]:
@@ -160,7 +154,7 @@ def _missing_sidecars(photo: Photo) -> dict[Path, Path]:
             continue
         if picture.name.lower() not in present:
             missing[picture.with_name(f"{picture.name}.xmp")] = picture
-        if not holds_its_xmp(picture):
+        if not (holds_its_xmp(picture) or photo.borrows_xmp):
             missing[picture.with_suffix(".xmp")] = picture
     return missing
 

@@ -17,6 +17,8 @@ from stream_app.photos.statements import Said, Statement, flagged_stars, newest_
 
 # Assumed ratings have times in the first second of 1970, so any real one outranks them and outlives their removal.
 FIRST_REAL = clock.SECOND
+# A file server's clock may be this far behind.
+CLOCKS_DIFFER = 300 * clock.SECOND
 
 
 class StarRules(NamedTuple):
@@ -70,6 +72,11 @@ def star_events(
         yield from _assumed(states, rules, scale)
 
 
+def rating_for(stars: int, scale: Scale) -> float:
+    """The rating that stars stand for. A rejection is the lowest."""
+    return scale.converted(max(stars, 1), Scale(1, 5))
+
+
 def first_ratings(photos: Sequence[Photo], rules: StarRules, scale: Scale, skip: Skip) -> list[Rated]:
     """The ratings in the photos' stars, for a caller that keeps no record of what it has read.
 
@@ -106,7 +113,10 @@ def _updated(
     before = {file: remembered[role] for file in said if (role := _role(photo, file)) in remembered}
     given = old.given if old else UNRATED
     change = newest_change(before, said, given)
-    statement = change or (newest if newest and newest.file not in before else None)
+    # darktable starts a sidecar of its own with the stars that Eyeful wrote into `a.xmp`.
+    written = {each.rating for each in before.values() if each.is_as_written}
+    is_new = newest and newest.file not in before and not (said[newest.file].from_darktable and newest.stars in written)
+    statement = change or (newest if is_new else None)
     given = statement.stars if statement else given
 
     # A file that is damaged may be mended. One that is deleted takes no stars or flag with it.
@@ -123,7 +133,7 @@ def _updated(
         return _upgraded(old, state, said, newest)
     # The stars that Eyeful wrote were not read, so a change to them counts even if it leads back to the old ones.
     overrules_ours = change is not None and before[change.file].is_as_written
-    return state, just_now() if stars != old.stars or overrules_ours else None
+    return state, _times_of_change(photo, old) if stars != old.stars or overrules_ours else None
 
 
 def _upgraded(old: StarsRead, state: StarsRead, said: Said, newest: Statement | None) -> tuple[StarsRead, Times | None]:
@@ -140,8 +150,19 @@ def _upgraded(old: StarsRead, state: StarsRead, said: Said, newest: Statement | 
         return state, just_now()
     if not (state.stars or saved or any(each.may_be_default for each in said.values())):
         return state.replace(stars=old.stars, given=old.stars), None  # Their sidecar has been deleted.
-    modified = [int(time) for time in re.findall(r":(\d+)", old.stamp)]
-    return state, Times(time=FIRST_REAL, replaced=(max(modified, default=0) // 1000,))
+    return state, Times(time=FIRST_REAL, replaced=(last_change(old.stamp),))
+
+
+def last_change(stamp: str) -> int:
+    """The latest time in a photo's stamp, in microseconds."""
+    return max(map(int, re.findall(r":(\d+)", stamp)), default=0) // 1000
+
+
+def _times_of_change(photo: Photo, old: StarsRead) -> Times:
+    """The latest that the stars can have been changed. A rating that was given since, in Eyeful, stands."""
+    saved = last_change(photo.stamp)
+    is_long_ago = last_change(old.stamp) < saved < clock.stamp() - CLOCKS_DIFFER
+    return Times(time=saved + CLOCKS_DIFFER) if is_long_ago else just_now()
 
 
 def _role(photo: Photo, file: File) -> str:
@@ -158,7 +179,7 @@ def _times_of(photo: Photo) -> Times:
 def _rating(image: str, stars: int, times: Times, rules: StarRules, scale: Scale) -> Rated | RatingDeleted:
     if stars == UNRATED and not rules.unstarred_low:
         return RatingDeleted(user=rules.user, image=image, **times)
-    rating = scale.converted(max(stars, 1), Scale(1, 5))
+    rating = rating_for(stars, scale)
     return Rated(user=rules.user, image=image, rating=rating, **times).replace(time=max(times["time"], FIRST_REAL))
 
 

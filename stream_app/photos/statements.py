@@ -61,12 +61,16 @@ def read_files(photo: Photo, skip: Skip) -> dict[File, FileStars]:
 def newest_statement(photo: Photo, said: Said, *, trusts_darktable: bool = False) -> Statement | None:
     """The stars that stand, going by the files' times alone.
 
-    Cameras write 0 into every picture, so only a sidecar's 0 takes stars away, and only from its own picture.
+    Cameras write 0 into every picture, so only a sidecar's 0 takes stars away, and only from its own picture. A
+    rating that Eyeful wrote is no statement, but it has overruled any older stars that differ from it.
     """
+    copied = None
     cleared: set[Path] = set()
     clearing = None
     for file in sorted(said, key=_time, reverse=True):
         stated = said[file]
+        if stated.is_as_written and not stated.predicted:
+            copied = copied or stated.rating
         if stated.rating is None or stated.is_as_written or (stated.may_be_default and not trusts_darktable):
             continue
         pictures = _described(photo, file.path)
@@ -74,7 +78,7 @@ def newest_statement(photo: Photo, said: Said, *, trusts_darktable: bool = False
             if is_xmp(file.path):
                 cleared |= pictures
                 clearing = clearing or Statement(UNRATED, file)
-        elif not pictures <= cleared:
+        elif not pictures <= cleared and copied in (None, stated.rating):
             return Statement(stated.rating, file)
     return clearing
 
@@ -96,7 +100,11 @@ def flagged_stars(files: Iterable[FileStars]) -> int:
 
 def read_stars(photo: Photo, skip: Skip) -> int:
     """A person's stars in a photo's files, for a caller that keeps no record of what they said before."""
-    said = read_files(photo, skip)
+    return standing_stars(photo, read_files(photo, skip))
+
+
+def standing_stars(photo: Photo, said: Said) -> int:
+    """The stars of the newest statement, or else those that a flag stands for."""
     statement = newest_statement(photo, said)
     return (statement.stars if statement else UNRATED) or flagged_stars(said.values())
 

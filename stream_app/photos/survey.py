@@ -1,6 +1,5 @@
 """The comparison of the photos in the folders with the images in the library, as far as their bytes tell."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from stream_app.core.events import PhotoFound, PhotoLost
 from stream_app.images.raw import is_raw
+from stream_app.photos.files import digest_at
 from stream_app.photos.folders import Photo
 from stream_app.photos.holdings import Holdings, source_of
 from stream_app.photos.likeness import glance_at, seconds_apart
@@ -74,6 +74,23 @@ def survey(photos: Sequence[Photo], held: Holdings, scope: Scope, is_away: Calla
     )
 
 
+def led_by_moved_twins(photos: list[Photo], held: Holdings) -> list[Photo]:
+    """The photos, each with the file in front that the library knew it by before it moved.
+
+    A JPEG that was exported beside its RAW may look nothing like it.
+    """
+    new = [photo for photo in photos if photo.twins and photo.path not in held]
+    if not new:
+        return photos
+    sizes = {twin.size for photo in new for twin in photo.twins}
+    moved = [source for key, source in held.sources.items() if source.size in sizes and not held.is_in_place(key)]
+    sizes = {source.size for source in moved}
+    digests = {source.digest for source in moved}
+    twins = ((photo, twin) for photo in new for twin in photo.twins if twin.size in sizes)
+    led = {photo: photo.led_by(twin) for photo, twin in twins if digest_at(twin.path) in digests}
+    return [led.get(photo, photo) for photo in photos]
+
+
 def _may_have_moved(key: int, held: Holdings, listed: Collection[str]) -> bool:
     """Whether an image is worth looking for. One that is in place, outside what is being read, is not."""
     return held.paths[key] in listed or not held.is_in_place(key)
@@ -87,7 +104,7 @@ def _same_bytes(photos: Sequence[Photo], keys: Sequence[int], held: Holdings) ->
     for key in keys:
         by_digest[held.sources[key].digest].append(key)
     digests = {
-        photo: unchanged.get(source_of(photo.file, "")) or _digest(photo.path)
+        photo: unchanged.get(source_of(photo.file, "")) or digest_at(photo.path)
         for photo in photos
         if photo.size in sizes
     }
@@ -121,7 +138,7 @@ def _twins(photos: Sequence[Photo], unlisted: Sequence[int], held: Holdings) -> 
         key = shots.get(name)
         if key is None or not (is_raw(photo.id) or is_raw(held.paths[key])) or os.path.lexists(held.paths[key]):
             continue
-        if _was_twin(photo, held.images[key]) and (digest := _digest(photo.path)):
+        if _was_twin(photo, held.images[key]) and (digest := digest_at(photo.path)):
             found.append(PhotoFound(key=shots.pop(name), id=photo.id, source=source_of(photo.file, digest)))
     return found
 
@@ -145,14 +162,6 @@ def _deleted(photos: Sequence[Photo], moved: Collection[int], held: Holdings) ->
         shot = held.images[key].shot
         glance = shot and glance_at(photo.file)
         is_another = shot and glance and seconds_apart(glance.taken, shot.taken)
-        if not is_another and (digest := _digest(photo.path)):
+        if not is_another and (digest := digest_at(photo.path)):
             found.append(PhotoFound(key=key, id=photo.id, source=source_of(photo.file, digest)))
     return found
-
-
-def _digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return ""  # it matches nothing, and the attempt to encode it names the cause

@@ -46,10 +46,6 @@ class PhotoTable:
     def levels(self, images: Keys) -> Floats:
         return self._levels[self._clipped(images)]
 
-    def flaws_of(self, key: int) -> list[str]:
-        """The names of an image's marked flaws."""
-        return [name for name, marked in zip(FLAWS, self.marked(np.array([key]))[0], strict=True) if marked]
-
     def marked(self, images: Keys) -> Mask:
         """Which flaws are marked enough to be named, as (images, flaws)."""
         return self.levels(images) >= 0.5

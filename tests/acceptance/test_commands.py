@@ -207,5 +207,11 @@ def test_best_worst_and_duplicates_sort_a_library_out(tmp_path):
     assert (worst["image"], worst["reasons"]) == ("blurred.jpg", ["out of focus, beside the best of its burst"])
 
     assert ok("duplicates", **place) == f"{folder / 'small.jpg'}\n"
+    for name in "0.jpg", "blurred.jpg":  # as on a card that was formatted
+        (folder / name).write_bytes(frame(9, 900))
+    assert ok("duplicates", **place) == ""
+    for command in ("worst",), ("best", "--write-xmp"):
+        refused = run(*command, **place)
+        assert (refused.stdout, "changed after being indexed" in refused.stderr) == ("", True)
     (folder / "0.jpg").unlink()
     assert ok("duplicates", **place) == ""

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import click
 
-from eyeful import Client, NotFoundError, Page, Result
+from eyeful import Client, Image, NotFoundError, Page, Result
 from stream_app.core.spelling import composed
+from stream_app.photos.files import digest_at
 from workers.cli.options import OutputOptions
 from workers.cli.output import counted, show
 
@@ -53,6 +54,21 @@ def ids_of(client: Client, names: Sequence[str]) -> list[str]:
             raise NotFoundError(f"{name} is not in the library; give an id, or a file that `eyeful add` has read")
         ids.append(id_)
     return ids
+
+
+def has_changed(image: Image | None) -> bool:
+    """Whether an image's file is there with other bytes than were indexed. On a card it may be another photo now."""
+    return bool(image and image.path and Path(image.path).exists() and digest_at(Path(image.path)) != image.digest)
+
+
+def check_unchanged(client: Client, page: Page) -> None:
+    """Refuses a page whose files are about to be marked, copied or cleared out, if one has changed."""
+    changed = [image.path for image in client.look_up(page.images) if image and has_changed(image)]
+    if changed:
+        raise click.ClickException(
+            f"{counted(len(changed), 'file')} changed after being indexed, such as {changed[0]}; "
+            "`eyeful add` the folder again"
+        )
 
 
 def show_page(client: Client, page: Page, output: OutputOptions, *, local: bool, also: Sequence[str] = ()) -> None:

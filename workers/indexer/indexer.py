@@ -124,7 +124,7 @@ class Indexer:
         def read_stars() -> None:
             self._wait_until_learned(stop)
             # The ratings go first: if the record of having read them is lost, they are only read again.
-            events = [event for folder, rules in folders.items() for event in self._stars(photos[folder], rules)]
+            events = [event for folder, rules in folders.items() for event in self._stars(found, folder, rules)]
             for kind in RatingEvent, StarsRead:
                 self._publish(event for event in events if isinstance(event, kind))
 
@@ -208,7 +208,8 @@ class Indexer:
         library = self._library
         self._publish(bequests(library, held, heirs(library, held, known_prefixes(library))))
 
-    def _stars(self, photos: Sequence[Photo], rules: StarRules) -> Iterable[Event]:
+    def _stars(self, found: Scan, folder: Path, rules: StarRules) -> Iterable[Event]:
+        photos = [photo for photo in found.photos[folder] if photo.path not in found.unplaced]
         catalog = self._replica.catalog
         keys = {photo.id: catalog.keys.get(photo.id) for photo in photos}
         own = {id_: key for id_, key in keys.items() if key is not None and catalog.ids[key] == id_}
@@ -245,6 +246,7 @@ class Indexer:
     def _note_read(self, readings: Iterable[tuple[Photo, Reading]], found: Scan) -> None:
         for listed, new in readings:
             self.skipped.pop(new.photo.path, None)
+            found.unplaced.discard(listed.path)
             if new.photo != listed:  # Its stars are for the twin that stands for it now.
                 for own in found.photos.values():
                     own[:] = [new.photo if photo is listed else photo for photo in own]

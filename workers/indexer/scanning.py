@@ -14,7 +14,7 @@ from stream_app.photos.folders import Photo, photos_in
 from stream_app.photos.holdings import Holdings
 from stream_app.photos.prefixes import moved_prefixes, new_prefixes
 from stream_app.photos.scope import Scope
-from stream_app.photos.survey import survey
+from stream_app.photos.survey import led_by_moved_twins, survey
 from stream_app.state.library import Library
 from stream_app.state.tables.images import COPY_FOLDERS, FOLDERS
 from workers.indexer.watchlist import Watchlist
@@ -23,12 +23,16 @@ logger = logging.getLogger(__name__)
 
 
 class Scan(NamedTuple):
-    """Each folder's photos, those that are new or changed, and the cause for each path that was passed over."""
+    """Each folder's photos, those that are new or changed, and the cause for each path that was passed over.
+
+    `unplaced` has the paths of the `unread` photos until they are read. Their ids may still be other photos'.
+    """
 
     photos: dict[Path, list[Photo]]
     unread: list[Photo]
     skipped: dict[Path, str]
     held: Holdings
+    unplaced: set[Path]
 
 
 def scan(
@@ -46,7 +50,8 @@ def scan(
             # A folder inside another is read by its own rules.
             excluded = None if only else watchlist.exclusions(folder, folders)
             own = list(photos_in(folder, prefixes, skipped.__setitem__, held, only, scope=scope, excluded=excluded))
-            photos[folder] = own if only else without_copies(own, folder, copy_folders, held)
+            own = own if only else without_copies(own, folder, copy_folders, held)
+            photos[folder] = led_by_moved_twins(own, held)
 
     # A drive that is unplugged leaves an empty folder, or none.
     bare = (folder for folder in outermost if scope.leads_into(folder) and not photos[folder])
@@ -67,7 +72,7 @@ def scan(
     skipped |= {photo.path: f"another image has the id {photo.id!r}; rename the file" for photo in changes.clashing}
     clashing = {photo.id for photo in changes.clashing}
     photos = {folder: [photo for photo in own if photo.id not in clashing] for folder, own in photos.items()}
-    return Scan(photos, changes.unread, skipped, held)
+    return Scan(photos, changes.unread, skipped, held, {photo.path for photo in changes.unread})
 
 
 def known_prefixes(library: Library) -> dict[Path, str]:

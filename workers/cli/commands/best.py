@@ -49,7 +49,7 @@ def best(
         raise click.UsageError("--copy-to and --write-xmp need the photos' files; run this on the service's machine")
     from stream_app.core.scale import Scale
     from workers.cli.connection import connect
-    from workers.cli.lookup import show_page
+    from workers.cli.lookup import check_unchanged, show_page
     from workers.cli.photos import announce_copies
     from workers.cli.picks import check_copy_folder, hand_over
 
@@ -57,6 +57,8 @@ def best(
     with connect(library) as connection:
         client = connection.client
         page = client.best(user, n=count, text=words or None, variety=variety, **filters.arguments(client))
+        if copy_to or write_xmp:
+            check_unchanged(client, page)
         if len(page.results) < count:
             click.echo(f"Only {len(page.results)} fit, with one frame of each burst and no junk", err=True)
         show_page(client, page, output, local=not library.url, also=["rating"])

@@ -26,17 +26,23 @@ from workers.cli.reporting import reporting
 def duplicates(bursts: bool, user: str, filters: FilterOptions, library: ClientOptions, output: OutputOptions) -> None:
     """List the copies and near copies of photos, each with the one to keep. Nothing is deleted."""
     from workers.cli.connection import connect
+    from workers.cli.lookup import has_changed
     from workers.cli.output import counted, show
 
     with connect(library) as connection:
         client = connection.client
         found = client.duplicates(user, bursts=bursts, **filters.arguments(client))
         ids = [id_ for each in found for id_ in (each.keep, *(other.image for other in each.others))]
-        paths = {image.id: image.path for image in client.look_up(ids) if image}
+        images = [image for image in client.look_up(ids) if image]
+    paths = {image.id: image.path for image in images}
+    changed = {image.id for image in images if not library.url and has_changed(image)}
+    if changed:
+        click.echo(f"Left out {counted(len(changed), 'changed file')}; `eyeful add` the folders again", err=True)
     rows = [
         {"image": id_, "kind": kind, "keep": each.keep, "path": paths.get(id_), "keep_path": paths.get(each.keep)}
         for each in found
         for id_, kind in ((other.image, other.kind) for other in each.others)
+        if changed.isdisjoint((id_, each.keep))
         if library.url or _is_spare(paths.get(id_), paths.get(each.keep))
     ]
     click.echo(f"{counted(len(rows), 'photo')} to spare", err=True)

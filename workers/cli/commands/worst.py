@@ -25,9 +25,11 @@ from workers.cli.reporting import reporting
 def worst(count: int, user: str, filters: FilterOptions, library: ClientOptions, output: OutputOptions) -> None:
     """List the photos that have most against them, with the reasons. Nothing is deleted."""
     from workers.cli.connection import connect
-    from workers.cli.lookup import show_page
+    from workers.cli.lookup import check_unchanged, show_page
 
     with connect(library) as connection:
         client = connection.client
         page = client.worst(user, n=count, **filters.arguments(client))
+        if not library.url:
+            check_unchanged(client, page)
         show_page(client, page, output, local=not library.url, also=["rating", "reasons"])
