@@ -6,6 +6,8 @@ from typing import Self
 from stream_app.core.arrays import Floats
 from stream_app.core.records import Record
 
+# Stars count as a like from this share of the scale up.
+LIKED_FROM = 0.75
 _BEND = 0.1
 
 
@@ -57,7 +59,7 @@ class Scale(Record, frozen=True):
         """
         share = (rating - source.low) / (source.high - source.low)
         if self.likes:
-            return float(share > 0.5)
+            return float(share >= LIKED_FROM)
         return float(min(max(round(self.low + share * (self.high - self.low), 9), self.low), self.high))
 
     def standardise(self, ratings: Floats) -> Floats:

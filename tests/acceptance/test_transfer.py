@@ -48,6 +48,16 @@ def test_a_developer_imports_vectors_and_a_table_into_a_new_folder(tmp_path, vec
         assert {row["image"]: float(row["rating"]) for row in csv.DictReader(file)} == {"007": 5, "5": 2, "gone": 3}
 
 
+def test_only_the_top_quarter_of_the_stars_is_imported_as_likes(tmp_path, vectors):
+    table, data = tmp_path / "r.csv", ("--data", tmp_path / "data")
+    table.write_text("user,image,rating\nann,0,0.5\nann,1,3\nann,2,3.5\nann,3,4\nann,4,5\n")
+    ok("import", vectors, table, "--scale", "likes", "--from-scale", "0.5:5", *data)
+    ok("export", tmp_path / "out.csv", *data)
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        ratings = {row["image"]: float(row["rating"]) for row in csv.DictReader(file)}
+    assert ratings == {"0": 0, "1": 0, "2": 0, "3": 1, "4": 1}
+
+
 def test_every_format_is_imported_and_importing_twice_changes_nothing(tmp_path, service):
     rows = {kind: {"user": "ann", "image": NAMES[place], "rating": 4} for place, kind in enumerate("tjpx", 2)}
     (tmp_path / "r.tsv").write_text("\t".join(rows["t"]) + "\nann\t0\t4\n")

@@ -8,6 +8,7 @@ import msgspec
 
 from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
+from stream_app.core.scale import LIKED_FROM
 
 DAY = 86_400
 
@@ -20,7 +21,7 @@ class FeedParameters(Record, frozen=True, kw_only=True):
         default_factory=lambda: {"click": 0.25, "like": 1.0, "save": 1.25, "download": 1.5, "purchase": 2.0}
     )
     # By hand: stars count as a like from this share of the scale up.
-    liked_from: float = 0.75
+    liked_from: float = LIKED_FROM
 
     # The crowd.
     # Bounds on cost: the newest likes of a user that the crowd knows, and the newest likers of an image.

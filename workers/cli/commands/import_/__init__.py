@@ -24,7 +24,12 @@ if TYPE_CHECKING:
 
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--from-scale", metavar="LOW:HIGH", callback=parse_scale, help="Convert ratings from this scale.")
+@click.option(
+    "--from-scale",
+    metavar="LOW:HIGH",
+    callback=parse_scale,
+    help="Convert ratings from this scale. In a library of likes, those in its top quarter become likes.",
+)
 @option("--user", help="Who gave the ratings, if the table has no user column.")
 @leave_out_option
 @table_options
