@@ -8,6 +8,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask, blocks
 from stream_app.core.errors import DiskFullError, SetupError
+from stream_app.core.signal import Signal
 from stream_app.encoders.directions import Directions, directions_of
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.index import Index, Wanted, never
@@ -54,6 +55,7 @@ class Replica:
     def __init__(self, library: Library, data: Path | None = None) -> None:
         self.library = library
         self.lock = threading.RLock()
+        self.learned = Signal()  # is sent when a learner of this process has committed
         self.commits = self.model_version = 0
         self.summary = Summary()
         self.stalled = False

@@ -17,12 +17,15 @@ from stream_app.learning.ratings.learner import RatingLearner
 from stream_app.queries.status import is_busy
 from stream_app.replica.follower import Replica
 from stream_app.state.library import Library
+from stream_app.state.tables.ratings import TOTALS
 from stream_app.storage.log import Entry
 from stream_app.storage.partitions import LIBRARY, is_public, public_number
+from workers.learner.pacing import Load, Pace
 from workers.runtime.supervisor import Loop, StopToken
 
 BATCH = 30_000
 POLL = 0.05
+TRIM = 0.5  # seconds between trims of the log, each of which is a write to sync
 CLOCK_SETTLES = 300  # seconds after a start, in which a machine's clock may still be wrong
 
 Read = Callable[[int, int, int, float], list[Entry]]
@@ -87,6 +90,7 @@ def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
     library = learner.library
     partition = learner.partition
     trimmed = 0
+    next_trim = 0.0
     busy = False
     epoch = library.store.epoch
     while stop.running():
@@ -94,7 +98,10 @@ def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
         _check_epoch(learner.replica, epoch)
         learner.learn(entries)
         busy = not entries and learner.idle()
-        if learner.checkpoint.offset - trimmed >= (BATCH if entries else 1):
+        if entries or busy:
+            learner.replica.learned.send()
+        if learner.checkpoint.offset > trimmed and time.monotonic() >= next_trim:
+            next_trim = time.monotonic() + TRIM
             # Only what the store has committed may be trimmed, whatever this learner believes.
             trimmed = library.checkpoint(partition).offset
             library.log.trim(partition, trimmed)
@@ -102,16 +109,19 @@ def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
 
 def _fit(replica: Replica, stop: StopToken) -> None:
     m_step = MStep(replica)
-    epoch = replica.library.store.epoch
+    pace = Pace()
+    library = replica.library
+    epoch = library.store.epoch
     while stop.running():
-        start = time.monotonic()
         _check_epoch(replica, epoch)
-        if m_step.step():
-            # E steps come first: for as long as they go on, M steps take a tenth of one core.
-            took = time.monotonic() - start
-            _rest_while_busy(replica.library, start + 10 * took, stop)
-        else:
-            stop.wait(POLL)
+        totals = TOTALS.read(library.store, library.rating_partitions).values()
+        events, ratings = sum(each.events for each in totals), sum(each.ratings for each in totals)
+        start = time.thread_time()
+        load = Load(events, ratings, replica.summary.revised, is_busy(library))
+        if pace.allows(load, time.monotonic()):
+            has_fitted = m_step.step()
+            pace.note_step(time.thread_time() - start if has_fitted else None)
+        stop.wait(POLL)
 
 
 def _learn_feed(replica: Replica, stop: StopToken) -> None:
@@ -126,20 +136,8 @@ def _learn_feed(replica: Replica, stop: StopToken) -> None:
         is_due = start >= next_training or not (learned or is_busy(replica.library))
         if is_due and learner.train():
             next_training = start + 10 * (time.monotonic() - start)
-        elif not learned:
-            stop.wait(POLL)
-
-
-def _rest_while_busy(library: Library, deadline: float, stop: StopToken) -> None:
-    """Waits until the `deadline`, or until no events are arriving or being learned."""
-    previous_ends = None
-    while time.monotonic() < deadline:
-        ends = library.log.ends()
-        if ends == previous_ends and not is_busy(library):
-            return
-        previous_ends = ends
-        if stop.wait(POLL):
-            return
+        else:
+            stop.wait(POLL)  # Likes gather meanwhile, and share a commit.
 
 
 def _check_epoch(replica: Replica, epoch: int) -> None:

@@ -62,6 +62,7 @@ class QueryWorker:
         self.metrics = Metrics(replica, supervisor)
         self.encoder = encoder
         self.backlog = backlog
+        self._first_poll = 0.05 if self.library.settings.transport == "sqlite" else 0.001
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
         """Publishes events, and returns once they are durable or, with `wait`, learned."""
@@ -82,14 +83,19 @@ class QueryWorker:
         await self.wait(until_learned(self.replica, receipt))
 
     async def wait(self, unlearned: Iterator[bool]) -> None:
-        """Polls `unlearned` until it ends, and holds no thread in between."""
+        """Waits until `unlearned` ends, and holds no thread in between.
+
+        A learner in this process wakes it. One in another is polled for.
+        """
         start = time.monotonic()
+        signal = self.replica.learned.next
         while await sync_to_thread(next, unlearned, False):
             waited = time.monotonic() - start
             if waited > LONGEST_WAIT:
                 cause = disk.write_fault(self.uploads.folder.parent) or "watch `lag` in /v1/status"
                 raise UnavailableError(f"the events are logged but not yet learned; {cause}")
-            await asyncio.sleep(min(0.001 + waited / 10, 0.1))
+            await asyncio.wait([asyncio.wrap_future(signal)], timeout=min(self._first_poll + waited / 10, 0.1))
+            signal = self.replica.learned.next
 
     def visibility(self, request: AnyRequest) -> Visibility:
         """The checks of which images this request's caller may name."""
