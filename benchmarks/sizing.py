@@ -44,6 +44,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, closing(SqliteStore(Path(folder))) as store:
 
         def pages() -> int:
+            store.fold()
             with closing(sqlite3.connect(Path(folder) / "store.db")) as sql:
                 return int(
                     sql.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]

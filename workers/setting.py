@@ -92,14 +92,17 @@ class Setting(Location):
         from stream_app.storage.sqlite.log import SqliteLog
         from stream_app.storage.sqlite.recovery import mend_log
         from stream_app.storage.sqlite.store import SqliteStore
-        from workers.learner.scrubber import scrub
+        from workers.learner.scrubber import fold_journal, scrub
 
         store = stack.enter_context(closing(SqliteStore(self.data)))
         mend_log(self.data, _learned_offsets(store))
         log = stack.enter_context(closing(SqliteLog(self.data)))
 
         def learners(replica: Replica, _: Supervisor) -> dict[str, Loop]:
-            return learning_loops(replica) | {"scrubber": partial(scrub, log, store)}
+            return learning_loops(replica) | {
+                "scrubber": partial(scrub, log, store),
+                "journal": partial(fold_journal, store),
+            }
 
         return Backends(log, store, "sqlite", learners)
 

@@ -3,8 +3,9 @@
 import shutil
 import threading
 import zlib
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -48,7 +49,7 @@ class MessageRow(NamedTuple):
 
 
 class SqliteLog:
-    """A `Log` in a SQLite file."""
+    """A `Log` in a SQLite file. It must be the only one open on its folder, as it keeps the ends in memory."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -59,18 +60,18 @@ class SqliteLog:
             with self._database.writing() as sql:
                 sql.execute("ALTER TABLE messages ADD COLUMN checksum INTEGER")
         self._appended: dict[int, threading.Event] = defaultdict(threading.Event)
+        self._appending = threading.Lock()
+        self._waiting: deque[tuple[Sequence[Message], Future[dict[int, int]]]] = deque()
+        with self._database.reading() as sql:
+            self._ends: dict[int, int] = dict(sql.execute("SELECT part, position FROM ends"))
 
     def append(self, messages: Sequence[Message]) -> dict[int, int]:
-        offsets: dict[int, int] = {}
-        with self._database.writing() as sql:
-            ends = dict(sql.execute("SELECT part, position FROM ends"))
-            for partition, payload, events in messages:
-                offsets[partition] = ends[partition] = ends.get(partition, 0) + events
-                sql.execute(INSERT, MessageRow.of(partition, ends[partition], events, payload))
-            sql.executemany("REPLACE INTO ends VALUES (?, ?)", offsets.items())
-        for partition in offsets:
-            self._appended[partition].set()
-        return offsets
+        outcome = Future[dict[int, int]]()
+        self._waiting.append((messages, outcome))
+        with self._appending:
+            if not outcome.done():
+                self._append_waiting()
+        return outcome.result()
 
     def read(self, partition: int, after: int, limit: int, timeout: float) -> list[Entry]:
         appended = self._appended[partition]
@@ -81,8 +82,7 @@ class SqliteLog:
         return entries
 
     def ends(self) -> dict[int, int]:
-        with self._database.reading() as sql:
-            return dict(sql.execute("SELECT part, position FROM ends"))
+        return self._ends.copy()
 
     def trim(self, partition: int, through: int) -> None:
         with self._database.writing() as sql:
@@ -97,10 +97,37 @@ class SqliteLog:
     def close(self) -> None:
         self._database.close()
 
+    def _append_waiting(self) -> None:
+        """Appends the messages of all the callers who wait, with one sync, and gives each their outcome."""
+        batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        ends = self._ends.copy()
+        receipts: list[dict[int, int]] = [{} for _ in batch]
+        try:
+            with self._database.writing() as sql:
+                for (messages, _), offsets in zip(batch, receipts, strict=True):
+                    for partition, payload, events in messages:
+                        offsets[partition] = ends[partition] = ends.get(partition, 0) + events
+                        sql.execute(INSERT, MessageRow.of(partition, ends[partition], events, payload))
+                grown = ends.items() - self._ends.items()
+                sql.executemany("REPLACE INTO ends VALUES (?, ?)", grown)
+        except Exception as error:
+            for _, outcome in batch:
+                outcome.set_exception(error)
+            return
+        self._ends = ends
+        for partition, _ in grown:
+            self._appended[partition].set()
+        for (_, outcome), offsets in zip(batch, receipts, strict=True):
+            outcome.set_result(offsets)
+
     def _next(self, partition: int, after: int, limit: int) -> list[Entry]:
-        query = "SELECT * FROM messages WHERE part = ? AND position > ? ORDER BY position"
+        # A message is not read before `ends` has it, or the store could seem to be ahead of the log.
+        end = self._ends.get(partition, 0)
+        if end <= after:
+            return []
+        query = "SELECT * FROM messages WHERE part = ? AND position > ? AND position <= ? ORDER BY position"
         entries = []
-        with self._database.reading() as sql, closing(sql.execute(query, (partition, after))) as rows:
+        with self._database.reading() as sql, closing(sql.execute(query, (partition, after, end))) as rows:
             for row in map(MessageRow._make, rows):
                 if not row.is_whole():
                     raise UnavailableError(f"log.db: a message is damaged; {_IF_DAMAGED}")

@@ -129,10 +129,11 @@ def test_a_large_commit_is_stored_whole(store):
     assert store.scan("rows", range(7)) == {}
 
 
-def test_commits_are_seen_by_another_connection(open_store):
-    writer, reader = open_store(), open_store()
+def test_commits_are_seen_by_a_later_connection(open_store):
+    writer = open_store()
     writer.commit(3, Checkpoint(1, 40), {"rows": {1: b"a", 2: b"b"}})
     writer.commit(3, Checkpoint(2, 50), {"rows": {1: None, 2: b"c"}})
+    reader = open_store()
     assert reader.scan("rows") == {2: b"c"}
     assert reader.checkpoints() == {3: Checkpoint(2, 50)}
 

@@ -3,3 +3,9 @@ CREATE TABLE IF NOT EXISTS checkpoints (
     commits  INTEGER NOT NULL,
     position INTEGER NOT NULL
 );
+
+-- Commits whose rows may not be in their tables yet. Each record has all the writes of one.
+CREATE TABLE IF NOT EXISTS journal (
+    number INTEGER PRIMARY KEY,
+    record BLOB NOT NULL
+);

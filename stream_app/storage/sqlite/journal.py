@@ -1,0 +1,79 @@
+"""The rows of a store's newest small commits, which its tables do not have yet.
+
+Ratings touch a page for each user, so writing each commit to the tables would rewrite kilobytes for every rating. A
+commit is appended as one record instead, and its rows are held here until many can be folded in together.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, cast
+
+from msgspec import msgpack
+
+from stream_app.storage.store import Key, Writes
+
+Changes = dict[Key, bytes | None]
+Pair = tuple[int, Any]
+
+_NONE: Mapping[Key, bytes | None] = {}
+_decode = msgpack.Decoder(dict[str, dict[int | str | tuple[int, int | str], bytes | None]]).decode
+
+
+def record_of(writes: Writes) -> bytes:
+    return msgpack.encode(writes)
+
+
+def writes_in(record: bytes) -> Writes:
+    return cast("Writes", _decode(record))
+
+
+class Tail:
+    """The rows of some records, by table and group. `None` marks a row as deleted.
+
+    `last` is the number of the newest record, and `size` the bytes of them all.
+    """
+
+    def __init__(self) -> None:
+        self.last = 0
+        self.size = 0
+        self._tables: dict[str, dict[int, Changes]] = defaultdict(lambda: defaultdict(dict))
+
+    def add(self, number: int, writes: Writes, size: int) -> None:
+        for table, rows in writes.items():
+            groups = self._tables[table]
+            if isinstance(next(iter(rows), None), tuple):
+                for key, value in cast("Mapping[Pair, bytes | None]", rows).items():
+                    groups[key[0]][key] = value
+            else:
+                groups[0].update(rows)
+        self.last = number
+        self.size += size
+
+    def read(self, table: str, keys: Sequence[Key]) -> Changes:
+        groups = self._tables.get(table)
+        if not (groups and keys):
+            return {}
+        if isinstance(keys[0], tuple):
+            pairs = cast("Sequence[Pair]", keys)
+            return {key: rows[key] for key in pairs if key in (rows := groups.get(key[0], _NONE))}
+        rows = groups.get(0, _NONE)
+        return {key: rows[key] for key in keys if key in rows}
+
+    def scan(self, table: str, groups: Sequence[int]) -> Changes:
+        held = self._tables.get(table, {})
+        found: Changes = {}
+        for group in groups:
+            found |= held.get(group, _NONE)
+        return found
+
+    def slices(self, rows: int) -> Iterator[Writes]:
+        """All the rows, about so many at a time. Neighbours come together, so that each page is written once."""
+        for table, groups in self._tables.items():
+            some: Changes = {}
+            for group in sorted(groups):
+                for key in sorted(groups[group]):
+                    some[key] = groups[group][key]
+                    if len(some) >= rows:
+                        yield {table: some}
+                        some = {}
+            yield {table: some}

@@ -1,0 +1,86 @@
+import random
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+
+import pytest
+
+from stream_app.core.errors import SetupError
+from stream_app.storage.memory import MemoryStore
+from stream_app.storage.partitions import LIBRARY
+from stream_app.storage.sqlite import store as sqlite_store
+from stream_app.storage.sqlite.store import SqliteStore
+from stream_app.storage.store import Checkpoint
+
+KEYS = {
+    "numbered": list(range(12)),
+    "named": list("abcdef"),
+    "paired": [(group, key) for group in range(4) for key in range(4)],
+    "mixed": [(group, key) for group in range(4) for key in "ab"],
+}
+
+
+def contents(store):
+    scanned = {name: store.scan(name, range(4) if name in ("paired", "mixed") else None) for name in KEYS}
+    return scanned, {name: store.read(name, keys) for name, keys in KEYS.items()}, store.checkpoints()
+
+
+def commit(store, partition, writes):
+    store.commit(partition, Checkpoint(store.checkpoints().get(partition, Checkpoint()).commits + 1), writes)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_store_reads_the_same_through_folds_restarts_and_folds_cut_short(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(sqlite_store, "ROWS_PER_FOLD", 3)
+    choices, model, store = random.Random(seed), MemoryStore(), SqliteStore(tmp_path)
+
+    def fail_now_and_then(sql, writes, write=sqlite_store._write):
+        write(sql, writes)
+        if choices.random() < 0.15:
+            raise OSError
+
+    for _ in range(120):
+        writes = {
+            name: {key: choices.choice([None, choices.randbytes(2)]) for key in choices.sample(KEYS[name], 3)}
+            for name in choices.sample(sorted(KEYS), 2)
+        }
+        partition = choices.choice([0, 0, 0, 0, 1, LIBRARY])
+        commit(store, partition, writes)
+        commit(model, partition, writes)
+        if choices.random() < 0.2:
+            with monkeypatch.context() as patch, suppress(OSError):
+                patch.setattr(sqlite_store, "_write", fail_now_and_then)
+                store.fold()
+        if choices.random() < 0.15:
+            store.close()
+            store = SqliteStore(tmp_path)
+        assert contents(store) == contents(model)
+    store.close()
+
+
+def test_a_reader_never_sees_a_row_go_back_while_commits_and_folds_go_on(tmp_path):
+    with closing(SqliteStore(tmp_path)) as store, ThreadPoolExecutor(2) as pool:
+        writing = pool.submit(lambda: [commit(store, 0, {"rows": {1: number.to_bytes(2)}}) for number in range(300)])
+
+        def fold():
+            while not writing.done():
+                store.fold()
+
+        folding = pool.submit(fold)
+        seen = []
+        while not writing.done():
+            seen.append(store.read("rows", [1]).get(1, b""))
+        writing.result(), folding.result()
+        assert seen == sorted(seen)
+        assert store.read("rows", [1]) == {1: (299).to_bytes(2)}
+
+
+def test_a_fold_empties_the_journal_and_a_damaged_one_is_named(tmp_path):
+    with closing(SqliteStore(tmp_path)) as store:
+        commit(store, 0, {"rows": {1: b"a"}})
+        store.fold()
+        commit(store, 0, {"rows": {2: b"b"}})
+    with closing(sqlite3.connect(tmp_path / "store.db")) as sql, sql:
+        assert sql.execute("UPDATE journal SET record = x'c1'").rowcount == 1
+    with pytest.raises(SetupError, match="journal is damaged; restore"):
+        SqliteStore(tmp_path)
