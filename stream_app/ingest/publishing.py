@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import groupby, islice
 from typing import Any, Generic, TypeVar
 
@@ -13,6 +12,7 @@ from stream_app.core.events import (
     DeadLettersErased,
     ErasureRestored,
     Event,
+    Feedback,
     LibraryEvent,
     Moved,
     RatingEvent,
@@ -64,13 +64,16 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
     if (waiting := unlearned(library, public=False)) >= backlog:
         raise UnavailableError(f"the backlog is full, with {waiting} events to learn; send this again shortly")
     by_partition: dict[int, list[Event]] = defaultdict(list)
-    partition_of = cache(lambda user: library.partition_of(library.user_hash(user)))
     erasures: list[Event] = []
     for event in events:
         if isinstance(event, Moved):
             by_partition[library.partition_of(event.to)].append(event)
         else:
-            by_partition[partition_of(event.user) if isinstance(event, RatingEvent) else LIBRARY].append(event)
+            by_partition[library.partition_of_user(event.user) if isinstance(event, RatingEvent) else LIBRARY].append(
+                event
+            )
+        if isinstance(event, Feedback):
+            continue
         if isinstance(event, UserErased):
             erasures.append(DeadLettersErased(user=event.user))
             by_partition[LIBRARY].append(SearchesErased(user=event.user, time=event.time, arrived=event.arrived))
@@ -82,13 +85,14 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
             by_partition[LIBRARY].append(
                 SearchesMerged(user=event.user, into=event.into, time=event.time, arrived=event.arrived)
             )
-            by_partition[partition_of(event.into)].append(
+            by_partition[library.partition_of_user(event.into)].append(
                 UserNamed(user=event.into, time=event.time, arrived=event.arrived)
             )
     by_partition[LIBRARY] += erasures  # They go last, so that many erasures make two messages and not two each.
     messages: list[Message] = []
     for partition, own in by_partition.items():
-        for _, alike in groupby(own, teaches_codes):
+        runs = (run for _, run in groupby(own, teaches_codes)) if partition == LIBRARY else [iter(own)]
+        for alike in runs:
             while some := list(islice(alike, EVENTS_PER_MESSAGE)):
                 messages += _packed(partition, some)
     return library.log.append(messages) if messages else {}

@@ -76,6 +76,8 @@ class PhotoTable:
 
     def leaders(self, wanted: Callable[[Keys], Mask]) -> tuple[Keys, Keys]:
         """The `wanted` photos that a better one stands for, and that one for each."""
+        if not len(self._best_first):
+            return self._best_first, self._best_first
         ranked = self._best_first[wanted(self._best_first)]
         _, firsts, groups = np.unique(self._groups[ranked], return_index=True, return_inverse=True)
         leaders = ranked[firsts][groups]

@@ -103,6 +103,9 @@ class Library:
     def partition_of(self, user_hash: str) -> int:
         return int(user_hash, 16) % self.settings.partitions
 
+    def partition_of_user(self, user: str) -> int:
+        return self.partition_of(self.user_hash(user)) if self.settings.partitions > 1 else 0
+
     def user_key(self, partition: int, serial: int) -> int:
         """The key of a partition's nth user. The partitions' keys interleave, so that they need not ask each other."""
         return serial * self.settings.partitions + partition

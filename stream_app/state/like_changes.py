@@ -22,17 +22,16 @@ def queue_likes(
     scale: Scale,
 ) -> Totals:
     """Queues the likes among the changes, which are the rows before and after by user and image. Returns the totals."""
-    rows = [
-        (user, image, new.time // clock.SECOND if new else 0, _strength(new, scale))
-        for (user, image), (old, new) in changes.items()
-        if _strength(old, scale) or _strength(new, scale)
-    ]
-    stars = [
-        (image, rating.time // clock.SECOND, sign)
-        for (_, image), (old, new) in changes.items()
-        for rating, sign in ((old, -1), (new, 1))
-        if rating and _has_high_stars(rating, scale)
-    ]
+    rows = []
+    stars = []
+    high = scale.low + FEED.liked_from * (scale.high - scale.low)
+    for (user, image), (old, new) in changes.items():
+        may_be_a_like = scale.likes or (old and old.interaction) or (new and new.interaction)
+        if may_be_a_like and (_strength(old, scale) or _strength(new, scale)):
+            rows.append((user, image, new.time // clock.SECOND if new else 0, _strength(new, scale)))
+        for rating, sign in (old, -1), (new, 1):
+            if rating and rating.value is not None and rating.value >= high and not rating.interaction_on(scale):
+                stars.append((image, rating.time // clock.SECOND, sign))
     if not (rows or stars):
         return totals
     users, *likes = np.array(rows).reshape(-1, 4).T
@@ -43,12 +42,6 @@ def queue_likes(
     )
     transaction[LIKE_CHANGES][partition, totals.like_batches] = batch
     return totals.replace(like_batches=totals.like_batches + 1)
-
-
-def _has_high_stars(rating: Rating, scale: Scale) -> bool:
-    if rating.value is None or rating.interaction_on(scale):
-        return False
-    return rating.value >= scale.low + FEED.liked_from * (scale.high - scale.low)
 
 
 def _strength(rating: Rating | None, scale: Scale) -> float:
