@@ -45,7 +45,9 @@ def topics(replica: Replica, count: int) -> list[Topic]:
 
 def favourites(replica: Replica, centre: Floats, weights: Floats, count: int) -> list[str]:
     """The images that these weights score highest, without near copies."""
-    keys = View(replica).candidates(weights, count, "taste")
+    view = View(replica)
+    view.fold_bursts(known=np.zeros(0, np.int64))
+    keys = view.candidates(weights, count, "taste")
     features = replica.catalog.taste_features(keys, centre)
     scores = features @ weights
     rows, _ = varied(scores / (abs(scores).max(initial=0) or 1), features, count, variety=1)

@@ -239,7 +239,8 @@ def test_questions_topics_and_explanations_answer_from_an_empty_library_on(tmp_p
         [asked] = own.get("questions", user="ann", n=1)["results"]
         own.rate([("ann", asked["image"], 1)])
         assert own.settle()["error"]["tested"] == 1
-        assert own.get("explanation", user="ann", image=0)["because"][0]["image"] == asked["image"]
+        alike = int(asked["image"]) ^ 1
+        assert own.get("explanation", user="ann", image=alike)["because"][0]["image"] == asked["image"]
         own.rate([(other, 0, 1) for other in range(4)])
         own.settle()
         assert [topic["share"] for topic in own.get("topics")["topics"]] == [1]

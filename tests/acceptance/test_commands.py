@@ -207,6 +207,8 @@ def test_best_worst_and_duplicates_sort_a_library_out(tmp_path):
     assert (worst["image"], worst["reasons"]) == ("blurred.jpg", ["out of focus, beside the best of its burst"])
 
     assert ok("duplicates", **place) == f"{folder / 'small.jpg'}\n"
+    (folder / "4.jpg").write_bytes(frame(9, 900))
+    assert "may be another photo" in run("rate", folder / "4.jpg", 5, **place).stderr
     for name in "0.jpg", "blurred.jpg":  # as on a card that was formatted
         (folder / name).write_bytes(frame(9, 900))
     assert ok("duplicates", **place) == ""

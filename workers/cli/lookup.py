@@ -46,6 +46,8 @@ def ids_of(client: Client, names: Sequence[str]) -> list[str]:
     ids = []
     for name, image in zip(names, client.look_up(names), strict=True):
         id_ = files.id_of(Path(name)) if os.path.isfile(name) else None  # noqa: PTH113
+        if id_ and id_ == files.id_at(Path(name)) and has_changed(client.look_up([id_])[0]):
+            raise click.ClickException(f"{name} has changed, and may be another photo now; `eyeful add` it again")
         if not id_ and image:
             id_ = image.id
         if not id_ and not name.isascii():

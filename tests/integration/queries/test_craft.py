@@ -5,6 +5,7 @@ from stream_app.core import clock
 from stream_app.core.events import ImageAdded, ImageDeleted, ImageLabelled, PhotoMeasured, Query, pack_vector
 from stream_app.core.scale import Scale
 from stream_app.core.shots import Craft, Shot
+from stream_app.queries.portrait import portrait
 from stream_app.queries.recommendations import recommendations
 from stream_app.replica.catalog import Catalog
 from stream_app.replica.view import Filter
@@ -116,6 +117,7 @@ def test_a_copy_is_not_ranked_beside_its_original_nor_once_either_is_rated(rig, 
     rig.rate([("ann", rated, 5)])
     assert left_out not in top(rig)
     assert len(top(rig)) == 4
+    assert len({"0.jpg", "small.jpg", "same.jpg"} & {*portrait(rig.scorer, "ann", 7).more.images}) == 1
 
 
 def test_bursts_are_the_same_after_a_restart_a_snapshot_and_a_restore(rig, shoot, tmp_path):

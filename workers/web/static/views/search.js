@@ -67,7 +67,7 @@ function searchBar(query) {
   const placeholder = readsText ? "Describe a photo, or drop or paste one" : "Drop or paste a picture, or open a photo";
   const input = h("input", { type: "search", "aria-label": "Search by words", placeholder, value: text });
   Object.assign(input, { disabled: !readsText, maxLength: 1000 });
-  const without = h("input.avoid", { type: "search", "aria-label": "Words to avoid", placeholder: "Without…" });
+  const without = h("input.avoid", { type: "search", "aria-label": "Words to avoid", placeholder: "Avoid…" });
   Object.assign(without, { value: query.get("avoid") ?? "", maxLength: 1000 });
   const onsubmit = (event) => {
     event.preventDefault();
