@@ -282,7 +282,7 @@ class Replica:
         self._centres = np.split(centre * len(copies) ** 0.5, len(copies))
         self.catalog.put_images(images, self.search_centre)
         self.codes.vectors_changed(changed[changed < new.start].tolist())
-        self._unsaved += len(changed)
+        self._unsaved += len(images)
         if not self.space:
             self._indexes = []
         elif afresh or not self._indexes or (size < SMALL and self._is_stale()):

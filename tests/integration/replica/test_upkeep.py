@@ -74,3 +74,15 @@ def test_a_restart_from_a_snapshot_catches_up_and_a_bad_one_is_passed_over(rig, 
     assert np.array_equal(restarted.live(keys), keys != 5)
     assert View(restarted, Filter(tags=["old"])).live_keys().tolist() == [7, 8]
     assert recall(restarted, "image") > 0.97
+
+
+def test_labelling_many_images_calls_for_a_new_snapshot(rig, tmp_path, monkeypatch):
+    saver = Replica(rig.library, tmp_path)
+    saver.tend(never, saving=True)
+    rig.learn(*(ImageLabelled(id=str(key), tags=["new"], time=1) for key in range(1000)))
+    saver.catch_up()
+    saver.tend(never, saving=True)
+    read, rows = rig.store.read, []
+    monkeypatch.setattr(rig.store, "read", lambda table, keys: rows.extend(keys) or read(table, keys))
+    assert len(View(Replica(rig.library, tmp_path), Filter(tags=["new"])).live_keys()) == 1000
+    assert len(rows) < 100
