@@ -12,6 +12,8 @@ from msgspec import msgpack
 
 from stream_app.storage.store import Key, Writes
 
+ROW_OVERHEAD = 200  # the bytes that Python takes for a row, beside its content
+
 Changes = dict[Key, bytes | None]
 Pair = tuple[int, Any]
 
@@ -30,7 +32,7 @@ def writes_in(record: bytes) -> Writes:
 class Tail:
     """The rows of some records, by table and group. `None` marks a row as deleted.
 
-    `last` is the number of the newest record, and `size` the bytes of them all.
+    `last` is the number of the newest record, and `size` about the bytes of memory that the rows take.
     """
 
     def __init__(self) -> None:
@@ -38,7 +40,7 @@ class Tail:
         self.size = 0
         self._tables: dict[str, dict[int, Changes]] = defaultdict(lambda: defaultdict(dict))
 
-    def add(self, number: int, writes: Writes, size: int) -> None:
+    def add(self, number: int, writes: Writes, length: int) -> None:
         for table, rows in writes.items():
             groups = self._tables[table]
             if isinstance(next(iter(rows), None), tuple):
@@ -47,7 +49,7 @@ class Tail:
             else:
                 groups[0].update(rows)
         self.last = number
-        self.size += size
+        self.size += length + ROW_OVERHEAD * sum(map(len, writes.values()))
 
     def read(self, table: str, keys: Sequence[Key]) -> Changes:
         groups = self._tables.get(table)

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import DecodeError, json
 
-from stream_app.core.errors import FencedError, SetupError
+from stream_app.core.errors import FencedError, SetupError, UnavailableError
 from stream_app.storage.partitions import FEED_PARTITION, is_rating
 from stream_app.storage.sqlite.database import Database, schema
 from stream_app.storage.sqlite.journal import Changes, Tail, record_of, writes_in
@@ -19,8 +19,8 @@ from stream_app.storage.sqlite.sessions import SqliteSessionStore
 from stream_app.storage.store import Checkpoint, Key, Writes
 
 ROWS_PER_STATEMENT = 333  # Before 3.32, SQLite takes 999 variables.
-# The journal is due to be folded at so many bytes. At twice as many, commits wait for that.
-FULL_JOURNAL = 10_000_000
+# The journal is due to be folded when its rows take so many bytes of memory. At twice as many, commits wait for that.
+FULL_JOURNAL = 40_000_000
 ROWS_PER_FOLD = 1000  # A commit may have to wait for one such step.
 
 # CROSS JOIN fixes the order of the loops, so that each wanted row is one look-up.
@@ -55,13 +55,13 @@ class SqliteStore:
         self._tails = [Tail()]  # The last takes new commits, and any other is being folded.
         with self._database.reading() as sql:
             self._checkpoints = {row[0]: Checkpoint(*row[1:]) for row in sql.execute("SELECT * FROM checkpoints")}
-            records = sql.execute("SELECT number, record FROM journal ORDER BY number").fetchall()
+            numbers = [number for (number,) in sql.execute("SELECT number FROM journal ORDER BY number")]
+        self._records = max(numbers, default=0)
         try:
-            for number, record in records:
-                self._tails[0].add(number, writes_in(record), len(record))
-        except DecodeError as error:
-            raise SetupError(f"store.db: its journal is damaged; {_IF_DAMAGED}") from error
-        self._records = self._tails[0].last
+            self._fold_stored(numbers)
+        except UnavailableError:  # On a full disk the library can still be read.
+            for number in numbers:
+                self._tails[0].add(number, *self._stored(number))
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
         newer = self._newer(lambda tail: tail.read(table, keys))
@@ -104,7 +104,7 @@ class SqliteStore:
                 self._checkpoints[partition] = checkpoint
 
     def fold(self, beyond: int = 0) -> None:
-        """Moves the journal's rows into their tables, if it has more than so many bytes.
+        """Moves the journal's rows into their tables, if they take more than so many bytes.
 
         Commits go on between its steps. The records go last, so a crash in between leaves the journal to be read again.
         """
@@ -140,6 +140,23 @@ class SqliteStore:
     def close(self) -> None:
         self._database.close()
         self.sessions.close()
+
+    def _fold_stored(self, numbers: list[int]) -> None:
+        """Folds the records that an earlier process left, with one at a time in memory."""
+        if numbers:
+            with self._database.writing() as sql:
+                for number in numbers:
+                    _write(sql, self._stored(number)[0])
+                sql.execute("DELETE FROM journal")
+
+    def _stored(self, number: int) -> tuple[Writes, int]:
+        """A record's writes, and its length."""
+        with self._database.reading() as sql:
+            [(record,)] = sql.execute("SELECT record FROM journal WHERE number = ?", (number,)).fetchall()
+        try:
+            return writes_in(record), len(record)
+        except DecodeError as error:
+            raise SetupError(f"store.db: its journal is damaged; {_IF_DAMAGED}") from error
 
     def _newer(self, find: Callable[[Tail], Changes]) -> Changes:
         """Rows from the journal. Read them before the tables, into which they may be folded in between."""

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from stream_app.core.errors import SetupError
+from stream_app.core.errors import SetupError, UnavailableError
 from stream_app.storage.memory import MemoryStore
 from stream_app.storage.partitions import LIBRARY
 from stream_app.storage.sqlite import store as sqlite_store
@@ -37,7 +37,7 @@ def test_the_store_reads_the_same_through_folds_restarts_and_folds_cut_short(tmp
     def fail_now_and_then(sql, writes, write=sqlite_store._write):
         write(sql, writes)
         if choices.random() < 0.15:
-            raise OSError
+            raise UnavailableError("the disk is full")
 
     for _ in range(120):
         writes = {
@@ -48,12 +48,14 @@ def test_the_store_reads_the_same_through_folds_restarts_and_folds_cut_short(tmp
         commit(store, partition, writes)
         commit(model, partition, writes)
         if choices.random() < 0.2:
-            with monkeypatch.context() as patch, suppress(OSError):
+            with monkeypatch.context() as patch, suppress(UnavailableError):
                 patch.setattr(sqlite_store, "_write", fail_now_and_then)
                 store.fold()
         if choices.random() < 0.15:
             store.close()
-            store = SqliteStore(tmp_path)
+            with monkeypatch.context() as patch:
+                patch.setattr(sqlite_store, "_write", fail_now_and_then)
+                store = SqliteStore(tmp_path)
         assert contents(store) == contents(model)
     store.close()
 
