@@ -42,8 +42,9 @@ def test_a_description_finds_its_picture() -> None:
 
 
 def test_the_stored_directions_are_those_of_the_prompts() -> None:
-    fresh = np.vstack(encoded(encoder("siglip").encode_text))
-    assert (fresh * np.vstack(directions_of("siglip", 768))).sum(1).min() > 0.97
+    both = encoded(encoder("siglip").encode_text), directions_of("siglip", 768)
+    fresh, stored = (np.vstack([each.appeal, each.words, *each.kinds]) for each in both)
+    assert (fresh * stored).sum(1).min() > 0.97
 
 
 @pytest.mark.parametrize("text", ["", "?!", "</s>"])
