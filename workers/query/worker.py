@@ -9,6 +9,7 @@ from pathlib import Path
 from litestar.concurrency import sync_to_thread
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
+from PIL.Image import Image
 
 from stream_app.core import disk
 from stream_app.core.errors import InvalidInputError, UnavailableError, UnreadableImageError
@@ -111,15 +112,17 @@ class QueryWorker:
     def encode_file(self, name: str, content: bytes) -> ImageAdded:
         """The event that adds an uploaded file, with its vector."""
         encoder = self._encoder_for(f"file {name!r}")
-        try:
-            image = decode(content, side=side_for(encoder), name=name, memory=UPLOAD_MEMORY)
-        except UnreadableImageError as error:
-            raise InvalidInputError(f"file {name!r}: {error}") from error
+        image = _picture(encoder, name, content)
         vector = encoder.encode_image(image)
         shot = shot_of(image, content, name, encoder, vector)
         return ImageAdded(
             id=name, vector=pack_vector(vector), aspect=image.width / image.height, shot=shot, **just_now()
         )
+
+    def encode_example(self, name: str, content: bytes) -> bytes:
+        """The packed vector of a file to search by."""
+        encoder = self._encoder_for(f"file {name!r}")
+        return pack_vector(encoder.encode_image(_picture(encoder, name, content)))
 
     def encode_text(self, text: str) -> bytes:
         """The packed vector of a search text."""
@@ -133,6 +136,13 @@ class QueryWorker:
         if self.encoder is None:
             raise InvalidInputError(f"{place}: this library has no encoder (--encoder none); send a vector")
         return self.encoder
+
+
+def _picture(encoder: Encoder, name: str, content: bytes) -> Image:
+    try:
+        return decode(content, side=side_for(encoder), name=name, memory=UPLOAD_MEMORY)
+    except UnreadableImageError as error:
+        raise InvalidInputError(f"file {name!r}: {error}") from error
 
 
 Worker = NamedDependency[SkipValidation[QueryWorker]]

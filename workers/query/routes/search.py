@@ -269,7 +269,7 @@ def _preliminary(
 
 def _query(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Query:
     if files:
-        return Query(vector=worker.encode_file(*files[0]).vector)
+        return Query(vector=worker.encode_example(*files[0]))
     if asked.text is not None:
         return Query(text=asked.text, vector=worker.encode_text(asked.text) if asked.candidates is None else None)
     if asked.vector is not None:
