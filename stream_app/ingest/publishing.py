@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby, islice
 from typing import Any, Generic, TypeVar
 
@@ -64,14 +65,13 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
     if (waiting := unlearned(library, public=False)) >= backlog:
         raise UnavailableError(f"the backlog is full, with {waiting} events to learn; send this again shortly")
     by_partition: dict[int, list[Event]] = defaultdict(list)
+    partition_of = cache(library.partition_of_user)
     erasures: list[Event] = []
     for event in events:
         if isinstance(event, Moved):
             by_partition[library.partition_of(event.to)].append(event)
         else:
-            by_partition[library.partition_of_user(event.user) if isinstance(event, RatingEvent) else LIBRARY].append(
-                event
-            )
+            by_partition[partition_of(event.user) if isinstance(event, RatingEvent) else LIBRARY].append(event)
         if isinstance(event, Feedback):
             continue
         if isinstance(event, UserErased):
@@ -85,7 +85,7 @@ def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -
             by_partition[LIBRARY].append(
                 SearchesMerged(user=event.user, into=event.into, time=event.time, arrived=event.arrived)
             )
-            by_partition[library.partition_of_user(event.into)].append(
+            by_partition[partition_of(event.into)].append(
                 UserNamed(user=event.into, time=event.time, arrived=event.arrived)
             )
     by_partition[LIBRARY] += erasures  # They go last, so that many erasures make two messages and not two each.
