@@ -28,7 +28,7 @@ _READ = 'SELECT grp, key, value FROM (VALUES {rows}) CROSS JOIN "{table}" ON grp
 _SCAN = 'SELECT grp, key, value FROM "{table}" WHERE grp IN (VALUES {rows})'
 _GATHER = "SELECT json_group_array(grp), json_group_array(key), json_group_array(hex(value)) FROM ({query})"
 _PUT = 'REPLACE INTO "{table}" VALUES {rows}'
-_DELETE = 'DELETE FROM "{table}" WHERE (grp, key) IN (SELECT column1, column2 FROM (VALUES {rows}))'
+_DELETE = 'DELETE FROM "{table}" WHERE grp = ? AND key = ?'
 
 _IF_DAMAGED = "restore the library from a backup"
 
@@ -196,8 +196,7 @@ def _write(sql: sqlite3.Connection, writes: Writes) -> None:
         pairs = list(zip(_columns(rows), rows.values(), strict=True))
         for statement in _in_bulk(_PUT, table, [(*key, value) for key, value in pairs if value is not None]):
             sql.execute(*statement)
-        for statement in _in_bulk(_DELETE, table, [key for key, value in pairs if value is None]):
-            sql.execute(*statement)
+        sql.executemany(_DELETE.format(table=table), [key for key, value in pairs if value is None])
 
 
 def _columns(keys: Iterable[Key]) -> list[tuple[int, int | str]]:
