@@ -3,8 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from litestar.concurrency import sync_to_thread
@@ -15,7 +14,6 @@ from PIL.Image import Image
 from stream_app.core import disk
 from stream_app.core.errors import InvalidInputError, UnavailableError, UnreadableImageError
 from stream_app.core.events import Event, Feedback, ImageAdded, UserMerged, pack_vector
-from stream_app.core.priority import give_way, urgent
 from stream_app.core.versions import just_now
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
@@ -29,6 +27,7 @@ from stream_app.replica.digests import Digests
 from stream_app.replica.follower import Replica
 from stream_app.state.tables.users import USERS
 from workers.indexer.indexer import Indexer
+from workers.query.appending import Appender
 from workers.query.auth import grant
 from workers.query.metrics import Metrics
 from workers.query.requests import AnyRequest
@@ -36,11 +35,7 @@ from workers.query.visibility import Visibility
 from workers.runtime.supervisor import Supervisor
 
 LONGEST_WAIT = 120
-WRITES_PAUSE = 0.005  # A sender waits for each answer, so a longer pause for queries would cost throughput.
 LONGEST_SLEEP = 0.5  # A backend that fails commits nothing, and a waiter must still learn of that.
-
-# A write can wait a second for the log's sync, and must not take a thread from the reads meanwhile.
-_publishers = ThreadPoolExecutor(32, "publisher")
 
 
 class QueryWorker:
@@ -67,17 +62,14 @@ class QueryWorker:
         self.metrics = Metrics(replica, supervisor)
         self.encoder = encoder
         self.backlog = backlog
+        self.appender = Appender(partial(publish, self.library, backlog=backlog))
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
         """Publishes events, and returns once they are durable or, with `wait`, learned."""
-        receipt = await self.append(events, is_urgent=wait)
+        receipt = await (self.appender.at_once if wait else self.appender.together)(events)
         self.metrics.accepted(events)
         if wait:
             await self.wait(self._until_passed_on(receipt, events), receipt)
-
-    async def append(self, events: Sequence[Event], is_urgent: bool = True) -> Receipt:
-        """Appends events to the log, and returns their receipt once they are durable."""
-        return await asyncio.wrap_future(_publishers.submit(self._append, events, is_urgent))
 
     async def until_learned(self, receipt: Receipt) -> None:
         """Waits until the events of a receipt are learned."""
@@ -124,12 +116,6 @@ class QueryWorker:
     def encode_text(self, text: str) -> bytes:
         """The packed vector of a search text."""
         return pack_vector(self._encoder_for("text").encode_text(text))
-
-    def _append(self, events: Sequence[Event], is_urgent: bool) -> Receipt:
-        if not is_urgent:
-            give_way(longest=WRITES_PAUSE)
-        with urgent() if is_urgent else nullcontext():
-            return publish(self.library, events, self.backlog)
 
     def _until_passed_on(self, receipt: Receipt, events: Sequence[Event]) -> Iterator[bool]:
         """What a merged user does is passed on to the account, behind it in the log."""

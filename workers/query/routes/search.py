@@ -166,7 +166,7 @@ async def select(request: AnyRequest, worker: Worker, wait: Wait = False) -> Fin
     avoided = await sync_to_thread(_avoided, worker, asked.avoid) if asked.avoid else ()
     visibility = worker.visibility(request)
     event = await sync_to_thread(_selection, worker, visibility, asked, principal(request))
-    receipt = await worker.append([event])
+    receipt = await worker.appender.at_once([event])
     final = await sync_to_thread(_refined, worker, visibility, event, asked, avoided)
     if wait:
         await worker.until_learned(receipt)
