@@ -94,6 +94,8 @@ def test_to_a_token_a_hidden_photo_and_its_copy_are_not_in_the_library(tmp_path)
                     call()
             assert ann.scores("ann", ["0.png"])[0].score is None
             assert ann.scores(None, ["1.png"], liked=["0.png"]) == ann.scores(None, ["1.png"], liked=["unknown"])
+            with pytest.raises(InvalidInputError, match="one or the other"):
+                ann.request("POST", "scores", {"user": "ann", "images": ["1.png"], "liked": ["0.png"]})
             assert operator.scores("ann", ["0.png"])[0].score is not None
 
             ann.add_ratings([("ann", f"unknown {number}", 3) for number in range(1000)], wait=True)

@@ -8,8 +8,6 @@ from msgspec import Meta
 from stream_app.core import conditions
 from stream_app.core.errors import InvalidInputError
 from stream_app.ingest.validation import FieldName, Id, Input, Tags
-from stream_app.queries.ranking import Viewer
-from stream_app.queries.scores import Person
 from stream_app.replica.filters import Boost, Filter
 from stream_app.state.accounts import identity
 from stream_app.state.library import Library
@@ -50,17 +48,6 @@ class TasteParams(Input, frozen=True, kw_only=True):
 
     user: Id | None = None
     liked: Annotated[list[Id], Meta(max_length=MOST_LIKED)] = []
-
-    def person(self) -> Person:
-        """The user's id, or else the ids of the liked images."""
-        if self.user is not None and self.liked:
-            raise InvalidInputError("liked: it stands in for a user; give one or the other")
-        return tuple(map(str, self.liked)) if self.user is None else str(self.user)
-
-    def viewer(self, library: Library, weight: float) -> Viewer:
-        """The person for whom results are ranked, with the `weight` of their taste."""
-        person = self.person()
-        return Viewer(identity(library, person), weight) if isinstance(person, str) else Viewer("", weight, person)
 
 
 class FilterParams(TasteParams, frozen=True, kw_only=True):

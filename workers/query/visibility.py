@@ -4,7 +4,6 @@ To a token, a hidden image is not in the library, and an image has only the buil
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 from litestar.exceptions import PermissionDeniedException
@@ -14,16 +13,16 @@ from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.events import Feedback, RatingDeleted
 from stream_app.ingest.validation import Id
 from stream_app.queries.listings import ImagePage
+from stream_app.queries.ranking import Viewer
+from stream_app.queries.scores import Person
 from stream_app.replica.filters import BUILT_IN, Filter
 from stream_app.replica.follower import Replica
-from stream_app.state.accounts import user_named
+from stream_app.state.accounts import identity, user_named
 from stream_app.state.tables.ratings import PENDING
 from workers.query.ranking_params import FilterParams, TasteParams
 from workers.query.tokens import Grant
 
 MOST_PENDING = 1000  # ratings, interactions and deletions that a token may leave for images that have not arrived
-
-Asked = TypeVar("Asked", bound=TasteParams)
 
 
 class Visibility:
@@ -78,10 +77,21 @@ class Visibility:
         if withheld:
             raise NotFoundError(f"image: {min(withheld)!r} is not in the library; GET /v1/images lists it")
 
-    def without_hidden_likes(self, asked: Asked) -> Asked:
-        """The request without the hidden images among a visitor's likes, which count no more than unknown ones."""
-        withheld = self.withheld(asked.liked)
-        return asked.replace(liked=[id_ for id_ in asked.liked if str(id_) not in withheld]) if withheld else asked
+    def person(self, asked: TasteParams) -> Person:
+        """The user's id, or else the ids of the liked images. A hidden one counts no more than an unknown one."""
+        if asked.user is None:
+            withheld = self.withheld(asked.liked)
+            return tuple(id_ for id_ in map(str, asked.liked) if id_ not in withheld)
+        if asked.liked:
+            raise InvalidInputError("liked: it stands in for a user; give one or the other")
+        return str(asked.user)
+
+    def viewer(self, asked: TasteParams, weight: float) -> Viewer:
+        """The person for whom results are ranked, with the `weight` of their taste."""
+        person = self.person(asked)
+        if isinstance(person, str):
+            return Viewer(identity(self._replica.library, person), weight)
+        return Viewer("", weight, person)
 
     def check_feedback(self, events: Sequence[Feedback]) -> None:
         """Refuses a token's ratings and interactions for hidden images, or for too many unknown ones. A hidden image's

@@ -87,7 +87,7 @@ async def list_in_order(request: AnyRequest, worker: Worker) -> Listing:
 
     def answer() -> Listing:
         visibility = worker.visibility(request)
-        person = visibility.without_hidden_likes(asked).person()
+        person = visibility.person(asked)
         words = Query(text=asked.text) if asked.text else None
         if asked.text and worker.encoder and worker.encoder.reads_text:
             words = Query(text=asked.text, vector=worker.encode_text(asked.text))
@@ -145,7 +145,7 @@ def _saved_as(suffix: str) -> dict[str, str]:
 def _list(request: AnyRequest, worker: QueryWorker, asked: ListRequest) -> bytes:
     visibility = worker.visibility(request)
     withheld = visibility.withheld(asked.images)
-    solved = worker.scorer.solved_for(visibility.without_hidden_likes(asked).person())
+    solved = worker.scorer.solved_for(visibility.person(asked))
     ids = [id_ for id_ in dict.fromkeys(map(str, asked.images)) if id_ not in withheld]
     with_paths = principal(request) is None
     images = [each for each in listings.look_up(worker.replica, ids, False, with_paths) if each]

@@ -91,7 +91,7 @@ async def find_trending(request: AnyRequest, worker: Worker) -> PopularPage:
 
 def _page(request: AnyRequest, worker: QueryWorker, asked: TrendingRequest, measure: Measure) -> PopularPage:
     visibility = worker.visibility(request)
-    person = visibility.without_hidden_likes(asked).person()
+    person = visibility.person(asked)
     return popular(worker.scorer, person, asked.n, measure, visibility.filter(asked), asked.cursor)
 
 

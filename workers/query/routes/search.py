@@ -244,7 +244,7 @@ def _avoided(worker: QueryWorker, words: str | None) -> tuple[Query, ...]:
 
 def _similar(worker: QueryWorker, visibility: Visibility, asked: SimilarRequest) -> Similar:
     visibility.check([asked.image])
-    viewer = visibility.without_hidden_likes(asked).viewer(worker.library, asked.taste)
+    viewer = visibility.viewer(asked, asked.taste)
     if asked.user is not None:
         viewer = viewer.replace(aliases=tuple(hashes_of(worker.library, str(asked.user))[1:]))
     shaping = Shaping(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
@@ -259,7 +259,7 @@ def _preliminary(
         raise InvalidInputError("body: a session has one query; give one of image, text, vector or a file")
     visibility.check([asked.image])
     query = _query(worker, asked, files)
-    viewer = visibility.without_hidden_likes(asked).viewer(worker.library, asked.taste)
+    viewer = visibility.viewer(asked, asked.taste)
     owner = None if owner is None else str(owner)
     shaping = Shaping(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
     wanted = visibility.filter(asked)

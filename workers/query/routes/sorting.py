@@ -45,7 +45,7 @@ async def list_best(request: AnyRequest, worker: Worker) -> Best:
 
     def answer() -> Best:
         visibility = worker.visibility(request)
-        person = visibility.without_hidden_likes(asked).person()
+        person = visibility.person(asked)
         words = Query(text=asked.text, vector=worker.encode_text(asked.text)) if asked.text else None
         return best(worker.scorer, person, asked.n, asked.variety, visibility.filter(asked), words)
 
@@ -59,8 +59,7 @@ async def list_worst(request: AnyRequest, worker: Worker) -> Worst:
 
     def answer() -> Worst:
         visibility = worker.visibility(request)
-        person = visibility.without_hidden_likes(asked).person()
-        return worst(worker.scorer, person, asked.n, visibility.filter(asked))
+        return worst(worker.scorer, visibility.person(asked), asked.n, visibility.filter(asked))
 
     return await sync_to_thread(answer)
 
@@ -72,7 +71,7 @@ async def list_duplicates(request: AnyRequest, worker: Worker) -> Duplicates:
 
     def answer() -> Duplicates:
         visibility = worker.visibility(request)
-        person = visibility.without_hidden_likes(asked).person()
+        person = visibility.person(asked)
         return duplicates(worker.scorer, person, asked.n, asked.bursts, visibility.filter(asked), asked.cursor)
 
     return await sync_to_thread(answer)

@@ -223,7 +223,7 @@ def list_topics(worker: Worker, n: Few = 10) -> TopicList:
 
 
 def _scores(worker: QueryWorker, visibility: Visibility, asked: ScoreRequest) -> list[Score]:
-    person = visibility.without_hidden_likes(asked).person()
+    person = visibility.person(asked)
     scores = worker.scorer.scores(person, list(map(str, asked.images)), before_swaps=asked.before_swaps)
     withheld = visibility.withheld(asked.images)
     return [Score(each.image) if each.image in withheld else each for each in scores]
@@ -238,7 +238,7 @@ def _questions(worker: QueryWorker, visibility: Visibility, asked: QuestionReque
 
 
 def _recommend(worker: QueryWorker, visibility: Visibility, asked: RecommendationRequest) -> Recommendations:
-    person = visibility.without_hidden_likes(asked).person()
+    person = visibility.person(asked)
     return recommendations(worker.scorer, person, asked.n, asked.variety, visibility.filter(asked), asked.cursor)
 
 
