@@ -14,6 +14,9 @@ from stream_app.core.records import Record
 from stream_app.models.retrieval.parameters import INDEX, RETRIEVAL, QueryKind, Reach
 from stream_app.models.retrieval.rotation import Rotation
 
+# Of Faiss's ways to scan lists. Its default is made for batches of queries, and takes a fifth longer for one.
+SCAN_FOR_ONE_QUERY = 11
+
 Wanted = Callable[[Keys], Mask]
 
 
@@ -171,6 +174,7 @@ class Index:
         faiss_index = faiss.index_factory(width, f"IVF{lists}({coding}),{coding}", faiss.METRIC_INNER_PRODUCT)
         _trained(faiss.downcast_index(faiss_index.quantizer)).add(clusters.centroids)
         faiss_index.make_direct_map()
+        faiss_index.implem = SCAN_FOR_ONE_QUERY
         return _trained(faiss_index)
 
 

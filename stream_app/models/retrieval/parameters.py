@@ -154,7 +154,7 @@ class IndexParameters(Record, frozen=True, kw_only=True):
     reach: Mapping[QueryKind, Reach] = MappingProxyType(
         {
             "image": Reach(share=0.05, fewest=8000, shortlist=250),
-            "taste": Reach(share=0.25, fewest=150_000, shortlist=700, growth=0.25),
+            "taste": Reach(share=0.2, fewest=150_000, shortlist=700, growth=0.25),
             "text": Reach(share=0.2, fewest=150_000, shortlist=2000),
         }
     )
