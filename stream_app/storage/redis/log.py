@@ -7,6 +7,9 @@ from stream_app.storage.log import POSSIBLE_LOSS, Entry, Message
 from stream_app.storage.redis.server import RedisServer
 from stream_app.storage.redis.sync import replica_checks
 
+# Each is under a megabyte. What is learned from them is one argument of a commit, and Redis takes 512 MB in one.
+MESSAGES_PER_READ = 256
+
 # KEYS: the hash of ends, then each message's stream. ARGV: partition, events and payload for each message.
 # The first write is the only one that a full server refuses, so the script runs whole or not at all.
 # An end moves only once its message is in, in case the user may not write to streams.
@@ -74,7 +77,7 @@ class RedisLog:
     def read(self, partition: int, after: int, limit: int, timeout: float) -> list[Entry]:
         stream = self._stream(partition)
         with self._server.client() as client:
-            rows = client.xrange(stream, after + 1, after + limit)
+            rows = client.xrange(stream, after + 1, after + limit, MESSAGES_PER_READ)
             if not rows:
                 found = client.xread({stream: after}, count=1, block=round(timeout * 1000) or None)
                 if found:

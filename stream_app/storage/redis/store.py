@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, cast
 
+import msgpack
+
 from stream_app.core.errors import FencedError, WentBackError
 from stream_app.storage.partitions import STAGING
 from stream_app.storage.redis.server import RedisServer
@@ -16,35 +18,26 @@ ROWS_PER_SCAN = 10_000
 ROWS_PER_CALL = 2000  # Lua unpacks 8,000 values at most.
 
 # A commit touches a hash for each user. The client would take far longer over so many commands than a script does.
-# ARGV: for each call a hash, a number of fields, and those.
+# ARGV: the packed commands.
 _READ = """
-local answers, at = {}, 1
-while ARGV[at] do
-    local last = at + 1 + ARGV[at + 1]
-    answers[#answers + 1] = redis.call("HMGET", ARGV[at], unpack(ARGV, at + 2, last))
-    at = last + 1
-end
+local answers = {}
+for number, command in ipairs(cmsgpack.unpack(ARGV[1])) do answers[number] = redis.call(unpack(command)) end
 return answers
 """
 
 # KEYS: the partition's number of commits, the checkpoints, and the notices. ARGV: the partition, its checkpoint, and
-# for each call a command, a hash, a number of arguments, and those.
+# the packed commands.
 # Redis does not undo a script that fails. A full server refuses only the first write, and a user without the right to
 # a command is refused at its first use, so the first three writes change no row.
 _COMMIT = """
-local partition, commits, offset = unpack(ARGV, 1, 3)
+local partition, commits, offset, commands = ARGV[1], ARGV[2], ARGV[3], cmsgpack.unpack(ARGV[4])
 if (redis.call("GET", KEYS[1]) or 0) + 1 ~= tonumber(commits) then return 0 end
 redis.call("XADD", KEYS[3], "MAXLEN", 1, "*", "", partition)
 redis.call("SET", KEYS[1], string.format("%d", commits - 1))
 redis.call("HDEL", KEYS[2], "")
 redis.call("HSET", KEYS[2], partition, commits .. " " .. offset)
 redis.call("SET", KEYS[1], commits)
-local at = 4
-while ARGV[at] do
-    local last = at + 2 + ARGV[at + 2]
-    redis.call(ARGV[at], ARGV[at + 1], unpack(ARGV, at + 3, last))
-    at = last + 1
-end
+for _, command in ipairs(commands) do redis.call(unpack(command)) end
 return 1
 """
 
@@ -66,12 +59,12 @@ class RedisStore:
         if not keys:
             return {}
         calls = list(self._calls(table, keys))
-        arguments = [part for name, own in calls for part in (name, len(own), *map(_field, own))]
+        commands = [(b"HMGET", name, *map(_field, own)) for name, own in calls]
         with self._server.client() as client:
-            if len(calls) == 1:
-                values = client.hmget(arguments[0], arguments[2:])
+            if len(commands) == 1:
+                values = client.hmget(commands[0][1], commands[0][2:])
             else:
-                values = chain.from_iterable(client.eval(_READ, 0, *arguments))
+                values = chain.from_iterable(client.eval(_READ, 0, _packed(commands)))
         rows = zip(chain.from_iterable(own for _, own in calls), values, strict=True)
         return {key: value for key, value in rows if value is not None}
 
@@ -94,21 +87,22 @@ class RedisStore:
         return {int(partition): Checkpoint(*map(int, value.split())) for partition, value in rows.items()}
 
     def commit(self, partition: int, checkpoint: Checkpoint, writes: Writes) -> None:
-        arguments: list[bytes | int] = []
+        commands: list[Sequence[bytes]] = []
         for table, rows in writes.items():
             for name, own in self._calls(table, [key for key, value in rows.items() if value is not None]):
-                arguments += b"HSET", name, 2 * len(own)
+                command = [b"HSET", name]
                 for key in own:
-                    arguments += _field(key), cast("bytes", rows[key])
+                    command += _field(key), cast("bytes", rows[key])
+                commands.append(command)
             for name, own in self._calls(table, [key for key, value in rows.items() if value is None]):
-                arguments += b"HDEL", name, len(own), *map(_field, own)
+                commands.append((b"HDEL", name, *map(_field, own)))
         keys = self._server.key("commits", partition), self._checkpoints, self._notices
         with self._server.pipeline() as calls:
             if checkpoint.epoch != self.epoch:
                 raise WentBackError
             # Other commits can be learned again from the log, which an archive does not go through.
             checks = replica_checks(self._server.primary) if partition == STAGING else []
-            calls.eval(_COMMIT, len(keys), *keys, partition, checkpoint.commits, checkpoint.offset, *arguments)
+            calls.eval(_COMMIT, len(keys), *keys, partition, checkpoint.commits, checkpoint.offset, _packed(commands))
             for check in checks:
                 check.send(calls)
             is_committed, *answers = calls.execute()
@@ -142,6 +136,12 @@ class RedisStore:
         for group, own in groups.items():
             for start in range(0, len(own), ROWS_PER_CALL):
                 yield name if group is None else b"%b:%d" % (name, group), own[start : start + ROWS_PER_CALL]
+
+
+def _packed(commands: Sequence[Sequence[bytes]]) -> bytes:
+    """Commands as one argument of a script, since the client is slow over many. Redis's Lua has no binary type."""
+    packed: bytes = msgpack.packb(commands, use_bin_type=False)
+    return packed
 
 
 def _field(key: Key) -> bytes:

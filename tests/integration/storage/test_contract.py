@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from functools import cache, partial
 
-import fakeredis
 import pytest
 
 from stream_app.core.errors import FencedError
@@ -29,20 +28,14 @@ def redis_url(tmp_path_factory):
         yield server.url
 
 
-@pytest.fixture(params=["memory", "sqlite", "fakeredis", "redis"])
+@pytest.fixture(params=["memory", "sqlite", "redis"])
 def backend(request, tmp_path):
     """How to connect to one log and one store."""
     if request.param == "memory":
         return cache(MemoryLog), cache(MemoryStore)
     if request.param == "sqlite":
         return partial(SqliteLog, tmp_path), partial(SqliteStore, tmp_path)
-    namespace, fake = uuid.uuid4().hex, fakeredis.FakeServer()
-
-    def connect():
-        if request.param == "redis":
-            return RedisServer.connect(request.getfixturevalue("redis_url"), namespace)
-        return RedisServer(fakeredis.FakeRedis(server=fake, protocol=2), namespace)
-
+    connect = partial(RedisServer.connect, request.getfixturevalue("redis_url"), uuid.uuid4().hex)
     return lambda: RedisLog(connect()), lambda: RedisStore(connect())
 
 
@@ -127,6 +120,13 @@ def test_a_large_commit_is_stored_whole(store):
     assert store.read("rows", list(rows)) == rows
     store.commit(0, Checkpoint(2, 0), {"rows": dict.fromkeys(rows)})
     assert store.scan("rows", range(7)) == {}
+
+
+@pytest.mark.parametrize("size", [0, 1, 31, 32, 255, 256, 65_535, 65_536])
+def test_a_value_keeps_every_byte(store, size):
+    rows = {(group, 0): (bytes(range(255, -1, -1)) * 256)[:size] for group in range(2)}
+    store.commit(0, Checkpoint(1, 0), {"rows": rows})
+    assert store.read("rows", list(rows)) == rows
 
 
 def test_commits_are_seen_by_a_later_connection(open_store):
