@@ -62,14 +62,14 @@ def library_events(payload: bytes) -> list[LibraryEvent]:
     return batch.events if isinstance(batch, _Batch) else convert(upgraded_events(batch), list[LibraryEvent])
 
 
-def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG) -> Receipt:
-    """Returns once the events are durable."""
+def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG, *, is_awaited: bool = False) -> Receipt:
+    """Returns once the events are durable. They are awaited if someone is going to wait for their learning."""
     messages: list[Message] = []
     for partition, own in _by_partition(library, events).items():
         runs = (run for _, run in groupby(own, teaches_codes)) if partition == LIBRARY else [iter(own)]
         for alike in runs:
             while some := list(islice(alike, EVENTS_PER_MESSAGE)):
-                messages += _packed(partition, some)
+                messages += (each._replace(is_awaited=is_awaited) for each in _packed(partition, some))
     learned = library.learned()
     behind = library.recently_behind(learned, needed={message.partition for message in messages})
     if (waiting := _total(behind, public=False)) >= backlog:

@@ -1,4 +1,4 @@
-"""The requests of a process that wait for events to be learned."""
+"""The requests that wait for events to be learned."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -8,10 +8,11 @@ from stream_app.core.priority import urgent
 
 
 class Waiters:
-    """The offsets that requests wait for, by partition."""
+    """The offsets that requests wait for, by partition: this process's, and those of others that it is told of."""
 
     def __init__(self) -> None:
         self._receipts: dict[object, Mapping[int, int]] = {}
+        self._elsewhere: dict[int, int] = {}
         self._arrived = threading.Condition()
 
     @contextmanager
@@ -26,8 +27,14 @@ class Waiters:
         finally:
             del self._receipts[mark]
 
+    def note_elsewhere(self, partition: int, offset: int) -> None:
+        with self._arrived:
+            self._elsewhere[partition] = offset
+            self._arrived.notify_all()
+
     def any_beyond(self, partition: int, offset: int) -> bool:
-        return any(receipt.get(partition, 0) > offset for receipt in self._receipts.copy().values())
+        receipts = self._elsewhere, *self._receipts.copy().values()
+        return any(receipt.get(partition, 0) > offset for receipt in receipts)
 
     def sleep(self, seconds: float, partition: int | None = None, offset: int = 0) -> None:
         """Sleeps for so long, or until someone waits: for anything, or for more than this offset of a partition."""

@@ -10,11 +10,12 @@ OLDER_THAN_STORE = "the log is older than the store, so new events would be lost
 
 
 class Message(NamedTuple):
-    """Some events for one partition, packed together."""
+    """Some events for one partition, packed together. Kafka tells their learner if someone waits for them."""
 
     partition: int
     payload: bytes
     events: int
+    is_awaited: bool = False
 
 
 class Entry(NamedTuple):

@@ -20,7 +20,7 @@ class MemoryLog:
 
     def append(self, messages: Sequence[Message]) -> dict[int, int]:
         with self._appended:
-            for partition, payload, events in messages:
+            for partition, payload, events, _ in messages:
                 self._ends[partition] = self._ends.get(partition, 0) + events
                 self._entries[partition].append(Entry(self._ends[partition], payload))
             self._appended.notify_all()

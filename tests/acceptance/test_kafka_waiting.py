@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
+import mode
 import pytest
 
 from stream_app.core import clock
@@ -21,8 +22,9 @@ from stream_app.storage.log import Entry, Message, MessageChecksum
 from stream_app.storage.memory import MemoryStore
 from tests.kafka.cluster import Kafka
 from tests.service import eventually
-from workers.learner import inbox
+from workers.learner import faust_app
 from workers.query.app import create_app
+from workers.query.appending import Appender
 from workers.query.worker import QueryWorker
 from workers.runtime.supervisor import Supervisor
 
@@ -126,16 +128,39 @@ def test_a_read_that_times_out_does_not_vouch_for_a_message(on_kafka, monkeypatc
     assert log.holds(0, MessageChecksum.of(Entry(1, b"another")))
 
 
-@pytest.mark.parametrize(("messages", "size", "gathers"), [(5, 100, False), (500, 100, True), (20, 50_000, True)])
-def test_deliveries_gather_only_for_a_learner_that_is_far_behind(on_kafka, monkeypatch, messages, size, gathers):
+@pytest.fixture
+def member(on_kafka, tmp_path, monkeypatch):
+    """A member of the consumer group without learners, whose deliveries stay in its inboxes."""
+    monkeypatch.setattr(faust_app, "partition_loops", lambda *_: {})
     library = open_library(on_kafka)
-    library.log.append([Message(0, bytes(size), 1)] * messages)
-    box, waits = inbox.Inbox(library, library.log), []
-    monkeypatch.setattr(box._delivered, "wait", waits.append)
-    monkeypatch.setattr(inbox, "LONGEST_GATHERING", 0.001)
-    box.deliver(Entry(1, bytes(size)), lambda: None)
-    assert [entry.offset for entry in box.read(0, 0, 30_000, 0)] == [1]
-    assert bool(waits) == gathers
+    with Supervisor() as supervisor:
+        member = faust_app.GroupMember(library.log, on_kafka.namespace, Replica(library, tmp_path), supervisor)
+        supervisor.start({"consumer group": member.run})
+        yield member
+
+
+def delivered(member):
+    return len(member._inboxes[0]._queue)
+
+
+def test_a_learner_in_another_process_is_told_of_the_events_that_someone_waits_for(member):
+    appender = Appender(member._replica.library, backlog=100)
+    waiters, events = member._replica.waiters, [Rated(user="ann", image="0", rating=5, time=1)]
+    asyncio.run(appender.together(events))
+    eventually(lambda: delivered(member) == 1)
+    assert not waiters.any_beyond(0, offset=0)
+
+    assert asyncio.run(appender.at_once(events)) == {0: 2}
+    waiters.sleep(60, partition=0, offset=1)
+    assert [waiters.any_beyond(0, offset) for offset in (1, 2)] == [True, False]
+
+
+def test_faust_delivers_a_backlog_without_a_race_for_each_message(member, monkeypatch):
+    race, races = mode.Service.wait_first, []
+    monkeypatch.setattr(mode.Service, "wait_first", lambda *calls, **rest: races.append(1) or race(*calls, **rest))
+    member._log.append([Message(0, b"events", 1)] * 2000)
+    eventually(lambda: delivered(member) == 2000)
+    assert len(races) < 200
 
 
 def client_of(library, folder):

@@ -16,7 +16,7 @@ from faust.transport.drivers import aiokafka as driver
 from stream_app.core.errors import SetupError, UnavailableError
 from stream_app.learning.kafka_gaps import check_for_gaps
 from stream_app.replica.follower import Replica
-from stream_app.storage.kafka.log import METADATA_AGE, Brokers, KafkaLog
+from stream_app.storage.kafka.log import AWAITED, METADATA_AGE, Brokers, KafkaLog
 from stream_app.storage.log import Entry
 from stream_app.storage.partitions import LIBRARY
 from workers.learner.inbox import Inbox
@@ -155,6 +155,8 @@ class GroupMember:
                 await asyncio.sleep(0.01)
             entry = Entry(message.offset + 1, message.value or b"")
             self._inboxes[partition].deliver(entry, partial(_call_on_loop, asyncio.get_running_loop(), event.ack))
+            if AWAITED in message.headers:
+                self._replica.waiters.note_elsewhere(partition, entry.offset)
 
     async def _assigned(self, _: Any, places: set[Any], **__: Any) -> None:
         partitions = {self._partition(*place) for place in places}

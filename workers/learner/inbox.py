@@ -23,10 +23,6 @@ LARGEST_QUEUE = 64 * 2**20  # bytes
 BYTES_PER_EVENT = 100
 GAP_CHECK_EVERY = 1.0
 DELETE_EVERY = 3600
-# A learner that is far behind lets deliveries gather for so many seconds. Small commits leave Faust no time to fetch.
-LONGEST_GATHERING = 0.5
-FAR_BEHIND_MESSAGES = 200
-FAR_BEHIND_BYTES = 256 * 2**10
 
 logger = logging.getLogger(__name__)
 
@@ -91,22 +87,12 @@ class Inbox:
                 acknowledge()
             if not self._queue and self._end <= after:
                 self._delivered.wait(timeout)
-            elif self._queue and self._is_far_behind(after):
-                self._delivered.wait_for(lambda: self._has_a_batch(limit), LONGEST_GATHERING)
             newest = self._queue[-1][0].offset if self._queue else 0
             entries = self._following(after, limit)
         # Faust also delivers what a producer's aborted transaction wrote, so the public topic is read directly.
         if entries and not is_public(partition):
             return entries
         return self._log.read(partition, after, limit, timeout=1) if max(newest, self._end) > after else []
-
-    def _is_far_behind(self, after: int) -> bool:
-        messages = self._end - after
-        mean_size = self._size / len(self._queue)
-        return messages > FAR_BEHIND_MESSAGES or messages * mean_size > FAR_BEHIND_BYTES
-
-    def _has_a_batch(self, limit: int) -> bool:
-        return self._queue[-1][0].offset >= self._end or self._size >= limit * BYTES_PER_EVENT
 
     def _following(self, after: int, limit: int) -> list[Entry]:
         entries: list[Entry] = []

@@ -3,10 +3,11 @@
 import concurrent.futures
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 
 from stream_app.core.errors import WentBackError
-from stream_app.core.priority import awaited_if, give_way, is_streaming, note_stream, unhurried
+from stream_app.core.priority import awaited_if, give_way, is_streaming, note_stream, unhurried, urgent
 from stream_app.ingest.publishing import publish
 from stream_app.ingest.upload_folder import UploadFolder
 from stream_app.learning.feed.learner import FeedLearner
@@ -110,12 +111,14 @@ def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
     gather = min(GATHER * library.settings.partitions, LONGEST_GATHER) if is_rating(partition) else GATHER
     waiters = learner.replica.waiters
     while stop.running():
-        with awaited_if(partial(waiters.any_beyond, partition, learner.checkpoint.offset)):
+        is_awaited = partial(waiters.any_beyond, partition, learner.checkpoint.offset)
+        with awaited_if(is_awaited):
             give_way()  # A pause after the read would leave out the events of someone who then waits for them.
             entries = read(partition, learner.checkpoint.offset, BATCH, 0 if busy else POLL)
             _check_epoch(learner.replica, learner.checkpoint.epoch)
             start = time.monotonic()
-            learner.learn(entries)
+            with urgent() if is_awaited() else nullcontext():
+                learner.learn(entries)
         busy = not entries and learner.idle()
         if entries or busy:
             learner.replica.learned.send()

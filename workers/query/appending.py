@@ -2,13 +2,15 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import partial
 
 from stream_app.core.events import Event
 from stream_app.core.priority import give_way, urgent
-from stream_app.ingest.publishing import EVENTS_PER_MESSAGE, Receipt
+from stream_app.ingest.publishing import EVENTS_PER_MESSAGE, Receipt, publish
+from stream_app.state.library import Library
 
 WRITES_PAUSE = 0.005  # A sender waits for each answer, so a longer pause for queries would cost throughput.
 LONGEST_TURN = 0.02  # An append that is slower, such as to a broker that is away, is not waited for.
@@ -28,15 +30,15 @@ class _Group:
 class Appender:
     """An append costs much the same for one event as for a hundred, so those that come during one share the next."""
 
-    def __init__(self, publish: Callable[[Sequence[Event]], Receipt]) -> None:
-        self._publish = publish
+    def __init__(self, library: Library, backlog: int) -> None:
+        self._publish = partial(publish, library, backlog=backlog)
         self._joining = threading.Lock()
         self._open: _Group | None = None  # the group whose append has yet to begin
         self._latest: list[Future[Receipt]] = []
 
     async def at_once(self, events: Sequence[Event]) -> Receipt:
         """Appends ahead of background work, and returns the receipt once the events are durable."""
-        return await asyncio.wrap_future(_publishers.submit(urgent()(self._publish), events))
+        return await asyncio.wrap_future(_publishers.submit(urgent()(self._publish), events, is_awaited=True))
 
     async def together(self, events: Sequence[Event]) -> Receipt:
         """Appends with other requests' events, which the receipt then covers too. No one fails for another's."""

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 from litestar.concurrency import sync_to_thread
@@ -17,7 +16,7 @@ from stream_app.core.events import Event, Feedback, ImageAdded, UserMerged, pack
 from stream_app.core.versions import just_now
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
-from stream_app.ingest.publishing import BACKLOG, Receipt, publish
+from stream_app.ingest.publishing import BACKLOG, Receipt
 from stream_app.ingest.upload_folder import UploadFolder
 from stream_app.photos.shots import shot_of, side_for
 from stream_app.queries.scores import Scorer
@@ -62,7 +61,7 @@ class QueryWorker:
         self.metrics = Metrics(replica, supervisor)
         self.encoder = encoder
         self.backlog = backlog
-        self.appender = Appender(partial(publish, self.library, backlog=backlog))
+        self.appender = Appender(self.library, backlog)
 
     async def publish(self, events: Sequence[Event], wait: bool) -> None:
         """Publishes events, and returns once they are durable or, with `wait`, learned."""

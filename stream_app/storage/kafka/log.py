@@ -28,6 +28,7 @@ from stream_app.storage.partitions import LIBRARY
 PATIENCE = 10
 METADATA_AGE = 5
 KEPT_FOR = 7 * 24 * 3600  # seconds for which a store that is restored from a backup can learn a message again
+AWAITED = ("awaited", b"")  # the header of a message that someone waits for
 
 Result = TypeVar("Result")
 
@@ -112,7 +113,9 @@ class KafkaLog(RemoteLog):
         async def send_by(producer: Any) -> dict[int, int]:
             places = [self.topics.place(message.partition) for message in messages]
             sent = [
-                await producer.send(topic, message.payload, partition=number)
+                await producer.send(
+                    topic, message.payload, partition=number, headers=[AWAITED] if message.is_awaited else []
+                )
                 for (topic, number), message in zip(places, messages, strict=True)
             ]
             stored = await asyncio.gather(*sent)

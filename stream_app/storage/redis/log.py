@@ -62,7 +62,7 @@ class RedisLog:
 
     def append(self, messages: Sequence[Message]) -> dict[int, int]:
         streams = [self._stream(message.partition) for message in messages]
-        arguments = [part for partition, payload, events in messages for part in (partition, events, payload)]
+        arguments = [part for each in messages for part in (each.partition, each.events, each.payload)]
         sync = self._server.sync
         with self._server.pipeline() as calls:
             checks = [sync, *replica_checks(self._server.primary)] if sync else []

@@ -118,7 +118,7 @@ class SqliteLog:
         receipts: list[dict[int, int]] = [{} for _ in batch]
         rows = []
         for (messages, _), offsets in zip(batch, receipts, strict=True):
-            for partition, payload, events in messages:
+            for partition, payload, events, _ in messages:
                 offsets[partition] = ends[partition] = ends.get(partition, 0) + events
                 rows.append(MessageRow.of(partition, ends[partition], events, payload))
         grown = ends.items() - self._ends.items()

@@ -16,7 +16,7 @@ class SlowLog:
         self.holds = threading.Event()
         self.released = threading.Event()
 
-    def publish(self, events):
+    def publish(self, events, **_):
         if "slow" in events:
             self.holds.set()
             assert self.released.wait(30)
@@ -29,12 +29,14 @@ class SlowLog:
 @pytest.fixture
 def log(monkeypatch):
     monkeypatch.setattr(appending, "LONGEST_TURN", 30)
+    monkeypatch.setattr(appending, "publish", SlowLog.publish)
+    monkeypatch.setattr(appending, "publish", SlowLog.publish)
     return SlowLog()
 
 
 def during_an_append(log, requests):
     async def outcomes():
-        appender = appending.Appender(log.publish)
+        appender = appending.Appender(log, backlog=100)
         first = asyncio.create_task(appender.together(["slow"]))
         await asyncio.to_thread(log.holds.wait)
         tasks = [asyncio.create_task(request(appender)) for request in requests]
@@ -83,7 +85,7 @@ def test_an_append_that_hangs_holds_up_no_other(log, monkeypatch, way, turn):
     monkeypatch.setattr(appending, "LONGEST_TURN", turn)
 
     async def overtake():
-        appender = appending.Appender(log.publish)
+        appender = appending.Appender(log, backlog=100)
         first = asyncio.create_task(appender.together(["slow"]))
         await asyncio.to_thread(log.holds.wait)
         await getattr(appender, way)(["a"])
