@@ -51,13 +51,11 @@ def urgent() -> Iterator[None]:
     mark = object()
     with _changed:
         _urgent[mark] = time.monotonic() + LONGEST_URGENCY
-        _changed.notify_all()
     try:
         yield
     finally:
         with _changed:
             _Ends.urgency = max(_Ends.urgency, min(_urgent.pop(mark), time.monotonic() + LINGER))
-            _changed.notify_all()
 
 
 @contextmanager
@@ -78,6 +76,12 @@ def awaited_if(is_awaited: Callable[[], bool]) -> Iterator[None]:
         yield
     finally:
         _patience.is_awaited = bool
+
+
+def note_awaited() -> None:
+    """Has the threads that stand still look at once whether they are now awaited."""
+    with _changed:
+        _changed.notify_all()
 
 
 def note_stream() -> None:
@@ -105,7 +109,8 @@ def give_way(longest: float = math.inf) -> None:
     deadline = start + min(left, longest)
     with _changed:
         while (seconds := min(deadline, _calm_from()) - time.monotonic()) > 0 and not _patience.is_awaited():
-            _changed.wait(seconds)
+            # A thread that a query woke would take the interpreter from it. Urgency lingers, so this is never late.
+            _changed.wait(min(seconds, LINGER))
     _patience.since = time.monotonic()
     _patience.left = left - (_patience.since - start)
 

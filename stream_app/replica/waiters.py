@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from stream_app.core.priority import urgent
+from stream_app.core.priority import note_awaited, urgent
 
 
 class Waiters:
@@ -21,6 +21,7 @@ class Waiters:
         with self._arrived:
             self._receipts[mark] = receipt
             self._arrived.notify_all()
+        note_awaited()
         try:
             with urgent():
                 yield
@@ -31,6 +32,7 @@ class Waiters:
         with self._arrived:
             self._elsewhere[partition] = offset
             self._arrived.notify_all()
+        note_awaited()
 
     def any_beyond(self, partition: int, offset: int) -> bool:
         receipts = self._elsewhere, *self._receipts.copy().values()

@@ -107,13 +107,15 @@ def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
     partition = learner.partition
     trimmed = 0
     next_trim = 0.0
+    entries: list[Entry] = []
     busy = False
     gather = min(GATHER * library.settings.partitions, LONGEST_GATHER) if is_rating(partition) else GATHER
     waiters = learner.replica.waiters
     while stop.running():
         is_awaited = partial(waiters.any_beyond, partition, learner.checkpoint.offset)
         with awaited_if(is_awaited):
-            give_way()  # A pause after the read would leave out the events of someone who then waits for them.
+            if entries or busy:
+                give_way()  # A pause after the read would leave out the events of someone who then waits for them.
             entries = read(partition, learner.checkpoint.offset, BATCH, 0 if busy else POLL)
             _check_epoch(learner.replica, learner.checkpoint.epoch)
             start = time.monotonic()
@@ -156,7 +158,6 @@ def _learn_feed(replica: Replica, stop: StopToken) -> None:
     next_training = 0.0
     while stop.running():
         _check_epoch(replica, epoch)
-        give_way()
         learned = learner.learn_likes()
         start = time.monotonic()
         # Likes come first: for as long as they go on, the ranker's training takes a tenth of one core.

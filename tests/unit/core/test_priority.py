@@ -47,15 +47,16 @@ def test_urgency_outlasts_its_block(monkeypatch):
     thread = gives_way_in_a_thread()
     thread.join(0.05)
     assert thread.is_alive()
-    with priority._changed:
-        priority._Ends.urgency = 0
-        priority._changed.notify_all()
+    priority._Ends.urgency = 0
+    priority.note_awaited()
     thread.join(60)
 
 
 def test_work_that_is_awaited_does_not_give_way(monkeypatch):
     monkeypatch.setattr(priority, "LONGEST_PAUSE", 600)
     monkeypatch.setattr(priority, "LONGEST_URGENCY", 600)
+    monkeypatch.setattr(priority, "LINGER", 600)
+    monkeypatch.setattr(priority._Ends, "urgency", 0)
     awaited = threading.Event()
 
     def work():
@@ -69,7 +70,10 @@ def test_work_that_is_awaited_does_not_give_way(monkeypatch):
         assert thread.is_alive()
         awaited.set()
         with priority.urgent():
-            thread.join(60)
+            thread.join(0.05)
+        assert thread.is_alive(), "a query wakes no one"
+        priority.note_awaited()
+        thread.join(60)
         assert not thread.is_alive()
 
 
