@@ -31,8 +31,6 @@ from stream_app.queries.recommendations import recommendations
 from stream_app.queries.scores import Scorer
 from stream_app.replica.follower import Replica
 from stream_app.state.library import Library
-from stream_app.state.tables.feed import FEED_PROGRESS, FeedProgress
-from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.ratings import TOTALS
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
@@ -81,8 +79,15 @@ def summary(own: Pages, tested: list[User]) -> str:
     return f"{quality}; {percentiles(own.times)} (CPU {percentiles(own.cpu)})"
 
 
-def opened(caller: Caller) -> Library:
-    return Library.open(SqliteLog(caller.service.data), SqliteStore(caller.service.data))
+def taken_over(caller: Caller) -> Replica:
+    """Stops the service, as a store is open in one process at a time, and goes on with its library in this one."""
+    caller.service.kill()
+    data = caller.service.data
+    replica = Replica(Library.open(SqliteLog(data), SqliteStore(data)), data)
+    feed_learner = FeedLearner(replica)
+    while feed_learner.learn_likes():
+        pass
+    return replica
 
 
 def feed(scorer: Scorer, user: int) -> list[int]:
@@ -90,14 +95,11 @@ def feed(scorer: Scorer, user: int) -> list[int]:
 
 
 def learn(caller: Caller, rows: list[Row]) -> str:
-    """Sends the rows, 1,000 to a request, and waits until the feed's learner has them. Returns what each cost."""
-    library, batches = opened(caller), bodies(rows)
+    """Sends the rows, 1,000 to a request, and waits until the rating learner has them. Returns what each cost."""
+    batches = bodies(rows)
     start, cpu_start = time.perf_counter(), caller.cpu_seconds()
     for number, body in enumerate(batches, 1):
         caller.send("POST", f"ratings?wait={number % 100 == 0 or number == len(batches)}", body)
-    queued = TOTALS.get(library.store, 0).like_batches
-    while (FEED_PROGRESS.get(library.store, ONLY) or FeedProgress()).batches.get(0, 0) < queued:
-        time.sleep(0.02)
     wall, cpu = time.perf_counter() - start, caller.cpu_seconds() - cpu_start
     return f"{1e6 * wall / len(rows):.0f} us (CPU {1e6 * cpu / len(rows):.0f} us)"
 
@@ -186,8 +188,7 @@ def measure(caller: Caller, rows: list[Row], users: list[User], tested: list[Use
     print(f"  a like, over HTTP: {learn(caller, rows[:served])}")
     busy = milliseconds(lambda user: caller.get("recommendations", user=f"u{user}", n=PAGE), range(len(tested) // 5))
     print(f"  a feed, over HTTP, while the learners go on: {percentiles(busy)}", flush=True)
-    caller.service.kill()
-    replica = Replica(opened(caller), caller.service.data)
+    replica = taken_over(caller)
     print(f"  a like, in this process: {learn_here(replica, rows[served:])}")
     print(f"  deferred {deferred_work(replica)}", flush=True)
     own = pages(partial(feed, Scorer(replica)), tested)  # Each user is asked once, so none is in the cache.
@@ -225,8 +226,7 @@ def main() -> None:
         for user, rating in heavy.values():
             images = random.permutation(size)[: size // 2].tolist()
             learn(caller, [(user, image, LIKE if row < 40 else rating) for row, image in enumerate(images)])
-        caller.service.kill()
-        replica = Replica(opened(caller), caller.service.data)
+        replica = taken_over(caller)
         for name, (user, _) in heavy.items():
             print(f"one user with {size // 2:,} {name}: {heavy_user(replica, user)}")
 
