@@ -66,8 +66,8 @@ def biased_mf(stream: Ratings, rate: float) -> Floats:
     )
     predictions = []
     for user, image, value in stream:
-        predictions.append(model.predict_one(user, image))  # type: ignore[no-untyped-call]
-        model.learn_one(user, image, value)  # type: ignore[no-untyped-call]
+        predictions.append(model.predict_one(user, image))
+        model.learn_one(user, image, value)
     return np.array(predictions)
 
 

@@ -56,7 +56,7 @@ def _through_sentinels(parts: SplitResult) -> redis.ConnectionPool:
     if not (name and all(address.hostname for address in addresses)):
         raise ValueError("a host or the primary's name is missing")
 
-    options = _OPTIONS | parse_url(f"redis://{credentials}@/{int(database or 0)}?{parts.query}")  # type: ignore[no-untyped-call]
+    options = _OPTIONS | parse_url(f"redis://{credentials}@/{int(database or 0)}?{parts.query}")
     options["ssl"] = parts.scheme == "rediss+sentinel"
     for_sentinels = {key: value for key, value in options.items() if key.startswith("ssl")} | _OPTIONS
     for_sentinels |= {
@@ -68,4 +68,4 @@ def _through_sentinels(parts: SplitResult) -> redis.ConnectionPool:
     sentinels = Sentinel(
         [(str(address.hostname), address.port or SENTINEL_PORT) for address in addresses], sentinel_kwargs=for_sentinels
     )
-    return SentinelConnectionPool(unquote(name), sentinels, **options)  # type: ignore[no-untyped-call]
+    return SentinelConnectionPool(unquote(name), sentinels, **options)
