@@ -72,6 +72,7 @@ class Replica:
         self.lock = ReaderWriterLock()
         self.learned = Signal()  # is sent when a learner of this process has committed
         self.waiters = Waiters()
+        self.revisiting = threading.Lock()  # is held by the one learner of this process that may revisit ratings
         self.commits = 0
         self.fit = Fit(0, None)
         self.before_a_fit: list[Callable[[Fit], None]] = []  # are called with each new one, before queries see it

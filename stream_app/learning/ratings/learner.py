@@ -38,11 +38,16 @@ class RatingLearner(EventLearner[RatingEvent]):
             self._apply([], through=None)
             return True
         # A new round waits for an M step on the last, or it would only repeat it.
-        if self._totals.revisit_budget > 0 and self._is_fitted(self._totals.last_sweep):
+        is_due = self._totals.revisit_budget > 0 and self._is_fitted(self._totals.last_sweep)
+        # Learners that revisit at once end no sooner, and every other thread waits for the interpreter behind them all.
+        if not is_due or not self.replica.revisiting.acquire(blocking=False):
+            return False
+        try:
             with self._suspecting_a_rival():
                 self._revisit()
-            return True
-        return False
+        finally:
+            self.replica.revisiting.release()
+        return True
 
     def _load(self) -> None:
         self._totals = TOTALS.get(self.store, self.partition) or Totals()

@@ -132,6 +132,26 @@ def test_deltas_go_once_the_statistics_are_saved(rig, monkeypatch):
     assert len(DELTAS.scan(rig.store, [0])) == 1
 
 
+def test_the_learners_of_a_process_take_turns_to_revisit_even_if_one_fails(tmp_path_factory, monkeypatch):
+    with Rig(tmp_path_factory.mktemp("two"), partitions=2) as rig:
+        rig.add(clustered(2, 10))
+        rig.rate((user, image, 1 + image % 5) for user in range(20) for image in range(5))
+        rig.m_step.step()
+        _, first, second = rig.learners
+        meanwhile = []
+
+        def commit(*_):
+            meanwhile.append(second.idle())
+            raise UnavailableError("the store is away")
+
+        monkeypatch.setattr(rig.store, "commit", commit)
+        with pytest.raises(UnavailableError):
+            first.idle()
+        monkeypatch.undo()
+        assert meanwhile == [False]
+        assert second.idle()
+
+
 def test_a_full_backlog_refuses_more_until_it_is_learned(rig):
     rig.publish(rated(1, time=1), rated(2, time=2))
     with pytest.raises(UnavailableError, match="backlog is full"):
