@@ -31,7 +31,6 @@ class Database:
         self._durable = durable
         self._idle: list[sqlite3.Connection] = []
         self._write_lock = threading.Lock()
-        self._checkpointing = threading.Lock()  # SQLite refuses a second checkpoint instead of waiting for the first.
         try:
             self._writer = self._connect()
             self._writer.execute(f"PRAGMA page_size = {page_size}")
@@ -72,9 +71,12 @@ class Database:
             return self._writer.execute(statement, values).rowcount
 
     def checkpoint(self) -> None:
-        """Copies the write-ahead log back while writes go on, so that none of them has much of that to do."""
-        with self._checkpointing, self.reading() as sql:
-            sql.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        """Copies the write-ahead log back between two writes, so that none of them has much of that to do.
+
+        In SQLite 3.7.0 to 3.51.2, a checkpoint beside another connection's commit can corrupt the file.
+        """
+        with self._write_lock, self._reporting():
+            self._writer.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def scrub(self, tables: Iterable[str]) -> None:
         """Leaves no trace in the files of rows that were deleted from these tables.
@@ -85,7 +87,7 @@ class Database:
             for table in tables:
                 for statement in schema("rewrite").format(table=table).split(";"):
                     sql.execute(statement)
-        with self._checkpointing, self._write_lock, self._reporting():
+        with self._write_lock, self._reporting():
             if self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise UnavailableError(f"{self._path.name}: another program is reading it; close that program")
 

@@ -3,6 +3,7 @@
 import random
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
@@ -13,6 +14,7 @@ from stream_app.storage.log import Message
 from stream_app.storage.sqlite import log as sqlite_log
 from stream_app.storage.sqlite import sessions
 from stream_app.storage.sqlite.compression import compressed
+from stream_app.storage.sqlite.database import Database
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.recovery import mend_log
 from stream_app.storage.sqlite.store import SqliteStore
@@ -185,3 +187,14 @@ def test_a_damaged_session_is_forgotten_and_new_ones_are_kept(tmp_path, damage):
         assert store.sessions.get("old") is None
         store.sessions.put("new", b"a lake", 60)
         assert store.sessions.get("new") == b"a lake"
+
+
+def test_a_checkpoint_waits_for_the_write_that_is_under_way(tmp_path):
+    with closing(Database(tmp_path / "a.db", "CREATE TABLE rows (value)", if_damaged="")) as database:
+        with ThreadPoolExecutor(1) as pool:
+            with database.writing() as sql:
+                sql.execute("INSERT INTO rows VALUES ('written')")
+                checkpoint = pool.submit(database.checkpoint)
+                wait([checkpoint], timeout=0.2)
+            checkpoint.result()
+        assert b"written" in (tmp_path / "a.db").read_bytes()
