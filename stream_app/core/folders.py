@@ -1,6 +1,6 @@
-"""The events by which a library remembers its photo folders. They belong to one machine, so no archive has them."""
+"""The events by which a library remembers its photo folders. An archive has only `FolderRestored`."""
 
-from stream_app.core.records import Record
+from stream_app.core.records import CompactRecord, Record
 
 
 class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
@@ -11,13 +11,17 @@ class FolderAdded(Record, frozen=True, kw_only=True, tag="folder"):
 
 
 class FolderWatched(Record, frozen=True, kw_only=True, tag="folder_watched"):
-    """A folder to watch, with the rules for its stars and the patterns of what is `excluded` from it."""
+    """A folder to watch, with the rules for its stars and the patterns of what is `excluded` from it.
+
+    `included` are the paths whose removal was taken back, which no archive removes again.
+    """
 
     path: bytes
     user: str
     unstarred_low: bool | None = None
     is_guess: bool = False
     excluded: tuple[bytes, ...] = ()
+    included: tuple[bytes, ...] = ()
 
 
 class FolderForgotten(Record, frozen=True, kw_only=True, tag="folder_forgotten"):
@@ -33,4 +37,25 @@ class CopiesMade(Record, frozen=True, kw_only=True, tag="copies_made"):
     keys: tuple[int, ...]
 
 
-FolderEvent = FolderAdded | FolderWatched | FolderForgotten | CopiesMade
+class SampleFile(CompactRecord, frozen=True):
+    """A file by which a folder is recognized. Its `path` starts at the folder."""
+
+    path: bytes
+    size: int
+    digest: str
+
+
+class FolderRestored(Record, frozen=True, kw_only=True, tag="folder_restored"):
+    """A folder that an archive's library watched, with the patterns of what was `excluded` from it.
+
+    Its old `path` is never read. Once a folder with the files of its `sample` is named and has the patterns, it
+    `is_found`.
+    """
+
+    path: bytes
+    excluded: tuple[bytes, ...] = ()
+    sample: tuple[SampleFile, ...] = ()
+    is_found: bool = False
+
+
+FolderEvent = FolderAdded | FolderWatched | FolderForgotten | CopiesMade | FolderRestored

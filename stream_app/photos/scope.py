@@ -1,6 +1,7 @@
 """The parts of the photo folders that one reading covers, and those that the user has left out."""
 
 import fnmatch
+import glob
 import os
 import re
 from collections import defaultdict
@@ -55,6 +56,19 @@ class Scope:
 def anchored(pattern: str, folder: Path) -> str:
     """A pattern as `Exclusions` takes it. One with several parts is a path from the folder."""
     return str(folder / pattern) if os.sep in pattern else pattern
+
+
+def relocated(pattern: str, old: Path, new: Path) -> list[str]:
+    """The patterns that leave the same out of a folder after it has moved. Its new path has no wildcards.
+
+    >>> relocated("/old/a/*.png", Path("/old"), Path("/[new]"))
+    ['/[new]/a/*.png', '/[[]new]/a/*.png']
+    """
+    for start in str(old), glob.escape(str(old)):
+        if composed(pattern).startswith(start := composed(start.rstrip(os.sep) + os.sep)):
+            below = composed(pattern).removeprefix(start)
+            return [str(Path(each) / below) for each in dict.fromkeys([str(new), glob.escape(str(new))])]
+    return [pattern]
 
 
 class Exclusions:

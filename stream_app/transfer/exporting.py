@@ -7,6 +7,7 @@ from itertools import islice
 
 from stream_app.core import events
 from stream_app.core.fields import Value
+from stream_app.core.folders import FolderRestored
 from stream_app.core.interactions import implied_rating
 from stream_app.core.marks import verdicts
 from stream_app.core.versions import Version
@@ -31,6 +32,7 @@ from stream_app.state.tables.images import (
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.ratings import PENDING, RATINGS
 from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS, USERS, User
+from stream_app.transfer.folders import folder_facts
 
 Fact = (
     events.ImageAdded
@@ -49,6 +51,7 @@ Fact = (
     | events.ImageDeleted
     | events.DeadLetter
     | events.FileImported
+    | FolderRestored
 )
 
 _AT_ONCE = 256
@@ -84,6 +87,7 @@ class Export:
         early_deletions = EARLY_DELETIONS.scan(store)
         selections = SELECTIONS.scan(store)
         exclusions = EXCLUSIONS.scan(store)
+        yield from folder_facts(store)
         yield from EDITS.scan(store).values()
         for id_, labels in early_labels.items():
             yield from (event.replace(early=True) for event in _labelled(id_, labels))

@@ -12,6 +12,7 @@ import numpy as np
 from stream_app.core import clock, events
 from stream_app.core.arrays import unit
 from stream_app.core.errors import InvalidInputError
+from stream_app.core.folders import FolderRestored
 from stream_app.core.versions import Version, Write
 from stream_app.ingest.publishing import check_size
 from stream_app.ingest.validation import accept_rating, accept_vector
@@ -96,6 +97,8 @@ def _check_numbers(fact: Fact) -> None:
                 fact.imported or 0,
                 *((fact.source.size, fact.source.modified) if fact.source else ()),
             ]
+        case FolderRestored():
+            sizes = [file.size for file in fact.sample]
         case events.StarsRead() if not all(-1 <= stars <= 5 for stars in (fact.stars, fact.given)):
             raise InvalidInputError("stars: they are not from -1 to 5")
     times += [time for version in versions for time in version.known]

@@ -52,6 +52,9 @@ def scan(
             own = list(photos_in(folder, prefixes, skipped.__setitem__, held, only, scope=scope, excluded=excluded))
             own = own if only else without_copies(own, folder, copy_folders, held)
             photos[folder] = led_by_moved_twins(own, held)
+    listed = (file for own in photos.values() for photo in own for file in photo.files)
+    if not only and watchlist.restore_exclusions(folders, listed):
+        return scan(library, watchlist, folders, scope, only)
 
     # A drive that is unplugged leaves an empty folder, or none.
     bare = (folder for folder in outermost if scope.leads_into(folder) and not photos[folder])

@@ -1,15 +1,21 @@
 """The folders that a library remembers, each with its rules."""
 
+import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from stream_app.core.folders import FolderForgotten, FolderWatched
+from stream_app.core.spelling import composed
 from stream_app.ingest.publishing import publish
-from stream_app.photos.scope import Exclusions, anchored
+from stream_app.photos.files import File
+from stream_app.photos.restored_folders import matches, patterns_for
+from stream_app.photos.scope import Exclusions, anchored, relocated
 from stream_app.photos.stars import StarRules
 from stream_app.state.library import Library
-from stream_app.state.tables.images import WATCHES
+from stream_app.state.tables.images import RESTORED_FOLDERS, WATCHES
+
+logger = logging.getLogger(__name__)
 
 
 class Watchlist:
@@ -39,13 +45,16 @@ class Watchlist:
             watch = watch.replace(user=rules.user, is_guess=rules.is_guess)
         if rules.unstarred_low is not None:
             watch = watch.replace(unstarred_low=rules.unstarred_low)
-        self._exclude(watch, [os.fsencode(anchored(pattern, folder)) for pattern in excluded])
+        self._exclude(watch, [anchored(pattern, folder) for pattern in excluded])
 
     def include(self, path: Path) -> None:
         """Takes back the removal of a file or folder."""
-        pattern = os.fsencode(path)
-        for watch in [watch for watch in self._watches.values() if pattern in watch.excluded]:
-            self._put(watch.replace(excluded=tuple(each for each in watch.excluded if each != pattern)))
+        pattern = composed(str(path))
+        for watch in list(self._watches.values()):
+            excluded = tuple(each for each in watch.excluded if composed(os.fsdecode(each)) != pattern)
+            if excluded != watch.excluded:
+                included = tuple(dict.fromkeys([*watch.included, os.fsencode(pattern)]))
+                self._put(watch.replace(excluded=excluded, included=included))
 
     def remove(self, path: Path) -> None:
         """Forgets the folders at and below a path, and excludes it from those above."""
@@ -53,17 +62,37 @@ class Watchlist:
             if folder.is_relative_to(path):
                 self._forget(folder)
             elif path.is_relative_to(folder):
-                self._exclude(watch, [os.fsencode(path)])
+                self._exclude(watch, [str(path)])
 
     def move(self, old: Path, new: Path) -> None:
         """Gives a folder that has moved the exclusions that it had."""
         if old in self._watches and new in self._watches:
-            before, after = os.fsencode(f"{old}{os.sep}"), os.fsencode(f"{new}{os.sep}")
-            self._exclude(self._watches[new], [each.replace(before, after, 1) for each in self._watches[old].excluded])
+            patterns = map(os.fsdecode, self._watches[old].excluded)
+            self._exclude(self._watches[new], [each for pattern in patterns for each in relocated(pattern, old, new)])
             self._forget(old)
 
-    def _exclude(self, watch: FolderWatched, patterns: Sequence[bytes]) -> None:
-        self._put(watch.replace(excluded=tuple(dict.fromkeys([*watch.excluded, *patterns]))))
+    def restore_exclusions(self, folders: Collection[Path], files: Iterable[File]) -> bool:
+        """Gives these folders, which hold the `files`, what archives excluded from them. Tells whether any was new."""
+        restored = list(RESTORED_FOLDERS.scan(self._library.store).values())
+        if all(each.is_found for each in restored):
+            return False
+        before = dict(self._watches)
+        named = [folder for folder in folders if folder in before]
+        for match in matches(restored, named, files):
+            related = [each for each in named if each.is_relative_to(match.place) or match.place.is_relative_to(each)]
+            for folder in related:
+                watch = self._watches[folder]
+                patterns = patterns_for(folder, match)
+                self._exclude(watch, [each for each in patterns if os.fsencode(composed(each)) not in watch.included])
+            if match.is_certain and any(map(match.place.is_relative_to, related)):
+                publish(self._library, [match.folder.replace(is_found=True)])
+        for folder in named:
+            if self._watches[folder] != before[folder]:
+                logger.info("Restored the exclusions of %r from an archive", str(folder))
+        return self._watches != before
+
+    def _exclude(self, watch: FolderWatched, patterns: Sequence[str]) -> None:
+        self._put(watch.replace(excluded=tuple(dict.fromkeys([*watch.excluded, *map(os.fsencode, patterns)]))))
 
     def _put(self, watch: FolderWatched) -> None:
         folder = Path(os.fsdecode(watch.path))

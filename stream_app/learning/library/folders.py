@@ -1,7 +1,9 @@
 """The facts about photo folders."""
 
-from stream_app.core.folders import CopiesMade, FolderAdded, FolderEvent, FolderForgotten, FolderWatched
-from stream_app.state.tables.images import COPY_FOLDERS, FOLDERS, WATCHES
+import hashlib
+
+from stream_app.core.folders import CopiesMade, FolderAdded, FolderEvent, FolderForgotten, FolderRestored, FolderWatched
+from stream_app.state.tables.images import COPY_FOLDERS, FOLDERS, RESTORED_FOLDERS, WATCHES
 from stream_app.state.transaction import Transaction
 
 
@@ -15,3 +17,7 @@ def apply_to_folders(transaction: Transaction, event: FolderEvent) -> None:
             transaction[WATCHES][event.path.hex()] = None
         case CopiesMade():
             transaction[COPY_FOLDERS][event.path.hex()] = event
+        case FolderRestored():
+            key = hashlib.sha256(b"\0".join([event.path, *event.excluded])).hexdigest()
+            known = transaction[RESTORED_FOLDERS][key]
+            transaction[RESTORED_FOLDERS][key] = known if known and known.is_found else event

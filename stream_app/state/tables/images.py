@@ -3,7 +3,7 @@
 from stream_app.core.arrays import Floats
 from stream_app.core.events import Source, StarsRead
 from stream_app.core.fields import Value
-from stream_app.core.folders import CopiesMade, FolderWatched
+from stream_app.core.folders import CopiesMade, FolderRestored, FolderWatched
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.shots import Shot
 from stream_app.core.versions import Version
@@ -98,6 +98,7 @@ SOURCES: Table[int, Source] = Table("sources", Source)
 FOLDERS: Table[str, bytes] = Table("folders", bytes)  # id prefix -> path
 WATCHES: Table[str, FolderWatched] = Table("watches", FolderWatched)  # by path, in hexadecimal
 COPY_FOLDERS: Table[str, CopiesMade] = Table("copy_folders", CopiesMade)  # by path, in hexadecimal
+RESTORED_FOLDERS: Table[str, FolderRestored] = Table("restored_folders", FolderRestored)  # by a digest of its rules
 EARLY_DELETIONS: Table[str, Version] = Table("early_deletion_versions", Version)  # by an id yet to arrive
 EARLY_LABELS: Table[str, Labels] = Table("early_labels", Labels)  # by an id yet to arrive
 STARS: Table[int, StarsRead] = Table("stars", StarsRead)
