@@ -7,6 +7,8 @@ from stream_app.core.versions import Version, Write
 
 Name = TypeVar("Name", bound=int | str)
 
+_TIES = True, False, None  # Of marks with one time, a rejection wins over a pick, and a withdrawal over both.
+
 
 class Mark(NamedTuple):
     """A pick, a rejection or, with `None`, the withdrawal of either, and the write that made it."""
@@ -37,12 +39,10 @@ class Marks(NamedTuple, Generic[Name]):
         picked = verdicts(self.selected, self.rejected)
         versions = dict(self.versions)
         for image, mark in marks.items():
-            version = versions.get(image, Version())
-            if version.yields_to(mark.write):
+            wins_a_tie = _TIES.index(mark.picked) >= _TIES.index(picked.get(image))
+            if version := versions.get(image, Version()).after(mark.write, wins_a_tie=wins_a_tie):
                 picked[image] = mark.picked
-                versions[image] = version.after(mark.write)
-            else:
-                versions[image] = version.despite(mark.write)
+                versions[image] = version
         selected = [image for image, is_picked in picked.items() if is_picked]
         return Marks(selected, [image for image, is_picked in picked.items() if is_picked is False], versions)
 

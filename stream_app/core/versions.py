@@ -1,39 +1,44 @@
-"""Which of two writes to one value was done later, whatever the clocks say.
+"""The order of writes. Of two writes to one thing the later stands, and a rule of their content breaks a tie.
 
-Three rules decide it:
-
-1. Nothing is done after it arrives, so a time that is ahead counts as the time of arrival.
-2. A stored time that lies after a new write's arrival came from a clock that was wrong. A write that is being done
-   now replaces it.
-3. The time that a sender states also names its write. A value remembers those of the writes that it has replaced,
-   so that a retry of one of them is dropped, even where rule 1 or 2 would let it in.
+So the result is a maximum, which neither the order of arrival nor a retry changes. Only `place` knows of wrong clocks.
 """
 
-from collections.abc import Iterable
-from typing import TypedDict
+from collections.abc import Collection
+from typing import NamedTuple, TypedDict
 
 from stream_app.core import clock
 from stream_app.core.records import CompactRecord, Record
 
 RECENT = 300 * clock.SECOND  # A write whose time is no older than this on arrival is being done now.
 CROSSING = 10 * clock.SECOND  # Two writes of one sender overtake each other by no more than this.
-REMEMBERED = 16  # how many replaced writes one value knows again
+REMEMBERED = 16  # how many replaced writes one value keeps
 
 
 class Write(Record, frozen=True, kw_only=True, omit_defaults=True):
     """An event that replaces a value.
 
     `time` is the sender's, and `arrived` the service's. A write that is copied from stored state, as an archive's
-    are, has no arrival, and brings along the times of the writes that it has `replaced`.
+    are, has no arrival. Its `time` is the stored one, and `stated` is the sender's if that was another.
     """
 
     time: int
     arrived: int | None = None
-    replaced: tuple[int, ...] = ()
+    stated: int | None = None
 
     @property
     def done(self) -> int:
+        """Nothing is done after it arrives, so a time that is ahead counts as the time of arrival."""
         return self.time if self.arrived is None else min(self.time, self.arrived)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it was being done as it arrived, and is no report of the past."""
+        return self.arrived is not None and self.time >= self.arrived - RECENT
+
+    @property
+    def is_untimed(self) -> bool:
+        """Whether it has no time of its own. Among the rows of a batch that share one, the last then stands."""
+        return self.time == self.arrived
 
 
 class Times(TypedDict, total=False):
@@ -41,7 +46,18 @@ class Times(TypedDict, total=False):
 
     time: int
     arrived: int | None
-    replaced: tuple[int, ...]
+    stated: int | None
+
+
+class Stamp(NamedTuple):
+    """A write's place in the order, and the time that its sender stated. They differ only if a clock was wrong."""
+
+    time: int
+    stated: int
+
+    def times(self) -> Times:
+        """The times of a copy of the write."""
+        return Times(time=self.time, stated=None if self.stated == self.time else self.stated)
 
 
 def just_now() -> Times:
@@ -50,72 +66,55 @@ def just_now() -> Times:
     return Times(time=now, arrived=now)
 
 
+def place(write: Write, stored: Collection[Stamp]) -> Stamp:
+    """Where a write belongs among the stored writes to the same thing. With right clocks, that is at its own time.
+
+    >>> first = place(Write(time=3600 * clock.SECOND, arrived=5), [])
+    >>> first.time, place(Write(time=3600 * clock.SECOND, arrived=9), [first]) == first
+    (5, True)
+    """
+    if write.arrived is None:
+        return Stamp(write.time, write.time if write.stated is None else write.stated)
+    if same := [each for each in stored if each.stated == write.time]:
+        return min(same)  # The retry of a write that was ahead must not count as a later one.
+    latest = max(stored, default=Stamp(-1, -1)).time
+    if latest > write.arrived and write.is_current and latest > min(clock.stamp(), write.arrived + RECENT):
+        # The service's clock has been set back. A time that is now far ahead is from before that.
+        return Stamp(write.time if write.arrived + RECENT < write.time < latest else latest + 1, write.time)
+    if write.time <= write.arrived:
+        return Stamp(write.time, write.time)
+    if later := [each.time for each in stored if _has_overtaken(each, write.time, write.arrived)]:
+        return Stamp(min(later), write.time)
+    return Stamp(max(write.arrived, latest), write.time)
+
+
+def _has_overtaken(stored: Stamp, time: int, arrived: int) -> bool:
+    """Whether a stored write and one that is ahead are both from a clock that is far ahead, and the stored is later."""
+    return min(stored.stated - stored.time, time - arrived) > RECENT and time < stored.stated < time + CROSSING
+
+
 class Version(CompactRecord, frozen=True):
-    """When a value was written. `stated` has the senders' times of the writes that it knows, the standing one last.
+    """When a value was written.
 
-    It is empty if the only one is `time`.
-
-    >>> hour = 3600 * clock.SECOND
-    >>> ahead, later = Write(time=hour, arrived=0), Write(time=5, arrived=5)
-    >>> version = Version().after(ahead)
-    >>> version.yields_to(later), version.after(later).yields_to(ahead.replace(arrived=9))
-    (True, False)
+    `stated` is empty unless a clock was wrong. Then it has the senders' times of the replaced writes whose retries
+    could pass for later ones, and last that of the standing write.
     """
 
     time: int = -1
     stated: tuple[int, ...] = ()
 
     @property
-    def known(self) -> tuple[int, ...]:
-        """The stated times of every write that it knows, the standing one last."""
-        if self.stated or self.time < 0:
-            return self.stated
-        return (self.time,)
+    def stamp(self) -> Stamp:
+        return Stamp(self.time, self.stated[-1] if self.stated else self.time)
 
-    def stands_by(self, write: Write) -> bool:
-        """Whether `write` states the same time as the one that set this version."""
-        return self.known[-1:] == (write.time,)
-
-    def has_replaced(self, write: Write) -> bool:
-        return write.time in self.stated[:-1]
-
-    def yields_to(self, write: Write, *, on_a_tie: bool = True) -> bool:
-        """Whether `write`, which follows this version in the log, was also done after it."""
-        standing = self.stated[-1] if self.stated else self.time
-        if write.time == standing:
-            return on_a_tie
-        if self.has_replaced(write):
-            return False
-        # Two writes from one batch, or from one clock that is far ahead, are in the order of their own times.
-        far_ahead = min(standing - self.time, write.time - write.done) > RECENT
-        if write.done == self.time or (far_ahead and abs(write.time - standing) < CROSSING):
-            return write.time > standing
-        if standing in write.replaced:
-            return True
-        if write.arrived is not None and self.time > write.arrived:
-            return write.time >= write.arrived - RECENT
-        return write.done > self.time
-
-    def after(self, write: Write) -> "Version":
-        """The version of the value that `write` has set."""
-        time = self.time if self.stands_by(write) else write.done
-        return _version(time, write.time, {*self.known, *write.replaced})
-
-    def despite(self, write: Write) -> "Version":
-        """The same version, which also knows a write that has lost to it, if a wrong clock could let a retry in."""
-        recent = [time for time in (write.time, *write.replaced) if time > self.time - RECENT]
-        return _version(self.time, self.known[-1], {*self.known, *recent}) if recent and self.known else self
-
-    def covering(self, versions: Iterable["Version"]) -> "Version":
-        """The version of an erasure, which knows every recent write of the values that it has removed."""
-        recent = {time for each in (self, *versions) for time in each.known if time > self.time - RECENT}
-        return _version(self.time, self.known[-1], recent, most=len(recent))
-
-    def times(self) -> Times:
-        """The times of a write that would set this version again."""
-        return Times(time=self.time, replaced=tuple(sorted(set(self.known) - {self.time})))
-
-
-def _version(time: int, standing: int, others: set[int], most: int = REMEMBERED) -> Version:
-    stated = (*sorted(others - {standing})[-most:], standing)
-    return Version(time, () if stated == (time,) else stated)
+    def after(self, write: Write, *, wins_a_tie: bool) -> "Version | None":
+        """The version of the value that a write sets, or `None` if this value stands."""
+        old, replaced = self.stamp, self.stated[:-1]
+        new = place(write, [old])
+        if new == old:
+            return self if wins_a_tie or write.is_untimed else None
+        if new < old or new.stated in replaced:
+            return None
+        if old.stated != old.time or old.time > write.done:
+            replaced = (*replaced, old.stated)[-REMEMBERED:]
+        return Version(new.time, (*replaced, new.stated) if replaced or new.stated != new.time else ())

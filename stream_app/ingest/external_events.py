@@ -87,6 +87,14 @@ class RatingDeleted(Public, frozen=True, tag="rating_deleted"):
     image: Id
 
 
+class InteractionDeleted(Public, frozen=True, tag="interaction_deleted"):
+    """Takes back one kind of interaction, as `DELETE /v1/interactions` does."""
+
+    user: Id
+    image: Id
+    interaction: Interaction
+
+
 class UserErased(Public, frozen=True, tag="user_erased"):
     user: Id
 
@@ -131,9 +139,8 @@ class Selection(Public, frozen=True, tag="selection"):
 
 
 AnyInteraction = Shown | Click | Like | Save | Download | Purchase | Dislike | Keep
-PublicEvent = (
-    Rating | AnyInteraction | RatingDeleted | UserErased | UserMerged | Image | Labels | ImageDeleted | Selection
-)
+Deletion = RatingDeleted | InteractionDeleted
+PublicEvent = Rating | AnyInteraction | Deletion | UserErased | UserMerged | Image | Labels | ImageDeleted | Selection
 
 _INTERACTIONS: dict[Interaction, type[Interacted]] = {each.interaction(): each for each in get_args(AnyInteraction)}
 _decode = msgspec.json.Decoder(PublicEvent).decode
@@ -167,12 +174,13 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
             user = accept_id(given.user, "user")
             image = accept_id(given.image, "image")
             return events.Interacted(user=user, image=image, interaction=given.interaction(), **times)
-        case RatingDeleted():
+        case RatingDeleted() | InteractionDeleted():
             user = accept_id(given.user, "user")
             image = accept_id(given.image, "image")
-            return events.RatingDeleted(user=user, image=image, **times)
+            kind = given.interaction if isinstance(given, InteractionDeleted) else None
+            return events.RatingDeleted(user=user, image=image, interaction=kind, **times)
         case UserErased():
-            return events.UserErased(user=str(given.user), **times)
+            return events.UserErased(user=accept_id(given.user, "user"), **times)
         case Image():
             vector = accept_vector(given.vector, width, "vector")
             id_ = accept_id(given.id, "id")
@@ -182,7 +190,7 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
         case Labels():
             return events.ImageLabelled(id=accept_id(given.id, "id"), **accept_labels(given), **times)
         case ImageDeleted():
-            return events.ImageDeleted(id=str(given.id), **times)
+            return events.ImageDeleted(id=accept_id(given.id, "id"), **times)
     return _accept_selection(given, width, times)
 
 
@@ -198,6 +206,8 @@ def written(event: events.Event) -> bytes:
             public = Rating(event.user, event.image, event.rating)
         case events.Interacted():
             public = _INTERACTIONS[event.interaction](event.user, event.image)
+        case events.RatingDeleted(interaction=kind) if kind:
+            public = InteractionDeleted(event.user, event.image, kind)
         case events.RatingDeleted():
             public = RatingDeleted(event.user, event.image)
         case events.UserErased():

@@ -1,5 +1,6 @@
 """How events enter the log, and how they are read back."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -10,25 +11,18 @@ from msgspec import convert, msgpack
 
 from stream_app.core.errors import InvalidInputError, UnavailableError
 from stream_app.core.events import (
-    DeadLettersErased,
-    ErasureRestored,
     Event,
-    Feedback,
     Interacted,
     LibraryEvent,
     Moved,
     Rated,
     RatingEvent,
-    SearchesErased,
-    SearchesMerged,
-    UserErased,
-    UserMerged,
-    UserNamed,
+    UserReviewed,
     teaches_codes,
 )
 from stream_app.core.records import Record
 from stream_app.state.library import Library
-from stream_app.state.migration import upgraded_events
+from stream_app.state.migration.events import upgraded_events
 from stream_app.storage.log import OLDER_THAN_STORE, Message, RemoteLog
 from stream_app.storage.partitions import LIBRARY, is_public
 
@@ -42,24 +36,32 @@ Receipt = dict[int, int]
 """The offset that each partition must reach for the published events to be learned."""
 
 
-class _Batch(Record, Generic[E], frozen=True):
-    """A message of the log. One of format 1 is a bare list of events."""
+class _Batch(Record, Generic[E], frozen=True, omit_defaults=True):
+    """A message of the log. The `events` of an earlier format go through the migration, as does a bare list."""
 
-    events: list[E]
+    current: list[E] = []
+    events: list[dict[str, Any]] = []
 
 
 _rating_batch = msgpack.Decoder(_Batch[RatingEvent] | list[dict[str, Any]]).decode
 _library_batch = msgpack.Decoder(_Batch[LibraryEvent] | list[dict[str, Any]]).decode
 
 
-def rating_events(payload: bytes) -> list[RatingEvent]:
-    batch = _rating_batch(payload) if payload else _Batch([])
-    return batch.events if isinstance(batch, _Batch) else convert(upgraded_events(batch), list[RatingEvent])
+def rating_events(library: Library, payload: bytes) -> list[RatingEvent]:
+    """A message's events. Any of an earlier format that now belong to the library partition are passed on to it."""
+    batch = _rating_batch(payload) if payload else _Batch()
+    if isinstance(batch, _Batch) and not batch.events:
+        return batch.current
+    events = convert(upgraded_events(batch.events if isinstance(batch, _Batch) else batch), list[Event])
+    publish(library, [event for event in events if not isinstance(event, RatingEvent)], backlog=sys.maxsize)
+    return [event for event in events if isinstance(event, RatingEvent)]
 
 
 def library_events(payload: bytes) -> list[LibraryEvent]:
-    batch = _library_batch(payload) if payload else _Batch([])
-    return batch.events if isinstance(batch, _Batch) else convert(upgraded_events(batch), list[LibraryEvent])
+    batch = _library_batch(payload) if payload else _Batch()
+    if isinstance(batch, _Batch) and not batch.events:
+        return batch.current
+    return convert(upgraded_events(batch.events if isinstance(batch, _Batch) else batch), list[LibraryEvent])
 
 
 def publish(library: Library, events: Sequence[Event], backlog: int = BACKLOG, *, is_awaited: bool = False) -> Receipt:
@@ -103,34 +105,15 @@ def _total(behind: Mapping[int, int], public: bool) -> int:
 
 
 def _by_partition(library: Library, events: Sequence[Event]) -> Mapping[int, Sequence[Event]]:
-    """The events that each partition is to get, with those that they imply there."""
     if library.settings.partitions == 1 and set(map(type, events)) <= {Rated, Interacted}:
         return {0: events}
     by_partition: dict[int, list[Event]] = defaultdict(list)
     partition_of = cache(library.partition_of_user)
-    erasures: list[Event] = []
     for event in events:
-        if isinstance(event, Moved):
+        if isinstance(event, (Moved, UserReviewed)):
             by_partition[library.partition_of(event.to)].append(event)
         else:
             by_partition[partition_of(event.user) if isinstance(event, RatingEvent) else LIBRARY].append(event)
-        if isinstance(event, Feedback):
-            continue
-        if isinstance(event, UserErased):
-            erasures.append(DeadLettersErased(user=event.user))
-            by_partition[LIBRARY].append(SearchesErased(user=event.user, time=event.time, arrived=event.arrived))
-        elif isinstance(event, ErasureRestored):
-            by_partition[LIBRARY].append(
-                SearchesErased(user=event.user, time=event.time, replaced=event.replaced, restored=True)
-            )
-        elif isinstance(event, UserMerged):
-            by_partition[LIBRARY].append(
-                SearchesMerged(user=event.user, into=event.into, time=event.time, arrived=event.arrived)
-            )
-            by_partition[partition_of(event.into)].append(
-                UserNamed(user=event.into, time=event.time, arrived=event.arrived)
-            )
-    by_partition[LIBRARY] += erasures  # They go last, so that many erasures make two messages and not two each.
     return by_partition
 
 

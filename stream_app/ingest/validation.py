@@ -16,6 +16,7 @@ from stream_app.core.interactions import INTERACTIONS, Interaction
 from stream_app.core.limits import LONGEST_ID, WIDEST_VECTOR
 from stream_app.core.records import Record
 from stream_app.core.scale import Scale
+from stream_app.core.spelling import composed
 from stream_app.core.versions import Times
 
 LONGEST_TEXT = 1000
@@ -179,19 +180,20 @@ def accept_images(
         id_ = accept_id(each.id, place)
         times = Times(time=unstated if each.time is None else accept_time(each.time, now, f"{place}.time"), arrived=now)
         labels = accept_labels(each, f"{place}.")
+        is_row = imported is not None and each.time is None
         if isinstance(each, NewImage):
             vector = accept_vector(each.vector, width, f"{place}.vector")
             width = len(unpack_vector(vector))
             row = None if imported is None else zlib.crc32(vector)
-            events.append(ImageAdded(id=id_, vector=vector, imported=row, **labels, **times))
-        elif (event := ImageLabelled(id=id_, **labels, **times)).has_labels:
+            events.append(ImageAdded(id=id_, vector=vector, imported=row, is_table_row=is_row, **labels, **times))
+        elif (event := ImageLabelled(id=id_, is_table_row=is_row, **labels, **times)).has_labels:
             events.append(event)
     return events
 
 
 def accept_labels(given: LabelInput, prefix: str = "") -> LabelChanges:
     """The changes that a caller asks for. `prefix` begins the place that an error names."""
-    if given.remove_tags and (both := set(given.add_tags) & set(given.remove_tags)):
+    if given.remove_tags and (both := {*map(composed, given.add_tags)} & {*map(composed, given.remove_tags)}):
         raise InvalidInputError(f"{prefix}remove_tags: {min(both)!r} is also added; name it in one list")
     for name, value in (given.fields or {}).items():
         if name in DERIVED:
@@ -211,7 +213,7 @@ def accept_labels(given: LabelInput, prefix: str = "") -> LabelChanges:
 
 
 def accept_merge(user: Id, into: Id, times: Times) -> UserMerged:
-    if str(user) == str(into):
+    if composed(str(user)) == composed(str(into)):
         raise InvalidInputError("into: it is the same user; name the account that they have signed in to")
     return UserMerged(user=accept_id(user, "user"), into=accept_id(into, "into"), **times)
 

@@ -23,7 +23,7 @@ from stream_app.queries.results import Result
 from stream_app.queries.scores import Scorer
 from stream_app.replica.filters import Filter, passing
 from stream_app.replica.follower import Replica
-from stream_app.state.accounts import identity
+from stream_app.state.people import identity
 from stream_app.state.tables.images import IMAGES, SOURCES, vectors_in
 
 EVERY_ROW = 2**31  # as the size of a listing's page

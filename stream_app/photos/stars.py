@@ -150,7 +150,7 @@ def _upgraded(old: StarsRead, state: StarsRead, said: Said, newest: Statement | 
         return state, just_now()
     if not (state.stars or saved or any(each.may_be_default for each in said.values())):
         return state.replace(stars=old.stars, given=old.stars), None  # Their sidecar has been deleted.
-    return state, Times(time=FIRST_REAL, replaced=(last_change(old.stamp),))
+    return state, Times(time=last_change(old.stamp) + 1 if old.stars else FIRST_REAL)
 
 
 def last_change(stamp: str) -> int:

@@ -7,8 +7,9 @@ from itertools import islice
 import numpy as np
 
 from stream_app.core import clock
+from stream_app.core.actions import Rating
 from stream_app.core.errors import InvalidInputError
-from stream_app.core.events import Rating, unpack_vector
+from stream_app.core.events import DeadLetter, unpack_vector
 from stream_app.core.fields import Value
 from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
@@ -16,7 +17,7 @@ from stream_app.core.shots import Shot
 from stream_app.replica.filters import Filter, passing
 from stream_app.replica.follower import Replica
 from stream_app.replica.histories import profile_of
-from stream_app.state.accounts import identity
+from stream_app.state.people import identity
 from stream_app.state.tables.dead_letters import DEAD_LETTERS
 from stream_app.state.tables.images import FOLDERS, IMAGES, SOURCES, WATCHES, vectors_in
 from stream_app.state.tables.ratings import PENDING, RATINGS
@@ -164,7 +165,7 @@ def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> Rati
     """A page of a user's ratings, with those that their interactions imply."""
     standing = (
         ListedRating(id_, row.value, clock.to_datetime(row.time))
-        for id_, row in _rows_of(replica, user, cursor)
+        for id_, row in rows_of(replica, user, cursor)
         if row.value is not None
     )
     rows = list(islice(standing, count + 1))
@@ -175,14 +176,14 @@ def interactions(replica: Replica, user: str, cursor: str | None, count: int) ->
     """A page of a user's interactions. With likes, the ratings 1 and 0 are among them."""
     standing = (
         ListedInteraction(id_, interaction, clock.to_datetime(row.time))
-        for id_, row in _rows_of(replica, user, cursor)
+        for id_, row in rows_of(replica, user, cursor)
         if (interaction := row.interaction_on(replica.library.settings.scale))
     )
     rows = list(islice(standing, count + 1))
     return InteractionPage(rows[:count], rows[count].image if len(rows) > count else None)
 
 
-def _rows_of(replica: Replica, user: str, cursor: str | None) -> list[tuple[str, Rating]]:
+def rows_of(replica: Replica, user: str, cursor: str | None = None) -> list[tuple[str, Rating]]:
     """A user's rows from the cursor on. They go by image id, so a pending one keeps its place when its image comes."""
     key, _ = profile_of(replica, identity(replica.library, user))
     store = replica.library.store
@@ -207,11 +208,12 @@ def user_summary(replica: Replica, user: str) -> UserSummary:
 def letters(replica: Replica, cursor: str | None, count: int) -> DeadLetterPage:
     stored = DEAD_LETTERS.scan(replica.library.store)
     ids = heapq.nsmallest(count + 1, (id_ for id_ in stored if id_ >= (cursor or "")))
-    rows = [
-        ListedDeadLetter(each.id, each.content.decode(errors="replace"), each.cause, clock.to_datetime(each.time))
-        for each in map(stored.__getitem__, ids[:count])
-    ]
-    return DeadLetterPage(rows, ids[count] if len(ids) > count else None)
+    return DeadLetterPage([listed_letter(stored[id_]) for id_ in ids[:count]], ids[count] if len(ids) > count else None)
+
+
+def listed_letter(letter: DeadLetter) -> ListedDeadLetter:
+    event = letter.content.decode(errors="replace")
+    return ListedDeadLetter(letter.id, event, letter.cause, clock.to_datetime(letter.time))
 
 
 def _listed(

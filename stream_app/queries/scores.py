@@ -18,8 +18,8 @@ from stream_app.models.taste.reasons import parts
 from stream_app.replica.follower import Fit, Replica
 from stream_app.replica.histories import history_of, profile_of, visitor
 from stream_app.replica.view import Filter, View
-from stream_app.state.accounts import identity
 from stream_app.state.activity import Activity
+from stream_app.state.people import identity
 from stream_app.state.tables.profiles import PROFILES, Profile
 from stream_app.state.tables.ratings import RATINGS
 

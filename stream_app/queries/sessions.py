@@ -26,7 +26,7 @@ from stream_app.queries.results import Result
 from stream_app.queries.scores import Scorer
 from stream_app.replica.filters import Filter, passing
 from stream_app.replica.view import View
-from stream_app.state.authors import author_of, hashes_of
+from stream_app.state.people import People
 
 LIFETIME = 3600
 MOST_SESSIONS = 1_000_000
@@ -235,21 +235,18 @@ class Searcher:
         session = Session(id=self._new_id(), query=query, page=Page(shown=[]), viewer=viewer, wanted=wanted)
         if not owner:
             return session
-        hashes = hashes_of(self._replica.library, owner)
-        erasure = author_of(self._replica.library, hashes)[1].erasure
-        return session.replace(owner=hashes[0], aliases=hashes[1:], erased=erasure.time if erasure else None)
+        people = People(self._replica.library)
+        hashes = people.hashes_of(owner)
+        session = session.replace(owner=hashes[0], aliases=hashes[1:])
+        return session.replace(erased=_last_erasure(people, session))
 
     def _check_author(self, session: Session) -> None:
         """Ends the session of someone who has been erased since it opened, or it would store their words again."""
-        if session.owner:
-            _, author = author_of(self._replica.library, [session.owner, *session.aliases])
-            if author.erasure and author.erasure.time != session.erased and not author.active:
-                raise NotFoundError(
-                    f"session: the user of {session.id!r} was erased; open another with POST /v1/sessions"
-                )
+        if session.owner and _last_erasure(People(self._replica.library), session) != session.erased:
+            raise NotFoundError(f"session: the user of {session.id!r} was erased; open another with POST /v1/sessions")
 
     def _author(self, session: Session) -> str | None:
-        return session.owner and author_of(self._replica.library, [session.owner, *session.aliases])[0]
+        return session.owner and People(self._replica.library).author([session.owner, *session.aliases])
 
     def _feedback(self, session: Session) -> tuple[Feedback, Lessons]:
         """What has been said in the session, and about its query before."""
@@ -298,6 +295,13 @@ class Searcher:
             if id_ not in self._catalog.keys and id_ not in session.page.shown:
                 raise InvalidInputError(f"{field}[{position}]: {id_!r} is not in the library; use an id that is")
         return [self._catalog.ids[self._catalog.keys[id_]] if id_ in self._catalog.keys else id_ for id_ in ids]
+
+
+def _last_erasure(people: People, session: Session) -> int | None:
+    """When the session's user was last erased. An erasure of their account drops their selections by itself."""
+    hashes = [session.owner or "", *session.aliases]
+    people.unite(hashes)
+    return people[hashes[0]].erased
 
 
 def _marked(session: Session, event: Selected) -> Session:

@@ -14,7 +14,7 @@ from stream_app.queries.relevance import before_picks
 from stream_app.queries.results import Result
 from stream_app.queries.scores import Scorer
 from stream_app.replica.view import Filter, View
-from stream_app.state.authors import author_of
+from stream_app.state.people import People
 
 
 class Similar(Record, frozen=True):
@@ -38,7 +38,9 @@ def similar(
     before = served(cursor)
     replica.refresh()
     [key] = replica.catalog.required(image).tolist()
-    author = author_of(replica.library, [viewer.user_hash, *viewer.aliases])[0] if viewer and viewer.user_hash else None
+    author = (
+        People(replica.library).author([viewer.user_hash, *viewer.aliases]) if viewer and viewer.user_hash else None
+    )
     asked = Feedback(key, [], [], [], person_key(author, session=""))
     lessons = Lessons.on(replica, key, asked.person)
     view = View(replica, wanted, [key, *before, *lessons.own.rejected])

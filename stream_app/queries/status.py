@@ -16,7 +16,7 @@ from stream_app.state.tables.model import COVERAGE, ERRORS, Coverage, Errors
 from stream_app.state.tables.ratings import TOTALS, Totals
 from stream_app.storage.partitions import LIBRARY
 
-PASSED_ON = 2  # A public event goes to its user's partition, and from there to the account that they have merged into.
+PASSED_ON = 3  # A public merge goes to the library partition, then to its user's, and their ratings to the account's.
 
 
 class Accuracy(Record, frozen=True):
@@ -110,8 +110,13 @@ def until_at_rest(replica: Replica) -> Iterator[bool]:
     library = replica.library
     while Staging(library.store).unapplied():
         yield True
+    yield from until_passed_on(replica)
+
+
+def until_passed_on(replica: Replica) -> Iterator[bool]:
+    """Yields until the log is learned as far as it goes now, with what the learners pass on from it."""
     for _ in range(1 + PASSED_ON):
-        yield from until_learned(replica, library.log.ends())
+        yield from until_learned(replica, replica.library.log.ends())
 
 
 def feed_work(library: Library) -> int:

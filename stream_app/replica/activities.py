@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.core.events import Rating
+from stream_app.core.actions import Rating
 from stream_app.core.scale import Scale
 from stream_app.state.activity import Activity, columns_of, in_order
 from stream_app.state.library import Library

@@ -8,7 +8,7 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, Mask, blocks, grown
 from stream_app.core.errors import NotFoundError
 from stream_app.core.records import Record
-from stream_app.core.spelling import KeysById, spellings
+from stream_app.core.spelling import KeysById, composed
 from stream_app.replica.field_index import FieldIndex
 from stream_app.replica.photos import Photos
 from stream_app.replica.vectors import Vectors
@@ -37,7 +37,7 @@ class Catalog:
     def __init__(self, scratch: Path | None, split: bool = False) -> None:
         self.ids: list[str] = []
         self.keys = KeysById({})
-        self.arrivals: list[str] = []  # every id, in the order that it became known here
+        self.arrivals: list[str] = []  # every id, composed, in the order that it became known here
         self.count = 0
         self.fields = FieldIndex()
         self.copies = [Vectors(scratch) for _ in range(2 if split else 1)]
@@ -136,7 +136,7 @@ class Catalog:
         for id_, key in aliases.items():
             id_ = self.ids[key] if self.ids[key] == id_ else id_  # One copy of each text is enough.
             if self.keys.put(id_, key):
-                self.arrivals += spellings(id_)
+                self.arrivals.append(composed(id_))
 
     def cut(self, keys: int, aliases: dict[str, int]) -> None:
         """Forgets the images from this key on, and any id but these, as the store may have."""
@@ -160,6 +160,6 @@ class Catalog:
         self._aspects = contents.aspects
         self._measured = contents.measured
         self.photos.restore(contents.photos)
-        self.arrivals = [spelling for id_ in self.keys for spelling in spellings(id_)]
+        self.arrivals = list(map(composed, self.keys))
         self.count = int(self._live.sum())
         self.fields.restore(contents.fields)

@@ -9,8 +9,8 @@ from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import TOPICS
 from stream_app.replica.activities import activity_of
 from stream_app.replica.follower import Replica
-from stream_app.state.accounts import account_of
 from stream_app.state.activity import Activity, in_order
+from stream_app.state.people import account_of
 from stream_app.state.tables.profiles import PROFILES, Profile
 
 

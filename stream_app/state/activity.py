@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_app.core import clock
+from stream_app.core.actions import Rating
 from stream_app.core.arrays import Floats, Keys, Mask
-from stream_app.core.events import Rating
 from stream_app.core.interactions import INTERACTIONS, Interaction
 from stream_app.core.scale import Scale
 from stream_app.models.feed.likes import Likes, likes_of

@@ -1,7 +1,8 @@
 """Which users are held out on popularity."""
 
-from stream_app.state.accounts import account_of, identity
-from stream_app.state.library import Library, keyed_hash
+from stream_app.state.hashing import keyed_hash
+from stream_app.state.library import Library
+from stream_app.state.people import account_of, identity
 from stream_app.state.tables.holdout import HOLDOUT, Holdout
 from stream_app.state.tables.keys import ONLY
 

@@ -1,6 +1,5 @@
 """A library: its log, its store, and the settings that it was made with."""
 
-import hashlib
 import secrets
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -9,7 +8,9 @@ from typing import Literal, Self
 
 from stream_app.core.errors import FencedError, SetupError
 from stream_app.core.scale import Scale
+from stream_app.core.spelling import composed
 from stream_app.state.encoder_switch import finish_switch
+from stream_app.state.hashing import keyed_hash
 from stream_app.state.migration import migrate
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.settings import FORMAT, SETTINGS, SWITCHING, Settings
@@ -117,7 +118,7 @@ class Library:
 
     def user_hash(self, user: str) -> str:
         """Stands for a user wherever the id must not outlive their erasure."""
-        return keyed_hash(self.settings.secret, user)
+        return keyed_hash(self.settings.secret, composed(user))
 
     def partition_of(self, user_hash: str) -> int:
         return int(user_hash, 16) % self.settings.partitions
@@ -137,10 +138,6 @@ def _distances(learned: Mapping[int, int], ends: Mapping[int, int]) -> dict[int,
     """A public partition is never below zero: that it has been replaced concerns only its own learner."""
     distances = {partition: ends.get(partition, 0) - learned.get(partition, 0) for partition in {*learned, *ends}}
     return {partition: max(0, count) if is_public(partition) else count for partition, count in distances.items()}
-
-
-def keyed_hash(secret: bytes, user: str) -> str:
-    return hashlib.blake2b(user.encode(), key=secret, digest_size=16).hexdigest()
 
 
 def remembered_settings(store: Store, encoder: str | None, scale: Scale | None) -> Settings | None:

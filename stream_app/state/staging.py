@@ -26,6 +26,7 @@ class Part(NamedTuple):
     restore: int
     number: int
     facts: list[Event]
+    is_last: bool
 
 
 class Staging:
@@ -84,7 +85,7 @@ class Staging:
         """The part to apply next. On the way, it drops the restores that have gone silent."""
         for number, restore in RESTORES.scan(self._store).items():
             if restore.sealed and (packed := STAGED.get(self._store, (number, restore.applied))):
-                return Part(number, restore.applied, _decode(packed))
+                return Part(number, restore.applied, _decode(packed), restore.applied + 1 == restore.parts)
             if abs(clock.stamp() - restore.touched) > PATIENCE:
                 self.abandon(number)
         return None

@@ -12,8 +12,9 @@ import msgspec
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.records import Record
 from stream_app.images.uploads import digest
+from stream_app.state.migration.events import upgraded_facts
+from stream_app.state.tables.settings import FORMAT
 
-FORMAT = 2
 HEADER, FACTS, UPLOADS = "library.json", "facts.jsonl", "uploads/"
 END = b'{"type":"end"}'  # The service sends it after the last fact.
 
@@ -92,7 +93,7 @@ class Archive:
 
     def facts(self) -> Iterator[bytes]:
         """The facts, one line of JSON each. An image whose upload is lacking comes as its vector alone."""
-        for line in self._lines():
+        for line in self._lines() if self.header.format == FORMAT else upgraded_facts(self._lines()):
             if self.lacking and (upload := _image_of(line).upload) and upload not in self._uploads:
                 line = msgspec.json.encode(msgspec.json.decode(line) | {"upload": None})
             yield line

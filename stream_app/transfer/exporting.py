@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from stream_app.core import events
+from stream_app.core.actions import Action, Rating
 from stream_app.core.fields import Value
 from stream_app.core.folders import FolderRestored
-from stream_app.core.interactions import implied_rating
 from stream_app.core.marks import verdicts
+from stream_app.core.people import Person
 from stream_app.core.versions import Version
 from stream_app.models.retrieval.feedback import founded_by
 from stream_app.state.library import Library
+from stream_app.state.people import People
 from stream_app.state.tables.codes import CODES, EDITS, EXCLUSIONS, HEIRS, SELECTIONS, Selection, follow_heirs
 from stream_app.state.tables.dead_letters import DEAD_LETTERS
 from stream_app.state.tables.images import (
@@ -31,7 +34,7 @@ from stream_app.state.tables.images import (
 )
 from stream_app.state.tables.keys import ONLY
 from stream_app.state.tables.ratings import PENDING, RATINGS
-from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS, USERS, User
+from stream_app.state.tables.users import FORMER_SECRETS, PEOPLE, USERS, User
 from stream_app.transfer.folders import folder_facts
 
 Fact = (
@@ -41,9 +44,10 @@ Fact = (
     | events.Rated
     | events.Interacted
     | events.RatingDeleted
-    | events.ErasureRestored
+    | events.Moved
     | events.UserNamed
-    | events.FormerUser
+    | events.UserErased
+    | events.PersonKnown
     | events.FormerSecret
     | events.Selected
     | events.ImageExcluded
@@ -55,9 +59,16 @@ Fact = (
 )
 
 _AT_ONCE = 256
-# So that no fact outgrows a request or a message, however long a session or an erasure's record has become.
-_MARKS_PER_FACT = 500
-_TIMES_PER_FACT = 50_000
+# So that no fact outgrows a request or a message, however long a session or a list of merges has become.
+_PER_FACT = 500
+
+
+class _Holder(NamedTuple):
+    """A user, and their rows by image id."""
+
+    hash: str
+    user: User
+    rows: dict[str, Rating]
 
 
 class Export:
@@ -83,6 +94,7 @@ class Export:
         Deletions come last, since the selections were made while their images were there.
         """
         store = self._store
+        people = self._settled_people()
         early_labels = EARLY_LABELS.scan(store)
         early_deletions = EARLY_DELETIONS.scan(store)
         selections = SELECTIONS.scan(store)
@@ -91,18 +103,21 @@ class Export:
         yield from EDITS.scan(store).values()
         for id_, labels in early_labels.items():
             yield from (event.replace(early=True) for event in _labelled(id_, labels))
-        yield from (events.ImageDeleted(id=id_, early=True, **each.times()) for id_, each in early_deletions.items())
+        yield from (
+            events.ImageDeleted(id=id_, early=True, **each.stamp.times()) for id_, each in early_deletions.items()
+        )
         yield from self._new_images()
         authors = {selection.author for selection in selections.values() if selection.author}
-        if authors:
-            secrets = {self._library.settings.secret, *FORMER_SECRETS.scan(store).values()}
-            yield from (events.FormerSecret(secret=secret) for secret in sorted(secrets))
+        secrets = {self._library.settings.secret, *FORMER_SECRETS.scan(store).values()}
+        yield from (events.FormerSecret(secret=secret) for secret in sorted(secrets))
+        yield from self._people(people)
         ids = {hashed: user.id for hashed, user in USERS.read(store, authors).items()}
         for session, selection in sorted(selections.items(), key=lambda each: each[1].time):
-            yield from self._selected(session, selection, ids.get(selection.author or ""))
+            yield from self._selected(session, selection, None if selection.by else ids.get(selection.author or ""))
         for code, images in exclusions.items():
             yield from (events.ImageExcluded(code=code, image=self._id(image)) for image in images)
-        yield from self._users()
+        for each in self._users(people):
+            yield from self._user_facts(*each) if isinstance(each, _Holder) else [each]
         yield from DEAD_LETTERS.scan(store).values()
         yield from (events.FileImported(digest=d, time=time) for d, time in IMPORTS.scan(store).items())
         yield from self._deletions
@@ -110,13 +125,10 @@ class Export:
     def ratings(self) -> Iterator[Fact]:
         """The ratings alone, with those that interactions imply."""
         self._ids = [image.id for _, image in sorted(IMAGES.scan(self._store).items())]
-        for fact in self._users():
-            if isinstance(fact, events.Rated):
-                yield fact
-            elif isinstance(fact, events.Interacted):
-                rating = implied_rating(fact.interaction, self._library.settings.scale)
-                if rating is not None:
-                    yield events.Rated(user=fact.user, image=fact.image, rating=rating, time=fact.time)
+        for each in self._users(self._settled_people()):
+            if isinstance(each, _Holder) and each.user.id:
+                rated = ((image, row.value, row.time) for image, row in each.rows.items() if row.value is not None)
+                yield from (events.Rated(user=each.user.id, image=i, rating=r, time=t) for i, r, t in rated)
 
     def _new_images(self) -> Iterator[Fact]:
         count = (SUMMARY.get(self._store, ONLY) or Summary()).keys
@@ -145,35 +157,48 @@ class Export:
                     origin=image.origin,
                     lost=image.lost,
                     former_ids=[id_ for id_ in aliases[key] if id_ != image.id],
-                    **image.version.times(),
+                    **image.version.stamp.times(),
                 )
                 if key in stars:
                     yield stars[key].replace(id=image.id)
                 if image.deleted:
-                    self._deletions.append(events.ImageDeleted(id=image.id, time=image.time))
+                    self._deletions.append(events.ImageDeleted(id=image.id, **image.version.stamp.times()))
 
-    def _users(self) -> Iterator[Fact]:
-        users = USERS.scan(self._store)
-        yield from self._ratings(users, users)
-        for former in FORMER_USERS.scan(self._store).values():
-            yield from _with_account(former, users)
-        # A user who has merged in the meantime has taken their ratings to an account that may have been read before.
-        while True:
-            before = users
-            users = USERS.scan(self._store)
-            merged = [user for hashed, user in users.items() if user.into and before.get(hashed, user).into is None]
-            if not merged:
-                return
+    def _settled_people(self) -> dict[str, Person]:
+        """Those who have merged or been erased, once all that they had done has been passed on or removed."""
+        people = self._changed_people()
+        self._settle()
+        return people
+
+    def _changed_people(self) -> dict[str, Person]:
+        return {hashed: each.replace(active=0) for hashed, each in PEOPLE.scan(self._store).items() if each.changes}
+
+    def _people(self, people: Mapping[str, Person]) -> Iterator[events.PersonKnown]:
+        known = People(self._library)
+        for hashed, person in people.items():
+            changes = [each._replace(into=each.into and known.canonical(each.into)) for each in person.changes]
+            for start in range(0, len(changes), _PER_FACT):
+                some = tuple(changes[start : start + _PER_FACT])
+                yield events.PersonKnown(hash=hashed, person=person.replace(changes=some))
+
+    def _users(self, people: Mapping[str, Person]) -> Iterator[Fact | _Holder]:
+        """Each user with their rows, and the facts of the images and people that come in the meantime."""
+        yield from self._holders(USERS.scan(self._store))
+        # A merge since `people` were read has taken ratings to an account that may have been read before.
+        while (newer := self._changed_people()) != people:
+            changed = {hashed: person for hashed, person in newer.items() if people.get(hashed) != person}
+            people = newer
             self._settle()
-            users = USERS.scan(self._store)
-            accounts = {_last_account(user.into or "", users) for user in merged}
-            yield from self._ratings({hashed: users[hashed] for hashed in accounts & users.keys()}, users)
+            yield from self._people(changed)
+            known = People(self._library)
+            accounts = {change.into for hashed in changed for _, change in known.changes(hashed) if change.into}
+            yield from self._holders(USERS.read(self._store, accounts))
 
-    def _ratings(self, wanted: Mapping[str, User], users: Mapping[str, User]) -> Iterator[Fact]:
-        remaining = iter(wanted.items())
+    def _holders(self, users: Mapping[str, User]) -> Iterator[Fact | _Holder]:
+        remaining = iter(users.items())
         while some := dict(islice(remaining, _AT_ONCE)):
             keys = [user.key for user in some.values()]
-            ratings = defaultdict[int, dict[str, events.Rating]](dict)
+            ratings = defaultdict[int, dict[str, Rating]](dict)
             # A rating moves from pending to learned, so in this order it cannot slip between the two reads.
             pending = PENDING.scan(self._store, keys)
             learned = RATINGS.scan(self._store, keys)
@@ -183,22 +208,14 @@ class Export:
                 ratings[key][id_] = rating
             for (key, image), rating in learned.items():
                 ratings[key][self._ids[image]] = rating
-            for hashed, user in some.items():
-                if user.id is not None:
-                    yield from _user_facts(user.id, user, ratings[user.key])
-                else:
-                    yield from _with_account(self._former(hashed, user, ratings[user.key]), users)
+            yield from (_Holder(hashed, user, ratings[user.key]) for hashed, user in some.items())
 
-    def _former(self, hashed: str, user: User, ratings: dict[str, events.Rating]) -> events.FormerUser:
-        return events.FormerUser(
-            hash=hashed,
-            secret=self._library.settings.secret,
-            erasure=user.erasure,
-            had_imports=user.had_imports,
-            merge=user.merge,
-            into=user.into,
-            ratings=ratings,
-        )
+    def _user_facts(self, hashed: str, user: User, rows: Mapping[str, Rating]) -> Iterator[Fact]:
+        for image, row in rows.items():
+            for action in row.actions_on(self._library.settings.scale):
+                yield _fact(hashed, user.id, image, action, row.imported)
+        if user.id and user.named >= 0 and not (user.has_changes and People(self._library).is_merged(hashed)):
+            yield events.UserNamed(user=user.id, time=user.named)
 
     def _selected(self, session: str, selection: Selection, user: str | None) -> Iterator[events.Selected]:
         image = None if selection.query_image is None else self._id(selection.query_image)
@@ -209,8 +226,8 @@ class Export:
         code = follow_heirs(heirs.get, founded_by(session))
         said = verdicts(selection.selected, selection.rejected, selection.withdrawn)
         marked = list(said)
-        for start in range(0, len(marked) or 1, _MARKS_PER_FACT):
-            some = marked[start : start + _MARKS_PER_FACT]
+        for start in range(0, len(marked) or 1, _PER_FACT):
+            some = marked[start : start + _PER_FACT]
             yield events.Selected(
                 session=session,
                 query=query,
@@ -221,7 +238,7 @@ class Export:
                 versions={self._id(each): selection.versions[each] for each in some if each in selection.versions},
                 placement=events.Placement(code, names.get(code, "")),
                 time=selection.time,
-                author=selection.author,
+                author=selection.by or selection.author,
                 user=user,
             )
 
@@ -236,63 +253,30 @@ class Export:
 
 def _labelled(id_: str, labels: Labels) -> Iterator[events.ImageLabelled]:
     if labels.tags_time >= 0:
-        yield events.ImageLabelled(id=id_, tags=list(labels.tags), **labels.tags_version.times())
+        yield events.ImageLabelled(id=id_, tags=list(labels.tags), **labels.tags_version.stamp.times())
     if labels.hidden_time >= 0:
-        yield events.ImageLabelled(id=id_, hidden=labels.hidden, **labels.hidden_version.times())
+        yield events.ImageLabelled(id=id_, hidden=labels.hidden, **labels.hidden_version.stamp.times())
     for tag, edit in labels.tag_edits.items():
-        event = events.ImageLabelled(id=id_, **edit.version.times())
+        event = events.ImageLabelled(id=id_, **edit.version.stamp.times())
         yield event.replace(add_tags=(tag,)) if edit.value else event.replace(remove_tags=(tag,))
     written_together: dict[Version, dict[str, Value | None]] = defaultdict(dict)
     for name, edit in labels.field_edits.items():
         written_together[edit.version][name] = edit.value
     for version, fields in written_together.items():
-        yield events.ImageLabelled(id=id_, fields=fields, **version.times())
+        yield events.ImageLabelled(id=id_, fields=fields, **version.stamp.times())
 
 
-def _user_facts(id_: str, user: User, ratings: Mapping[str, events.Rating]) -> Iterator[Fact]:
-    """The facts about one user who has an id.
-
-    An earlier erasure comes last, so that it shuts out none of these ratings whatever their times.
-    """
-    for image, rating in ratings.items():
-        times = rating.version.times()
-        if not rating.stands:
-            yield events.RatingDeleted(user=id_, image=image, imported=rating.imported, **times)
-            continue
-        if rating.deleted >= 0:
-            yield events.RatingDeleted(user=id_, image=image, time=rating.deleted)
-        if rating.interaction:
-            interaction = rating.interaction
-            yield events.Interacted(user=id_, image=image, interaction=interaction, imported=rating.imported, **times)
-        elif rating.value is not None:
-            yield events.Rated(user=id_, image=image, rating=rating.value, imported=rating.imported, **times)
-    if not any(rating.stands for rating in ratings.values()):
-        yield events.UserNamed(user=id_, time=max(user.active, (user.erased or 0) + 1))
-    if erasure := user.erasure:
-        for start in range(0, len(erasure.known), _TIMES_PER_FACT):
-            known = erasure.known[start : start + _TIMES_PER_FACT]
-            yield events.ErasureRestored(user=id_, time=erasure.time, replaced=known, had_imports=user.had_imports)
-
-
-def _last_account(hashed: str, users: Mapping[str, User]) -> str:
-    seen = {hashed}
-    while (user := users.get(hashed)) and user.into and user.into not in seen:
-        hashed = user.into
-        seen.add(hashed)
-    return hashed
-
-
-def _with_account(former: events.FormerUser, users: Mapping[str, User]) -> Iterator[Fact]:
-    """The facts about a former user.
-
-    Another library hashes ids with another secret, so an account is named by its id where it still has one.
-    """
-    if former.into is None:
-        yield former
-        return
-    hashed = _last_account(former.into, users)
-    if (account := users.get(hashed)) and account.id:
-        yield events.UserNamed(user=account.id, time=max(account.active, (account.erased or 0) + 1))
-        yield former.replace(into=None, account=account.id)
+def _fact(hashed: str, user: str | None, image: str, action: Action, imported: tuple[float, ...]) -> Fact:
+    """A user's action, under their hash if their id is not known."""
+    if user is None:
+        return events.moved(hashed, image, action, imported)
+    times = action.stamp.times()
+    fact: events.Feedback
+    if action.is_deletion:
+        interaction = None if action.kind == "rating" else action.kind
+        fact = events.RatingDeleted(user=user, image=image, interaction=interaction, **times)
+    elif action.kind == "rating":
+        fact = events.Rated(user=user, image=image, rating=action.stars, **times)
     else:
-        yield former.replace(into=hashed)
+        fact = events.Interacted(user=user, image=image, interaction=action.kind, **times)
+    return fact.replace(by=action.by, imported=imported) if action.by or imported else fact

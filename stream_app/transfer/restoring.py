@@ -48,25 +48,19 @@ def _accept(library: Library, fact: Fact, width: int | None) -> Fact:
     _check_numbers(fact)
     if any(getattr(fact, field, None) == "" for field in ("id", "user", "image", "session")):
         raise InvalidInputError("an id is empty")
+    if not all(re.fullmatch("[0-9a-f]{32}", each) for each in _hashes_in(fact)):
+        raise InvalidInputError("a user's hash is malformed")
     if isinstance(fact, events.RatingEvent):
         check_size(fact)
     match fact:
         case events.Rated():
             accept_rating(fact.rating, library.settings.scale, "rating")
-        case events.FormerUser():
-            for value in (rating.value for rating in fact.ratings.values() if rating.value is not None):
-                accept_rating(value, library.settings.scale, "rating")
-            is_hash = re.fullmatch("[0-9a-f]{32}", fact.into or fact.hash)
-            if not is_hash or len(fact.secret) != len(library.settings.secret):
-                raise InvalidInputError("a user's hash is malformed")
-            return fact.replace(into=library.user_hash(fact.account), account=None) if fact.account else fact
+        case events.Moved(kind="rating", is_deletion=False):
+            accept_rating(fact.stars, library.settings.scale, "stars")
         case events.FormerSecret() if len(fact.secret) != len(library.settings.secret):
             raise InvalidInputError("a secret is malformed")
-        case events.Selected(author=str(author)):
-            if not re.fullmatch("[0-9a-f]{32}", author):
-                raise InvalidInputError("an author's hash is malformed")
-            if fact.user:
-                fact = fact.replace(author=library.user_hash(fact.user), aliases=[author], user=None)
+        case events.Selected(author=str(author), user=str(user)):
+            fact = fact.replace(author=library.user_hash(user), aliases=[author], user=None)
         case events.ImageAdded():
             if fact.vector:
                 accept_vector(fact.vector, width, f"the vector of {fact.id!r}")
@@ -78,18 +72,28 @@ def _accept(library: Library, fact: Fact, width: int | None) -> Fact:
     return fact.replace(arrived=None) if isinstance(fact, Write) else fact
 
 
+def _hashes_in(fact: Fact) -> list[str]:
+    match fact:
+        case events.PersonKnown():
+            return [fact.hash, *fact.aliases, *(change.into for change in fact.person.changes if change.into)]
+        case events.Moved():
+            return [fact.to, fact.by or fact.to]
+        case events.OfAnImage(by=hashed) | events.Selected(author=str(hashed)) if hashed:
+            return [hashed]
+    return []
+
+
 def _check_numbers(fact: Fact) -> None:
     versions: list[Version] = []
-    times: list[int] = [getattr(fact, "time", 0), *getattr(fact, "replaced", ())]
+    times: list[int] = [getattr(fact, "time", 0), getattr(fact, "stated", None) or 0]
     codes: list[int | None] = [getattr(fact, "code", None), getattr(fact, "into", None)]
     sizes: list[int] = []
     match fact:
         case events.Selected():
             versions = list(fact.versions.values())
             codes = [fact.page.code, fact.placement.code or None if fact.placement else None]
-        case events.FormerUser():
-            versions = [fact.merge, fact.erasure or Version(), *(each.version for each in fact.ratings.values())]
-            codes = []
+        case events.PersonKnown(person=person):
+            times += [*person.erased_times, *(time for change in person.changes for time in change.stamp)]
         case events.ImageAdded():
             times.append(fact.first_time or 0)
             sizes = [
@@ -101,7 +105,7 @@ def _check_numbers(fact: Fact) -> None:
             sizes = [file.size for file in fact.sample]
         case events.StarsRead() if not all(-1 <= stars <= 5 for stars in (fact.stars, fact.given)):
             raise InvalidInputError("stars: they are not from -1 to 5")
-    times += [time for version in versions for time in version.known]
+    times += [time for version in versions for time in (version.time, *version.stated)]
     if not (
         all(0 <= time <= clock.LAST for time in times)
         and all(code is None or 0 < code <= LAST_CODE for code in codes)

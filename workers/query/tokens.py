@@ -10,8 +10,8 @@ import jwt
 
 from stream_app.core.errors import InvalidInputError, RefusedError
 from stream_app.core.records import Record
-from stream_app.state.accounts import user_named
 from stream_app.state.library import Library
+from stream_app.state.people import People
 
 ALGORITHM = "HS256"
 LONGEST_FIELDS = 2000  # as JSON. A token travels in a header, and proxies refuse long ones.
@@ -44,11 +44,12 @@ class Tokens:
         names = sorted(set(fields))
         if len(json.dumps(names)) > LONGEST_FIELDS:
             raise InvalidInputError(f"fields: the names take over {LONGEST_FIELDS:,} bytes of the token; name fewer")
-        known = user_named(self._library, user)
-        if known.into:
+        people = People(self._library)
+        hashed = people.named(user)
+        if people.is_merged(hashed):
             raise InvalidInputError("user: it has merged into an account; ask for that account's token")
         expires = int(time.time()) + seconds
-        claims = {"sub": user, "exp": expires, "erased": known.erased, "fields": names}
+        claims = {"sub": user, "exp": expires, "erased": people[hashed].erased, "fields": names}
         return Token(jwt.encode(claims, self._key, ALGORITHM), datetime.fromtimestamp(expires, UTC))
 
     def grant_of(self, token: str) -> Grant:
@@ -59,7 +60,8 @@ class Tokens:
             raise RefusedError("the token has expired; ask for a new one") from None
         except jwt.InvalidTokenError:
             raise RefusedError("the key or token is missing or wrong; send `Authorization: Bearer KEY`") from None
-        known = user_named(self._library, claims["sub"])
-        if known.into or known.erased != claims["erased"]:
+        people = People(self._library)
+        hashed = people.named(claims["sub"])
+        if people.is_merged(hashed) or people[hashed].erased != claims["erased"]:
             raise RefusedError("the token's user has been erased or merged; ask for a new one")
         return Grant(str(claims["sub"]), frozenset(claims.get("fields", ())))

@@ -17,8 +17,9 @@ from stream_app.queries.ranking import Viewer
 from stream_app.queries.scores import Person
 from stream_app.replica.filters import BUILT_IN, Filter
 from stream_app.replica.follower import Replica
-from stream_app.state.accounts import identity, user_named
+from stream_app.state.people import identity
 from stream_app.state.tables.ratings import PENDING
+from stream_app.state.tables.users import USERS
 from workers.query.ranking_params import FilterParams, TasteParams
 from workers.query.tokens import Grant
 
@@ -103,7 +104,8 @@ class Visibility:
         unknown = {event.image for event in events if event.image not in self._replica.catalog.keys}
         if unknown:
             library = self._replica.library
-            pending = {id_ for _, id_ in PENDING.scan(library.store, [user_named(library, self._principal).key])}
+            user = USERS.get(library.store, library.user_hash(self._principal))
+            pending = {id_ for _, id_ in PENDING.scan(library.store, [user.key] if user else [])}
             if len(pending | unknown) > max(MOST_PENDING, len(pending)):
                 raise InvalidInputError(
                     f"image: {min(unknown)!r} is not in the library, and a token may rate {MOST_PENDING:,} such "

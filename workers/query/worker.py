@@ -12,7 +12,7 @@ from PIL.Image import Image
 
 from stream_app.core import disk
 from stream_app.core.errors import InvalidInputError, UnavailableError, UnreadableImageError
-from stream_app.core.events import Event, Feedback, ImageAdded, UserMerged, pack_vector
+from stream_app.core.events import Event, Feedback, ImageAdded, UserErased, UserMerged, pack_vector
 from stream_app.core.versions import just_now
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
@@ -21,7 +21,7 @@ from stream_app.ingest.upload_folder import UploadFolder
 from stream_app.photos.shots import shot_of, side_for
 from stream_app.queries.scores import Scorer
 from stream_app.queries.sessions import MOST_SESSIONS, Searcher
-from stream_app.queries.status import until_learned
+from stream_app.queries.status import until_learned, until_passed_on
 from stream_app.replica.digests import Digests
 from stream_app.replica.follower import Replica
 from stream_app.state.tables.users import USERS
@@ -117,11 +117,12 @@ class QueryWorker:
         return pack_vector(self._encoder_for("text").encode_text(text))
 
     def _until_passed_on(self, receipt: Receipt, events: Sequence[Event]) -> Iterator[bool]:
-        """What a merged user does is passed on to the account, behind it in the log."""
+        """Merges, erasures and what a merged user does are passed on, behind them in the log."""
         yield from until_learned(self.replica, receipt)
-        users = {event.user for event in events if isinstance(event, Feedback | UserMerged)}
-        if any(user.into for user in USERS.read(self.library.store, map(self.library.user_hash, users)).values()):
-            yield from until_learned(self.replica, self.library.log.ends())
+        hashes = {self.library.user_hash(event.user) for event in events if isinstance(event, Feedback)}
+        usual = [user for user in USERS.read(self.library.store, hashes).values() if user.is_usual]
+        if len(usual) < len(hashes) or any(isinstance(event, UserErased | UserMerged) for event in events):
+            yield from until_passed_on(self.replica)
 
     def _encoder_for(self, place: str) -> Encoder:
         if self.encoder is None:

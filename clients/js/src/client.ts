@@ -59,7 +59,13 @@ export class Client {
     return this.#add("POST /v1/ratings", "ratings", ratings, options);
   }
 
-  /** Takes back a rating or an interaction, as when a like is undone. */
+  /** Takes back one type of interaction, as when a like is undone, and leaves the others. */
+  async deleteInteraction({ user, image, type }: Omit<Interaction, "time">, { wait, signal }: WriteOptions = {}) {
+    const query = { user: asText(user), image: asText(image), type, time: await this.#now(signal), wait };
+    await this.request("DELETE /v1/interactions", { query, signal, retry: true });
+  }
+
+  /** Takes back a user's rating of an image, and all their interactions with it. */
   async deleteRating({ user, image }: { user: Id; image: Id }, { wait, signal }: WriteOptions = {}) {
     const query = { user: asText(user), image: asText(image), time: await this.#now(signal), wait };
     await this.request("DELETE /v1/ratings", { query, signal, retry: true });
@@ -69,6 +75,11 @@ export class Client {
   async mergeUsers(merge: Body<"POST /v1/users/merges">, { wait, signal }: WriteOptions = {}) {
     const body = { ...merge, time: merge.time ?? (await this.#now(signal)) };
     await this.request("POST /v1/users/merges", { body, query: { wait }, signal, retry: true });
+  }
+
+  /** All that is held on one person. Ask for it on your server. */
+  exportUser(user: Id, options?: CallOptions) {
+    return this.request("GET /v1/users/export", { ...options, query: { id: asText(user) } });
   }
 
   /** A page of a user's feed. Pass its `next` as `cursor` for the following one. */

@@ -121,8 +121,14 @@ def add_interactions(
 
 
 def delete_rating(user: Id, image: Id, *, wait: bool = False) -> Call[None]:
-    """Takes back a rating or an interaction, such as a like."""
+    """Takes back the user's rating of the image, and all their interactions with it."""
     yield Request("DELETE", "ratings", {"user": user, "image": image, "time": (yield Now()), "wait": wait})
+
+
+def delete_interaction(user: Id, image: Id, interaction: str, *, wait: bool = False) -> Call[None]:
+    """Takes back one kind of interaction, such as a like, and leaves the others."""
+    query = {"user": user, "image": image, "type": interaction, "time": (yield Now()), "wait": wait}
+    yield Request("DELETE", "interactions", query)
 
 
 def ratings(user: Id) -> Call[list[Rating]]:
@@ -144,6 +150,11 @@ def raters(image: Id, *, n: int = BATCH) -> Call[list[Rater]]:
 def active_users(*, n: int = 100) -> Call[list[ActiveUser]]:
     """The users who have a rating or an interaction for the most images. It needs the operator's key."""
     return msgspec.convert((yield Request("GET", "users/active", {"n": n}))["users"], list[ActiveUser])
+
+
+def export_user(user: Id) -> Call[dict[str, Any]]:
+    """All that is held on one person, as plain JSON values. It needs the operator's key."""
+    return dict((yield Request("GET", "users/export", {"id": user})))
 
 
 def erase_user(user: Id, *, wait: bool = False) -> Call[None]:

@@ -3,7 +3,7 @@
 Times are in microseconds since 1970. `versions` tells how they put two writes in order.
 """
 
-from stream_app.core.events.dead_letters import DeadLetter, DeadLetterDropped, DeadLetterEvent, DeadLettersErased
+from stream_app.core.events.dead_letters import DeadLetter, DeadLetterDropped, DeadLetterEvent
 from stream_app.core.events.images import (
     ImageAdded,
     ImageDeleted,
@@ -20,21 +20,21 @@ from stream_app.core.events.images import (
     pack_vector,
     unpack_vector,
 )
-from stream_app.core.events.imports import FileImported, FormerSecret, FormerUser
+from stream_app.core.events.imports import FileImported
+from stream_app.core.events.people import FormerSecret, PersonEvent, PersonKnown, UserErased, UserMerged
 from stream_app.core.events.ratings import (
-    ErasureRestored,
     Feedback,
     Interacted,
     Moved,
     OfAnImage,
     Rated,
-    Rating,
     RatingDeleted,
     RatingEvent,
-    UserErased,
     UserExpired,
-    UserMerged,
     UserNamed,
+    UserReviewed,
+    action_of,
+    moved,
 )
 from stream_app.core.events.searches import (
     CodeDeleted,
@@ -45,9 +45,7 @@ from stream_app.core.events.searches import (
     Page,
     Placement,
     Query,
-    SearchesErased,
     SearchesExpired,
-    SearchesMerged,
     SearchEvent,
     Selected,
 )
@@ -62,13 +60,10 @@ __all__ = [
     "DeadLetter",
     "DeadLetterDropped",
     "DeadLetterEvent",
-    "DeadLettersErased",
-    "ErasureRestored",
     "Event",
     "Feedback",
     "FileImported",
     "FormerSecret",
-    "FormerUser",
     "ImageAdded",
     "ImageDeleted",
     "ImageEvent",
@@ -80,6 +75,8 @@ __all__ = [
     "Moved",
     "OfAnImage",
     "Page",
+    "PersonEvent",
+    "PersonKnown",
     "PhotoEvent",
     "PhotoFound",
     "PhotoLost",
@@ -87,13 +84,10 @@ __all__ = [
     "Placement",
     "Query",
     "Rated",
-    "Rating",
     "RatingDeleted",
     "RatingEvent",
     "SearchEvent",
-    "SearchesErased",
     "SearchesExpired",
-    "SearchesMerged",
     "Selected",
     "Source",
     "StarsRead",
@@ -102,14 +96,15 @@ __all__ = [
     "UserExpired",
     "UserMerged",
     "UserNamed",
+    "UserReviewed",
+    "action_of",
+    "moved",
     "pack_vector",
     "teaches_codes",
     "unpack_vector",
 ]
 
-LibraryEvent = (
-    ImageEvent | FolderEvent | FileImported | FormerUser | FormerSecret | SearchEvent | DeadLetterEvent | HoldoutSet
-)
+LibraryEvent = ImageEvent | FolderEvent | FileImported | PersonEvent | SearchEvent | DeadLetterEvent | HoldoutSet
 Event = RatingEvent | LibraryEvent
 
 

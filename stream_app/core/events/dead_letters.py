@@ -17,10 +17,4 @@ class DeadLetterDropped(Record, frozen=True, kw_only=True, tag="letter_dropped")
     id: str
 
 
-class DeadLettersErased(Record, frozen=True, kw_only=True, tag="letters_erased"):
-    """The part of an erasure that is for the library partition, which holds the dead letters."""
-
-    user: str
-
-
-DeadLetterEvent = DeadLetter | DeadLetterDropped | DeadLettersErased
+DeadLetterEvent = DeadLetter | DeadLetterDropped

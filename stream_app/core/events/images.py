@@ -28,6 +28,11 @@ class Labelling(Write, frozen=True, kw_only=True):
     add_tags: tuple[str, ...] = ()
     remove_tags: tuple[str, ...] = ()
     fields: dict[str, Value | None] | None = None
+    is_table_row: bool = False  # of a table without times
+
+    @property
+    def is_untimed(self) -> bool:
+        return self.is_table_row or self.time == self.arrived
 
     @property
     def has_labels(self) -> bool:

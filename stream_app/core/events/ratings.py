@@ -1,72 +1,67 @@
-"""The events of the rating partitions, and the stored rating that they leave."""
+"""The events of the rating partitions."""
 
+from stream_app.core.actions import Action, Kind
 from stream_app.core.interactions import Interaction
-from stream_app.core.records import CompactRecord, Record
+from stream_app.core.records import Record
 from stream_app.core.scale import Scale
-from stream_app.core.versions import Version, Write
+from stream_app.core.versions import Stamp, Write
 
 
-class Rated(Write, frozen=True, kw_only=True, tag="rating"):
-    """A user's rating of an image.
+class OfAnImage(Write, frozen=True, kw_only=True):
+    """Something that a user has done with an image.
 
-    `imported` is what the last table without times gave. A row of such a table names its own rating there.
+    `imported` is what the last table without times gave. A row of such a table names its own rating there, or a number
+    that stands for its kind of interaction. `by` is the hash of the merged id that it was done under.
     """
 
-    user: str
     image: str
+    imported: tuple[float, ...] = ()
+    by: str = ""
+
+    @property
+    def is_table_row(self) -> bool:
+        """Whether it comes straight from a table without times, and not from stored state."""
+        return bool(self.imported) and self.arrived is not None
+
+    @property
+    def is_untimed(self) -> bool:
+        return self.is_table_row or self.time == self.arrived
+
+
+class Rated(OfAnImage, frozen=True, kw_only=True, tag="rating"):
+    """A user's rating of an image."""
+
+    user: str
     rating: float
-    imported: tuple[float, ...] = ()
 
 
-class Interacted(Write, frozen=True, kw_only=True, tag="interaction"):
-    """A user's interaction with an image. `imported` is as for `Rated`, with a number that stands for its kind."""
+class Interacted(OfAnImage, frozen=True, kw_only=True, tag="interaction"):
+    """A user's interaction with an image."""
 
     user: str
-    image: str
     interaction: Interaction
-    imported: tuple[float, ...] = ()
 
 
-class RatingDeleted(Write, frozen=True, kw_only=True, tag="rating_deleted"):
-    """The deletion of a user's rating. `imported` is as for `Rated`."""
-
-    user: str
-    image: str
-    imported: tuple[float, ...] = ()
-
-
-class UserErased(Write, frozen=True, kw_only=True, tag="user_erased"):
-    """The erasure of a user's id and of all that they have rated."""
+class RatingDeleted(OfAnImage, frozen=True, kw_only=True, tag="rating_deleted"):
+    """The deletion of one kind of `interaction` or, without one, of all that a user has done with an image."""
 
     user: str
+    interaction: Interaction | None = None
 
 
-class UserMerged(Write, frozen=True, kw_only=True, tag="user_merged"):
-    """The merge of a user into an account, for which their id then stands."""
+class Moved(OfAnImage, frozen=True, kw_only=True, tag="action"):
+    """An action on its way to the account whose hash is `to`."""
 
-    user: str
-    into: str
+    to: str
+    kind: Kind
+    stars: float = 0
+    is_deletion: bool = False
 
 
 class UserNamed(Write, frozen=True, kw_only=True, tag="user_named"):
     """The id of an account that a user merges into, for its own partition: it may have no rating yet."""
 
     user: str
-
-
-class Moved(Write, frozen=True, kw_only=True, tag="moved"):
-    """A merged user's rating or deletion, on its way to the account whose hash is `to`.
-
-    One that `is_live` was sent under the old id after the merge.
-    """
-
-    to: str
-    image: str
-    rating: float | None
-    interaction: Interaction | None = None
-    imported: tuple[float, ...] = ()
-    hops: int = 1
-    is_live: bool = False
 
 
 class UserExpired(Record, frozen=True, kw_only=True, tag="user_expired"):
@@ -76,42 +71,36 @@ class UserExpired(Record, frozen=True, kw_only=True, tag="user_expired"):
     active: int
 
 
-class ErasureRestored(Write, frozen=True, kw_only=True, tag="erasure"):
-    """An archive's record that a user was erased once, and has come back since. It removes nothing."""
+class UserReviewed(Record, frozen=True, kw_only=True, tag="user_reviewed", omit_defaults=True):
+    """The news that a merge or an erasure may have changed whose the rows of the user with the hash `to` are.
 
-    user: str
-    had_imports: bool = False
-
-
-class Rating(CompactRecord, frozen=True):
-    """A user's stored rating of an image, or their `interaction` with the rating that it implies, or a tombstone.
-
-    `deleted` is the time of the last tombstone. `imported` is what the last table without times gave.
+    `erased_now` is the time of an erasure that has just been done. It follows even rows whose times lie in the future.
     """
 
-    value: float | None
-    time: int
-    deleted: int = -1
-    stated: tuple[int, ...] = ()
-    imported: tuple[float, ...] = ()
-    interaction: Interaction | None = None
-
-    @property
-    def version(self) -> Version:
-        return Version(self.time, self.stated)
-
-    @property
-    def stands(self) -> bool:
-        """Whether it is more than a tombstone."""
-        return self.value is not None or self.interaction is not None
-
-    def interaction_on(self, scale: Scale) -> Interaction | None:
-        """The interaction that it is. With likes, the ratings 1 and 0 are a like and a showing."""
-        if self.interaction or self.value is None or not scale.likes:
-            return self.interaction
-        return "like" if self.value else "shown"
+    to: str
+    erased_now: int | None = None
 
 
 Feedback = Rated | Interacted | RatingDeleted  # what a user's own token may send
-OfAnImage = Feedback | Moved
-RatingEvent = OfAnImage | UserErased | UserMerged | UserNamed | UserExpired | ErasureRestored
+RatingEvent = Feedback | Moved | UserNamed | UserExpired | UserReviewed
+
+
+def action_of(event: Feedback | Moved, stamp: Stamp, scale: Scale) -> Action:
+    """The action that an event is, at its place in the order. With likes, the ratings 1 and 0 are interactions."""
+    time, lead = stamp.time, stamp.stated - stamp.time
+    if isinstance(event, Interacted):
+        return Action(time, lead, False, event.interaction)
+    if isinstance(event, RatingDeleted):
+        return Action(time, lead, True, event.interaction or "rating")
+    kind: Kind = "rating" if isinstance(event, Rated) else event.kind
+    stars = event.rating if isinstance(event, Rated) else event.stars
+    is_deletion = isinstance(event, Moved) and event.is_deletion
+    if scale.likes and kind == "rating" and not is_deletion:
+        return Action(time, lead, False, "like" if stars else "shown")
+    return Action(time, lead, is_deletion, kind, stars)
+
+
+def moved(to: str, image: str, action: Action, imported: tuple[float, ...]) -> Moved:
+    """The event that copies a stored action to an account."""
+    event = Moved(to=to, image=image, kind=action.kind, stars=action.stars, **action.stamp.times())
+    return event.replace(is_deletion=action.is_deletion, by=action.by, imported=imported)

@@ -55,25 +55,11 @@ class Selected(Write, frozen=True, kw_only=True, tag="selection"):
         return verdicts(self.selected, self.rejected, self.withdrawn)
 
 
-class SearchesErased(Write, frozen=True, kw_only=True, tag="searches_erased"):
-    """The part of an erasure that is for the library partition's selections. A `restored` one removes nothing."""
-
-    user: str
-    restored: bool = False
-
-
 class SearchesExpired(Record, frozen=True, kw_only=True, tag="searches_expired"):
     """The erasure of an idle author's selections. It does nothing if they have been active since `active`."""
 
     author: str
     active: int
-
-
-class SearchesMerged(Write, frozen=True, kw_only=True, tag="searches_merged"):
-    """The part of a merge that is for the library partition's selections."""
-
-    user: str
-    into: str
 
 
 class CodeNamed(Record, frozen=True, kw_only=True, tag="code_named"):
@@ -101,4 +87,4 @@ class ImageExcluded(Record, frozen=True, kw_only=True, tag="image_excluded"):
 
 
 CodeEdit = CodeNamed | CodesMerged | CodeDeleted
-SearchEvent = Selected | SearchesErased | SearchesExpired | SearchesMerged | CodeEdit | ImageExcluded
+SearchEvent = Selected | SearchesExpired | CodeEdit | ImageExcluded

@@ -2,9 +2,11 @@
 
 import logging
 
-from stream_app.core.events import DeadLetter, DeadLetterDropped, DeadLetterEvent, ImageAdded
+from stream_app.core.events import DeadLetter, DeadLetterEvent, ImageAdded
+from stream_app.core.spelling import spellings
+from stream_app.core.versions import Stamp
 from stream_app.ingest import external_events
-from stream_app.learning.library.authors import AuthorLedger
+from stream_app.learning.library.people import PeopleLedger
 from stream_app.state.letter_index import TERM_BYTES, LetterIndex, author_in, names, terms
 from stream_app.state.library import Library
 from stream_app.state.tables.dead_letters import DEAD_LETTER_TOTALS, DEAD_LETTERS, DeadLetterTotals
@@ -21,43 +23,38 @@ logger = logging.getLogger(__name__)
 class DeadLetterLedger:
     """The changes that one transaction makes to the dead letters."""
 
-    def __init__(self, transaction: Transaction, library: Library) -> None:
-        self._library = library
-        self._authors = AuthorLedger(transaction)
+    def __init__(self, transaction: Transaction, library: Library, people: PeopleLedger) -> None:
+        self._people = people
         self._transaction = transaction
         self._letters = transaction[DEAD_LETTERS]
         self._index = LetterIndex(transaction, library.settings.secret)
 
     def apply(self, event: DeadLetterEvent) -> None:
-        if isinstance(event, DeadLetter):
-            author = author_in(event.content)
-            if not (author and self._authors.is_gone(author)):  # It may be filed after its author's erasure.
-                self._file(event)
-        elif isinstance(event, DeadLetterDropped):
+        if not isinstance(event, DeadLetter):
             self._put(event.id, None)
-        else:
-            self._erase(event.user)
-            self.note_erasure()
-
-    def note_erasure(self) -> None:
-        """Counts an erasure in this partition, after which its files are scrubbed."""
-        totals = self._transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
-        self._transaction[DEAD_LETTER_TOTALS][ONLY] = totals.replace(erasures=totals.erasures + 1)
+        elif not self._is_erased(event):  # It may be filed after its author's erasure.
+            self._file(event)
 
     def refuse(self, event: ImageAdded, cause: str) -> None:
         """Files an event whose fault shows only once it has its place in the log."""
         id_ = f"commit {self._transaction.number}, event {len(self._letters.written)}"
         self._file(DeadLetter(id=id_, content=external_events.written(event), cause=cause, time=event.time))
 
-    def _erase(self, user: str) -> None:
-        own = self._authors.own(self._library.user_hash(user))
-        ids = self._index.by_user(user).union(*map(self._index.by_author, self._authors.with_predecessors(own)))
-        self._letters.prefetch(ids)
-        for id_ in sorted(ids):
-            if letter := self._letters[id_]:
-                author = author_in(letter.content)
-                if names(letter.content, user) or (author and own in self._authors.lineage(author)):
-                    self._put(id_, None)
+    def erase(self, hashed: str, user: str | None) -> None:
+        """Removes the letters that name an erased user, and those of their selections."""
+        ids = spellings(user) if user else []
+        found = set[str]().union(
+            *map(self._index.by_user, ids), *map(self._index.by_author, self._people.with_predecessors(hashed))
+        )
+        self._letters.prefetch(found)
+        for letter in filter(None, map(self._letters.__getitem__, sorted(found))):
+            is_theirs = author_in(letter.content) == hashed or any(names(letter.content, id_) for id_ in ids)
+            if is_theirs or self._is_erased(letter):
+                self._put(letter.id, None)
+
+    def _is_erased(self, letter: DeadLetter) -> bool:
+        author = author_in(letter.content)
+        return author is not None and not self._people.account(author, Stamp(letter.time, letter.time))
 
     def _file(self, letter: DeadLetter) -> None:
         """Files a letter under a free id. An archive's letter may have the id of another, and must not replace it."""
@@ -80,6 +77,12 @@ class DeadLetterLedger:
                 self._index.add(letter)
             self._letters[id_] = letter
             self._transaction[DEAD_LETTER_TOTALS][ONLY] = totals
+
+
+def note_erasure(transaction: Transaction) -> None:
+    """Counts an erasure in the library partition, after which the files are scrubbed."""
+    totals = transaction[DEAD_LETTER_TOTALS][ONLY] or DeadLetterTotals()
+    transaction[DEAD_LETTER_TOTALS][ONLY] = totals.replace(erasures=totals.erasures + 1)
 
 
 def _size(letter: DeadLetter | None) -> int:

@@ -18,7 +18,7 @@ from stream_app.core.events import (
     UploadRemoved,
     unpack_vector,
 )
-from stream_app.core.spelling import spellings
+from stream_app.core.spelling import composed
 from stream_app.core.versions import Version
 from stream_app.learning.library.labels import relabelled
 from stream_app.learning.tombstones import TombstoneQueue
@@ -71,8 +71,8 @@ class ImageLedger:
 
     def prefetch(self, ids: list[str]) -> None:
         self._aliases.prefetch(ids)
-        self._early.prefetch(ids)
-        self._deletions.prefetch(ids)
+        self._early.prefetch(map(composed, ids))
+        self._deletions.prefetch(map(composed, ids))
 
     def fault(self, event: ImageAdded) -> str | None:
         """The first vector fixes the width, and another may have been accepted before that was known."""
@@ -90,9 +90,9 @@ class ImageLedger:
             case ImageAdded():
                 self._add(event)
             case ImageDeleted():
-                self._delete(event.replace(id=self._as_stored(event.id)))
+                self._delete(event)
             case ImageLabelled():
-                self._label(event.replace(id=self._as_stored(event.id)))
+                self._label(event)
             case PhotoFound():
                 self._find(event)
             case PhotoMeasured():
@@ -124,28 +124,29 @@ class ImageLedger:
         self._transaction[SUMMARY][ONLY] = self._summary.replace(events=self._summary.events + events)
 
     def _add(self, event: ImageAdded) -> None:
-        key, known = self._image_with_id(event.id)
         from_folder = bool(event.source and event.source.path)
-        version = self._version_at(event.id)
-        if self._is_outdated(event, known, version, from_folder):
+        key, known = self._image_with_id(event.id, exactly=from_folder or event.arrived is None)
+        deletion = self._deletions[composed(event.id)]
+        version = self._version_after(event, known, from_folder)
+        if version is None and not (deletion and key is None):
             self._label(event)
             self._count_upload(event.upload, 0)  # Its file has been saved for nothing.
+            if key is not None and known and event.done < known.added:
+                self._put(key, known.replace(first_time=event.done))
             return
         if key is None:
             key = self._summary.keys
             self._images.assume_absent(key)
             self._summary = self._summary.replace(keys=key + 1)
         image = known or Image(event.id, event.time, origin=event.origin or secrets.randbits(62))
-        if labels := self._early[event.id]:
+        if labels := self._early[composed(event.id)]:
             image = image.replace(labels=labels)
-            self._early[event.id] = None
-        if self._deletions[event.id]:
-            self._deletions[event.id] = None
-        # A folder's photo is never sent twice, so its time need not be remembered.
-        version = Version(event.done) if from_folder else version.after(event)
+            self._early[composed(event.id)] = None
+        if deletion:
+            self._deletions[composed(event.id)] = None
         image = image.replace(
-            time=version.time,
-            stated=version.stated,
+            time=version.time if version else event.done,
+            stated=version.stated if version else (),
             deleted=False,
             lost=event.lost,
             stale=not event.vector,
@@ -169,38 +170,44 @@ class ImageLedger:
         for id_ in event.former_ids:
             if self._aliases[id_] is None:
                 self._aliases[id_] = key
+        if deletion and not version:  # Its deletion has overtaken it.
+            self._mark_deleted(key, deletion)
 
-    def _version_at(self, id_: str) -> Version:
-        """The version of the image that has or had this id, or else of a deletion that came before any."""
-        key = self._aliases[id_]
+    def _version_at(self, event: ImageAdded | ImageDeleted) -> Version:
+        """The version of the image that has or had an event's id, or else of a deletion that came before any."""
+        key = self._key(event.id, exactly=event.arrived is None)
         image = None if key is None else self._images[key]
-        return image.version if image else self._deletions[id_] or Version()
+        return image.version if image else self._deletions[composed(event.id)] or Version()
 
-    def _is_outdated(self, event: ImageAdded, known: Image | None, version: Version, from_folder: bool) -> bool:
-        """Whether an addition is to be passed over.
+    def _version_after(self, event: ImageAdded, known: Image | None, from_folder: bool) -> Version | None:
+        """The image's version after an addition, or `None` if that is to be passed over.
 
         Neither a late duplicate nor reading its folder again brings back an image that is deleted or has moved.
         """
-        if from_folder:
-            return bool(known and known.deleted)
+        if from_folder:  # A folder's photo is never sent twice, so no earlier time need be remembered.
+            return None if known and known.deleted else Version(event.done)
         stands = bool(known and not known.deleted)
-        is_same_row = (
-            known and event.arrived is not None and event.imported is not None and event.imported == known.imported
-        )
-        if is_same_row or (stands and not event.vector):
-            return True
-        return not version.yields_to(event, on_a_tie=stands)
+        is_row = event.arrived is not None and event.imported is not None
+        if (is_row and known and event.imported == known.imported) or (stands and not event.vector):
+            return None
+        version = self._version_at(event)
+        if version.stamp.stated != (event.time if event.stated is None else event.stated):
+            return version.after(event, wins_a_tie=True)
+        key = self._key(event.id)  # On a tie a deletion wins, and else the greater vector.
+        stored = self.vectors[key] if stands and key is not None else None
+        return version.after(event, wins_a_tie=event.vector >= (stored or b"")) if stands else None
 
     def _delete(self, event: ImageDeleted) -> None:
-        key = self._aliases[event.id]
-        version = self._version_at(event.id)
-        if not version.yields_to(event) or (event.early and key is not None):
-            return
-        version = version.after(event)
-        if key is None:
-            self._deletions[event.id] = version
-            self._tombstones.add(Tombstone("image", event.id, version.time))
-        elif image := self._images[key]:
+        key = self._key(event.id, exactly=event.arrived is None)
+        version = self._version_at(event).after(event, wins_a_tie=True)
+        if version and key is None:
+            self._deletions[composed(event.id)] = version
+            self._tombstones.add(Tombstone("image", composed(event.id), version.time))
+        elif version and key is not None and not event.early:
+            self._mark_deleted(key, version)
+
+    def _mark_deleted(self, key: int, version: Version) -> None:
+        if image := self._images[key]:
             deleted = image.replace(deleted=True, time=version.time, stated=version.stated, first_time=image.added)
             self._put(key, deleted.replace(upload=None, aspect=None, shot=None) if image.upload else deleted)
 
@@ -211,9 +218,15 @@ class ImageLedger:
         elif image:
             self._put(event.key, image.replace(lost=True))
 
-    def _as_stored(self, id_: str) -> str:
-        """An id in the spelling that the library knows it by, if it does."""
-        return next((each for each in spellings(id_) if self._aliases[each] is not None), id_)
+    def _key(self, id_: str, *, exactly: bool = False) -> int | None:
+        """The key of the image that has or had an id, in either Unicode form.
+
+        Two files, or two images of an archive, may differ in nothing but that form, so theirs are matched `exactly`.
+        """
+        key = self._aliases[id_]
+        key = self._aliases[composed(id_)] if key is None else key
+        image = self._images[key] if exactly and key is not None and not id_.isascii() else None
+        return None if image and image.id != id_ and composed(image.id) == composed(id_) else key
 
     def _displace(self, key: int, image: Image) -> None:
         self._put(key, image.replace(id=f"{image.id} (replaced {key})", lost=True))
@@ -221,15 +234,15 @@ class ImageLedger:
     def _label(self, event: ImageAdded | ImageLabelled) -> None:
         if not event.has_labels:
             return
-        if (key := self._aliases[event.id]) is None:
-            self._early[event.id] = relabelled(self._early[event.id] or Labels(), event)
+        if (key := self._key(event.id, exactly=event.arrived is None)) is None:
+            self._early[composed(event.id)] = relabelled(self._early[composed(event.id)] or Labels(), event)
         elif (image := self._images[key]) and not (isinstance(event, ImageLabelled) and event.early):
             self._put(key, image.replace(labels=relabelled(image.labels, event)))
 
     def _find(self, event: PhotoFound) -> None:
         if (image := self._images[event.key]) is None:
             return
-        key, displaced = self._image_with_id(event.id)
+        key, displaced = self._image_with_id(event.id, exactly=True)
         if displaced and key is not None and key != event.key:
             # Its file was overwritten, or its own move follows. Either way it keeps its ratings.
             self._displace(key, displaced)
@@ -242,10 +255,10 @@ class ImageLedger:
         if image and event.digest == (image.upload or (source and source.digest)):
             self._put(event.key, image.replace(shot=event.shot))
 
-    def _image_with_id(self, id_: str) -> tuple[int, Image] | tuple[None, None]:
+    def _image_with_id(self, id_: str, *, exactly: bool) -> tuple[int, Image] | tuple[None, None]:
         """The image whose present id this is. An id that an image has moved away from is free."""
-        key = self._aliases[id_]
-        if key is not None and (image := self._images[key]) and image.id == id_:
+        key = self._key(id_, exactly=exactly)
+        if key is not None and (image := self._images[key]) and composed(image.id) == composed(id_):
             return key, image
         return None, None
 
@@ -254,6 +267,8 @@ class ImageLedger:
             self._revise()
         if not before or before.id != image.id:
             self._aliases[image.id] = key
+            if self._image_with_id(composed(image.id), exactly=True)[0] is None:
+                self._aliases[composed(image.id)] = key
             self._summary = self._summary.replace(arrived=self._transaction.number)
         if (upload := before.upload if before else None) != image.upload:
             self._count_upload(upload, -1)

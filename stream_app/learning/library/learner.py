@@ -7,11 +7,10 @@ from itertools import groupby
 from stream_app.core.events import (
     DeadLetterEvent,
     FileImported,
-    FormerSecret,
-    FormerUser,
     ImageAdded,
     ImageLabelled,
     LibraryEvent,
+    PersonEvent,
     RatingEvent,
     SearchesExpired,
     SearchEvent,
@@ -21,20 +20,19 @@ from stream_app.core.folders import FolderEvent
 from stream_app.core.holdout import HoldoutSet
 from stream_app.ingest.publishing import library_events, publish, unlearned
 from stream_app.learning.learner import EventLearner
-from stream_app.learning.library.authors import AuthorLedger
-from stream_app.learning.library.dead_letters import DeadLetterLedger
+from stream_app.learning.library.dead_letters import DeadLetterLedger, note_erasure
 from stream_app.learning.library.folders import apply_to_folders
 from stream_app.learning.library.holdout import set_holdout
 from stream_app.learning.library.images import ImageLedger
+from stream_app.learning.library.people import PeopleLedger
 from stream_app.learning.library.selections import CodeLedger
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.replica.follower import Replica
-from stream_app.state.accounts import last_change
 from stream_app.state.staging import Staging
 from stream_app.state.tables.codes import CODE_CHANGES, CODES, LINKS, MEMBERS, CodeChange, all_codes
 from stream_app.state.tables.images import ALIASES, CHANGES_KEPT, IMPORTS, SUMMARY, Summary
 from stream_app.state.tables.keys import ONLY
-from stream_app.state.tables.users import FORMER_SECRETS, FORMER_USERS
+from stream_app.state.tables.users import REVIEWS
 from stream_app.state.transaction import Transaction
 from stream_app.storage.log import Entry
 from stream_app.storage.partitions import LIBRARY
@@ -70,6 +68,7 @@ class LibraryLearner(EventLearner[LibraryEvent]):
             read, lists = zip(*run, strict=True)
             events = [event for events in lists for event in events]
             self._apply_or_set_aside(events, read[-1], f"library, offset {read[-1].offset}")
+        self._restore_a_part()  # Under a steady trickle of events the learner is never idle.
 
     def _apply(self, events: Sequence[LibraryEvent], through: Entry | None) -> None:
         self._commit(events, through)
@@ -86,19 +85,41 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         for number, (_, run) in enumerate(groupby(own, teaches_codes)):
             self._apply_or_set_aside(list(run), None, f"restore {part.restore}, part {part.number}.{number}")
         publish(self.library, [fact for fact in part.facts if isinstance(fact, RatingEvent)], backlog=sys.maxsize)
+        if part.is_last:
+            self._commit([], through=None, ends_a_restore=True)
         self._staging.mark_applied(part)
         return True
 
-    def _commit(self, events: Sequence[LibraryEvent], through: Entry | None) -> None:
+    def _commit(self, events: Sequence[LibraryEvent], through: Entry | None, *, ends_a_restore: bool = False) -> None:
         """Applies and commits events of one kind.
 
         Images and selections go in separate commits, so that a selection finds its images in the replica.
+
+        The rating partitions must read a merge or an erasure when they are told of it, so that is done after its
+        commit. The offset moves only then, so that whoever waits for the event also finds the news of it in the log.
         """
         transaction = self._begin()
-        codes = CodeLedger(transaction, self.replica, self._book)
+        people = PeopleLedger(transaction, self.library)
+        if ends_a_restore:
+            people.unite_all()
+        self._change(transaction, people, events)
+        reviews = list(dict.fromkeys([*(transaction[REVIEWS][ONLY] or []), *people.reviews]))
+        if reviews or people.names:
+            transaction[REVIEWS][ONLY] = reviews
+            self.checkpoint = transaction.commit()
+            publish(self.library, [*people.names, *reviews], backlog=sys.maxsize)
+            transaction = self._begin()
+            transaction[REVIEWS][ONLY] = None
+            self._change(transaction, PeopleLedger(transaction, self.library), [])
+        if people.erased or any(isinstance(event, SearchesExpired) for event in events):
+            note_erasure(transaction)
+        self.checkpoint = transaction.commit(through)
+
+    def _change(self, transaction: Transaction, people: PeopleLedger, events: Sequence[LibraryEvent]) -> None:
+        codes = CodeLedger(transaction, self.replica, self._book, people)
         codes.learn_late_picks()
         images = ImageLedger(transaction, self.library.settings.encoder)
-        letters = DeadLetterLedger(transaction, self.library)
+        letters = DeadLetterLedger(transaction, self.library, people)
         images.prefetch([event.id for event in events if isinstance(event, ImageAdded | ImageLabelled)])
         for event in events:
             if isinstance(event, SearchEvent):
@@ -113,16 +134,16 @@ class LibraryLearner(EventLearner[LibraryEvent]):
                 set_holdout(transaction, event)
             elif isinstance(event, FileImported):
                 transaction[IMPORTS][event.digest] = transaction[IMPORTS][event.digest] or event.time
-            elif isinstance(event, FormerUser):
-                _remember(transaction, event)
-            elif isinstance(event, FormerSecret):
-                transaction[FORMER_SECRETS][event.secret.hex()] = event.secret
+            elif isinstance(event, PersonEvent):
+                people.apply(event)
             else:
                 images.apply(event)
-        if any(isinstance(event, SearchesExpired) for event in events):
-            letters.note_erasure()
+        for review in dict.fromkeys(people.reviews):
+            codes.review(review)
+        for hashed, id_ in people.erased.items():
+            letters.erase(hashed, id_)
         images.close(len(events))
-        awakened = codes.close(list(transaction[ALIASES].written))
+        self._has_late_picks = codes.close(list(transaction[ALIASES].written))
         self._book.vectors_changed(images.vectors.written)
 
         rows = self._book.take_changes()
@@ -131,12 +152,3 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         transaction[LINKS].written |= rows.links
         transaction[CODE_CHANGES][transaction.number] = CodeChange([*rows.names], [*rows.members], [*rows.links])
         transaction[CODE_CHANGES][transaction.number - CHANGES_KEPT] = None
-        self.checkpoint = transaction.commit(through)
-        self._has_late_picks = awakened
-
-
-def _remember(transaction: Transaction, former: FormerUser) -> None:
-    known = transaction[FORMER_USERS][former.hash]
-    transaction[FORMER_USERS][former.hash] = max(former, known or former, key=last_change)
-    transaction[FORMER_SECRETS][former.secret.hex()] = former.secret
-    AuthorLedger(transaction).restore(former)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from stream_app.core import clock
 from stream_app.core.events import (
     CodeDeleted,
     CodeEdit,
@@ -9,22 +10,22 @@ from stream_app.core.events import (
     CodesMerged,
     ImageExcluded,
     Placement,
-    SearchesErased,
     SearchesExpired,
-    SearchesMerged,
     SearchEvent,
     Selected,
+    UserReviewed,
 )
 from stream_app.core.marks import Mark, Marks, verdicts
-from stream_app.core.versions import Version, Write
-from stream_app.learning.library.authors import AuthorLedger
+from stream_app.core.people import Person
+from stream_app.core.spelling import composed
+from stream_app.core.versions import Stamp, Version, Write, place
 from stream_app.learning.library.exclusions import ExclusionLedger
 from stream_app.learning.library.lessons import LessonLedger
+from stream_app.learning.library.people import PeopleLedger
 from stream_app.models.retrieval import behavior
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.feedback import Feedback, founded_by, person_key, query_key
 from stream_app.replica.follower import Replica
-from stream_app.state.authors import hashes_of
 from stream_app.state.tables.codes import (
     AUTHORED,
     DELETED,
@@ -47,14 +48,14 @@ class CodeLedger:
     A selection keeps the id of an image that has not arrived, and learns from it when it does.
     """
 
-    def __init__(self, transaction: Transaction, replica: Replica, book: CodeBook) -> None:
+    def __init__(self, transaction: Transaction, replica: Replica, book: CodeBook, people: PeopleLedger) -> None:
         self._selections = transaction[SELECTIONS]
         self._edits = transaction[EDITS]
         self._heirs = transaction[HEIRS]
         self._late = transaction[LATE_PICKS]
         self._authored = transaction[AUTHORED]
         self._lessons = LessonLedger(transaction, self._stored_feedback)
-        self._authors = AuthorLedger(transaction)
+        self._people = people
         self._exclusions = ExclusionLedger(transaction, book)
         self._summary = transaction[SUMMARY]
         self._replica = replica
@@ -65,16 +66,10 @@ class CodeLedger:
         match event:
             case Selected():
                 self._select(event)
-            case SearchesErased():
-                self._erase(event)
             case SearchesExpired():
-                if self._authors.expire(event.author, event.active):
+                if self._people.expire(event.author, event.active):
                     for session, selection in self._selections_by(event.author):
                         self._update(session, selection, None)
-            case SearchesMerged():
-                own = self._named(event.user)
-                if self._authors.merge(own, self._named(event.into), event):
-                    self._hand_over(own)
             case ImageExcluded():
                 number = self._standing(event.code)
                 if number != DELETED and isinstance(image := self._name(event.image), int):
@@ -83,13 +78,16 @@ class CodeLedger:
                 self._edit(event)
 
     def _select(self, event: Selected) -> None:
-        author = None
+        author = account = None
+        time = event.done
         if event.author:
-            own = self._united([event.author, *event.aliases])
-            if not self._authors.admits(own, event):
+            self._people.unite([event.author, *event.aliases])
+            author = self._people.canonical(event.author)
+            stamp = place(event, [change.stamp for _, change in self._people.changes(author)])
+            if not (account := self._people.account(author, stamp)):
                 return
-            self._authors.note_activity(own)
-            author = self._authors.account(own)
+            self._people.note_activity(account)
+            time = stamp.time
         first = Selection(
             query_image=event.query.image,
             query_vector=event.query.vector,
@@ -99,45 +97,34 @@ class CodeLedger:
             shown_code=event.page.code,
             selected=[],
             rejected=[],
-            time=event.done,
-            author=author,
+            time=time,
+            author=account,
+            by=None if author == account else author,
         )
         before = self._selections[event.session] or self._resolved(first)
-        writes = {id_: Write(**version.times()) for id_, version in event.versions.items()}
+        writes = {id_: Write(**version.stamp.times()) for id_, version in event.versions.items()}
         marks = {self._name(id_): Mark(picked, writes.get(id_, event)) for id_, picked in event.said.items()}
-        resolved = self._resolved(before)
-        self._update(event.session, before, _with_marks(resolved, _marks(resolved).after(marks)), event.placement)
+        after = self._resolved(before)
+        said = _marks(after).after(marks)
+        if time < after.time and (author or "") == (after.by or after.author or ""):
+            after = after.replace(time=time, author=account, by=first.by)  # The session began earlier than it seemed.
+        self._update(event.session, before, _with_marks(after, said), event.placement)
 
-    def _erase(self, event: SearchesErased) -> None:
-        """As with ratings, a late erasure spares what came after it, and a merged id leaves its account whole."""
-        own = self._named(event.user)
-        if event.restored:
-            self._authors.restore_erasure(own, Version().after(event))
-            return
-        selections = self._selections_by(own)
-        earlier = [(session, each) for session, each in selections if Version(each.time).yields_to(event)]
-        versions = [version for _, each in earlier for version in (Version(each.time), *each.versions.values())]
-        if self._authors.erase(own, event, versions, whole=len(earlier) == len(selections)):
-            for session, selection in earlier:
+    def review(self, review: UserReviewed) -> None:
+        """Passes on a person's selections that have become another account's, and removes those that are erased."""
+        now = clock.stamp()
+        for session, selection in self._selections_by(review.to):
+            author = self._people.canonical(selection.by or review.to)
+            time = review.erased_now if review.erased_now and selection.time > now else selection.time
+            account = self._people.account(author, Stamp(time, -1))
+            if not account:
                 self._update(session, selection, None)
-
-    def _named(self, user: str) -> str:
-        return self._united(hashes_of(self._replica.library, user))
-
-    def _united(self, hashes: Sequence[str]) -> str:
-        """The one author that an id's hashes stand for from now on."""
-        for hashed in self._authors.unite(hashes):
-            self._hand_over(hashed)
-        return self._authors.own(hashes[0])
-
-    def _hand_over(self, hashed: str) -> None:
-        """Gives an author's selections to their account, but for those that its erasure shuts out."""
-        account = self._authors.account(hashed)
-        for session, selection in self._selections_by(hashed):
-            if not self._authors.admits(account, Write(time=selection.time)):
-                self._update(session, selection, None)
-            elif account != hashed:
-                self._update(session, selection, selection.replace(author=account))
+                stamps = [version.stamp for version in _marks(selection).versions.values()]
+                wrong = tuple(stamp.stated for stamp in stamps if stamp.stated != stamp.time or stamp.time > now)
+                self._people.learn(author, Person(erased_times=wrong))
+            elif (account, by := None if author == account else author) != (review.to, selection.by):
+                self._people.note_activity(account)
+                self._update(session, selection, selection.replace(author=account, by=by))
 
     def learn_late_picks(self) -> None:
         """Learns from the images that the last commit brought, in the sessions that had named them."""
@@ -237,7 +224,7 @@ class CodeLedger:
         marks = _marks(selection)
         said = verdicts(marks.selected, marks.rejected)
         late = {
-            self._name(image): Mark(said.get(image), Write(**version.times()))
+            self._name(image): Mark(said.get(image), Write(**version.stamp.times()))
             for image, version in marks.versions.items()
             if self._name(image) != image
         }
@@ -253,7 +240,7 @@ class CodeLedger:
         return follow_heirs(self._heirs.__getitem__, number)
 
     def _name(self, image: ImageName) -> ImageName:
-        return self._replica.catalog.keys.get(image, image) if isinstance(image, str) else image
+        return self._replica.catalog.keys.get(image, composed(image)) if isinstance(image, str) else image
 
 
 def _marks(selection: Selection) -> Marks[ImageName]:

@@ -3,11 +3,10 @@
 import time
 
 from stream_app.core import clock
-from stream_app.core.events import SearchesExpired, UserExpired
-from stream_app.state.authors import lineage
-from stream_app.state.library import Library, keyed_hash
-from stream_app.state.tables.codes import AUTHORS
-from stream_app.state.tables.users import ACTIVITY_GRAIN, FORMER_SECRETS, USERS
+from stream_app.core.events import Event, SearchesExpired, UserErased, UserExpired
+from stream_app.state.library import Library
+from stream_app.state.people import People
+from stream_app.state.tables.users import ACTIVITY_GRAIN, PEOPLE, USERS
 
 
 class Expiry:
@@ -33,21 +32,23 @@ class Expiry:
             self._offset = offset
             self._trusted_until = elapsed + self.seconds
 
-    def due(self, library: Library) -> list[UserExpired | SearchesExpired]:
+    def due(self, library: Library) -> list[Event]:
         self.watch_the_clock()
         before = round((time.monotonic() + self._offset - self.seconds) * clock.SECOND) - ACTIVITY_GRAIN
-        authors = AUTHORS.scan(library.store)
-        secrets = {library.settings.secret, *FORMER_SECRETS.scan(library.store).values()}
-        nameless = {hashed: author for hashed, author in authors.items() if author.active}
-        due: list[UserExpired | SearchesExpired] = []
-        for user in USERS.scan(library.store).values():
-            if not user.id:
+        people = People(library)
+        nameless = {hashed: person for hashed, person in PEOPLE.scan(library.store).items() if person.active}
+        due: list[Event] = []
+        for hashed, user in USERS.scan(library.store).items():
+            if not user.id or (user.has_changes and people.is_merged(hashed)):
                 continue
-            hashes = {each for secret in secrets for each in lineage(authors.get, keyed_hash(secret, user.id))}
-            own = {hashed: nameless.pop(hashed).active for hashed in hashes & nameless.keys()}
-            if user.id.startswith(self._prefix) and max([user.active, *own.values()]) < before:
+            own = {each: nameless.pop(each).active for each in people.hashes_of(user.id) if each in nameless}
+            if not user.id.startswith(self._prefix) or (last := max([user.active, *own.values()])) >= before:
+                continue
+            if user.named >= 0:  # Only an erasure also ends the ids that have merged into them.
+                due.append(UserErased(user=user.id, time=last + ACTIVITY_GRAIN))
+            else:
                 due.append(UserExpired(user=user.id, active=user.active))
-                due += [SearchesExpired(author=hashed, active=active) for hashed, active in own.items()]
+                due += [SearchesExpired(author=each, active=active) for each, active in own.items()]
         if not self._prefix:
             due += [
                 SearchesExpired(author=h, active=each.active) for h, each in nameless.items() if each.active < before

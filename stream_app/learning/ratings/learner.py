@@ -56,7 +56,7 @@ class RatingLearner(EventLearner[RatingEvent]):
         self._arrivals_seen = arrivals if has_followed else 0
 
     def _decode(self, payload: bytes) -> list[RatingEvent]:
-        return rating_events(payload)
+        return rating_events(self.library, payload)
 
     def _apply(self, events: Sequence[RatingEvent], through: Entry | None) -> None:
         transaction = self._begin()
@@ -73,9 +73,9 @@ class RatingLearner(EventLearner[RatingEvent]):
         ledger.admit(arrivals)
         ledger.apply(events, images)
         ledger.close()
-        if ledger.moved:
+        if ledger.outgoing:
             # A crash here publishes these again; they are idempotent. A full backlog must not stop its own learner.
-            publish(self.library, ledger.moved, backlog=sys.maxsize)
+            publish(self.library, ledger.outgoing, backlog=sys.maxsize)
         give_way()
         rows = ledger.rows
         changes = rows.changes(self.library.settings.scale)

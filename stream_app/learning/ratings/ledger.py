@@ -1,47 +1,47 @@
-"""The facts about users and their ratings: who gave what to which image, and who was erased or has merged."""
+"""The facts about users and their ratings: who has done what with which image."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from stream_app.core import clock
+from stream_app.core.actions import Action, Rating, interaction_row, row_of
 from stream_app.core.events import (
-    ErasureRestored,
-    FormerUser,
+    Event,
+    Feedback,
     Interacted,
     Moved,
-    OfAnImage,
+    PersonKnown,
     Rated,
-    Rating,
     RatingEvent,
-    UserErased,
     UserExpired,
-    UserMerged,
     UserNamed,
+    UserReviewed,
+    action_of,
+    moved,
 )
+from stream_app.core.interactions import APPROVALS
+from stream_app.core.people import Person
 from stream_app.core.priority import give_way
-from stream_app.core.versions import Times, Version, Write
-from stream_app.learning.ratings.outcomes import OutcomeLedger, is_live
-from stream_app.learning.ratings.precedence import combined, is_table_row, settled, statement
+from stream_app.core.spelling import composed
+from stream_app.core.versions import Stamp, place
+from stream_app.learning.ratings.outcomes import OutcomeLedger
 from stream_app.learning.ratings.rows import RatingRows
 from stream_app.learning.tombstones import TombstoneQueue
 from stream_app.replica.follower import Replica
-from stream_app.state.accounts import former_users, with_past
+from stream_app.state.people import People
 from stream_app.state.tables.images import ImageName
 from stream_app.state.tables.tombstones import Tombstone
-from stream_app.state.tables.users import ACTIVITY_GRAIN, FORMER_USERS, USERS, User
+from stream_app.state.tables.users import ACTIVITY_GRAIN, USERS, User
 from stream_app.state.transaction import Transaction
-
-# Users who merge into each other at the same moment would otherwise pass their ratings round for ever.
-MOST_HOPS = 8
 
 
 class RatingLedger:
-    """The changes that one transaction makes to users and ratings. Publish `moved` before the commit."""
+    """The changes that one transaction makes to users and ratings. Publish `outgoing` before the commit."""
 
     def __init__(self, transaction: Transaction, replica: Replica, partition: int, keys: int) -> None:
         self.keys = keys
         self.erasures = 0
-        self.moved: list[Moved] = []
+        self.outgoing: list[Event] = []
         self._tombstones = TombstoneQueue(transaction, partition)
         self.rows = RatingRows(transaction, replica.library.store, partition, self._tombstones)
         self._outcomes = OutcomeLedger(transaction, replica.library, partition)
@@ -50,49 +50,47 @@ class RatingLedger:
         self._partition = partition
         self._scale = replica.library.settings.scale
         self._users = transaction[USERS]
+        self._people = People(replica.library)
+        self._now = clock.stamp()
 
     def admit(self, arrivals: Mapping[str, int]) -> None:
-        """Moves pending ratings to the images that have arrived, given as ids with their keys."""
+        """Moves pending ratings to the images that have arrived, given as composed ids with their keys."""
         waiting = [(user, id_) for user, id_ in self.rows.waiting_for(arrivals) if id_ in arrivals]
         self.rows.prefetch([*waiting, *((user, arrivals[id_]) for user, id_ in waiting)])
         for user, id_ in waiting:
-            if pending := self.rows.get(user, id_):
-                self._copy(user, arrivals[id_], pending)
+            if row := self.rows.get(user, id_):
+                if known := self.rows.get(user, arrivals[id_]):
+                    row = self._row([*self._actions(known), *self._actions(row)], row.imported or known.imported)
+                self.rows.put(user, arrivals[id_], row)
                 self.rows.put(user, id_, None)
 
     def apply(self, events: Sequence[RatingEvent], images: Mapping[str, int]) -> None:
         """Applies events. `images` has the key of each image id in them that has arrived."""
-        hashes = {user: self._library.user_hash(user) for user in {e.user for e in events if not isinstance(e, Moved)}}
-        owners = [event.to if isinstance(event, Moved) else hashes[event.user] for event in events]
+        ids = {event.user for event in events if not isinstance(event, (Moved, UserReviewed))}
+        hashes = {id_: self._library.user_hash(id_) for id_ in ids}
+        owners = [event.to if isinstance(event, (Moved, UserReviewed)) else hashes[event.user] for event in events]
         users = self._look_up([*dict.fromkeys(owners)], hashes)
-        now = clock.stamp()
-        ids: list[Any] = [getattr(event, "image", None) for event in events]
-        rows: list[Any] = [(users[hashed].key, images.get(id_, id_)) for hashed, id_ in zip(owners, ids, strict=True)]
+        named: list[Any] = [getattr(event, "image", "") for event in events]
+        names = [images[id_] if id_ in images else composed(id_) for id_ in named]
         give_way()
-        self.rows.prefetch(row for row in rows if row[1] is not None)
+        self.rows.prefetch((users[hashed].key, name) for hashed, name in zip(owners, names, strict=True) if name != "")
         give_way()
-        usual = {hashed for hashed, user in users.items() if _is_usual(user)}
+        usual = {hashed for hashed, user in users.items() if user.is_usual}
         active = set()
-        for hashed, row, event in zip(owners, rows, events, strict=True):
-            # Nearly every event is a usual one, and takes the shortest way.
-            if hashed in usual and isinstance(event, (Rated, Interacted)) and isinstance(row[1], int):
-                self.rows.settle(row, event, self._scale)
-                self._outcomes.note(row[0], event)
+        for hashed, image, event in zip(owners, names, events, strict=True):
+            if hashed in usual and self._has_added_first(users[hashed].key, image, event):
                 active.add(hashed)
-            else:
-                before = _active(users[hashed], now) if hashed in active else users[hashed]
-                active.discard(hashed)
-                users[hashed] = self._after(before, event, images, now)
-                if _is_usual(users[hashed]):
-                    usual.add(hashed)
-                else:
-                    usual.discard(hashed)
-        users |= {hashed: _active(users[hashed], now) for hashed in active}
+                continue
+            user = self._active(users[hashed]) if hashed in active else users[hashed]
+            active.discard(hashed)
+            users[hashed] = user = self._after(hashed, user, image, event)
+            (usual.add if user.is_usual else usual.discard)(hashed)
+        users |= {hashed: self._active(users[hashed]) for hashed in active}
         self._outcomes.count(users)
         for hashed, user in users.items():
-            if user != self._users[hashed]:
-                self._users[hashed] = user
-                if user.transient and user.id is None:
+            if (row := user if user.active else None) != self._users[hashed]:
+                self._users[hashed] = row
+                if row and row.id is None:
                     self._tombstones.add(Tombstone("user", hashed, user.active))
 
     def close(self) -> None:
@@ -102,143 +100,162 @@ class RatingLedger:
         users = [(each.row, each.time) for each in oldest if isinstance(each.row, str)]
         self._users.prefetch(hashed for hashed, _ in users)
         for hashed, active in users:
-            if (user := self._users[hashed]) and user.transient and user.id is None and user.active == active:
+            user = self._users[hashed]
+            if user and user.id is None and user.active == active and not self.rows.of_user(user.key):
                 self._users[hashed] = None
 
     def _look_up(self, hashes: list[str], hashes_by_id: Mapping[str, str]) -> dict[str, User]:
-        """The users with these hashes. A new one is enrolled, with what restored archives know of them."""
+        """The users with these hashes. A new one has a key, but is stored only once they have been `active`."""
         self._users.prefetch(hashes)
-        new = {hashed for hashed in hashes if not self._users[hashed]}
-        past = FORMER_USERS.read(self._library.store, new - {*hashes_by_id.values()})
-        by_id = former_users(self._library, [id_ for id_, hashed in hashes_by_id.items() if hashed in new])
-        past |= {hashes_by_id[id_]: former for id_, former in by_id.items()}
-        return {hashed: self._users[hashed] or self._enrol(past.get(hashed)) for hashed in hashes}
+        users = {hashed: self._users[hashed] or self._new_user() for hashed in hashes}
+        unusual = [hashed for hashed, user in users.items() if not user.is_usual]
+        aliases = [self._people.hashes_of(id_) for id_, hashed in hashes_by_id.items() if not users[hashed].is_usual]
+        self._people.rows.prefetch([*unusual, *(each for own in aliases for each in own[1:])])
+        for own in aliases:
+            if own[1:] and (others := self._people.unite(own)):
+                self.outgoing.append(PersonKnown(hash=own[0], aliases=others))
+        return users | {hashed: users[hashed].replace(has_changes=self._has_changes(hashed)) for hashed in unusual}
 
-    def _enrol(self, former: FormerUser | None = None) -> User:
-        user = User(self._library.user_key(self._partition, self.keys), id=None, transient=True)
+    def _new_user(self) -> User:
+        user = User(self._library.user_key(self._partition, self.keys))
         self.keys += 1
         self.rows.assume_none(user.key)
-        if former is None:
-            return user
-        for id_, rating in former.ratings.items():
-            self._copy(user.key, self._catalog.keys.get(id_, id_), rating)
-        return with_past(user, former)
+        return user
 
-    def _after(self, user: User, event: RatingEvent, images: Mapping[str, int], now: int) -> User:
+    def _has_added_first(self, user: int, image: ImageName, event: RatingEvent) -> bool:
+        """Stores a user's first action with a known image, and tells whether this is one. Most events are."""
+        if not (isinstance(event, (Rated, Interacted)) and isinstance(image, int)):
+            return False
+        if event.by or event.stated or event.imported or event.time != event.done or self.rows.get(user, image):
+            return False
+        if isinstance(event, Rated):
+            self.rows.add_first(user, image, Rating(event.rating, event.time))
+        else:
+            self.rows.add_first(user, image, interaction_row(event.interaction, event.time, self._scale))
+        self._outcomes.note(user, event)
+        return True
+
+    def _after(self, hashed: str, user: User, image: ImageName, event: RatingEvent) -> User:
         match event:
             case UserExpired():
                 return self._expired(user) if user.id and user.active == event.active else user
-            case ErasureRestored():
-                return _with_erasure(user, event)
-            case _ if not _admits(user, event):
-                return user
-            case UserErased():
-                return self._erased(user, event).replace(transient=False)
-            case UserMerged():
-                user = self._merged(user, event, now)
+            case UserReviewed():
+                return self._reviewed(hashed, user, event.erased_now)
             case UserNamed():
-                user = user.replace(transient=False)
-            case _:
-                self._rate(user, event, images.get(event.image, event.image), now)
-        if user.id is None and not user.into and isinstance(event, Rated | Interacted | UserNamed):
-            user = user.replace(id=event.user)
-        return _active(user, now)
+                if not self._people.account(hashed, Stamp(event.time, -1)):
+                    return user
+                return self._active(user.replace(id=user.id or event.user, named=max(user.named, event.time)))
+        return self._acted(hashed, user, image, event)
 
-    def _rate(self, user: User, event: OfAnImage, image: ImageName, now: int) -> None:
+    def _acted(self, hashed: str, user: User, image: ImageName, event: Feedback | Moved) -> User:
+        """Stores an action, passes it on to the account that holds it, or drops it if it is from before an erasure."""
         old = self.rows.get(user.key, image)
-        hops = event.hops if isinstance(event, Moved) else 0
-        new = settled(old, event, self._scale)
-        if not user.into or hops >= MOST_HOPS:
-            self.rows.put(user.key, image, new)
+        actions = self._actions(old)
+        stamps = [action.stamp for action in actions]
+        author = account = hashed
+        if event.by or not user.is_usual:
+            author = self._people.canonical(event.by or hashed)
+            stamps += [Stamp(user.expired, -1), *(change.stamp for _, change in self._people.changes(author))]
+        stamp = place(event, stamps)
+        action = action_of(event, stamp, self._scale)
+        if event.by or not user.is_usual:
+            is_shut_out = event.is_table_row and self._people[author].had_imports
+            account = "" if is_shut_out else self._people.account(author, stamp) or ""
+        if not account:
+            self._note_erased(hashed, [(action, event.imported)] if author == hashed else [])
+        elif account != hashed:
+            passed_on = moved(account, event.image, action._replace(by=author), event.imported)
+            self.outgoing.append(passed_on.replace(time=event.time, arrived=event.arrived, stated=event.stated))
+        elif stamp.time > user.expired:
+            action = action._replace(by=author) if author != hashed else action
+            self.rows.put(user.key, image, self._with_action(old, actions, action, event))
             self._outcomes.note(user.key, event)
-        elif old is None or new.version.stands_by(event):
-            # It arrives at the account only now, behind what the account has done in the meantime.
-            arrived = None if event.arrived is None else now
-            times = Times(time=event.time, arrived=arrived, replaced=event.replaced)
-            moved = _moved(user.into, event.image, statement(event, self._scale), times, hops + 1)
-            self.moved.append(moved.replace(is_live=is_live(event)))
+            if user.id is None and isinstance(event, (Rated, Interacted)):
+                user = user.replace(id=event.user)
+            return self._active(user)
+        return user
 
-    def _copy(self, user: int, image: ImageName, rating: Rating) -> None:
-        """Adds a stored rating, with the deletion before it, to what the user has for an image."""
-        new = self.rows.get(user, image)
-        if new and 0 <= rating.deleted < rating.time:
-            new = combined(new, Rating(None, rating.deleted), Write(time=rating.deleted), self._scale)
-        if new:
-            rating = combined(new, rating, Write(**rating.version.times()), self._scale)
-        self.rows.put(user, image, rating)
+    def _with_action(
+        self, old: Rating | None, actions: Sequence[Action], action: Action, event: Feedback | Moved
+    ) -> Rating | None:
+        imported = old.imported if old else ()
+        if event.imported:
+            if any(each.stamp.stated == action.stamp.stated for each in actions):  # The table lists the pair twice.
+                imported = tuple(dict.fromkeys(imported + event.imported))
+            elif event.is_table_row and event.imported[0] in imported:
+                return old  # The file was edited elsewhere, and this row is as it was.
+            elif not imported or action > actions[-1]:
+                imported = event.imported
+        if event.is_untimed:
+            actions = [each for each in actions if not _contradicts(each, action)]
+        return self._row([*actions, action], imported)
 
-    def _merged(self, user: User, event: UserMerged, now: int) -> User:
-        """The user's own deletions stay here, to shut out late duplicates, and take nothing from the account."""
-        if not user.merge.yields_to(event):
-            return user
-        self._outcomes.forget(user.key)  # The account may be in the other group.
-        into = self._library.user_hash(event.into)
-        for image, rating in self.rows.of_user(user.key).items():
-            if rating.stands:
-                id_ = self._catalog.ids[image] if isinstance(image, int) else image
-                times = rating.version.times()
-                if rating.time <= now and not rating.imported:
-                    times["arrived"] = now  # So it wins over what a clock that was ahead has left in the account.
-                self.moved.append(_moved(into, id_, rating, times, hops=1))
-                tombstone = Rating(None, rating.deleted, rating.deleted) if rating.deleted >= 0 else None
-                self.rows.put(user.key, image, tombstone)
-        return user.replace(id=None, into=into, merge=user.merge.after(event), transient=False)
+    def _reviewed(self, hashed: str, user: User, erased_now: int | None) -> User:
+        """Passes on the user's actions that have become another account's, and removes those that are erased."""
+        erased = []
+        has_lost = has_acted = has_rows = False
+        for image, row in self.rows.of_user(user.key).items():
+            kept = []
+            for action in self._actions(row):
+                author = self._people.canonical(action.by or hashed)
+                stamp = Stamp(erased_now, -1) if erased_now and action.time > self._now else action.stamp
+                account = self._people.account(author, stamp)
+                has_lost |= account != hashed
+                if account == hashed:
+                    kept.append(action._replace(by="" if author == hashed else author))
+                elif account:
+                    id_ = self._catalog.ids[image] if isinstance(image, int) else image
+                    self.outgoing.append(moved(account, id_, action._replace(by=author), row.imported))
+                else:
+                    erased.append((action, row.imported))
+            self.rows.put(user.key, image, self._row(kept, row.imported) if kept else None)
+            has_rows |= bool(kept)
+            has_acted |= not all(action.is_deletion for action in kept)
+        if has_lost:
+            self._outcomes.forget(user.key)
+        self._note_erased(hashed, erased)
+        if user.named >= 0 and not self._people.account(hashed, Stamp(user.named, -1)):
+            user = user.replace(named=-1)
+        after = user.replace(id=user.id if has_acted or user.named >= 0 else None)
+        self.erasures += bool(erased or (user.id and not after.id and self._people[hashed].erased is not None))
+        if user.active and not (has_rows or after.id):
+            after = self._new_user()  # Nothing that is left under the old key leads back to them.
+        return after.replace(has_changes=self._has_changes(hashed))
+
+    def _note_erased(self, hashed: str, erased: Sequence[tuple[Action, tuple[float, ...]]]) -> None:
+        """Tells the library partition of the erased actions that could pass for new ones if they came again."""
+        times = tuple(action.stamp.stated for action, _ in erased if action.lead or action.time > self._now)
+        known = self._people[hashed]
+        learned = Person(erased_times=times, had_imports=any(imported for _, imported in erased))
+        if known.erased is not None and known.joined(learned) != known:
+            self.outgoing.append(PersonKnown(hash=hashed, person=Person().joined(learned)))
 
     def _expired(self, user: User) -> User:
-        """The user after expiry, which is an erasure at the time of their last rating and so shuts out nothing new."""
-        ratings = self.rows.of_user(user.key)
-        latest = max((rating.time for rating in ratings.values()), default=0)
-        erasure = Version(max(latest, (user.erased or 0) + 1))
-        expired = self._without(user, ratings, erasure)
-        return expired.replace(transient=user.transient, active=user.active, had_imports=user.had_imports)
-
-    def _erased(self, user: User, event: UserErased) -> User:
-        """The user after an erasure. One that comes late spares what was done after it."""
-        ratings = self.rows.of_user(user.key)
-        before = user.erasure or Version()
-        earlier = {image: rating for image, rating in ratings.items() if rating.version.yields_to(event)}
-        erased = self._without(user, earlier, before.after(event).covering([before]))
-        if len(earlier) < len(ratings):
-            return user.erased_at(erased.erasure).replace(had_imports=erased.had_imports)
-        return erased
-
-    def _without(self, user: User, ratings: Mapping[ImageName, Rating], erasure: Version) -> User:
-        """Removes the ratings. The user gets a new key, so that nothing left under the old one leads back to them."""
-        for image in ratings:
+        """The user after expiry, which shuts out their old ratings for a while, and nothing new."""
+        rows = self.rows.of_user(user.key)
+        for image in rows:
             self.rows.put(user.key, image, None)
         self._outcomes.forget(user.key)
         self.erasures += 1
-        erasure = erasure.covering([user.merge, *(rating.version for rating in ratings.values())])
-        had_imports = user.had_imports or any(rating.imported for rating in ratings.values())
-        return self._enrol().erased_at(erasure).replace(had_imports=had_imports)
+        latest = max((action.time for row in rows.values() for action in self._actions(row)), default=0)
+        return self._new_user().replace(active=user.active, has_changes=user.has_changes, expired=latest)
+
+    def _actions(self, row: Rating | None) -> Sequence[Action]:
+        return row.actions_on(self._scale) if row else ()
+
+    def _row(self, actions: Iterable[Action], imported: tuple[float, ...]) -> Rating:
+        row = row_of(actions, self._scale, self._people.holders)
+        return row.replace(imported=imported) if imported else row
+
+    def _has_changes(self, hashed: str) -> bool:
+        return self._people.canonical(hashed) != hashed or bool(self._people[hashed].changes)
+
+    def _active(self, user: User) -> User:
+        return user.replace(active=self._now) if abs(self._now - user.active) > ACTIVITY_GRAIN else user
 
 
-def _moved(to: str, image: str, rating: Rating, times: Times, hops: int) -> Moved:
-    said = Moved(to=to, image=image, rating=rating.value, interaction=rating.interaction, **times)
-    return said.replace(imported=rating.imported, hops=hops)
-
-
-def _is_usual(user: User) -> bool:
-    return user.id is not None and user.erased is None
-
-
-def _active(user: User, now: int) -> User:
-    return user.replace(active=now) if abs(now - user.active) > ACTIVITY_GRAIN else user
-
-
-def _admits(user: User, event: OfAnImage | UserErased | UserMerged | UserNamed) -> bool:
-    """Whether the event is from after the user's last erasure."""
-    if user.erasure is None:
-        return True
-    if isinstance(event, Moved) and not (user.id or user.into):
-        return False  # It came by an old id of an account that is gone.
-    if user.had_imports and isinstance(event, OfAnImage) and is_table_row(event):
-        return False
-    return user.erasure.yields_to(event, on_a_tie=False)
-
-
-def _with_erasure(user: User, event: ErasureRestored) -> User:
-    restored = Version(event.time, (*event.replaced, event.time))
-    known = user.erasure or restored
-    erasure = max(known, restored, key=lambda version: version.time).covering([known, restored])
-    return user.erased_at(erasure).replace(had_imports=user.had_imports or event.had_imports, transient=False)
+def _contradicts(earlier: Action, later: Action) -> bool:
+    """Whether two rows of one batch or table cannot both hold: two ratings, or a dislike and an approval."""
+    kinds = {earlier.kind, later.kind}
+    is_opposed = kinds == {"rating"} or ("dislike" in kinds and not kinds.isdisjoint(APPROVALS))
+    return is_opposed and (earlier.stamp, earlier.is_deletion, earlier.by) == (later.stamp, False, later.by)

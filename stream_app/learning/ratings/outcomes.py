@@ -6,9 +6,10 @@ An outcome's flags are only ever set, so duplicates, retries and the order of ev
 from collections import defaultdict
 from collections.abc import Mapping
 
-from stream_app.core.events import Interacted, Moved, OfAnImage, Rated
+from stream_app.core.actions import Action
+from stream_app.core.events import Feedback, Moved, action_of
 from stream_app.core.interactions import APPROVALS
-from stream_app.learning.ratings.precedence import statement
+from stream_app.core.versions import Stamp
 from stream_app.state.holdout import is_drawn
 from stream_app.state.library import Library
 from stream_app.state.tables.holdout import (
@@ -27,13 +28,6 @@ from stream_app.state.tables.users import User
 from stream_app.state.transaction import Transaction
 
 
-def is_live(event: OfAnImage) -> bool:
-    """Whether an event tells what a user has done, and is not from an archive, a merge or a table without times."""
-    if isinstance(event, Moved):
-        return event.is_live
-    return isinstance(event, Rated | Interacted) and event.arrived is not None and not event.imported
-
-
 class OutcomeLedger:
     """The changes that one transaction makes to the comparison. Without one, it costs the read of one row."""
 
@@ -44,14 +38,15 @@ class OutcomeLedger:
         self._outcomes = transaction[OUTCOMES]
         self._participants = transaction[PARTICIPANTS]
         self._sums = transaction[HOLDOUT_SUMS]
-        self._noted: dict[int, list[OfAnImage]] = defaultdict(list)
+        self._noted: dict[int, list[Feedback | Moved]] = defaultdict(list)
 
-    def note(self, user: int, event: OfAnImage) -> None:
-        """Keeps an event for `count`, if it was done during the comparison."""
+    def note(self, user: int, event: Feedback | Moved) -> None:
+        """Keeps an event for `count`, if it was done during the comparison and is not from an archive or a table."""
         holdout = self._holdout
         if holdout is None or (holdout.stopped is not None and event.done >= holdout.stopped):
             return
-        if event.done >= holdout.started and is_live(event):
+        is_live = event.arrived is not None and not event.imported
+        if is_live and event.done >= holdout.started and not self._action(event).is_deletion:
             self._noted[user].append(event)
 
     def forget(self, user: int) -> None:
@@ -75,7 +70,7 @@ class OutcomeLedger:
             if events := self._noted.pop(user.key, None):
                 self._count_user(self._holdout, hashed, user.key, events)
 
-    def _count_user(self, holdout: Holdout, hashed: str, user: int, events: list[OfAnImage]) -> None:
+    def _count_user(self, holdout: Holdout, hashed: str, user: int, events: list[Feedback | Moved]) -> None:
         before = self._participants[user]
         if before is None or before.started != holdout.started:
             before = Participant(holdout.started, is_drawn(self._library, holdout, hashed))
@@ -87,7 +82,7 @@ class OutcomeLedger:
             self._add_to_sums(before, sign=-1)
             self._add_to_sums(after, sign=1)
 
-    def _with_event(self, participant: Participant, user: int, event: OfAnImage) -> Participant:
+    def _with_event(self, participant: Participant, user: int, event: Feedback | Moved) -> Participant:
         stored = self._outcomes[user, event.image]
         old = stored if stored and stored.started == participant.started else Outcome(participant.started)
         new = self._after(old, event)
@@ -101,16 +96,18 @@ class OutcomeLedger:
             likes=participant.likes + new.liked - old.liked,
         )
 
-    def _after(self, outcome: Outcome, event: OfAnImage) -> Outcome:
+    def _after(self, outcome: Outcome, event: Feedback | Moved) -> Outcome:
         scale = self._library.settings.scale
-        said = statement(event, scale)
-        interaction = said.interaction_on(scale)
-        is_high = said.value is not None and said.value >= scale.liked_from
+        action = self._action(event)
+        is_high = action.kind == "rating" and action.stars >= scale.liked_from
         return outcome.replace(
-            shown=outcome.shown or interaction == "shown",
-            clicked=outcome.clicked or interaction == "click",
-            liked=outcome.liked or interaction in APPROVALS or is_high,
+            shown=outcome.shown or action.kind == "shown",
+            clicked=outcome.clicked or action.kind == "click",
+            liked=outcome.liked or action.kind in APPROVALS or is_high,
         )
+
+    def _action(self, event: Feedback | Moved) -> Action:
+        return action_of(event, Stamp(event.time, event.time), self._library.settings.scale)
 
     def _add_to_sums(self, participant: Participant, sign: int) -> None:
         sums = self._sums[self._partition]

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import cast
 
-from stream_app.core.events import Interacted, Rated, Rating
+from stream_app.core.actions import Rating
 from stream_app.core.scale import Scale
-from stream_app.learning.ratings.precedence import settled
 from stream_app.learning.tombstones import TombstoneQueue
 from stream_app.state.activity import Changes
 from stream_app.state.tables.images import ImageName
@@ -58,10 +57,10 @@ class RatingRows:
         rows = WAITING.scan(self._store, [group_of(self._partition, id_) for id_ in ids])
         return [(user, id_) for (_, user), id_ in rows.items()]
 
-    def settle(self, row: tuple[int, int], event: Rated | Interacted, scale: Scale) -> None:
-        """Applies the usual event, which is of a known image, by the shortest way."""
-        old = self._ratings[row]
-        self._put_known(row, old, settled(old, event, scale))
+    def add_first(self, user: int, image: int, rating: Rating) -> None:
+        """As `put`, by the shortest way, for a standing row where there is none."""
+        self.before.setdefault((user, image), None)
+        self._ratings.written[user, image] = rating
 
     def put(self, user: int, image: ImageName, rating: Rating | None) -> None:
         old = self.get(user, image)

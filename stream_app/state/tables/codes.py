@@ -30,31 +30,11 @@ class Selection(Record, frozen=True, kw_only=True, omit_defaults=True):
     versions: dict[ImageName, Version] = {}
     author: str | None = None
     withdrawn: list[ImageName] = []
-
-
-class Author(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """A person who has made selections, was erased, or has merged `into` an account.
-
-    `active` is when they last selected, or 0 if they have no selections. A hash from another library that has turned
-    out to be the `same_as` another has nothing else.
-    """
-
-    active: int = 0
-    erasure: Version | None = None
-    into: str | None = None
-    merge: Version = Version()
-    same_as: str | None = None
-
-    @property
-    def successor(self) -> str | None:
-        return self.same_as or self.into
+    by: str | None = None  # the merged id that it was made under, if the `author` is its account
 
 
 SELECTIONS: Table[str, Selection] = Table("selections", Selection)
 EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
-AUTHORS: Table[str, Author] = Table("authors", Author)  # by the keyed hash of the id
-# By `group_of_hash` of an author, and each author who has merged into them or is the same as them.
-PREDECESSORS: Table[tuple[int, str], bool] = Table("predecessors", bool)
 EXCLUSIONS: Table[int, list[int]] = Table("exclusions", list[int])  # code -> the images taken out of it
 
 

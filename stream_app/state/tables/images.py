@@ -28,6 +28,7 @@ class Labels(CompactRecord, frozen=True):
     """What a caller has said of an image, and when.
 
     `tags_time` is when all the tags were last replaced. The `tag_edits` are later, and `tags` reflects them.
+    `tags_checksum` is that of the tags which were then given, and breaks a tie between two such writes.
     """
 
     tags: tuple[str, ...] = ()
@@ -38,6 +39,7 @@ class Labels(CompactRecord, frozen=True):
     hidden_stated: tuple[int, ...] = ()
     tag_edits: dict[str, Edit] = {}
     field_edits: dict[str, Edit] = {}
+    tags_checksum: int = 0
 
     @property
     def fields(self) -> dict[str, Value]:
@@ -93,14 +95,14 @@ ImageName = int | str
 
 
 IMAGES: Table[int, Image] = Table("images", Image)
-ALIASES: Table[str, int] = Table("aliases", int)  # every id that an image has had -> its key
+ALIASES: Table[str, int] = Table("aliases", int)  # every id that an image has had, also composed -> its key
 SOURCES: Table[int, Source] = Table("sources", Source)
 FOLDERS: Table[str, bytes] = Table("folders", bytes)  # id prefix -> path
 WATCHES: Table[str, FolderWatched] = Table("watches", FolderWatched)  # by path, in hexadecimal
 COPY_FOLDERS: Table[str, CopiesMade] = Table("copy_folders", CopiesMade)  # by path, in hexadecimal
 RESTORED_FOLDERS: Table[str, FolderRestored] = Table("restored_folders", FolderRestored)  # by a digest of its rules
-EARLY_DELETIONS: Table[str, Version] = Table("early_deletion_versions", Version)  # by an id yet to arrive
-EARLY_LABELS: Table[str, Labels] = Table("early_labels", Labels)  # by an id yet to arrive
+EARLY_DELETIONS: Table[str, Version] = Table("early_deletion_versions", Version)  # by a composed id to come
+EARLY_LABELS: Table[str, Labels] = Table("early_labels", Labels)  # by a composed id to come
 STARS: Table[int, StarsRead] = Table("stars", StarsRead)
 IMPORTS: Table[str, int] = Table("imports", int)  # a file's digest -> when it was first imported
 

@@ -60,4 +60,4 @@ class Edits(NamedTuple):
 
 PACKED_PROFILES: Table[int, bytes] = Table("tastes", bytes)  # by user key
 PROFILES = PACKED_PROFILES.read_as(Profile.unpacked)
-EDITS: Table[int, Edits] = Table("edits", Edits)  # by the key of a user who has many ratings
+EDITS: Table[int, Edits] = Table("edited_images", Edits)  # by the key of a user who has many ratings

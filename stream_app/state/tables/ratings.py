@@ -1,7 +1,7 @@
 """A rating partition's tables of ratings, and of what the E step has learned from them."""
 
+from stream_app.core.actions import Rating
 from stream_app.core.arrays import Floats, Keys
-from stream_app.core.events import Rating
 from stream_app.core.records import CompactRecord, Record
 from stream_app.models.taste.statistics import TOPICS
 from stream_app.storage.table import Table
@@ -10,7 +10,7 @@ from stream_app.storage.table import Table
 
 
 RATINGS: Table[tuple[int, int], Rating] = Table("ratings", Rating)  # by user key and image key
-PENDING: Table[tuple[int, str], Rating] = Table("pending", Rating)  # by user key and an id yet to arrive
+PENDING: Table[tuple[int, str], Rating] = Table("pending", Rating)  # by user key and a composed id yet to arrive
 
 
 # Learned state

@@ -4,7 +4,7 @@ from stream_app.core.records import Record
 from stream_app.core.scale import Scale
 from stream_app.storage.table import Table
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Settings(Record, frozen=True, kw_only=True):

@@ -1,40 +1,36 @@
-"""The tables of users. A rating partition owns its users, and the library partition those from archives."""
+"""The tables of users. A rating partition owns its users' rows, and the library partition the rest."""
 
-from stream_app.core.events import FormerUser
+from stream_app.core.events import UserReviewed
+from stream_app.core.people import Person
 from stream_app.core.records import CompactRecord
-from stream_app.core.versions import Version
 from stream_app.storage.table import Table
 
 
 class User(CompactRecord, frozen=True):
-    """A user, or what is left of one.
+    """The holder of the ratings under one `key`. One who has only deletions, or has expired, has no `id`.
 
-    An erased user keeps a row with no id, which shuts out ratings from before `erased` and, if they `had_imports`,
-    those of tables without times. So does one who has merged `into` another, named by their hash.
-
-    `active` is when they last wrote. A `transient` user's row may be dropped once it has no id, since nobody has asked
-    for their erasure or merged into them.
+    `active` is when they last wrote. `has_changes` says that their person has merges or erasures, and so spares
+    everyone else that read. `named` is the time of the last merge into them, and `expired` that of their last rating
+    before they expired.
     """
 
     key: int
-    id: str | None
-    erased: int | None = None
-    into: str | None = None
+    id: str | None = None
     active: int = 0
-    stated: tuple[int, ...] = ()
-    had_imports: bool = False
-    transient: bool = False
-    merge: Version = Version()
+    has_changes: bool = False
+    named: int = -1
+    expired: int = -1
 
     @property
-    def erasure(self) -> Version | None:
-        return None if self.erased is None else Version(self.erased, self.stated)
-
-    def erased_at(self, erasure: Version | None) -> "User":
-        return self.replace(erased=erasure.time, stated=erasure.stated) if erasure else self
+    def is_usual(self) -> bool:
+        """Whether all that is done under their id is theirs, whatever its time."""
+        return self.id is not None and not self.has_changes and self.expired < 0
 
 
 ACTIVITY_GRAIN = 1_000_000  # `active` may be this far behind, which spares most writes of it
 USERS: Table[str, User] = Table("users", User)  # by the keyed hash of the id
-FORMER_USERS: Table[str, FormerUser] = Table("former_users", FormerUser)  # from archives, by their `hash`
-FORMER_SECRETS: Table[str, bytes] = Table("former_secrets", bytes)  # every `secret` among those, by its hex
+PEOPLE: Table[str, Person] = Table("people", Person)  # by the keyed hash of the id
+# By `group_of_hash` of a person, and each hash that has ever merged into them or is the same as theirs.
+PREDECESSORS: Table[tuple[int, str], bool] = Table("predecessors", bool)
+REVIEWS: Table[int, list[UserReviewed]] = Table("reviews", list[UserReviewed])  # those that are yet to be published
+FORMER_SECRETS: Table[str, bytes] = Table("former_secrets", bytes)  # the secrets of restored archives, by their hex

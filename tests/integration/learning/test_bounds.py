@@ -42,7 +42,7 @@ def test_only_the_newest_tombstones_are_kept_and_every_erasure(rig, monkeypatch)
         rig.learn(*deletions, ImageDeleted(id=f"unknown {number}", **just_now()))
     ann = USERS.get(rig.store, rig.library.user_hash("ann")).key
     assert len(RATINGS.scan(rig.store, [ann])) + len(PENDING.scan(rig.store, [ann])) == 1 + 10
-    assert (len(USERS.scan(rig.store)), len(EARLY_DELETIONS.scan(rig.store))) == (2, 10)
+    assert (len(USERS.scan(rig.store)), len(EARLY_DELETIONS.scan(rig.store))) == (1, 10)
     rig.learn(*(event.replace(arrived=clock.stamp()) for event in (erased, last)))
     assert (rig.ratings("erased"), rig.ratings("ann")) == ({}, {"599": 4})
 

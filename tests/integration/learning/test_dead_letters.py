@@ -28,8 +28,8 @@ def letters(rig):
 
 
 def test_a_rating_that_makes_the_learner_raise_is_set_aside_and_the_rest_are_learned_once(rig, monkeypatch):
-    settled = rows.settled
-    monkeypatch.setattr(rows, "settled", lambda old, e, scale: 1 / (e.image != "6") and settled(old, e, scale))
+    add = rows.RatingRows.add_first
+    monkeypatch.setattr(rows.RatingRows, "add_first", lambda *given: 1 / (given[2] != 6) and add(*given))
     rig.learn(*ratings(10))
     assert sorted(rig.ratings("ann")) == [*"012345789"]
     assert sum(listings.user_summary(rig.replica, "ann").topic_counts) == 9

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from stream_app.core.errors import UnavailableError
-from stream_app.core.events import DeadLetter, DeadLettersErased, Rated, UserErased
+from stream_app.core.events import DeadLetter, Rated, UserErased
 from stream_app.core.versions import just_now
 from stream_app.state import migration
 from stream_app.state.tables.dead_letters import (
@@ -70,13 +70,13 @@ def test_a_letter_that_cannot_be_read_goes_with_the_user_that_it_spells_out(tmp_
     contents = [b"\xe6 " + user.encode() + b"\x80", json.dumps([user]).encode(), b"ann b 77"]
     with Rig(tmp_path) as rig:
         rig.learn(*(DeadLetter(id=str(id_), content=each, cause="bad", time=1) for id_, each in enumerate(contents)))
-        rig.learn(DeadLettersErased(user=user))
+        rig.learn(UserErased(user=user, **just_now()))
         assert DEAD_LETTERS.scan(rig.store).keys() == {"2"}
 
 
 @pytest.mark.parametrize("commits", range(5))
 def test_letters_of_format_1_are_indexed_once_though_the_migration_is_killed(tmp_path, monkeypatch, commits):
-    monkeypatch.setattr(migration, "TERMS_PER_COMMIT", 1)
+    monkeypatch.setattr(migration.format2, "TERMS_PER_COMMIT", 1)
     with Rig(tmp_path) as rig:
         transaction = Transaction(rig.store, LIBRARY, rig.store.checkpoints()[LIBRARY])
         settings = transaction[SETTINGS][ONLY] = rig.library.settings.replace(format=1)
@@ -97,9 +97,9 @@ def test_letters_of_format_1_are_indexed_once_though_the_migration_is_killed(tmp
             migration.migrate(rig.store, settings)
     with Rig(tmp_path) as rig:
         groups = list(TERM_COUNTS.scan(rig.store))
-        rig.learn(DeadLettersErased(user="ann"))
+        rig.learn(UserErased(user="ann", **just_now()))
         assert list(DEAD_LETTERS.scan(rig.store).values()) in (letters_of("bo"), letters_of("bo")[::-1])
-        rig.learn(DeadLettersErased(user="bo"))
+        rig.learn(UserErased(user="bo", **just_now()))
         assert TERM_COUNTS.scan(rig.store) == LETTERS_BY_TERM.scan(rig.store, groups) == {}
         assert DEAD_LETTER_TOTALS.get(rig.store, ONLY).size == 0
 

@@ -42,11 +42,11 @@ def rig(rig):
     return rig
 
 
-def test_the_latest_time_wins_and_log_order_breaks_ties(rig):
+def test_the_latest_time_wins_and_the_higher_rating_wins_a_tie(rig):
     rig.learn(rated(5, time=20), rated(1, time=10))
     assert rig.ratings("ann") == {"0": 5}
     rig.learn(rated(3, time=20))
-    assert rig.ratings("ann") == {"0": 3}
+    assert rig.ratings("ann") == {"0": 5}
 
 
 @pytest.mark.parametrize("removal", REMOVALS)
@@ -57,8 +57,7 @@ def test_a_removal_that_comes_late_or_twice_spares_a_later_rating(rig, removal):
 
 def test_an_erased_user_leaves_no_id(rig):
     rig.learn(rated(5, time=1), rated(5, time=1, image="late"), UserErased(user="ann", time=2))
-    assert [user.id for user in USERS.scan(rig.store).values()] == [None]
-    assert not any("ann" in name for name in USERS.scan(rig.store))
+    assert USERS.scan(rig.store) == {}
 
 
 def test_an_expired_session_leaves_the_disk_of_an_idle_library(rig, tmp_path):
@@ -78,9 +77,9 @@ def test_a_pending_rating_survives_a_restart_and_is_learned_when_its_image_comes
 def test_redelivered_events_are_dropped(rig):
     rig.publish(rated(5, time=1))
     entries, learner = rig.log.read(0, 0, 10, 0), rig.learners[1]
-    rig.learn(rated(2, time=1))
+    rig.learn()
     learner.learn(entries)
-    assert rig.ratings("ann") == {"0": 2}
+    assert rig.progress().events == 20 + 1
 
 
 def test_a_stale_learner_is_fenced(rig):

@@ -57,9 +57,10 @@ def test_two_ratings_from_one_clock_that_is_far_ahead_keep_their_order_when_they
     assert rig.ratings("ann") == {"0": 5}
 
 
-def test_after_the_clock_has_stepped_back_a_new_rating_wins_and_an_old_one_does_not(rig):
+def test_after_the_clock_has_stepped_back_a_new_rating_wins_and_an_old_one_does_not(rig, monkeypatch):
     rig.learn(rated(5))
     now = clock.stamp() - HOUR
+    monkeypatch.setattr(clock, "stamp", lambda: now + 1)
     rig.learn(rated(1).replace(time=now - 24 * HOUR, arrived=now))
     assert rig.ratings("ann") == {"0": 5}
     rig.learn(rated(2).replace(time=now - 100, arrived=now))

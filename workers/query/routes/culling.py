@@ -13,7 +13,7 @@ from stream_app.ingest.validation import Id, Input
 from stream_app.photos import shoots
 from stream_app.photos.culling import LARGEST_SHOOT
 from stream_app.replica.histories import profile_of
-from stream_app.state.accounts import identity
+from stream_app.state.people import identity
 from stream_app.state.tables.ratings import RATINGS
 from workers.query.openapi import described
 from workers.query.requests import AnyRequest, json_body
@@ -91,9 +91,8 @@ def _swap_events(worker: QueryWorker, asked: NewSwap) -> list[Event]:
             raise InvalidInputError(f"kept: {image!r} has your rating, which no swap changes; rate it higher instead")
         if image in kept:
             events.append(Interacted(user=user, image=image, interaction="keep", **just_now()))
-        elif row and row.interaction == "keep":
-            # Dated just after the swap, this spares a rating that is on its way.
-            events.append(RatingDeleted(user=user, image=image, time=row.time + 1))
+        else:
+            events.append(RatingDeleted(user=user, image=image, interaction="keep", **just_now()))
     return events
 
 

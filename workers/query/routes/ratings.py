@@ -1,12 +1,15 @@
 """The routes for ratings, interactions and users."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from litestar import delete, get, post
 from litestar.concurrency import sync_to_thread
+from litestar.params import QueryParameter
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Interacted, Rated, RatingDeleted, UserErased
+from stream_app.core.interactions import Interaction
 from stream_app.ingest.validation import (
     Id,
     Input,
@@ -19,7 +22,8 @@ from stream_app.ingest.validation import (
     accept_times,
 )
 from stream_app.queries import listings, raters
-from stream_app.state.accounts import account_of, identity, without_erased_rows
+from stream_app.queries.personal_data import PersonalData, personal_data
+from stream_app.state.people import People, without_erased_rows
 from workers.query.auth import FOR_TOKENS, check_user, principal
 from workers.query.openapi import described
 from workers.query.requests import (
@@ -95,8 +99,24 @@ def list_interactions(
 async def delete_rating(
     request: AnyRequest, worker: Worker, user: Name, image: Name, time: EventTime = None, wait: Wait = False
 ) -> None:
-    """Deletes a user's rating of an image or their interaction with it, and takes back what it taught."""
+    """Deletes a user's rating of an image and all their interactions with it, and takes back what they taught."""
     events = [RatingDeleted(user=user, image=image, **accept_times(time))]
+    await sync_to_thread(worker.visibility(request).check_feedback, events)
+    await worker.publish(events, wait)
+
+
+@delete("/interactions", opt=FOR_TOKENS, operation_class=described())
+async def delete_interaction(
+    request: AnyRequest,
+    worker: Worker,
+    user: Name,
+    image: Name,
+    type: Annotated[Interaction, QueryParameter()],
+    time: EventTime = None,
+    wait: Wait = False,
+) -> None:
+    """Takes back one kind of interaction, as when a like is undone. The user's others with the image stay."""
+    events = [RatingDeleted(user=user, image=image, interaction=type, **accept_times(time))]
     await sync_to_thread(worker.visibility(request).check_feedback, events)
     await worker.publish(events, wait)
 
@@ -120,10 +140,16 @@ def get_user(request: AnyRequest, worker: Worker, id: Name) -> listings.UserSumm
     return listings.user_summary(worker.replica, id)
 
 
+@get("/users/export", operation_class=described(), sync_to_thread=True)
+def export_user(worker: Worker, id: Name) -> PersonalData:
+    """All that is held on one person."""
+    return personal_data(worker.replica, id)
+
+
 @delete("/users", operation_class=described())
 async def erase_user(worker: Worker, id: Name, time: EventTime = None, wait: Wait = False) -> None:
     """Erases a user's id and ratings, and takes back what they taught. No older rating is accepted again."""
-    if await sync_to_thread(_account, worker, id) != worker.library.user_hash(id):
+    if await sync_to_thread(_account, worker, id) not in (None, worker.library.user_hash(id)):
         raise InvalidInputError("id: it has merged into an account, which now holds its ratings; erase that account")
     await worker.publish([UserErased(user=id, **accept_times(time))], wait)
 
@@ -151,9 +177,10 @@ async def _add(
     return Accepted(len(events))
 
 
-def _account(worker: QueryWorker, id_: str) -> str:
+def _account(worker: QueryWorker, id_: str) -> str | None:
     """The hash of the user whom an id stands for."""
-    return account_of(worker.library, identity(worker.library, id_))[0]
+    people = People(worker.library)
+    return people.account(people.named(id_))
 
 
 ROUTES = [
@@ -163,8 +190,10 @@ ROUTES = [
     add_interactions,
     list_interactions,
     delete_rating,
+    delete_interaction,
     list_raters,
     list_active_users,
     get_user,
+    export_user,
     erase_user,
 ]

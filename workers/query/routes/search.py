@@ -16,7 +16,7 @@ from stream_app.queries.answering import Shaping
 from stream_app.queries.ranking import Candidate
 from stream_app.queries.results import Result
 from stream_app.queries.similar import Similar, similar
-from stream_app.state.authors import hashes_of
+from stream_app.state.people import People
 from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
 from workers.query.openapi import FILE, described
 from workers.query.ranking_params import (
@@ -246,7 +246,7 @@ def _similar(worker: QueryWorker, visibility: Visibility, asked: SimilarRequest)
     visibility.check([asked.image])
     viewer = visibility.viewer(asked, asked.taste)
     if asked.user is not None:
-        viewer = viewer.replace(aliases=tuple(hashes_of(worker.library, str(asked.user))[1:]))
+        viewer = viewer.replace(aliases=tuple(People(worker.library).hashes_of(str(asked.user))[1:]))
     shaping = Shaping(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
     return similar(worker.scorer, str(asked.image), asked.n, viewer, visibility.filter(asked), asked.cursor, shaping)
 

@@ -56,6 +56,6 @@ def commits(monkeypatch, seed, scale):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_short_way_commits_what_the_long_way_does(monkeypatch, seed, scale):
     short = commits(monkeypatch, seed, scale)
-    monkeypatch.setattr(ledger, "_is_usual", lambda _: False)
+    monkeypatch.setattr(ledger.RatingLedger, "_has_added_first", lambda *_: False)
     assert len(short) >= 8
     assert short == commits(monkeypatch, seed, scale)

@@ -1,0 +1,36 @@
+"""The events that change who a person is. They go to the library partition, which tells the rating partitions."""
+
+from stream_app.core.people import Person
+from stream_app.core.records import Record
+from stream_app.core.versions import Write
+
+
+class UserErased(Write, frozen=True, kw_only=True, tag="user_erased"):
+    """The erasure of a user's id and of all that they have done."""
+
+    user: str
+    had_imports: bool = False
+
+
+class UserMerged(Write, frozen=True, kw_only=True, tag="user_merged"):
+    """The merge of a user into an account, for which their id then stands."""
+
+    user: str
+    into: str
+
+
+class PersonKnown(Record, frozen=True, kw_only=True, tag="person", omit_defaults=True):
+    """What an archive or a rating partition knows of the person with this `hash`, and their hashes elsewhere."""
+
+    hash: str
+    person: Person = Person()
+    aliases: list[str] = []
+
+
+class FormerSecret(Record, frozen=True, kw_only=True, tag="former_secret"):
+    """A secret that the ids in an archive may be hashed with."""
+
+    secret: bytes
+
+
+PersonEvent = UserErased | UserMerged | PersonKnown | FormerSecret
