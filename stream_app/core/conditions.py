@@ -30,7 +30,10 @@ class Equals(Record, frozen=True):
 
 
 class Within(Record, frozen=True):
-    """The test that a field has a number or a date from `low` up to, but without, `high`."""
+    """The test that a field has a number or a date from `low` up to, but without, `high`.
+
+    A date's finite bounds are integers, since a float holds microseconds only from 1685 to 2255.
+    """
 
     field: str
     kind: Kind
@@ -215,9 +218,11 @@ def _scalar(given: object, place: str) -> Scalar:
 
 def _within(field: str, operator: str, given: object, place: str) -> Within:
     kind: Kind
+    start: float
+    end: float
     if isinstance(given, str) and (named := period(given)):
         kind = "date"
-        start, end = map(float, named)
+        start, end = named
     elif isinstance(given, int | float) and not isinstance(given, bool):
         kind = "number"
         start = float(_scalar(given, place))

@@ -1,5 +1,6 @@
 """The values of an image's fields, and which texts are dates."""
 
+import calendar
 import re
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
@@ -44,16 +45,16 @@ def moment(text: str) -> int | None:
 def period(text: str) -> Period | None:
     """The whole of the year, month or day that an ISO text names, or else its one moment.
 
-    >>> [(each.end - each.start) // _DAY for each in map(period, ("2024", "2024-02", "2024-12", "2024-02-29"))]
+    >>> [(each.end - each.start) // _DAY for each in map(period, ("2024", "2024-02", "9999-12", "2024-02-29"))]
     [366, 29, 31, 1]
     """
     if parts := _YEAR_OR_MONTH.fullmatch(text):
+        start = moment(f"{parts[1]}-{parts[2] or '01'}-01")
+        if start is None:
+            return None
         year = int(parts[1])
-        first_month = int(parts[2] or 1)
-        last_month = int(parts[2] or 12)
-        start = moment(f"{year:04}-{first_month:02}-01")
-        end = moment(f"{year + last_month // 12:04}-{last_month % 12 + 1:02}-01")
-        return None if start is None or end is None else Period(start, end)
+        days = calendar.monthrange(year, int(parts[2]))[1] if parts[2] else 365 + calendar.isleap(year)
+        return Period(start, start + days * _DAY)
     start = moment(text)
     if start is None:
         return None

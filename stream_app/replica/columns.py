@@ -71,10 +71,10 @@ class Column:
         found[rows] = ordered.take(np.searchsorted(ordered, values[rows]), mode="clip") == values[rows]
         return self._by_key(found, size)
 
-    def within(self, ranges: Sequence[tuple[float, float]], size: int) -> Mask:
-        """Which images have a value in any of the ranges, each of which is without its upper end."""
+    def within(self, ranges: Floats, size: int) -> Mask:
+        """Which images have a value in any of the `ranges`, which are (n, 2) and without their upper ends."""
         values = self._values[: self._rows]
-        lows, highs = np.sort(np.array(ranges, float).reshape(-1, 2), axis=0).T
+        lows, highs = np.sort(ranges.reshape(-1, 2), axis=0).T
         if len(ranges) == 1:
             return self._by_key((values >= lows[0]) & (values < highs[0]), size)
         return self._by_key(np.searchsorted(lows, values, "right") > np.searchsorted(highs, values, "right"), size)

@@ -25,12 +25,15 @@ Group = tuple[Stored, float]
 """A value as a cap counts it: its kind and its number. All the dates of one day are one value."""
 
 _DAY = 24 * 3600 * clock.SECOND
+_EPOCH_BITS = 2**62  # those of the float 2.0
+_FARTHEST_DATE = 2**61  # microseconds from 1970, which is 73,000 years
 
 
 class Field:
     """One field of all images: a column for each kind of value that it has, and the postings of its lists.
 
     Texts and lists are in their columns as digests, so that they take eight bytes however long they are.
+    Dates are there as `_date_codes`.
     """
 
     class Contents(Record, frozen=True):
@@ -48,7 +51,8 @@ class Field:
         """Replaces the values of these images. One that `values` lacks has none."""
         for kind in {*self._columns, *values.rows}:
             numbers = np.full(len(keys), np.nan)
-            numbers[values.rows.get(kind, [])] = values.numbers.get(kind, [])
+            given = values.numbers.get(kind, [])
+            numbers[values.rows.get(kind, [])] = _date_codes(given) if kind == "date" else given
             column = self._columns.setdefault(kind, Column())
             if kind == "list":
                 before = column.get(keys)
@@ -67,7 +71,8 @@ class Field:
         return {"text" if kind == "list" else kind for kind in self._columns}
 
     def dates(self, keys: Keys) -> Floats:
-        return self._columns.get("date", Column()).get(keys)
+        codes = self._columns.get("date", Column()).get(keys)
+        return np.where(np.isnan(codes), np.nan, _microseconds(codes))
 
     def passing(self, test: FieldTest, size: int) -> Mask:
         check_kinds(test, self.kinds())
@@ -78,8 +83,9 @@ class Field:
         groups: list[list[Group]] = [[] for _ in keys]
         for kind in self._columns.keys() - {"list"}:
             numbers = self._columns[kind].get(keys)
+            values = (_microseconds(numbers) // _DAY if kind == "date" else numbers).tolist()
             for row in np.flatnonzero(np.isfinite(numbers)):
-                groups[row].append((kind, numbers[row] // _DAY if kind == "date" else numbers[row]))
+                groups[row].append((kind, values[row]))
         listed = self._postings.texts_of(keys)
         for own, key in zip(groups, keys.tolist(), strict=True):
             for text in listed.get(key, []):
@@ -92,7 +98,7 @@ class Field:
         for kind, column in self._columns.items():
             numbers = [number for its_kind, number in groups if its_kind == kind]
             if numbers and kind == "date":
-                masks.append(column.within([(day * _DAY, (day + 1) * _DAY) for day in numbers], size))
+                masks.append(column.within(_date_codes([(day * _DAY, (day + 1) * _DAY) for day in numbers]), size))
             elif numbers:
                 masks.append(column.among(numbers, size))
         return any_of(masks, size)
@@ -221,9 +227,10 @@ def in_column(column: Column, kind: Stored, test: FieldTest, size: int) -> Mask:
         case Exists():
             return column.present(size)
         case Within() if test.kind == kind:
-            return column.within([(test.low, test.high)], size)
+            bounds = [(test.low, test.high)]
+            return column.within(_date_codes(bounds) if kind == "date" else np.array(bounds), size)
         case Equals() if kind == "date":
-            return column.within([each for each in map(period, texts_of(test)) if each], size)
+            return column.within(_date_codes([each for each in map(period, texts_of(test)) if each]), size)
         case Equals():
             return column.among([_number(each) for each in test.values if kind_of(each) == kind], size)
     return np.zeros(size, bool)
@@ -269,6 +276,22 @@ def _gather(values: dict[str, Values], row: int, image: Image) -> None:
         values["taken"].add_number(row, "date", round(image.shot.taken * clock.SECOND))
     if image.shot and image.shot.camera and "camera" not in own:
         values["camera"].add(row, image.shot.camera)
+
+
+def _date_codes(microseconds: Sequence[float] | Sequence[tuple[float, float]]) -> Floats:
+    """Floats that compare exactly as these integers do. A conversion would round a date before 1685 or after 2255.
+
+    Positive floats are in the order of their bit patterns, so each integer is taken as one.
+
+    >>> bool((np.diff(_date_codes([-np.inf, -1, 0, 2**58, 2**58 + 1, np.inf])) > 0).all())
+    True
+    """
+    bounded = np.array(microseconds, object).clip(-_FARTHEST_DATE, _FARTHEST_DATE).astype(np.int64)
+    return (bounded + _EPOCH_BITS).view(np.float64)
+
+
+def _microseconds(date_codes: Floats) -> NDArray[np.int64]:
+    return date_codes.view(np.int64) - _EPOCH_BITS
 
 
 def _folder(id_: str) -> str:

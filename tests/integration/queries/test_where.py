@@ -4,17 +4,20 @@ import operator
 import random
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import ImageDeleted, ImageLabelled, Query
 from stream_app.queries import listings
+from stream_app.queries.caps import Places
 from stream_app.queries.ranking import Candidate
 from stream_app.queries.recommendations import recommendations
 from stream_app.queries.similar import similar
+from stream_app.replica.boosts import Boosts
 from stream_app.replica.field_index import FieldIndex
-from stream_app.replica.filters import Filter
+from stream_app.replica.filters import Boost, Filter
 from stream_app.storage.table import decoder, encode
 from tests.rig import Rig, clustered
 
@@ -208,6 +211,65 @@ def test_an_image_stays_as_old_as_its_first_addition_unless_its_own_field_says_o
 def test_a_folder_is_found_however_its_accents_are_spelled(rig):
     rig.add(clustered(4, 50)[:2], ["e\u0301te\u0301/1", "\u00e9t\u00e9/2"])
     assert len(listed(rig, {"folder": "\u00e9t\u00e9"})) == len(listed(rig, {"folder": "e\u0301te\u0301"})) == 2
+
+
+# In order, and some only a microsecond apart.
+FAR_DATES = [
+    "0001-01-01T00:00:00+23:59",
+    "0001-01-01T00:00:00",
+    "0001-01-01T00:00:00.000001Z",
+    "1503-10-01T00:00:00Z",
+    "1969-12-31T23:59:59.999999",
+    "1970-01-01T00:00",
+    "9999-12-30T23:59:59.999999Z",
+    "9999-12-31T23:59:59Z",
+    "9999-12-31T23:59:59.999998Z",
+    "9999-12-31T23:59:59.9999999Z",
+    "9999-12-31T23:59:59.999999-23:59",
+]
+
+
+@pytest.fixture(scope="module")
+def dated(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("dated")) as rig:
+        rig.add(clustered(1, len(FAR_DATES)), FAR_DATES)
+        for date in FAR_DATES:
+            label(rig, [date], fields={"until": date})
+        rig.replica.refresh()
+        yield rig
+
+
+@pytest.mark.parametrize("test", ["$eq", "$ne", "$in", "$nin", "$all", *ORDERS])
+def test_dates_of_any_year_compare_to_the_microsecond(dated, test):
+    of_lists = {"$in": operator.eq, "$nin": operator.ne, "$all": operator.eq}
+    holds = (ORDERS | of_lists | {"$eq": operator.eq, "$ne": operator.ne})[test]
+    for place, date in enumerate(FAR_DATES):
+        expected = [each for other, each in enumerate(FAR_DATES) if holds(other, place)]
+        assert listed(dated, {"until": {test: [date, date] if test in of_lists else date}}) == expected, date
+
+
+@pytest.mark.parametrize(
+    ("period", "start", "end"),
+    [("0001", 1, 3), ("0001-01", 1, 3), ("9999", 6, 10), ("9999-12", 6, 10), ("9999-12-31", 7, 10)],
+)
+def test_the_first_and_the_last_year_month_and_day_are_whole_periods(dated, period, start, end):
+    assert listed(dated, {"until": period}) == FAR_DATES[start:end]
+    assert listed(dated, {"until": {"$gt": period}}) == FAR_DATES[end:]
+
+
+def test_a_cap_counts_a_far_date_with_its_own_day(dated):
+    assert Places(dated.replica, {"until": 1}).admit(range(len(FAR_DATES)), 99) == [0, 1, 3, 4, 5, 6, 7, 10]
+
+
+def test_a_full_day_has_no_room_to_its_last_microsecond(dated):
+    places = Places(dated.replica, {"until": 1})
+    places.admit([7], 1)
+    assert (~places.open()).nonzero()[0].tolist() == [7, 8, 9]
+
+
+def test_a_boost_lifts_a_far_date_and_not_its_neighbours(dated):
+    boosts = Boosts(dated.replica, Filter(boosts=[Boost({"until": FAR_DATES[8]}, 1)]))
+    assert boosts.of(np.arange(len(FAR_DATES))).nonzero()[0].tolist() == [8]
 
 
 def nested(depth):
