@@ -9,7 +9,9 @@ import msgspec
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.fields import LARGEST_INTEGER, Kind, Scalar, period
+from stream_app.core.limits import LONGEST_ID
 from stream_app.core.records import Record
+from stream_app.core.spelling import composed
 
 DEEPEST = 8
 MOST_TESTS = 100
@@ -64,7 +66,7 @@ Condition = FieldTest | AllOf | AnyOf | Not
 
 
 def parse(where: Where) -> Condition:
-    """The condition that a `where` states.
+    """The condition that a `where` states, with its names and texts in NFC, as the field index holds them.
 
     >>> parse({"price": {"$lt": 20}, "sold": {"$ne": True}}).parts
     (Within(field='price', kind='number', low=-inf, high=20.0), Not(part=Equals(field='sold', values=(True,))))
@@ -145,8 +147,8 @@ class _Parser:
         if name.startswith("$") or not name:
             raise InvalidInputError(f"{place}: there is no such operator here; name a field, $and, $or, $nor or $not")
         if isinstance(given, dict):
-            return self._operators(name, given, place, depth)
-        return self._equals(name, [given], place)
+            return self._operators(_normalized(name), given, place, depth)
+        return self._equals(_normalized(name), [given], place)
 
     def _operators(self, field: str, given: object, place: str, depth: int) -> Condition:
         entries = _entries(given, place, depth, example='{"$lt": 20}')
@@ -213,7 +215,12 @@ def _scalar(given: object, place: str) -> Scalar:
         raise _refused(place, given, "give a text, a number, a boolean or null, or use $in or $all for several")
     if isinstance(given, int) and abs(given) > LARGEST_INTEGER:
         raise InvalidInputError(f"{place}: an integer over 2^53 cannot be compared exactly; keep it as a text")
-    return given
+    return _normalized(given) if isinstance(given, str) else given
+
+
+def _normalized(text: str) -> str:
+    """The text in NFC, unless it is too long to match anything. A run of accents takes quadratic time to compose."""
+    return composed(text) if len(text) <= LONGEST_ID else text
 
 
 def _within(field: str, operator: str, given: object, place: str) -> Within:

@@ -18,7 +18,7 @@ from stream_app.core.fields import Kind, Scalar, Value, kind_of, moment, period
 from stream_app.core.records import Record
 from stream_app.core.spelling import composed
 from stream_app.replica.columns import Column, Postings
-from stream_app.state.tables.images import Image
+from stream_app.state.tables.images import Image, Labels
 
 Stored = Kind | Literal["list"]
 Group = tuple[Stored, float]
@@ -124,11 +124,11 @@ class Values:
         if isinstance(value, list | tuple):
             if value:
                 self.add_number(row, "list", _digest(msgspec.msgpack.encode(value)))
-                self.lists.append(value)
+                self.lists.append([*map(composed, value)])
         elif isinstance(value, str) and (date := moment(value)) is not None:
             self.add_number(row, "date", date)
         else:
-            self.add_number(row, kind_of(value), _number(value))
+            self.add_number(row, kind_of(value), _number(composed(value) if isinstance(value, str) else value))
 
     def add_number(self, row: int, kind: Stored, number: float) -> None:
         self.rows[kind].append(row)
@@ -136,7 +136,10 @@ class Values:
 
 
 class FieldIndex:
-    """The fields that an image's row holds: the caller's own, `tags`, `taken`, `camera`, `added` and `folder`."""
+    """The fields that an image's row holds: the caller's own, `tags`, `taken`, `camera`, `added` and `folder`.
+
+    Names and texts are held in NFC, whatever their stored form, and `conditions.parse` gives a query's in that form.
+    """
 
     class Contents(Record, frozen=True):
         """A field index as a snapshot holds it."""
@@ -160,7 +163,7 @@ class FieldIndex:
             if image.live:
                 _gather(values, row, image)
         for name in {*self._fields, *values}:
-            field = self._fields.get(name) or Field()
+            field = self._field(name)
             field.put(keys, values[name])
             self._fields[name] = field
             if not field.kinds():
@@ -172,7 +175,7 @@ class FieldIndex:
             return self._in_folders(test, size)
         if test.field == "tags":
             check_kinds(test, {"text"})
-        return (self._fields.get(test.field) or Field()).passing(test, size)
+        return self._field(test.field).passing(test, size)
 
     def names(self) -> set[str]:
         """The fields that some image has."""
@@ -180,7 +183,7 @@ class FieldIndex:
 
     def dates(self, name: str, keys: Keys) -> Floats:
         """The microseconds since 1970 that these images have in a field, or NaN."""
-        return (self._fields.get(name) or Field()).dates(keys)
+        return self._field(name).dates(keys)
 
     def folder_sizes(self, keys: Keys) -> dict[str, int]:
         """How many of these images are in each folder itself. A folder's name ends with a slash."""
@@ -190,7 +193,7 @@ class FieldIndex:
     def groups(self, field: str, keys: Keys, texts: dict[Group, str]) -> list[list[Group]]:
         """Each image's values of a field, as a cap counts them. Of its folders, only its own counts."""
         if field != "folder":
-            return (self._fields.get(field) or Field()).groups(keys, texts)
+            return self._field(field).groups(keys, texts)
         top = self._folders.get("", -1)
         folders = [self._folder_of.item(key) if key >= 0 else top for key in keys.tolist()]
         return [[] if folder == top else [("number", folder)] for folder in folders]
@@ -199,7 +202,7 @@ class FieldIndex:
         """Which of the first `size` images have any of these values."""
         if field == "folder":
             return np.isin(self._folder_of[:size], [int(folder) for _, folder in groups])
-        return (self._fields.get(field) or Field()).in_groups(groups, texts, size)
+        return self._field(field).in_groups(groups, texts, size)
 
     def contents(self) -> Contents:
         fields = {name: field.contents() for name, field in self._fields.items()}
@@ -210,12 +213,15 @@ class FieldIndex:
         self._folders = {folder: number for number, folder in enumerate(contents.folders)}
         self._folder_of = contents.folder_of
 
+    def _field(self, name: str) -> Field:
+        return self._fields.get(composed(name)) or Field()
+
     def _in_folders(self, test: FieldTest, size: int) -> Mask:
         """An image is in its own folder, and in every folder above that."""
         check_kinds(test, {"text"})
         found: Iterator[bool] = map(bool, self._folders)
         if isinstance(test, Equals):
-            wanted = {composed(text).rstrip("/") + "/" for text in texts_of(test)}
+            wanted = {text.rstrip("/") + "/" for text in texts_of(test)}
             lengths = {len(each) for each in wanted}
             found = (any(folder[:length] in wanted for length in lengths) for folder in self._folders)
         return np.fromiter(found, bool, len(self._folders)).take(self._folder_of[:size])
@@ -265,7 +271,7 @@ def any_of(masks: Sequence[Mask], size: int) -> Mask:
 
 def _gather(values: dict[str, Values], row: int, image: Image) -> None:
     """Adds an image's fields to a batch's. The caller's own stand in place of built-in ones."""
-    own = image.labels.fields
+    own = _own_fields(image.labels)
     for name, value in own.items():
         values[name].add(row, value)
     if image.labels.tags:
@@ -276,6 +282,15 @@ def _gather(values: dict[str, Values], row: int, image: Image) -> None:
         values["taken"].add_number(row, "date", round(image.shot.taken * clock.SECOND))
     if image.shot and image.shot.camera and "camera" not in own:
         values["camera"].add(row, image.shot.camera)
+
+
+def _own_fields(labels: Labels) -> dict[str, Value]:
+    """The caller's fields, by their names in NFC. Where a name was written in two forms, the later write stands."""
+    if all(map(str.isascii, labels.field_edits)):
+        return labels.fields
+    in_order = sorted(labels.field_edits.items(), key=lambda each: each[1].time)
+    latest = {composed(name): edit.value for name, edit in in_order}
+    return {name: value for name, value in latest.items() if value is not None}
 
 
 def _date_codes(microseconds: Sequence[float] | Sequence[tuple[float, float]]) -> Floats:

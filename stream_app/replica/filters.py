@@ -12,6 +12,7 @@ from stream_app.core.arrays import Mask
 from stream_app.core.conditions import AllOf, AnyOf, Condition, Equals, Exists, FieldTest, Not, Where
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.records import Record
+from stream_app.core.spelling import composed
 from stream_app.models.craft.flaws import FLAWS
 from stream_app.replica.columns import Column
 from stream_app.replica.field_index import check_kinds, in_column, texts_of
@@ -49,10 +50,9 @@ class Filter(Record, frozen=True):
 
     def condition(self) -> Condition | None:
         """All that it asks of an image's fields, if anything."""
-        parts: list[Condition] = [Equals("tags", (tag,)) for tag in self.tags]
-        parts += [Equals("folder", (self.folder,))] if self.folder else []
-        parts += [conditions.parse(self.where)] if self.where else []
-        return AllOf(tuple(parts)) if parts else None
+        wheres = [*({"tags": tag} for tag in self.tags), self.folder and {"folder": self.folder}, self.where]
+        parts = tuple(conditions.parse(where) for where in wheres if where)
+        return AllOf(parts) if parts else None
 
     def names(self, field: str) -> bool:
         """Whether it has a test of this field."""
@@ -84,7 +84,7 @@ def _check_spelling(condition: Condition, known: set[str], readable: frozenset[s
 
 def check_caps(replica: Replica, caps: Collection[str], readable: frozenset[str] | None) -> None:
     """Refuses a cap on a misspelt field, which would cap nothing."""
-    for name in caps:
+    for name in map(composed, caps):
         with replica.lock.read_lock():
             meant = _meant_by(name, replica.catalog.fields.names() | BUILT_IN, readable)
         if meant:

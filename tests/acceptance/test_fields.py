@@ -117,6 +117,17 @@ def test_a_token_is_listed_only_the_fields_it_was_given(site):
         client.token("ann", fields=[f"field {number}" for number in range(200)])
 
 
+@pytest.mark.parametrize(("granted", "stored"), [("caf\u00e9", "cafe\u0301"), ("cafe\u0301", "caf\u00e9")])
+def test_a_token_is_given_a_field_in_both_unicode_forms(tmp_path, granted, stored):
+    with Service(tmp_path, "--encoder", "none", EYEFUL_API_KEY="key") as service, Client(service.url, "key") as client:
+        client.request("POST", "images", {"images": [{"id": "a", "vector": [1, 0], "fields": {stored: 1}}]}, wait=True)
+        with Client(service.url, client.token("ann", fields=[granted]).token) as anns:
+            for name in granted, stored:
+                [listed] = anns.request("GET", "images", where={name: 1})["images"]
+                assert list(listed["fields"].values()) == [1]
+                assert anns.recommendations("ann", cap={name: 1}).images == ["a"]
+
+
 def test_a_token_is_not_told_of_a_private_field_as_the_right_spelling(site):
     url, client = site
     where = {"prices": {"$ne": 1}}

@@ -11,6 +11,7 @@ from litestar.exceptions import PermissionDeniedException
 from stream_app.core import conditions
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.events import Feedback, RatingDeleted
+from stream_app.core.spelling import composed
 from stream_app.ingest.validation import Id
 from stream_app.queries.listings import ImagePage
 from stream_app.queries.ranking import Viewer
@@ -35,13 +36,13 @@ class Visibility:
     def __init__(self, replica: Replica, grant: Grant | None) -> None:
         self._replica = replica
         self._principal = grant.user if grant else None
-        self.readable = grant.fields | BUILT_IN if grant else None
+        self.readable = frozenset(map(composed, grant.fields)) | BUILT_IN if grant else None
 
     def filter(self, asked: FilterParams) -> Filter:
         """A request's filter, unless its conditions, caps or boosts name a field that the caller may not read."""
         wanted = asked.filter(self._replica.library)
         self.check_where(wanted.where)
-        self._check_fields(wanted.caps, "cap")
+        self._check_fields(map(composed, wanted.caps), "cap")
         for number, boost in enumerate(wanted.boosts):
             self.check_where(boost.where, f"boost[{number}].where")
         return wanted.replace(readable=self.readable)
@@ -56,7 +57,7 @@ class Visibility:
         if self.readable is None:
             return page
         images = [
-            image.replace(fields={name: value for name, value in image.fields.items() if name in self.readable})
+            image.replace(fields={name: each for name, each in image.fields.items() if composed(name) in self.readable})
             for image in page.images
         ]
         return page.replace(images=images)

@@ -17,7 +17,7 @@ from stream_app.queries.recommendations import recommendations
 from stream_app.queries.similar import similar
 from stream_app.replica.boosts import Boosts
 from stream_app.replica.field_index import FieldIndex
-from stream_app.replica.filters import Boost, Filter
+from stream_app.replica.filters import Boost, Filter, check_caps, passing
 from stream_app.storage.table import decoder, encode
 from tests.rig import Rig, clustered
 
@@ -211,6 +211,53 @@ def test_an_image_stays_as_old_as_its_first_addition_unless_its_own_field_says_o
 def test_a_folder_is_found_however_its_accents_are_spelled(rig):
     rig.add(clustered(4, 50)[:2], ["e\u0301te\u0301/1", "\u00e9t\u00e9/2"])
     assert len(listed(rig, {"folder": "\u00e9t\u00e9"})) == len(listed(rig, {"folder": "e\u0301te\u0301"})) == 2
+
+
+NFC, NFD = "caf\u00e9", "cafe\u0301"
+in_each_form = pytest.mark.parametrize("asked", [NFC, NFD], ids=["NFC", "NFD"])
+
+
+@pytest.fixture(scope="module")
+def accented(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("accented")) as rig:
+        rig.add(clustered(1, 3), ["nfc", "nfd", "plain"])
+        for id_, text in ("nfc", NFC), ("nfd", NFD), ("plain", "cafe"):
+            label(rig, [id_], tags=[text], fields={"word": text, "words": [text], "camera": text, text: NFC})
+        rig.replica.refresh()
+        yield rig
+
+
+@in_each_form
+@pytest.mark.parametrize("field", ["tags", "word", "words", "camera", NFC, NFD])
+def test_a_where_is_blind_to_the_unicode_form(accented, field, asked):
+    for test in asked, {"$eq": asked}, {"$in": [asked]}, {"$all": [NFC, NFD]}:
+        assert listed(accented, {field: test}) == ["nfc", "nfd"]
+    for test in {"$ne": asked}, {"$nin": [asked]}:
+        assert listed(accented, {field: test}) == ["plain"]
+
+
+@in_each_form
+def test_required_tags_are_blind_to_the_unicode_form(accented, asked):
+    assert passing(accented.replica, Filter(tags=[asked])).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("field", ["tags", "word", "words", NFC, NFD])
+def test_a_cap_counts_both_unicode_forms_as_one_value(accented, field):
+    check_caps(accented.replica, [field], None)
+    assert Places(accented.replica, {field: 1}).admit(range(3), 3) == [0, 2]
+
+
+def test_a_listing_keeps_the_unicode_form_that_was_written(accented):
+    assert [each.fields["word"] for each in listings.images(accented.replica, None, 2).images] == [NFC, NFD]
+
+
+@pytest.mark.parametrize(("first", "second"), [(NFC, NFD), (NFD, NFC)])
+def test_of_a_field_named_in_both_forms_the_later_write_is_tested(rig, first, second):
+    label(rig, IDS[:2], fields={first: 1})
+    label(rig, IDS[:1], fields={second: 2})
+    label(rig, IDS[1:2], fields={second: None})
+    assert listed(rig, {first: 1}) == []
+    assert listed(rig, {first: 2}) == IDS[:1]
 
 
 # In order, and some only a microsecond apart.
