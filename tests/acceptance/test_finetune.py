@@ -50,18 +50,10 @@ def test_a_folder_that_holds_anything_else_is_left_alone(tmp_path, name):
 
 def test_an_interrupted_fine_tuning_goes_on_and_its_encoder_is_served_without_pytorch(tmp_path, library):
     before, tuned = neighbours(tmp_path), tmp_path / "tuned"
-    command = [
-        "finetune",
-        tuned,
-        "--base",
-        "dinov2",
-        "--attributes",
-        tmp_path / "attributes.csv",
-        "--attribute",
-        "blue",
-    ]
+    command = ["finetune", tuned, "--base", "dinov2", "--attribute", "blue", "--attributes"]
     (tmp_path / "flat.csv").write_text("image,blue\n0.png,1\n1.png,1")
-    assert "the same or empty" in run(*command, "--attributes", tmp_path / "flat.csv", **library).stderr
+    assert "the same or empty" in run(*command, tmp_path / "flat.csv", **library).stderr
+    command.append(tmp_path / "attributes.csv")
     with Process(tmp_path, *command, "--epochs", 50, **library) as first:
         eventually(lambda: first.process.poll() or list(tuned.glob(".eyeful-training/*/state-*[0-9a-f]")))
     second = run(*command, "--json", **library)

@@ -23,9 +23,10 @@ from workers.cli.commands.status import status
 from workers.cli.commands.top import top
 from workers.cli.commands.worst import worst
 from workers.cli.commands.write_stars import write_stars
+from workers.cli.unused_options import CommandGroup
 
 
-@click.group(context_settings={"show_default": True, "max_content_width": 110})
+@click.group(cls=CommandGroup, context_settings={"show_default": True, "max_content_width": 110})
 @click.version_option(package_name="eyeful")
 def main() -> None:
     """Eyeful learns what each person finds beautiful, and what people mean when they search images."""

@@ -15,6 +15,7 @@ from stream_app.core import disk
 from stream_app.core.errors import SetupError, UnavailableError
 from workers.cli.options import ClientOptions
 from workers.cli.scratch_copy import is_cramped, scratch_copy
+from workers.cli.unused_options import unused
 from workers.indexer.index_requests import IndexRequests
 from workers.runtime.console import progress_bar, start_logging
 from workers.runtime.lockfile import private_key, running_at
@@ -72,6 +73,9 @@ def connect(library: ClientOptions, *, creates: bool = False, scratch: Path | No
         data = None if library.url else library.location.data
         index_requests = IndexRequests(data, library.location.namespace) if data else None
         url = library.url or _local_service(library)
+        if not url or _key(library) != library.api_key:
+            # Whether a service is running is not for a script to know.
+            unused(["api_key"], "while no `eyeful serve` has this library open", harmless=True)
         if url:
             client = stack.enter_context(Client(url, _key(library), timeout=TIMEOUT))
             check_settings(client, library)

@@ -19,6 +19,7 @@ from workers.cli.parsing import (
     parse_stars,
     parse_where,
 )
+from workers.cli.unused_options import Command, Decorator, not_with, only_with
 from workers.runtime.location import Location
 
 if TYPE_CHECKING:
@@ -27,8 +28,7 @@ if TYPE_CHECKING:
     from stream_app.core.scale import Scale
     from stream_app.transfer.tables.reading import Options
 
-Command = Callable[..., None]
-Decorator = Callable[[Command], Command]
+LOCATION_OPTIONS = [each.name for each in fields(Location)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,10 +133,10 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def as_record(parameter: str, record: type) -> Decorator:
+def as_record(parameter: str, record: type, build: Callable[..., object] | None = None) -> Decorator:
     """A decorator that hands a command one `record` as `parameter`, in place of the options that its fields name.
 
-    A field may also name a record that a decorator above this one has built.
+    A field may also name a record that a decorator above this one has built. `build` stands in for the constructor.
     """
     names = [each.name for each in fields(record)]
 
@@ -144,7 +144,7 @@ def as_record(parameter: str, record: type) -> Decorator:
         @wraps(command)
         def with_record(**values: Any) -> None:
             own = {name: values.pop(name) for name in names if name in values}
-            values[parameter] = record(**own)
+            values[parameter] = (build or record)(**own)
             command(**values)
 
         return with_record
@@ -175,8 +175,17 @@ def location_options(hidden: bool) -> Decorator:
         kafka("--kafka-user", help="For SASL."),
         kafka("--kafka-password", help="For SASL."),
         kafka("--kafka-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]), default="PLAIN"),
-        as_record("location", Location),
+        only_with("redis", "namespace", harmless=True),
+        only_with("redis", "disposable", "kafka"),
+        only_with("kafka", *(name for name in LOCATION_OPTIONS if name.startswith("kafka_"))),
+        only_with("kafka_user", "kafka_mechanism"),
+        as_record("location", Location, _location),
     )
+
+
+def _location(namespace: str, **others: Any) -> Location:
+    """A data folder holds one library, so its service and the commands must meet whatever namespace each was given."""
+    return Location(namespace=namespace, **others) if others["redis"] else Location(**others)
 
 
 encoder_option = partial(option, "--encoder", metavar="siglip|dinov2|classic|none|PATH")
@@ -194,12 +203,16 @@ client_options = together(
     json_option,
     option("--url", help="A running service. Without it, the library in --data, whether or not it is being served."),
     option("--api-key", help="The service's key."),
+    not_with("url", "data", "namespace", harmless=True),
+    not_with("url", *LOCATION_OPTIONS),
     location_options(hidden=True),
     _kind_options,
     as_record("library", ClientOptions),
 )
 
-listing_options = click.option("-0", "--null", is_flag=True, help="End each path with NUL, for `xargs -0`.")
+listing_options = together(
+    click.option("-0", "--null", is_flag=True, help="End each path with NUL, for `xargs -0`."), not_with("json", "null")
+)
 
 count_option = click.option("-n", "--count", type=click.IntRange(1, 1000), default=24, help="How many images.")
 

@@ -13,6 +13,7 @@ from stream_app.core.spelling import composed, spellings
 from workers.cli.connection import Connection
 from workers.cli.lookup import FileIndex
 from workers.cli.options import StarOptions
+from workers.cli.unused_options import unused
 from workers.indexer.index_requests import CopyRequest, IndexRequest, RemoveRequest, Request
 from workers.runtime.console import progress_bar
 
@@ -39,7 +40,11 @@ def add_photos(
         loose[file.parent].append(file)
     wanted = {**loose, **wanted}
     if connection.index_requests:
+        if all(wanted.values()):
+            unused(["excluded"], "on single files, as it is for folders")
         return _index(connection, wanted, stars, excluded, sets_owner)
+    if not (stars.is_owner and stars.unstarred_low):
+        unused(["unstarred_low"], "with --url, which here neither sends such ratings nor takes them back")
     return _upload(connection.client, wanted, stars, excluded)
 
 

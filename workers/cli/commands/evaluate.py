@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import click
 
 from stream_app.core.extras import needs_extra
-from workers.cli.options import Decorator, TableOptions, table_options, together, value_options
+from workers.cli.options import TableOptions, table_options, together, value_options
 from workers.cli.parsing import Folder, parse_pairs, parse_scale
 from workers.cli.reporting import reporting
+from workers.cli.unused_options import CommandGroup, Decorator, not_with, unused
 
 if TYPE_CHECKING:
     from stream_app.core.scale import Scale
@@ -34,7 +35,7 @@ def _shared_options(out: str) -> Decorator:
     )
 
 
-@click.group()
+@click.group(cls=CommandGroup)
 def evaluate() -> None:
     """Measure the learner on your own data."""
 
@@ -61,6 +62,8 @@ def evaluate() -> None:
 @click.option("--resamples", type=click.IntRange(0), default=10, help="Bootstrap resamples of the training ratings.")
 @click.option("--stream", type=click.IntRange(1), default=10_000, help="The most ratings for test-then-train.")
 @click.option("--brief", is_flag=True, help="Only Eyeful and Adapt by weight on unseen images, to compare encoders.")
+@not_with("split", "test_users", "long_tail")
+@not_with("brief", "predictions", "resamples", "stream")
 @reporting
 def taste(
     ratings: Path,
@@ -82,12 +85,14 @@ def taste(
 
     IMAGES is a folder of images or a file of vectors.
     """
-    if split and (test_users or not long_tail):
-        raise click.UsageError("a saved --split is used as it is; leave out --test-users and --all-ratings")
+    if split and brief:
+        unused(["seed"], "with both --split and --brief, which leave nothing to draw")
     _prepare()
     from stream_app.evaluation.taste.dataset import Dataset
     from stream_app.evaluation.taste.study import compare_features, evaluate_taste, split_of
+    from workers.cli.table_options import feedback_options, refuse_other_options
 
+    refuse_other_options(feedback_options(ratings, table), ratings)
     data = Dataset.read(ratings, _collection(images, encoder, "taste"), scale, table.columns, **table.reading())
     held_out = data.read_users(test_users) if test_users else None
     parts = data.read_split(split) if split else split_of(data, seed, test_users=held_out, long_tail=long_tail)
@@ -133,7 +138,9 @@ def retrieval(
     from stream_app.evaluation.retrieval.classes import Classes
     from stream_app.evaluation.retrieval.simulation import SimulatedUser
     from stream_app.evaluation.retrieval.study import evaluate_retrieval
+    from workers.cli.table_options import format_options, refuse_other_options
 
+    refuse_other_options(format_options(labels), labels)
     classes = Classes.read(labels, _collection(images, encoder, "search"), table.columns, **table.reading())
     user = SimulatedUser(notices=notices, picks=picks, errs=errs, aimless=aimless)
     _print_and_save(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
@@ -163,7 +170,9 @@ def feed(
     _prepare()
     from stream_app.evaluation.feed.site_log import SiteLog
     from stream_app.evaluation.feed.study import evaluate_feed
+    from workers.cli.table_options import feedback_options, refuse_other_options
 
+    refuse_other_options(feedback_options(log, table), log)
     site = SiteLog.read(log, _collection(images, encoder, "search"), scale, table.columns, seed, **table.reading())
     _print_and_save(evaluate_feed(site, most_users=users, seed=seed), out)
 
@@ -187,6 +196,8 @@ def _collection(images: Path, encoder_name: str, purpose: str) -> "Collection":
     if encoder:
         part = slice(encoder.split, None) if purpose == "taste" else slice(encoder.split or None)
         return Collection.encode(images.resolve(), encoder, part)
+    if not images.is_dir():
+        unused(["encoder"], f"on {images}, which holds vectors already")
     return Collection.read(images)
 
 

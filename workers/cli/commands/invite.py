@@ -5,9 +5,10 @@ from urllib.parse import urlsplit
 import click
 
 from stream_app.core.errors import SetupError
-from workers.cli.options import ClientOptions, OutputOptions, client_options
+from workers.cli.options import LOCATION_OPTIONS, ClientOptions, OutputOptions, client_options
 from workers.cli.parsing import parse_duration
 from workers.cli.reporting import reporting
+from workers.cli.unused_options import unused
 
 
 @click.command()
@@ -22,14 +23,17 @@ def invite(
 ) -> None:
     """Print a link that opens the page as NAME, with their own ratings and no others. The service must be running."""
     from eyeful import Client
+    from workers.cli.connection import check_settings
     from workers.cli.output import tell
     from workers.query.auth import is_loopback
     from workers.runtime.lockfile import running_at
 
+    unused({*LOCATION_OPTIONS} - {"data"}, "on an invitation, which needs the --url of a query worker")
     url = library.url or running_at(library.location.data)
     if not url:
         raise SetupError("no service has this library open; start `eyeful serve` with a key, or name one with --url")
     with Client(url, library.api_key) as client:
+        check_settings(client, library)
         token = client.token(name, seconds=round(valid), fields=fields)
     page = urlsplit(address or url)
     if page.scheme not in ("http", "https") or not page.hostname:

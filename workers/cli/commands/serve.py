@@ -20,6 +20,7 @@ from workers.cli.options import (
 )
 from workers.cli.parsing import Folder, parse_duration
 from workers.cli.reporting import reporting
+from workers.cli.unused_options import only_with
 
 BACKLOG = 1_000_000
 MOST_SESSIONS = 1_000_000
@@ -45,7 +46,10 @@ class LearningOptions:
     accept_loss: bool = False
 
 
-_folders = click.argument("folders", metavar="[PHOTO_FOLDER]...", nargs=-1, type=Folder(exists=True))
+_folders = together(
+    click.argument("folders", metavar="[PHOTO_FOLDER]...", nargs=-1, type=Folder(exists=True)),
+    only_with("folders", "excluded", "user", "unstarred_low"),
+)
 _answering = together(
     option("--port", type=click.IntRange(0, 65535), default=8000, help="With 0, any free port."),
     option("--host", default="127.0.0.1", help="Any but a loopback address needs an API key."),
@@ -61,6 +65,8 @@ _learning = together(
     option("--expire-after", metavar="30d", callback=parse_duration, help="Erase users after so long without a write."),
     option("--expire-prefix", default="", help="Only users whose ids begin with this expire."),
     option("--accept-loss", is_flag=True, help="Go on although Kafka has lost events that were not learned."),
+    only_with("expire_after", "expire_prefix"),
+    only_with("kafka", "accept_loss", harmless=True),
     as_record("learning", LearningOptions),
 )
 
@@ -108,6 +114,7 @@ def query(
 @click.command()
 @option("--health-port", type=click.IntRange(0, 65535), help="Answer health checks and metrics on this port.")
 @option("--host", default="127.0.0.1", help="The address for --health-port.")
+@only_with("health_port", "host")
 @library_options
 @_learning
 @_logging
@@ -131,8 +138,6 @@ def _run(
     excluded: tuple[str, ...] = (),
 ) -> None:
     """Runs the service until a signal. It learns only if it is given `learning`."""
-    if excluded and not folders:
-        raise click.UsageError("--exclude needs the folder that it is for")
     # OpenMP reads this once, as it loads, and applies it to threads that start later too.
     os.environ["OMP_NUM_THREADS"] = "1"
     with suppress(KeyboardInterrupt):

@@ -22,6 +22,7 @@ from stream_app.transfer.vectors.embeddings import Embeddings
 from workers.cli.field_report import check_left_out, column_lines
 from workers.cli.options import OutputOptions, TableOptions
 from workers.cli.output import counted, tell
+from workers.cli.table_options import field_options, refuse_other_options
 from workers.runtime.console import progress_bar, start_logging
 from workers.runtime.encoders import encoder_for
 
@@ -45,6 +46,7 @@ def embed(
     start_logging()
     if target.suffix.lower() not in PARQUET:
         raise InvalidInputError(f"{target}: the vectors are written as Parquet; end its name in .parquet")
+    refuse_other_options(() if source.is_dir() else field_options(source), source)
     skipped: dict[str, str] = {}
 
     def skip(name: object, cause: str) -> None:

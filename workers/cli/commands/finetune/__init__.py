@@ -7,6 +7,7 @@ from typing import Literal
 import click
 
 from workers.cli.options import (
+    LOCATION_OPTIONS,
     ClientOptions,
     OutputOptions,
     TableOptions,
@@ -17,6 +18,7 @@ from workers.cli.options import (
 )
 from workers.cli.parsing import Folder
 from workers.cli.reporting import reporting
+from workers.cli.unused_options import not_with, only_with, unused
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -49,6 +51,9 @@ class TrainingOptions:
 @click.option("--images", type=Folder(exists=True), help="The folder that --ratings is about.")
 @click.option("--split", type=Folder(exists=True), help="A split that `evaluate taste` saved.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Fixes which images are held out.")
+@not_with("split", "seed")
+@not_with("ratings", "url", "api_key", "encoder", *LOCATION_OPTIONS)
+@only_with("ratings", "columns", "header", "sheet", "wide", "dates")
 @as_record("training", TrainingOptions)
 @table_options
 @value_options
@@ -62,6 +67,19 @@ def finetune(
         raise click.UsageError("--ratings and --images go together")
     if bool(training.attributes) != bool(training.attribute):
         raise click.UsageError("--attributes and --attribute go together")
+    _check_table_options(training, table)
     from workers.cli.commands.finetune import finetuning
 
     finetuning.finetune(folder, training, table, library, output)
+
+
+def _check_table_options(training: TrainingOptions, table: TableOptions) -> None:
+    from workers.cli.table_options import feedback_options, format_options, refuse_other_options
+
+    applying = feedback_options(training.ratings, table) if training.ratings else set()
+    if training.attributes:
+        applying |= {"decimal"} | ({"encoding"} & format_options(training.attributes))
+    if tables := [each for each in (training.ratings, training.attributes) if each]:
+        refuse_other_options(applying, *tables)
+    else:
+        unused(["decimal", "encoding"], "without --ratings or --attributes")

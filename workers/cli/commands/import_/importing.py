@@ -38,6 +38,8 @@ from workers.cli.connection import connect, is_new
 from workers.cli.field_report import check_left_out, column_lines
 from workers.cli.options import ClientOptions, OutputOptions, TableOptions
 from workers.cli.output import counted, tell
+from workers.cli.table_options import feedback_options, field_options, refuse_other_options
+from workers.cli.unused_options import unused
 from workers.runtime.console import progress_bar
 
 EXAMPLES = 3
@@ -87,6 +89,8 @@ def import_files(
     if archives:
         if len(files) > 1:
             raise InvalidInputError(f"{archives[0]} is an archive; import it by itself")
+        refuse_other_options((), *files)
+        unused(["leave_out"], "on an archive, which is restored whole")
         restore(archives[0], library, output)
         return
 
@@ -97,15 +101,17 @@ def import_files(
         for file in files
         if (may_hold_fields(file) if file in vectors else holds_fields(file, form.table, form.user))
     }
-    if vectors or described:
-        taken = {*VECTOR_COLUMNS, *FIELD_COLUMNS}
-        if unknown := form.table.columns.keys() - taken if set(files) <= {*vectors, *described} else None:
+    tables = [file for file in files if file not in vectors and file not in described]
+    if described:
+        taken = {*FIELD_COLUMNS, *(VECTOR_COLUMNS if described.keys() & vectors.keys() else ())}
+        if unknown := None if tables else form.table.columns.keys() - taken:
             raise InvalidInputError(
                 f"--columns names {min(unknown)!r}, which is not read; use {', '.join(sorted(taken))}"
             )
         others = {name: theirs for name, theirs in form.table.columns.items() if name not in taken}
         form = replace(form, table=replace(form.table, columns=others))
-    tables = [file for file in files if file not in vectors and file not in described]
+    applying = [*map(field_options, described), *(feedback_options(file, form.table) for file in tables)]
+    refuse_other_options(set().union(*applying), *files)
     new_encoder = next((encoder_of(file) or "none" for file in vectors), None)
     outcome = ImportCounts()
     labelled = {file: _check_labels(table, outcome) for file, table in described.items()}

@@ -81,6 +81,8 @@ def _library_for(file: Path, header: Header, library: ClientOptions) -> Iterator
     An archive holds no encoder of the user's own, so they name its folder again.
     """
     wanted = header.encoder, header.scale
+    if library.scale and str(library.scale) != header.scale:
+        raise InvalidInputError(f"{file} has the scale {header.scale}, not {library.scale}; leave --scale out")
     if is_new(library):
         encoder = library.encoder or header.encoder
         library = replace(library, encoder=encoder, scale=Scale.parse(header.scale))
