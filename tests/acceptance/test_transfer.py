@@ -107,6 +107,36 @@ def test_a_bad_row_at_the_end_keeps_every_row_out(tmp_path, service):
     assert (result.returncode, "line 12002" in result.stderr, service.settle()["ratings"]) == (1, True, 0)
 
 
+@pytest.mark.parametrize("user", ["ann", "me", "nobody"])
+def test_a_csv_for_one_user_has_their_rows_of_the_whole_csv(tmp_path, service, user):
+    service.rate([("ann", f"pending {number}", 4) for number in range(1500)] + [("me", "=1+1", 2.5), ("bo", "0", 1)])
+    service.interact([("ann", "1", "purchase"), ("ann", "2", "click")])
+    ok("export", tmp_path / "all.csv", "--url", service.url, EYEFUL_USER=user)
+    ok("export", tmp_path / "own.csv", "--user", user, "--url", service.url)
+    header, *rows = (tmp_path / "all.csv").read_text().splitlines()
+    own = (tmp_path / "own.csv").read_text().splitlines()
+    assert len(rows) == 1503
+    assert own[0] == header
+    assert sorted(own[1:]) == sorted(row for row in rows if row.startswith(f"{user},"))
+
+
+@pytest.mark.parametrize("user", ["ann", "me"])
+def test_a_json_file_has_all_that_is_held_on_one_user(tmp_path, service, user):
+    service.rate([(user, "0", 5), ("bo", "1", 1)])
+    ok("export", tmp_path / "own.json", "--user", user, "--url", service.url)
+    held = json.loads((tmp_path / "own.json").read_bytes())
+    assert held == service.get("users/export", id=user)
+    assert held["user"] == user
+    assert [each["image"] for each in held["ratings"]] == ["0"]
+
+
+def test_an_archive_is_not_restored_under_another_scale(tmp_path, service):
+    ok("export", tmp_path / "all.zip", "--url", service.url)
+    refused = run("import", tmp_path / "all.zip", "--scale", "likes", "--data", tmp_path / "new")
+    assert "has the scale 1:5, not likes; leave --scale out" in refused.stderr
+    assert not (tmp_path / "new").exists()
+
+
 def test_exported_tables_hold_no_formula_and_import_back(tmp_path, service):
     service.rate([("@ann", "=1+1", 5)])
     ok("export", tmp_path / "r.csv", "--url", service.url)

@@ -1,8 +1,9 @@
-"""Exporting a library, its ratings or a user's scores."""
+"""Exporting a library or its ratings, or one user's scores, ratings or whole data."""
 
 import io
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,17 +22,19 @@ from workers.cli.output import tell
 from workers.runtime.console import progress_bar
 
 
-def export(path: Path, scores: bool, user: str, library: ClientOptions, output: OutputOptions) -> None:
-    """Writes the user's scores, the ratings or an archive to `path`, whole or not at all."""
+def export(path: Path, scores: bool, user: str | None, library: ClientOptions, output: OutputOptions) -> None:
+    """Writes the `user`'s data, or without one everyone's, in the format of `path`, whole or not at all."""
     with connect(library, scratch=path.parent) as connection, _whole_or_not_at_all(path) as file:
         client = connection.client
         if scores or path.suffix.lower() == ".csv":
             text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-            if scores:
+            if scores and user is not None:
                 _write_scores(client, user, text)
             else:
-                _write_ratings(client, text)
+                write_csv(text, ["user", "image", "rating", "time"], _ratings(client, user))
             text.detach()
+        elif user is not None:
+            file.writelines(client.download("users/export", id=user))
         else:
             status = client.status()
             write_archive(file, status.encoder, status.scale, facts(client, "all"), lambda each: _upload(client, each))
@@ -45,10 +48,11 @@ def _write_scores(client: Client, user: str, text: io.TextIOWrapper) -> None:
     write_csv(text, ["image", "score", "stddev"], sorted(rows, key=lambda row: -row[1]))
 
 
-def _write_ratings(client: Client, text: io.TextIOWrapper) -> None:
+def _ratings(client: Client, user: str | None) -> Iterator[tuple[str | float | datetime | None, ...]]:
+    if user is not None:
+        return ((user, each.image, each.rating, each.time) for each in client.ratings(user))
     ratings = map(msgspec.json.Decoder(Rated).decode, facts(client, "ratings"))
-    rows = ((each.user, each.image, each.rating, clock.to_datetime(each.time)) for each in ratings)
-    write_csv(text, ["user", "image", "rating", "time"], rows)
+    return ((each.user, each.image, each.rating, clock.to_datetime(each.time)) for each in ratings)
 
 
 def facts(client: Client, part: str) -> Iterator[bytes]:
@@ -73,5 +77,5 @@ def _upload(client: Client, digest: str) -> bytes | None:
 
 
 def _whole_or_not_at_all(path: Path) -> AbstractContextManager[BinaryIO]:
-    """The export's file. It holds everyone's ratings, so only its owner may read it."""
+    """The export's file. It holds people's ratings, so only its owner may read it."""
     return open_atomically(path, draft=unique_draft(path.parent), permissions=0o600)
