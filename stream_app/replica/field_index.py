@@ -61,7 +61,7 @@ class Field:
                     self._postings.remove(outdated)
                 for row, texts in zip(values.rows.get(kind, []), values.lists, strict=True):
                     if changed[row]:
-                        self._postings.add(keys.item(row), texts)
+                        self._postings.add(keys.item(row), map(composed, texts))
             column.put(keys, numbers)
             if not column.count:
                 del self._columns[kind]
@@ -124,7 +124,7 @@ class Values:
         if isinstance(value, list | tuple):
             if value:
                 self.add_number(row, "list", _digest(msgspec.msgpack.encode(value)))
-                self.lists.append([*map(composed, value)])
+                self.lists.append(value)
         elif isinstance(value, str) and (date := moment(value)) is not None:
             self.add_number(row, "date", date)
         else:
