@@ -9,7 +9,6 @@ import msgspec
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.fields import LARGEST_INTEGER, Kind, Scalar, period
-from stream_app.core.limits import LONGEST_ID
 from stream_app.core.records import Record
 from stream_app.core.spelling import composed
 
@@ -147,8 +146,8 @@ class _Parser:
         if name.startswith("$") or not name:
             raise InvalidInputError(f"{place}: there is no such operator here; name a field, $and, $or, $nor or $not")
         if isinstance(given, dict):
-            return self._operators(_normalized(name), given, place, depth)
-        return self._equals(_normalized(name), [given], place)
+            return self._operators(composed(name), given, place, depth)
+        return self._equals(composed(name), [given], place)
 
     def _operators(self, field: str, given: object, place: str, depth: int) -> Condition:
         entries = _entries(given, place, depth, example='{"$lt": 20}')
@@ -215,12 +214,7 @@ def _scalar(given: object, place: str) -> Scalar:
         raise _refused(place, given, "give a text, a number, a boolean or null, or use $in or $all for several")
     if isinstance(given, int) and abs(given) > LARGEST_INTEGER:
         raise InvalidInputError(f"{place}: an integer over 2^53 cannot be compared exactly; keep it as a text")
-    return _normalized(given) if isinstance(given, str) else given
-
-
-def _normalized(text: str) -> str:
-    """The text in NFC, unless it is too long to match anything. A run of accents takes quadratic time to compose."""
-    return composed(text) if len(text) <= LONGEST_ID else text
+    return composed(given) if isinstance(given, str) else given
 
 
 def _within(field: str, operator: str, given: object, place: str) -> Within:

@@ -4,11 +4,14 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import TypeVar, overload
 
+from stream_app.core.limits import LONGEST_ID
+
 Default = TypeVar("Default")
 
 
 def composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    """The text in NFC, unless it is too long to name anything: a run of accents takes quadratic time to compose."""
+    return unicodedata.normalize("NFC", text) if len(text) <= 3 * LONGEST_ID else text
 
 
 def spellings(text: str) -> list[str]:

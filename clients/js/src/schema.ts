@@ -305,7 +305,7 @@ export interface paths {
         post: operations["add_ratings"];
         /**
          * DeleteRating
-         * @description Deletes a user's rating of an image or their interaction with it, and takes back what it taught.
+         * @description Deletes a user's rating of an image and all their interactions with it, and takes back what they taught.
          */
         delete: operations["delete_rating"];
         options?: never;
@@ -331,7 +331,11 @@ export interface paths {
          * @description Adds interactions. Of a user's interactions with one image, a weaker never replaces a stronger.
          */
         post: operations["add_interactions"];
-        delete?: never;
+        /**
+         * DeleteInteraction
+         * @description Takes back one kind of interaction, as when a like is undone. The user's others with the image stay.
+         */
+        delete: operations["delete_interaction"];
         options?: never;
         head?: never;
         patch?: never;
@@ -396,6 +400,26 @@ export interface paths {
          * @description Erases a user's id and ratings, and takes back what they taught. No older rating is accepted again.
          */
         delete: operations["erase_user"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/users/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ExportUser
+         * @description All that is held on one person.
+         */
+        get: operations["export_user"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -1407,6 +1431,25 @@ export interface components {
             month: string | null;
             offset: number;
         };
+        /** PastAction */
+        PastAction: {
+            image: string;
+            type: ("shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep") | "rating";
+            rating: number | null;
+            is_deletion: boolean;
+            /** Format: date-time */
+            time: string;
+        };
+        /** PersonalData */
+        PersonalData: {
+            user: string;
+            ratings: components["schemas"]["ListedRating"][];
+            interactions: components["schemas"]["ListedInteraction"][];
+            history: components["schemas"]["PastAction"][];
+            searches: components["schemas"]["Search"][];
+            dead_letters: components["schemas"]["ListedDeadLetter"][];
+            topics: number[];
+        };
         /** Poor */
         Poor: {
             image: string;
@@ -1532,6 +1575,18 @@ export interface components {
         /** Scores */
         Scores: {
             scores: components["schemas"]["Score"][];
+        };
+        /** Search */
+        Search: {
+            session: string;
+            /** Format: date-time */
+            time: string;
+            text: string | null;
+            image: string | null;
+            shown: string[];
+            selected: string[];
+            rejected: string[];
+            withdrawn: string[];
         };
         /** Shoots */
         Shoots: {
@@ -2739,6 +2794,51 @@ export interface operations {
             };
         };
     };
+    delete_interaction: {
+        parameters: {
+            query: {
+                user: string;
+                image: string;
+                type: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep";
+                /** @description Unix seconds. With it, a retry changes nothing */
+                time?: number | null;
+                /** @description Answer only once the events are learned, not just durable */
+                wait?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, nothing follows */
+            204: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_raters: {
         parameters: {
             query: {
@@ -2889,6 +2989,47 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_user: {
+        parameters: {
+            query: {
+                id: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PersonalData"];
+                };
             };
             /** @description A backend is away or the backlog is full; send again */
             503: {
@@ -4690,6 +4831,14 @@ export interface operations {
                     time?: string | number | null;
                 } | {
                     /** @enum {unknown} */
+                    type: "interaction_deleted";
+                    user: string | number;
+                    image: string | number;
+                    /** @enum {unknown} */
+                    interaction: "click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown";
+                    time?: string | number | null;
+                } | {
+                    /** @enum {unknown} */
                     type: "user_erased";
                     user: string | number;
                     time?: string | number | null;
@@ -4979,8 +5128,7 @@ export interface operations {
                     type: "image";
                     time: number;
                     arrived?: number | null;
-                    /** @default [] */
-                    replaced?: number[];
+                    stated?: number | null;
                     id: string;
                     tags?: string[] | null;
                     hidden?: boolean | null;
@@ -4991,6 +5139,8 @@ export interface operations {
                     fields?: {
                         [key: string]: string | number | boolean | string[] | null;
                     } | null;
+                    /** @default false */
+                    is_table_row?: boolean;
                     vector: string;
                     source?: {
                         path: string;
@@ -5046,8 +5196,7 @@ export interface operations {
                     type: "labels";
                     time: number;
                     arrived?: number | null;
-                    /** @default [] */
-                    replaced?: number[];
+                    stated?: number | null;
                     id: string;
                     tags?: string[] | null;
                     hidden?: boolean | null;
@@ -5058,6 +5207,8 @@ export interface operations {
                     fields?: {
                         [key: string]: string | number | boolean | string[] | null;
                     } | null;
+                    /** @default false */
+                    is_table_row?: boolean;
                     /** @default false */
                     early?: boolean;
                 } | {
@@ -5086,95 +5237,106 @@ export interface operations {
                     type: "rating";
                     time: number;
                     arrived?: number | null;
-                    /** @default [] */
-                    replaced?: number[];
-                    user: string;
+                    stated?: number | null;
                     image: string;
-                    rating: number;
                     /** @default [] */
                     imported?: number[];
+                    /** @default  */
+                    by?: string;
+                    user: string;
+                    rating: number;
                 } | {
                     /** @enum {unknown} */
                     type: "interaction";
                     time: number;
                     arrived?: number | null;
-                    /** @default [] */
-                    replaced?: number[];
-                    user: string;
+                    stated?: number | null;
                     image: string;
-                    /** @enum {unknown} */
-                    interaction: "click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown";
                     /** @default [] */
                     imported?: number[];
+                    /** @default  */
+                    by?: string;
+                    user: string;
+                    /** @enum {unknown} */
+                    interaction: "click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown";
                 } | {
                     /** @enum {unknown} */
                     type: "rating_deleted";
                     time: number;
                     arrived?: number | null;
-                    /** @default [] */
-                    replaced?: number[];
-                    user: string;
+                    stated?: number | null;
                     image: string;
                     /** @default [] */
                     imported?: number[];
+                    /** @default  */
+                    by?: string;
+                    user: string;
+                    interaction?: ("click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown") | null;
                 } | {
                     /** @enum {unknown} */
-                    type: "erasure";
+                    type: "action";
                     time: number;
                     arrived?: number | null;
+                    stated?: number | null;
+                    image: string;
                     /** @default [] */
-                    replaced?: number[];
-                    user: string;
+                    imported?: number[];
+                    /** @default  */
+                    by?: string;
+                    to: string;
+                    kind: ("click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown") | "rating";
+                    /** @default 0 */
+                    stars?: number;
                     /** @default false */
-                    had_imports?: boolean;
+                    is_deletion?: boolean;
                 } | {
                     /** @enum {unknown} */
                     type: "user_named";
                     time: number;
                     arrived?: number | null;
-                    /** @default [] */
-                    replaced?: number[];
+                    stated?: number | null;
                     user: string;
                 } | {
                     /** @enum {unknown} */
-                    type: "former_user";
-                    hash: string;
-                    secret: string;
-                    erasure?: [
-                        number,
-                        number[]
-                    ] | null;
+                    type: "user_erased";
+                    time: number;
+                    arrived?: number | null;
+                    stated?: number | null;
+                    user: string;
                     /** @default false */
                     had_imports?: boolean;
+                } | {
+                    /** @enum {unknown} */
+                    type: "person";
+                    hash: string;
                     /**
-                     * Version
-                     * @description When a value was written. `stated` has the senders' times of the writes that it knows, the standing one last.
+                     * Person
+                     * @description All that is kept of someone apart from their ratings and selections. It holds no id, and outlives an erasure.
                      *
-                     *     It is empty if the only one is `time`.
+                     *     Two kinds of erased write could pass for new ones if they came again: those from a wrong clock, whose stated times
+                     *     are in `erased_times`, and the rows of a table without times, which `had_imports` shuts out.
                      *
-                     *     >>> hour = 3600 * clock.SECOND
-                     *     >>> ahead, later = Write(time=hour, arrived=0), Write(time=5, arrived=5)
-                     *     >>> version = Version().after(ahead)
-                     *     >>> version.yields_to(later), version.after(later).yields_to(ahead.replace(arrived=9))
-                     *     (True, False)
+                     *     `active` is when they last selected, or 0 if they have no selections. A hash from another library that has turned
+                     *     out to be the `same_as` one of this library's has nothing else.
                      */
-                    merge?: [
-                        number,
-                        number[]
-                    ];
-                    into?: string | null;
-                    account?: string | null;
-                    /** @default {} */
-                    ratings?: {
-                        [key: string]: [
-                            number | null,
+                    person?: {
+                        /** @default [] */
+                        changes?: [
                             number,
                             number,
-                            number[],
-                            number[],
-                            ("click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown") | null
-                        ];
+                            string,
+                            number
+                        ][];
+                        /** @default [] */
+                        erased_times?: number[];
+                        /** @default false */
+                        had_imports?: boolean;
+                        /** @default 0 */
+                        active?: number;
+                        same_as?: string | null;
                     };
+                    /** @default [] */
+                    aliases?: string[];
                 } | {
                     /** @enum {unknown} */
                     type: "former_secret";
@@ -5184,8 +5346,7 @@ export interface operations {
                     type: "selection";
                     time: number;
                     arrived?: number | null;
-                    /** @default [] */
-                    replaced?: number[];
+                    stated?: number | null;
                     session: string;
                     /**
                      * Query
@@ -5253,8 +5414,7 @@ export interface operations {
                     type: "image_deleted";
                     time: number;
                     arrived?: number | null;
-                    /** @default [] */
-                    replaced?: number[];
+                    stated?: number | null;
                     id: string;
                     /** @default false */
                     early?: boolean;
@@ -5272,6 +5432,20 @@ export interface operations {
                     type: "import";
                     digest: string;
                     time: number;
+                } | {
+                    /** @enum {unknown} */
+                    type: "folder_restored";
+                    path: string;
+                    /** @default [] */
+                    excluded?: string[];
+                    /** @default [] */
+                    sample?: [
+                        string,
+                        number,
+                        string
+                    ][];
+                    /** @default false */
+                    is_found?: boolean;
                 })[];
             };
         };

@@ -211,6 +211,8 @@ class Library(RuleBasedStateMachine):
 
     @rule(sender=senders.filter(lambda each: each not in ("slow delivery", "the same time")), user=users)
     def erase_user(self, sender, user):
+        if self.clock_was_set and composed(user) in Model(self.history).merged:
+            return  # As for a merge, nothing tells which of the times that lie in the future are before it.
         self.deliver_the_rest(events.UserMerged)  # What an erasure has destroyed, a late merge cannot save.
         if any(isinstance(event, events.UserMerged) for _, event in self.history):
             self.rig.learn()
@@ -299,7 +301,7 @@ class Library(RuleBasedStateMachine):
         assert self.answers() == before
 
     def answers(self):
-        people = [personal_data(self.rig.replica, user).replace(topics=[]) for user in USERS]
+        people = [personal_data(self.rig.replica, user).replace(topics=[], history=[]) for user in USERS]
         shown, hidden = (listings.images(self.rig.replica, None, 100, True, hidden=each) for each in (False, True))
         return people, shown, hidden, self.rig.codes()
 
