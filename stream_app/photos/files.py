@@ -1,6 +1,7 @@
 """A file as a scan sees it, and the digest of its content."""
 
 import hashlib
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,3 +34,9 @@ def digest_at(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return ""
+
+
+@lru_cache(maxsize=2**16)
+def cached_digest(file: File) -> str:
+    """As `digest_at`, but a file is read only once until it changes."""
+    return digest_at(file.path)

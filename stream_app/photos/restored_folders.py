@@ -7,13 +7,12 @@ import glob
 import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.core.folders import FolderRestored
 from stream_app.core.spelling import composed
-from stream_app.photos.files import File, digest_at
+from stream_app.photos.files import File, cached_digest
 from stream_app.photos.scope import relocated
 
 
@@ -81,7 +80,7 @@ def _candidates(
     for sample in folder.sample:
         below = composed(os.sep + os.fsdecode(sample.path))
         for file in by_size.get(sample.size, ()):
-            if composed(str(file.path)).endswith(below) and _digest_of(file) == sample.digest:
+            if composed(str(file.path)).endswith(below) and cached_digest(file) == sample.digest:
                 counts[file.path.parents[below.count(os.sep) - 1]] += 1
     most = [place for place, count in counts.items() if 2 * count > len(folder.sample)]
     by_name = [each for each in named if each.name == old.name]
@@ -90,8 +89,3 @@ def _candidates(
         place: _Evidence(place in most, place in counts, place == old, place.name == old.name, counts[place])
         for place in most or [*counts, *by_name, *by_path]
     }
-
-
-@lru_cache(maxsize=2**12)
-def _digest_of(file: File) -> str:
-    return digest_at(file.path)

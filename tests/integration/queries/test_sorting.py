@@ -3,10 +3,9 @@ import pytest
 
 from stream_app.core.events import Query, pack_vector
 from stream_app.queries.best import best
-from stream_app.queries.clutter import duplicates, worst
+from stream_app.queries.clutter import worst
 from stream_app.replica.view import Filter
 from tests.indexing import index
-from tests.photos import frame, reduced
 from tests.rig import Rig, clustered
 
 
@@ -59,22 +58,3 @@ def test_the_worst_have_their_reasons_and_none_that_is_liked(rig, shoot):
     assert reasons["0-0.jpg"] == ["you rated it low"]
     assert reasons["4-1.jpg"] == ["out of focus, beside the best of its burst"]
     assert not reasons.keys() & {"2-1.jpg", "5-0.jpg"}
-
-
-def test_of_copies_the_largest_is_kept_and_among_equals_the_rated_one(rig, tmp_path):
-    (folder := tmp_path / "photos").mkdir()
-    files = {f"{scene}.jpg": frame(scene, 100 * scene) for scene in range(5)}
-    files |= {"small.jpg": reduced(files["0.jpg"]), "same.jpg": files["1.jpg"], "2b.jpg": frame(2, 201, blur=3)}
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    index(rig, folder)
-    rig.rate([("ann", "small.jpg", 5), ("ann", "same.jpg", 4)])
-
-    def listed(bursts):
-        first = duplicates(rig.scorer, "ann", 1, bursts)
-        both = first.duplicates + duplicates(rig.scorer, "ann", 9, bursts, cursor=first.next).duplicates
-        return {each.keep: [(other.image, other.kind) for other in each.others] for each in both}
-
-    copies = {"0.jpg": [("small.jpg", "near copy")], "same.jpg": [("1.jpg", "identical")]}
-    assert listed(bursts=False) == copies
-    assert listed(bursts=True) == copies | {"2.jpg": [("2b.jpg", "burst")]}

@@ -7,8 +7,9 @@ from litestar.concurrency import sync_to_thread
 from msgspec import Meta
 
 from stream_app.core.events import Query
+from stream_app.photos.duplicates import Duplicates, duplicates
 from stream_app.queries.best import Best, best
-from stream_app.queries.clutter import Duplicates, Worst, duplicates, worst
+from stream_app.queries.clutter import Worst, worst
 from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
 from workers.query.ranking_params import FilterParams, RankingParams
@@ -72,7 +73,8 @@ async def list_duplicates(request: AnyRequest, worker: Worker) -> Duplicates:
     def answer() -> Duplicates:
         visibility = worker.visibility(request)
         person = visibility.person(asked)
-        return duplicates(worker.scorer, person, asked.n, asked.bursts, visibility.filter(asked), asked.cursor)
+        wanted = visibility.filter(asked)
+        return duplicates(worker.scorer, worker.uploads.folder, person, asked.n, asked.bursts, wanted, asked.cursor)
 
     return await sync_to_thread(answer)
 
