@@ -37,6 +37,13 @@ class CopiesMade(Record, frozen=True, kw_only=True, tag="copies_made"):
     keys: tuple[int, ...]
 
 
+class FileLeft(Record, frozen=True, kw_only=True, tag="file_left"):
+    """The time at which a scan missed an image's file. It is 0 if the file is still there, and only taken out."""
+
+    key: int
+    time: int
+
+
 class SampleFile(CompactRecord, frozen=True):
     """A file by which a folder is recognized. Its `path` starts at the folder."""
 
@@ -58,4 +65,4 @@ class FolderRestored(Record, frozen=True, kw_only=True, tag="folder_restored"):
     is_found: bool = False
 
 
-FolderEvent = FolderAdded | FolderWatched | FolderForgotten | CopiesMade | FolderRestored
+FolderEvent = FolderAdded | FolderWatched | FolderForgotten | CopiesMade | FileLeft | FolderRestored

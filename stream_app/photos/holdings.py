@@ -1,6 +1,9 @@
 """The images that a library holds, with their files."""
 
+import math
 import os
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +13,7 @@ from stream_app.core.arrays import Keys
 from stream_app.core.events import PhotoFound, PhotoLost, Source
 from stream_app.photos.files import File, file_at
 from stream_app.photos.likeness import glance_at
-from stream_app.state.tables.images import IMAGES, SOURCES
+from stream_app.state.tables.images import DEPARTURES, IMAGES, SOURCES
 from stream_app.storage.store import Store
 
 
@@ -24,6 +27,7 @@ class Holdings:
         # In this order, so that an image that arrives in between has no source without its row.
         self.sources = SOURCES.scan(store)
         self.images = IMAGES.scan(store)
+        self.departures = DEPARTURES.scan(store)
         self.has_changed = False
         self.has_losses = False
         self.paths = {key: os.fsdecode(source.path) for key, source in self.sources.items()}
@@ -52,6 +56,28 @@ class Holdings:
         self.sources[event.key] = event.source
         self.paths[event.key] = os.fsdecode(event.source.path)
         self.by_id[event.id] = event.key
+
+    def left_at(self, key: int) -> float:
+        """When an image's file left its folder: infinity if it has not, and 0 if the time is unknown."""
+        return self.departures.get(key, 0) if self.images[key].lost else math.inf
+
+    def likeliest_first(self, copies: Iterable[int], file: Path) -> list[int]:
+        """Copies, in the order in which a file is taken for them: those with its name, and the last to have left.
+
+        A hidden or deleted one that has left is dropped if the likeliest is shown, or it would conceal that one's copy.
+        """
+        keys = [key for key in copies if key in self.paths]
+        keys.sort(key=lambda key: (Path(self.paths[key]).name != file.name, -self.left_at(key)))
+        if keys and not self.is_concealed(keys[0]):
+            return [key for key in keys if not (self.is_concealed(key) and self.images[key].lost)]
+        return keys
+
+    def is_concealed(self, key: int) -> bool:
+        return self.images[key].deleted or self.images[key].labels.hidden
+
+    def with_digest(self, digest: str) -> list[int]:
+        """The images whose files or uploads had these bytes when the reading began."""
+        return self._by_digest.get(digest, [])
 
     def has_no_file(self, key: int) -> bool:
         return key in self.paths and not os.path.lexists(self.paths[key])
@@ -87,6 +113,13 @@ class Holdings:
         """The photos whose outlines differ from this in at most so many bits."""
         keys, outlines = self._outlines
         return [int(key) for key in keys[np.bitwise_count(outlines ^ outline) <= bits]]
+
+    @cached_property
+    def _by_digest(self) -> dict[str | None, list[int]]:
+        keys = defaultdict(list)
+        for key, image in self.images.items():
+            keys[self.sources[key].digest if key in self.sources else image.upload].append(key)
+        return keys
 
     @cached_property
     def _outlines(self) -> tuple[Keys, Keys]:

@@ -1,19 +1,25 @@
 """Which of the library's images a file is, when its bytes are new: one that was edited or moved, or none."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_app.core.arrays import Floats, unit
-from stream_app.core.events import PhotoFound, PhotoLost, Source, unpack_vector
+from stream_app.core.events import ImageDeleted, ImageLabelled, PhotoFound, PhotoLost, Source, unpack_vector
 from stream_app.core.shots import Shot
+from stream_app.images.raw import is_raw
 from stream_app.models.copies import COPIES, copy_cosine
 from stream_app.models.craft.miniatures import crop_correlation
+from stream_app.photos.concealment import concealment
+from stream_app.photos.files import cached_digest, file_at
 from stream_app.photos.folders import Photo
 from stream_app.photos.holdings import Holdings
 from stream_app.photos.likeness import EDITED_BITS, TWIN_SECONDS, Glance, seconds_apart
+from stream_app.photos.scope import shot_name
 from stream_app.state.library import Library
 from stream_app.state.tables.images import SPACES, vectors_in
 from stream_app.storage.store import Store
@@ -52,16 +58,26 @@ class Identifier:
         self._space = library.settings.encoder
         self._held = held
 
-    def place(self, new: Reading, ids: Sequence[str]) -> list[PhotoFound | PhotoLost]:
-        """The events that give a file's id to the image that it is, or else free it. `ids` are those of its shot."""
+    def place(
+        self, new: Reading, ids: Sequence[str]
+    ) -> tuple[list[PhotoFound | PhotoLost], list[ImageLabelled | ImageDeleted]]:
+        """The events that give a file's id to the image that it is, or else free it, and those of its `concealment`.
+
+        `ids` are those of its shot.
+        """
         held = self._held
         holder = held.by_id.get(new.photo.id)
         namesakes = [key for id_ in ids if (key := held.by_id.get(id_)) is not None and key in held.sources]
         key = next((key for key in namesakes if held.sources[key].digest == new.source.digest), None)
         if key is None and holder is None:
             key = next((key for key in namesakes if self._is_its_twin(key, new)), None)
+        vectors = unit_vectors(self._store, self._space, [*namesakes, *self._copies(new)])
+        own = unit(new.vector.astype(float))
+        identical = [key for key, vector in vectors.items() if np.linalg.norm(vector - own) < IDENTICAL]
         if key is None:
-            key = self._best([*namesakes, *self._copies(new)], namesakes, new)
+            key = self._best(vectors, identical, namesakes, new)
+        twins = [*identical, *held.with_digest(new.source.digest), *self._concealed_pairs(new)]
+        concealing = concealment(held, new.photo.id, key, twins)
         events: list[PhotoFound | PhotoLost] = []
         if key is not None:
             events.append(PhotoFound(key=key, id=new.photo.id, source=new.source))
@@ -69,7 +85,17 @@ class Identifier:
             events.append(PhotoLost(key=holder, replaced=True))
         for event in events:
             held.note(event)
-        return events
+        return events, concealing
+
+    def _concealed_pairs(self, new: Reading) -> list[int]:
+        """The hidden or deleted photos that have this file beside them, as a JPEG has its RAW."""
+        beside = {
+            key: file_at(Path(self._held.paths[key]).with_name(new.photo.path.name))
+            for key in self._concealed.get(shot_name(new.photo.path.name), ())
+            if is_raw(self._held.paths[key]) != is_raw(new.photo.id)
+        }
+        copied = {key: file for key, file in beside.items() if file and file.path != new.photo.path}
+        return [key for key, file in copied.items() if cached_digest(file) == new.source.digest]
 
     def _is_its_twin(self, key: int, new: Reading) -> bool:
         """Whether an image whose own file is broken now was this shot. Only the times can say that it was not."""
@@ -82,16 +108,16 @@ class Identifier:
         by_vector = [keys[int((vectors @ unit(new.vector)).argmax())]] if keys else []
         return [*self._held.with_outline(new.shot.outline, COPIES.outline_bits), *by_vector]
 
-    def _best(self, keys: Sequence[int], namesakes: Sequence[int], new: Reading) -> int | None:
+    def _best(
+        self, vectors: Mapping[int, Floats], identical: Sequence[int], namesakes: Sequence[int], new: Reading
+    ) -> int | None:
         """The same pixels come first, then an edit under the same name, then the picture saved again elsewhere."""
-        vectors = unit_vectors(self._store, self._space, keys)
         own = unit(new.vector.astype(float))
-        identical = [key for key, vector in vectors.items() if np.linalg.norm(vector - own) < IDENTICAL]
         space = SPACES.get(self._store, self._space) if vectors else None
         centre = space.centre if space else 0
         cosines = {key: float(unit(vector - centre) @ unit(own - centre)) for key, vector in vectors.items()}
-        identical.sort(key=lambda key: (key not in namesakes, not self._held.paths[key].endswith(new.photo.path.name)))
-        for key in identical:
+        unchanged = [key for key in namesakes if key in identical]
+        for key in *unchanged, *self._held.likeliest_first(identical, new.photo.path):
             if key in namesakes or not self._held.is_in_place(key):
                 return key
         for key in namesakes:
@@ -99,7 +125,7 @@ class Identifier:
                 return key
         # Only the nearest counts, or a copy of one frame of a burst could pass for another that was deleted.
         nearest = max(cosines, key=cosines.__getitem__, default=None)
-        if nearest is None or cosines[nearest] < RESAVED or self._held.is_in_place(nearest):
+        if nearest is None or identical or cosines[nearest] < RESAVED or self._held.is_in_place(nearest):
             return None
         shot = self._held.images[nearest].shot
         if not (shot and new.glance.is_copy_of(shot)):
@@ -132,6 +158,15 @@ class Identifier:
             return is_alike
         correlation = crop_correlation(old.shot.miniature, old.aspect, new.shot.miniature, new.aspect)
         return correlation >= (CROPPED_AND_ALIKE if is_alike else CROPPED)
+
+    @cached_property
+    def _concealed(self) -> dict[str, list[int]]:
+        """The hidden and deleted photos, by the names of their shots."""
+        keys = defaultdict(list)
+        for key, path in self._held.paths.items():
+            if path and self._held.is_concealed(key):
+                keys[shot_name(Path(path).name)].append(key)
+        return keys
 
     @cached_property
     def _unmeasured(self) -> tuple[list[int], Floats]:

@@ -121,7 +121,8 @@ def _same_bytes(photos: Sequence[Photo], keys: Sequence[int], held: Holdings) ->
     # Among identical copies, one that stayed where it was keeps its own ratings.
     for fits in stayed, left:
         for photo, digest in list(digests.items()):
-            match = next((key for key in by_digest[digest] if fits(key, photo)), None)
+            copies = by_digest[digest] if fits is stayed else held.likeliest_first(held.with_digest(digest), photo.path)
+            match = next((key for key in copies if key in by_digest[digest] and fits(key, photo)), None)
             if match is not None:
                 by_digest[digest].remove(match)
                 del digests[photo]

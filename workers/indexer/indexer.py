@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Literal
 
 from stream_app.core.events import Event, PhotoLost, RatingEvent, StarsRead
-from stream_app.core.folders import CopiesMade
+from stream_app.core.folders import CopiesMade, FileLeft
 from stream_app.encoders.encoder import Encoder
 from stream_app.ingest.publishing import publish
 from stream_app.photos.folders import Photo
 from stream_app.photos.heirs import bequests, heirs
 from stream_app.photos.holdings import Holdings
-from stream_app.photos.identity import Reading
+from stream_app.photos.identity import Identifier, Reading
 from stream_app.photos.scope import Scope
 from stream_app.photos.stars import StarRules, owners_rules, star_events
 from stream_app.queries.status import until_learned
@@ -26,7 +26,7 @@ from stream_app.storage.partitions import LIBRARY
 from workers.indexer.index_requests import CopyRequest, IndexRequest, IndexRequests, RemoveRequest
 from workers.indexer.measuring import Measurer
 from workers.indexer.notifications import Notifications
-from workers.indexer.reading import Additions, PhotoReader
+from workers.indexer.reading import PhotoReader, additions
 from workers.indexer.scanning import Scan, known_prefixes, scan
 from workers.indexer.watchlist import Watchlist
 from workers.runtime.console import progress_bar
@@ -185,7 +185,8 @@ class Indexer:
         self._follow_watchlist()
         scope = Scope(paths)
         held = Holdings(self._library.store)
-        self._publish(PhotoLost(key=key) for key, path in held.paths.items() if path in scope)
+        keys = [key for key, path in held.paths.items() if path in scope]
+        self._publish(event for key in keys for event in (PhotoLost(key=key), FileLeft(key=key, time=0)))
         self.skipped = {path: cause for path, cause in self.skipped.items() if str(path) not in scope}
 
     def _follow_watchlist(self) -> None:
@@ -224,7 +225,7 @@ class Indexer:
             return True
         self.remaining = len(photos) + 1  # The last step is the wait for them to be learned.
         added = 0
-        additions = Additions(self._library, found.held)
+        identifier = Identifier(self._library, found.held)
         # With two threads, one photo is decoded while the encoder has the other.
         with progress_bar("Indexing", len(photos)) as bar, ThreadPoolExecutor(2) as pool:
             for start in range(0, len(photos), PHOTOS_PER_MESSAGE):
@@ -232,7 +233,7 @@ class Indexer:
                     return False
                 some = photos[start : start + PHOTOS_PER_MESSAGE]
                 readings = [(old, new) for old, new in zip(some, pool.map(self._reader.read, some), strict=True) if new]
-                self._publish(additions.events(readings))
+                self._publish(additions(identifier, readings))
                 self._note_read(readings, found)
                 self.remaining -= len(some)
                 added += len(readings)

@@ -11,11 +11,10 @@ from stream_app.images.decoding import decode
 from stream_app.images.uploads import digest
 from stream_app.photos.files import File
 from stream_app.photos.folders import Photo, Skip
-from stream_app.photos.holdings import Holdings, source_of
+from stream_app.photos.holdings import source_of
 from stream_app.photos.identity import Identifier, Reading
 from stream_app.photos.likeness import glance_of
 from stream_app.photos.shots import shot_of, side_for
-from stream_app.state.library import Library
 
 
 class PhotoReader:
@@ -47,26 +46,12 @@ class PhotoReader:
         return Reading(photo, source, vector, shot, glance_of(image, shot.taken), image.width / image.height)
 
 
-class Additions:
-    """The maker of the events for one scan's readings."""
-
-    def __init__(self, library: Library, held: Holdings) -> None:
-        self._identifier = Identifier(library, held)
-        hidden = {key: image for key, image in held.images.items() if image.labels.hidden}
-        self._hidden = {
-            held.sources[key].digest if key in held.sources else each.upload for key, each in hidden.items()
-        }
-
-    def events(self, readings: Iterable[tuple[Photo, Reading]]) -> Iterator[Event]:
-        """`readings` has each photo as it was listed, and as it was read."""
-        for listed, new in readings:
-            yield from self._identifier.place(new, [new.photo.id, listed.id])
-            yield ImageAdded(
-                id=new.photo.id,
-                vector=pack_vector(new.vector),
-                source=new.source,
-                aspect=new.aspect,
-                shot=new.shot,
-                hidden=True if new.source.digest in self._hidden else None,  # A copy of a hidden photo is hidden too.
-                **just_now(),
-            )
+def additions(identifier: Identifier, readings: Iterable[tuple[Photo, Reading]]) -> Iterator[Event]:
+    """The events that add photos. `readings` has each as it was listed, and as it was read."""
+    for listed, new in readings:
+        vector = pack_vector(new.vector)
+        added = ImageAdded(
+            id=new.photo.id, vector=vector, source=new.source, aspect=new.aspect, shot=new.shot, **just_now()
+        )
+        placing, concealing = identifier.place(new, [new.photo.id, listed.id])
+        yield from (*placing, added, *concealing)

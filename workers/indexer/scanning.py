@@ -6,15 +6,17 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_app.core.events import PhotoFound, PhotoLost
-from stream_app.core.folders import FolderAdded
+from stream_app.core import clock
+from stream_app.core.events import Event, PhotoFound, PhotoLost
+from stream_app.core.folders import FileLeft, FolderAdded
 from stream_app.ingest.publishing import publish
+from stream_app.photos.concealment import concealment
 from stream_app.photos.copy_folders import without_copies
 from stream_app.photos.folders import Photo, photos_in
 from stream_app.photos.holdings import Holdings
 from stream_app.photos.prefixes import moved_prefixes, new_prefixes
 from stream_app.photos.scope import Scope
-from stream_app.photos.survey import led_by_moved_twins, survey
+from stream_app.photos.survey import Survey, led_by_moved_twins, survey
 from stream_app.state.library import Library
 from stream_app.state.tables.images import COPY_FOLDERS, FOLDERS
 from workers.indexer.watchlist import Watchlist
@@ -65,11 +67,7 @@ def scan(
         return path in unreadable or (path in unplugged and not os.path.lexists(path))
 
     changes = survey([photo for own in photos.values() for photo in own], held, Scope() if only else scope, is_away)
-    events: list[PhotoFound | PhotoLost] = [*changes.found, *changes.lost]
-    if events:
-        publish(library, events)
-    for event in events:
-        held.note(event)
+    _record(library, changes, held)
     if changes.lost:
         logger.info("Photos that have left their folders, and are hidden until they return: %d", len(changes.lost))
     skipped |= {photo.path: f"another image has the id {photo.id!r}; rename the file" for photo in changes.clashing}
@@ -80,6 +78,22 @@ def scan(
 
 def known_prefixes(library: Library) -> dict[Path, str]:
     return {Path(os.fsdecode(path)): prefix for prefix, path in FOLDERS.scan(library.store).items()}
+
+
+def _record(library: Library, changes: Survey, held: Holdings) -> None:
+    """Publishes what has been found and lost, and notes it."""
+    events: list[Event] = []
+    for found in changes.found:
+        events += [found, *concealment(held, found.id, found.key, [found.key, *held.with_digest(found.source.digest)])]
+    now = clock.stamp()
+    for lost in changes.lost:
+        events += [lost, FileLeft(key=lost.key, time=now)]
+        held.departures[lost.key] = now
+    if events:
+        publish(library, events)
+    for event in events:
+        if isinstance(event, PhotoFound | PhotoLost):
+            held.note(event)
 
 
 def _prefixes(library: Library, watchlist: Watchlist, folders: Sequence[Path], held: Holdings) -> Mapping[Path, str]:

@@ -2,8 +2,16 @@
 
 import hashlib
 
-from stream_app.core.folders import CopiesMade, FolderAdded, FolderEvent, FolderForgotten, FolderRestored, FolderWatched
-from stream_app.state.tables.images import COPY_FOLDERS, FOLDERS, RESTORED_FOLDERS, WATCHES
+from stream_app.core.folders import (
+    CopiesMade,
+    FileLeft,
+    FolderAdded,
+    FolderEvent,
+    FolderForgotten,
+    FolderRestored,
+    FolderWatched,
+)
+from stream_app.state.tables.images import COPY_FOLDERS, DEPARTURES, FOLDERS, RESTORED_FOLDERS, WATCHES
 from stream_app.state.transaction import Transaction
 
 
@@ -17,6 +25,8 @@ def apply_to_folders(transaction: Transaction, event: FolderEvent) -> None:
             transaction[WATCHES][event.path.hex()] = None
         case CopiesMade():
             transaction[COPY_FOLDERS][event.path.hex()] = event
+        case FileLeft():
+            transaction[DEPARTURES][event.key] = event.time or None
         case FolderRestored():
             key = hashlib.sha256(b"\0".join([event.path, *event.excluded])).hexdigest()
             known = transaction[RESTORED_FOLDERS][key]

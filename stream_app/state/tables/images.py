@@ -101,6 +101,7 @@ FOLDERS: Table[str, bytes] = Table("folders", bytes)  # id prefix -> path
 WATCHES: Table[str, FolderWatched] = Table("watches", FolderWatched)  # by path, in hexadecimal
 COPY_FOLDERS: Table[str, CopiesMade] = Table("copy_folders", CopiesMade)  # by path, in hexadecimal
 RESTORED_FOLDERS: Table[str, FolderRestored] = Table("restored_folders", FolderRestored)  # by a digest of its rules
+DEPARTURES: Table[int, int] = Table("departures", int)  # an image's key -> when its file last left its folder
 EARLY_DELETIONS: Table[str, Version] = Table("early_deletion_versions", Version)  # by a composed id to come
 EARLY_LABELS: Table[str, Labels] = Table("early_labels", Labels)  # by a composed id to come
 STARS: Table[int, StarsRead] = Table("stars", StarsRead)

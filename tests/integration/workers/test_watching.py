@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from stream_app.core import clock
+from stream_app.core.events import ImageDeleted
 from stream_app.encoders.classic import Classic
 from stream_app.photos import not_photos
 from stream_app.queries import listings
@@ -116,3 +118,14 @@ def test_caches_that_were_indexed_earlier_go_even_from_a_folder_that_has_nothing
     assert len(ids(rig)) == 1
     index(rig, tmp_path / "Lightroom")
     assert ids(rig) == []
+
+
+def test_a_photo_that_is_removed_and_added_again_is_not_deleted_with_its_copy(rig, tmp_path):
+    folder = tmp_path / "photos"
+    put(folder / "copy.png", 1)
+    with running(rig, tmp_path) as ask:
+        ask(adding(folder))
+        ask(RemoveRequest([bytes(folder / "trip")]))
+        rig.learn(ImageDeleted(id="copy.png", time=clock.stamp()))
+        ask(adding(folder / "trip"))
+    assert ids(rig) == ["a.png", "private/c.png", "trip/b.png"]
