@@ -19,6 +19,7 @@ PERSONAL = {
     "GET /v1/ratings": {"params": ANNS},
     "DELETE /v1/ratings": {"params": ANNS | {"image": "1.png"}},
     "POST /v1/interactions": {"json": {"interactions": [{"user": "ann", "image": "0.png", "type": "click"}]}},
+    "DELETE /v1/interactions": {"params": ANNS | {"image": "1.png", "type": "like"}},
     "GET /v1/interactions": {"params": ANNS},
     "GET /v1/users": {"params": {"id": "ann"}},
     "POST /v1/events": {"json": {"type": "rating", "user": "ann", "image": "0.png", "rating": 5}},

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import msgpack
 
-from stream_app.core.events import Rating
+from stream_app.core.actions import Rating
 from tests.rig import clustered
 from tests.service import Service, eventually, ok
 from tests.stored import stored

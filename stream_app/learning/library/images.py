@@ -144,11 +144,13 @@ class ImageLedger:
             self._early[composed(event.id)] = None
         if deletion:
             self._deletions[composed(event.id)] = None
+        # An archive says nothing of a file in one of this library's folders, which may have been removed since.
+        has_own_file = known and event.source and not from_folder and (own := self._sources[key]) and own.path
         image = image.replace(
             time=version.time if version else event.done,
             stated=version.stated if version else (),
             deleted=False,
-            lost=event.lost,
+            lost=image.lost if has_own_file else event.lost,
             stale=not event.vector,
             labels=relabelled(image.labels, event),
             first_time=min(image.added, event.done if event.first_time is None else event.first_time),

@@ -137,7 +137,7 @@ def test_a_merge_is_safe_under_retries_and_late_events(rig, anonymous):
 
     rig.learn(UserErased(user="account", time=clock.stamp()), *early)
     rig.rate([(anonymous, IDS[6], 5)])
-    assert {user.id for user in USERS.scan(rig.store).values()} == {"ann", None}
+    assert {user.id for user in USERS.scan(rig.store).values()} == {"ann"}
     assert rig.progress().ratings == 2
 
 

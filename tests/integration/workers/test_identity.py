@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageEnhance
 from stream_app.core import clock
 from stream_app.core.events import ImageDeleted, ImageLabelled
 from stream_app.core.folders import CopiesMade
+from stream_app.core.versions import just_now
 from stream_app.photos import apple, holdings
 from stream_app.queries import listings
 from tests.indexing import index
@@ -256,7 +257,7 @@ def test_a_name_is_found_however_its_accents_are_spelled(rig, card, stored, type
 def test_an_image_is_hidden_by_its_name_as_typed(rig, card):
     put(card / "e\u0301.png", photo(5))
     index(rig, card)
-    rig.learn(ImageLabelled(id="é.png", hidden=True, time=clock.stamp()))
+    rig.learn(ImageLabelled(id="é.png", hidden=True, **just_now()))
     assert ids(rig) == ["1.jpg", "2.jpg"]
 
 

@@ -146,6 +146,13 @@ def test_restoring_again_does_not_repeat_a_removal_that_was_taken_back(library, 
         assert ask(rig, adding(folder)) == [*KEPT, "gone.png"]
 
 
+def test_an_earlier_archive_brings_back_no_folder_that_was_removed_since(ask, original, folder):
+    archive = original.export()
+    ask(original, RemoveRequest([bytes(folder)]))
+    original.restore(archive)
+    assert ask(original) == []
+
+
 def test_a_later_archive_adds_its_exclusions(library, ask, original, folder):
     restored = library(original.export())
     ask(restored, adding(folder))
