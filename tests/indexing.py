@@ -1,6 +1,6 @@
 """Indexing by hand, for the tests that use a rig."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from stream_app.encoders.classic import Classic
 from stream_app.photos.stars import StarRules
@@ -22,7 +22,7 @@ def index(rig, *folders, **rules):
     indexer = Indexer(rig.replica, encoder, wanted, index_requests=None, uploads=None)
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(indexer.index, wanted, StopToken())
-        while not reading.done():
+        while wait([reading], timeout=0.002).not_done:
             rig.learn()
     reading.result()
     rig.learn()
