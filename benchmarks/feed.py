@@ -16,24 +16,24 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.photo_site import Site, User
 from benchmarks.stage import Caller, bodies, milliseconds, staged
+from stream_app.catalog.replica import Replica
 from stream_app.core import clock
 from stream_app.core.arrays import Floats
 from stream_app.core.events import Rated
 from stream_app.evaluation.feed.measures import PAGE
 from stream_app.evaluation.feed.split import FEW_LIKES
 from stream_app.evaluation.metrics import ndcg
-from stream_app.ingest.publishing import publish
-from stream_app.learning.feed.learner import FeedLearner
-from stream_app.learning.m_step import MStep
-from stream_app.learning.ratings.learner import RatingLearner
+from stream_app.feed.learner import FeedLearner
+from stream_app.feed.recommendations import recommendations
+from stream_app.learners.ratings import RatingLearner
+from stream_app.library.publishing import publish
 from stream_app.models.feed.parameters import FEED
-from stream_app.queries.recommendations import recommendations
-from stream_app.queries.scores import Scorer
-from stream_app.replica.follower import Replica
-from stream_app.state.library import Library
-from stream_app.state.tables.ratings import TOTALS
+from stream_app.opening import open_library
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
+from stream_app.taste.m_step import MStep
+from stream_app.taste.scores import Scorer
+from stream_app.users.tables import TOTALS
 
 PEERS: dict[str, list[partial[Any]]] = {
     "ALS": [
@@ -83,7 +83,7 @@ def taken_over(caller: Caller) -> Replica:
     """Stops the service, as a store is open in one process at a time, and goes on with its library in this one."""
     caller.service.kill()
     data = caller.service.data
-    replica = Replica(Library.open(SqliteLog(data), SqliteStore(data)), data)
+    replica = Replica(open_library(SqliteLog(data), SqliteStore(data)), data)
     feed_learner = FeedLearner(replica)
     while feed_learner.learn_likes():
         pass

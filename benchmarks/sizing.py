@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from stream_app.evaluation.harness import Harness
-from stream_app.state.library import Library
+from stream_app.opening import open_library
 from stream_app.storage.memory import MemoryLog
 from stream_app.storage.redis.server import RedisServer
 from stream_app.storage.redis.store import RedisStore
@@ -21,7 +21,7 @@ IMAGES, WIDTH, USERS = 20_000, 768, 5_000
 
 
 def measure(name: str, store: Store, size: Callable[[], int]) -> None:
-    harness, random = Harness(Library.open(MemoryLog(), store, "none")), np.random.default_rng(0)
+    harness, random = Harness(open_library(MemoryLog(), store, "none")), np.random.default_rng(0)
 
     def cost(work: Callable[[], None], count: int) -> str:
         before = size()

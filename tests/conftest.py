@@ -18,7 +18,7 @@ def one_thread_as_in_the_service():
 @pytest.fixture(autouse=True, scope="session")
 def users_fall_into_the_same_partitions_every_time():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("stream_app.state.library.secrets", SimpleNamespace(token_bytes=bytes))
+        patch.setattr("stream_app.opening.secrets", SimpleNamespace(token_bytes=bytes))
         yield
 
 

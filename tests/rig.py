@@ -6,13 +6,14 @@ import msgspec
 import numpy as np
 
 from stream_app.evaluation.harness import Harness
-from stream_app.queries import codes, listings
-from stream_app.state.library import Library
-from stream_app.state.staging import Staging
+from stream_app.library.staging import Staging
+from stream_app.opening import open_library
+from stream_app.search import codes
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
 from stream_app.transfer.exporting import Export, Fact
 from stream_app.transfer.restoring import accept_facts
+from stream_app.users import user_listings
 
 
 def clustered(clusters, each, width=32, spread=0.5, seed=0):
@@ -26,7 +27,7 @@ class Rig(Harness):
     _restores = itertools.count()
 
     def __init__(self, folder, encoder="none", **settings):
-        super().__init__(Library.open(SqliteLog(folder), SqliteStore(folder), encoder, **settings))
+        super().__init__(open_library(SqliteLog(folder), SqliteStore(folder), encoder, **settings))
 
     def __enter__(self):
         return self
@@ -36,7 +37,7 @@ class Rig(Harness):
         self.store.close()
 
     def ratings(self, user):
-        return {each.image: each.rating for each in listings.ratings(self.replica, user, None, 10_000).ratings}
+        return {each.image: each.rating for each in user_listings.ratings(self.replica, user, None, 10_000).ratings}
 
     def export(self):
         return [msgspec.json.encode(fact) for fact in Export(self.library, self.learn).facts()]

@@ -17,16 +17,16 @@ from litestar.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from eyeful.conversation import check_key
+from stream_app.catalog.replica import Replica
 from stream_app.core.errors import SetupError
 from stream_app.core.scale import Scale
 from stream_app.encoders.encoder import Deferred, Encoder
-from stream_app.ingest.publishing import BACKLOG
-from stream_app.learning.ratings.expiry import Expiry
+from stream_app.library.publishing import BACKLOG
+from stream_app.opening import DEFAULT_ENCODER, remembered_settings
 from stream_app.photos.stars import StarRules
-from stream_app.queries.sessions import MOST_SESSIONS
-from stream_app.replica.follower import Replica
-from stream_app.state.library import DEFAULT_ENCODER, remembered_settings
+from stream_app.search.sessions import MOST_SESSIONS
 from stream_app.storage.store import Store
+from stream_app.users.expiry import Expiry
 from workers.indexer.index_requests import IndexRequests
 from workers.indexer.indexer import Indexer, Watching
 from workers.learner.loops import expire, maintain_replica, remove_discarded

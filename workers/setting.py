@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
+from stream_app.catalog.replica import Replica
 from stream_app.core import disk
 from stream_app.core.errors import SetupError
 from stream_app.core.extras import needs_extra
 from stream_app.core.scale import Scale
-from stream_app.replica.follower import Replica
-from stream_app.state.library import Library, Transport
-from stream_app.state.tables.keys import ONLY
-from stream_app.state.tables.settings import SETTINGS
+from stream_app.library.library import Library
+from stream_app.library.tables import ONLY, SETTINGS
+from stream_app.opening import Transport, open_library
 from stream_app.storage.log import Log
 from stream_app.storage.store import Store
 from workers.learner.loops import follow_model, learning_loops
@@ -43,7 +43,7 @@ class Backends:
     def library(self, encoder: str | None, scale: Scale | None, split: int = 0) -> Library:
         """The library in these backends. A new one is made with this encoder and scale."""
         self.prepare()
-        return Library.open(self.log, self.store, encoder, scale, self.partitions, self.transport, split)
+        return open_library(self.log, self.store, encoder, scale, self.partitions, self.transport, split)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +141,7 @@ class Setting(Location):
 
     def _on_kafka(self, stack: ExitStack, addresses: str, store: Store) -> Backends:
         with needs_extra("kafka", "--kafka"):
-            from stream_app.learning.kafka_gaps import accept_loss, begin_public_topic
+            from stream_app.learners.kafka_gaps import accept_loss, begin_public_topic
             from stream_app.storage.kafka.log import Brokers, KafkaLog
             from stream_app.storage.kafka.topics import RATING_PARTITIONS
             from workers.learner.faust_app import GroupMember

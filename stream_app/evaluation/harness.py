@@ -6,26 +6,27 @@ from typing import Self
 
 import numpy as np
 
+from stream_app.catalog.replica import Replica
 from stream_app.core import clock
 from stream_app.core.arrays import Floats
 from stream_app.core.events import Event, ImageAdded, Query, Rated, pack_vector
 from stream_app.core.scale import Scale
 from stream_app.core.versions import just_now
-from stream_app.ingest.publishing import Receipt, publish
-from stream_app.learning.feed.learner import FeedLearner
-from stream_app.learning.learner import Learner
-from stream_app.learning.library.learner import LibraryLearner
-from stream_app.learning.m_step import MStep
-from stream_app.learning.ratings.learner import RatingLearner
+from stream_app.feed.learner import FeedLearner
+from stream_app.feed.recommendations import recommendations
+from stream_app.learners.base import Learner
+from stream_app.learners.library import LibraryLearner
+from stream_app.learners.ratings import RatingLearner
+from stream_app.learners.status import Progress, feed_work, progress
+from stream_app.library.library import Library
+from stream_app.library.publishing import Receipt, publish
 from stream_app.models.retrieval.index import never
-from stream_app.queries.recommendations import recommendations
-from stream_app.queries.scores import Scorer
-from stream_app.queries.sessions import Searcher, Session
-from stream_app.queries.status import Progress, feed_work, progress
-from stream_app.replica.follower import Replica
-from stream_app.state.library import Library
+from stream_app.opening import open_library
+from stream_app.search.sessions import Searcher, Session
 from stream_app.storage.memory import MemoryLog, MemoryStore
 from stream_app.storage.partitions import LIBRARY
+from stream_app.taste.m_step import MStep
+from stream_app.taste.scores import Scorer
 
 Name = str | int
 
@@ -49,7 +50,7 @@ class Harness:
 
     @classmethod
     def in_memory(cls, scale: Scale | None = None) -> Self:
-        return cls(Library.open(MemoryLog(), MemoryStore(), "none", scale))
+        return cls(open_library(MemoryLog(), MemoryStore(), "none", scale))
 
     def restart(self) -> None:
         """Forgets all that is not in the log or the store."""

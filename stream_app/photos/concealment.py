@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stream_app.core.events import ImageDeleted, ImageLabelled
 from stream_app.core.versions import just_now
-from stream_app.photos.holdings import Holdings
+from stream_app.photos.indexed_files import Holdings
 
 
 def concealment(held: Holdings, id_: str, key: int | None, twins: Iterable[int]) -> list[ImageLabelled | ImageDeleted]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stream_app.core.folders import CopiesMade
 from stream_app.photos.folders import Photo
-from stream_app.photos.holdings import Holdings
+from stream_app.photos.indexed_files import Holdings
 
 
 def without_copies(photos: Sequence[Photo], folder: Path, made: Iterable[CopiesMade], held: Holdings) -> list[Photo]:

@@ -8,19 +8,19 @@ from typing import Literal
 
 import numpy as np
 
+from stream_app.catalog.tables import IMAGES, SOURCES
 from stream_app.core.arrays import Keys
 from stream_app.core.records import Record
 from stream_app.core.shots import Shot
 from stream_app.images.raw import is_raw
 from stream_app.images.uploads import upload_path
+from stream_app.photos.best import standard_ratings
 from stream_app.photos.files import cached_digest, file_at
 from stream_app.photos.likeness import seconds_apart
 from stream_app.photos.spare_copies import PhotoFile, are_other_pictures, keepers
-from stream_app.queries.best import standard_ratings
-from stream_app.queries.listings import position
-from stream_app.queries.scores import Person, Scorer, Solved
-from stream_app.replica.view import Filter, View
-from stream_app.state.tables.images import IMAGES, SOURCES
+from stream_app.ranking.listings import position
+from stream_app.ranking.view import Filter, View
+from stream_app.taste.scores import Person, Scorer, Solved
 
 # Files are read to compare them, so a page ends early after this long.
 PAGE_SECONDS = 5.0

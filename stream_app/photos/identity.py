@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_app.catalog.tables import SPACES, vectors_in
 from stream_app.core.arrays import Floats, unit
 from stream_app.core.events import ImageDeleted, ImageLabelled, PhotoFound, PhotoLost, Source, unpack_vector
 from stream_app.core.shots import Shot
 from stream_app.images.raw import is_raw
+from stream_app.library.library import Library
 from stream_app.models.copies import COPIES, copy_cosine
 from stream_app.models.craft.miniatures import crop_correlation
 from stream_app.photos.concealment import concealment
 from stream_app.photos.files import cached_digest, file_at
 from stream_app.photos.folders import Photo
-from stream_app.photos.holdings import Holdings
+from stream_app.photos.indexed_files import Holdings
 from stream_app.photos.likeness import EDITED_BITS, TWIN_SECONDS, Glance, seconds_apart
 from stream_app.photos.scope import shot_name
-from stream_app.state.library import Library
-from stream_app.state.tables.images import SPACES, vectors_in
 from stream_app.storage.store import Store
 
 # The unit vectors of the same pixels are this near.

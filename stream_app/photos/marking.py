@@ -19,7 +19,7 @@ from stream_app.images.xmp_editing import Packet, embedded
 from stream_app.photos.folders import Photo
 from stream_app.photos.stars import FIRST_REAL, rating_for
 from stream_app.photos.statements import Said, holds_its_xmp, is_xmp, read_files, standing_stars
-from stream_app.queries.listings import ListedInteraction, ListedRating
+from stream_app.users.user_listings import ListedInteraction, ListedRating
 
 PICK_KEYWORD = "Eyeful pick"
 FEWEST_PREDICTED = 3  # Editors' filters take fewer stars for a verdict against a photo.

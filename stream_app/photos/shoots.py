@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_app.catalog.replica import Replica
+from stream_app.catalog.tables import IMAGES, SOURCES, vectors_in
 from stream_app.core.arrays import Keys
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.events import unpack_vector
@@ -18,13 +20,12 @@ from stream_app.photos.culling import LARGEST_SHOOT, Known, check_size, frames_o
 from stream_app.photos.folders import Photo, photos_of
 from stream_app.photos.marking import given_ratings, mark_pick, stars_for, unmark_pick
 from stream_app.photos.stars import StarRules, owners_rules
-from stream_app.queries import listings
-from stream_app.queries.results import Result
-from stream_app.queries.scores import Scorer
-from stream_app.replica.filters import Filter, passing
-from stream_app.replica.follower import Replica
-from stream_app.state.people import identity
-from stream_app.state.tables.images import IMAGES, SOURCES, vectors_in
+from stream_app.ranking import listings
+from stream_app.ranking.filters import Filter, passing
+from stream_app.ranking.results import Result
+from stream_app.taste.scores import Scorer
+from stream_app.users import user_listings
+from stream_app.users.people import identity
 
 EVERY_ROW = 2**31  # as the size of a listing's page
 
@@ -144,8 +145,8 @@ def mark(scorer: Scorer, shoot: Shoot, user: str, picks: Collection[str]) -> Mar
     scale = replica.library.settings.scale
     scores = {each.image: each.score for each in scorer.scores(user, [p.id for p in shoot.photos], before_swaps=True)}
     ratings = given_ratings(
-        listings.ratings(replica, user, None, EVERY_ROW).ratings,
-        listings.interactions(replica, user, None, EVERY_ROW).interactions,
+        user_listings.ratings(replica, user, None, EVERY_ROW).ratings,
+        user_listings.interactions(replica, user, None, EVERY_ROW).interactions,
     )
     fileless = set(picks) - {photo.id for photo in shoot.in_folders}
     failures = [f"{id_}: it is an upload, or its file has gone; download it instead" for id_ in sorted(fileless)]
@@ -195,6 +196,6 @@ def _check_owner(replica: Replica, shoot: Shoot, user: str) -> None:
     named = {Path(path): StarRules(owner) for path, owner in listings.folders(replica).owners.items()}
     for owner in {owners_rules(folder, named, None).user for folder in {each.path.parent for each in shoot.in_folders}}:
         # Until it has a rating, the default owner is a placeholder, for whoever runs the service under any name.
-        is_placeholder = owner == StarRules().user and not listings.ratings(replica, owner, None, 1).ratings
+        is_placeholder = owner == StarRules().user and not user_listings.ratings(replica, owner, None, 1).ratings
         if not is_placeholder and identity(replica.library, owner) != identity(replica.library, user):
             raise InvalidInputError(f"these photos belong to {owner!r}, and only their owner marks them; use that name")

@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from stream_app.catalog.tables import Image
 from stream_app.core.events import PhotoFound, PhotoLost
 from stream_app.images.raw import is_raw
 from stream_app.photos.files import digest_at
 from stream_app.photos.folders import Photo
-from stream_app.photos.holdings import Holdings, source_of
+from stream_app.photos.indexed_files import Holdings, source_of
 from stream_app.photos.likeness import glance_at, seconds_apart
 from stream_app.photos.scope import Scope
-from stream_app.state.tables.images import Image
 
 
 @dataclass(frozen=True)

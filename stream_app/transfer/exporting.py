@@ -6,19 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from stream_app.core import events
-from stream_app.core.actions import Action, Rating
-from stream_app.core.fields import Value
-from stream_app.core.folders import FolderRestored
-from stream_app.core.marks import verdicts
-from stream_app.core.people import Person
-from stream_app.core.versions import Version
-from stream_app.models.retrieval.feedback import founded_by
-from stream_app.state.library import Library
-from stream_app.state.people import People
-from stream_app.state.tables.codes import CODES, EDITS, EXCLUSIONS, HEIRS, SELECTIONS, Selection, follow_heirs
-from stream_app.state.tables.dead_letters import DEAD_LETTERS
-from stream_app.state.tables.images import (
+from stream_app.catalog.tables import (
     ALIASES,
     EARLY_DELETIONS,
     EARLY_LABELS,
@@ -32,10 +20,20 @@ from stream_app.state.tables.images import (
     Summary,
     vectors_in,
 )
-from stream_app.state.tables.keys import ONLY
-from stream_app.state.tables.ratings import PENDING, RATINGS
-from stream_app.state.tables.users import FORMER_SECRETS, PEOPLE, USERS, User
+from stream_app.core import events
+from stream_app.core.actions import Action, Rating
+from stream_app.core.fields import Value
+from stream_app.core.folders import FolderRestored
+from stream_app.core.marks import verdicts
+from stream_app.core.people import Person
+from stream_app.core.versions import Version
+from stream_app.library.library import Library
+from stream_app.library.tables import DEAD_LETTERS, ONLY
+from stream_app.models.retrieval.feedback import founded_by
+from stream_app.search.tables import CODES, EDITS, EXCLUSIONS, HEIRS, SELECTIONS, Selection, follow_heirs
 from stream_app.transfer.folders import folder_facts
+from stream_app.users.people import People
+from stream_app.users.tables import FORMER_SECRETS, PENDING, PEOPLE, RATINGS, USERS, User
 
 Fact = (
     events.ImageAdded

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
+from stream_app.catalog.tables import IMAGES, RESTORED_FOLDERS, SOURCES, WATCHES
 from stream_app.core.folders import FolderRestored, SampleFile
-from stream_app.state.tables.images import IMAGES, RESTORED_FOLDERS, SOURCES, WATCHES
 from stream_app.storage.store import Store
 
 # A bound on the size of a folder's fact, and on the files that are hashed to recognize it.

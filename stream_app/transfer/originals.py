@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 from pathvalidate import sanitize_filename
 from zipstream import ZipStream
 
+from stream_app.catalog.tables import IMAGES, SOURCES
 from stream_app.core.spelling import composed
 from stream_app.images.uploads import upload_path
-from stream_app.state.tables.images import IMAGES, SOURCES
 from stream_app.storage.store import Store
 
 # File systems take 255 bytes, which leaves room for a suffix and for the number that tells two names apart.

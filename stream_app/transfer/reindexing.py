@@ -7,25 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_app.catalog.encoder_switch import IMAGES_PER_COMMIT, finish_switch
+from stream_app.catalog.ledger import recentred
+from stream_app.catalog.tables import IMAGES, SOURCES, SPACES, Image, encoded_in, vectors_in
 from stream_app.core.arrays import blocks, unit
 from stream_app.core.events import unpack_vector
 from stream_app.images.uploads import upload_path
-from stream_app.learning.library.images import recentred
-from stream_app.state.encoder_switch import IMAGES_PER_COMMIT, finish_switch
-from stream_app.state.library import Library
-from stream_app.state.tables.images import (
-    IMAGES,
-    SOURCES,
-    SPACES,
-    Image,
-    encoded_in,
-    vectors_in,
-)
-from stream_app.state.tables.keys import ONLY
-from stream_app.state.tables.model import COVERAGE, MODELS, Coverage
-from stream_app.state.tables.settings import SETTINGS, SWITCHING
-from stream_app.state.transaction import Transaction
+from stream_app.library.library import Library
+from stream_app.library.tables import ONLY, SETTINGS, SWITCHING
+from stream_app.library.transaction import Transaction
 from stream_app.storage.partitions import LIBRARY, MODEL
+from stream_app.taste.tables import COVERAGE, MODELS, Coverage
 
 
 class Original(NamedTuple):

@@ -9,16 +9,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stream_app.catalog.tables import ALIASES, IMAGES, SOURCES, vectors_in
 from stream_app.core import clock, events
 from stream_app.core.arrays import unit
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.folders import FolderRestored
 from stream_app.core.versions import Version, Write
-from stream_app.ingest.publishing import check_size
-from stream_app.ingest.validation import accept_rating, accept_vector
+from stream_app.library.library import Library
+from stream_app.library.publishing import check_size
+from stream_app.library.validation import accept_rating, accept_vector
 from stream_app.models.retrieval.feedback import LAST_CODE
-from stream_app.state.library import Library
-from stream_app.state.tables.images import ALIASES, IMAGES, SOURCES, vectors_in
 from stream_app.transfer.exporting import Fact
 
 # The least cosine between two vectors of one picture. It allows for rounding, and for no other frame of a burst.

@@ -10,18 +10,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from stream_app import migration
 from stream_app.core.errors import UnavailableError
 from stream_app.core.events import Page, Query, Selected
 from stream_app.core.versions import just_now
-from stream_app.replica.crowd import Crowd
-from stream_app.state import migration
-from stream_app.state.library import Library
-from stream_app.state.tables.codes import SELECTIONS
-from stream_app.state.tables.dead_letters import DEAD_LETTER_TOTALS, TERM_COUNTS
-from stream_app.state.tables.ratings import TOTALS
-from stream_app.state.tables.users import USERS
+from stream_app.feed.crowd import Crowd
+from stream_app.library.tables import DEAD_LETTER_TOTALS, TERM_COUNTS
+from stream_app.opening import open_library
+from stream_app.search.tables import SELECTIONS
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
+from stream_app.users.tables import TOTALS, USERS
 from tests.deployment import Deployment
 from tests.fixtures import people
 from tests.fixtures.library import everything
@@ -154,7 +153,7 @@ def migrate_in_part(data, commits):
 
     store.commit = commit_or_die
     with closing(log), closing(store), suppress(UnavailableError):
-        Library.open(log, store)
+        open_library(log, store)
         return True
     return False
 

@@ -9,13 +9,13 @@ import httpx
 import mode
 import pytest
 
+from stream_app.catalog.replica import Replica
 from stream_app.core import clock
 from stream_app.core.errors import SetupError, UnavailableError
 from stream_app.core.events import Rated
-from stream_app.ingest.publishing import publish
-from stream_app.replica.follower import Replica
-from stream_app.state.library import Library
-from stream_app.state.transaction import Transaction
+from stream_app.library.publishing import publish
+from stream_app.library.transaction import Transaction
+from stream_app.opening import open_library
 from stream_app.storage.kafka import offsets
 from stream_app.storage.kafka.log import Brokers, KafkaLog
 from stream_app.storage.log import Entry, Message, MessageChecksum
@@ -31,9 +31,9 @@ from workers.runtime.supervisor import Supervisor
 pytestmark = pytest.mark.filterwarnings("ignore::litestar.exceptions.LitestarDeprecationWarning")
 
 
-def open_library(deployment):
+def library_on(deployment):
     log = deployment.enter_context(closing(KafkaLog(Brokers([deployment.kafka]), deployment.namespace, 1)))
-    library = Library.open(log, MemoryStore(), "none", transport="kafka")
+    library = open_library(log, MemoryStore(), "none", transport="kafka")
     eventually(lambda: log.ends() == {})
     return library
 
@@ -54,7 +54,7 @@ def calls_to_the_broker(monkeypatch, log):
 
 
 def test_a_write_is_one_call_even_while_other_workers_write(on_kafka, monkeypatch):
-    library = open_library(on_kafka)
+    library = library_on(on_kafka)
     other = on_kafka.enter_context(closing(KafkaLog(library.log.brokers, on_kafka.namespace)))
     rate(library)
     calls = calls_to_the_broker(monkeypatch, library.log)
@@ -66,7 +66,7 @@ def test_a_write_is_one_call_even_while_other_workers_write(on_kafka, monkeypatc
 
 def test_no_write_to_a_recreated_topic_is_acknowledged_even_before_its_end_is_seen(on_kafka, monkeypatch):
     monkeypatch.setattr(offsets, "POLL", 3600)
-    library = open_library(on_kafka)
+    library = library_on(on_kafka)
     log = library.log
     rate(library)
     commit(library, log.append([Message(0, b"", 1)] * 9)[0])
@@ -107,7 +107,7 @@ def test_closing_ends_a_read_that_is_waiting(on_kafka):
 
 
 def test_the_ends_are_still_watched_after_an_unexpected_error(on_kafka, monkeypatch, caplog):
-    log = open_library(on_kafka).log
+    log = library_on(on_kafka).log
     with monkeypatch.context() as patch:
         patch.setattr(log._watch, "public_partitions", lambda: 1 / 0)
         eventually(lambda: "ZeroDivisionError" in caplog.text)
@@ -117,7 +117,7 @@ def test_the_ends_are_still_watched_after_an_unexpected_error(on_kafka, monkeypa
 
 
 def test_a_read_that_times_out_does_not_vouch_for_a_message(on_kafka, monkeypatch):
-    log = open_library(on_kafka).log
+    log = library_on(on_kafka).log
     log.append([Message(0, b"another", 1)])
     mark = MessageChecksum.of(Entry(1, b"learned"))
     with monkeypatch.context() as patch:
@@ -132,7 +132,7 @@ def test_a_read_that_times_out_does_not_vouch_for_a_message(on_kafka, monkeypatc
 def member(on_kafka, tmp_path, monkeypatch):
     """A member of the consumer group without learners, whose deliveries stay in its inboxes."""
     monkeypatch.setattr(faust_app, "partition_loops", lambda *_: {})
-    library = open_library(on_kafka)
+    library = library_on(on_kafka)
     with Supervisor() as supervisor:
         member = faust_app.GroupMember(library.log, on_kafka.namespace, Replica(library, tmp_path), supervisor)
         supervisor.start({"consumer group": member.run})
@@ -170,7 +170,7 @@ def client_of(library, folder):
 
 @pytest.mark.faults
 def test_while_the_broker_is_away_no_request_waits_for_it(on_redis, tmp_path, monkeypatch):
-    library = open_library(on_redis.with_kafka(Kafka()))
+    library = library_on(on_redis.with_kafka(Kafka()))
     http = client_of(library, tmp_path)
     rate(library)
     calls = calls_to_the_broker(monkeypatch, library.log)
@@ -199,7 +199,7 @@ def test_while_the_broker_is_away_no_request_waits_for_it(on_redis, tmp_path, mo
 def test_requests_that_wait_for_the_log_leave_the_threads_to_the_reads(
     on_kafka, tmp_path, monkeypatch, method, path, body, stuck
 ):
-    http = client_of(open_library(on_kafka), tmp_path)
+    http = client_of(library_on(on_kafka), tmp_path)
     entered, released = threading.Event(), threading.Event()
 
     def wait_for_the_log(*_):

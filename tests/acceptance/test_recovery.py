@@ -10,7 +10,7 @@ import pytest
 
 from stream_app.core import clock
 from stream_app.core.events import Rated
-from stream_app.ingest.publishing import publish
+from stream_app.library.publishing import publish
 from tests.rig import Rig, clustered
 from tests.service import EYEFUL, PATIENCE, Service, environment, eventually, ok
 from tests.stored import frames_in

@@ -10,7 +10,7 @@ import pytest
 from stream_app.core import clock
 from stream_app.core.errors import SetupError, UnavailableError
 from stream_app.core.events import Rated
-from stream_app.ingest.publishing import publish
+from stream_app.library.publishing import publish
 from stream_app.storage.log import Message
 from stream_app.storage.redis.log import RedisLog
 from stream_app.storage.redis.server import RedisServer

@@ -9,19 +9,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
+from stream_app.catalog.replica import Replica
+from stream_app.catalog.tables import STARS
 from stream_app.core.events import Event, PhotoLost, RatingEvent, StarsRead
 from stream_app.core.folders import CopiesMade, FileLeft
 from stream_app.encoders.encoder import Encoder
-from stream_app.ingest.publishing import publish
+from stream_app.learners.status import until_learned
+from stream_app.library.publishing import publish
 from stream_app.photos.folders import Photo
-from stream_app.photos.heirs import bequests, heirs
-from stream_app.photos.holdings import Holdings
 from stream_app.photos.identity import Identifier, Reading
+from stream_app.photos.indexed_files import Holdings
+from stream_app.photos.rating_transfers import bequests, heirs
 from stream_app.photos.scope import Scope
 from stream_app.photos.stars import StarRules, owners_rules, star_events
-from stream_app.queries.status import until_learned
-from stream_app.replica.follower import Replica
-from stream_app.state.tables.images import STARS
 from stream_app.storage.partitions import LIBRARY
 from workers.indexer.index_requests import CopyRequest, IndexRequest, IndexRequests, RemoveRequest
 from workers.indexer.measuring import Measurer

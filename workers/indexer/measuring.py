@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
+from stream_app.catalog.replica import Replica
+from stream_app.catalog.tables import IMAGES, SOURCES
 from stream_app.core.arrays import blocks
 from stream_app.core.errors import UnreadableImageError
 from stream_app.core.events import PhotoMeasured
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import decode
 from stream_app.images.uploads import digest, upload_path
-from stream_app.ingest.publishing import publish
+from stream_app.library.publishing import publish
 from stream_app.photos.shots import shot_of, side_for
-from stream_app.replica.follower import Replica
-from stream_app.state.tables.images import IMAGES, SOURCES
 from workers.runtime.supervisor import StopToken
 
 PHOTOS_PER_MESSAGE = 16

@@ -11,8 +11,8 @@ from stream_app.images.decoding import decode
 from stream_app.images.uploads import digest
 from stream_app.photos.files import File
 from stream_app.photos.folders import Photo, Skip
-from stream_app.photos.holdings import source_of
 from stream_app.photos.identity import Identifier, Reading
+from stream_app.photos.indexed_files import source_of
 from stream_app.photos.likeness import glance_of
 from stream_app.photos.shots import shot_of, side_for
 

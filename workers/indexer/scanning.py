@@ -6,19 +6,19 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from stream_app.catalog.tables import COPY_FOLDERS, FOLDERS
 from stream_app.core import clock
 from stream_app.core.events import Event, PhotoFound, PhotoLost
 from stream_app.core.folders import FileLeft, FolderAdded
-from stream_app.ingest.publishing import publish
+from stream_app.library.library import Library
+from stream_app.library.publishing import publish
 from stream_app.photos.concealment import concealment
 from stream_app.photos.copy_folders import without_copies
 from stream_app.photos.folders import Photo, photos_in
-from stream_app.photos.holdings import Holdings
+from stream_app.photos.indexed_files import Holdings
 from stream_app.photos.prefixes import moved_prefixes, new_prefixes
 from stream_app.photos.scope import Scope
 from stream_app.photos.survey import Survey, led_by_moved_twins, survey
-from stream_app.state.library import Library
-from stream_app.state.tables.images import COPY_FOLDERS, FOLDERS
 from workers.indexer.watchlist import Watchlist
 
 logger = logging.getLogger(__name__)

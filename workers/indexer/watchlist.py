@@ -5,15 +5,15 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from stream_app.catalog.tables import RESTORED_FOLDERS, WATCHES
 from stream_app.core.folders import FolderForgotten, FolderWatched
 from stream_app.core.spelling import composed
-from stream_app.ingest.publishing import publish
+from stream_app.library.library import Library
+from stream_app.library.publishing import publish
 from stream_app.photos.files import File
 from stream_app.photos.restored_folders import matches, patterns_for
 from stream_app.photos.scope import Exclusions, anchored, relocated
 from stream_app.photos.stars import StarRules
-from stream_app.state.library import Library
-from stream_app.state.tables.images import RESTORED_FOLDERS, WATCHES
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """The loop that tells a process of the commits that others make to Redis."""
 
-from stream_app.replica.follower import Replica
+from stream_app.catalog.replica import Replica
 from stream_app.storage.redis.store import RedisStore
 from workers.runtime.supervisor import StopToken
 

@@ -13,9 +13,9 @@ import faust
 from aiokafka.errors import GroupAuthorizationFailedError
 from faust.transport.drivers import aiokafka as driver
 
+from stream_app.catalog.replica import Replica
 from stream_app.core.errors import SetupError, UnavailableError
-from stream_app.learning.kafka_gaps import check_for_gaps
-from stream_app.replica.follower import Replica
+from stream_app.learners.kafka_gaps import check_for_gaps
 from stream_app.storage.kafka.log import AWAITED, METADATA_AGE, Brokers, KafkaLog
 from stream_app.storage.log import Entry
 from stream_app.storage.partitions import LIBRARY

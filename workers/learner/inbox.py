@@ -12,8 +12,8 @@ from collections import deque
 from collections.abc import Callable
 
 from stream_app.core.errors import UnavailableError
-from stream_app.learning.kafka_gaps import check_for_gaps
-from stream_app.state.library import Library
+from stream_app.learners.kafka_gaps import check_for_gaps
+from stream_app.library.library import Library
 from stream_app.storage.kafka.log import KafkaLog
 from stream_app.storage.kafka.offsets import PartitionAwayError
 from stream_app.storage.log import Entry

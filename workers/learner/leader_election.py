@@ -9,7 +9,7 @@ from contextlib import suppress
 from redis.exceptions import LockNotOwnedError, RedisError
 from redis.lock import Lock
 
-from stream_app.replica.follower import Replica
+from stream_app.catalog.replica import Replica
 from stream_app.storage.redis.server import RedisServer
 from workers.learner.loops import learning_loops
 from workers.runtime.supervisor import StopToken, Supervisor

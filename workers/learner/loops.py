@@ -6,23 +6,23 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 
+from stream_app.catalog.replica import Replica
+from stream_app.catalog.uploads import UploadFolder
 from stream_app.core.errors import WentBackError
 from stream_app.core.priority import awaited_if, give_way, is_streaming, note_stream, unhurried, urgent
-from stream_app.ingest.publishing import publish
-from stream_app.ingest.upload_folder import UploadFolder
-from stream_app.learning.feed.learner import FeedLearner
-from stream_app.learning.forwarder import Forwarder
-from stream_app.learning.learner import Learner
-from stream_app.learning.library.learner import LibraryLearner
-from stream_app.learning.m_step import MStep
-from stream_app.learning.ratings.expiry import Expiry
-from stream_app.learning.ratings.learner import RatingLearner
-from stream_app.queries.status import is_busy
-from stream_app.replica.follower import Replica
-from stream_app.state.library import Library
-from stream_app.state.tables.ratings import TOTALS
+from stream_app.feed.learner import FeedLearner
+from stream_app.learners.base import Learner
+from stream_app.learners.forwarder import Forwarder
+from stream_app.learners.library import LibraryLearner
+from stream_app.learners.ratings import RatingLearner
+from stream_app.learners.status import is_busy
+from stream_app.library.library import Library
+from stream_app.library.publishing import publish
 from stream_app.storage.log import Entry
 from stream_app.storage.partitions import LIBRARY, is_public, is_rating, public_number
+from stream_app.taste.m_step import MStep
+from stream_app.users.expiry import Expiry
+from stream_app.users.tables import TOTALS
 from workers.learner.pacing import Load, Pace
 from workers.runtime.supervisor import Loop, StopToken
 

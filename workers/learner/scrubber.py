@@ -5,14 +5,11 @@ from contextlib import suppress
 
 from stream_app.core.errors import UnavailableError
 from stream_app.core.priority import unhurried
-from stream_app.state.tables.codes import MEMBERS, SELECTIONS
-from stream_app.state.tables.dead_letters import DEAD_LETTER_TOTALS, DEAD_LETTERS, DeadLetterTotals
-from stream_app.state.tables.keys import ONLY
-from stream_app.state.tables.ratings import TOTALS
-from stream_app.state.tables.restores import STAGED
-from stream_app.state.tables.users import USERS
+from stream_app.library.tables import DEAD_LETTER_TOTALS, DEAD_LETTERS, ONLY, STAGED, DeadLetterTotals
+from stream_app.search.tables import MEMBERS, SELECTIONS
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
+from stream_app.users.tables import TOTALS, USERS
 from workers.runtime.supervisor import StopToken
 
 POLL = 0.5

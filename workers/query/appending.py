@@ -9,8 +9,8 @@ from functools import partial
 
 from stream_app.core.events import Event
 from stream_app.core.priority import give_way, urgent
-from stream_app.ingest.publishing import EVENTS_PER_MESSAGE, Receipt, publish
-from stream_app.state.library import Library
+from stream_app.library.library import Library
+from stream_app.library.publishing import EVENTS_PER_MESSAGE, Receipt, publish
 
 WRITES_PAUSE = 0.005  # A sender waits for each answer, so a longer pause for queries would cost throughput.
 LONGEST_TURN = 0.02  # An append that is slower, such as to a broker that is away, is not waited for.

@@ -7,12 +7,12 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from stream_app.catalog.replica import Replica
 from stream_app.core.errors import UnavailableError
 from stream_app.core.events import Event, Interacted
-from stream_app.ingest.publishing import recently_unlearned
-from stream_app.queries.comparison import Comparison, comparison
-from stream_app.queries.status import progress
-from stream_app.replica.follower import Replica
+from stream_app.learners.status import progress
+from stream_app.library.publishing import recently_unlearned
+from stream_app.users.holdout import Comparison, comparison
 from workers.runtime.supervisor import Supervisor
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)

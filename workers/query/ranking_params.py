@@ -7,10 +7,10 @@ from msgspec import Meta
 
 from stream_app.core import conditions
 from stream_app.core.errors import InvalidInputError
-from stream_app.ingest.validation import FieldName, Id, Input, Tags
-from stream_app.replica.filters import Boost, Filter
-from stream_app.state.library import Library
-from stream_app.state.people import identity
+from stream_app.library.library import Library
+from stream_app.library.validation import FieldName, Id, Input, Tags
+from stream_app.ranking.filters import Boost, Filter
+from stream_app.users.people import identity
 
 MOST_LIKED = 200
 MOST_EXCLUDED = 10_000

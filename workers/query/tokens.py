@@ -10,8 +10,8 @@ import jwt
 
 from stream_app.core.errors import InvalidInputError, RefusedError
 from stream_app.core.records import Record
-from stream_app.state.library import Library
-from stream_app.state.people import People
+from stream_app.library.library import Library
+from stream_app.users.people import People
 
 ALGORITHM = "HS256"
 LONGEST_FIELDS = 2000  # as JSON. A token travels in a header, and proxies refuse long ones.

@@ -8,19 +8,18 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from litestar.exceptions import PermissionDeniedException
 
+from stream_app.catalog.replica import Replica
 from stream_app.core import conditions
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.events import Feedback, RatingDeleted
 from stream_app.core.spelling import composed
-from stream_app.ingest.validation import Id
-from stream_app.queries.listings import ImagePage
-from stream_app.queries.ranking import Viewer
-from stream_app.queries.scores import Person
-from stream_app.replica.filters import BUILT_IN, Filter
-from stream_app.replica.follower import Replica
-from stream_app.state.people import identity
-from stream_app.state.tables.ratings import PENDING
-from stream_app.state.tables.users import USERS
+from stream_app.library.validation import Id
+from stream_app.ranking.filters import BUILT_IN, Filter
+from stream_app.ranking.listings import ImagePage
+from stream_app.search.reranking import Viewer
+from stream_app.taste.scores import Person
+from stream_app.users.people import identity
+from stream_app.users.tables import PENDING, USERS
 from workers.query.ranking_params import FilterParams, TasteParams
 from workers.query.tokens import Grant
 

@@ -10,21 +10,20 @@ from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 from PIL.Image import Image
 
+from stream_app.catalog.replica import Replica
+from stream_app.catalog.uploads import Digests, UploadFolder
 from stream_app.core import disk
 from stream_app.core.errors import InvalidInputError, UnavailableError, UnreadableImageError
 from stream_app.core.events import Event, Feedback, ImageAdded, UserErased, UserMerged, pack_vector
 from stream_app.core.versions import just_now
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
-from stream_app.ingest.publishing import BACKLOG, Receipt
-from stream_app.ingest.upload_folder import UploadFolder
+from stream_app.learners.status import until_learned, until_passed_on
+from stream_app.library.publishing import BACKLOG, Receipt
 from stream_app.photos.shots import shot_of, side_for
-from stream_app.queries.scores import Scorer
-from stream_app.queries.sessions import MOST_SESSIONS, Searcher
-from stream_app.queries.status import until_learned, until_passed_on
-from stream_app.replica.digests import Digests
-from stream_app.replica.follower import Replica
-from stream_app.state.tables.users import USERS
+from stream_app.search.sessions import MOST_SESSIONS, Searcher
+from stream_app.taste.scores import Scorer
+from stream_app.users.tables import USERS
 from workers.indexer.indexer import Indexer
 from workers.query.appending import Appender
 from workers.query.auth import grant

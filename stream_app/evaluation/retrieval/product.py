@@ -5,7 +5,7 @@ import numpy as np
 from stream_app.core.arrays import Floats
 from stream_app.evaluation.harness import Harness
 from stream_app.evaluation.retrieval.methods import PAGE, Codes
-from stream_app.queries.codes import codes
+from stream_app.search.codes import codes
 
 PEOPLE = 50
 

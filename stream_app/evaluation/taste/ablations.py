@@ -8,7 +8,8 @@ import numpy as np
 from stream_app.core.arrays import Floats
 from stream_app.evaluation.harness import Harness
 from stream_app.models.taste.model import History, Model, Taste
-from stream_app.replica.histories import history, profile_of
+from stream_app.taste.histories import history
+from stream_app.users.people import profile_of
 
 Ablation = Callable[[Model, History], Taste]
 

@@ -100,7 +100,7 @@ def _has_stale_wal(log: Path) -> bool:
 def _mismatch(log: Path, learned: Offsets) -> str | None:
     """The way in which a sound log fails to hold exactly the events from the store's offsets to its own ends."""
     if not learned:
-        return None  # The library is new, or it is the store that is lost, which `Library.open` refuses.
+        return None  # The library is new, or it is the store that is lost, which `open_library` refuses.
     if not _size(log):
         return "is missing"
     with closing(read_only(log)) as sql:

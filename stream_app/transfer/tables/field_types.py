@@ -12,7 +12,7 @@ from uuid import UUID
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.fields import LARGEST_INTEGER, Value, moment
-from stream_app.ingest.validation import LONGEST_TEXT
+from stream_app.library.validation import LONGEST_TEXT
 from stream_app.transfer.tables.cells import ColumnScan, SpoiltCell, is_missing, shown, to_text
 from stream_app.transfer.tables.numbers import DecimalMark, value_by_mark
 from stream_app.transfer.tables.times import Dates, TimeParser

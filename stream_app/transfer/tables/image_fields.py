@@ -10,7 +10,7 @@ import msgspec
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.fields import DERIVED, Value, kind_of, moment
-from stream_app.ingest.validation import LabelInput
+from stream_app.library.validation import LabelInput
 from stream_app.transfer.tables.cells import SpoiltCell, is_missing, shown, to_text
 from stream_app.transfer.tables.field_types import LONGEST_ITEM, LONGEST_LIST, FieldColumn, texts_in, written_list
 from stream_app.transfer.tables.headers import Column, folded

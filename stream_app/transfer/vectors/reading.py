@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stream_app.core.arrays import Floats
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.limits import WIDEST_VECTOR
-from stream_app.ingest.validation import accept_vector
+from stream_app.library.validation import accept_vector
 from stream_app.transfer.tables.cells import to_text
 from stream_app.transfer.tables.faults import reading
 from stream_app.transfer.tables.headers import Column, ColumnFinder

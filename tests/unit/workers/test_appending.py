@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from stream_app.core.errors import UnavailableError
-from stream_app.ingest.publishing import EVENTS_PER_MESSAGE
+from stream_app.library.publishing import EVENTS_PER_MESSAGE
 from workers.query import appending
 
 

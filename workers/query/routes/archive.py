@@ -14,15 +14,15 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from litestar.response import Stream
 
+from stream_app.catalog.tables import IMPORTS
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.events import FileImported
 from stream_app.core.records import Record
 from stream_app.images.uploads import upload_path
-from stream_app.ingest.validation import Input
-from stream_app.queries.status import until_at_rest
-from stream_app.state.staging import Staging
-from stream_app.state.tables.images import IMPORTS
+from stream_app.learners.status import until_at_rest
+from stream_app.library.staging import Staging
+from stream_app.library.validation import Input
 from stream_app.transfer import exporting
 from stream_app.transfer.archive_file import END
 from stream_app.transfer.restoring import accept_facts

@@ -9,9 +9,9 @@ from msgspec import Meta
 
 from stream_app.core import clock
 from stream_app.core.events import CodeDeleted, CodeNamed, CodesMerged, ImageExcluded
-from stream_app.ingest.validation import Input
+from stream_app.library.validation import Input
 from stream_app.models.retrieval.feedback import LAST_CODE
-from stream_app.queries import codes
+from stream_app.search import codes
 from workers.query.auth import FOR_TOKENS, principal
 from workers.query.openapi import described
 from workers.query.requests import AnyRequest, Cursor, Name, PageSize, Wait, json_body

@@ -9,12 +9,11 @@ from msgspec import Meta
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Event, Interacted, RatingDeleted
 from stream_app.core.versions import just_now
-from stream_app.ingest.validation import Id, Input
+from stream_app.library.validation import Id, Input
 from stream_app.photos import shoots
 from stream_app.photos.culling import LARGEST_SHOOT
-from stream_app.replica.histories import profile_of
-from stream_app.state.people import identity
-from stream_app.state.tables.ratings import RATINGS
+from stream_app.users.people import identity, profile_of
+from stream_app.users.tables import RATINGS
 from workers.query.openapi import described
 from workers.query.requests import AnyRequest, json_body
 from workers.query.worker import QueryWorker, Worker

@@ -9,11 +9,11 @@ from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.events import DeadLetter, DeadLetterDropped, Event, Feedback, ImageAdded, unpack_vector
 from stream_app.core.records import Record
-from stream_app.ingest import external_events
-from stream_app.ingest.validation import Input
-from stream_app.queries import listings
-from stream_app.queries.status import until_at_rest
-from stream_app.state.tables.dead_letters import DEAD_LETTERS
+from stream_app.learners import dead_letters
+from stream_app.learners.status import until_at_rest
+from stream_app.library import external_events
+from stream_app.library.tables import DEAD_LETTERS
+from stream_app.library.validation import Input
 from workers.query.auth import FOR_TOKENS, check_operator, check_user, principal
 from workers.query.openapi import described
 from workers.query.requests import (
@@ -61,9 +61,9 @@ async def add_events(request: AnyRequest, worker: Worker, wait: Wait = False) ->
 
 
 @get("/dead-letters", operation_class=described(), sync_to_thread=True)
-def list_letters(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> listings.DeadLetterPage:
+def list_letters(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> dead_letters.DeadLetterPage:
     """The events that could not be accepted, each with its cause."""
-    return listings.letters(worker.replica, cursor, n)
+    return dead_letters.letters(worker.replica, cursor, n)
 
 
 @post("/dead-letters/replays", status_code=200, operation_class=described(Replay))

@@ -4,7 +4,7 @@ from litestar import Response, get
 from prometheus_client import generate_latest
 
 from stream_app.core.errors import UnavailableError
-from stream_app.ingest.publishing import recently_unlearned
+from stream_app.library.publishing import recently_unlearned
 from workers.query.auth import OPEN
 from workers.query.openapi import described
 from workers.query.worker import Worker

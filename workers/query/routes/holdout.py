@@ -6,7 +6,7 @@ from litestar import delete, post
 from msgspec import Meta
 
 from stream_app.core.holdout import HoldoutSet
-from stream_app.ingest.validation import Input
+from stream_app.library.validation import Input
 from workers.query.openapi import described
 from workers.query.requests import AnyRequest, Wait, json_body
 from workers.query.worker import Worker

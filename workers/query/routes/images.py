@@ -9,6 +9,7 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from msgspec import Meta
 
+from stream_app.catalog.tables import IMAGES, SOURCES
 from stream_app.core.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from stream_app.core.events import ImageDeleted
 from stream_app.core.limits import LONGEST_ID
@@ -16,8 +17,8 @@ from stream_app.core.records import Record
 from stream_app.images.crops import crop
 from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
 from stream_app.images.uploads import digest, upload_path
-from stream_app.ingest.publishing import Receipt
-from stream_app.ingest.validation import (
+from stream_app.library.publishing import Receipt
+from stream_app.library.validation import (
     Id,
     Input,
     LabelChanges,
@@ -30,8 +31,7 @@ from stream_app.ingest.validation import (
     accept_labels,
     accept_times,
 )
-from stream_app.queries import listings
-from stream_app.state.tables.images import IMAGES, SOURCES
+from stream_app.ranking import listings
 from workers.query.auth import FOR_TOKENS, check_operator
 from workers.query.openapi import FILE, described
 from workers.query.ranking_params import Exclude, FilterParams, Folder, Tag, WhereText

@@ -14,16 +14,16 @@ from litestar.params import QueryParameter
 from litestar.response import Stream
 from msgspec import Meta
 
+from stream_app.catalog.tables import vectors_in
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.events import ImageAdded, Query
 from stream_app.core.records import Record
 from stream_app.images.uploads import digest
-from stream_app.ingest.publishing import Receipt
-from stream_app.ingest.validation import Id, Input, accept_id, accept_times
-from stream_app.queries import listings
-from stream_app.queries.best import judged
-from stream_app.queries.browsing import Listing, Order, listing
-from stream_app.state.tables.images import vectors_in
+from stream_app.library.publishing import Receipt
+from stream_app.library.validation import Id, Input, accept_id, accept_times
+from stream_app.photos.best import judged
+from stream_app.photos.browsing import Listing, Order, listing
+from stream_app.ranking import listings
 from stream_app.transfer.originals import files_of, zipped
 from stream_app.transfer.tables.spreadsheet import write_csv
 from workers.query.auth import OPEN, check_operator, principal

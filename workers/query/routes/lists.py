@@ -7,8 +7,8 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from msgspec import Meta
 
+from stream_app.feed.popular import PopularPage, popular
 from stream_app.models.feed.popularity import Measure
-from stream_app.queries.popular import PopularPage, popular
 from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
 from workers.query.ranking_params import CappedParams, CapText, Exclude, Folder, Liked, Tag, WhereText

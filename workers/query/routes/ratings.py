@@ -10,7 +10,7 @@ from litestar.params import QueryParameter
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Interacted, Rated, RatingDeleted, UserErased
 from stream_app.core.interactions import Interaction
-from stream_app.ingest.validation import (
+from stream_app.library.validation import (
     Id,
     Input,
     NewInteraction,
@@ -21,9 +21,9 @@ from stream_app.ingest.validation import (
     accept_ratings,
     accept_times,
 )
-from stream_app.queries import listings, raters
-from stream_app.queries.personal_data import PersonalData, personal_data
-from stream_app.state.people import People, without_erased_rows
+from stream_app.transfer.personal_data import PersonalData, personal_data
+from stream_app.users import raters, user_listings
+from stream_app.users.people import People, without_erased_rows
 from workers.query.auth import FOR_TOKENS, check_user, principal
 from workers.query.openapi import described
 from workers.query.requests import (
@@ -74,9 +74,9 @@ async def add_ratings(request: AnyRequest, worker: Worker, wait: Wait = False) -
 
 
 @get("/ratings", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
-def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000) -> listings.RatingPage:
+def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000) -> user_listings.RatingPage:
     """A user's ratings, pending ones too, in the order of their images' ids. Some interactions imply one."""
-    return listings.ratings(worker.replica, user, cursor, n)
+    return user_listings.ratings(worker.replica, user, cursor, n)
 
 
 @post("/interactions", opt=FOR_TOKENS, status_code=200, operation_class=described(NewInteractions))
@@ -90,9 +90,9 @@ async def add_interactions(request: AnyRequest, worker: Worker, wait: Wait = Fal
 @get("/interactions", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
 def list_interactions(
     worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000
-) -> listings.InteractionPage:
+) -> user_listings.InteractionPage:
     """The interaction that stands for each image that a user has met, in the order of the images' ids."""
-    return listings.interactions(worker.replica, user, cursor, n)
+    return user_listings.interactions(worker.replica, user, cursor, n)
 
 
 @delete("/ratings", opt=FOR_TOKENS, operation_class=described())
@@ -134,10 +134,10 @@ def list_active_users(worker: Worker, n: PageSize = 100) -> raters.ActiveUsers:
 
 
 @get("/users", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
-def get_user(request: AnyRequest, worker: Worker, id: Name) -> listings.UserSummary:
+def get_user(request: AnyRequest, worker: Worker, id: Name) -> user_listings.UserSummary:
     """How many ratings a user has given, and their mix of topics."""
     check_user(request, id)
-    return listings.user_summary(worker.replica, id)
+    return user_listings.user_summary(worker.replica, id)
 
 
 @get("/users/export", operation_class=described(), sync_to_thread=True)

@@ -10,13 +10,13 @@ from litestar.params import QueryParameter
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Query, Selected
 from stream_app.core.records import Record
-from stream_app.ingest.validation import Id, Input, Picks, Text, Time, Vector, accept_id, accept_times, accept_vector
+from stream_app.library.validation import Id, Input, Picks, Text, Time, Vector, accept_id, accept_times, accept_vector
 from stream_app.models.retrieval.answers import ANSWERS
-from stream_app.queries.answering import Shaping
-from stream_app.queries.ranking import Candidate
-from stream_app.queries.results import Result
-from stream_app.queries.similar import Similar, similar
-from stream_app.state.people import People
+from stream_app.ranking.results import Result
+from stream_app.search.ranker import Shaping
+from stream_app.search.reranking import Candidate
+from stream_app.search.similar import Similar, similar
+from stream_app.users.people import People
 from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
 from workers.query.openapi import FILE, described
 from workers.query.ranking_params import (

@@ -7,9 +7,9 @@ from litestar.concurrency import sync_to_thread
 from msgspec import Meta
 
 from stream_app.core.events import Query
+from stream_app.photos.best import Best, best
+from stream_app.photos.cleanup import Worst, worst
 from stream_app.photos.duplicates import Duplicates, duplicates
-from stream_app.queries.best import Best, best
-from stream_app.queries.clutter import Worst, worst
 from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
 from workers.query.ranking_params import FilterParams, RankingParams

@@ -8,8 +8,8 @@ from msgspec.structs import asdict
 
 from stream_app.core import clock
 from stream_app.core.records import Record
-from stream_app.queries.comparison import Comparison, comparison
-from stream_app.queries.status import Accuracy, Progress, progress
+from stream_app.learners.status import Accuracy, Progress, progress
+from stream_app.users.holdout import Comparison, comparison
 from workers.query.auth import FOR_TOKENS, principal
 from workers.query.openapi import described
 from workers.query.requests import AnyRequest, PageSize

@@ -9,12 +9,11 @@ from msgspec import Meta, structs
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.records import Record
-from stream_app.ingest.validation import Id, Input, Tags
-from stream_app.queries.portrait import Portrait, portrait
-from stream_app.queries.recommendations import Recommendation, Recommendations, recommendations
-from stream_app.queries.results import Result, results
-from stream_app.queries.scores import Explanation, Score
-from stream_app.queries.topics import Topic, topics
+from stream_app.feed.recommendations import Recommendation, Recommendations, recommendations
+from stream_app.library.validation import Id, Input, Tags
+from stream_app.ranking.results import Result, results
+from stream_app.taste.descriptions import Portrait, Topic, portrait, topics
+from stream_app.taste.scores import Explanation, Score
 from workers.query.auth import FOR_TOKENS
 from workers.query.openapi import described
 from workers.query.ranking_params import (

@@ -7,7 +7,7 @@ from litestar.concurrency import sync_to_thread
 from msgspec import Meta
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.ingest.validation import FieldName, Id, Input, accept_id
+from stream_app.library.validation import FieldName, Id, Input, accept_id
 from workers.query.openapi import described
 from workers.query.requests import AnyRequest, json_body
 from workers.query.tokens import Token, Tokens

@@ -15,8 +15,8 @@ from eyeful import Client, InvalidInputError, Status
 from stream_app.core import clock
 from stream_app.core.limits import LONGEST_ID
 from stream_app.core.scale import Scale
-from stream_app.ingest.validation import accept_encoder
-from stream_app.state.library import DEFAULT_SCALE
+from stream_app.library.validation import accept_encoder
+from stream_app.opening import DEFAULT_SCALE
 from stream_app.transfer.archive_file import is_archive
 from stream_app.transfer.tables.feedback import FeedbackRow, read_feedback
 from stream_app.transfer.tables.image_fields import FieldTable

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
+from stream_app.catalog.replica import Replica
 from stream_app.core.errors import FencedError, SetupError, UnreadableImageError
 from stream_app.core.events import pack_vector
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import decode
-from stream_app.ingest.publishing import unlearned
-from stream_app.replica.follower import Replica
-from stream_app.state.library import Library
+from stream_app.library.library import Library
+from stream_app.library.publishing import unlearned
 from stream_app.transfer.reindexing import Original, Reindexing
 from workers.cli.output import counted
 from workers.runtime.console import printable, progress_bar, start_logging

@@ -1,0 +1,53 @@
+"""A worker's copy of every image's popularity, so that a list under any filter reads no rows."""
+
+import threading
+
+import numpy as np
+
+from stream_app.core.arrays import grown
+from stream_app.feed.tables import KEYS_PER_RUN, POPULARITIES, POPULARITY_CHANGES, POPULARITY_CHANGES_KEPT
+from stream_app.models.feed.popularity import POPULARITY, Measure, Trends, measured
+from stream_app.models.retrieval.space import Ranking
+from stream_app.storage.store import Store
+
+
+class Popularities:
+    """The copy. It is read when it is first asked for, and then follows the lists of changes."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        self._epoch = store.epoch
+        self._edition = 0
+        self._rows = np.zeros(0, POPULARITY)
+        self._measured: dict[Measure, Ranking] = {}
+
+    def scores(self, trends: Trends, measure: Measure) -> Ranking:
+        """The images that score above 0, in the order of their keys, as of these trends or later."""
+        with self._lock:
+            if trends.edition > self._edition or self._store.epoch != self._epoch:
+                self._follow(trends.edition)
+            if measure not in self._measured:
+                liked = np.flatnonzero(self._rows["likes"])
+                scores = measured(self._rows[liked], trends.time, measure)
+                self._measured[measure] = Ranking(liked[scores > 0], scores[scores > 0])
+            return self._measured[measure]
+
+    def _follow(self, edition: int) -> None:
+        epoch = self._store.epoch
+        missed = range(self._edition + 1, edition + 1)
+        may_follow = self._edition and epoch == self._epoch and len(missed) <= POPULARITY_CHANGES_KEPT
+        changes = POPULARITY_CHANGES.read(self._store, missed) if may_follow else {}
+        if changes and len(changes) == len(missed):
+            runs = np.unique(np.concatenate([*changes.values()]))
+            changed = (KEYS_PER_RUN * runs[:, None] + np.arange(KEYS_PER_RUN)).ravel()
+            stored = POPULARITIES.read(self._store, changed.tolist())
+            self._rows[changed[changed < len(self._rows)]] = 0
+        else:
+            stored = POPULARITIES.scan(self._store)
+            self._rows = np.zeros(0, POPULARITY)
+        self._rows = grown(self._rows, max(stored, default=0) + 1)
+        self._rows[[*stored]] = np.frombuffer(b"".join(stored.values()), POPULARITY)
+        self._measured = {}
+        self._epoch = epoch
+        self._edition = edition

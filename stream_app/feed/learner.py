@@ -1,0 +1,181 @@
+"""The feed's learner. It takes in the changed likes, and fits the ranker to examples from them."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from stream_app.catalog.replica import Replica
+from stream_app.core import clock
+from stream_app.core.arrays import Keys
+from stream_app.core.priority import give_way, giving_way
+from stream_app.feed.candidates import Candidates
+from stream_app.feed.crowd import Crowd
+from stream_app.feed.ledger import learn_likes
+from stream_app.feed.tables import (
+    FEED_PROGRESS,
+    LIKE_CHANGES,
+    RANKER,
+    TRENDS,
+    USER_KEY,
+    FeedProgress,
+    LikeChanges,
+    RankerWeights,
+)
+from stream_app.library.tables import ONLY
+from stream_app.library.transaction import Transaction
+from stream_app.models.feed import ranker
+from stream_app.models.feed.likes import LIKE
+from stream_app.models.feed.parameters import FEED
+from stream_app.models.feed.popularity import Trends, decay
+from stream_app.models.taste.parameters import TASTE
+from stream_app.ranking.view import View
+from stream_app.storage.partitions import FEED_PARTITION
+from stream_app.taste.histories import history_of
+from stream_app.users.activity import activity_of
+from stream_app.users.roster import sample_raters
+from stream_app.users.tables import TOTALS
+
+TASTE_RATINGS = 150  # An example's taste is solved from so many ratings at most, which bounds its cost.
+
+
+def example_of(replica: Replica, crowd: Crowd, user: int, random: np.random.Generator) -> ranker.Example | None:
+    """An example from this user, unless none of their later likes was a candidate.
+
+    Half are from near the end of the user's likes, and half from anywhere on a log scale, to stand for newcomers.
+    """
+    scale = replica.library.settings.scale
+    activity = activity_of(replica.library, user)
+    activity = activity.rows(replica.live(activity.images))
+    liked = np.flatnonzero(activity.strengths(scale))
+    if not len(liked):
+        return None
+    if random.random() < 0.5:
+        known = int(random.integers(len(liked) * 2 // 3, len(liked)))
+    else:
+        known = int((len(liked) + 1) ** random.random()) - 1
+    before = activity.rows(slice(liked[known]))
+    following = activity.images[liked[known:]]
+
+    model = replica.model
+    own = model.recounted(history_of(replica, before, user, model, newest=TASTE_RATINGS))
+    candidates = Candidates(replica, crowd, user, before.likes(scale), model.personalised(own))
+    images = candidates.gather(View(replica, without=before.images), count=1)
+    rows = np.flatnonzero(np.isin(images, following))
+    if not 0 < len(rows) < len(images):
+        return None
+    stars = activity.rows(activity.where(None)).likes(scale)
+    signals = candidates.describe(images, without=np.concatenate([crowd.likes_of(user), stars])).signals
+    # What is popular now says nothing of likes from long ago, so these must not teach that it never does.
+    ages = crowd.trends.time - activity.times[liked[known:]] / clock.SECOND
+    signals[:, ranker.column("trend")] *= decay(ages).mean()
+    return ranker.example(signals, rows, known, crowd.weights, random)
+
+
+LIKES_PER_COMMIT = 30_000
+BATCHES_PER_READ = 100
+LIKES_PER_EXAMPLE = 5  # So many changed likes pay for one example, which keeps the cost of a like constant.
+EXAMPLES_PER_RATER = 2  # A small crowd fills only so much of the window.
+EXAMPLES_PER_STEP = 10
+EXAMPLES_PER_FIT = 200
+
+
+class FeedLearner:
+    """The writer of the feed partition. It runs beside the library's learner, and is fenced in the same way.
+
+    The ranker is fitted to a window of examples, which is in memory alone and is filled again after a restart.
+    """
+
+    def __init__(self, replica: Replica) -> None:
+        self._replica = replica
+        self._library = replica.library
+        self._store = replica.library.store
+        self._checkpoint = self._library.checkpoint(FEED_PARTITION)
+        self._progress = FEED_PROGRESS.get(self._store, ONLY) or FeedProgress()
+        self._window: deque[tuple[int, ranker.Example | None]] = deque(maxlen=FEED.window)
+        self._unfitted = 0
+        self._random = np.random.default_rng(self._checkpoint.commits)
+
+    def learn_likes(self) -> bool:
+        """Takes the next queued likes into the crowd, and tells whether there were any."""
+        transaction = Transaction(self._store, FEED_PARTITION, self._checkpoint)
+        taken = dict(self._progress.batches)
+        batches: list[LikeChanges] = []
+        size = 0
+        for partition, number, batch in self._queued():
+            batches.append(batch)
+            transaction[LIKE_CHANGES][partition, number] = None
+            taken[partition] = number + 1
+            size += len(batch.likes + batch.stars) // LIKE.itemsize
+            if size >= LIKES_PER_COMMIT:
+                break
+        if not batches:
+            return False
+
+        users = np.frombuffer(b"".join(batch.users for batch in batches), USER_KEY).astype(np.int64)
+        changes = np.frombuffer(b"".join(batch.likes for batch in batches), LIKE)
+        stars = np.frombuffer(b"".join(batch.stars for batch in batches), LIKE)
+        now = clock.stamp() // clock.SECOND
+        self._replica.catch_up()
+        trends = (transaction[TRENDS][ONLY] or Trends()).with_size(now, len(self._replica.catalog))
+        trends = learn_likes(transaction, trends, users, changes, stars, now)
+        transaction[TRENDS][ONLY] = trends
+        give_way()
+
+        self._forget(users[changes["strength"] == 0])
+        room = _room(trends)
+        paid = max(1, len(changes) // LIKES_PER_EXAMPLE) if len(changes) else 0
+        earned = max(paid, room - len(self._window) - self._progress.budget)
+        self._commit(transaction, FeedProgress(batches=taken, budget=min(self._progress.budget + earned, max(room, 1))))
+        return True
+
+    def train(self) -> bool:
+        """Adds a few examples to the ranker's window, and tells whether any were due."""
+        budget = self._progress.budget
+        if budget <= 0:
+            return False
+        self._replica.catch_up()
+        crowd = Crowd(self._library)
+        room = _room(crowd.trends)
+        users = sample_raters(self._library, min(budget, room, EXAMPLES_PER_STEP), self._random)
+        self._window.extend((user, example_of(self._replica, crowd, user, self._random)) for user in giving_way(users))
+        while len(self._window) > room:
+            self._window.popleft()
+        self._unfitted += len(users)
+        budget = max(budget - len(users), room - len(self._window)) if users else 0
+
+        transaction = Transaction(self._store, FEED_PARTITION, self._checkpoint)
+        # After a restart, the stored weights stand until the window is full again. The defaults do not wait for that.
+        is_enough = len(self._window) == room or transaction[RANKER][ONLY] is None
+        if not budget or (self._unfitted >= EXAMPLES_PER_FIT and is_enough):
+            examples = [example for _, example in self._window if example]
+            transaction[RANKER][ONLY] = RankerWeights(ranker.fitted(examples).tolist(), len(examples))
+            self._unfitted = 0
+        self._commit(transaction, self._progress.replace(budget=budget))
+        return True
+
+    def _queued(self) -> Iterator[tuple[int, int, LikeChanges]]:
+        """The batches that wait, with their partitions and numbers. The partitions take turns to go first."""
+        totals = list(TOTALS.read(self._store, self._library.rating_partitions).items())
+        first = self._checkpoint.commits % max(1, len(totals))
+        for partition, own in totals[first:] + totals[:first]:
+            keys = ((partition, n) for n in range(self._progress.batches.get(partition, 0), own.like_batches))
+            while some := list(islice(keys, BATCHES_PER_READ)):
+                for (_, number), batch in sorted(LIKE_CHANGES.read(self._store, some).items()):
+                    yield partition, number, batch
+
+    def _forget(self, users: Keys) -> None:
+        """Drops the examples of users who have taken a like back, so that the next fit knows nothing of it."""
+        if gone := set(users.tolist()):
+            self._window = deque((each for each in self._window if each[0] not in gone), maxlen=FEED.window)
+
+    def _commit(self, transaction: Transaction, progress: FeedProgress) -> None:
+        transaction[FEED_PROGRESS][ONLY] = progress
+        self._checkpoint = transaction.commit()
+        self._progress = progress
+
+
+def _room(trends: Trends) -> int:
+    """How many examples the window may hold. A crowd that is too small to hide among teaches nothing."""
+    return min(FEED.window, EXAMPLES_PER_RATER * trends.users) if trends.users >= TASTE.fewest_raters else 0

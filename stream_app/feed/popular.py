@@ -1,0 +1,86 @@
+"""The most popular images, and those that are rising. They are the same for everyone."""
+
+import numpy as np
+
+from stream_app.catalog.replica import Replica
+from stream_app.core.records import Record
+from stream_app.feed.feed import left_out_under
+from stream_app.feed.tables import TRENDS
+from stream_app.library.tables import ONLY
+from stream_app.models.feed.popularity import Measure
+from stream_app.models.retrieval.space import Ranking
+from stream_app.models.taste.parameters import TASTE
+from stream_app.ranking.caps import capped
+from stream_app.ranking.paging import cursor_after, served
+from stream_app.ranking.results import Result
+from stream_app.ranking.view import Filter, View
+from stream_app.taste.scores import Person, Scorer
+
+# Most views leave most images in, so this many times the page is tried before every liked image is.
+SHORTLIST = 8
+# What orders the images that score 0 by a measure. After these come the newest.
+FALLBACKS: dict[Measure, tuple[Measure, ...]] = {"ever": (), "lately": ("ever",), "rising": ("lately", "ever")}
+
+
+class Popular(Result, frozen=True, kw_only=True):
+    """An image with its `score`: its likes or, in a trending list, their rise. One that only fills the page has 0."""
+
+    score: float
+
+
+class PopularPage(Record, frozen=True):
+    """A page of popular or trending images."""
+
+    results: list[Popular]
+    next: str | None
+
+
+def popular(
+    scorer: Scorer,
+    person: Person,
+    count: int,
+    measure: Measure = "ever",
+    wanted: Filter | None = None,
+    cursor: str | None = None,
+) -> PopularPage:
+    """A page of the list, without what the person has rated, liked or just seen."""
+    replica = scorer.replica
+    catalog = replica.catalog
+    before = served(cursor)
+    activity = scorer.solved_for(person).activity
+    view = View(replica, wanted, np.concatenate([left_out_under(wanted, activity), before]))
+    scores: dict[int, float] = {}
+
+    def rank(left: View, asked: int, _: list[int]) -> list[int]:
+        best = most_popular(replica, left, asked, measure)
+        scores.update(zip(best.images.tolist(), best.scores.round(3).tolist(), strict=True))
+        return list(best.images.tolist())
+
+    keys, has_put_off = capped(replica, view, count, rank)
+    results = [
+        Popular(image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=scores[key]) for key in keys
+    ]
+    return PopularPage(results, cursor_after(before, keys, count, has_put_off=has_put_off))
+
+
+def most_popular(replica: Replica, view: View, count: int, measure: Measure = "ever") -> Ranking:
+    """The first `count` images of the view, if it has so many, with their scores. Refresh the replica first."""
+    images, scores = _liked(replica, view, count, measure)
+    for fallback in (*FALLBACKS[measure], None):
+        if len(images) == count:
+            break
+        more = _liked(replica, view, count, fallback).images if fallback else view.live_keys()[::-1][:count]
+        images = np.concatenate([images, more[~np.isin(more, images)]])[:count]
+    return Ranking(images, np.pad(scores, (0, len(images) - len(scores))))
+
+
+def _liked(replica: Replica, view: View, count: int, measure: Measure) -> Ranking:
+    """The best of the view that score above 0. None does while too few users have spoken to hide among."""
+    trends = TRENDS.get(replica.library.store, ONLY)
+    if not trends or not (trends.users >= TASTE.fewest_raters or replica.model.has_a_crowd):
+        return Ranking(np.zeros(0, np.int64), np.zeros(0))
+    everything = replica.popularities.scores(trends, measure)
+    shortlist = everything.best(SHORTLIST * count)
+    images, scores = shortlist if view.live(shortlist.images).sum() >= count else everything
+    live = view.live(images)
+    return Ranking(images[live], scores[live]).best(count)

@@ -1,0 +1,77 @@
+"""The feed partition's tables, and the queue by which the rating partitions tell it of likes. All are learned."""
+
+import numpy as np
+
+from stream_app.core import clock
+from stream_app.core.arrays import Keys
+from stream_app.core.records import CompactRecord, Record
+from stream_app.core.scale import Scale
+from stream_app.library.transaction import Transaction
+from stream_app.models.feed.likes import likes_of
+from stream_app.models.feed.popularity import Trends
+from stream_app.storage.table import Table
+from stream_app.users.activity import Activity, Changes
+from stream_app.users.tables import Totals
+
+
+class LikeChanges(CompactRecord, frozen=True):
+    """The likes that one commit gave, changed or took back: packed `users` keys, and for each a packed `LIKE`.
+
+    `stars` are the high ratings that came and, with a strength of -1, those that went. They count only in popularity.
+    """
+
+    users: bytes
+    likes: bytes
+    stars: bytes = b""
+
+
+class FeedProgress(Record, frozen=True, kw_only=True):
+    """How far the feed's learner has come.
+
+    `batches` has, by rating partition, how many `LikeChanges` it has taken. The ranker is due `budget` more examples.
+    """
+
+    batches: dict[int, int] = {}
+    budget: int = 0
+
+
+class RankerWeights(Record, frozen=True):
+    """The ranker's weights, and the number of examples that they were fitted to."""
+
+    weights: list[float]
+    examples: int
+
+
+# By rating partition and serial number. That partition adds a row, and the feed's learner removes it.
+LIKE_CHANGES: Table[tuple[int, int], LikeChanges] = Table("like_changes", LikeChanges)
+LIKES: Table[int, bytes] = Table("likes", bytes)  # user key -> their newest likes, as packed `LIKE`s
+LIKERS: Table[int, bytes] = Table("likers", bytes)  # image key -> the keys of its newest likers, packed
+POPULARITIES: Table[int, bytes] = Table("popularities", bytes)  # image key -> a packed `POPULARITY`
+# By edition, the runs of keys in which popularity has changed. Single keys could spell out an erased user's likes.
+POPULARITY_CHANGES: Table[int, Keys] = Table("popularity_changes", np.ndarray)
+TRENDS: Table[int, Trends] = Table("trends", Trends)
+RANKER: Table[int, RankerWeights] = Table("ranker", RankerWeights)
+FEED_PROGRESS: Table[int, FeedProgress] = Table("feed_progress", FeedProgress)
+
+USER_KEY = "<u4"  # how a user's key is packed
+KEYS_PER_RUN = 16
+POPULARITY_CHANGES_KEPT = 10_000
+
+
+def queue_likes(transaction: Transaction, partition: int, totals: Totals, changes: Changes, scale: Scale) -> Totals:
+    """Queues the likes and the high stars among the changes. Returns the totals."""
+    _, users, before, after = changes
+    strengths = after.interaction_strengths()
+    is_like = (strengths != 0) | (before.interaction_strengths() != 0)
+    stars = _high_stars(before, scale, sign=-1) + _high_stars(after, scale, sign=1)
+    if not (stars or is_like.any()):
+        return totals
+    likes = likes_of(after.images[is_like], after.times[is_like] // clock.SECOND, strengths[is_like])
+    batch = LikeChanges(users=users[is_like].astype(USER_KEY).tobytes(), likes=likes.tobytes(), stars=stars)
+    transaction[LIKE_CHANGES][partition, totals.like_batches] = batch
+    return totals.replace(like_batches=totals.like_batches + 1)
+
+
+def _high_stars(rows: Activity, scale: Scale, sign: float) -> bytes:
+    is_high = rows.high_stars(scale)
+    return likes_of(rows.images[is_high], rows.times[is_high] // clock.SECOND, np.array(sign)).tobytes()

@@ -1,0 +1,142 @@
+"""The learner of a rating partition."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+from stream_app.catalog.tables import SUMMARY, Summary
+from stream_app.core.events import OfAnImage, RatingEvent
+from stream_app.core.priority import give_way
+from stream_app.feed.tables import queue_likes
+from stream_app.learners.base import EventLearner, rating_events
+from stream_app.library.publishing import publish
+from stream_app.library.tables import ONLY
+from stream_app.library.transaction import Transaction
+from stream_app.storage.log import Entry
+from stream_app.taste.e_step import Profiles
+from stream_app.taste.tables import COVERAGE, PROFILES, Coverage
+from stream_app.users.ledger import RatingLedger
+from stream_app.users.roster import raters_in, update_roster
+from stream_app.users.tables import DELTAS, TOTALS, Totals
+
+# One E step for each rating is not enough for EM to converge, so each changed rating also pays for this
+# many revisits of others, up to so many rounds of the partition. The cost of an event stays constant.
+REVISITS_PER_RATING = 32
+MOST_ROUNDS = 10
+TRIMS_PER_COMMIT = 10_000  # deltas
+RATINGS_PER_STEP = 2000
+USERS_PER_STEP = 200
+
+
+class RatingLearner(EventLearner[RatingEvent]):
+    """The learner of one rating partition. It runs the E step, and revisits old ratings while it is idle."""
+
+    def idle(self) -> bool:
+        self.replica.refresh()
+        if self._totals.pending and self._totals.library_commit < self.replica.summary.arrived:
+            self._apply([], through=None)
+            return True
+        # A new round waits for an M step on the last, or it would only repeat it.
+        is_due = self._totals.revisit_budget > 0 and self._is_fitted(self._totals.last_sweep)
+        # Learners that revisit at once end no sooner, and every other thread waits for the interpreter behind them all.
+        if not is_due or not self.replica.revisiting.acquire(blocking=False):
+            return False
+        try:
+            with self._suspecting_a_rival():
+                self._revisit()
+        finally:
+            self.replica.revisiting.release()
+        return True
+
+    def _load(self) -> None:
+        self._totals = TOTALS.get(self.store, self.partition) or Totals()
+        arrivals = len(self.replica.catalog.arrivals)
+        has_followed = self._totals.library_commit >= (SUMMARY.get(self.store, ONLY) or Summary()).arrived
+        self._arrivals_seen = arrivals if has_followed else 0
+
+    def _decode(self, payload: bytes) -> list[RatingEvent]:
+        return rating_events(self.library, payload)
+
+    def _apply(self, events: Sequence[RatingEvent], through: Entry | None) -> None:
+        transaction = self._begin()
+        catalog = self.replica.catalog
+        named = {event.image for event in events if isinstance(event, OfAnImage)}
+        with self.replica.lock.read_lock():
+            images = catalog.keys.among(named)
+            unseen = catalog.arrivals[self._arrivals_seen :] if self._totals.waiting else []
+            arrivals = {id_: catalog.keys[id_] for id_ in unseen if id_ in catalog.keys}
+            self._arrivals_seen = len(catalog.arrivals)
+            library_commit = self.replica.commits
+
+        ledger = RatingLedger(transaction, self.replica, self.partition, self._totals.keys)
+        ledger.admit(arrivals)
+        ledger.apply(events, images)
+        ledger.close()
+        if ledger.outgoing:
+            # A crash here publishes these again; they are idempotent. A full backlog must not stop its own learner.
+            publish(self.library, ledger.outgoing, backlog=sys.maxsize)
+        give_way()
+        rows = ledger.rows
+        changes = rows.changes(self.library.settings.scale)
+        profiles = Profiles(transaction, self.replica, {*changes.users.tolist(), *rows.pending})
+        give_way()
+        profiles.replace(changes)
+        give_way()
+        self._totals = queue_likes(transaction, self.partition, self._totals, changes, self.library.settings.scale)
+        self._totals = self._totals.replace(
+            keys=ledger.keys,
+            library_commit=library_commit,
+            waiting=self._totals.waiting + rows.waiting,
+            revisit_budget=self._totals.revisit_budget + REVISITS_PER_RATING * len(rows.before),
+            events=self._totals.events + len(events),
+            erasures=self._totals.erasures + ledger.erasures,
+        )
+        self._commit(transaction, profiles, rows.pending, through)
+
+    def _revisit(self) -> None:
+        transaction = self._begin()
+        totals = self._totals
+        founders = self.replica.model.topics.unfounded()
+        users = {user for user in founders if user % self.library.settings.partitions == self.partition}
+        keys = raters_in(self.store, self.partition, range(totals.cursor, totals.cursor + USERS_PER_STEP))
+        stored = PROFILES.read(self.store, keys)
+        cursor = totals.cursor
+        size = 0
+        for user in keys:
+            cursor += 1
+            users.add(user)
+            size += stored[user].ratings
+            if size >= min(RATINGS_PER_STEP, totals.revisit_budget):
+                break
+
+        profiles = Profiles(transaction, self.replica, users)
+        profiles.revisit()
+        self._totals = totals.replace(revisit_budget=totals.revisit_budget - size, cursor=cursor)
+        if cursor >= totals.raters:
+            self._totals = self._totals.replace(cursor=0, last_sweep=transaction.number)
+        self._commit(transaction, profiles, Counter(), through=None)
+
+    def _commit(
+        self, transaction: Transaction, profiles: Profiles, pending: Counter[int], through: Entry | None
+    ) -> None:
+        delta, changes = profiles.close(pending)
+        transaction[DELTAS][self.partition, transaction.number] = delta
+        saved = min(self._coverage().saved.get(self.partition, 0), self._totals.trimmed + TRIMS_PER_COMMIT)
+        for number in range(self._totals.trimmed + 1, saved + 1):
+            transaction[DELTAS][self.partition, number] = None
+        totals = self._totals.replace(**{name: getattr(self._totals, name) + by for name, by in changes.items()})
+        totals = totals.replace(raters=update_roster(transaction, self.partition, totals.raters, *profiles.turnover()))
+        shares = tuple((profiles.shares() + totals.shares).tolist())
+        self._totals = totals.replace(
+            shares=shares, trimmed=saved, revisit_budget=min(totals.revisit_budget, MOST_ROUNDS * totals.ratings)
+        )
+        transaction[TOTALS][self.partition] = self._totals
+        give_way()
+        self.checkpoint = transaction.commit(through)
+
+    def _is_fitted(self, commit: int) -> bool:
+        """Whether the replica has a model that has seen this commit of the partition."""
+        return self._coverage().fitted.get(self.partition, 0) >= commit and self.replica.has_the_newest_model()
+
+    def _coverage(self) -> Coverage:
+        return COVERAGE.get(self.store, ONLY) or Coverage()

@@ -1,1 +1,0 @@
-"""The learner of the library partition: images, selections, label codes and dead letters."""

@@ -1,0 +1,258 @@
+"""The events that other systems publish, as JSON, and how they are checked and become the log's own."""
+
+from collections.abc import Iterator
+from typing import Annotated, cast, get_args
+
+import msgspec
+
+from stream_app.core import clock, events
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.interactions import Interaction
+from stream_app.core.scale import Scale
+from stream_app.core.versions import Times
+from stream_app.library.validation import (
+    Id,
+    Input,
+    LabelInput,
+    Picks,
+    Text,
+    Time,
+    Vector,
+    accept_id,
+    accept_labels,
+    accept_marks,
+    accept_merge,
+    accept_rating,
+    accept_time,
+    accept_vector,
+    accept_withdrawals,
+)
+
+
+class Public(Input, frozen=True, kw_only=True, omit_defaults=True):
+    time: Time | None = None
+
+
+class Rating(Public, frozen=True, tag="rating"):
+    user: Id
+    image: Id
+    rating: float
+
+
+class Interacted(Public, frozen=True):
+    """An interaction, as `POST /v1/interactions` takes it. Each `type` is a class, since that field is the tag."""
+
+    user: Id
+    image: Id
+
+    @classmethod
+    def interaction(cls) -> Interaction:
+        return cast("Interaction", cls.__struct_config__.tag)
+
+
+class Shown(Interacted, frozen=True, tag="shown"):
+    """The image was on the user's screen."""
+
+
+class Click(Interacted, frozen=True, tag="click"):
+    """The user opened the image."""
+
+
+class Like(Interacted, frozen=True, tag="like"):
+    """The user liked the image."""
+
+
+class Save(Interacted, frozen=True, tag="save"):
+    """The user saved the image."""
+
+
+class Download(Interacted, frozen=True, tag="download"):
+    """The user downloaded the image."""
+
+
+class Purchase(Interacted, frozen=True, tag="purchase"):
+    """The user bought the image."""
+
+
+class Dislike(Interacted, frozen=True, tag="dislike"):
+    """The user wants less like the image."""
+
+
+class Keep(Interacted, frozen=True, tag="keep"):
+    """The user swapped the frame in while culling."""
+
+
+class RatingDeleted(Public, frozen=True, tag="rating_deleted"):
+    user: Id
+    image: Id
+
+
+class InteractionDeleted(Public, frozen=True, tag="interaction_deleted"):
+    """Takes back one kind of interaction, as `DELETE /v1/interactions` does."""
+
+    user: Id
+    image: Id
+    interaction: Interaction
+
+
+class UserErased(Public, frozen=True, tag="user_erased"):
+    user: Id
+
+
+class Labelled(LabelInput, frozen=True, kw_only=True):
+    id: Id
+    time: Time | None = None
+
+
+class Image(Labelled, frozen=True, kw_only=True, tag="image"):
+    vector: Vector
+
+
+class ImageDeleted(Public, frozen=True, tag="image_deleted"):
+    id: Id
+
+
+class Labels(Labelled, frozen=True, tag="labels"):
+    """Changes to an image's labels, as `PATCH /v1/images` takes them."""
+
+
+class UserMerged(Public, frozen=True, tag="user_merged"):
+    user: Id
+    into: Id
+
+
+class Selection(Public, frozen=True, tag="selection"):
+    """A search that ran anywhere: its query, the results in the order shown, and what the searcher said.
+
+    `author` is a keyed hash, which the dead letter of a user's selection has.
+    """
+
+    session: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+    selected: Picks
+    author: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$")] | None = None
+    image: Id | None = None
+    text: Text | None = None
+    vector: Vector | None = None
+    shown: Picks = []
+    rejected: Picks = []
+    withdrawn: Picks = []
+
+
+AnyInteraction = Shown | Click | Like | Save | Download | Purchase | Dislike | Keep
+Deletion = RatingDeleted | InteractionDeleted
+PublicEvent = Rating | AnyInteraction | Deletion | UserErased | UserMerged | Image | Labels | ImageDeleted | Selection
+
+_INTERACTIONS: dict[Interaction, type[Interacted]] = {each.interaction(): each for each in get_args(AnyInteraction)}
+_decode = msgspec.json.Decoder(PublicEvent).decode
+
+
+def split(message: bytes) -> Iterator[bytes]:
+    """Each event of a message that holds one or a list, so that a bad one spoils no other."""
+    try:
+        yield from map(bytes, msgspec.json.decode(message.removeprefix(b"\xef\xbb\xbf"), type=list[msgspec.Raw]))
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        yield message
+
+
+def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: int | None = None) -> events.Event:
+    """The log's event for one public event.
+
+    An event that states no time takes the one at which it was `sent`, if that is known, or else has `arrived`.
+    """
+    try:
+        given = _decode(content.decode("utf-8-sig"))
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InvalidInputError(f"{error}; send an event as JSON in UTF-8") from error
+    unstated = arrived if sent is None else sent
+    times = Times(time=unstated if given.time is None else accept_time(given.time, arrived, "time"), arrived=arrived)
+    match given:
+        case Rating():
+            user = accept_id(given.user, "user")
+            image = accept_id(given.image, "image")
+            return events.Rated(user=user, image=image, rating=accept_rating(given.rating, scale, "rating"), **times)
+        case Interacted():
+            user = accept_id(given.user, "user")
+            image = accept_id(given.image, "image")
+            return events.Interacted(user=user, image=image, interaction=given.interaction(), **times)
+        case RatingDeleted() | InteractionDeleted():
+            user = accept_id(given.user, "user")
+            image = accept_id(given.image, "image")
+            kind = given.interaction if isinstance(given, InteractionDeleted) else None
+            return events.RatingDeleted(user=user, image=image, interaction=kind, **times)
+        case UserErased():
+            return events.UserErased(user=accept_id(given.user, "user"), **times)
+        case Image():
+            vector = accept_vector(given.vector, width, "vector")
+            id_ = accept_id(given.id, "id")
+            return events.ImageAdded(id=id_, vector=vector, **accept_labels(given), **times)
+        case UserMerged():
+            return accept_merge(given.user, given.into, times)
+        case Labels():
+            return events.ImageLabelled(id=accept_id(given.id, "id"), **accept_labels(given), **times)
+        case ImageDeleted():
+            return events.ImageDeleted(id=accept_id(given.id, "id"), **times)
+    return _accept_selection(given, width, times)
+
+
+def written(event: events.Event) -> bytes:
+    """The JSON that `accept` would turn into this event or, for one that no caller can send, the event's own.
+
+    >>> written(events.Interacted(user="ann", image="a", interaction="save", time=0))
+    b'{"type":"save","user":"ann","image":"a","time":"1970-01-01T00:00:00Z"}'
+    """
+    public: Public | Labelled
+    match event:
+        case events.Rated():
+            public = Rating(event.user, event.image, event.rating)
+        case events.Interacted():
+            public = _INTERACTIONS[event.interaction](event.user, event.image)
+        case events.RatingDeleted(interaction=kind) if kind:
+            public = InteractionDeleted(event.user, event.image, kind)
+        case events.RatingDeleted():
+            public = RatingDeleted(event.user, event.image)
+        case events.UserErased():
+            public = UserErased(event.user)
+        case events.UserMerged():
+            public = UserMerged(event.user, event.into)
+        case events.ImageAdded():
+            public = _with_labels(Image(id=event.id, vector=event.vector), event)
+        case events.ImageLabelled():
+            public = _with_labels(Labels(id=event.id), event)
+        case events.ImageDeleted():
+            public = ImageDeleted(event.id)
+        case events.Selected(query=query):
+            public = Selection(
+                session=event.session,
+                selected=[*event.selected],
+                author=event.author,
+                image=query.image,
+                text=query.text,
+                vector=query.vector,
+                shown=[*event.page.shown],
+                rejected=[*event.rejected],
+                withdrawn=[*event.withdrawn],
+            )
+        case _:
+            return msgspec.json.encode(event)
+    return msgspec.json.encode(public.replace(time=clock.to_datetime(event.done)))
+
+
+def _with_labels(public: Labelled, event: events.Labelling) -> Labelled:
+    public = public.replace(tags=event.tags, hidden=event.hidden, fields=event.fields)
+    return public.replace(add_tags=[*event.add_tags], remove_tags=[*event.remove_tags])
+
+
+def _accept_selection(given: Selection, width: int | None, times: Times) -> events.Selected:
+    if (given.image is None) == (given.text is None and given.vector is None):
+        raise InvalidInputError("image: a selection has one query; give an image, or a text or a vector")
+    selected, rejected = accept_marks(given.selected, given.rejected)
+    query = events.Query(
+        image=None if given.image is None else accept_id(given.image, "image"),
+        text=given.text,
+        vector=None if given.vector is None else accept_vector(given.vector, width, "vector"),
+    )
+    page = events.Page(shown=[accept_id(each, "shown") for each in given.shown])
+    event = events.Selected(
+        session=given.session, query=query, page=page, selected=selected, rejected=rejected, **times
+    )
+    return event.replace(withdrawn=accept_withdrawals(given.withdrawn, selected + rejected), author=given.author)

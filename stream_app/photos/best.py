@@ -1,0 +1,110 @@
+"""A person's best images: what they have rated highly, beside what they would."""
+
+from functools import partial
+
+import numpy as np
+
+from stream_app.core.arrays import Floats, Keys, Mask, distinct
+from stream_app.core.events import Query
+from stream_app.core.records import Record
+from stream_app.models.retrieval.space import Ranking
+from stream_app.models.taste.showcase import merits, showcase
+from stream_app.ranking.caps import capped
+from stream_app.ranking.results import Result
+from stream_app.ranking.view import Filter, View
+from stream_app.search.embedding import Meaning
+from stream_app.taste.scores import Person, Scorer, Solved
+
+# Variety chooses among so many of the best for each place, and at least `POOL`.
+POOL_PER_PLACE = 10
+POOL = 1000
+# A bound on cost: so many of a text's matches are looked at.
+MOST_MATCHES = 10_000
+
+
+class Judged(Result, frozen=True, kw_only=True):
+    """An image with its predicted `score`, and the user's own `rating` if they gave one."""
+
+    score: float
+    rating: float | None
+
+
+class Best(Record, frozen=True):
+    """The best images, the best first."""
+
+    results: list[Judged]
+
+
+def best(
+    scorer: Scorer,
+    person: Person,
+    count: int,
+    variety: float = 1.0,
+    wanted: Filter | None = None,
+    words: Query | None = None,
+) -> Best:
+    """The best of the `wanted` images that show what the `words` say, without any that the person thinks little of."""
+    replica = scorer.replica
+    catalog = replica.catalog
+    solved = scorer.solved_for(person)
+    if not catalog.count:
+        return Best([])
+    rank = partial(_showcase, scorer, solved, variety, words)
+    keys = capped(replica, View(replica, wanted), count, rank).page
+    return Best(judged(scorer, solved, np.array(keys, np.int64)))
+
+
+def judged(scorer: Scorer, solved: Solved, keys: Keys) -> list[Judged]:
+    catalog = scorer.replica.catalog
+    scores = scorer.replica.library.settings.scale.restore(scorer.standard_scores(solved.taste, keys))
+    ids = [catalog.ids[key] for key in keys.tolist()]
+    return [
+        Judged(image=id_, aspect=catalog.aspect(id_), score=score, rating=None if np.isnan(rating) else rating)
+        for id_, score, rating in zip(ids, scores.tolist(), solved.activity.ratings_of(keys).tolist(), strict=True)
+    ]
+
+
+def standard_ratings(scorer: Scorer, solved: Solved, keys: Keys) -> Floats:
+    """The person's ratings of these images on the standard scale, or NaN. Having only seen an image says nothing."""
+    said = solved.activity.rows(~solved.activity.where("shown"))
+    return scorer.replica.library.settings.scale.standardise(said.ratings_of(keys))
+
+
+def _showcase(
+    scorer: Scorer, solved: Solved, variety: float, words: Query | None, view: View, count: int, page: list[int]
+) -> list[int]:
+    """The best images of the view, to follow those on the `page`."""
+    catalog = scorer.replica.catalog
+    photos = catalog.photos.now
+    shown = np.array(page, np.int64)
+    view = view.narrowed(without=photos.with_their_groups(shown))
+    pool = max(POOL, POOL_PER_PLACE * count)
+
+    def candidates(among: View) -> Keys:
+        if words:
+            return Meaning(scorer.replica, words).subjects(among, MOST_MATCHES)
+        shortlist = among.candidates(solved.taste.direction, pool, "taste")
+        return np.concatenate([shortlist, solved.taste.favourites(), solved.activity.images])
+
+    keys = photos.with_their_groups(distinct(np.concatenate([candidates(view), view.boosted(candidates)])))
+    keys = _one_of_each_burst(scorer, solved, keys[view.live(keys)])
+    own = standard_ratings(scorer, solved, keys)
+    eligible = (own > 0) | ~((own < 0) | photos.is_junk(keys))
+    worth: Floats = merits(scorer.standard_scores(solved.taste, keys), own) + view.boosts.of(keys)
+    keys, worth = Ranking(keys[eligible], worth[eligible]).best(pool)
+    # Those on the page are chosen first, so that what is like them costs more.
+    keys = np.concatenate([shown, keys])
+    worth = np.concatenate([np.full(len(shown), np.inf), worth])
+    features = catalog.taste_features(keys, solved.taste.model.centre)
+    rows = showcase(worth, features, photos.taken(keys), len(shown) + count, variety)
+    return list(keys[rows[len(shown) :]].tolist())
+
+
+def _one_of_each_burst(scorer: Scorer, solved: Solved, keys: Keys) -> Keys:
+    """Of each burst or set of copies, the frame that the person likes most, or else the best made that is left."""
+    photos = scorer.replica.catalog.photos.now
+    own = np.nan_to_num(standard_ratings(scorer, solved, keys))
+    ranked = keys[np.lexsort([photos.places(keys), -own])]
+    leads: Mask = np.zeros(len(ranked), bool)
+    leads[np.unique(photos.groups(ranked), return_index=True)[1]] = True
+    return ranked[leads]

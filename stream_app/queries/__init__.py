@@ -1,1 +1,0 @@
-"""Answers from a replica and the store: scores, recommendations, sessions and listings."""

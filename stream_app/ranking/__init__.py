@@ -1,0 +1,1 @@
+"""The steps that every ranking shares: filters, boosts, caps and cursors."""

@@ -1,0 +1,160 @@
+"""A limit on results, and the images that pass it."""
+
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+from functools import cached_property
+
+import numpy as np
+
+from stream_app.catalog.columns import Column
+from stream_app.catalog.field_index import check_kinds, in_column, texts_of
+from stream_app.catalog.replica import Replica
+from stream_app.core import conditions
+from stream_app.core.arrays import Mask
+from stream_app.core.conditions import AllOf, AnyOf, Condition, Equals, Exists, FieldTest, Not, Where
+from stream_app.core.errors import InvalidInputError
+from stream_app.core.records import Record
+from stream_app.core.spelling import composed
+from stream_app.models.craft.flaws import FLAWS
+from stream_app.users.people import profile_of
+
+BUILT_IN = {"added", "camera", "flaws", "folder", "rating", "tags", "taken"}
+# The least likeness of two names for one to be taken for the other misspelt. Two swapped letters in five give this.
+MISSPELT = 0.8
+
+
+class Boost(Record, frozen=True):
+    """A lift for the images that meet a condition, by as much as `weight` more stars out of five would give them."""
+
+    where: Where
+    weight: float
+
+
+class Filter(Record, frozen=True):
+    """A limit on results. An image must have every one of the `tags`, lie below the `folder`, and meet `where`.
+
+    The field `rating` is that of the user whose keyed hash is `user_hash`. A page has at most so many images for
+    each value of a field in `caps`, and the `boosts` move images up or down it. An error suggests only a field
+    that is `readable`, if that is given.
+    """
+
+    tags: list[str] = []
+    folder: str | None = None
+    exclude: list[str] = []
+    where: Where | None = None
+    user_hash: str = ""
+    caps: dict[str, int] = {}
+    boosts: list[Boost] = []
+    readable: frozenset[str] | None = None
+
+    def condition(self) -> Condition | None:
+        """All that it asks of an image's fields, if anything."""
+        wheres = [*({"tags": tag} for tag in self.tags), self.folder and {"folder": self.folder}, self.where]
+        parts = tuple(conditions.parse(where) for where in wheres if where)
+        return AllOf(parts) if parts else None
+
+    def names(self, field: str) -> bool:
+        """Whether it has a test of this field."""
+        condition = self.condition()
+        return condition is not None and any(test.field == field for test in conditions.field_tests(condition))
+
+
+def passing(replica: Replica, wanted: Filter) -> Mask | None:
+    """Which images meet a filter's condition, by key, or `None` if it has none. They need not be live."""
+    condition = wanted.condition()
+    if condition is None:
+        return None
+    ratings = _ratings(replica, wanted.user_hash) if wanted.names("rating") else Column()
+    with replica.lock.read_lock():
+        _check_spelling(condition, replica.catalog.fields.names() | BUILT_IN, wanted.readable)
+        return _Evaluation(replica, ratings).of(condition)
+
+
+def _check_spelling(condition: Condition, known: set[str], readable: frozenset[str] | None) -> None:
+    """Refuses a negated test of a misspelt field, which every image would pass."""
+    optional = {test.field for test in conditions.field_tests(condition) if isinstance(test, Exists)}
+    for name in sorted(set(conditions.negated_fields(condition)) - optional):
+        if meant := _meant_by(name, known, readable):
+            raise InvalidInputError(
+                f"where.{name}: no image has this field, so all would pass; write {meant!r}, "
+                "or test it with $exists too if the name is right"
+            )
+
+
+def check_caps(replica: Replica, caps: Collection[str], readable: frozenset[str] | None) -> None:
+    """Refuses a cap on a misspelt field, which would cap nothing."""
+    for name in map(composed, caps):
+        with replica.lock.read_lock():
+            meant = _meant_by(name, replica.catalog.fields.names() | BUILT_IN, readable)
+        if meant:
+            raise InvalidInputError(f"cap.{name}: no image has this field, so nothing is capped; write {meant!r}")
+
+
+def _meant_by(name: str, known: set[str], readable: frozenset[str] | None) -> str | None:
+    """The known field of which a name is a misspelling, if any.
+
+    Being unknown is not enough. A flag like `sold` is on no image until the first sale, and feeds must work before it.
+    """
+    if name in known:
+        return None
+    known = known if readable is None else known & readable
+    # Names that differ only in a number, such as sale_2026 and sale_2027, are a series.
+    others = {each.casefold(): each for each in sorted(known) if _without_digits(each) != _without_digits(name)}
+    close = get_close_matches(name.casefold(), others, n=1, cutoff=MISSPELT)
+    return others[close[0]] if close else None
+
+
+def _without_digits(name: str) -> str:
+    return re.sub(r"\d+", "", name)
+
+
+class _Evaluation:
+    """The masks of one query's conditions."""
+
+    def __init__(self, replica: Replica, ratings: Column) -> None:
+        self._catalog = replica.catalog
+        self._ratings = ratings
+        self._size = len(replica.catalog)
+
+    def of(self, condition: Condition) -> Mask:
+        match condition:
+            case AllOf(parts) | AnyOf(parts):
+                join = np.logical_and if isinstance(condition, AllOf) else np.logical_or
+                mask = self.of(parts[0])
+                for part in parts[1:]:
+                    join(mask, self.of(part), out=mask)
+                return mask
+            case Not(part):
+                return ~self.of(part)
+            case _ if condition.field == "rating":
+                check_kinds(condition, {"number"})
+                return in_column(self._ratings, "number", condition, self._size)
+            case _ if condition.field == "flaws":
+                return self._flawed(condition)
+        return self._catalog.fields.passing(condition, self._size)
+
+    def _flawed(self, test: FieldTest) -> Mask:
+        check_kinds(test, {"text"})
+        names = texts_of(test) if isinstance(test, Equals) else FLAWS
+        if unknown := set(names).difference(FLAWS):
+            raise InvalidInputError(f"where.flaws: {min(unknown)[:60]!r} is not a flaw; use {', '.join(FLAWS)}")
+        photos = self._catalog.photos.now
+        mask = np.zeros(self._size, bool)
+        mask[photos.keys] = self._marked[:, np.isin(FLAWS, names)].any(1)
+        return mask
+
+    @cached_property
+    def _marked(self) -> Mask:
+        """Which flaws each measured photo has, as (photos, flaws)."""
+        photos = self._catalog.photos.now
+        return photos.marked(photos.keys)
+
+
+def _ratings(replica: Replica, user_hash: str) -> Column:
+    if not user_hash:
+        raise InvalidInputError("where.rating: it is a user's own rating; give `user`")
+    user, profile = profile_of(replica, user_hash)
+    activity = replica.activities.of(user, profile.edited)
+    order = np.argsort(activity.images)
+    return Column(activity.images[order], activity.ratings[order])

@@ -1,0 +1,22 @@
+"""An image in an answer."""
+
+from collections.abc import Iterable
+
+from stream_app.catalog.catalog import Catalog
+from stream_app.core.records import Record
+
+
+class Result(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """An image in an answer. `aspect` is width over height, for an image whose pixels the library has.
+
+    A search's result has a `relevance` from 0 to 1, and the ids of the near `copies` that are folded into it.
+    """
+
+    image: str
+    aspect: float | None = None
+    relevance: float | None = None
+    copies: list[str] = []
+
+
+def results(catalog: Catalog, ids: Iterable[str]) -> list[Result]:
+    return [Result(image=id_, aspect=catalog.aspect(id_)) for id_ in ids]

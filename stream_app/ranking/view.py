@@ -1,0 +1,128 @@
+"""The part of a library that one query may answer with, and what its boosts add to each image."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from typing import Self
+
+import numpy as np
+
+from stream_app.catalog.replica import Replica
+from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.core.errors import InvalidInputError
+from stream_app.models.retrieval.parameters import QueryKind
+from stream_app.ranking.filters import Filter, check_caps, passing
+
+
+class Boosts:
+    """The boosts of one filter. Each image has a bit for each that it meets, so there are eight at most."""
+
+    def __init__(self, replica: Replica, wanted: Filter) -> None:
+        size = len(replica.catalog) if wanted.boosts else 0
+        self._bits = np.zeros(size + 1, np.uint8)  # The last is for images that arrive meanwhile.
+        self._totals = np.zeros(1)
+        for number, boost in enumerate(wanted.boosts):
+            try:
+                meets = passing(
+                    replica, Filter(where=boost.where, user_hash=wanted.user_hash, readable=wanted.readable)
+                )
+            except InvalidInputError as error:
+                raise InvalidInputError(f"boost[{number}].{error}") from None
+            if meets is not None:
+                self._bits[:size] |= meets[:size].view(np.uint8) << number
+            self._totals = np.concatenate([self._totals, self._totals + boost.weight])
+
+    def of(self, keys: Keys) -> Floats:
+        return self._totals[self._bits.take(keys, mode="clip")]
+
+    def tiers(self) -> Iterator[Mask]:
+        """For each total above the lowest, the images that get at least so much.
+
+        The best of each tier, with the best of all images, hold the best after boosting.
+        """
+        if len(self._totals) == 1:
+            return
+        met = np.flatnonzero(np.bincount(self._bits[:-1]))
+        for total in np.unique(self._totals[met])[1:]:
+            yield (self._totals >= total).take(self._bits[:-1])
+
+
+__all__ = ["Filter", "View"]
+
+# Under a filter that leaves no more images than this, all of them are scored, and the index is not asked.
+FEW = 4000
+
+
+class View:
+    """A `SearchSpace` without hidden images, or those that the filter, `without` or `among` rules out."""
+
+    def __init__(
+        self,
+        replica: Replica,
+        wanted: Filter | None = None,
+        without: Sequence[int] | Keys = (),
+        among: Sequence[int] | None = None,
+    ) -> None:
+        wanted = wanted or Filter()
+        catalog = replica.catalog
+        self._replica = replica
+        self._catalog = catalog
+        self._without = np.sort(np.concatenate([catalog.find_all(wanted.exclude), np.asarray(without, np.int64), [-1]]))
+        allowed = passing(replica, wanted)
+        self.has_condition = allowed is not None
+        if among is not None:
+            chosen = np.zeros(len(catalog), bool)
+            chosen[np.array(among, np.int64)] = True
+            allowed = chosen if allowed is None else allowed & chosen[: len(allowed)]
+        self._allowed: Mask | None = None if allowed is None else np.append(allowed, False)
+        check_caps(replica, wanted.caps, wanted.readable)
+        self.caps = wanted.caps
+        self.boosts = Boosts(replica, wanted)
+
+    def narrowed(self, allowed: Mask | None = None, without: Sequence[int] | Keys = ()) -> Self:
+        """The part of the view that is `allowed`, by key, without these images."""
+        view = copy.copy(self)
+        view._without = np.sort(np.concatenate([self._without, np.asarray(without, np.int64)]))
+        if allowed is not None:
+            own = np.append(allowed, False) if self._allowed is None else self._allowed
+            size = min(len(allowed), len(own) - 1)
+            view._allowed = np.append(allowed[:size] & own[:size], False)
+        return view
+
+    def boosted(self, find: Callable[["View"], Keys]) -> Keys:
+        """The further candidates that its boosts call for: what `find` gives among the images that they favour."""
+        return np.concatenate([np.zeros(0, np.int64), *(find(self.narrowed(tier)) for tier in self.boosts.tiers())])
+
+    def fold_bursts(self, known: Keys) -> None:
+        """Leaves only the best of each burst or set of copies, and not even that if a `known` image is as good."""
+        photos = self._catalog.photos.now
+        self._without = np.sort(np.concatenate([self._without, photos.no_better_than(known)]))
+        self._without = np.sort(np.concatenate([self._without, photos.leaders(self.live)[0]]))
+
+    @property
+    def search_centre(self) -> Floats:
+        return self._replica.search_centre
+
+    def search_features(self, keys: Keys) -> Floats:
+        return self._replica.search_features(keys)
+
+    def search_projections(self, keys: Keys, direction: Floats) -> Floats:
+        return self._replica.search_projections(keys, direction)
+
+    def exists(self, keys: Keys) -> Mask:
+        return self._catalog.live(keys)
+
+    def live(self, keys: Keys) -> Mask:
+        live = self._catalog.shown(keys)
+        if self._allowed is not None:
+            live &= self._allowed.take(keys, mode="clip")
+        unwanted: Mask = self._without.take(self._without.searchsorted(keys), mode="clip") == keys
+        return live & ~unwanted
+
+    def live_keys(self) -> Keys:
+        keys = self._catalog.live_keys() if self._allowed is None else np.flatnonzero(self._allowed)
+        return keys[self.live(keys)]
+
+    def candidates(self, direction: Floats, count: int, kind: QueryKind = "image") -> Keys:
+        if self._allowed is not None and np.count_nonzero(self._allowed) <= FEW:
+            return self.live_keys()
+        return self._replica.candidates(direction, count, kind, self.live, self._allowed)

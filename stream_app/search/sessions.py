@@ -1,0 +1,319 @@
+"""The two-step search: a preliminary query, the searcher's picks, and a final query."""
+
+import secrets
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from msgspec import msgpack, structs
+
+from stream_app.core.conditions import Where, both
+from stream_app.core.errors import InvalidInputError, NotFoundError, UnavailableError
+from stream_app.core.events import Page, Query, Selected
+from stream_app.core.marks import Mark, Marks
+from stream_app.core.records import Record
+from stream_app.core.versions import Times, Version
+from stream_app.library.validation import accept_marks, accept_withdrawals
+from stream_app.models.retrieval import pages
+from stream_app.models.retrieval.feedback import Feedback, person_key, query_key
+from stream_app.models.retrieval.parameters import RETRIEVAL
+from stream_app.ranking.caps import Places
+from stream_app.ranking.filters import Filter, passing
+from stream_app.ranking.results import Result
+from stream_app.ranking.view import View
+from stream_app.search.candidates import Found, after_picks, before_picks
+from stream_app.search.embedding import Meaning
+from stream_app.search.lessons import Lessons
+from stream_app.search.ranker import PLAIN, Answering, Shaping
+from stream_app.search.reranking import Candidate, Viewer, reranked
+from stream_app.taste.scores import Scorer
+from stream_app.users.people import People
+
+LIFETIME = 3600
+MOST_SESSIONS = 1_000_000
+MOST_WORKERS = 1000  # So many may each open their share of the room that is left, without a count.
+LARGEST_SESSION = 2 * 2**20
+
+
+class Session(Record, frozen=True, kw_only=True):
+    """An open search, with all that any query worker needs to go on with it.
+
+    `owner` is the hash of its user, `aliases` are their hashes in archives, and `erased` is the time of their last
+    erasure before it opened. `hits` are the caller's own results in a re-ranking. It is `dismissed` once the searcher
+    has said "none of these" of its first page.
+    """
+
+    id: str
+    query: Query
+    page: Page
+    hits: list[str] | None = None
+    owner: str | None = None
+    aliases: list[str] = []
+    erased: int | None = None
+    viewer: Viewer | None = None
+    wanted: Filter | None = None
+    selected: list[str] = []
+    rejected: list[str] = []
+    versions: dict[str, Version] = {}
+    shaping: Shaping = PLAIN
+    dismissed: bool = False
+
+    def narrowed(self, where: Where | None, readable: frozenset[str] | None) -> Filter:
+        """Its filter, with a further condition from a caller who may know of the `readable` fields."""
+        wanted = self.wanted or Filter()
+        return wanted.replace(where=both(wanted.where, where), readable=readable)
+
+
+class Opened(Session, frozen=True, kw_only=True):
+    """A new session with its first answer, which is not stored."""
+
+    results: list[Result]
+    nothing_fits: bool
+
+
+class Searcher:
+    """The queries that open and continue search sessions."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        lifetime: float = LIFETIME,
+        new_id: Callable[[], str] = secrets.token_urlsafe,
+        most: int = MOST_SESSIONS,
+    ) -> None:
+        self._scorer = scorer
+        self._replica = scorer.replica
+        self._lifetime = lifetime
+        self._new_id = new_id
+        self._catalog = self._replica.catalog
+        self._sessions = self._replica.library.store.sessions
+        self._most = most
+        self._uncounted = 0  # how many sessions may open before they are counted again
+
+    def preliminary(
+        self,
+        query: Query,
+        count: int,
+        viewer: Viewer | None = None,
+        wanted: Filter | None = None,
+        owner: str | None = None,
+        shaping: Shaping = PLAIN,
+    ) -> Opened:
+        """A new session, whose page has the nearest images and the likeliest code's, the most relevant first."""
+        self._replica.refresh()
+        if query.image is not None:
+            self._catalog.required(query.image)
+        session = self._new(query, viewer, wanted, owner).replace(shaping=shaping)
+        if not self._catalog.count:
+            return self._opened(session, [], nothing_fits=query.text is not None)
+        asked, lessons = self._feedback(session)
+        view = View(self._replica, wanted, [asked.query, *lessons.own.rejected])
+        meaning = Meaning(self._replica, query)
+        own = lessons.own
+        answering = Answering(self._scorer, meaning, viewer, shaping, own.dismissed + own.rejected, own.picks)
+        ranked = answering.ranked(
+            view,
+            lambda left, depth: before_picks(self._replica, left, meaning, asked, lessons, depth),
+            count,
+            self._known_to_code,
+        )
+        found = ranked.found
+        if copies := ranked.copies_of(ranked.order):  # None of them may come back as a probe.
+            view = View(self._replica, wanted, [asked.query, *own.rejected, *copies])
+        with self._replica.lock.read_lock():
+            code = found.code if found.code in self._replica.codes else None
+            sets = pages.preliminary(view, self._replica.codes, code, found.direction, ranked.order, count, own.picks)
+        if view.caps:  # The probes count too.
+            shown = Places(self._replica, view.caps).admit(dict.fromkeys([*sets.shown, *ranked.order]), count)
+            sets = sets._replace(shown=shown, set_b=[key for key in sets.set_b if key in shown])
+        page = Page(shown=self._ids(sets.shown), set_b=self._ids(sets.set_b), code=sets.code)
+        return self._opened(
+            session.replace(page=page), answering.results(ranked, sets.shown), nothing_fits=not found.fits
+        )
+
+    def rerank(
+        self,
+        query: Query,
+        candidates: Sequence[Candidate],
+        count: int,
+        viewer: Viewer | None,
+        wanted: Filter,
+        owner: str | None = None,
+        shaping: Shaping = PLAIN,
+    ) -> Opened:
+        """A session whose first page is the caller's own results. The query, if any, only names what they sought."""
+        self._replica.refresh()
+        own = [] if query.image is None else self._catalog.required(query.image).tolist()
+        excluded = set(wanted.exclude)
+        distinct = {each.image: each for each in reversed(candidates) if each.image not in excluded}
+        left = [distinct[id_] for id_ in dict.fromkeys(each.image for each in candidates) if id_ in distinct]
+        session = self._new(query, viewer, wanted, owner).replace(shaping=shaping.replace(fold=False))
+        _, lessons = self._feedback(session)
+        hits = reranked(self._scorer, View(self._replica, wanted, own), left, viewer, lessons, shaping.avoid)
+        ids = [each.image for each in hits]
+        keys = [self._catalog.keys.get(id_, -1) for id_ in ids]
+        admitted = set(Places(self._replica, wanted.caps).admit(keys, count))
+        page = [hit for hit, key in zip(hits, keys, strict=True) if key in admitted][:count]
+        return self._opened(session.replace(page=Page(shown=[each.image for each in page]), hits=ids), page)
+
+    def selection(
+        self,
+        id_: str,
+        selected: Sequence[str],
+        rejected: Sequence[str],
+        times: Times,
+        owner: str | None = None,
+        withdrawn: Sequence[str] = (),
+        where: Where | None = None,
+        readable: frozenset[str] | None = None,
+    ) -> Selected:
+        """The event for more picks and rejections in a session, which must be the `owner`'s if one is given.
+
+        Publish it, and only then `record` it, so that a session never holds what the log has refused. `where` is
+        only checked, so that a selection whose answer would be refused teaches nothing.
+        """
+        self._replica.refresh()
+        session, _ = self._session(id_, owner)
+        self._check_author(session)
+        if where:
+            passing(self._replica, session.narrowed(where, readable))
+        picks, rejections = accept_marks(
+            self._known(session, selected, "selected"), self._known(session, rejected, "rejected")
+        )
+        event = Selected(
+            session=id_, query=session.query, page=session.page, selected=picks, rejected=rejections, **times
+        )
+        withdrawals = accept_withdrawals(self._known(session, withdrawn, "withdrawn"), picks + rejections)
+        event = event.replace(withdrawn=withdrawals, author=session.owner, aliases=session.aliases)
+        _packed(_marked(session, event))  # A session that would grow too large is refused before it is published.
+        return event
+
+    def record(self, event: Selected) -> Session:
+        while True:
+            session, stored = self._session(event.session, owner=None)
+            session = _marked(session, event)
+            if self._sessions.put(session.id, msgpack.encode(session), self._lifetime, replacing=stored):
+                return session
+
+    def final(self, session: Session, count: int) -> list[str]:
+        """The ids of the `refined` results."""
+        return [each.image for each in self.refined(session, count)]
+
+    def refined(self, session: Session, count: int) -> list[Result]:
+        """The results after the session's picks. Those of a re-ranking stay among the caller's own."""
+        if not self._catalog.count:
+            return []
+        said, lessons = self._feedback(session)
+        without = [said.query, *said.selected, *said.rejected, *lessons.own.rejected]
+        among = None if session.hits is None else self._keys(session.hits)
+        view = View(self._replica, session.wanted, without, among)
+        meaning = Meaning(self._replica, session.query)
+        best = np.array(said.shown, np.int64)
+        if session.query.text is not None and session.query.vector is not None:
+            best = meaning.matches(View(self._replica, session.wanted), RETRIEVAL.best_matches).images
+        direction = meaning.direction(best)
+        dismissed = said.shown if session.dismissed else []
+        unwanted = [*dismissed, *said.rejected, *lessons.own.rejected]
+        answering = Answering(self._scorer, meaning, session.viewer, session.shaping, unwanted)
+        ranked = answering.ranked(
+            view,
+            lambda left, depth: after_picks(self._replica, left, direction, said, lessons, depth + len(dismissed)),
+            count,
+        )
+        return answering.results(ranked, ranked.order[:count])
+
+    def _known_to_code(self, found: Found) -> int:
+        """How many candidates are in the likeliest code. The first page may put those off."""
+        if found.code is None:
+            return 0
+        with self._replica.lock.read_lock():
+            if found.code not in self._replica.codes:
+                return 0
+            members = self._replica.codes[found.code].members
+            return sum(image in members for image in found.relevant.images.tolist())
+
+    def _new(self, query: Query, viewer: Viewer | None, wanted: Filter | None, owner: str | None) -> Session:
+        session = Session(id=self._new_id(), query=query, page=Page(shown=[]), viewer=viewer, wanted=wanted)
+        if not owner:
+            return session
+        people = People(self._replica.library)
+        hashes = people.hashes_of(owner)
+        session = session.replace(owner=hashes[0], aliases=hashes[1:])
+        return session.replace(erased=_last_erasure(people, session))
+
+    def _check_author(self, session: Session) -> None:
+        """Ends the session of someone who has been erased since it opened, or it would store their words again."""
+        if session.owner and _last_erasure(People(self._replica.library), session) != session.erased:
+            raise NotFoundError(f"session: the user of {session.id!r} was erased; open another with POST /v1/sessions")
+
+    def _author(self, session: Session) -> str | None:
+        return session.owner and People(self._replica.library).author([session.owner, *session.aliases])
+
+    def _feedback(self, session: Session) -> tuple[Feedback, Lessons]:
+        """What has been said in the session, and about its query before."""
+        query = session.query
+        if query.image is None:
+            key = query_key(query.text, query.vector or session.id.encode())
+        else:
+            key = int(self._catalog.required(query.image, live=False)[0])
+        shown, selected, rejected = map(self._keys, (session.page.shown, session.selected, session.rejected))
+        person = person_key(self._author(session), session.id)
+        lessons = Lessons.on(self._replica, key, person)
+        if withdrawn := Marks(session.selected, session.rejected, session.versions).withdrawn:
+            # The stored lesson may still have these marks.
+            lessons = lessons._replace(own=lessons.own.without(set(self._keys(withdrawn))))
+            shown = shown if selected or rejected else []
+        return Feedback(key, shown, selected, rejected, person, query.text or ""), lessons
+
+    def _session(self, id_: str, owner: str | None) -> tuple[Session, bytes]:
+        """An open session, and the bytes that it is stored as."""
+        stored = self._sessions.get(id_)
+        if stored:
+            session = msgpack.decode(stored, type=Session)
+            if owner is None or session.owner == self._replica.library.user_hash(owner):
+                return session, stored
+        raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
+
+    def _opened(self, session: Session, results: list[Result], *, nothing_fits: bool = False) -> Opened:
+        if self._uncounted <= 0:
+            room = self._most - self._sessions.count()
+            if room <= 0:
+                raise UnavailableError(f"{self._most:,} sessions are open; try again shortly, or raise --sessions")
+            self._uncounted = room // MOST_WORKERS
+        self._uncounted -= 1
+        self._sessions.put(session.id, _packed(session), self._lifetime)
+        return Opened(**structs.asdict(session), results=results, nothing_fits=nothing_fits)
+
+    def _ids(self, keys: Sequence[int]) -> list[str]:
+        return [self._catalog.ids[key] for key in keys]
+
+    def _keys(self, ids: Sequence[str]) -> list[int]:
+        return [self._catalog.keys[id_] for id_ in ids if id_ in self._catalog.keys]
+
+    def _known(self, session: Session, ids: Sequence[str], field: str) -> list[str]:
+        """The present ids. The caller's own results may be unknown here, and picks of those wait for them."""
+        for position, id_ in enumerate(ids):
+            if id_ not in self._catalog.keys and id_ not in session.page.shown:
+                raise InvalidInputError(f"{field}[{position}]: {id_!r} is not in the library; use an id that is")
+        return [self._catalog.ids[self._catalog.keys[id_]] if id_ in self._catalog.keys else id_ for id_ in ids]
+
+
+def _last_erasure(people: People, session: Session) -> int | None:
+    """When the session's user was last erased. An erasure of their account drops their selections by itself."""
+    hashes = [session.owner or "", *session.aliases]
+    people.unite(hashes)
+    return people[hashes[0]].erased
+
+
+def _marked(session: Session, event: Selected) -> Session:
+    if not (event.said or session.versions):
+        session = session.replace(dismissed=True)
+    said = {image: Mark(picked, event) for image, picked in event.said.items()}
+    marks = Marks(session.selected, session.rejected, session.versions).after(said)
+    return session.replace(selected=marks.selected, rejected=marks.rejected, versions=marks.versions)
+
+
+def _packed(session: Session) -> bytes:
+    packed = msgpack.encode(session)
+    if len(packed) > LARGEST_SESSION:
+        raise InvalidInputError(f"the session would take over {LARGEST_SESSION // 2**20} MB; name fewer images in it")
+    return packed

@@ -1,0 +1,70 @@
+"""A user's ratings from the store, in the form that the taste model takes."""
+
+import numpy as np
+
+from stream_app.catalog.replica import Replica
+from stream_app.core.arrays import Keys
+from stream_app.models.taste import likes
+from stream_app.models.taste.model import History, Model
+from stream_app.models.taste.parameters import TASTE
+from stream_app.models.taste.statistics import TOPICS
+from stream_app.taste.tables import Profile
+from stream_app.users.activity import Activity, activity_of, in_order
+
+
+def history(replica: Replica, user: int | None, profile: Profile, model: Model, newest: int | None = None) -> History:
+    """A user's ratings of live images, or only the newest so many. An unknown user has none."""
+    own = history_of(replica, activity_of(replica.library, user), user, model, newest)
+    return own._replace(topic_counts=np.array(profile.topic_counts))
+
+
+def history_of(replica: Replica, activity: Activity, user: int | None, model: Model, newest: int | None) -> History:
+    """The same from their activity, without the topic counts."""
+    scale = replica.library.settings.scale
+    rated = activity.rows(np.isfinite(activity.ratings))
+    taught = _without_most_showings(rated)
+    images, times = taught.images, taught.times
+    ratings = scale.standardise(taught.ratings)
+    given = np.ones(len(images), bool)
+    if scale.likes and user is not None:
+        count = int(likes.missing_negatives(np.array(len(images)), ratings.sum()))
+        drawn = np.setdiff1d(likes.drawn(user, count, model.shared.rated, len(replica.catalog), model.exposure), images)
+        times = np.concatenate([times, np.random.default_rng(user).permuted(np.resize(times[ratings > 0], len(drawn)))])
+        images = np.concatenate([images, drawn])
+        ratings = np.concatenate([ratings, -np.ones(len(drawn))])
+        given = np.arange(len(images)) < len(taught.images)
+
+    order = in_order(images, times)
+    live = order[replica.live(images[order])]
+    kept = live[-newest:] if newest else live
+    features = replica.catalog.taste_features(images[kept], model.centre)
+    everything = rated.images[replica.live(rated.images)]
+    return History(images[kept], features, ratings[kept], times[kept], given[kept], np.zeros(TOPICS), everything)
+
+
+def _without_most_showings(rated: Activity) -> Activity:
+    """The rows with only a few of the showings, evenly spread. An image that was passed over was not disliked."""
+    shown = np.flatnonzero(rated.where("shown"))
+    most = int(TASTE.showings_per_like * (len(rated.images) - len(shown)))
+    if len(shown) <= most:
+        return rated
+    kept = ~rated.where("shown")
+    kept[shown[np.linspace(0, len(shown), most, endpoint=False).astype(np.int64)]] = True
+    return rated.rows(kept)
+
+
+def visitor(replica: Replica, liked: Keys, model: Model) -> History:
+    """The history of someone who has only liked these images, beside some drawn at random that they have not.
+
+    On a scale of stars, a like is the highest rating, and the drawn images get their shared score.
+    """
+    scale = replica.library.settings.scale
+    catalog = replica.catalog
+    count = TASTE.negatives_per_like * len(liked)
+    drawn = np.setdiff1d(likes.drawn(0, count, model.shared.rated, len(catalog), model.exposure), liked)
+    images = np.concatenate([liked, drawn[catalog.live(drawn)]])
+    features = catalog.taste_features(images, model.centre)
+    given = np.arange(len(images)) < len(liked)
+    others = -1 if scale.likes else model.shared.scores(images, features)
+    ratings = np.where(given, scale.standardise(np.array(scale.high)), others)
+    return History(images, features, ratings, np.zeros(len(images), np.int64), given, model.topics.masses, liked)
