@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test test-faults test-models test-js test-browsers types lint lint-web
+.PHONY: run test test-processes test-faults test-models test-js test-browsers types lint lint-web
 
 # PHOTOS reaches the shell as a variable, so that spaces and quotes in it stay part of the name.
 run: $(VENV)/.run
@@ -10,6 +10,9 @@ run: $(VENV)/.run
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-processes: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m processes $(ARGS)
 
 test-faults: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m faults $(ARGS)

@@ -10,6 +10,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_marked = any(item.get_closest_marker(name) for name in ("faults", "models", "js", "browsers"))
+        if item.path.parent.name in ("acceptance", "browser") and not is_marked:
+            item.add_marker(pytest.mark.processes)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def one_thread_as_in_the_service():
     threadpool_limits(1)
