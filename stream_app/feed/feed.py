@@ -1,7 +1,7 @@
 """The feed of someone who likes and clicks: candidates from every source, ordered by the learned ranker."""
 
-from functools import partial
-from typing import Literal, NamedTuple
+from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
@@ -13,14 +13,16 @@ from stream_app.feed.candidates import Candidates, Described
 from stream_app.feed.crowd import Crowd
 from stream_app.models.copies import are_copies
 from stream_app.models.feed import ranker
-from stream_app.models.feed.page import Place, Pool, copy_costs, filled, likeness_costs
+from stream_app.models.feed.page import Choices, Place, copy_costs, filled, likeness_costs
 from stream_app.models.feed.parameters import FEED
-from stream_app.ranking.view import Filter, View
+from stream_app.models.retrieval.space import Ranking
+from stream_app.ranking.pipeline import Order, Pool, Request
+from stream_app.ranking.view import Filter
 from stream_app.taste.scores import Solved
 from stream_app.users.activity import Activity
 
-# When the page has had to take near copies, the sources are asked for this many times more, at most.
-DEPTHS = (1, 8)
+# A deeper search than this costs more than a near copy on the page does.
+DEEPEST = 8
 CONTENT = [ranker.SOURCES.index("similar"), ranker.SOURCES.index("taste")]
 
 
@@ -29,13 +31,6 @@ class Why(Record, frozen=True, omit_defaults=True):
 
     reason: Literal["similar", "crowd", "popular", "new", "taste", "appeal", "holdout"]
     image: str | None = None
-
-
-class Entry(NamedTuple):
-    """A result by its key."""
-
-    key: int
-    why: Why
 
 
 def held_back(activity: Activity) -> tuple[Keys, Floats]:
@@ -53,7 +48,7 @@ def left_out(activity: Activity) -> Keys:
 
 def left_out_under(wanted: Filter | None, activity: Activity) -> Keys:
     """The same under a filter. One that tests `rating` says by itself whether rated images are wanted."""
-    return left_out(activity.rows(np.isnan(activity.ratings)) if wanted and wanted.names("rating") else activity)
+    return left_out(activity.rows(np.isnan(activity.ratings)) if wanted and "rating" in wanted.tested else activity)
 
 
 class Feed:
@@ -71,50 +66,54 @@ class Feed:
             return True
         return not self._activity.where(None).any() and self._crowd.trends.likes > 0
 
-    def page(self, view: View, count: int, variety: float, earlier: Keys) -> list[Entry]:
-        """The next page. `earlier` are images from the pages before it, whose near copies are held back too."""
-        candidates = self._candidates()
+    def pool(self, variety: float, earlier: Keys, whys: dict[int, Why], request: Request) -> Pool:
+        """The source of a page. Near copies of the `earlier` images lose too. It notes each reason in `whys`."""
+        view, count, depth, page = request
+        candidates = self._candidates
+        shown = np.concatenate([earlier, page])
         now = clock.stamp() // clock.SECOND
         first_new = self._crowd.trends.first_new_key(now)
         # The same person gets the same new images for an hour, and other people get others.
-        random = np.random.default_rng([self._solved.user or 0, now // 3600, len(self._activity.images), len(earlier)])
+        random = np.random.default_rng([self._solved.user or 0, now // 3600, len(self._activity.images), len(shown)])
         new = np.zeros(0, np.int64) if first_new is None else candidates.newcomers(view, first_new, random)
-        for depth in DEPTHS:
-            gather = partial(candidates.gather, count=count, depth=depth)
-            described = candidates.describe(distinct(np.concatenate([gather(view), view.boosted(gather), new])))
-            parts = self._by_source(candidates, described)
-            costs = self._costs(described) - FEED.odds_per_star * view.boosts.of(described.images)
-            costs += variety * likeness_costs(described.features, self._replica.search_features(earlier))
-            costs += copy_costs(described.cosines, described.features.shape[1])
-            pool = Pool(
-                scores=parts.sum(1) - costs,
-                by_content=parts[:, CONTENT].sum(1) - costs,
+        gathered = view.gather(partial(candidates.gather, count=count, depth=depth))
+        described = candidates.describe(distinct(np.concatenate([gathered, new])))
+        parts = self._by_source(described)
+        costs = self._costs(described) + copy_costs(described.cosines, described.features.shape[1])
+        costs += variety * likeness_costs(described.features, self._replica.search_features(shown))
+
+        def arrange(boosted: Ranking) -> Order:
+            choices = Choices(
+                scores=boosted.scores,
+                by_content=boosted.scores - parts.sum(1) + parts[:, CONTENT].sum(1),
                 features=described.features,
                 interests=candidates.interests.of_images(described.cosines),
                 shares=candidates.interests.shares,
                 is_new=np.isin(described.images, new) & (described.popularity[:, 0] < FEED.new_until_likes),
             )
-            places = filled(pool, count, variety, random)
-            features = described.features[[place.row for place in places]]
-            known = np.concatenate([features[:-1], candidates.interests.features])
-            if not are_copies(features[-1:], known).any():
-                break
-        advantages = parts - np.median(parts, axis=0) if places else parts
-        return [self._entry(candidates, described, advantages[place.row], place) for place in places]
+            places = filled(choices, count, variety, random)
+            rows = [place.row for place in places]
+            images = described.images[rows].tolist()
+            advantages = parts - np.median(parts, axis=0) if places else parts
+            whys.update(zip(images, (self._why(described, advantages[at.row], at) for at in places), strict=True))
+            known = np.concatenate([described.features[rows[:-1]], candidates.interests.features])
+            return Order(images, depth < DEEPEST and bool(are_copies(described.features[rows[-1:]], known).any()))
+
+        return Pool(described.images, parts.sum(1) - costs, arrange, star=FEED.odds_per_star)
 
     def scores(self, images: Keys) -> Floats:
         """The ranker's log odds for these images."""
-        candidates = self._candidates()
-        described = candidates.describe(images)
-        scores: Floats = self._by_source(candidates, described).sum(1) - self._dislike_costs(described)
+        described = self._candidates.describe(images)
+        scores: Floats = self._by_source(described).sum(1) - self._dislike_costs(described)
         return scores
 
+    @cached_property
     def _candidates(self) -> Candidates:
         likes = self._activity.likes(self._replica.library.settings.scale)
         return Candidates(self._replica, self._crowd, self._solved.user, likes, self._solved.taste)
 
-    def _by_source(self, candidates: Candidates, described: Described) -> Floats:
-        weights = ranker.signal_weights(self._crowd.weights, len(candidates.likes))
+    def _by_source(self, described: Described) -> Floats:
+        weights = ranker.signal_weights(self._crowd.weights, len(self._candidates.likes))
         return ranker.by_source(described.signals * weights)
 
     def _costs(self, described: Described) -> Floats:
@@ -132,22 +131,21 @@ class Feed:
         costs: Floats = FEED.dislike_cost * excess.clip(min=0).astype(float) / (1 - FEED.interest_cosine)
         return costs
 
-    def _entry(self, candidates: Candidates, described: Described, advantages: Floats, place: Place) -> Entry:
-        """The result, with the source that lifts it most above the other candidates, of those that are true of it."""
-        key, signals = int(described.images[place.row]), described.signals[place.row]
-        cosines = np.where(self._replica.catalog.shown(candidates.compared), described.cosines[place.row], 0)
+    def _why(self, described: Described, advantages: Floats, place: Place) -> Why:
+        """The source that lifts a result most above the other candidates, of those that are true of it."""
+        compared = self._candidates.compared
+        cosines = np.where(self._replica.catalog.shown(compared), described.cosines[place.row], 0)
         is_true = {
             "popular": described.popularity[place.row, 0] > 1,
-            "crowd": signals[ranker.column("broad")] > 0,
+            "crowd": described.signals[place.row, ranker.column("broad")] > 0,
             "similar": cosines.max(initial=0) >= FEED.interest_cosine,
         }
         true = [number for number, source in enumerate(ranker.SOURCES) if is_true.get(source, False)]
         if place.for_being_new:
-            return Entry(key, Why("new"))
+            return Why("new")
         if not true and self._solved.taste.is_prior:
-            return Entry(key, Why("appeal"))
+            return Why("appeal")
         if not true:
-            return Entry(key, Why("taste" if self._solved.taste.direction.any() else "new"))
+            return Why("taste" if self._solved.taste.direction.any() else "new")
         source = ranker.SOURCES[max(true, key=advantages.__getitem__)]
-        liked = self._replica.catalog.ids[candidates.compared[cosines.argmax()]] if source == "similar" else None
-        return Entry(key, Why(source, liked))
+        return Why(source, self._replica.catalog.ids[compared[cosines.argmax()]] if source == "similar" else None)

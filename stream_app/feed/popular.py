@@ -10,8 +10,8 @@ from stream_app.library.tables import ONLY
 from stream_app.models.feed.popularity import Measure
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.parameters import TASTE
-from stream_app.ranking.caps import capped
-from stream_app.ranking.paging import cursor_after, served
+from stream_app.ranking.cursors import served
+from stream_app.ranking.pipeline import Pool, Request, Source, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer
@@ -51,16 +51,23 @@ def popular(
     view = View(replica, wanted, np.concatenate([left_out_under(wanted, activity), before]))
     scores: dict[int, float] = {}
 
-    def rank(left: View, asked: int, _: list[int]) -> list[int]:
-        best = most_popular(replica, left, asked, measure)
-        scores.update(zip(best.images.tolist(), best.scores.round(3).tolist(), strict=True))
-        return list(best.images.tolist())
-
-    keys, has_put_off = capped(replica, view, count, rank)
+    page = ranked(view, popularity(measure, scores), count)
+    ids = [catalog.ids[key] for key in page.images]
     results = [
-        Popular(image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=scores[key]) for key in keys
+        Popular(image=i, aspect=catalog.aspect(i), score=scores[k]) for k, i in zip(page.images, ids, strict=True)
     ]
-    return PopularPage(results, cursor_after(before, keys, count, has_put_off=has_put_off))
+    return PopularPage(results, page.cursor(before, count))
+
+
+def popularity(measure: Measure, scores: dict[int, float]) -> Source:
+    """The source of the list, which takes no boosts. It notes each image's score in `scores`."""
+
+    def pool(request: Request) -> Pool:
+        best = most_popular(request.view.replica, request.view, request.size, measure)
+        scores.update(zip(best.images.tolist(), best.scores.round(3).tolist(), strict=True))
+        return Pool(*best, star=0)
+
+    return pool
 
 
 def most_popular(replica: Replica, view: View, count: int, measure: Measure = "ever") -> Ranking:

@@ -6,13 +6,13 @@ import numpy as np
 
 from stream_app.core.arrays import Keys, distinct
 from stream_app.core.records import Record
-from stream_app.feed.feed import Entry, Feed, Why, left_out_under
-from stream_app.feed.popular import most_popular
+from stream_app.feed.feed import Feed, Why, left_out_under
+from stream_app.feed.popular import popularity
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.model import Taste
 from stream_app.models.taste.variety import crowding, varied
-from stream_app.ranking.caps import capped
-from stream_app.ranking.paging import cursor_after, served
+from stream_app.ranking.cursors import served
+from stream_app.ranking.pipeline import Order, Pool, Request, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer
@@ -20,9 +20,7 @@ from stream_app.users.holdout import is_held_out
 
 # Variety chooses among at least this many of the best.
 POOL = 200
-# When the best candidates are all one burst, the search goes this much deeper, at most, for something else.
-DEPTHS = (1, 8, 64)
-# It does so if crowding has left the page's last image this far below the worst candidate.
+# The search goes deeper if crowding has left the page's last image this far below the worst candidate.
 CROWDED = 0.5
 # Near copies of so many images from earlier pages are held back too.
 REMEMBERED = 300
@@ -61,47 +59,40 @@ def recommendations(
     earlier = before[catalog.live(before)]
     earlier = earlier[:: 1 + len(earlier) // REMEMBERED]
     feed = Feed(replica, solved)
-    held_out = isinstance(person, str) and is_held_out(replica.library, person)
     whys: dict[int, Why] = {}
-
-    def rank(left: View, asked: int, page: list[int]) -> list[int]:
-        shown = np.concatenate([earlier, np.array(page, np.int64)])
-        if held_out:
-            entries = [Entry(key, Why("holdout")) for key in most_popular(replica, left, asked).images.tolist()]
-        elif variety and feed.applies():
-            entries = feed.page(left, asked, variety, shown)
-        else:
-            why = Why("appeal" if solved.taste.is_prior else "taste")
-            entries = [Entry(key, why) for key in _by_score(scorer, left, solved.taste, asked, variety, shown)]
-        whys.update(entries)
-        return [entry.key for entry in entries]
-
-    keys, has_put_off = capped(replica, view, count, rank)
+    why = Why("appeal" if solved.taste.is_prior else "taste")
+    if isinstance(person, str) and is_held_out(replica.library, person):
+        source, why = popularity("ever", {}), Why("holdout")
+    elif variety and feed.applies():
+        source = partial(feed.pool, variety, earlier, whys)
+    else:
+        source = partial(_by_score, scorer, solved.taste, variety, earlier)
+    page = ranked(view, source, count)
+    keys = page.images
     scores = replica.library.settings.scale.restore(scorer.standard_scores(solved.taste, np.array(keys, np.int64)))
     results = [
-        Recommendation(image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=score, why=whys[key])
+        Recommendation(
+            image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=score, why=whys.get(key, why)
+        )
         for key, score in zip(keys, scores.tolist(), strict=True)
     ]
-    return Recommendations(results, cursor_after(before, keys, count, has_put_off=has_put_off))
+    return Recommendations(results, page.cursor(before, count))
 
 
-def _by_score(scorer: Scorer, view: View, taste: Taste, count: int, variety: float, earlier: Keys) -> list[int]:
-    """The page of the highest predicted ratings, without near copies of each other or of the `earlier` images."""
-    catalog = scorer.replica.catalog
-    shown = catalog.taste_features(earlier, taste.model.centre)
-    for depth in DEPTHS:
-        enough = depth * max(2 * count, POOL) if variety else count
-        keys, scores = _best(scorer, view, taste, enough)
-        features = catalog.taste_features(keys, taste.model.centre)
-        rows, last = varied(scores - variety * crowding(features, shown), features, count, variety)
-        if last > scores.min(initial=np.inf) - CROWDED or len(keys) < enough:
-            break
-    return list(keys[rows].tolist())
+def _by_score(scorer: Scorer, taste: Taste, variety: float, earlier: Keys, request: Request) -> Pool:
+    """The highest predicted ratings, without near copies of each other or of the `earlier` images."""
+    view, count, depth, page = request
+    features_of = partial(scorer.replica.catalog.taste_features, centre=taste.model.centre)
+    enough = depth * max(2 * count, POOL) if variety else count
+    shortlist = view.gather(lambda among: among.candidates(taste.direction, enough, "taste"))
+    favourites = taste.favourites()  # The index knows no image effects, so those with the largest join in.
+    images = distinct(np.concatenate([shortlist, favourites[view.live(favourites)]]))
 
+    def arrange(candidates: Ranking) -> Order:
+        keys, scores = candidates.best(enough)
+        features = features_of(keys)
+        crowded = variety * crowding(features, features_of(np.concatenate([earlier, page])))
+        rows, last = varied(scores - crowded, features, count, variety)
+        return Order(keys[rows].tolist(), len(keys) >= enough and last <= scores.min(initial=np.inf) - CROWDED)
 
-def _best(scorer: Scorer, view: View, taste: Taste, count: int) -> Ranking:
-    """The best images by score and boost. The index knows no image effects, so those with the largest join in."""
-    favourites = taste.favourites()
-    shortlist = partial(View.candidates, direction=taste.direction, count=count, kind="taste")
-    keys = distinct(np.concatenate([shortlist(view), view.boosted(shortlist), favourites[view.live(favourites)]]))
-    return Ranking(keys, scorer.standard_scores(taste, keys) + view.boosts.of(keys)).best(count)
+    return Pool(images, scorer.standard_scores(taste, images), arrange)

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from stream_app.core.arrays import Floats, Keys, Mask, distinct
+from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.models.retrieval.space import Ranking
-from stream_app.models.taste.showcase import merits, showcase
-from stream_app.ranking.caps import capped
+from stream_app.models.taste.variety import merits, showcase
+from stream_app.ranking.pipeline import Order, Pool, Request, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.search.embedding import Meaning
@@ -49,8 +49,7 @@ def best(
     solved = scorer.solved_for(person)
     if not catalog.count:
         return Best([])
-    rank = partial(_showcase, scorer, solved, variety, words)
-    keys = capped(replica, View(replica, wanted), count, rank).page
+    keys = ranked(View(replica, wanted), partial(_showcase, scorer, solved, variety, words), count).images
     return Best(judged(scorer, solved, np.array(keys, np.int64)))
 
 
@@ -70,13 +69,10 @@ def standard_ratings(scorer: Scorer, solved: Solved, keys: Keys) -> Floats:
     return scorer.replica.library.settings.scale.standardise(said.ratings_of(keys))
 
 
-def _showcase(
-    scorer: Scorer, solved: Solved, variety: float, words: Query | None, view: View, count: int, page: list[int]
-) -> list[int]:
-    """The best images of the view, to follow those on the `page`."""
+def _showcase(scorer: Scorer, solved: Solved, variety: float, words: Query | None, request: Request) -> Pool:
+    view, count, _, shown = request
     catalog = scorer.replica.catalog
     photos = catalog.photos.now
-    shown = np.array(page, np.int64)
     view = view.narrowed(without=photos.with_their_groups(shown))
     pool = max(POOL, POOL_PER_PLACE * count)
 
@@ -86,25 +82,27 @@ def _showcase(
         shortlist = among.candidates(solved.taste.direction, pool, "taste")
         return np.concatenate([shortlist, solved.taste.favourites(), solved.activity.images])
 
-    keys = photos.with_their_groups(distinct(np.concatenate([candidates(view), view.boosted(candidates)])))
+    def arrange(boosted: Ranking) -> Order:
+        # Those on the page are chosen first, so that what is like them costs more.
+        best = boosted.best(pool)
+        keys = np.concatenate([shown, best.images])
+        worth = np.concatenate([np.full(len(shown), np.inf), best.scores])
+        features = catalog.taste_features(keys, solved.taste.model.centre)
+        rows = showcase(worth, features, photos.taken(keys), len(shown) + count, variety)
+        return Order(keys[rows[len(shown) :]].tolist())
+
+    keys = photos.with_their_groups(view.gather(candidates))
     keys = _one_of_each_burst(scorer, solved, keys[view.live(keys)])
     own = standard_ratings(scorer, solved, keys)
     eligible = (own > 0) | ~((own < 0) | photos.is_junk(keys))
-    worth: Floats = merits(scorer.standard_scores(solved.taste, keys), own) + view.boosts.of(keys)
-    keys, worth = Ranking(keys[eligible], worth[eligible]).best(pool)
-    # Those on the page are chosen first, so that what is like them costs more.
-    keys = np.concatenate([shown, keys])
-    worth = np.concatenate([np.full(len(shown), np.inf), worth])
-    features = catalog.taste_features(keys, solved.taste.model.centre)
-    rows = showcase(worth, features, photos.taken(keys), len(shown) + count, variety)
-    return list(keys[rows[len(shown) :]].tolist())
+    return Pool(keys[eligible], merits(scorer.standard_scores(solved.taste, keys), own)[eligible], arrange)
 
 
 def _one_of_each_burst(scorer: Scorer, solved: Solved, keys: Keys) -> Keys:
     """Of each burst or set of copies, the frame that the person likes most, or else the best made that is left."""
     photos = scorer.replica.catalog.photos.now
     own = np.nan_to_num(standard_ratings(scorer, solved, keys))
-    ranked = keys[np.lexsort([photos.places(keys), -own])]
-    leads: Mask = np.zeros(len(ranked), bool)
-    leads[np.unique(photos.groups(ranked), return_index=True)[1]] = True
-    return ranked[leads]
+    ordered = keys[np.lexsort([photos.places(keys), -own])]
+    leads: Mask = np.zeros(len(ordered), bool)
+    leads[np.unique(photos.groups(ordered), return_index=True)[1]] = True
+    return ordered[leads]

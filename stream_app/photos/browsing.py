@@ -12,7 +12,7 @@ from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.core.spelling import composed
-from stream_app.models.taste.showcase import merits
+from stream_app.models.taste.variety import merits
 from stream_app.photos.best import MOST_MATCHES, standard_ratings
 from stream_app.ranking.filters import Filter, passing
 from stream_app.ranking.view import View

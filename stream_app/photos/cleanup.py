@@ -9,7 +9,7 @@ from stream_app.core.records import Record
 from stream_app.models.craft.flaws import FLAWS, WORSE_FRAME
 from stream_app.models.craft.measures import worst_fault
 from stream_app.models.retrieval.space import Ranking
-from stream_app.models.taste.showcase import merits
+from stream_app.models.taste.variety import merits
 from stream_app.photos.best import Judged, judged, standard_ratings
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer, Solved

@@ -1,28 +1,13 @@
-"""A page with at most so many images for each value of a field, from any ranking."""
+"""Caps: at most so many images on a page for each value of a field."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from stream_app.catalog.field_index import Group, any_of
 from stream_app.catalog.replica import Replica
 from stream_app.core.arrays import Mask
-from stream_app.ranking.view import View
-
-# Each round asks for twice as many as the last, up to this or the page's length.
-DEEPEST_ROUND = 200
-
-Rank = Callable[[View, int, list[int]], list[int]]
-"""A ranking: so many images of a view, the best first, that are to follow those on the page so far."""
-
-
-class Capped(NamedTuple):
-    """A page. If a cap `has_put_off` any image, another page follows even a short one."""
-
-    page: list[int]
-    has_put_off: bool
 
 
 class Places:
@@ -58,25 +43,3 @@ class Places:
         with self._replica.lock.read_lock():
             size = len(catalog)
             return ~any_of([catalog.fields.in_groups(field, full[field], self._texts, size) for field in full], size)
-
-
-def capped(replica: Replica, view: View, count: int, rank: Rank) -> Capped:
-    """The page within the view's caps.
-
-    Each further round ranks only the images that there is room for, so a value that crowds the top costs one round.
-    """
-    order = rank(view, count, [])
-    if not view.caps:
-        return Capped(order, has_put_off=False)
-    places = Places(replica, view.caps)
-    page = places.admit(order, count)
-    has_put_off = is_cut = len(page) < len(order)
-    asked = count
-    while is_cut and len(page) < count:
-        view = view.narrowed(places.open(), without=order)
-        asked = min(2 * asked, max(count, DEEPEST_ROUND))
-        order = rank(view, asked, page)
-        admitted = places.admit(order, count - len(page))
-        is_cut = len(admitted) < len(order)
-        page = page + admitted
-    return Capped(page, has_put_off)

@@ -31,7 +31,7 @@ class Boost(Record, frozen=True):
     weight: float
 
 
-class Filter(Record, frozen=True):
+class Filter(Record, frozen=True, dict=True, gc=True):
     """A limit on results. An image must have every one of the `tags`, lie below the `folder`, and meet `where`.
 
     The field `rating` is that of the user whose keyed hash is `user_hash`. A page has at most so many images for
@@ -48,24 +48,25 @@ class Filter(Record, frozen=True):
     boosts: list[Boost] = []
     readable: frozenset[str] | None = None
 
+    @cached_property
     def condition(self) -> Condition | None:
         """All that it asks of an image's fields, if anything."""
         wheres = [*({"tags": tag} for tag in self.tags), self.folder and {"folder": self.folder}, self.where]
         parts = tuple(conditions.parse(where) for where in wheres if where)
         return AllOf(parts) if parts else None
 
-    def names(self, field: str) -> bool:
-        """Whether it has a test of this field."""
-        condition = self.condition()
-        return condition is not None and any(test.field == field for test in conditions.field_tests(condition))
+    @cached_property
+    def tested(self) -> set[str]:
+        """The fields that it tests."""
+        return {test.field for test in conditions.field_tests(self.condition)} if self.condition else set()
 
 
 def passing(replica: Replica, wanted: Filter) -> Mask | None:
     """Which images meet a filter's condition, by key, or `None` if it has none. They need not be live."""
-    condition = wanted.condition()
+    condition = wanted.condition
     if condition is None:
         return None
-    ratings = _ratings(replica, wanted.user_hash) if wanted.names("rating") else Column()
+    ratings = _ratings(replica, wanted.user_hash) if "rating" in wanted.tested else Column()
     with replica.lock.read_lock():
         _check_spelling(condition, replica.catalog.fields.names() | BUILT_IN, wanted.readable)
         return _Evaluation(replica, ratings).of(condition)

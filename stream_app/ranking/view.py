@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from stream_app.catalog.replica import Replica
-from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.core.arrays import Floats, Keys, Mask, distinct
 from stream_app.core.errors import InvalidInputError
 from stream_app.models.retrieval.parameters import QueryKind
 from stream_app.ranking.filters import Filter, check_caps, passing
@@ -64,7 +64,7 @@ class View:
     ) -> None:
         wanted = wanted or Filter()
         catalog = replica.catalog
-        self._replica = replica
+        self.replica = replica
         self._catalog = catalog
         self._without = np.sort(np.concatenate([catalog.find_all(wanted.exclude), np.asarray(without, np.int64), [-1]]))
         allowed = passing(replica, wanted)
@@ -88,9 +88,15 @@ class View:
             view._allowed = np.append(allowed[:size] & own[:size], False)
         return view
 
-    def boosted(self, find: Callable[["View"], Keys]) -> Keys:
-        """The further candidates that its boosts call for: what `find` gives among the images that they favour."""
-        return np.concatenate([np.zeros(0, np.int64), *(find(self.narrowed(tier)) for tier in self.boosts.tiers())])
+    def without_caps(self) -> Self:
+        view = copy.copy(self)
+        view.caps = {}
+        return view
+
+    def gather(self, find: Callable[["View"], Keys], own: Keys | None = None) -> Keys:
+        """The candidates that `find` gives, unless they are known as `own`, and those among each boost's images."""
+        tiers = (find(self.narrowed(tier)) for tier in self.boosts.tiers())
+        return distinct(np.concatenate([find(self) if own is None else own, *tiers]))
 
     def fold_bursts(self, known: Keys) -> None:
         """Leaves only the best of each burst or set of copies, and not even that if a `known` image is as good."""
@@ -100,13 +106,13 @@ class View:
 
     @property
     def search_centre(self) -> Floats:
-        return self._replica.search_centre
+        return self.replica.search_centre
 
     def search_features(self, keys: Keys) -> Floats:
-        return self._replica.search_features(keys)
+        return self.replica.search_features(keys)
 
     def search_projections(self, keys: Keys, direction: Floats) -> Floats:
-        return self._replica.search_projections(keys, direction)
+        return self.replica.search_projections(keys, direction)
 
     def exists(self, keys: Keys) -> Mask:
         return self._catalog.live(keys)
@@ -125,4 +131,4 @@ class View:
     def candidates(self, direction: Floats, count: int, kind: QueryKind = "image") -> Keys:
         if self._allowed is not None and np.count_nonzero(self._allowed) <= FEW:
             return self.live_keys()
-        return self._replica.candidates(direction, count, kind, self.live, self._allowed)
+        return self.replica.candidates(direction, count, kind, self.live, self._allowed)

@@ -35,11 +35,11 @@ def before_picks(
     depth = max(RETRIEVAL.nearest_candidates, 2 * count) + len(lessons.own.dismissed)
     near = meaning.matches(view, depth)
     direction = meaning.direction(near.images)
-    boosted = view.boosted(lambda tier: meaning.matches(tier, depth).images)
+    gathered = view.gather(lambda tier: meaning.matches(tier, depth).images, near.images)
     taught, like_taught = _taught(view, lessons)
     with replica.lock.read_lock():
         codes = ranking.meant(view, replica.codes, direction, asked, near.images)
-        images = ranking.with_members(view, replica.codes, codes, np.concatenate([near.images, like_taught, boosted]))
+        images = ranking.with_members(view, replica.codes, codes, np.concatenate([gathered, like_taught]))
         likeness, cosine = ranking.relative(Ranking(images, meaning.cosines(images)))
         scores = ranking.relevance(view, replica.codes, codes, likeness, asked.person, RETRIEVAL.before_picks).scores
         for_name = ranking.named(replica.codes, asked.words, images)
@@ -56,11 +56,11 @@ def after_picks(replica: Replica, view: View, query: Floats, said: Feedback, les
     direction = ranking.pointed_at(view, query, said)
     depth = max(RETRIEVAL.nearest_candidates, count + len(said.dismissed()))
     near = nearest(view, direction, depth)
-    boosted = view.boosted(lambda tier: nearest(tier, direction, depth).images)
+    gathered = view.gather(lambda tier: nearest(tier, direction, depth).images, near.images)
     pull = RETRIEVAL.after_picks if said.selected else RETRIEVAL.before_picks
     with replica.lock.read_lock():
         codes = ranking.meant(view, replica.codes, direction, said, near.images)
-        images = ranking.with_members(view, replica.codes, codes, np.concatenate([near.images, boosted]))
+        images = ranking.with_members(view, replica.codes, codes, gathered)
         likeness, cosine = ranking.relative(Ranking(images, view.search_projections(images, unit(direction))))
         scores = ranking.relevance(view, replica.codes, codes, likeness, said.person, pull).scores
     # Picks say what is meant this time, which may not be what was meant by the same query before.

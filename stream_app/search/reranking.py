@@ -1,5 +1,6 @@
-"""The order of search results, by relevance and taste together."""
+"""A viewer's taste in the order of search results, and the re-ranking of a caller's own."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from stream_app.core.records import Record
 from stream_app.feed.feed import Feed
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.retrieval.parameters import RETRIEVAL
-from stream_app.models.retrieval.space import Ranking
+from stream_app.ranking.pipeline import Pool, ranked
 from stream_app.ranking.results import Result, results
 from stream_app.ranking.view import View
 from stream_app.search.embedding import avoidance
@@ -34,12 +35,6 @@ class Candidate(Record, frozen=True):
     relevance: float | None = None
 
 
-def ordered(scorer: Scorer, relevant: Ranking, viewer: Viewer | None) -> list[int]:
-    liking = _liking(scorer, relevant.images, viewer)
-    scores = relevant.scores if liking is None else relevant.scores + RETRIEVAL.taste_in_relevance * liking
-    return list(Ranking(relevant.images, scores).best(len(scores)).images.tolist())
-
-
 def reranked(
     scorer: Scorer,
     view: View,
@@ -59,15 +54,19 @@ def reranked(
     relevance = relevance / (abs(relevance).max(initial=0) or 1)
     rows = np.arange(len(keys))
     known = view.live(keys)
-    liking = _liking(scorer, keys[known], viewer, as_in_the_feed=True) if known.any() else None
     bonuses = lessons.bonuses(keys[known]) - avoidance(scorer.replica, avoided, keys[known])
     span = np.ptp(relevance) if len(keys) else 0
     relevance = (relevance - relevance.min()) / span if span else np.ones(len(keys))
     relevance[known] += bonuses
-    boosts = view.boosts.of(keys[known])
-    if liking is not None or bonuses.any() or boosts.any():
-        scores = relevance[known] + RETRIEVAL.taste_in_span * (boosts if liking is None else boosts + liking)
-        rows[known] = rows[known][np.argsort(-scores, kind="stable")]
+    liked = liking(scorer, keys[known], viewer, as_in_the_feed=True)
+    if liked.any() or bonuses.any() or view.boosts.of(keys[known]).any():
+        star = RETRIEVAL.taste_in_span
+        pool = Pool(keys[known], relevance[known] + star * liked, star=star)
+        order = ranked(view.without_caps(), lambda _: pool, len(liked)).images
+        rows_of = defaultdict(list)  # Two ids may name one image.
+        for row in np.flatnonzero(known)[::-1].tolist():
+            rows_of[keys.item(row)].append(row)
+        rows[known] = [rows_of[key].pop() for key in order]
     rows = rows[known if view.has_condition else known | (keys < 0)]
     hits = results(scorer.replica.catalog, [candidates[row].image for row in rows.tolist()])
     return [
@@ -76,13 +75,14 @@ def reranked(
     ]
 
 
-def _liking(scorer: Scorer, images: Keys, viewer: Viewer | None, *, as_in_the_feed: bool = False) -> Floats | None:
-    """The weighted scores of a viewer who has rated or liked anything, in steps of a five-star scale."""
-    if not (viewer and viewer.weight and (viewer.user_hash or viewer.liked)):
-        return None
+def liking(scorer: Scorer, images: Keys, viewer: Viewer | None, *, as_in_the_feed: bool = False) -> Floats:
+    """The viewer's weighted scores, in steps of a five-star scale. They are 0 before any rating or like."""
+    nothing = np.zeros(len(images))
+    if not (len(images) and viewer and viewer.weight and (viewer.user_hash or viewer.liked)):
+        return nothing
     solved = scorer.solved(viewer.user_hash) if viewer.user_hash else scorer.solved_for(viewer.liked)
     if solved.activity.where("shown").all():
-        return None
+        return nothing
     if as_in_the_feed and (feed := Feed(scorer.replica, solved)).applies():
         return viewer.weight * feed.scores(images) / FEED.odds_per_star
-    return viewer.weight * scorer.standard_scores(solved.taste, images) if len(solved.history.images) else None
+    return viewer.weight * scorer.standard_scores(solved.taste, images) if len(solved.history.images) else nothing

@@ -110,25 +110,23 @@ class Searcher:
         meaning = Meaning(self._replica, query)
         own = lessons.own
         answering = Answering(self._scorer, meaning, viewer, shaping, own.dismissed + own.rejected, own.picks)
-        ranked = answering.ranked(
+        order = answering.ranked(
             view,
             lambda left, depth: before_picks(self._replica, left, meaning, asked, lessons, depth),
             count,
             self._known_to_code,
-        )
-        found = ranked.found
-        if copies := ranked.copies_of(ranked.order):  # None of them may come back as a probe.
+        ).images
+        found = answering.found
+        if copies := answering.copies_of(order):  # None of them may come back as a probe.
             view = View(self._replica, wanted, [asked.query, *own.rejected, *copies])
         with self._replica.lock.read_lock():
             code = found.code if found.code in self._replica.codes else None
-            sets = pages.preliminary(view, self._replica.codes, code, found.direction, ranked.order, count, own.picks)
+            sets = pages.preliminary(view, self._replica.codes, code, found.direction, order, count, own.picks)
         if view.caps:  # The probes count too.
-            shown = Places(self._replica, view.caps).admit(dict.fromkeys([*sets.shown, *ranked.order]), count)
+            shown = Places(self._replica, view.caps).admit(dict.fromkeys([*sets.shown, *order]), count)
             sets = sets._replace(shown=shown, set_b=[key for key in sets.set_b if key in shown])
         page = Page(shown=self._ids(sets.shown), set_b=self._ids(sets.set_b), code=sets.code)
-        return self._opened(
-            session.replace(page=page), answering.results(ranked, sets.shown), nothing_fits=not found.fits
-        )
+        return self._opened(session.replace(page=page), answering.results(sets.shown), nothing_fits=not found.fits)
 
     def rerank(
         self,
@@ -214,12 +212,12 @@ class Searcher:
         dismissed = said.shown if session.dismissed else []
         unwanted = [*dismissed, *said.rejected, *lessons.own.rejected]
         answering = Answering(self._scorer, meaning, session.viewer, session.shaping, unwanted)
-        ranked = answering.ranked(
+        order = answering.ranked(
             view,
             lambda left, depth: after_picks(self._replica, left, direction, said, lessons, depth + len(dismissed)),
             count,
-        )
-        return answering.results(ranked, ranked.order[:count])
+        ).images
+        return answering.results(order[:count])
 
     def _known_to_code(self, found: Found) -> int:
         """How many candidates are in the likeliest code. The first page may put those off."""

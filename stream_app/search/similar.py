@@ -5,7 +5,7 @@ import numpy as np
 from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.models.retrieval.feedback import Feedback, person_key
-from stream_app.ranking.paging import cursor_after, served
+from stream_app.ranking.cursors import served
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.search.candidates import before_picks
@@ -48,9 +48,9 @@ def similar(
     answering = Answering(
         scorer, meaning, viewer, shaping, lessons.own.dismissed + lessons.own.rejected, lessons.own.picks
     )
-    ranked = answering.ranked(
+    page = answering.ranked(
         view, lambda left, depth: before_picks(replica, left, meaning, asked, lessons, depth), count
     )
-    page = ranked.order[:count]
-    behind = np.union1d(before, np.array(ranked.copies_of(page), np.int64))
-    return Similar(answering.results(ranked, page), cursor_after(behind, page, count, has_put_off=ranked.has_put_off))
+    shown = page.images[:count]
+    behind = np.union1d(before, np.array(answering.copies_of(shown), np.int64))
+    return Similar(answering.results(shown), page.cursor(behind, count))

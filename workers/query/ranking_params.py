@@ -61,9 +61,7 @@ class FilterParams(TasteParams, frozen=True, kw_only=True):
     def filter(self, library: Library) -> Filter:
         """The conditions that a result must meet."""
         user_hash = "" if self.user is None else identity(library, str(self.user))
-        wanted = Filter(self.tags, self.folder, list(map(str, self.exclude)), self.where, user_hash)
-        wanted.condition()  # An empty library tests no image, and must refuse a bad `where` all the same.
-        return wanted
+        return Filter(self.tags, self.folder, list(map(str, self.exclude)), self.where, user_hash)
 
 
 class CappedParams(FilterParams, frozen=True, kw_only=True):

@@ -39,12 +39,12 @@ class Visibility:
 
     def filter(self, asked: FilterParams) -> Filter:
         """A request's filter, unless its conditions, caps or boosts name a field that the caller may not read."""
-        wanted = asked.filter(self._replica.library)
-        self.check_where(wanted.where)
+        wanted = asked.filter(self._replica.library).replace(readable=self.readable)
+        self._check_fields(wanted.tested, "where")  # It also refuses a bad `where`, even in an empty library.
         self._check_fields(map(composed, wanted.caps), "cap")
         for number, boost in enumerate(wanted.boosts):
             self.check_where(boost.where, f"boost[{number}].where")
-        return wanted.replace(readable=self.readable)
+        return wanted
 
     def check_where(self, where: conditions.Where | None, place: str = "where") -> None:
         """Refuses a condition on a field that the caller may not read."""

@@ -12,7 +12,7 @@ from stream_app.models.taste.variety import crowding_at
 MOST_SHORT = 2  # An interest that has run out of good images must not force near copies onto the page.
 
 
-class Pool(NamedTuple):
+class Choices(NamedTuple):
     """The candidates for a page.
 
     `scores` are the ranker's. `by_content` is the part of them that does not depend on anyone having liked the image.
@@ -28,31 +28,33 @@ class Pool(NamedTuple):
 
 
 class Place(NamedTuple):
-    """A row of the pool, and whether it is on the page because it is new."""
+    """A row of the choices, and whether it is on the page because it is new."""
 
     row: int
     for_being_new: bool
 
 
-def filled(pool: Pool, count: int, variety: float, random: np.random.Generator) -> list[Place]:
+def filled(choices: Choices, count: int, variety: float, random: np.random.Generator) -> list[Place]:
     """The page. Near copies of what is on it lose, and an interest that is short of its share gains.
 
     The shares are of the places that go to any interest, so that where looks say little the ranker's order stands.
     """
-    scores = pool.scores.astype(float)
+    scores = choices.scores.astype(float)
     crowded = np.zeros(len(scores))
-    placed = np.zeros(len(pool.shares) + 1)  # The last entry is for the images of no interest, which are due nothing.
-    shares = np.append(pool.shares, [0])
+    placed = np.zeros(
+        len(choices.shares) + 1
+    )  # The last entry is for the images of no interest, which are due nothing.
+    shares = np.append(choices.shares, [0])
     page: list[Place] = []
     for number in range(1, 1 + min(count, len(scores))):
         short = (shares * placed[:-1].sum() - placed).clip(0, MOST_SHORT)
-        new_row = _new_row(pool, page, crowded, random) if number % FEED.places_per_new == 0 else None
-        adjusted = scores - crowded + min(variety, 1) * FEED.interest_bonus * short[pool.interests] ** 2
+        new_row = _new_row(choices, page, crowded, random) if number % FEED.places_per_new == 0 else None
+        adjusted = scores - crowded + min(variety, 1) * FEED.interest_bonus * short[choices.interests] ** 2
         row = int(adjusted.argmax()) if new_row is None else new_row
         page.append(Place(row, new_row is not None))
-        placed[pool.interests[row]] += 1
+        placed[choices.interests[row]] += 1
         scores[row] = -np.inf
-        crowded += variety * likeness_costs(pool.features, pool.features[row, None])
+        crowded += variety * likeness_costs(choices.features, choices.features[row, None])
     return page
 
 
@@ -68,11 +70,11 @@ def copy_costs(cosines: Floats, width: int) -> Floats:
     return np.where(cosines.max(1, initial=0) >= copy_cosine(width), FEED.copy_cost, 0)
 
 
-def _new_row(pool: Pool, page: list[Place], crowded: Floats, random: np.random.Generator) -> int | None:
+def _new_row(choices: Choices, page: list[Place], crowded: Floats, random: np.random.Generator) -> int | None:
     """A new image that suits the user about as well as those on the page, drawn at random so that each gets seen."""
     rows = [place.row for place in page]
-    suitable = pool.is_new & (pool.by_content - crowded >= pool.by_content[rows].min() - 1)
+    suitable = choices.is_new & (choices.by_content - crowded >= choices.by_content[rows].min() - 1)
     suitable[rows] = False
     if not suitable.any():
         return None
-    return int(np.where(suitable, pool.by_content - crowded + random.gumbel(size=len(crowded)), -np.inf).argmax())
+    return int(np.where(suitable, choices.by_content - crowded + random.gumbel(size=len(crowded)), -np.inf).argmax())

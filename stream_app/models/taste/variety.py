@@ -1,4 +1,4 @@
-"""Variety: a page of good images that are not copies of each other."""
+"""Variety: a page of good images that are not copies of each other, and a showcase spread over subjects and days."""
 
 import numpy as np
 
@@ -35,3 +35,38 @@ def varied(scores: Floats, features: Floats, count: int, variety: float) -> tupl
         if variety:
             adjusted -= variety * crowding(features, features[best, None])
     return rows, last
+
+
+def merits(predicted: Floats, own: Floats) -> Floats:
+    """What each image is worth to a person, on the standard scale. Their `own` rating is NaN where they gave none.
+
+    Their word counts for more than a prediction of the same stars, which only orders the images that they rated alike.
+
+    >>> merits(np.array([1.2, 0.0, 1.0]), np.array([np.nan, 1.0, 1.0])).round(1).tolist()
+    [1.2, 2.0, 2.1]
+    """
+    rated = own + TASTE.own_word_bonus * np.sign(own) + TASTE.rated_prediction_share * predicted
+    return np.where(np.isnan(own), predicted, rated)
+
+
+def showcase(worth: Floats, features: Floats, taken: Floats, count: int, variety: float) -> list[int]:
+    """The rows to show, in order. Each pick makes those like it, and those of its day, cost more.
+
+    `taken` is in seconds, or NaN.
+
+    >>> showcase(np.array([1.0, 0.9, 0.8]), np.eye(3), np.array([0, 60, 1e6]), count=2, variety=1)
+    [0, 2]
+    """
+    left = worth.astype(float)
+    likeness = np.zeros(len(worth))
+    same_day = np.zeros(len(worth))
+    rows = []
+    for _ in range(min(count, len(worth))):
+        costs = likeness + TASTE.same_day_cost * np.log2(1 + same_day)
+        row = int((left - variety * costs).argmax())
+        rows.append(row)
+        left[row] = -np.inf
+        likeness += crowding(features, features[row, None])
+        likeness += TASTE.same_subject_cost * (features @ features[row]).clip(min=0) ** 2
+        same_day += abs(taken - taken[row]) < TASTE.same_day_seconds
+    return rows

@@ -16,7 +16,7 @@ MOST_SERVED = 10_000
 def served(cursor: str | None) -> Keys:
     """The images that a cursor holds.
 
-    >>> served(cursor_after(served(None), [7, 3], count=2)).tolist()
+    >>> served(encode_cursor(np.array([3, 7]))).tolist()
     [3, 7]
     """
     if not cursor:
@@ -31,10 +31,9 @@ def served(cursor: str | None) -> Keys:
     return steps.cumsum(dtype=np.int64)
 
 
-def cursor_after(before: Keys, page: list[int], count: int, *, has_put_off: bool = False) -> str | None:
-    """The cursor of the next page. There is none after a page that is not full, unless a cap has put images off."""
-    keys = np.union1d(before, page)
-    if (len(page) < count and not has_put_off) or len(keys) >= MOST_SERVED:
+def encode_cursor(keys: Keys) -> str | None:
+    """The cursor that holds these images, which are in order, unless they are too many."""
+    if len(keys) >= MOST_SERVED:
         return None
     steps = np.diff(keys, prepend=0).astype("<u4").tobytes()
     return base64.urlsafe_b64encode(zlib.compress(steps)).decode().rstrip("=")
