@@ -15,7 +15,7 @@ from workers.query.auth import Authentication
 from workers.query.bodies import BodyBudget
 from workers.query.parameters import check_parameters
 from workers.query.rate_limit import RateLimiter
-from workers.query.requests import LARGEST_BODY
+from workers.query.requests import LARGEST_BODY, JsonRequest
 from workers.query.routes import (
     archive,
     codes,
@@ -95,6 +95,7 @@ def _app(worker: QueryWorker, routes: list[Any], **settings: Any) -> ASGIApp:
         dependencies={"worker": Provide(lambda: worker, sync_to_thread=False)},
         exception_handlers={Exception: problems.answer},
         response_headers={"X-Content-Type-Options": "nosniff"},
+        request_class=JsonRequest,
         request_max_body_size=LARGEST_BODY,
         logging_config=None,
         on_startup=[use_urgent_threads],

@@ -1,4 +1,4 @@
-"""The OpenAPI document. Routes decode their own bodies, so their shapes are added to it here."""
+"""The OpenAPI document. It adds the errors of every route, and the bodies that Litestar does not parse."""
 
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -11,7 +11,6 @@ from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import (
     Components,
     OpenAPIMediaType,
-    OpenAPIResponse,
     Operation,
     RequestBody,
     SecurityScheme,
@@ -42,26 +41,27 @@ def document(request: AnyRequest) -> dict[str, Any]:
     """The OpenAPI document, as JSON."""
     whole = request.app.openapi_schema.to_schema()
     whole["components"]["schemas"]["Problem"] = _inline_schema(Problem)
+    problem = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    for operation in (each for path in whole["paths"].values() for each in path.values()):
+        operation["responses"] = {code: each for code, each in operation["responses"].items() if code < "300"} | {
+            "4XX": {"description": "Refused; nothing has changed", "content": problem},
+            "503": {"description": "A backend is away or the backlog is full; send again", "content": problem},
+        }
     return whole
 
 
 def described(body: object = None, form: dict[str, Any] | None = None, *, file: bool = False) -> type[Operation]:
-    """An operation that takes this JSON body, a form with these fields or a bare file, and fails with a problem."""
+    """An operation that takes this JSON body, a form with these fields or a bare file, and reads it by itself."""
     content = {"application/json": _media(_inline_schema(body))} if body else {}
     if form:
         content["multipart/form-data"] = _media({"type": "object", "properties": form})
     if file:
         content["application/octet-stream"] = _media(FILE)
-    problem = {MEDIA_TYPE: _media({"$ref": "#/components/schemas/Problem"})}
 
     @dataclass
     class Described(Operation):
         def __post_init__(self) -> None:
-            self.request_body = RequestBody(content=content, required=True) if content else None
-            self.responses = {code: each for code, each in (self.responses or {}).items() if code < "300"} | {
-                "4XX": OpenAPIResponse("Refused; nothing has changed", content=problem),
-                "503": OpenAPIResponse("A backend is away or the backlog is full; send again", content=problem),
-            }
+            self.request_body = RequestBody(content=content, required=True)
 
     return Described
 

@@ -57,6 +57,13 @@ async def json_body(request: AnyRequest, shape: type[Body]) -> Body:
     return body
 
 
+class JsonRequest(AnyRequest):
+    """A request whose `data` is decoded straight into its type, within the limits on a body."""
+
+    async def json(self) -> Any:
+        return await json_body(self, self.route_handler.parsed_fn_signature.parameters["data"].raw)
+
+
 def converted(fields: dict[str, Any], shape: type[Body], place: str = "query") -> Body:
     """The fields of a query or a form as a `shape`, checked as a JSON body is. A `None` was not given."""
     given = {name: value for name, value in fields.items() if value is not None}

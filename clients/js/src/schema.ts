@@ -1193,9 +1193,42 @@ export interface components {
         Best: {
             results: components["schemas"]["Judged"][];
         };
+        /** BestRequest */
+        BestRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            cap?: {
+                [key: string]: number;
+            };
+            /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}] */
+            boost?: components["schemas"]["NewBoost"][];
+            text?: string | null;
+            /** @default 1 */
+            variety?: number;
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
+        };
         /** Burst */
         Burst: {
             frames: components["schemas"]["Frame"][];
+        };
+        /** CodeDeleted */
+        CodeDeleted: {
+            code: number;
+            time: number;
+            /** @constant */
+            type: "code_deleted";
         };
         /** CodeImage */
         CodeImage: {
@@ -1210,10 +1243,26 @@ export interface components {
             images: components["schemas"]["CodeImage"][];
             next: string | null;
         };
+        /** CodeNamed */
+        CodeNamed: {
+            code: number;
+            name: string;
+            time: number;
+            /** @constant */
+            type: "code_named";
+        };
         /** CodePage */
         CodePage: {
             codes: components["schemas"]["ListedCode"][];
             next: string | null;
+        };
+        /** CodesMerged */
+        CodesMerged: {
+            code: number;
+            into: number;
+            time: number;
+            /** @constant */
+            type: "codes_merged";
         };
         /** Comparison */
         Comparison: {
@@ -1241,6 +1290,23 @@ export interface components {
         Cull: {
             bursts: components["schemas"]["Burst"][];
         };
+        /** CullRequest */
+        CullRequest: {
+            user: string | number;
+            folder?: string | null;
+            keep: number;
+        };
+        /** DeadLetter */
+        DeadLetter: {
+            id: string;
+            content: string;
+            cause: string;
+            time: number;
+            /** @default false */
+            acknowledged?: boolean;
+            /** @constant */
+            type: "refused";
+        };
         /** DeadLetterPage */
         DeadLetterPage: {
             letters: components["schemas"]["ListedDeadLetter"][];
@@ -1252,6 +1318,10 @@ export interface components {
             files: number;
             missing: number;
         };
+        /** DownloadRequest */
+        DownloadRequest: {
+            images: (string | number)[];
+        };
         /** Duplicate */
         Duplicate: {
             keep: string;
@@ -1261,6 +1331,26 @@ export interface components {
         Duplicates: {
             duplicates: components["schemas"]["Duplicate"][];
             next: string | null;
+        };
+        /** DuplicatesRequest */
+        DuplicatesRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /** @default false */
+            bursts?: boolean;
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
+            cursor?: string | null;
         };
         /** Entry */
         Entry: {
@@ -1283,6 +1373,48 @@ export interface components {
         Feeds: {
             feeds: components["schemas"]["UserFeed"][];
         };
+        /** FeedsRequest */
+        FeedsRequest: {
+            users: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            cap?: {
+                [key: string]: number;
+            };
+            /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}] */
+            boost?: components["schemas"]["NewBoost"][];
+            /** @default 1 */
+            variety?: number;
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
+        };
+        /** FileImported */
+        FileImported: {
+            digest: string;
+            time: number;
+            /** @constant */
+            type: "import";
+        };
+        /** FileStars */
+        FileStars: {
+            rating?: number | null;
+            /** @default 0 */
+            flag?: number;
+            written?: number | null;
+            /** @default false */
+            predicted?: boolean;
+            /** @default false */
+            from_darktable?: boolean;
+        };
         /** Final */
         Final: {
             results: components["schemas"]["Result"][];
@@ -1292,6 +1424,18 @@ export interface components {
             /** Format: date-time */
             time: string;
             again: boolean;
+        };
+        /** FolderRestored */
+        FolderRestored: {
+            path: string;
+            /** @default [] */
+            excluded?: string[];
+            /** @default [] */
+            sample?: components["schemas"]["SampleFile"][];
+            /** @default false */
+            is_found?: boolean;
+            /** @constant */
+            type: "folder_restored";
         };
         /** FolderSize */
         FolderSize: {
@@ -1304,6 +1448,12 @@ export interface components {
             owners: {
                 [key: string]: string;
             };
+        };
+        /** FormerSecret */
+        FormerSecret: {
+            secret: string;
+            /** @constant */
+            type: "former_secret";
         };
         /** Found */
         Found: {
@@ -1328,10 +1478,102 @@ export interface components {
             personal: number;
             held_out: number;
         };
+        /** ImageAdded */
+        ImageAdded: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            id: string;
+            tags?: string[] | null;
+            hidden?: boolean | null;
+            /** @default [] */
+            add_tags?: string[];
+            /** @default [] */
+            remove_tags?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[] | null;
+            } | null;
+            /** @default false */
+            is_table_row?: boolean;
+            vector: string;
+            source?: components["schemas"]["Source"] | null;
+            upload?: string | null;
+            aspect?: number | null;
+            shot?: components["schemas"]["Shot"] | null;
+            imported?: number | null;
+            first_time?: number | null;
+            /** @default 0 */
+            origin?: number;
+            /** @default false */
+            lost?: boolean;
+            former_ids?: string[];
+            /** @constant */
+            type: "image";
+        };
+        /** ImageDeleted */
+        ImageDeleted: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            id: string;
+            /** @default false */
+            early?: boolean;
+            /** @constant */
+            type: "image_deleted";
+        };
+        /** ImageExcluded */
+        ImageExcluded: {
+            code: number;
+            image: string;
+            /** @constant */
+            type: "image_excluded";
+        };
+        /** ImageLabelled */
+        ImageLabelled: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            id: string;
+            tags?: string[] | null;
+            hidden?: boolean | null;
+            /** @default [] */
+            add_tags?: string[];
+            /** @default [] */
+            remove_tags?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[] | null;
+            } | null;
+            /** @default false */
+            is_table_row?: boolean;
+            /** @default false */
+            early?: boolean;
+            /** @constant */
+            type: "labels";
+        };
         /** ImagePage */
         ImagePage: {
             images: components["schemas"]["ListedImage"][];
             next: string | null;
+        };
+        /** Import */
+        Import: {
+            digest: string;
+        };
+        /** Interacted */
+        Interacted: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            image: string;
+            /** @default [] */
+            imported?: number[];
+            /** @default  */
+            by?: string;
+            user: string;
+            /** @enum {string} */
+            interaction: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep";
+            /** @constant */
+            type: "interaction";
         };
         /** InteractionPage */
         InteractionPage: {
@@ -1351,6 +1593,12 @@ export interface components {
         Leaning: {
             words: string[];
             images: string[];
+        };
+        /** ListRequest */
+        ListRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            images: (string | number)[];
         };
         /** ListedCode */
         ListedCode: {
@@ -1421,15 +1669,177 @@ export interface components {
             months: components["schemas"]["Month"][];
             folders: components["schemas"]["FolderSize"][];
         };
+        /** ListingRequest */
+        ListingRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * @default newest
+             * @enum {string}
+             */
+            order?: "newest" | "oldest" | "added" | "best";
+            text?: string | null;
+            /** @default false */
+            hidden?: boolean;
+            /** @default 0 */
+            offset?: number;
+            /** @default 500 */
+            n?: number;
+        };
+        /** Lookup */
+        Lookup: {
+            images: (string | number)[];
+            /** @default false */
+            vector?: boolean;
+            /** @default false */
+            shot?: boolean;
+        };
         /** Marked */
         Marked: {
             marked: number;
             failures: string[];
         };
+        /** Merge */
+        Merge: {
+            user: string | number;
+            into: string | number;
+            time?: string | number | null;
+        };
         /** Month */
         Month: {
             month: string | null;
             offset: number;
+        };
+        /** Moved */
+        Moved: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            image: string;
+            /** @default [] */
+            imported?: number[];
+            /** @default  */
+            by?: string;
+            to: string;
+            kind: ("shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep") | "rating";
+            /** @default 0 */
+            stars?: number;
+            /** @default false */
+            is_deletion?: boolean;
+            /** @constant */
+            type: "action";
+        };
+        /** NewBoost */
+        NewBoost: {
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where: {
+                [key: string]: unknown;
+            };
+            weight: number;
+        };
+        /** NewHoldout */
+        NewHoldout: {
+            share: number;
+        };
+        /** NewInteraction */
+        NewInteraction: {
+            user: string | number;
+            image: string | number;
+            /** @enum {string} */
+            type: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep";
+            time?: string | number | null;
+        };
+        /** NewInteractions */
+        NewInteractions: {
+            interactions: components["schemas"]["NewInteraction"][];
+            imported?: string | number | null;
+        };
+        /** NewLabels */
+        NewLabels: {
+            tags?: string[] | null;
+            hidden?: boolean | null;
+            add_tags?: string[];
+            remove_tags?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[] | null;
+            } | null;
+            id: string | number;
+            time?: string | number | null;
+        };
+        /** NewMarks */
+        NewMarks: {
+            user: string | number;
+            folder?: string | null;
+            picks: (string | number)[];
+        };
+        /** NewMerge */
+        NewMerge: {
+            code: number;
+            into: number;
+        };
+        /** NewName */
+        NewName: {
+            code: number;
+            name: string;
+        };
+        /** NewRating */
+        NewRating: {
+            user: string | number;
+            image: string | number;
+            rating: number;
+            time?: string | number | null;
+        };
+        /** NewRatings */
+        NewRatings: {
+            ratings: components["schemas"]["NewRating"][];
+            imported?: string | number | null;
+        };
+        /** NewSelection */
+        NewSelection: {
+            session: string;
+            selected: (string | number)[];
+            rejected?: (string | number)[];
+            withdrawn?: (string | number)[];
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
+            time?: string | number | null;
+            /** @description Words, or phrases between commas, whose matches are pushed down */
+            avoid?: string | null;
+            /** @description Whether near copies are folded into the best of them */
+            fold?: boolean | null;
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+        };
+        /** NewSwap */
+        NewSwap: {
+            user: string | number;
+            kept?: (string | number)[];
+            withdrawn?: (string | number)[];
+        };
+        /** NewToken */
+        NewToken: {
+            user: string | number;
+            /** @default 3600 */
+            seconds?: number;
+            fields?: string[];
+        };
+        /** Page */
+        Page: {
+            shown: string[];
+            set_b?: string[];
+            code?: number | null;
         };
         /** PastAction */
         PastAction: {
@@ -1440,6 +1850,29 @@ export interface components {
             /** Format: date-time */
             time: string;
         };
+        /**
+         * Person
+         * @default {}
+         */
+        Person: {
+            /** @default [] */
+            changes?: unknown[];
+            /** @default [] */
+            erased_times?: number[];
+            /** @default false */
+            had_imports?: boolean;
+            /** @default 0 */
+            active?: number;
+            same_as?: string | null;
+        };
+        /** PersonKnown */
+        PersonKnown: {
+            hash: string;
+            person?: components["schemas"]["Person"];
+            aliases?: string[];
+            /** @constant */
+            type: "person";
+        };
         /** PersonalData */
         PersonalData: {
             user: string;
@@ -1449,6 +1882,12 @@ export interface components {
             searches: components["schemas"]["Search"][];
             dead_letters: components["schemas"]["ListedDeadLetter"][];
             topics: number[];
+        };
+        /** Placement */
+        Placement: {
+            code: number;
+            /** @default  */
+            name?: string;
         };
         /** Poor */
         Poor: {
@@ -1473,6 +1912,33 @@ export interface components {
             results: components["schemas"]["Popular"][];
             next: string | null;
         };
+        /** PopularRequest */
+        PopularRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            cap?: {
+                [key: string]: number;
+            };
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
+            cursor?: string | null;
+            /**
+             * @description Whether a like's weight halves with each week of its age
+             * @default false
+             */
+            lately?: boolean;
+        };
         /** Portrait */
         Portrait: {
             ratings: number;
@@ -1484,6 +1950,26 @@ export interface components {
             session: string;
             results: components["schemas"]["Result"][];
             nothing_fits: boolean;
+        };
+        /** Query */
+        Query: {
+            image?: string | null;
+            vector?: string | null;
+            text?: string | null;
+        };
+        /** QuestionRequest */
+        QuestionRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /** @default 10 */
+            n?: number;
         };
         /** Questions */
         Questions: {
@@ -1506,6 +1992,21 @@ export interface components {
              */
             verdict?: "too little to tell" | "no clear difference" | "better" | "worse";
         };
+        /** Rated */
+        Rated: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            image: string;
+            /** @default [] */
+            imported?: number[];
+            /** @default  */
+            by?: string;
+            user: string;
+            rating: number;
+            /** @constant */
+            type: "rating";
+        };
         /** Rater */
         Rater: {
             user: string;
@@ -1520,6 +2021,22 @@ export interface components {
         RaterPage: {
             raters: components["schemas"]["Rater"][];
             next: string | null;
+        };
+        /** RatingDeleted */
+        RatingDeleted: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            image: string;
+            /** @default [] */
+            imported?: number[];
+            /** @default  */
+            by?: string;
+            user: string;
+            /** @enum {null|string} */
+            interaction?: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep" | null;
+            /** @constant */
+            type: "rating_deleted";
         };
         /** RatingPage */
         RatingPage: {
@@ -1547,10 +2064,44 @@ export interface components {
             score: number;
             why: components["schemas"]["Why"];
         };
+        /** RecommendationRequest */
+        RecommendationRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            cap?: {
+                [key: string]: number;
+            };
+            /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}] */
+            boost?: components["schemas"]["NewBoost"][];
+            /** @default 1 */
+            variety?: number;
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
+            cursor?: string | null;
+        };
         /** Recommendations */
         Recommendations: {
             results: components["schemas"]["Recommendation"][];
             next: string | null;
+        };
+        /** Relabelling */
+        Relabelling: {
+            images: components["schemas"]["NewLabels"][];
+        };
+        /** Replay */
+        Replay: {
+            ids?: string[] | null;
         };
         /** Replayed */
         Replayed: {
@@ -1566,15 +2117,34 @@ export interface components {
             relevance?: number | null;
             copies?: string[];
         };
+        /** SampleFile */
+        SampleFile: {
+            path: string;
+            size: number;
+            digest: string;
+        };
         /** Score */
         Score: {
             image: string;
             score?: number | null;
             stddev?: number | null;
         };
+        /** ScoreRequest */
+        ScoreRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            images: (string | number)[];
+            /** @default false */
+            before_swaps?: boolean;
+        };
         /** Scores */
         Scores: {
             scores: components["schemas"]["Score"][];
+        };
+        /** Seal */
+        Seal: {
+            restore: number;
+            parts: number;
         };
         /** Search */
         Search: {
@@ -1587,6 +2157,27 @@ export interface components {
             selected: string[];
             rejected: string[];
             withdrawn: string[];
+        };
+        /** Selected */
+        Selected: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            session: string;
+            query: components["schemas"]["Query"];
+            page: components["schemas"]["Page"];
+            selected: string[];
+            rejected: string[];
+            withdrawn?: string[];
+            versions?: {
+                [key: string]: components["schemas"]["Version"];
+            };
+            placement?: components["schemas"]["Placement"] | null;
+            author?: string | null;
+            aliases?: string[];
+            user?: string | null;
+            /** @constant */
+            type: "selection";
         };
         /** Shoots */
         Shoots: {
@@ -1612,6 +2203,43 @@ export interface components {
             results: components["schemas"]["Result"][];
             next: string | null;
         };
+        /** SimilarRequest */
+        SimilarRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            cap?: {
+                [key: string]: number;
+            };
+            /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}] */
+            boost?: components["schemas"]["NewBoost"][];
+            image: string | number;
+            /**
+             * @description The weight of the viewer's taste; 0 turns it off
+             * @default 1
+             */
+            taste?: number;
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
+            cursor?: string | null;
+            /** @description Words, or phrases between commas, whose matches are pushed down */
+            avoid?: string | null;
+            /**
+             * @description Whether near copies are folded into the best of them
+             * @default true
+             */
+            fold?: boolean;
+        };
         /** Skipped */
         Skipped: {
             file: string;
@@ -1621,11 +2249,35 @@ export interface components {
         SkippedFiles: {
             files: components["schemas"]["Skipped"][];
         };
+        /** Source */
+        Source: {
+            path: string;
+            size: number;
+            modified: number;
+            digest: string;
+        };
         /** Spare */
         Spare: {
             image: string;
             /** @enum {string} */
             kind: "identical" | "near copy" | "burst";
+        };
+        /** StarsRead */
+        StarsRead: {
+            id: string;
+            stamp: string;
+            stars: number;
+            /** @default 0 */
+            assumed?: number;
+            /** @default 0 */
+            given?: number;
+            files?: {
+                [key: string]: components["schemas"]["FileStars"];
+            } | null;
+            /** @default false */
+            is_guess?: boolean;
+            /** @constant */
+            type: "stars";
         };
         /** Status */
         Status: {
@@ -1675,9 +2327,42 @@ export interface components {
         TopicList: {
             topics: components["schemas"]["Topic"][];
         };
+        /** TrendingRequest */
+        TrendingRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            cap?: {
+                [key: string]: number;
+            };
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
+            cursor?: string | null;
+        };
         /** Upload */
         Upload: {
             digest: string;
+        };
+        /** UserErased */
+        UserErased: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            user: string;
+            /** @default false */
+            had_imports?: boolean;
+            /** @constant */
+            type: "user_erased";
         };
         /** UserFeed */
         UserFeed: {
@@ -1685,12 +2370,28 @@ export interface components {
             results: components["schemas"]["Recommendation"][];
             next: string | null;
         };
+        /** UserNamed */
+        UserNamed: {
+            time: number;
+            arrived?: number | null;
+            stated?: number | null;
+            user: string;
+            /** @constant */
+            type: "user_named";
+        };
         /** UserSummary */
         UserSummary: {
             ratings: number;
             pending: number;
             topic_counts: number[];
             topics: number[];
+        };
+        /** Version */
+        Version: {
+            /** @default -1 */
+            time?: number;
+            /** @default [] */
+            stated?: number[];
         };
         /** Why */
         Why: {
@@ -1701,6 +2402,23 @@ export interface components {
         /** Worst */
         Worst: {
             results: components["schemas"]["Poor"][];
+        };
+        /** WorstRequest */
+        WorstRequest: {
+            user?: string | number | null;
+            liked?: (string | number)[];
+            tags?: string[];
+            folder?: string | null;
+            exclude?: (string | number)[];
+            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
+            where?: {
+                [key: string]: unknown;
+            } | null;
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
         };
         /**
          * Problem
@@ -2029,21 +2747,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    images: {
-                        tags?: string[] | null;
-                        hidden?: boolean | null;
-                        /** @default [] */
-                        add_tags?: string[];
-                        /** @default [] */
-                        remove_tags?: string[];
-                        fields?: {
-                            [key: string]: string | number | boolean | string[] | null;
-                        } | null;
-                        id: string | number;
-                        time?: string | number | null;
-                    }[];
-                };
+                "application/json": components["schemas"]["Relabelling"];
             };
         };
         responses: {
@@ -2125,13 +2829,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    images: (string | number)[];
-                    /** @default false */
-                    vector?: boolean;
-                    /** @default false */
-                    shot?: boolean;
-                };
+                "application/json": components["schemas"]["Lookup"];
             };
         };
         responses: {
@@ -2264,29 +2962,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /**
-                     * @default newest
-                     * @enum {unknown}
-                     */
-                    order?: "added" | "best" | "newest" | "oldest";
-                    text?: string | null;
-                    /** @default false */
-                    hidden?: boolean;
-                    /** @default 0 */
-                    offset?: number;
-                    /** @default 500 */
-                    n?: number;
-                };
+                "application/json": components["schemas"]["ListingRequest"];
             };
         };
         responses: {
@@ -2329,12 +3005,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    images: (string | number)[];
-                };
+                "application/json": components["schemas"]["ListRequest"];
             };
         };
         responses: {
@@ -2418,9 +3089,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    images: (string | number)[];
-                };
+                "application/json": components["schemas"]["DownloadRequest"];
             };
         };
         responses: {
@@ -2515,11 +3184,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user: string | number;
-                    into: string | number;
-                    time?: string | number | null;
-                };
+                "application/json": components["schemas"]["Merge"];
             };
         };
         responses: {
@@ -2608,15 +3273,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    ratings: {
-                        user: string | number;
-                        image: string | number;
-                        rating: number;
-                        time?: string | number | null;
-                    }[];
-                    imported?: string | number | null;
-                };
+                "application/json": components["schemas"]["NewRatings"];
             };
         };
         responses: {
@@ -2751,16 +3408,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    interactions: {
-                        user: string | number;
-                        image: string | number;
-                        /** @enum {unknown} */
-                        type: "click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown";
-                        time?: string | number | null;
-                    }[];
-                    imported?: string | number | null;
-                };
+                "application/json": components["schemas"]["NewInteractions"];
             };
         };
         responses: {
@@ -3060,14 +3708,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    images: (string | number)[];
-                    /** @default false */
-                    before_swaps?: boolean;
-                };
+                "application/json": components["schemas"]["ScoreRequest"];
             };
         };
         responses: {
@@ -3171,41 +3812,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /**
-                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
-                     * @default {}
-                     */
-                    cap?: {
-                        [key: string]: number;
-                    };
-                    /**
-                     * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
-                     * @default []
-                     */
-                    boost?: {
-                        /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-                        where: Record<string, unknown>;
-                        weight: number;
-                    }[];
-                    /** @default 1 */
-                    variety?: number;
-                    /**
-                     * @description How many results to give
-                     * @default 24
-                     */
-                    n?: number;
-                    cursor?: string | null;
-                };
+                "application/json": components["schemas"]["RecommendationRequest"];
             };
         };
         responses: {
@@ -3248,38 +3855,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    users: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /**
-                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
-                     * @default {}
-                     */
-                    cap?: {
-                        [key: string]: number;
-                    };
-                    /**
-                     * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
-                     * @default []
-                     */
-                    boost?: {
-                        /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-                        where: Record<string, unknown>;
-                        weight: number;
-                    }[];
-                    /** @default 1 */
-                    variety?: number;
-                    /**
-                     * @description How many results to give
-                     * @default 24
-                     */
-                    n?: number;
-                };
+                "application/json": components["schemas"]["FeedsRequest"];
             };
         };
         responses: {
@@ -3415,19 +3991,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /** @default 10 */
-                    n?: number;
-                };
+                "application/json": components["schemas"]["QuestionRequest"];
             };
         };
         responses: {
@@ -3614,35 +4178,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /**
-                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
-                     * @default {}
-                     */
-                    cap?: {
-                        [key: string]: number;
-                    };
-                    /**
-                     * @description How many results to give
-                     * @default 24
-                     */
-                    n?: number;
-                    cursor?: string | null;
-                    /**
-                     * @description Whether a like's weight halves with each week of its age
-                     * @default false
-                     */
-                    lately?: boolean;
-                };
+                "application/json": components["schemas"]["PopularRequest"];
             };
         };
         responses: {
@@ -3742,30 +4278,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /**
-                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
-                     * @default {}
-                     */
-                    cap?: {
-                        [key: string]: number;
-                    };
-                    /**
-                     * @description How many results to give
-                     * @default 24
-                     */
-                    n?: number;
-                    cursor?: string | null;
-                };
+                "application/json": components["schemas"]["TrendingRequest"];
             };
         };
         responses: {
@@ -3808,41 +4321,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /**
-                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
-                     * @default {}
-                     */
-                    cap?: {
-                        [key: string]: number;
-                    };
-                    /**
-                     * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
-                     * @default []
-                     */
-                    boost?: {
-                        /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-                        where: Record<string, unknown>;
-                        weight: number;
-                    }[];
-                    text?: string | null;
-                    /** @default 1 */
-                    variety?: number;
-                    /**
-                     * @description How many results to give
-                     * @default 24
-                     */
-                    n?: number;
-                };
+                "application/json": components["schemas"]["BestRequest"];
             };
         };
         responses: {
@@ -3885,22 +4364,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /**
-                     * @description How many results to give
-                     * @default 24
-                     */
-                    n?: number;
-                };
+                "application/json": components["schemas"]["WorstRequest"];
             };
         };
         responses: {
@@ -3943,25 +4407,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /** @default false */
-                    bursts?: boolean;
-                    /**
-                     * @description How many results to give
-                     * @default 24
-                     */
-                    n?: number;
-                    cursor?: string | null;
-                };
+                "application/json": components["schemas"]["DuplicatesRequest"];
             };
         };
         responses: {
@@ -4043,11 +4489,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user: string | number;
-                    folder?: string | null;
-                    keep: number;
-                };
+                "application/json": components["schemas"]["CullRequest"];
             };
         };
         responses: {
@@ -4090,13 +4532,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user: string | number;
-                    /** @default [] */
-                    kept?: (string | number)[];
-                    /** @default [] */
-                    withdrawn?: (string | number)[];
-                };
+                "application/json": components["schemas"]["NewSwap"];
             };
         };
         responses: {
@@ -4137,11 +4573,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user: string | number;
-                    folder?: string | null;
-                    picks: (string | number)[];
-                };
+                "application/json": components["schemas"]["NewMarks"];
             };
         };
         responses: {
@@ -4288,23 +4720,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    session: string;
-                    selected: (string | number)[];
-                    /** @default [] */
-                    rejected?: (string | number)[];
-                    /** @default [] */
-                    withdrawn?: (string | number)[];
-                    /**
-                     * @description How many results to give
-                     * @default 24
-                     */
-                    n?: number;
-                    time?: string | number | null;
-                    avoid?: string | null;
-                    fold?: boolean | null;
-                    where?: Record<string, unknown> | null;
-                };
+                "application/json": components["schemas"]["NewSelection"];
             };
         };
         responses: {
@@ -4412,51 +4828,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user?: string | number | null;
-                    /** @default [] */
-                    liked?: (string | number)[];
-                    /** @default [] */
-                    tags?: string[];
-                    folder?: string | null;
-                    /** @default [] */
-                    exclude?: (string | number)[];
-                    where?: Record<string, unknown> | null;
-                    /**
-                     * @description The most images on a page for each value of a field, such as {"photographer": 2}
-                     * @default {}
-                     */
-                    cap?: {
-                        [key: string]: number;
-                    };
-                    /**
-                     * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
-                     * @default []
-                     */
-                    boost?: {
-                        /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-                        where: Record<string, unknown>;
-                        weight: number;
-                    }[];
-                    image: string | number;
-                    /**
-                     * @description The weight of the viewer's taste; 0 turns it off
-                     * @default 1
-                     */
-                    taste?: number;
-                    /**
-                     * @description How many results to give
-                     * @default 24
-                     */
-                    n?: number;
-                    cursor?: string | null;
-                    avoid?: string | null;
-                    /**
-                     * @description Whether near copies are folded into the best of them
-                     * @default true
-                     */
-                    fold?: boolean;
-                };
+                "application/json": components["schemas"]["SimilarRequest"];
             };
         };
         responses: {
@@ -4587,10 +4959,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    code: number;
-                    name: string;
-                };
+                "application/json": components["schemas"]["NewName"];
             };
         };
         responses: {
@@ -4721,10 +5090,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    code: number;
-                    into: number;
-                };
+                "application/json": components["schemas"]["NewMerge"];
             };
         };
         responses: {
@@ -5030,9 +5396,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    ids?: string[] | null;
-                };
+                "application/json": components["schemas"]["Replay"];
             };
         };
         responses: {
@@ -5123,330 +5487,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": ({
-                    /** @enum {unknown} */
-                    type: "image";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    id: string;
-                    tags?: string[] | null;
-                    hidden?: boolean | null;
-                    /** @default [] */
-                    add_tags?: string[];
-                    /** @default [] */
-                    remove_tags?: string[];
-                    fields?: {
-                        [key: string]: string | number | boolean | string[] | null;
-                    } | null;
-                    /** @default false */
-                    is_table_row?: boolean;
-                    vector: string;
-                    source?: {
-                        path: string;
-                        size: number;
-                        modified: number;
-                        digest: string;
-                    } | null;
-                    upload?: string | null;
-                    aspect?: number | null;
-                    shot?: {
-                        /**
-                         * Craft
-                         * @description What a photo's pixels say of how it was made.
-                         *
-                         *     The first four are the log2 of fine detail over coarse detail, which hardly moves with exposure: `focus` in the
-                         *     sharpest parts, `subject` in the middle, `steadiness` in the direction that has least, and `edges` at the strongest
-                         *     edges, however faint. `highlights` and `mean` are shares of white. `clipped` is a share of the pixels,
-                         *     `flatness` the share that equal their neighbour, and `paper` the share that are pale and colourless.
-                         */
-                        craft: {
-                            focus: number;
-                            subject: number;
-                            steadiness: number;
-                            edges: number;
-                            highlights: number;
-                            mean: number;
-                            clipped: number;
-                            flatness: number;
-                            paper: number;
-                        };
-                        /** @enum {unknown} */
-                        junk: "" | "accident" | "document" | "nothing in focus" | "screenshot";
-                        outline: number;
-                        pixels: number;
-                        taken?: number | null;
-                        /** @default  */
-                        camera?: string;
-                        seconds?: number | null;
-                        bias?: number | null;
-                        light?: number | null;
-                        miniature?: string | null;
-                    } | null;
-                    imported?: number | null;
-                    first_time?: number | null;
-                    /** @default 0 */
-                    origin?: number;
-                    /** @default false */
-                    lost?: boolean;
-                    /** @default [] */
-                    former_ids?: string[];
-                } | {
-                    /** @enum {unknown} */
-                    type: "labels";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    id: string;
-                    tags?: string[] | null;
-                    hidden?: boolean | null;
-                    /** @default [] */
-                    add_tags?: string[];
-                    /** @default [] */
-                    remove_tags?: string[];
-                    fields?: {
-                        [key: string]: string | number | boolean | string[] | null;
-                    } | null;
-                    /** @default false */
-                    is_table_row?: boolean;
-                    /** @default false */
-                    early?: boolean;
-                } | {
-                    /** @enum {unknown} */
-                    type: "stars";
-                    id: string;
-                    stamp: string;
-                    stars: number;
-                    /** @default 0 */
-                    assumed?: number;
-                    /** @default 0 */
-                    given?: number;
-                    files?: {
-                        [key: string]: [
-                            number | null,
-                            number,
-                            number | null,
-                            boolean,
-                            boolean
-                        ];
-                    } | null;
-                    /** @default false */
-                    is_guess?: boolean;
-                } | {
-                    /** @enum {unknown} */
-                    type: "rating";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    image: string;
-                    /** @default [] */
-                    imported?: number[];
-                    /** @default  */
-                    by?: string;
-                    user: string;
-                    rating: number;
-                } | {
-                    /** @enum {unknown} */
-                    type: "interaction";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    image: string;
-                    /** @default [] */
-                    imported?: number[];
-                    /** @default  */
-                    by?: string;
-                    user: string;
-                    /** @enum {unknown} */
-                    interaction: "click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown";
-                } | {
-                    /** @enum {unknown} */
-                    type: "rating_deleted";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    image: string;
-                    /** @default [] */
-                    imported?: number[];
-                    /** @default  */
-                    by?: string;
-                    user: string;
-                    interaction?: ("click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown") | null;
-                } | {
-                    /** @enum {unknown} */
-                    type: "action";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    image: string;
-                    /** @default [] */
-                    imported?: number[];
-                    /** @default  */
-                    by?: string;
-                    to: string;
-                    kind: ("click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown") | "rating";
-                    /** @default 0 */
-                    stars?: number;
-                    /** @default false */
-                    is_deletion?: boolean;
-                } | {
-                    /** @enum {unknown} */
-                    type: "user_named";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    user: string;
-                } | {
-                    /** @enum {unknown} */
-                    type: "user_erased";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    user: string;
-                    /** @default false */
-                    had_imports?: boolean;
-                } | {
-                    /** @enum {unknown} */
-                    type: "person";
-                    hash: string;
-                    /**
-                     * Person
-                     * @description All that is kept of someone apart from their ratings and selections. It holds no id, and outlives an erasure.
-                     *
-                     *     Two kinds of erased write could pass for new ones if they came again: those from a wrong clock, whose stated times
-                     *     are in `erased_times`, and the rows of a table without times, which `had_imports` shuts out.
-                     *
-                     *     `active` is when they last selected, or 0 if they have no selections. A hash from another library that has turned
-                     *     out to be the `same_as` one of this library's has nothing else.
-                     */
-                    person?: {
-                        /** @default [] */
-                        changes?: [
-                            number,
-                            number,
-                            string,
-                            number
-                        ][];
-                        /** @default [] */
-                        erased_times?: number[];
-                        /** @default false */
-                        had_imports?: boolean;
-                        /** @default 0 */
-                        active?: number;
-                        same_as?: string | null;
-                    };
-                    /** @default [] */
-                    aliases?: string[];
-                } | {
-                    /** @enum {unknown} */
-                    type: "former_secret";
-                    secret: string;
-                } | {
-                    /** @enum {unknown} */
-                    type: "selection";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    session: string;
-                    /**
-                     * Query
-                     * @description What a session looks for: a library image, or else a vector, with the text that it came from.
-                     */
-                    query: {
-                        image?: string | null;
-                        vector?: string | null;
-                        text?: string | null;
-                    };
-                    /**
-                     * Page
-                     * @description The preliminary results in the order shown. Those in `set_b` came from `code`; the rest are set A.
-                     */
-                    page: {
-                        shown: string[];
-                        /** @default [] */
-                        set_b?: string[];
-                        code?: number | null;
-                    };
-                    selected: string[];
-                    rejected: string[];
-                    /** @default [] */
-                    withdrawn?: string[];
-                    /** @default {} */
-                    versions?: {
-                        [key: string]: [
-                            number,
-                            number[]
-                        ];
-                    };
-                    placement?: {
-                        code: number;
-                        /** @default  */
-                        name?: string;
-                    } | null;
-                    author?: string | null;
-                    /** @default [] */
-                    aliases?: string[];
-                    user?: string | null;
-                } | {
-                    /** @enum {unknown} */
-                    type: "image_excluded";
-                    code: number;
-                    image: string;
-                } | {
-                    /** @enum {unknown} */
-                    type: "code_named";
-                    code: number;
-                    name: string;
-                    time: number;
-                } | {
-                    /** @enum {unknown} */
-                    type: "codes_merged";
-                    code: number;
-                    into: number;
-                    time: number;
-                } | {
-                    /** @enum {unknown} */
-                    type: "code_deleted";
-                    code: number;
-                    time: number;
-                } | {
-                    /** @enum {unknown} */
-                    type: "image_deleted";
-                    time: number;
-                    arrived?: number | null;
-                    stated?: number | null;
-                    id: string;
-                    /** @default false */
-                    early?: boolean;
-                } | {
-                    /** @enum {unknown} */
-                    type: "refused";
-                    id: string;
-                    content: string;
-                    cause: string;
-                    time: number;
-                    /** @default false */
-                    acknowledged?: boolean;
-                } | {
-                    /** @enum {unknown} */
-                    type: "import";
-                    digest: string;
-                    time: number;
-                } | {
-                    /** @enum {unknown} */
-                    type: "folder_restored";
-                    path: string;
-                    /** @default [] */
-                    excluded?: string[];
-                    /** @default [] */
-                    sample?: [
-                        string,
-                        number,
-                        string
-                    ][];
-                    /** @default false */
-                    is_found?: boolean;
-                })[];
+                "application/json": (components["schemas"]["ImageAdded"] | components["schemas"]["ImageLabelled"] | components["schemas"]["StarsRead"] | components["schemas"]["Rated"] | components["schemas"]["Interacted"] | components["schemas"]["RatingDeleted"] | components["schemas"]["Moved"] | components["schemas"]["UserNamed"] | components["schemas"]["UserErased"] | components["schemas"]["PersonKnown"] | components["schemas"]["FormerSecret"] | components["schemas"]["Selected"] | components["schemas"]["ImageExcluded"] | components["schemas"]["CodeNamed"] | components["schemas"]["CodesMerged"] | components["schemas"]["CodeDeleted"] | components["schemas"]["ImageDeleted"] | components["schemas"]["DeadLetter"] | components["schemas"]["FileImported"] | components["schemas"]["FolderRestored"])[];
             };
         };
         responses: {
@@ -5492,10 +5533,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    restore: number;
-                    parts: number;
-                };
+                "application/json": components["schemas"]["Seal"];
             };
         };
         responses: {
@@ -5662,9 +5700,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    digest: string;
-                };
+                "application/json": components["schemas"]["Import"];
             };
         };
         responses: {
@@ -5707,13 +5743,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    user: string | number;
-                    /** @default 3600 */
-                    seconds?: number;
-                    /** @default [] */
-                    fields?: string[];
-                };
+                "application/json": components["schemas"]["NewToken"];
             };
         };
         responses: {
@@ -5759,9 +5789,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": {
-                    share: number;
-                };
+                "application/json": components["schemas"]["NewHoldout"];
             };
         };
         responses: {
@@ -5849,6 +5877,24 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
             };
         };
     };

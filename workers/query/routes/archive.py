@@ -27,7 +27,7 @@ from stream_app.transfer import exporting
 from stream_app.transfer.archive_file import END
 from stream_app.transfer.restoring import accept_facts
 from workers.query.openapi import described
-from workers.query.requests import Accepted, AnyRequest, Batch, Wait, json_body
+from workers.query.requests import Accepted, AnyRequest, Batch, Wait
 from workers.query.threads import run_on, upload_threads
 from workers.query.worker import QueryWorker, Worker
 
@@ -67,7 +67,7 @@ class Upload(Record, frozen=True):
     digest: str
 
 
-@get("/archive", media_type=JSON_LINES, operation_class=described())
+@get("/archive", media_type=JSON_LINES)
 async def export_facts(worker: Worker, part: Annotated[Literal["all", "ratings"], QueryParameter()] = "all") -> Stream:
     """The library's facts as JSON Lines, with all that was accepted before the call, and then an `end`."""
     await worker.wait(until_at_rest(worker.replica))
@@ -75,9 +75,9 @@ async def export_facts(worker: Worker, part: Annotated[Literal["all", "ratings"]
     return Stream(_lines(export.facts() if part == "all" else export.ratings()), media_type=JSON_LINES)
 
 
-@post("/archive", status_code=200, operation_class=described(Batch[exporting.Fact]))
+@post("/archive", status_code=200)
 async def stage_facts(
-    request: AnyRequest,
+    data: Batch[exporting.Fact],
     worker: Worker,
     restore: RestoreNumber = None,
     part: Annotated[int, QueryParameter(ge=0, description="Its place in the restore, from 0")] = 0,
@@ -87,27 +87,26 @@ async def stage_facts(
 
     A fact that the library already has changes nothing, and an image that clashes with one of its own is refused.
     """
-    facts = await json_body(request, Batch[exporting.Fact])
     number = secrets.randbelow(LAST_RESTORE) if restore is None else restore
-    await sync_to_thread(_stage, worker, number, part, facts)
+    await sync_to_thread(_stage, worker, number, part, data)
     if restore is None:
         await _seal(worker, Seal(number, parts=1), wait)
-    return Accepted(len(facts))
+    return Accepted(len(data))
 
 
-@post("/restores", status_code=204, operation_class=described(Seal))
-async def seal_restore(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
+@post("/restores", status_code=204)
+async def seal_restore(data: Seal, worker: Worker, wait: Wait = False) -> None:
     """Adds all the parts of a restore to the library. `lag` counts them until they are learned."""
-    await _seal(worker, await json_body(request, Seal), wait)
+    await _seal(worker, data, wait)
 
 
-@delete("/restores", operation_class=described(), sync_to_thread=True)
+@delete("/restores", sync_to_thread=True)
 def abandon_restore(worker: Worker, restore: Annotated[int, QueryParameter(ge=0, le=LAST_RESTORE)]) -> None:
     """Drops the parts of a restore that has not been sealed."""
     Staging(worker.library.store).abandon(restore)
 
 
-@get("/uploads", media_type=BYTES, operation_class=described(), sync_to_thread=True)
+@get("/uploads", media_type=BYTES, sync_to_thread=True)
 def get_upload(worker: Worker, digest: Annotated[str, QueryParameter(pattern=SHA_256)]) -> Response[bytes]:
     """An uploaded file as it came, metadata and all."""
     try:
@@ -124,10 +123,10 @@ async def put_upload(request: AnyRequest, worker: Worker, restore: RestoreNumber
     return Upload(await run_on(upload_threads, worker.uploads.save, await request.body()))
 
 
-@post("/imports", status_code=200, operation_class=described(Import))
-async def begin_import(request: AnyRequest, worker: Worker) -> FirstImport:
+@post("/imports", status_code=200)
+async def begin_import(data: Import, worker: Worker) -> FirstImport:
     """When a file with this SHA-256 was first imported. Send that as `imported`, with its ratings or vectors."""
-    digest = (await json_body(request, Import)).digest
+    digest = data.digest
     event = FileImported(digest=digest, time=clock.stamp())
     await worker.publish([event], wait=True)
     first = (await sync_to_thread(IMPORTS.read, worker.library.store, [digest]))[digest]

@@ -13,8 +13,7 @@ from stream_app.library.validation import Input
 from stream_app.models.retrieval.feedback import LAST_CODE
 from stream_app.search import codes
 from workers.query.auth import FOR_TOKENS, principal
-from workers.query.openapi import described
-from workers.query.requests import AnyRequest, Cursor, Name, PageSize, Wait, json_body
+from workers.query.requests import AnyRequest, Cursor, Name, PageSize, Wait
 from workers.query.worker import Worker
 
 Number = Annotated[int, Meta(ge=1, le=LAST_CODE)]
@@ -35,13 +34,13 @@ class NewMerge(Input, frozen=True):
     into: Number
 
 
-@get("/codes", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/codes", opt=FOR_TOKENS, sync_to_thread=True)
 def list_codes(request: AnyRequest, worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> codes.CodePage:
     """The label codes, each with its 100 most confident images."""
     return codes.codes(worker.replica, cursor, n, public=principal(request) is not None)
 
 
-@get("/codes/images", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/codes/images", opt=FOR_TOKENS, sync_to_thread=True)
 def list_code_images(
     worker: Worker, code: NumberInUrl, cursor: Cursor = None, n: PageSize = 100
 ) -> codes.CodeImagePage:
@@ -49,7 +48,7 @@ def list_code_images(
     return codes.code_images(worker.replica, code, cursor, n)
 
 
-@delete("/codes/images", operation_class=described())
+@delete("/codes/images")
 async def exclude_image(worker: Worker, code: NumberInUrl, image: Name, wait: Wait = False) -> None:
     """Takes an image out of a code. It stays out, whoever picks it later."""
     number = await sync_to_thread(codes.standing, worker.replica, code, "code")
@@ -57,24 +56,22 @@ async def exclude_image(worker: Worker, code: NumberInUrl, image: Name, wait: Wa
     await worker.publish([ImageExcluded(code=number, image=image)], wait)
 
 
-@patch("/codes", status_code=204, operation_class=described(NewName))
-async def name_code(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
+@patch("/codes", status_code=204)
+async def name_code(data: NewName, worker: Worker, wait: Wait = False) -> None:
     """Names a code. Codes with different names never merge by themselves."""
-    asked = await json_body(request, NewName)
-    code = await sync_to_thread(codes.standing, worker.replica, asked.code, "code")
-    await worker.publish([CodeNamed(code=code, name=asked.name.strip(), time=clock.stamp())], wait)
+    code = await sync_to_thread(codes.standing, worker.replica, data.code, "code")
+    await worker.publish([CodeNamed(code=code, name=data.name.strip(), time=clock.stamp())], wait)
 
 
-@post("/codes/merges", status_code=204, operation_class=described(NewMerge))
-async def merge_codes(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
+@post("/codes/merges", status_code=204)
+async def merge_codes(data: NewMerge, worker: Worker, wait: Wait = False) -> None:
     """Adds one code's confidences to another's. Its number then stands for the other."""
-    asked = await json_body(request, NewMerge)
-    code = await sync_to_thread(codes.standing, worker.replica, asked.code, "code")
-    into = await sync_to_thread(codes.standing, worker.replica, asked.into, "into")
+    code = await sync_to_thread(codes.standing, worker.replica, data.code, "code")
+    into = await sync_to_thread(codes.standing, worker.replica, data.into, "into")
     await worker.publish([CodesMerged(code=code, into=into, time=clock.stamp())], wait)
 
 
-@delete("/codes", operation_class=described())
+@delete("/codes")
 async def delete_code(worker: Worker, code: NumberInUrl, wait: Wait = False) -> None:
     """Deletes a code. Its images stay in the library."""
     number = await sync_to_thread(codes.standing, worker.replica, code, "code")

@@ -14,8 +14,6 @@ from stream_app.photos import shoots
 from stream_app.photos.culling import LARGEST_SHOOT
 from stream_app.users.people import identity, profile_of
 from stream_app.users.tables import RATINGS
-from workers.query.openapi import described
-from workers.query.requests import AnyRequest, json_body
 from workers.query.worker import QueryWorker, Worker
 
 Frames = Annotated[list[Id], Meta(max_length=LARGEST_SHOOT)]
@@ -48,33 +46,30 @@ class NewSwap(Input, frozen=True, kw_only=True):
     withdrawn: Frames = []
 
 
-@get("/shoots", operation_class=described(), sync_to_thread=True)
+@get("/shoots", sync_to_thread=True)
 def list_shoots(worker: Worker) -> shoots.Shoots:
     """The folders that can be culled."""
     return shoots.shoots(worker.replica)
 
 
-@post("/culls", status_code=200, operation_class=described(CullRequest))
-async def cull_shoot(request: AnyRequest, worker: Worker) -> shoots.Cull:
+@post("/culls", status_code=200, sync_to_thread=True)
+def cull_shoot(data: CullRequest, worker: Worker) -> shoots.Cull:
     """A shoot's bursts, with the picks of `eyeful cull` and the reasons. It changes nothing."""
-    asked = await json_body(request, CullRequest)
-    shoot = await sync_to_thread(shoots.shoot_in, worker.replica, asked.folder, worker.uploads.folder)
-    return await sync_to_thread(shoots.cull, worker.scorer, shoot, str(asked.user), asked.keep)
+    shoot = shoots.shoot_in(worker.replica, data.folder, worker.uploads.folder)
+    return shoots.cull(worker.scorer, shoot, str(data.user), data.keep)
 
 
-@post("/culls/swaps", status_code=204, operation_class=described(NewSwap))
-async def swap_frames(request: AnyRequest, worker: Worker) -> None:
+@post("/culls/swaps", status_code=204)
+async def swap_frames(data: NewSwap, worker: Worker) -> None:
     """Swaps frames in, as `keep` interactions, or withdraws that. It changes no rating, and always waits."""
-    asked = await json_body(request, NewSwap)
-    await worker.publish(await sync_to_thread(_swap_events, worker, asked), wait=True)
+    await worker.publish(await sync_to_thread(_swap_events, worker, data), wait=True)
 
 
-@post("/culls/marks", status_code=200, operation_class=described(NewMarks))
-async def mark_picks(request: AnyRequest, worker: Worker) -> shoots.Marked:
+@post("/culls/marks", status_code=200, sync_to_thread=True)
+def mark_picks(data: NewMarks, worker: Worker) -> shoots.Marked:
     """Writes the picks into XMP sidecars, as `eyeful cull --write-xmp` does. The user must be the photos' owner."""
-    asked = await json_body(request, NewMarks)
-    shoot = await sync_to_thread(shoots.shoot_in, worker.replica, asked.folder, worker.uploads.folder)
-    return await sync_to_thread(shoots.mark, worker.scorer, shoot, str(asked.user), set(map(str, asked.picks)))
+    shoot = shoots.shoot_in(worker.replica, data.folder, worker.uploads.folder)
+    return shoots.mark(worker.scorer, shoot, str(data.user), set(map(str, data.picks)))
 
 
 def _swap_events(worker: QueryWorker, asked: NewSwap) -> list[Event]:

@@ -25,7 +25,6 @@ from workers.query.requests import (
     Name,
     PageSize,
     Wait,
-    json_body,
     json_bytes,
 )
 from workers.query.worker import QueryWorker, Worker
@@ -60,19 +59,19 @@ async def add_events(request: AnyRequest, worker: Worker, wait: Wait = False) ->
     return Accepted(len(events))
 
 
-@get("/dead-letters", operation_class=described(), sync_to_thread=True)
+@get("/dead-letters", sync_to_thread=True)
 def list_letters(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> dead_letters.DeadLetterPage:
     """The events that could not be accepted, each with its cause."""
     return dead_letters.letters(worker.replica, cursor, n)
 
 
-@post("/dead-letters/replays", status_code=200, operation_class=described(Replay))
-async def replay_letters(request: AnyRequest, worker: Worker, wait: Wait = False) -> Replayed:
+@post("/dead-letters/replays", status_code=200)
+async def replay_letters(data: Replay, worker: Worker, wait: Wait = False) -> Replayed:
     """Checks dead letters again, and publishes those that now pass, with their first times.
 
     One that a learner has failed on is always waited for, and counts as refused if the learner fails on it again.
     """
-    passed, refused = await sync_to_thread(_recheck, worker, (await json_body(request, Replay)).ids)
+    passed, refused = await sync_to_thread(_recheck, worker, data.ids)
     doubtful = {letter.id: external_events.written(event) for letter, event in passed if letter.acknowledged}
     await worker.publish([event for _, event in passed], wait)
     await worker.publish([DeadLetterDropped(id=letter.id) for letter, _ in passed], wait)
@@ -84,7 +83,7 @@ async def replay_letters(request: AnyRequest, worker: Worker, wait: Wait = False
     return Replayed(sum(letter.id not in refused for letter, _ in passed), refused)
 
 
-@delete("/dead-letters", operation_class=described())
+@delete("/dead-letters")
 async def drop_letter(worker: Worker, id: Name, wait: Wait = False) -> None:
     """Discards a dead letter."""
     await worker.publish([DeadLetterDropped(id=id)], wait)

@@ -6,7 +6,6 @@ from prometheus_client import generate_latest
 from stream_app.core.errors import UnavailableError
 from stream_app.library.publishing import recently_unlearned
 from workers.query.auth import OPEN
-from workers.query.openapi import described
 from workers.query.worker import Worker
 
 
@@ -15,7 +14,7 @@ async def live() -> None:
     """The liveness check: the process answers. Needs no key."""
 
 
-@get("/readyz", status_code=204, operation_class=described(), opt=OPEN, sync_to_thread=True)
+@get("/readyz", status_code=204, opt=OPEN, sync_to_thread=True)
 def ready(worker: Worker) -> None:
     """The readiness check: the log and the store answer, and no learner of this process is failing. Needs no key."""
     try:
@@ -27,7 +26,7 @@ def ready(worker: Worker) -> None:
         raise UnavailableError(f"failing: {', '.join(failing)}; the service's log has the cause")
 
 
-@get("/metrics", media_type="text/plain", operation_class=described(), sync_to_thread=True)
+@get("/metrics", media_type="text/plain", sync_to_thread=True)
 def metrics(worker: Worker) -> Response[bytes]:
     """This process's metrics, in Prometheus's text format."""
     return Response(generate_latest(worker.metrics.registry), media_type="text/plain; version=0.0.4")

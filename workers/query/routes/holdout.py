@@ -7,8 +7,7 @@ from msgspec import Meta
 
 from stream_app.core.holdout import HoldoutSet
 from stream_app.library.validation import Input
-from workers.query.openapi import described
-from workers.query.requests import AnyRequest, Wait, json_body
+from workers.query.requests import Wait
 from workers.query.worker import Worker
 
 
@@ -18,14 +17,13 @@ class NewHoldout(Input, frozen=True):
     share: Annotated[float, Meta(ge=0.001, le=0.9)]
 
 
-@post("/holdout", status_code=204, operation_class=described(NewHoldout))
-async def start_holdout(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
+@post("/holdout", status_code=204)
+async def start_holdout(data: NewHoldout, worker: Worker, wait: Wait = False) -> None:
     """Draws the groups and starts a fresh comparison, unless one with this share is running."""
-    asked = await json_body(request, NewHoldout)
-    await worker.publish([HoldoutSet(share=asked.share)], wait)
+    await worker.publish([HoldoutSet(share=data.share)], wait)
 
 
-@delete("/holdout", operation_class=described())
+@delete("/holdout")
 async def stop_holdout(worker: Worker, wait: Wait = False) -> None:
     """Gives everyone their own feed again. The figures stay in the status until the next start."""
     await worker.publish([HoldoutSet(share=0)], wait)

@@ -134,15 +134,15 @@ async def add_images(
     return Accepted(len(images))
 
 
-@patch("/images", operation_class=described(Relabelling))
-async def label_images(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
+@patch("/images")
+async def label_images(data: Relabelling, worker: Worker, wait: Wait = False) -> Accepted:
     """Sets tags and fields, and hides or shows images. Those of an image that has not arrived wait until it does."""
-    images = (await json_body(request, Relabelling)).images
+    images = data.images
     await worker.publish(accept_images(images, None), wait)
     return Accepted(len(images))
 
 
-@get("/images", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/images", opt=FOR_TOKENS, sync_to_thread=True)
 def list_images(
     request: AnyRequest,
     worker: Worker,
@@ -174,21 +174,20 @@ def list_images(
     return visibility.with_readable_fields(listings.images(worker.replica, cursor, n, vector, files, hidden, wanted))
 
 
-@get("/folders", operation_class=described(), sync_to_thread=True)
+@get("/folders", sync_to_thread=True)
 def list_folders(worker: Worker) -> listings.Folders:
     """The photo folders, each with the prefix of its photos' ids."""
     return listings.folders(worker.replica)
 
 
-@post("/lookups", status_code=200, operation_class=described(Lookup))
-async def look_up_images(request: AnyRequest, worker: Worker) -> Found:
+@post("/lookups", status_code=200, sync_to_thread=True)
+def look_up_images(data: Lookup, worker: Worker) -> Found:
     """Images with their files, in the order asked. One that is not in the library is null."""
-    asked = await json_body(request, Lookup)
-    ids = list(map(str, asked.images))
-    return Found(await sync_to_thread(listings.look_up, worker.replica, ids, asked.vector, True, asked.shot))
+    ids = list(map(str, data.images))
+    return Found(listings.look_up(worker.replica, ids, data.vector, True, data.shot))
 
 
-@delete("/images", operation_class=described())
+@delete("/images")
 async def delete_image(worker: Worker, id: Name, time: EventTime = None, wait: Wait = False) -> None:
     """Takes an image out of all answers and out of the models. Its ratings are kept, and so is a folder's file.
 
@@ -199,7 +198,7 @@ async def delete_image(worker: Worker, id: Name, time: EventTime = None, wait: W
         await sync_to_thread(worker.uploads.remove_discarded)
 
 
-@get("/thumbnails", opt=FOR_TOKENS, media_type=MEDIA_TYPE, operation_class=described(), sync_to_thread=True)
+@get("/thumbnails", opt=FOR_TOKENS, media_type=MEDIA_TYPE, sync_to_thread=True)
 def get_thumbnail(
     request: AnyRequest,
     worker: Worker,
@@ -222,7 +221,7 @@ def get_thumbnail(
         raise NotFoundError(f"id: this worker cannot read the file of {id!r}; check that it is mounted") from error
 
 
-@get("/crops", media_type=MEDIA_TYPE, operation_class=described(), sync_to_thread=True)
+@get("/crops", media_type=MEDIA_TYPE, sync_to_thread=True)
 def get_crop(
     worker: Worker, id: Name, x: Share = 0.5, y: Share = 0.5, side: Annotated[int, QueryParameter(ge=1, le=2048)] = 512
 ) -> Response[bytes]:

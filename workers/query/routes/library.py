@@ -9,7 +9,6 @@ from typing import Annotated
 
 import numpy as np
 from litestar import Response, get, post
-from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from litestar.response import Stream
 from msgspec import Meta
@@ -29,7 +28,7 @@ from stream_app.transfer.tables.spreadsheet import write_csv
 from workers.query.auth import OPEN, check_operator, principal
 from workers.query.openapi import FILE, described
 from workers.query.ranking_params import FilterParams, TasteParams
-from workers.query.requests import LONGEST_BATCH, AnyRequest, Batch, Name, form_body, is_multipart, json_body
+from workers.query.requests import LONGEST_BATCH, AnyRequest, Batch, Name, form_body, is_multipart
 from workers.query.threads import run_on, upload_threads
 from workers.query.worker import QueryWorker, Worker
 
@@ -78,40 +77,33 @@ class Received(Record, frozen=True):
     hidden: bool
 
 
-@post("/listings", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, operation_class=described(ListingRequest))
-async def list_in_order(request: AnyRequest, worker: Worker) -> Listing:
+@post("/listings", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, sync_to_thread=True)
+def list_in_order(request: AnyRequest, data: ListingRequest, worker: Worker) -> Listing:
     """The images by when they were taken or added, or the user's best first, from any place in that order."""
-    asked = await json_body(request, ListingRequest)
-    if asked.hidden:
+    if data.hidden:
         check_operator(request, "hidden: it")
-
-    def answer() -> Listing:
-        visibility = worker.visibility(request)
-        person = visibility.person(asked)
-        words = Query(text=asked.text) if asked.text else None
-        if asked.text and worker.encoder and worker.encoder.reads_text:
-            words = Query(text=asked.text, vector=worker.encode_text(asked.text))
-        stretch = slice(asked.offset, asked.offset + asked.n)
-        return listing(worker.scorer, person, asked.order, stretch, visibility.filter(asked), words, asked.hidden)
-
-    return await sync_to_thread(answer)
+    visibility = worker.visibility(request)
+    person = visibility.person(data)
+    words = Query(text=data.text) if data.text else None
+    if data.text and worker.encoder and worker.encoder.reads_text:
+        words = Query(text=data.text, vector=worker.encode_text(data.text))
+    stretch = slice(data.offset, data.offset + data.n)
+    return listing(worker.scorer, person, data.order, stretch, visibility.filter(data), words, data.hidden)
 
 
-@post("/lists", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, media_type=CSV, operation_class=described(ListRequest))
-async def write_list(request: AnyRequest, worker: Worker) -> Response[bytes]:
+@post("/lists", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, media_type=CSV, sync_to_thread=True)
+def write_list(request: AnyRequest, data: ListRequest, worker: Worker) -> Response[bytes]:
     """The images as CSV, in the order asked, with the user's ratings and scores. Only the operator gets their paths."""
-    asked = await json_body(request, ListRequest)
-    return Response(await sync_to_thread(_list, request, worker, asked), media_type=CSV, headers=_saved_as("csv"))
+    return Response(_list(request, worker, data), media_type=CSV, headers=_saved_as("csv"))
 
 
-@post("/downloads", status_code=200, operation_class=described(DownloadRequest))
-async def prepare_download(request: AnyRequest, worker: Worker) -> Download:
+@post("/downloads", status_code=200, sync_to_thread=True)
+def prepare_download(data: DownloadRequest, worker: Worker) -> Download:
     """A ticket for the images' original files, metadata and all. It lasts a minute."""
-    asked = await json_body(request, DownloadRequest)
-    return await sync_to_thread(_prepare, worker, list(dict.fromkeys(map(str, asked.images))))
+    return _prepare(worker, list(dict.fromkeys(map(str, data.images))))
 
 
-@get("/downloads", opt=OPEN, media_type=ZIP, operation_class=described(), sync_to_thread=True)
+@get("/downloads", opt=OPEN, media_type=ZIP, sync_to_thread=True)
 def download(worker: Worker, ticket: Name) -> Stream:
     """The zip that a ticket stands for. It takes no key, as a browser can send none with a link."""
     keys = worker.library.store.sessions.get(_stored_name(worker, ticket))

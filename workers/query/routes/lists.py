@@ -3,16 +3,14 @@
 from typing import Annotated
 
 from litestar import get, post
-from litestar.concurrency import sync_to_thread
 from litestar.params import QueryParameter
 from msgspec import Meta
 
 from stream_app.feed.popular import PopularPage, popular
 from stream_app.models.feed.popularity import Measure
 from workers.query.auth import FOR_TOKENS
-from workers.query.openapi import described
 from workers.query.ranking_params import CappedParams, CapText, Exclude, Folder, Liked, Tag, WhereText
-from workers.query.requests import PAGE, AnyRequest, Count, Cursor, Name, PageSize, converted, json_body
+from workers.query.requests import PAGE, AnyRequest, Count, Cursor, Name, PageSize, converted
 from workers.query.worker import QueryWorker, Worker
 
 LATELY = "Whether a like's weight halves with each week of its age"
@@ -34,7 +32,7 @@ class PopularRequest(TrendingRequest, frozen=True, kw_only=True):
         return "lately" if self.lately else "ever"
 
 
-@get("/popular", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/popular", opt=FOR_TOKENS, sync_to_thread=True)
 def list_popular(
     request: AnyRequest,
     worker: Worker,
@@ -56,14 +54,13 @@ def list_popular(
     return _page(request, worker, asked, asked.measure())
 
 
-@post("/popular", opt=FOR_TOKENS, status_code=200, operation_class=described(PopularRequest))
-async def find_popular(request: AnyRequest, worker: Worker) -> PopularPage:
+@post("/popular", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def find_popular(request: AnyRequest, data: PopularRequest, worker: Worker) -> PopularPage:
     """The images with the most likes or high stars, as `GET /v1/popular` gives, for lists too long for a URL."""
-    asked = await json_body(request, PopularRequest)
-    return await sync_to_thread(_page, request, worker, asked, asked.measure())
+    return _page(request, worker, data, data.measure())
 
 
-@get("/trending", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/trending", opt=FOR_TOKENS, sync_to_thread=True)
 def list_trending(
     request: AnyRequest,
     worker: Worker,
@@ -83,10 +80,10 @@ def list_trending(
     return _page(request, worker, converted({**who, **which, "n": n, "cursor": cursor}, TrendingRequest), "rising")
 
 
-@post("/trending", opt=FOR_TOKENS, status_code=200, operation_class=described(TrendingRequest))
-async def find_trending(request: AnyRequest, worker: Worker) -> PopularPage:
+@post("/trending", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def find_trending(request: AnyRequest, data: TrendingRequest, worker: Worker) -> PopularPage:
     """The images that are rising most, as `GET /v1/trending` gives, for lists too long for a URL."""
-    return await sync_to_thread(_page, request, worker, await json_body(request, TrendingRequest), "rising")
+    return _page(request, worker, data, "rising")
 
 
 def _page(request: AnyRequest, worker: QueryWorker, asked: TrendingRequest, measure: Measure) -> PopularPage:

@@ -25,7 +25,6 @@ from stream_app.transfer.personal_data import PersonalData, personal_data
 from stream_app.users import raters, user_listings
 from stream_app.users.people import People, without_erased_rows
 from workers.query.auth import FOR_TOKENS, check_user, principal
-from workers.query.openapi import described
 from workers.query.requests import (
     Accepted,
     AnyRequest,
@@ -35,7 +34,6 @@ from workers.query.requests import (
     Name,
     PageSize,
     Wait,
-    json_body,
 )
 from workers.query.worker import QueryWorker, Worker
 
@@ -65,29 +63,27 @@ class Merge(Input, frozen=True):
     time: Time | None = None
 
 
-@post("/ratings", opt=FOR_TOKENS, status_code=200, operation_class=described(NewRatings))
-async def add_ratings(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
+@post("/ratings", opt=FOR_TOKENS, status_code=200)
+async def add_ratings(request: AnyRequest, data: NewRatings, worker: Worker, wait: Wait = False) -> Accepted:
     """Adds or replaces ratings. One for an image that has not arrived is kept until it does."""
-    asked = await json_body(request, NewRatings)
-    events = accept_ratings(asked.ratings, worker.library.settings.scale, asked.imported)
-    return await _add(request, worker, events, asked.imported, wait)
+    events = accept_ratings(data.ratings, worker.library.settings.scale, data.imported)
+    return await _add(request, worker, events, data.imported, wait)
 
 
-@get("/ratings", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/ratings", opt=FOR_TOKENS, sync_to_thread=True)
 def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000) -> user_listings.RatingPage:
     """A user's ratings, pending ones too, in the order of their images' ids. Some interactions imply one."""
     return user_listings.ratings(worker.replica, user, cursor, n)
 
 
-@post("/interactions", opt=FOR_TOKENS, status_code=200, operation_class=described(NewInteractions))
-async def add_interactions(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
+@post("/interactions", opt=FOR_TOKENS, status_code=200)
+async def add_interactions(request: AnyRequest, data: NewInteractions, worker: Worker, wait: Wait = False) -> Accepted:
     """Adds interactions. Of a user's interactions with one image, a weaker never replaces a stronger."""
-    asked = await json_body(request, NewInteractions)
-    events = accept_interactions(asked.interactions, worker.library.settings.scale, asked.imported)
-    return await _add(request, worker, events, asked.imported, wait)
+    events = accept_interactions(data.interactions, worker.library.settings.scale, data.imported)
+    return await _add(request, worker, events, data.imported, wait)
 
 
-@get("/interactions", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/interactions", opt=FOR_TOKENS, sync_to_thread=True)
 def list_interactions(
     worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000
 ) -> user_listings.InteractionPage:
@@ -95,7 +91,7 @@ def list_interactions(
     return user_listings.interactions(worker.replica, user, cursor, n)
 
 
-@delete("/ratings", opt=FOR_TOKENS, operation_class=described())
+@delete("/ratings", opt=FOR_TOKENS)
 async def delete_rating(
     request: AnyRequest, worker: Worker, user: Name, image: Name, time: EventTime = None, wait: Wait = False
 ) -> None:
@@ -105,7 +101,7 @@ async def delete_rating(
     await worker.publish(events, wait)
 
 
-@delete("/interactions", opt=FOR_TOKENS, operation_class=described())
+@delete("/interactions", opt=FOR_TOKENS)
 async def delete_interaction(
     request: AnyRequest,
     worker: Worker,
@@ -121,32 +117,32 @@ async def delete_interaction(
     await worker.publish(events, wait)
 
 
-@get("/raters", operation_class=described(), sync_to_thread=True)
+@get("/raters", sync_to_thread=True)
 def list_raters(worker: Worker, image: Name, cursor: Cursor = None, n: PageSize = 100) -> raters.RaterPage:
     """The users who have rated an image or done more than see it, the latest first."""
     return raters.of_image(worker.replica, image, cursor, n)
 
 
-@get("/users/active", operation_class=described(), sync_to_thread=True)
+@get("/users/active", sync_to_thread=True)
 def list_active_users(worker: Worker, n: PageSize = 100) -> raters.ActiveUsers:
     """The users who have a rating or an interaction for the most images."""
     return raters.most_active(worker.library, n)
 
 
-@get("/users", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/users", opt=FOR_TOKENS, sync_to_thread=True)
 def get_user(request: AnyRequest, worker: Worker, id: Name) -> user_listings.UserSummary:
     """How many ratings a user has given, and their mix of topics."""
     check_user(request, id)
     return user_listings.user_summary(worker.replica, id)
 
 
-@get("/users/export", operation_class=described(), sync_to_thread=True)
+@get("/users/export", sync_to_thread=True)
 def export_user(worker: Worker, id: Name) -> PersonalData:
     """All that is held on one person."""
     return personal_data(worker.replica, id)
 
 
-@delete("/users", operation_class=described())
+@delete("/users")
 async def erase_user(worker: Worker, id: Name, time: EventTime = None, wait: Wait = False) -> None:
     """Erases a user's id and ratings, and takes back what they taught. No older rating is accepted again."""
     if await sync_to_thread(_account, worker, id) not in (None, worker.library.user_hash(id)):
@@ -154,11 +150,10 @@ async def erase_user(worker: Worker, id: Name, time: EventTime = None, wait: Wai
     await worker.publish([UserErased(user=id, **accept_times(time))], wait)
 
 
-@post("/users/merges", status_code=204, operation_class=described(Merge))
-async def merge_users(request: AnyRequest, worker: Worker, wait: Wait = False) -> None:
+@post("/users/merges", status_code=204)
+async def merge_users(data: Merge, worker: Worker, wait: Wait = False) -> None:
     """Moves a user's ratings into another's. The old id then stands for the account, in reads and in writes."""
-    asked = await json_body(request, Merge)
-    event = accept_merge(asked.user, asked.into, accept_times(asked.time))
+    event = accept_merge(data.user, data.into, accept_times(data.time))
     if await sync_to_thread(_account, worker, event.into) == worker.library.user_hash(event.user):
         raise InvalidInputError("into: that user has merged into this one; they are one already")
     await worker.publish([event], wait)

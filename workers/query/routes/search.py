@@ -159,21 +159,20 @@ async def open_session(request: AnyRequest, worker: Worker) -> Preliminary:
     )
 
 
-@post("/selections", opt=FOR_TOKENS, status_code=200, operation_class=described(NewSelection))
-async def select(request: AnyRequest, worker: Worker, wait: Wait = False) -> Final:
+@post("/selections", opt=FOR_TOKENS, status_code=200)
+async def select(request: AnyRequest, data: NewSelection, worker: Worker, wait: Wait = False) -> Final:
     """The final query. The picks also teach the label codes. Post again to refine."""
-    asked = await json_body(request, NewSelection)
-    avoided = await sync_to_thread(_avoided, worker, asked.avoid) if asked.avoid else ()
+    avoided = await sync_to_thread(_avoided, worker, data.avoid) if data.avoid else ()
     visibility = worker.visibility(request)
-    event = await sync_to_thread(_selection, worker, visibility, asked, principal(request))
+    event = await sync_to_thread(_selection, worker, visibility, data, principal(request))
     receipt = await worker.appender.at_once([event])
-    final = await sync_to_thread(_refined, worker, visibility, event, asked, avoided)
+    final = await sync_to_thread(_refined, worker, visibility, event, data, avoided)
     if wait:
         await worker.until_learned(receipt)
     return Final(final)
 
 
-@get("/similar", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/similar", opt=FOR_TOKENS, sync_to_thread=True)
 def list_similar(
     request: AnyRequest,
     worker: Worker,
@@ -200,10 +199,10 @@ def list_similar(
     return _similar(worker, worker.visibility(request), asked)
 
 
-@post("/similar", opt=FOR_TOKENS, status_code=200, operation_class=described(SimilarRequest))
-async def find_similar(request: AnyRequest, worker: Worker) -> Similar:
+@post("/similar", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def find_similar(request: AnyRequest, data: SimilarRequest, worker: Worker) -> Similar:
     """The images that are most like one image, as `GET /v1/similar` gives, for lists too long for a URL."""
-    return await sync_to_thread(_similar, worker, worker.visibility(request), await json_body(request, SimilarRequest))
+    return _similar(worker, worker.visibility(request), data)
 
 
 def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection, owner: str | None) -> Selected:

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from litestar import post
-from litestar.concurrency import sync_to_thread
 from msgspec import Meta
 
 from stream_app.core.events import Query
@@ -11,9 +10,8 @@ from stream_app.photos.best import Best, best
 from stream_app.photos.cleanup import Worst, worst
 from stream_app.photos.duplicates import Duplicates, duplicates
 from workers.query.auth import FOR_TOKENS
-from workers.query.openapi import described
 from workers.query.ranking_params import FilterParams, RankingParams
-from workers.query.requests import PAGE, AnyRequest, Count, json_body
+from workers.query.requests import PAGE, AnyRequest, Count
 from workers.query.worker import Worker
 
 
@@ -39,44 +37,29 @@ class DuplicatesRequest(FilterParams, frozen=True, kw_only=True):
     cursor: str | None = None
 
 
-@post("/best", opt=FOR_TOKENS, status_code=200, operation_class=described(BestRequest))
-async def list_best(request: AnyRequest, worker: Worker) -> Best:
+@post("/best", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def list_best(request: AnyRequest, data: BestRequest, worker: Worker) -> Best:
     """A varied choice of a user's best images, rated or not, with one frame of each burst."""
-    asked = await json_body(request, BestRequest)
-
-    def answer() -> Best:
-        visibility = worker.visibility(request)
-        person = visibility.person(asked)
-        words = Query(text=asked.text, vector=worker.encode_text(asked.text)) if asked.text else None
-        return best(worker.scorer, person, asked.n, asked.variety, visibility.filter(asked), words)
-
-    return await sync_to_thread(answer)
+    visibility = worker.visibility(request)
+    person = visibility.person(data)
+    words = Query(text=data.text, vector=worker.encode_text(data.text)) if data.text else None
+    return best(worker.scorer, person, data.n, data.variety, visibility.filter(data), words)
 
 
-@post("/worst", opt=FOR_TOKENS, status_code=200, operation_class=described(WorstRequest))
-async def list_worst(request: AnyRequest, worker: Worker) -> Worst:
+@post("/worst", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def list_worst(request: AnyRequest, data: WorstRequest, worker: Worker) -> Worst:
     """The images that have most against them, each with its reasons. None that the user likes is among them."""
-    asked = await json_body(request, WorstRequest)
-
-    def answer() -> Worst:
-        visibility = worker.visibility(request)
-        return worst(worker.scorer, visibility.person(asked), asked.n, visibility.filter(asked))
-
-    return await sync_to_thread(answer)
+    visibility = worker.visibility(request)
+    return worst(worker.scorer, visibility.person(data), data.n, visibility.filter(data))
 
 
-@post("/duplicates", opt=FOR_TOKENS, status_code=200, operation_class=described(DuplicatesRequest))
-async def list_duplicates(request: AnyRequest, worker: Worker) -> Duplicates:
+@post("/duplicates", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def list_duplicates(request: AnyRequest, data: DuplicatesRequest, worker: Worker) -> Duplicates:
     """The copies and near copies among the photos, each set with the one to keep."""
-    asked = await json_body(request, DuplicatesRequest)
-
-    def answer() -> Duplicates:
-        visibility = worker.visibility(request)
-        person = visibility.person(asked)
-        wanted = visibility.filter(asked)
-        return duplicates(worker.scorer, worker.uploads.folder, person, asked.n, asked.bursts, wanted, asked.cursor)
-
-    return await sync_to_thread(answer)
+    visibility = worker.visibility(request)
+    person = visibility.person(data)
+    wanted = visibility.filter(data)
+    return duplicates(worker.scorer, worker.uploads.folder, person, data.n, data.bursts, wanted, data.cursor)
 
 
 ROUTES = [list_best, list_worst, list_duplicates]

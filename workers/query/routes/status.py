@@ -11,7 +11,6 @@ from stream_app.core.records import Record
 from stream_app.learners.status import Accuracy, Progress, progress
 from stream_app.users.holdout import Comparison, comparison
 from workers.query.auth import FOR_TOKENS, principal
-from workers.query.openapi import described
 from workers.query.requests import AnyRequest, PageSize
 from workers.query.threads import run_on, status_threads
 from workers.query.worker import QueryWorker, Worker
@@ -53,7 +52,7 @@ class SkippedFiles(Record, frozen=True):
     files: list[Skipped]
 
 
-@get("/status", opt=FOR_TOKENS, operation_class=described())
+@get("/status", opt=FOR_TOKENS)
 async def get_status(request: AnyRequest, worker: Worker) -> Status:
     """Counts, and three gauges that are 0 at rest: `lag` until every accepted event is learned and visible
     here, `fitting` until the M step has covered it too, and `indexing` until the folders are fully read.
@@ -87,13 +86,13 @@ def _status(worker: QueryWorker, user: str | None) -> Status:
     )
 
 
-@get("/time", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=False)
+@get("/time", opt=FOR_TOKENS, sync_to_thread=False)
 def get_time() -> Time:
     """The service's clock, for a client to stamp its events by."""
     return Time(clock.to_datetime(clock.stamp()))
 
 
-@get("/skipped", operation_class=described(), sync_to_thread=False)
+@get("/skipped", sync_to_thread=False)
 def list_skipped(worker: Worker, n: PageSize = 1000) -> SkippedFiles:
     """The files in this worker's photo folders that could not be read."""
     skipped = sorted(dict(worker.indexer.skipped if worker.indexer else {}).items())[:n]

@@ -15,7 +15,6 @@ from stream_app.ranking.results import Result, results
 from stream_app.taste.descriptions import Portrait, Topic, portrait, topics
 from stream_app.taste.scores import Explanation, Score
 from workers.query.auth import FOR_TOKENS
-from workers.query.openapi import described
 from workers.query.ranking_params import (
     MOST_EXCLUDED,
     Boosts,
@@ -41,7 +40,6 @@ from workers.query.requests import (
     Name,
     PageSize,
     converted,
-    json_body,
 )
 from workers.query.visibility import Visibility
 from workers.query.worker import QueryWorker, Worker
@@ -124,14 +122,13 @@ class TopicList(Record, frozen=True):
     topics: list[Topic]
 
 
-@post("/scores", opt=FOR_TOKENS, status_code=200, operation_class=described(ScoreRequest))
-async def score_images(request: AnyRequest, worker: Worker) -> Scores:
+@post("/scores", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def score_images(request: AnyRequest, data: ScoreRequest, worker: Worker) -> Scores:
     """The ratings that a user would give, in the order asked. An unknown user gets the shared taste."""
-    asked = await json_body(request, ScoreRequest)
-    return Scores(await sync_to_thread(_scores, worker, worker.visibility(request), asked))
+    return Scores(_scores(worker, worker.visibility(request), data))
 
 
-@get("/recommendations", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/recommendations", opt=FOR_TOKENS, sync_to_thread=True)
 def list_recommendations(
     request: AnyRequest,
     worker: Worker,
@@ -154,39 +151,37 @@ def list_recommendations(
     return _recommend(worker, worker.visibility(request), converted({**who, **which, **page}, RecommendationRequest))
 
 
-@post("/recommendations", opt=FOR_TOKENS, status_code=200, operation_class=described(RecommendationRequest))
-async def recommend(request: AnyRequest, worker: Worker) -> Recommendations:
+@post("/recommendations", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def recommend(request: AnyRequest, data: RecommendationRequest, worker: Worker) -> Recommendations:
     """The best unrated images, as `GET /v1/recommendations` gives, for lists too long for a URL."""
-    asked = await json_body(request, RecommendationRequest)
-    return await sync_to_thread(_recommend, worker, worker.visibility(request), asked)
+    return _recommend(worker, worker.visibility(request), data)
 
 
-@post("/feeds", status_code=200, operation_class=described(FeedsRequest))
-async def recommend_to_many(request: AnyRequest, worker: Worker) -> Feeds:
+@post("/feeds", status_code=200)
+async def recommend_to_many(request: AnyRequest, data: FeedsRequest, worker: Worker) -> Feeds:
     """Several users' recommendations, as for an email run. Each gets what their own call would give."""
-    asked = await json_body(request, FeedsRequest)
-    if len(asked.users) * asked.n > MOST_FEED_RESULTS:
+    if len(data.users) * data.n > MOST_FEED_RESULTS:
         raise InvalidInputError(
-            f"users: {len(asked.users)} pages of {asked.n} are over {MOST_FEED_RESULTS:,} results; "
-            f"send {MOST_FEED_RESULTS // asked.n} users at a time"
+            f"users: {len(data.users)} pages of {data.n} are over {MOST_FEED_RESULTS:,} results; "
+            f"send {MOST_FEED_RESULTS // data.n} users at a time"
         )
-    shared = {name: value for name, value in structs.asdict(asked).items() if name != "users"}
+    shared = {name: value for name, value in structs.asdict(data).items() if name != "users"}
     feeds = []
-    for user in map(str, asked.users):
+    for user in map(str, data.users):
         own = RecommendationRequest(user=user, **shared)
         page = await sync_to_thread(_recommend, worker, worker.visibility(request), own)
         feeds.append(UserFeed(user, page.results, page.next))
     return Feeds(feeds)
 
 
-@get("/explanation", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/explanation", opt=FOR_TOKENS, sync_to_thread=True)
 def explain(request: AnyRequest, worker: Worker, user: Name, image: Name) -> Explanation:
     """A score split into its three layers, with the user's own ratings that pull it most."""
     worker.visibility(request).check([image])
     return worker.scorer.explanation(user, image)
 
 
-@get("/questions", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/questions", opt=FOR_TOKENS, sync_to_thread=True)
 def ask(
     request: AnyRequest,
     worker: Worker,
@@ -202,20 +197,19 @@ def ask(
     return _questions(worker, worker.visibility(request), converted({**which, "n": n}, QuestionRequest))
 
 
-@post("/questions", opt=FOR_TOKENS, status_code=200, operation_class=described(QuestionRequest))
-async def ask_with_body(request: AnyRequest, worker: Worker) -> Questions:
+@post("/questions", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def ask_with_body(request: AnyRequest, data: QuestionRequest, worker: Worker) -> Questions:
     """The images whose ratings would teach most, as `GET /v1/questions` gives, for lists too long for a URL."""
-    asked = await json_body(request, QuestionRequest)
-    return await sync_to_thread(_questions, worker, worker.visibility(request), asked)
+    return _questions(worker, worker.visibility(request), data)
 
 
-@get("/taste", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/taste", opt=FOR_TOKENS, sync_to_thread=True)
 def describe_taste(worker: Worker, user: Name, n: Few = 10) -> Portrait:
     """What a user likes more and less than is usual, in images and, with the default encoder, in words."""
     return portrait(worker.scorer, user, n)
 
 
-@get("/topics", opt=FOR_TOKENS, operation_class=described(), sync_to_thread=True)
+@get("/topics", opt=FOR_TOKENS, sync_to_thread=True)
 def list_topics(worker: Worker, n: Few = 10) -> TopicList:
     """Each topic's share of users, and the images that it rates most above and below the shared taste."""
     return TopicList(topics(worker.replica, n))

@@ -3,13 +3,11 @@
 from typing import Annotated
 
 from litestar import post
-from litestar.concurrency import sync_to_thread
 from msgspec import Meta
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.library.validation import FieldName, Id, Input, accept_id
-from workers.query.openapi import described
-from workers.query.requests import AnyRequest, json_body
+from workers.query.requests import AnyRequest
 from workers.query.tokens import Token, Tokens
 
 LONGEST_LIFE = 90 * 86400
@@ -23,16 +21,15 @@ class NewToken(Input, frozen=True):
     fields: list[FieldName] = []
 
 
-@post("/tokens", status_code=200, operation_class=described(NewToken))
-async def issue_token(request: AnyRequest) -> Token:
+@post("/tokens", status_code=200, sync_to_thread=True)
+def issue_token(request: AnyRequest, data: NewToken) -> Token:
     """A key that reads and writes one user's ratings, scores and sessions, for up to 90 days."""
     tokens: Tokens | None = request.app.state.tokens
-    asked = await json_body(request, NewToken)
     if not tokens:
         raise InvalidInputError("this service has no key, so it has no tokens; start it with EYEFUL_API_KEY set")
-    if asked.seconds > LONGEST_LIFE:
+    if data.seconds > LONGEST_LIFE:
         raise InvalidInputError(f"a token lasts {LONGEST_LIFE // 86400} days at most; ask for a shorter time")
-    return await sync_to_thread(tokens.issue, accept_id(asked.user, "user"), asked.seconds, asked.fields)
+    return tokens.issue(accept_id(data.user, "user"), data.seconds, data.fields)
 
 
 ROUTES = [issue_token]
