@@ -27,8 +27,8 @@ _PICKS = {("xmpDM:pick", "1"), ("xmpDM:good", "true"), ("digiKam:PickLabel", "3"
 _REJECTS = {("xmpDM:pick", "-1"), ("xmpDM:good", "false"), ("digiKam:PickLabel", "1")}
 # Programs differ on the slash at the end.
 _PREFIXES = {uri.rstrip("/#"): prefix for prefix, uri in NAMESPACES.items()}
-_END = re.compile(r"</\s*(?:\w+:)?RDF\s*>")
-_ROOT = re.compile(r"<\w")
+# Text in another encoding, a prefix that is not declared, and padding after the end.
+_HARMLESS = {"ERR_INVALID_ENCODING", "ERR_INVALID_CHAR", "NS_ERR_UNDEFINED_NAMESPACE", "ERR_DOCUMENT_END"}
 
 Element = etree._Element
 
@@ -42,20 +42,10 @@ def parse(packet: bytes) -> Element:
 
 
 def parse_leniently(packet: bytes) -> Element:
-    """The root of a packet that may have stray bytes or a wrong encoding. One that is cut short is still an error."""
-    try:
-        return parse(packet)
-    except InvalidInputError:
-        text = packet.replace(b"\0", b"").decode(errors="replace")
-        start = _ROOT.search(text)
-        if not (start and _END.search(text, start.start())):
-            raise
-        # After a bare ampersand, the parser would give up on the rest of its tag.
-        text = re.sub(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\dA-Fa-f]+);)|[\x01-\x1f]", " ", text[start.start() :])
-        root = etree.fromstring(text.encode(), etree.XMLParser(resolve_entities=False, recover=True))
-        if root is None or not descriptions(root):
-            raise
-        return root
+    """The root of a packet whose faults, if any, hide no property. It is for reading, and not for writing back."""
+    parser = etree.XMLParser(resolve_entities=False, recover=True)
+    root: Element | None = etree.fromstring(packet.lstrip(), parser)
+    return root if root is not None and {each.type_name for each in parser.error_log} <= _HARMLESS else parse(packet)
 
 
 def is_blank(packet: bytes) -> bool:

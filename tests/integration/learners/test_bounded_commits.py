@@ -122,7 +122,7 @@ def test_a_commit_drops_only_so_many_deltas(monkeypatch):
 
 @pytest.mark.parametrize("commits", range(9))
 def test_a_change_of_encoder_that_is_cut_short_is_whole_or_undone_at_the_next_start(tmp_path, monkeypatch, commits):
-    for module in "state.encoder_switch", "transfer.reindexing":
+    for module in "catalog.encoder_switch", "transfer.reindexing":
         monkeypatch.setattr(f"stream_app.{module}.IMAGES_PER_COMMIT", 10)
     harness = library()
     harness.store.commits_left = commits

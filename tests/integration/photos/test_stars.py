@@ -92,10 +92,9 @@ PANTRY = (
         (packet(inside=PANTRY + "<xmp:Rating>4</xmp:Rating>"), 4, 0),
         (packet(inside=PANTRY), None, 0),
         (packet('xmp:Label="Grün" xmp:Rating="4"').decode().encode("latin-1"), 4, 0),
-        (packet('xmp:Label="Tom & Jerry\x0b" xmp:Rating="4"'), 4, 0),
         (b'\n<?xml version="1.0"?>' + xmp(4) + b"\0  junk", 4, 0),
         (xmp(4).decode().encode("utf-16"), 4, 0),
-        (xmp(4).decode().encode("utf-16-be"), 4, 0),
+        (('<?xpacket begin="\ufeff"?>' + xmp(4).decode()).encode("utf-16-be"), 4, 0),
         (xmp(4).replace(b"xmp:", b"xap:").replace(b"xmlns:xmp", b"xmlns:xap"), 4, 0),
         (xmp(4).replace(b' xmlns:xmp="http://ns.adobe.com/xap/1.0/"', b""), 4, 0),
         (xmp(" 4,0 "), 4, 0),
@@ -106,12 +105,18 @@ PANTRY = (
         (packet('digiKam:PickLabel="1"'), -1, 0),
         (packet('MicrosoftPhoto:Rating="75"'), 4, 0),
     ],
-    ids=range(16),
+    ids=range(15),
 )
 def test_a_packet_gives_its_own_stars_and_flags_even_if_it_is_odd(tmp_path, content, rating, flag):
     (tmp_path / "a.xmp").write_bytes(content)
     said = stars_of(tmp_path / "a.xmp")
     assert (said.rating, said.flag) == (rating, flag)
+
+
+def test_a_fault_that_could_hide_the_stars_is_named(tmp_path):
+    (tmp_path / "a.xmp").write_bytes(packet('xmp:Label="Tom & Jerry" xmp:Rating="4"'))
+    with pytest.raises(InvalidInputError, match="its XMP is damaged"):
+        stars_of(tmp_path / "a.xmp")
 
 
 def test_a_raw_files_packet_is_found_across_blocks_and_the_file_may_shrink_meanwhile(tmp_path, monkeypatch):
