@@ -1,5 +1,6 @@
 """The events that other systems publish, as JSON, and how they are checked and become the log's own."""
 
+import codecs
 from collections.abc import Iterator
 from typing import Annotated, cast, get_args
 
@@ -13,16 +14,19 @@ from stream_app.core.versions import Times
 from stream_app.library.validation import (
     Id,
     Input,
-    LabelInput,
+    NewImage,
+    NewLabels,
+    NewRating,
     Picks,
     Text,
     Time,
     Vector,
     accept_id,
-    accept_labels,
+    accept_image,
+    accept_interacted,
     accept_marks,
     accept_merge,
-    accept_rating,
+    accept_rated,
     accept_time,
     accept_vector,
     accept_withdrawals,
@@ -33,10 +37,8 @@ class Public(Input, frozen=True, kw_only=True, omit_defaults=True):
     time: Time | None = None
 
 
-class Rating(Public, frozen=True, tag="rating"):
-    user: Id
-    image: Id
-    rating: float
+class Rating(NewRating, frozen=True, tag="rating", omit_defaults=True):
+    """A rating, as `POST /v1/ratings` takes it."""
 
 
 class Interacted(Public, frozen=True):
@@ -99,20 +101,15 @@ class UserErased(Public, frozen=True, tag="user_erased"):
     user: Id
 
 
-class Labelled(LabelInput, frozen=True, kw_only=True):
-    id: Id
-    time: Time | None = None
-
-
-class Image(Labelled, frozen=True, kw_only=True, tag="image"):
-    vector: Vector
+class Image(NewImage, frozen=True, kw_only=True, tag="image"):
+    """An image's vector, as `POST /v1/images` takes it."""
 
 
 class ImageDeleted(Public, frozen=True, tag="image_deleted"):
     id: Id
 
 
-class Labels(Labelled, frozen=True, tag="labels"):
+class Labels(NewLabels, frozen=True, tag="labels"):
     """Changes to an image's labels, as `PATCH /v1/images` takes them."""
 
 
@@ -148,8 +145,9 @@ _decode = msgspec.json.Decoder(PublicEvent).decode
 
 def split(message: bytes) -> Iterator[bytes]:
     """Each event of a message that holds one or a list, so that a bad one spoils no other."""
+    message = message.removeprefix(codecs.BOM_UTF8)
     try:
-        yield from map(bytes, msgspec.json.decode(message.removeprefix(b"\xef\xbb\xbf"), type=list[msgspec.Raw]))
+        yield from map(bytes, msgspec.json.decode(message, type=list[msgspec.Raw]))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         yield message
 
@@ -160,35 +158,26 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
     An event that states no time takes the one at which it was `sent`, if that is known, or else has `arrived`.
     """
     try:
-        given = _decode(content.decode("utf-8-sig"))
+        given = _decode(content)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidInputError(f"{error}; send an event as JSON in UTF-8") from error
     unstated = arrived if sent is None else sent
     times = Times(time=unstated if given.time is None else accept_time(given.time, arrived, "time"), arrived=arrived)
     match given:
         case Rating():
-            user = accept_id(given.user, "user")
-            image = accept_id(given.image, "image")
-            return events.Rated(user=user, image=image, rating=accept_rating(given.rating, scale, "rating"), **times)
+            return accept_rated(given, scale, times["time"], arrived)
         case Interacted():
-            user = accept_id(given.user, "user")
-            image = accept_id(given.image, "image")
-            return events.Interacted(user=user, image=image, interaction=given.interaction(), **times)
+            return accept_interacted(given, given.interaction(), times["time"], arrived)
         case RatingDeleted() | InteractionDeleted():
-            user = accept_id(given.user, "user")
-            image = accept_id(given.image, "image")
             kind = given.interaction if isinstance(given, InteractionDeleted) else None
+            user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
             return events.RatingDeleted(user=user, image=image, interaction=kind, **times)
         case UserErased():
             return events.UserErased(user=accept_id(given.user, "user"), **times)
-        case Image():
-            vector = accept_vector(given.vector, width, "vector")
-            id_ = accept_id(given.id, "id")
-            return events.ImageAdded(id=id_, vector=vector, **accept_labels(given), **times)
+        case Image() | Labels():
+            return accept_image(given, width, times)
         case UserMerged():
             return accept_merge(given.user, given.into, times)
-        case Labels():
-            return events.ImageLabelled(id=accept_id(given.id, "id"), **accept_labels(given), **times)
         case ImageDeleted():
             return events.ImageDeleted(id=accept_id(given.id, "id"), **times)
     return _accept_selection(given, width, times)
@@ -200,7 +189,7 @@ def written(event: events.Event) -> bytes:
     >>> written(events.Interacted(user="ann", image="a", interaction="save", time=0))
     b'{"type":"save","user":"ann","image":"a","time":"1970-01-01T00:00:00Z"}'
     """
-    public: Public | Labelled
+    public: Public | Rating | NewLabels
     match event:
         case events.Rated():
             public = Rating(event.user, event.image, event.rating)
@@ -237,7 +226,7 @@ def written(event: events.Event) -> bytes:
     return msgspec.json.encode(public.replace(time=clock.to_datetime(event.done)))
 
 
-def _with_labels(public: Labelled, event: events.Labelling) -> Labelled:
+def _with_labels(public: NewLabels, event: events.Labelling) -> NewLabels:
     public = public.replace(tags=event.tags, hidden=event.hidden, fields=event.fields)
     return public.replace(add_tags=[*event.add_tags], remove_tags=[*event.remove_tags])
 

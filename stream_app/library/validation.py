@@ -1,9 +1,9 @@
 """What callers may send, and how it becomes events. A batch is checked whole before any of it is published."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Annotated, TypedDict
+from typing import Annotated, Protocol, TypedDict, TypeVar
 
 import numpy as np
 from msgspec import Meta
@@ -86,37 +86,65 @@ class NewInteraction(Input, frozen=True):
     time: Time | None = None
 
 
+Item = TypeVar("Item", bound=NewRating | NewInteraction | NewLabels)
+Accepted = TypeVar("Accepted")
+
+
+class Done(Protocol):
+    """Something that a user has done with an image, as a caller sends it."""
+
+    @property
+    def user(self) -> Id: ...
+    @property
+    def image(self) -> Id: ...
+
+
 def accept_ratings(ratings: Sequence[NewRating], scale: Scale, imported: Time | None = None) -> list[Rated]:
     """The events for a batch of ratings. If they are a table's rows, `imported` is when it was first imported."""
-    now = clock.stamp()
-    events = []
-    unstated = now if imported is None else _first_import(imported)
-    for position, each in enumerate(ratings):
-        user, image, rating = each.user, each.image, each.rating
-        # Naming a place takes longer than the rest, so it is done only where there may be a fault.
-        if not (isinstance(user, str) and isinstance(image, str) and rating in scale):
-            user, image = (accept_id(id_, f"ratings[{position}]") for id_ in (user, image))
-            accept_rating(rating, scale, f"ratings[{position}].rating")
-        time = unstated if each.time is None else accept_time(each.time, now, f"ratings[{position}].time")
-        row = (rating,) if imported is not None and each.time is None else ()
-        events.append(Rated(user=user, image=image, rating=rating, time=time, arrived=now, imported=row))
-    return events
+
+    def accept(given: NewRating, time: int, now: int) -> Rated:
+        event = accept_rated(given, scale, time, now)
+        return event if imported is None or given.time is not None else event.replace(imported=(event.rating,))
+
+    return _accept_batch("ratings", ratings, accept, imported)
 
 
 def accept_interactions(
     interactions: Sequence[NewInteraction], scale: Scale, imported: Time | None = None
 ) -> list[Interacted]:
     """The events for a batch of interactions. `imported` is as for ratings."""
+
+    def accept(given: NewInteraction, time: int, now: int) -> Interacted:
+        event = accept_interacted(given, given.type, time, now)
+        is_row = imported is not None and given.time is None
+        return event.replace(imported=(_table_value(given.type, scale),)) if is_row else event
+
+    return _accept_batch("interactions", interactions, accept, imported)
+
+
+def accept_rated(given: NewRating, scale: Scale, time: int, arrived: int) -> Rated:
+    user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
+    rating = accept_rating(given.rating, scale, "rating")
+    return Rated(user=user, image=image, rating=rating, time=time, arrived=arrived)
+
+
+def accept_interacted(given: Done, interaction: Interaction, time: int, arrived: int) -> Interacted:
+    user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
+    return Interacted(user=user, image=image, interaction=interaction, time=time, arrived=arrived)
+
+
+def _accept_batch(
+    name: str, items: Sequence[Item], accept: Callable[[Item, int, int], Accepted], imported: Time | None
+) -> list[Accepted]:
+    """The event that `accept` makes of each item, its time and that of arrival. An error names the item's place."""
     now = clock.stamp()
-    events = []
     unstated = now if imported is None else _first_import(imported)
-    for position, each in enumerate(interactions):
-        place = f"interactions[{position}]"
-        user = accept_id(each.user, place)
-        image = accept_id(each.image, place)
-        time = unstated if each.time is None else accept_time(each.time, now, f"{place}.time")
-        row = (_table_value(each.type, scale),) if imported is not None and each.time is None else ()
-        events.append(Interacted(user=user, image=image, interaction=each.type, time=time, arrived=now, imported=row))
+    events = []
+    try:
+        for item in items:
+            events.append(accept(item, unstated if item.time is None else accept_time(item.time, now, "time"), now))
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{name}[{len(events)}].{error}") from error
     return events
 
 
@@ -172,23 +200,25 @@ def accept_images(
 
     In a library that has no width yet, the first vector sets it. `imported` is as for ratings.
     """
-    now = clock.stamp()
-    events = list[ImageAdded | ImageLabelled]()
-    unstated = now if imported is None else _first_import(imported)
-    for position, each in enumerate(images):
-        place = f"images[{position}]"
-        id_ = accept_id(each.id, place)
-        times = Times(time=unstated if each.time is None else accept_time(each.time, now, f"{place}.time"), arrived=now)
-        labels = accept_labels(each, f"{place}.")
-        is_row = imported is not None and each.time is None
-        if isinstance(each, NewImage):
-            vector = accept_vector(each.vector, width, f"{place}.vector")
-            width = len(unpack_vector(vector))
-            row = None if imported is None else zlib.crc32(vector)
-            events.append(ImageAdded(id=id_, vector=vector, imported=row, is_table_row=is_row, **labels, **times))
-        elif (event := ImageLabelled(id=id_, is_table_row=is_row, **labels, **times)).has_labels:
-            events.append(event)
-    return events
+
+    def accept(given: NewLabels, time: int, now: int) -> ImageAdded | ImageLabelled:
+        nonlocal width
+        event = accept_image(given, width, Times(time=time, arrived=now))
+        event = event.replace(is_table_row=imported is not None and given.time is None)
+        if isinstance(event, ImageLabelled):
+            return event
+        width = len(unpack_vector(event.vector))
+        return event if imported is None else event.replace(imported=zlib.crc32(event.vector))
+
+    events = _accept_batch("images", images, accept, imported)
+    return [event for event in events if isinstance(event, ImageAdded) or event.has_labels]
+
+
+def accept_image(given: NewLabels, width: int | None, times: Times) -> ImageAdded | ImageLabelled:
+    id_, labels = accept_id(given.id, "id"), accept_labels(given)
+    if isinstance(given, NewImage):
+        return ImageAdded(id=id_, vector=accept_vector(given.vector, width, "vector"), **labels, **times)
+    return ImageLabelled(id=id_, **labels, **times)
 
 
 def accept_labels(given: LabelInput, prefix: str = "") -> LabelChanges:
