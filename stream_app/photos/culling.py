@@ -1,6 +1,6 @@
-"""The culling of a shoot, for the command and the page alike: from what the library and the files say, to picks."""
+"""What the choice of a shoot's picks goes by, from the library and from the files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -42,10 +42,10 @@ def check_size(shoot: object, count: int) -> None:
         raise InvalidInputError(f"{shoot} has over {LARGEST_SHOOT:,} photos; cull one shoot at a time")
 
 
-def frames_of(photos: Sequence[Photo], known: Known) -> Frames:
-    """All that the choice goes by."""
+def frames_of(photos: Sequence[Photo], known: Known, stars_by_id: Mapping[str, int]) -> Frames:
+    """All that the choice goes by. The stars of a photo that is not in `stars_by_id` are read from its files."""
     times = np.array([shot.taken for shot in known.shots], np.float64)
-    stars = np.array([_stars(photo) for photo in photos])
+    stars = np.array([stars_by_id[photo.id] if photo.id in stars_by_id else stars_of(photo) for photo in photos])
     own = known.scale.standardise(known.ratings)
     predicted = known.scale.standardise(known.scores)
     # An editor can give every photo one star as it imports it, which then says nothing.
@@ -68,7 +68,7 @@ def frames_of(photos: Sequence[Photo], known: Known) -> Frames:
 
 # The page culls again after each swap. A photo holds its files' sizes and times, so a changed file is read again.
 @lru_cache(LARGEST_SHOOT)
-def _stars(photo: Photo) -> int:
+def stars_of(photo: Photo) -> int:
     with suppress(OSError):
         # Indexing has already named the files whose stars cannot be read.
         return read_stars(photo, lambda path, cause: None)

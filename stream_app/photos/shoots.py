@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +11,11 @@ import numpy as np
 from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import IMAGES, SOURCES, vectors_in
 from stream_app.core.arrays import Keys
-from stream_app.core.errors import InvalidInputError, NotFoundError
+from stream_app.core.errors import InvalidInputError, NotFoundError, UnavailableError
 from stream_app.core.events import unpack_vector
 from stream_app.core.records import Record
 from stream_app.images.uploads import upload_path
-from stream_app.models.culling.choice import choose
+from stream_app.models.culling.choice import Drop, Pick, choose
 from stream_app.photos.culling import LARGEST_SHOOT, Known, check_size, frames_of
 from stream_app.photos.folders import Photo, photos_of
 from stream_app.photos.marking import given_ratings, mark_pick, stars_for, unmark_pick
@@ -47,7 +47,8 @@ class Frame(Result, frozen=True, kw_only=True):
     """A frame of a shoot, with the reason that it is `kept` or not.
 
     It is `starred` if it is kept for its stars, and `swapped` if the user has swapped it in. One that is rated or
-    rejected is not `swappable`.
+    rejected is not `swappable`. `place` is its place among the picks, or among the rest. A pick has its `scene` and
+    its `alternates`, the best first, and any other frame the pick that stands `instead`, if its burst has one.
     """
 
     kept: bool
@@ -57,6 +58,11 @@ class Frame(Result, frozen=True, kw_only=True):
     starred: bool
     swapped: bool
     swappable: bool
+    place: int
+    set: str | None = None
+    scene: int | None = None
+    alternates: list[str] = []
+    instead: str | None = None
 
 
 class Burst(Record, frozen=True):
@@ -96,11 +102,24 @@ def shoots(replica: Replica) -> Shoots:
 
 def shoot_in(replica: Replica, folder: str | None, uploads: Path) -> Shoot:
     """The photos below a folder, or all the library's."""
-    ids = replica.catalog.ids
-    keys = sorted(_keys(replica, folder).tolist(), key=ids.__getitem__)
+    keys = sorted(_keys(replica, folder).tolist(), key=replica.catalog.ids.__getitem__)
     if not keys:
         raise NotFoundError("folder: the library has no photo there; choose another")
     check_size("folder: it", len(keys))
+    return _shoot(replica, keys, uploads)
+
+
+def shoot_of(replica: Replica, ids: Sequence[str], uploads: Path) -> Shoot:
+    """The photos with these ids, in this order."""
+    replica.refresh()
+    keys = np.concatenate([replica.catalog.required(id_) for id_ in ids])
+    if unmeasured := keys[~replica.catalog.photos.now.has(keys)].tolist():
+        raise UnavailableError(f"frames: {replica.catalog.ids[unmeasured[0]]!r} is not yet measured; try again shortly")
+    return _shoot(replica, keys.tolist(), uploads)
+
+
+def _shoot(replica: Replica, keys: list[int], uploads: Path) -> Shoot:
+    ids = replica.catalog.ids
     images = IMAGES.read(replica.library.store, keys)
     sources = SOURCES.read(replica.library.store, (key for key in keys if not images[key].upload))
     paths = {key: Path(os.fsdecode(source.path)) for key, source in sources.items() if source.path}
@@ -111,27 +130,35 @@ def shoot_in(replica: Replica, folder: str | None, uploads: Path) -> Shoot:
     return Shoot(np.array(keys), photos, list(in_folders.values()))
 
 
-def cull(scorer: Scorer, shoot: Shoot, user: str, keep: int) -> Cull:
+def cull(scorer: Scorer, shoot: Shoot, user: str, keep: int, stars: Mapping[str, int]) -> Cull:
+    """The picks and the rest. The caller gives the `stars` of files that only it can read, by id."""
     known = _known(scorer, shoot, user)
-    frames = frames_of(shoot.photos, known)
+    frames = frames_of(shoot.photos, known, stars)
     picks, drops = choose(frames, keep)
-    kept = {pick.frame for pick in picks}
-    reasons = {pick.frame: pick.reason for pick in picks} | {drop.frame: drop.reason for drop in drops}
+    ids = [photo.id for photo in shoot.photos]
+    places = {each.frame: (place, each) for own in (picks, drops) for place, each in enumerate[Pick | Drop](own)}
     bursts = [Burst([]) for _ in range(frames.bursts.max() + 1)]
     for frame in np.argsort(frames.times, kind="stable").tolist():
-        id_ = shoot.photos[frame].id
+        id_ = ids[frame]
+        place, verdict = places[frame]
         rating = None if np.isnan(known.ratings[frame]) else float(known.ratings[frame])
         listed = Frame(
             image=id_,
             aspect=scorer.replica.catalog.aspect(id_),
-            kept=frame in kept,
-            reason=reasons[frame],
+            kept=isinstance(verdict, Pick),
+            reason=verdict.reason,
             score=float(known.scores[frame]),
             rating=rating,
             starred=bool(frames.starred[frame]),
             swapped=bool(frames.swapped[frame]),
             swappable=rating is None and not frames.rejected[frame],
+            place=place,
+            set=frames.sets.kinds[frame] or None,
         )
+        if isinstance(verdict, Pick):
+            listed = listed.replace(scene=verdict.scene, alternates=[ids[each] for each in verdict.alternates])
+        elif verdict.kept is not None:
+            listed = listed.replace(instead=ids[verdict.kept])
         bursts[frames.bursts[frame]].frames.append(listed)
     return Cull(bursts)
 
@@ -176,7 +203,6 @@ def _keys(replica: Replica, folder: str | None) -> Keys:
 def _known(scorer: Scorer, shoot: Shoot, user: str) -> Known:
     library = scorer.replica.library
     keys = shoot.keys.tolist()
-    # A replica's vectors are rounded, and the command's picks come from the stored ones.
     vectors = vectors_in(library.settings.encoder).read(library.store, keys)
     images = IMAGES.read(library.store, keys)
     scores = scorer.scores(user, [photo.id for photo in shoot.photos], before_swaps=True)

@@ -26,10 +26,18 @@ class ShootRequest(Input, frozen=True, kw_only=True):
     folder: Annotated[str, Meta(min_length=1)] | None = None
 
 
+class NamedFrame(Input, frozen=True):
+    """A photo of a shoot, with the stars in the caller's own files of it. A rejection is -1."""
+
+    image: Id
+    stars: Annotated[int, Meta(ge=-1, le=5)]
+
+
 class CullRequest(ShootRequest, frozen=True, kw_only=True):
-    """A request for so many picks from a shoot."""
+    """A request for so many picks from a folder, or else from these `frames`."""
 
     keep: Annotated[int, Meta(ge=1, le=LARGEST_SHOOT)]
+    frames: Annotated[list[NamedFrame], Meta(max_length=LARGEST_SHOOT)] = []
 
 
 class NewMarks(ShootRequest, frozen=True, kw_only=True):
@@ -55,8 +63,12 @@ def list_shoots(worker: Worker) -> shoots.Shoots:
 @post("/culls", status_code=200, sync_to_thread=True)
 def cull_shoot(data: CullRequest, worker: Worker) -> shoots.Cull:
     """A shoot's bursts, with the picks of `eyeful cull` and the reasons. It changes nothing."""
-    shoot = shoots.shoot_in(worker.replica, data.folder, worker.uploads.folder)
-    return shoots.cull(worker.scorer, shoot, str(data.user), data.keep)
+    stars = {str(frame.image): frame.stars for frame in data.frames}
+    if stars and data.folder:
+        raise InvalidInputError("frames: they stand in for a folder; give one or the other")
+    replica, uploads = worker.replica, worker.uploads.folder
+    shoot = shoots.shoot_of(replica, [*stars], uploads) if stars else shoots.shoot_in(replica, data.folder, uploads)
+    return shoots.cull(worker.scorer, shoot, str(data.user), data.keep, stars)
 
 
 @post("/culls/swaps", status_code=204)

@@ -2,13 +2,14 @@
 
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from eyeful import InvalidInputError
-from stream_app.models.culling.choice import choose
-from stream_app.photos.culling import check_size, frames_of
+from stream_app.core.scale import Scale
+from stream_app.photos.culling import LARGEST_SHOOT, check_size, stars_of
 from stream_app.photos.folders import photos_in
-from workers.cli.commands.cull.frames import look_up
 from workers.cli.connection import connect
 from workers.cli.lookup import FileIndex
 from workers.cli.options import ClientOptions, OutputOptions, StarOptions
@@ -40,50 +41,48 @@ def cull(
             check_owner(connection.client, [folder], stars.user, allow_unowned=True)
         add_photos(connection, [folder], stars)
         connection.settle(patience=30)
-        photos = in_library(FileIndex(connection.client), found)
+        client = connection.client
+        known = in_library(FileIndex(client), found)
+        photos = {photo.id: photo for photo in reversed(known)}  # Two files may be one image.
         if not photos:
             raise InvalidInputError(f"{folder} holds no photo that can be read")
-        known = look_up(connection.client, photos, stars.user)
-        ratings = own_ratings(connection.client, stars.user) if write_xmp else {}
-        frames = frames_of(photos, known)
-        picks, drops = choose(frames, keep)
+        if not client.request("GET", "ratings", user=stars.user, n=1)["ratings"]:
+            logger.warning("%r has no ratings yet, so this goes by scenes, craft and general taste", stars.user)
+        named = [{"image": id_, "stars": stars_of(photos[id_])} for id_ in dict.fromkeys(each.id for each in known)]
+        request = {"user": stars.user, "keep": min(keep, LARGEST_SHOOT), "frames": named}
+        bursts = client.request("POST", "culls", request)["bursts"]
+        frames = sorted((frame for burst in bursts for frame in burst["frames"]), key=lambda frame: frame["place"])
+        picks, drops = ([frame for frame in frames if frame["kept"] is is_kept] for is_kept in (True, False))
+        ratings = own_ratings(client, stars.user) if write_xmp else {}
+        scale = Scale.parse(client.status().scale)
         if copy_to:
-            announce_copies(connection, copy_to, [photos[pick.frame].id for pick in picks])
+            announce_copies(connection, copy_to, [pick["image"] for pick in picks])
 
-    among = f"{counted(len(photos), 'photo')} in {counted(len(set(frames.bursts)), 'burst')}"
-    logger.info("Kept %d of %s, %d of them for their stars", len(picks), among, frames.starred.sum())
+    among = f"{counted(len(photos), 'photo')} in {counted(len(bursts), 'burst')}"
+    logger.info("Kept %d of %s, %d of them for their stars", len(picks), among, sum(each["starred"] for each in frames))
     if drops:
-        reasons = Counter(drop.reason for drop in drops).most_common()
+        reasons = Counter(drop["reason"] for drop in drops).most_common()
         logger.info("Dropped, as --dropped lists: %s", ", ".join(f"{reason} ({count:,})" for reason, count in reasons))
-    names = [photo.path.relative_to(folder).as_posix() for photo in photos]
-    rows: list[dict[str, object]]
-    if dropped:
-        rows = [
-            {
-                "image": names[frame],
-                "reason": reason,
-                "kept": None if kept is None else names[kept],
-                "path": str(photos[frame].path),
-            }
-            for frame, reason, kept in drops
-        ]
-    else:
-        rows = [
-            {
-                "scene": scene,
-                "image": names[frame],
-                "score": float(known.scores[frame]),
-                "starred": bool(frames.starred[frame]),
-                "set": frames.sets.kinds[frame] or None,
-                "alternates": [names[other] for other in alternates],
-                "path": str(photos[frame].path),
-            }
-            for frame, scene, alternates, _ in picks
-        ]
-    chosen = [Pick(photos[frame].path, known.scores[frame], ratings.get(photos[frame].id)) for frame, *_ in picks]
-    passed_over = [photos[drop.frame] for drop in drops]
-    hand_over(chosen, known.scale, write_xmp=write_xmp, copy_to=copy_to, root=folder, passed_over=passed_over)
+    chosen = [Pick(photos[pick["image"]].path, pick["score"], ratings.get(pick["image"])) for pick in picks]
+    passed_over = [photos[drop["image"]] for drop in drops]
+    hand_over(chosen, scale, write_xmp=write_xmp, copy_to=copy_to, root=folder, passed_over=passed_over)
+    names = {id_: photo.path.relative_to(folder).as_posix() for id_, photo in photos.items()}
+    rows = [_row(frame, names) | {"path": str(photos[frame["image"]].path)} for frame in (drops if dropped else picks)]
     show(rows, (str(row["path"]) for row in rows), output)
+
+
+def _row(frame: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, object]:
+    """A frame as it is printed, with the names of files in place of ids."""
+    if not frame["kept"]:
+        return {"image": names[frame["image"]], "reason": frame["reason"], "kept": names.get(frame.get("instead", ""))}
+    return {
+        "scene": frame["scene"],
+        "image": names[frame["image"]],
+        "score": frame["score"],
+        "starred": frame["starred"],
+        "set": frame.get("set"),
+        "alternates": [names[id_] for id_ in frame.get("alternates", ())],
+    }
 
 
 def _ignore(path: Path, cause: str) -> None:
