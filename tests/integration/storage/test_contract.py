@@ -7,7 +7,9 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from functools import cache, partial
+from pathlib import Path
 
+import fakeredis
 import pytest
 
 from stream_app.core.errors import FencedError
@@ -28,13 +30,17 @@ def redis_url(tmp_path_factory):
         yield server.url
 
 
-@pytest.fixture(params=["memory", "sqlite", "redis"])
-def backend(request, tmp_path):
+@pytest.fixture(params=["memory", "sqlite", "fakeredis", "redis"])
+def backend(request, tmp_path, monkeypatch):
     """How to connect to one log and one store."""
     if request.param == "memory":
         return cache(MemoryLog), cache(MemoryStore)
     if request.param == "sqlite":
         return partial(SqliteLog, tmp_path), partial(SqliteStore, tmp_path)
+    if request.param == "fakeredis":
+        monkeypatch.setenv("LUA_PATH", str(Path(__file__).parents[2] / "lua" / "?.lua"))
+        client = partial(fakeredis.FakeRedis, server=fakeredis.FakeServer(), lua_modules={"cmsgpack"})
+        return lambda: RedisLog(RedisServer(client(), "test")), lambda: RedisStore(RedisServer(client(), "test"))
     connect = partial(RedisServer.connect, request.getfixturevalue("redis_url"), uuid.uuid4().hex)
     return lambda: RedisLog(connect()), lambda: RedisStore(connect())
 
