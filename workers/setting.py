@@ -20,6 +20,7 @@ from stream_app.storage.store import Store
 from workers.learner.loops import follow_model, learning_loops
 from workers.runtime.location import Location
 from workers.runtime.lockfile import hold_lock
+from workers.runtime.priority import YieldingStore
 from workers.runtime.supervisor import Loop, Supervisor
 
 
@@ -43,7 +44,7 @@ class Backends:
     def library(self, encoder: str | None, scale: Scale | None, split: int = 0) -> Library:
         """The library in these backends. A new one is made with this encoder and scale."""
         self.prepare()
-        return open_library(self.log, self.store, encoder, scale, self.partitions, self.transport, split)
+        return open_library(self.log, YieldingStore(self.store), encoder, scale, self.partitions, self.transport, split)
 
 
 @dataclass(frozen=True, kw_only=True)

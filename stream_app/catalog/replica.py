@@ -25,7 +25,6 @@ from stream_app.catalog.tables import (
 from stream_app.catalog.waiters import Signal, Waiters
 from stream_app.core.arrays import Floats, Keys, Mask, blocks
 from stream_app.core.errors import DiskFullError, SetupError
-from stream_app.core.priority import give_way
 from stream_app.encoders.directions import Directions, directions_of
 from stream_app.library.library import Library
 from stream_app.library.tables import ONLY, SETTINGS
@@ -233,11 +232,7 @@ class Replica:
             centres = self._centres
             self._added_during_build = meanwhile
 
-        def is_over() -> bool:
-            give_way()
-            return interrupted()
-
-        fresh = [Index.build(*each, size, is_over) for each in zip(self.catalog.copies, centres, strict=True)]
+        fresh = [Index.build(*each, size, interrupted) for each in zip(self.catalog.copies, centres, strict=True)]
         while len(meanwhile) > 1 and not interrupted():
             _add(fresh, meanwhile.pop(0))
         with self.lock.write_lock():

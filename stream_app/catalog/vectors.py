@@ -15,7 +15,6 @@ import numpy as np
 from stream_app.core import disk
 from stream_app.core.arrays import Floats, Keys, blocks, squared_lengths, unit
 from stream_app.core.errors import DiskFullError
-from stream_app.core.priority import giving_way
 
 _COPIED_AT_ONCE = 4 * 2**20
 # A component is stored as a whole number of steps. That is about as exact as float16, and widens five times as fast.
@@ -84,7 +83,7 @@ class Vectors:
 
     def save(self, file: BinaryIO, rows: int) -> None:
         step = 1 + _COPIED_AT_ONCE // self._rows.strides[0]
-        for start in giving_way(range(0, rows, step)):
+        for start in range(0, rows, step):
             file.write(self._rows[start : min(start + step, rows)].data)
 
     def load(self, file: BinaryIO, rows: int, width: int) -> None:

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 
-from stream_app.core.priority import note_awaited, urgent
-
 
 class Signal:
     """Something that happens again and again.
@@ -48,10 +46,8 @@ class Waiters:
         with self._arrived:
             self._receipts[mark] = receipt
             self._arrived.notify_all()
-        note_awaited()
         try:
-            with urgent():
-                yield
+            yield
         finally:
             del self._receipts[mark]
 
@@ -59,7 +55,6 @@ class Waiters:
         with self._arrived:
             self._elsewhere[partition] = offset
             self._arrived.notify_all()
-        note_awaited()
 
     def any_beyond(self, partition: int, offset: int) -> bool:
         receipts = self._elsewhere, *self._receipts.copy().values()

@@ -9,7 +9,6 @@ import numpy as np
 from stream_app.catalog.replica import Replica
 from stream_app.core import clock
 from stream_app.core.arrays import Keys
-from stream_app.core.priority import give_way, giving_way
 from stream_app.feed.candidates import Candidates
 from stream_app.feed.crowd import Crowd
 from stream_app.feed.ledger import learn_likes
@@ -121,7 +120,6 @@ class FeedLearner:
         trends = (transaction[TRENDS][ONLY] or Trends()).with_size(now, len(self._replica.catalog))
         trends = learn_likes(transaction, trends, users, changes, stars, now)
         transaction[TRENDS][ONLY] = trends
-        give_way()
 
         self._forget(users[changes["strength"] == 0])
         room = _room(trends)
@@ -139,7 +137,7 @@ class FeedLearner:
         crowd = Crowd(self._library)
         room = _room(crowd.trends)
         users = sample_raters(self._library, min(budget, room, EXAMPLES_PER_STEP), self._random)
-        self._window.extend((user, example_of(self._replica, crowd, user, self._random)) for user in giving_way(users))
+        self._window.extend((user, example_of(self._replica, crowd, user, self._random)) for user in users)
         while len(self._window) > room:
             self._window.popleft()
         self._unfitted += len(users)

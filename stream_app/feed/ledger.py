@@ -5,7 +5,6 @@ from collections import defaultdict
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-from stream_app.core.priority import give_way
 from stream_app.feed.tables import (
     KEYS_PER_RUN,
     LIKERS,
@@ -31,9 +30,7 @@ def learn_likes(
     (moved, likers, signs), joined = _update_likes(transaction, users, changes)
     if not (len(moved) or len(stars)):
         return trends
-    give_way()
     _update_likers(transaction, moved, likers, signs)
-    give_way()
     total = trends.likes + float(signs @ moved["strength"])
     moved = np.concatenate([moved, stars])
     signs = np.concatenate([signs, np.ones(len(stars))])

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from stream_app.catalog.tables import SUMMARY, Summary
 from stream_app.core.events import OfAnImage, RatingEvent
-from stream_app.core.priority import give_way
 from stream_app.feed.tables import queue_likes
 from stream_app.learners.base import EventLearner, rating_events
 from stream_app.library.publishing import publish
@@ -75,13 +74,10 @@ class RatingLearner(EventLearner[RatingEvent]):
         if ledger.outgoing:
             # A crash here publishes these again; they are idempotent. A full backlog must not stop its own learner.
             publish(self.library, ledger.outgoing, backlog=sys.maxsize)
-        give_way()
         rows = ledger.rows
         changes = rows.changes(self.library.settings.scale)
         profiles = Profiles(transaction, self.replica, {*changes.users.tolist(), *rows.pending})
-        give_way()
         profiles.replace(changes)
-        give_way()
         self._totals = queue_likes(transaction, self.partition, self._totals, changes, self.library.settings.scale)
         self._totals = self._totals.replace(
             keys=ledger.keys,
@@ -131,7 +127,6 @@ class RatingLearner(EventLearner[RatingEvent]):
             shares=shares, trimmed=saved, revisit_budget=min(totals.revisit_budget, MOST_ROUNDS * totals.ratings)
         )
         transaction[TOTALS][self.partition] = self._totals
-        give_way()
         self.checkpoint = transaction.commit(through)
 
     def _is_fitted(self, commit: int) -> bool:

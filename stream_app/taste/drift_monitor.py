@@ -9,7 +9,6 @@ import numpy as np
 
 from stream_app.catalog.replica import Replica
 from stream_app.core import clock
-from stream_app.core.priority import giving_way
 from stream_app.library.tables import ONLY
 from stream_app.models.taste.model import Model
 from stream_app.taste.e_step import Pair
@@ -63,7 +62,7 @@ class DriftMonitor:
     def _misses(self, model: Model, test_sample: Sequence[Pair]) -> Iterator[float]:
         scale = self._replica.library.settings.scale
         profiles = PROFILES.read(self._store, {u for u, _ in test_sample})
-        for user, image in giving_way(test_sample):
+        for user, image in test_sample:
             if user not in profiles:
                 continue
             own = history(self._replica, user, profiles[user], model, newest=KNOWN)

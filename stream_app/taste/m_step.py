@@ -6,7 +6,6 @@ import numpy as np
 
 from stream_app.catalog.replica import Replica
 from stream_app.core.arrays import Keys
-from stream_app.core.priority import giving_way
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.models.taste.model import Model
@@ -109,7 +108,7 @@ class MStep:
         drawn = sample_raters(self._library, count, np.random.default_rng(self._checkpoint.commits))
         profiles = PROFILES.read(self._store, drawn)
         held_out = {}
-        for user in giving_way(user for user in drawn if user in profiles and profiles[user].ratings):
+        for user in [user for user in drawn if user in profiles and profiles[user].ratings]:
             rows = CONTRIBUTIONS.scan(self._store, [user])
             contributions = Contributions.unpack([image for _, image in rows], list(rows.values()))
             own = history(self._replica, user, profiles[user], model, newest=HELD_OUT_RATINGS)

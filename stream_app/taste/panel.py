@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.core.priority import giving_way
 from stream_app.library.library import Library
 from stream_app.models.taste.factors import Panel
 from stream_app.models.taste.parameters import TASTE
@@ -33,7 +32,7 @@ class PanelReader:
         candidates = {*self._members, *sample_raters(self._library, TASTE.panel_raters, random)}
         # Profiles are read first, so that a commit in between leaves a member out of date, to be read again.
         chosen = _chosen(PROFILES.read(self._library.store, candidates))
-        self._members = {user: self._member(user, profile) for user, profile in giving_way(chosen.items())}
+        self._members = {user: self._member(user, profile) for user, profile in chosen.items()}
         own = [member.contributions for member in self._members.values()]
         raters = np.repeat(np.arange(len(own)), [len(each.images) for each in own])
         images = np.concatenate([np.zeros(0, np.int64), *(each.images for each in own)])

@@ -10,7 +10,6 @@ import numpy as np
 
 from stream_app.catalog.replica import Fit, Replica
 from stream_app.core.arrays import Floats, Keys, blocks
-from stream_app.core.priority import giving_way
 from stream_app.core.records import Record
 from stream_app.models.taste.model import History, Model, Taste
 from stream_app.models.taste.parameters import TASTE
@@ -214,7 +213,7 @@ class Scorer:
     def _prepare_for(self, fit: Fit) -> None:
         latest = sorted(self._slow_users.copy().items(), key=lambda each: -each[1])[:MOST_SLOW_USERS]
         self._slow_users = {user: asked for user, asked in latest if time.monotonic() - asked < SLOW_USERS_KEPT}
-        for user in giving_way([*self._slow_users]):
+        for user in [*self._slow_users]:
             self._solved(user, self._profile(user), fit)
         self.replica.activities.forget_erased()  # An M step follows every erasure.
 

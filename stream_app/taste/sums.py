@@ -6,7 +6,6 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, distinct, grown
 from stream_app.core.errors import FencedError
-from stream_app.core.priority import giving_way
 from stream_app.library.tables import ONLY
 from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.storage.partitions import MODEL
@@ -50,7 +49,7 @@ class Sums:
 
     def save(self) -> None:
         blocks = sorted(self._unsaved_blocks)
-        for start in giving_way(range(0, max(len(blocks), 1), BLOCKS_PER_COMMIT)):
+        for start in range(0, max(len(blocks), 1), BLOCKS_PER_COMMIT):
             end = start + BLOCKS_PER_COMMIT
             transaction = self._writer.begin()
             for block in blocks[start:end]:
@@ -69,7 +68,7 @@ class Sums:
         test_sample = []
         for partition, commits in due.items():
             numbers = range(self.summed.get(partition, 0) + 1, commits + 1)
-            for deltas in giving_way(self._deltas(partition, numbers)):
+            for deltas in self._deltas(partition, numbers):
                 for sign, parts in (1, [each.added for _, each in deltas]), (-1, [each.removed for _, each in deltas]):
                     rows = Contributions(*map(np.concatenate, zip(*parts, strict=True)))
                     rows = rows[rows.images >= first_block * IMAGES_PER_BLOCK]

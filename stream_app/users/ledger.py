@@ -23,7 +23,6 @@ from stream_app.core.events import (
 )
 from stream_app.core.interactions import APPROVALS
 from stream_app.core.people import Person
-from stream_app.core.priority import give_way
 from stream_app.core.spelling import composed
 from stream_app.core.versions import Stamp, place
 from stream_app.library.tables import Tombstone
@@ -72,9 +71,7 @@ class RatingLedger:
         users = self._look_up([*dict.fromkeys(owners)], hashes)
         named: list[Any] = [getattr(event, "image", "") for event in events]
         names = [images[id_] if id_ in images else composed(id_) for id_ in named]
-        give_way()
         self.rows.prefetch((users[hashed].key, name) for hashed, name in zip(owners, names, strict=True) if name != "")
-        give_way()
         usual = {hashed for hashed, user in users.items() if user.is_usual}
         active = set()
         for hashed, image, event in zip(owners, names, events, strict=True):

@@ -9,7 +9,6 @@ from functools import partial
 from stream_app.catalog.replica import Replica
 from stream_app.catalog.uploads import UploadFolder
 from stream_app.core.errors import WentBackError
-from stream_app.core.priority import awaited_if, give_way, is_streaming, note_stream, unhurried, urgent
 from stream_app.feed.learner import FeedLearner
 from stream_app.learners.base import Learner
 from stream_app.learners.forwarder import Forwarder
@@ -24,6 +23,7 @@ from stream_app.taste.m_step import MStep
 from stream_app.users.expiry import Expiry
 from stream_app.users.tables import TOTALS
 from workers.learner.pacing import Load, Pace
+from workers.runtime.priority import background, give_way, is_streaming, note_stream, urgent
 from workers.runtime.supervisor import Loop, StopToken
 
 BATCH = 30_000
@@ -64,9 +64,15 @@ def learning_loops(replica: Replica) -> dict[str, Loop]:
 def maintain_replica(replica: Replica, stop: StopToken) -> None:
     """The loop that keeps a process's replica current. It saves a snapshot when images pause in arriving."""
     edition = -1
+
+    def is_interrupted() -> bool:
+        give_way()
+        return stop.is_set()
+
     while stop.running():
         replica.catch_up()
-        replica.tend(stop.is_set, saving=edition == replica.summary.edition or stop.rounds % 600 == 0)
+        with background(replica.lock):
+            replica.tend(is_interrupted, saving=edition == replica.summary.edition or stop.rounds % 600 == 0)
         edition = replica.summary.edition
         stop.wait(1)
 
@@ -75,7 +81,8 @@ def follow_model(replica: Replica, stop: StopToken) -> None:
     """The loop that loads the models of an M step in another process, and its images before a request has to."""
     while stop.running():
         signal = replica.learned.next
-        replica.follow_model()
+        with background(replica.lock):
+            replica.follow_model()
         stop.wait(POLL)
         concurrent.futures.wait([signal], timeout=0.5)
 
@@ -113,7 +120,7 @@ def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
     waiters = learner.replica.waiters
     while stop.running():
         is_awaited = partial(waiters.any_beyond, partition, learner.checkpoint.offset)
-        with awaited_if(is_awaited):
+        with background(learner.replica.lock, is_awaited):
             if entries or busy:
                 give_way()  # A pause after the read would leave out the events of someone who then waits for them.
             entries = read(partition, learner.checkpoint.offset, BATCH, 0 if busy else POLL)
@@ -121,7 +128,7 @@ def _consume(make: Callable[[], Learner], read: Read, stop: StopToken) -> None:
             start = time.monotonic()
             with urgent() if is_awaited() else nullcontext():
                 learner.learn(entries)
-        busy = not entries and learner.idle()
+            busy = not entries and learner.idle()
         if entries or busy:
             learner.replica.learned.send()
         if learner.checkpoint.offset > trimmed and time.monotonic() >= next_trim:
@@ -146,7 +153,7 @@ def _fit(replica: Replica, stop: StopToken) -> None:
         start = time.thread_time()
         load = Load(events, ratings, replica.summary.revised, is_busy(library))
         if pace.allows(load, time.monotonic()):
-            with unhurried():
+            with background(replica.lock, is_slow=True):
                 has_fitted = m_step.step()
             pace.note_step(time.thread_time() - start if has_fitted else None)
         stop.wait(POLL)
@@ -158,11 +165,14 @@ def _learn_feed(replica: Replica, stop: StopToken) -> None:
     next_training = 0.0
     while stop.running():
         _check_epoch(replica, epoch)
-        learned = learner.learn_likes()
+        with background(replica.lock):
+            learned = learner.learn_likes()
         start = time.monotonic()
         # Likes come first: for as long as they go on, the ranker's training takes a tenth of one core.
         is_due = start >= next_training or not (learned or is_busy(replica.library))
-        if is_due and learner.train():
+        with background(replica.lock):
+            has_trained = is_due and learner.train()
+        if has_trained:
             next_training = start + 10 * (time.monotonic() - start)
         else:
             stop.wait(FEED_GATHER if is_streaming() else POLL)  # Likes gather meanwhile, and share a commit.

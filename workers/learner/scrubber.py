@@ -4,12 +4,12 @@ import time
 from contextlib import suppress
 
 from stream_app.core.errors import UnavailableError
-from stream_app.core.priority import unhurried
 from stream_app.library.tables import DEAD_LETTER_TOTALS, DEAD_LETTERS, ONLY, STAGED, DeadLetterTotals
 from stream_app.search.tables import MEMBERS, SELECTIONS
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
 from stream_app.users.tables import TOTALS, USERS
+from workers.runtime.priority import background, give_way
 from workers.runtime.supervisor import StopToken
 
 POLL = 0.5
@@ -32,8 +32,8 @@ def scrub(log: SqliteLog, store: SqliteStore, stop: StopToken) -> None:
 def fold_journal(store: SqliteStore, stop: StopToken) -> None:
     """The loop that folds the store's journal when it is full, so that no commit has to wait for that."""
     while stop.running():
-        with unhurried():
-            store.tend()
+        with background(is_slow=True):
+            store.tend(give_way)
         stop.wait(POLL)
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from stream_app.core.events import Event
-from stream_app.core.priority import give_way, urgent
 from stream_app.library.library import Library
 from stream_app.library.publishing import EVENTS_PER_MESSAGE, Receipt, publish
+from workers.runtime.priority import background, give_way, urgent
 
 WRITES_PAUSE = 0.005  # A sender waits for each answer, so a longer pause for queries would cost throughput.
 LONGEST_TURN = 0.02  # An append that is slower, such as to a broker that is away, is not waited for.
@@ -60,7 +60,8 @@ class Appender:
             return self._open
 
     def _append(self, group: _Group, earlier: list[Future[Receipt]]) -> Receipt:
-        give_way(longest=WRITES_PAUSE)
+        with background():
+            give_way(longest=WRITES_PAUSE)
         wait(earlier, LONGEST_TURN)
         with self._joining:
             if self._open is group:

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import ParamSpec, TypeVar
 
-from stream_app.core.priority import urgent
+from workers.runtime.priority import urgent
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")

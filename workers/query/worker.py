@@ -30,6 +30,7 @@ from workers.query.auth import grant
 from workers.query.metrics import Metrics
 from workers.query.requests import AnyRequest
 from workers.query.visibility import Visibility
+from workers.runtime.priority import urgent
 from workers.runtime.supervisor import Supervisor
 
 LONGEST_WAIT = 120
@@ -76,7 +77,7 @@ class QueryWorker:
     async def wait(self, unlearned: Iterator[bool], receipt: Receipt | None = None) -> None:
         """Waits until `unlearned` ends, and holds no thread in between. Each commit wakes it."""
         start = time.monotonic()
-        with self.replica.waiters.waiting_for(receipt or {}):
+        with self.replica.waiters.waiting_for(receipt or {}), urgent():
             signal = self.replica.learned.next
             while await sync_to_thread(next, unlearned, False):
                 if time.monotonic() - start > LONGEST_WAIT:

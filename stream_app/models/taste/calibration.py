@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_app.core.priority import give_way, giving_way
 from stream_app.models.taste import personal
 from stream_app.models.taste.model import History, Model
 from stream_app.models.taste.parameters import TASTE
@@ -17,7 +16,7 @@ from stream_app.models.taste.variances import estimate
 
 def diversity(held_out_model: Model, histories: Sequence[History]) -> personal.Diversity:
     """The population's variances: how far users stray from layers 1 and 2."""
-    evidence = [personal.evidence(*held_out_model.unexplained(history)) for history in giving_way(histories)]
+    evidence = [personal.evidence(*held_out_model.unexplained(history)) for history in histories]
     prior = np.array(personal.Diversity())
     start = np.array(held_out_model.diversity)
     strength = np.full(len(prior), TASTE.diversity_strength)
@@ -32,7 +31,6 @@ def worth(held_out_model: Model, histories: Sequence[History]) -> float:
     weighted_sum = TASTE.worth_mean / TASTE.worth_variance
     known = [history.rows(slice(len(history.images) // 2)) for history in histories]
     for history, theta in zip(histories, held_out_model.topics.theta(held_out_model.topic_counts(known)), strict=True):
-        give_way()
         half = len(history.images) // 2
         shared, _, design = held_out_model.layers(history.images, history.features, theta)
         both = np.column_stack([history.ratings - shared, history.features @ (held_out_model.topics.weights @ theta)])

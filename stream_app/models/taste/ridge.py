@@ -3,7 +3,6 @@
 import numpy as np
 
 from stream_app.core.arrays import Floats
-from stream_app.core.priority import giving_way
 from stream_app.models.taste.parameters import TASTE
 
 ROWS_AT_ONCE = 1024  # Their features are still in the processor's cache for the second product.
@@ -22,7 +21,7 @@ def ridge(features: Floats, masses: Floats, totals: Floats, penalty: float, star
 
     def normal(direction: Floats) -> Floats:
         product = float(penalty) * direction.T
-        for start in giving_way(range(0, len(features), ROWS_AT_ONCE)):
+        for start in range(0, len(features), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             product = product + (masses[rows] * (features[rows] @ direction)).T @ features[rows]
         return product.T

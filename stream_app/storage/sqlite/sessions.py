@@ -9,7 +9,6 @@ from pathlib import Path
 
 from stream_app.core import disk
 from stream_app.core.errors import SetupError
-from stream_app.core.priority import give_way
 from stream_app.storage.sqlite.database import Database, schema
 from stream_app.storage.sqlite.faults import files_of, is_sound
 
@@ -54,8 +53,8 @@ class SqliteSessionStore:
         with self._database.reading() as sql:
             if not sql.execute("SELECT 1 FROM kept WHERE expires < ? LIMIT 1", (now - LINGER,)).fetchall():
                 return
-        while self._database.write(_FORGET, (now,)):  # A search may have to wait for one such step.
-            give_way()
+        while self._database.write(_FORGET, (now,)):
+            time.sleep(0.001)  # A search that waits to store its session gets its turn.
         self._database.scrub([])
 
     def close(self) -> None:

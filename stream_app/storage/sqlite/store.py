@@ -9,7 +9,6 @@ from msgspec import DecodeError
 from zstandard import ZstdError
 
 from stream_app.core.errors import FencedError, SetupError, UnavailableError
-from stream_app.core.priority import give_way
 from stream_app.storage.partitions import FEED_PARTITION, is_rating
 from stream_app.storage.sqlite import statements
 from stream_app.storage.sqlite.compression import compressed, decompressed
@@ -108,10 +107,11 @@ class SqliteStore:
                     self._tails[-1].add(self._records, writes, len(record))
                 self._checkpoints[partition] = checkpoint
 
-    def fold(self, beyond: int = 0) -> None:
+    def fold(self, beyond: int = 0, pause: Callable[[], None] = lambda: None) -> None:
         """Moves the journal's rows into their tables, if they take more than so many bytes.
 
-        Commits go on between its steps. The records count until the last, so after a crash they are read again.
+        Commits go on between its steps, where it calls `pause`. The records count until the last step, so after a crash
+        they are read again.
         """
         if sum(tail.size for tail in self._tails) <= beyond:
             return
@@ -121,7 +121,7 @@ class SqliteStore:
                     return
                 if self._tails[-1].size:
                     self._tails = [*self._tails, Tail()]
-            self._sweep()
+            self._sweep(pause)
             for tail in self._tails[:-1]:
                 for step, writes in enumerate(tail.slices(ROWS_PER_FOLD), 1):
                     prepared = statements.Prepared.of(writes)
@@ -130,19 +130,19 @@ class SqliteStore:
                     if step % STEPS_PER_CHECKPOINT == 0:
                         self._database.checkpoint()
                     if self._tails[-1].size < 0.9 * FULL_JOURNAL:  # Beyond that, commits would soon wait for it.
-                        give_way()
+                        pause()
                 self._database.write(_MARK_FOLDED, (tail.last,))
                 self._folded = tail.last
                 with self._visible:
                     self._tails = self._tails[1:]
                 tail.clear()
 
-    def tend(self) -> None:
+    def tend(self, pause: Callable[[], None] = lambda: None) -> None:
         """Does the upkeep that a commit would otherwise have to do. Call it about twice a second."""
-        self.fold(beyond=FULL_JOURNAL)
+        self.fold(FULL_JOURNAL, pause)
         commits, self._tended = self._records - self._tended, self._records
         if not commits:
-            self._sweep()
+            self._sweep(pause)
         elif commits >= STEPS_PER_CHECKPOINT:
             self._database.checkpoint()
 
@@ -177,11 +177,11 @@ class SqliteStore:
             self._folded = numbers[-1]
             self._database.write("PRAGMA shrink_memory", ())
 
-    def _sweep(self) -> None:
+    def _sweep(self, pause: Callable[[], None] = lambda: None) -> None:
         """Deletes the folded records whose room no commit has taken."""
         folded = self._folded
         while self._swept < folded and self._database.write(_SWEEP, (folded, RECORDS_PER_SWEEP)):
-            give_way()
+            pause()
         self._swept = folded
 
     def _stored(self, number: int) -> tuple[Writes, int]:

@@ -1,10 +1,17 @@
 import threading
 
-from stream_app.core import priority
+from fasteners import ReaderWriterLock
+
+from stream_app.storage.memory import MemoryStore
+from workers.runtime import priority
 
 
-def gives_way_in_a_thread():
-    thread = threading.Thread(target=priority.give_way)
+def gives_way_in_a_thread(**terms):
+    def work():
+        with priority.background(**terms):
+            priority.YieldingStore(MemoryStore()).read("rows", [1])
+
+    thread = threading.Thread(target=work, daemon=True)
     thread.start()
     return thread
 
@@ -41,14 +48,13 @@ def test_urgency_outlasts_its_block(monkeypatch):
     monkeypatch.setattr(priority, "LONGEST_PAUSE", 600)
     monkeypatch.setattr(priority, "LONGEST_URGENCY", 600)
     monkeypatch.setattr(priority, "LINGER", 600)
-    monkeypatch.setattr(priority._Ends, "urgency", 0)
+    monkeypatch.setattr(priority._Deadlines, "urgency", 0)
     with priority.urgent():
         pass
     thread = gives_way_in_a_thread()
     thread.join(0.05)
     assert thread.is_alive()
-    priority._Ends.urgency = 0
-    priority.note_awaited()
+    priority._Deadlines.urgency = 0
     thread.join(60)
 
 
@@ -56,37 +62,35 @@ def test_work_that_is_awaited_does_not_give_way(monkeypatch):
     monkeypatch.setattr(priority, "LONGEST_PAUSE", 600)
     monkeypatch.setattr(priority, "LONGEST_URGENCY", 600)
     monkeypatch.setattr(priority, "LINGER", 600)
-    monkeypatch.setattr(priority._Ends, "urgency", 0)
+    monkeypatch.setattr(priority._Deadlines, "urgency", 0)
     awaited = threading.Event()
 
-    def work():
-        with priority.awaited_if(awaited.is_set):
-            priority.give_way()
-
     with priority.urgent():
-        thread = threading.Thread(target=work, daemon=True)
-        thread.start()
+        thread = gives_way_in_a_thread(is_awaited=awaited.is_set)
         thread.join(0.05)
         assert thread.is_alive()
         awaited.set()
-        with priority.urgent():
-            thread.join(0.05)
-        assert thread.is_alive(), "a query wakes no one"
-        priority.note_awaited()
         thread.join(60)
         assert not thread.is_alive()
 
 
-def test_only_unhurried_work_rests_and_only_beside_a_stream(monkeypatch):
+def test_a_thread_that_holds_the_replicas_lock_does_not_pause(monkeypatch):
+    pauses, lock = [], ReaderWriterLock()
+    monkeypatch.setattr(priority.time, "sleep", pauses.append)
+    with priority.urgent(), priority.background(lock), lock.write_lock():
+        priority.give_way()
+    assert not pauses
+
+
+def test_only_slow_work_rests_and_only_beside_a_stream(monkeypatch):
     rests = []
     monkeypatch.setattr(priority.time, "sleep", rests.append)
     monkeypatch.setattr(priority, "STREAM_LASTS", 600)
-    monkeypatch.setattr(priority._Ends, "stream", 0)
-    with priority.unhurried():
-        priority.give_way()
-    priority.note_stream()
-    priority.give_way()
-    assert not rests
-    with priority.unhurried():
-        priority.give_way()
-    assert len(rests) == 1
+    monkeypatch.setattr(priority._Deadlines, "stream", 0)
+    monkeypatch.setattr(priority._Deadlines, "urgency", 0)
+    for is_streaming, is_slow in (False, True), (True, False), (True, True):
+        if is_streaming:
+            priority.note_stream()
+        with priority.background(is_slow=is_slow):
+            priority.give_way()
+        assert len(rests) == (is_streaming and is_slow)
