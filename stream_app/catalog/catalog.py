@@ -86,7 +86,7 @@ class Catalog:
         return None if key is None else round(self._aspects.item(key), 3) or None
 
     def aspects(self, keys: Keys) -> Floats:
-        """The same for many, with 0 for an image without pixels."""
+        """Each image's ratio of width to height, or 0 if the library has no pixels of it."""
         return self._aspects[keys].astype(float).round(3)
 
     def live_keys(self) -> Keys:

@@ -121,7 +121,7 @@ def encoded_in(space: str) -> Table[int, str]:
 # Learned state
 
 
-class Summary(Record, frozen=True, kw_only=True):
+class Summary(Record, frozen=True, kw_only=True, rename={"ids_with_late_picks": "awakened"}):
     """The library partition's totals and cursors.
 
     `arrived` is the last commit that brought a new id; `revised` the last that calls for an M step.
@@ -133,7 +133,7 @@ class Summary(Record, frozen=True, kw_only=True):
     edition: int = 0  # counts the commits that changed an image
     events: int = 0
     late_picks: int = 0  # the rows of LATE_PICKS
-    awakened: list[str] = []  # ids that have just arrived, whose late picks the next commit learns
+    ids_with_late_picks: list[str] = []  # ids that have just arrived, whose late picks the next commit learns
 
 
 class VectorSpace(Record, frozen=True, kw_only=True):

@@ -19,7 +19,7 @@ _NEVER_LIKED = bytes(POPULARITY.itemsize)
 
 
 class Crowd:
-    """Everyone's likes, for the length of one query. While too few users have likes to hide among, it is empty."""
+    """Everyone's likes, for one query. With fewer than five users it is empty, as it would reveal their likes."""
 
     def __init__(self, library: Library) -> None:
         self._store = library.store

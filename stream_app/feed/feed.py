@@ -16,9 +16,9 @@ from stream_app.models.feed import ranker
 from stream_app.models.feed.page import Choices, Place, copy_costs, filled, likeness_costs
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.retrieval.space import Ranking
-from stream_app.ranking.pipeline import Order, Pool, Request
+from stream_app.ranking.pipeline import Order, Request, ScoredCandidates
 from stream_app.ranking.view import Filter
-from stream_app.taste.scores import Solved
+from stream_app.taste.scores import UserModel
 from stream_app.users.activity import Activity
 
 # A deeper search than this costs more than a near copy on the page does.
@@ -47,18 +47,18 @@ def left_out(activity: Activity) -> Keys:
 
 
 def left_out_under(wanted: Filter | None, activity: Activity) -> Keys:
-    """The same under a filter. One that tests `rating` says by itself whether rated images are wanted."""
+    """The images that a feed leaves out. A filter that tests `rating` decides by itself about rated ones."""
     return left_out(activity.rows(np.isnan(activity.ratings)) if wanted and "rating" in wanted.tested else activity)
 
 
 class Feed:
     """One person's feed, for the length of a query."""
 
-    def __init__(self, replica: Replica, solved: Solved) -> None:
+    def __init__(self, replica: Replica, user_model: UserModel) -> None:
         self._replica = replica
-        self._solved = solved
+        self._user_model = user_model
         self._crowd = Crowd(replica.library)
-        self._activity = solved.activity.rows(replica.live(solved.activity.images))
+        self._activity = user_model.activity.rows(replica.live(user_model.activity.images))
 
     def applies(self) -> bool:
         """Whether it orders this person's images. Stars alone are best ordered by the stars that they predict."""
@@ -66,7 +66,7 @@ class Feed:
             return True
         return not self._activity.where(None).any() and self._crowd.trends.likes > 0
 
-    def pool(self, variety: float, earlier: Keys, whys: dict[int, Why], request: Request) -> Pool:
+    def pool(self, variety: float, earlier: Keys, whys: dict[int, Why], request: Request) -> ScoredCandidates:
         """The source of a page. Near copies of the `earlier` images lose too. It notes each reason in `whys`."""
         view, count, depth, page = request
         candidates = self._candidates
@@ -74,7 +74,9 @@ class Feed:
         now = clock.stamp() // clock.SECOND
         first_new = self._crowd.trends.first_new_key(now)
         # The same person gets the same new images for an hour, and other people get others.
-        random = np.random.default_rng([self._solved.user or 0, now // 3600, len(self._activity.images), len(shown)])
+        random = np.random.default_rng(
+            [self._user_model.user or 0, now // 3600, len(self._activity.images), len(shown)]
+        )
         new = np.zeros(0, np.int64) if first_new is None else candidates.newcomers(view, first_new, random)
         gathered = view.gather(partial(candidates.gather, count=count, depth=depth))
         described = candidates.describe(distinct(np.concatenate([gathered, new])))
@@ -99,7 +101,7 @@ class Feed:
             known = np.concatenate([described.features[rows[:-1]], candidates.interests.features])
             return Order(images, depth < DEEPEST and bool(are_copies(described.features[rows[-1:]], known).any()))
 
-        return Pool(described.images, parts.sum(1) - costs, arrange, star=FEED.odds_per_star)
+        return ScoredCandidates(described.images, parts.sum(1) - costs, arrange, star=FEED.odds_per_star)
 
     def scores(self, images: Keys) -> Floats:
         """The ranker's log odds for these images."""
@@ -110,7 +112,7 @@ class Feed:
     @cached_property
     def _candidates(self) -> Candidates:
         likes = self._activity.likes(self._replica.library.settings.scale)
-        return Candidates(self._replica, self._crowd, self._solved.user, likes, self._solved.taste)
+        return Candidates(self._replica, self._crowd, self._user_model.user, likes, self._user_model.taste)
 
     def _by_source(self, described: Described) -> Floats:
         weights = ranker.signal_weights(self._crowd.weights, len(self._candidates.likes))
@@ -143,9 +145,9 @@ class Feed:
         true = [number for number, source in enumerate(ranker.SOURCES) if is_true.get(source, False)]
         if place.for_being_new:
             return Why("new")
-        if not true and self._solved.taste.is_prior:
+        if not true and self._user_model.taste.is_prior:
             return Why("appeal")
         if not true:
-            return Why("taste" if self._solved.taste.direction.any() else "new")
+            return Why("taste" if self._user_model.taste.direction.any() else "new")
         source = ranker.SOURCES[max(true, key=advantages.__getitem__)]
         return Why(source, self._replica.catalog.ids[compared[cosines.argmax()]] if source == "similar" else None)

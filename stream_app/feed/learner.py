@@ -175,5 +175,5 @@ class FeedLearner:
 
 
 def _room(trends: Trends) -> int:
-    """How many examples the window may hold. A crowd that is too small to hide among teaches nothing."""
+    """The window's size. With fewer than five users the ranker is not trained, as it would reveal their likes."""
     return min(FEED.window, EXAMPLES_PER_RATER * trends.users) if trends.users >= TASTE.fewest_raters else 0

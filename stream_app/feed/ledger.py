@@ -93,7 +93,7 @@ def _standing(likes: Likes, pairs: Keys, stored: int) -> Keys:
 
 
 def _newest(likes: Likes, owners: Keys, rows: Keys) -> Keys:
-    """As many of these rows as each user may keep, by user and then by time."""
+    """The newest rows that each user may keep, by user and then by time."""
     rows = rows[np.argsort(owners[rows] << 32 | likes["time"][rows], kind="stable")]
     ends = np.cumsum(np.bincount(owners[rows]))
     newest: Keys = rows[ends[owners[rows]] - np.arange(len(rows)) <= FEED.likes_per_user]

@@ -11,7 +11,7 @@ from stream_app.models.feed.popularity import Measure
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.parameters import TASTE
 from stream_app.ranking.cursors import served
-from stream_app.ranking.pipeline import Pool, Request, Source, ranked
+from stream_app.ranking.pipeline import Request, ScoredCandidates, Source, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer
@@ -47,7 +47,7 @@ def popular(
     replica = scorer.replica
     catalog = replica.catalog
     before = served(cursor)
-    activity = scorer.solved_for(person).activity
+    activity = scorer.user_model(person).activity
     view = View(replica, wanted, np.concatenate([left_out_under(wanted, activity), before]))
     scores: dict[int, float] = {}
 
@@ -62,10 +62,10 @@ def popular(
 def popularity(measure: Measure, scores: dict[int, float]) -> Source:
     """The source of the list, which takes no boosts. It notes each image's score in `scores`."""
 
-    def pool(request: Request) -> Pool:
+    def pool(request: Request) -> ScoredCandidates:
         best = most_popular(request.view.replica, request.view, request.size, measure)
         scores.update(zip(best.images.tolist(), best.scores.round(3).tolist(), strict=True))
-        return Pool(*best, star=0)
+        return ScoredCandidates(*best, star=0)
 
     return pool
 
@@ -82,7 +82,7 @@ def most_popular(replica: Replica, view: View, count: int, measure: Measure = "e
 
 
 def _liked(replica: Replica, view: View, count: int, measure: Measure) -> Ranking:
-    """The best of the view that score above 0. None does while too few users have spoken to hide among."""
+    """The best of the view that score above 0. With fewer than five users none does, as it would reveal their likes."""
     trends = TRENDS.get(replica.library.store, ONLY)
     if not trends or not (trends.users >= TASTE.fewest_raters or replica.model.has_a_crowd):
         return Ranking(np.zeros(0, np.int64), np.zeros(0))

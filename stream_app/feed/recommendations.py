@@ -12,7 +12,7 @@ from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.model import Taste
 from stream_app.models.taste.variety import crowding, varied
 from stream_app.ranking.cursors import served
-from stream_app.ranking.pipeline import Order, Pool, Request, ranked
+from stream_app.ranking.pipeline import Order, Request, ScoredCandidates, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer
@@ -50,26 +50,26 @@ def recommendations(
 ) -> Recommendations:
     replica = scorer.replica
     catalog = replica.catalog
-    solved = scorer.solved_for(person)
+    user_model = scorer.user_model(person)
     before = served(cursor)
-    known = np.concatenate([left_out_under(wanted, solved.activity), before])
+    known = np.concatenate([left_out_under(wanted, user_model.activity), before])
     view = View(replica, wanted, known)
     if variety:
         view.fold_bursts(known)
     earlier = before[catalog.live(before)]
     earlier = earlier[:: 1 + len(earlier) // REMEMBERED]
-    feed = Feed(replica, solved)
+    feed = Feed(replica, user_model)
     whys: dict[int, Why] = {}
-    why = Why("appeal" if solved.taste.is_prior else "taste")
+    why = Why("appeal" if user_model.taste.is_prior else "taste")
     if isinstance(person, str) and is_held_out(replica.library, person):
         source, why = popularity("ever", {}), Why("holdout")
     elif variety and feed.applies():
         source = partial(feed.pool, variety, earlier, whys)
     else:
-        source = partial(_by_score, scorer, solved.taste, variety, earlier)
+        source = partial(_by_score, scorer, user_model.taste, variety, earlier)
     page = ranked(view, source, count)
     keys = page.images
-    scores = replica.library.settings.scale.restore(scorer.standard_scores(solved.taste, np.array(keys, np.int64)))
+    scores = replica.library.settings.scale.restore(scorer.standard_scores(user_model.taste, np.array(keys, np.int64)))
     results = [
         Recommendation(
             image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=score, why=whys.get(key, why)
@@ -79,7 +79,7 @@ def recommendations(
     return Recommendations(results, page.cursor(before, count))
 
 
-def _by_score(scorer: Scorer, taste: Taste, variety: float, earlier: Keys, request: Request) -> Pool:
+def _by_score(scorer: Scorer, taste: Taste, variety: float, earlier: Keys, request: Request) -> ScoredCandidates:
     """The highest predicted ratings, without near copies of each other or of the `earlier` images."""
     view, count, depth, page = request
     features_of = partial(scorer.replica.catalog.taste_features, centre=taste.model.centre)
@@ -95,4 +95,4 @@ def _by_score(scorer: Scorer, taste: Taste, variety: float, earlier: Keys, reque
         rows, last = varied(scores - crowded, features, count, variety)
         return Order(keys[rows].tolist(), len(keys) >= enough and last <= scores.min(initial=np.inf) - CROWDED)
 
-    return Pool(images, scorer.standard_scores(taste, images), arrange)
+    return ScoredCandidates(images, scorer.standard_scores(taste, images), arrange)

@@ -49,7 +49,7 @@ class Learner(ABC):
     def learn(self, entries: Sequence[Entry]) -> None:
         """Learns and commits those of the entries that have not been learned."""
         if fresh := self._unlearned(entries):
-            with self._suspecting_a_rival():
+            with self._checking_fence_on_missing_rows():
                 self._learn(fresh)
 
     def skip_to(self, offset: int) -> None:
@@ -67,7 +67,7 @@ class Learner(ABC):
         return [entry for entry in entries if entry.offset > self.checkpoint.offset]
 
     @contextmanager
-    def _suspecting_a_rival(self) -> Iterator[None]:
+    def _checking_fence_on_missing_rows(self) -> Iterator[None]:
         """A block in which a missing row may be a rival's doing.
 
         Rows that a rival is rewriting need not agree with each other, so they can fail before the fence does.
@@ -75,10 +75,10 @@ class Learner(ABC):
         try:
             yield
         except LookupError:
-            self._check_for_a_rival()
+            self._check_fence()
             raise
 
-    def _check_for_a_rival(self) -> None:
+    def _check_fence(self) -> None:
         check_fence(self.store, self.partition, self.checkpoint)
 
     def _begin(self) -> Transaction:
@@ -136,7 +136,7 @@ class EventLearner(Learner, Generic[E]):
         except PASSING_FAULTS:
             raise
         except Exception as error:
-            self._check_for_a_rival()
+            self._check_fence()
             self._load()
             return error
         return None

@@ -56,7 +56,7 @@ class LibraryLearner(EventLearner[LibraryEvent]):
     def _load(self) -> None:
         self._book = CodeBook(self.replica.catalog.vectors)
         self._book.put(all_codes(self.store))
-        self._has_late_picks = bool((SUMMARY.get(self.store, ONLY) or Summary()).awakened)
+        self._has_late_picks = bool((SUMMARY.get(self.store, ONLY) or Summary()).ids_with_late_picks)
 
     def _decode(self, payload: bytes) -> list[LibraryEvent]:
         return library_events(payload)

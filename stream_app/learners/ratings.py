@@ -41,7 +41,7 @@ class RatingLearner(EventLearner[RatingEvent]):
         if not is_due or not self.replica.revisiting.acquire(blocking=False):
             return False
         try:
-            with self._suspecting_a_rival():
+            with self._checking_fence_on_missing_rows():
                 self._revisit()
         finally:
             self.replica.revisiting.release()

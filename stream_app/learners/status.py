@@ -55,7 +55,7 @@ def progress(replica: Replica, backlog: Callable[[Library], int] = unlearned) ->
     all_totals = _all_totals(library)
     if replica.stalled:
         lag += 1
-    if summary.awakened:
+    if summary.ids_with_late_picks:
         lag += 1
     lag += sum(_has_yet_to_follow(totals, summary.arrived) for totals in all_totals)
 
@@ -95,8 +95,8 @@ def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:
             yield True
     replica.catch_up()
     if LIBRARY in receipt:
-        seen = replica.summary.awakened
-        while seen and replica.summary.awakened == seen:
+        seen = replica.summary.ids_with_late_picks
+        while seen and replica.summary.ids_with_late_picks == seen:
             yield True
             replica.catch_up()
         arrived = replica.summary.arrived

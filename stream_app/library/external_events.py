@@ -37,11 +37,11 @@ class Public(Input, frozen=True, kw_only=True, omit_defaults=True):
     time: Time | None = None
 
 
-class Rating(NewRating, frozen=True, tag="rating", omit_defaults=True):
+class PublicRating(NewRating, frozen=True, tag="rating", omit_defaults=True):
     """A rating, as `POST /v1/ratings` takes it."""
 
 
-class Interacted(Public, frozen=True):
+class PublicInteracted(Public, frozen=True):
     """An interaction, as `POST /v1/interactions` takes it. Each `type` is a class, since that field is the tag."""
 
     user: Id
@@ -52,44 +52,44 @@ class Interacted(Public, frozen=True):
         return cast("Interaction", cls.__struct_config__.tag)
 
 
-class Shown(Interacted, frozen=True, tag="shown"):
+class PublicShown(PublicInteracted, frozen=True, tag="shown"):
     """The image was on the user's screen."""
 
 
-class Click(Interacted, frozen=True, tag="click"):
+class PublicClick(PublicInteracted, frozen=True, tag="click"):
     """The user opened the image."""
 
 
-class Like(Interacted, frozen=True, tag="like"):
+class PublicLike(PublicInteracted, frozen=True, tag="like"):
     """The user liked the image."""
 
 
-class Save(Interacted, frozen=True, tag="save"):
+class PublicSave(PublicInteracted, frozen=True, tag="save"):
     """The user saved the image."""
 
 
-class Download(Interacted, frozen=True, tag="download"):
+class PublicDownload(PublicInteracted, frozen=True, tag="download"):
     """The user downloaded the image."""
 
 
-class Purchase(Interacted, frozen=True, tag="purchase"):
+class PublicPurchase(PublicInteracted, frozen=True, tag="purchase"):
     """The user bought the image."""
 
 
-class Dislike(Interacted, frozen=True, tag="dislike"):
+class PublicDislike(PublicInteracted, frozen=True, tag="dislike"):
     """The user wants less like the image."""
 
 
-class Keep(Interacted, frozen=True, tag="keep"):
+class PublicKeep(PublicInteracted, frozen=True, tag="keep"):
     """The user swapped the frame in while culling."""
 
 
-class RatingDeleted(Public, frozen=True, tag="rating_deleted"):
+class PublicRatingDeleted(Public, frozen=True, tag="rating_deleted"):
     user: Id
     image: Id
 
 
-class InteractionDeleted(Public, frozen=True, tag="interaction_deleted"):
+class PublicInteractionDeleted(Public, frozen=True, tag="interaction_deleted"):
     """Takes back one kind of interaction, as `DELETE /v1/interactions` does."""
 
     user: Id
@@ -97,28 +97,28 @@ class InteractionDeleted(Public, frozen=True, tag="interaction_deleted"):
     interaction: Interaction
 
 
-class UserErased(Public, frozen=True, tag="user_erased"):
+class PublicUserErased(Public, frozen=True, tag="user_erased"):
     user: Id
 
 
-class Image(NewImage, frozen=True, kw_only=True, tag="image"):
+class PublicImage(NewImage, frozen=True, kw_only=True, tag="image"):
     """An image's vector, as `POST /v1/images` takes it."""
 
 
-class ImageDeleted(Public, frozen=True, tag="image_deleted"):
+class PublicImageDeleted(Public, frozen=True, tag="image_deleted"):
     id: Id
 
 
-class Labels(NewLabels, frozen=True, tag="labels"):
+class PublicLabels(NewLabels, frozen=True, tag="labels"):
     """Changes to an image's labels, as `PATCH /v1/images` takes them."""
 
 
-class UserMerged(Public, frozen=True, tag="user_merged"):
+class PublicUserMerged(Public, frozen=True, tag="user_merged"):
     user: Id
     into: Id
 
 
-class Selection(Public, frozen=True, tag="selection"):
+class PublicSelection(Public, frozen=True, tag="selection"):
     """A search that ran anywhere: its query, the results in the order shown, and what the searcher said.
 
     `author` is a keyed hash, which the dead letter of a user's selection has.
@@ -135,11 +135,25 @@ class Selection(Public, frozen=True, tag="selection"):
     withdrawn: Picks = []
 
 
-AnyInteraction = Shown | Click | Like | Save | Download | Purchase | Dislike | Keep
-Deletion = RatingDeleted | InteractionDeleted
-PublicEvent = Rating | AnyInteraction | Deletion | UserErased | UserMerged | Image | Labels | ImageDeleted | Selection
+AnyInteraction = (
+    PublicShown | PublicClick | PublicLike | PublicSave | PublicDownload | PublicPurchase | PublicDislike | PublicKeep
+)
+Deletion = PublicRatingDeleted | PublicInteractionDeleted
+PublicEvent = (
+    PublicRating
+    | AnyInteraction
+    | Deletion
+    | PublicUserErased
+    | PublicUserMerged
+    | PublicImage
+    | PublicLabels
+    | PublicImageDeleted
+    | PublicSelection
+)
 
-_INTERACTIONS: dict[Interaction, type[Interacted]] = {each.interaction(): each for each in get_args(AnyInteraction)}
+_INTERACTIONS: dict[Interaction, type[PublicInteracted]] = {
+    each.interaction(): each for each in get_args(AnyInteraction)
+}
 _decode = msgspec.json.Decoder(PublicEvent).decode
 
 
@@ -164,21 +178,21 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
     unstated = arrived if sent is None else sent
     times = Times(time=unstated if given.time is None else accept_time(given.time, arrived, "time"), arrived=arrived)
     match given:
-        case Rating():
+        case PublicRating():
             return accept_rated(given, scale, times["time"], arrived)
-        case Interacted():
+        case PublicInteracted():
             return accept_interacted(given, given.interaction(), times["time"], arrived)
-        case RatingDeleted() | InteractionDeleted():
-            kind = given.interaction if isinstance(given, InteractionDeleted) else None
+        case PublicRatingDeleted() | PublicInteractionDeleted():
+            kind = given.interaction if isinstance(given, PublicInteractionDeleted) else None
             user, image = accept_id(given.user, "user"), accept_id(given.image, "image")
             return events.RatingDeleted(user=user, image=image, interaction=kind, **times)
-        case UserErased():
+        case PublicUserErased():
             return events.UserErased(user=accept_id(given.user, "user"), **times)
-        case Image() | Labels():
+        case PublicImage() | PublicLabels():
             return accept_image(given, width, times)
-        case UserMerged():
+        case PublicUserMerged():
             return accept_merge(given.user, given.into, times)
-        case ImageDeleted():
+        case PublicImageDeleted():
             return events.ImageDeleted(id=accept_id(given.id, "id"), **times)
     return _accept_selection(given, width, times)
 
@@ -189,28 +203,28 @@ def written(event: events.Event) -> bytes:
     >>> written(events.Interacted(user="ann", image="a", interaction="save", time=0))
     b'{"type":"save","user":"ann","image":"a","time":"1970-01-01T00:00:00Z"}'
     """
-    public: Public | Rating | NewLabels
+    public: Public | PublicRating | NewLabels
     match event:
         case events.Rated():
-            public = Rating(event.user, event.image, event.rating)
+            public = PublicRating(event.user, event.image, event.rating)
         case events.Interacted():
             public = _INTERACTIONS[event.interaction](event.user, event.image)
         case events.RatingDeleted(interaction=kind) if kind:
-            public = InteractionDeleted(event.user, event.image, kind)
+            public = PublicInteractionDeleted(event.user, event.image, kind)
         case events.RatingDeleted():
-            public = RatingDeleted(event.user, event.image)
+            public = PublicRatingDeleted(event.user, event.image)
         case events.UserErased():
-            public = UserErased(event.user)
+            public = PublicUserErased(event.user)
         case events.UserMerged():
-            public = UserMerged(event.user, event.into)
+            public = PublicUserMerged(event.user, event.into)
         case events.ImageAdded():
-            public = _with_labels(Image(id=event.id, vector=event.vector), event)
+            public = _with_labels(PublicImage(id=event.id, vector=event.vector), event)
         case events.ImageLabelled():
-            public = _with_labels(Labels(id=event.id), event)
+            public = _with_labels(PublicLabels(id=event.id), event)
         case events.ImageDeleted():
-            public = ImageDeleted(event.id)
+            public = PublicImageDeleted(event.id)
         case events.Selected(query=query):
-            public = Selection(
+            public = PublicSelection(
                 session=event.session,
                 selected=[*event.selected],
                 author=event.author,
@@ -231,7 +245,7 @@ def _with_labels(public: NewLabels, event: events.Labelling) -> NewLabels:
     return public.replace(add_tags=[*event.add_tags], remove_tags=[*event.remove_tags])
 
 
-def _accept_selection(given: Selection, width: int | None, times: Times) -> events.Selected:
+def _accept_selection(given: PublicSelection, width: int | None, times: Times) -> events.Selected:
     if (given.image is None) == (given.text is None and given.vector is None):
         raise InvalidInputError("image: a selection has one query; give an image, or a text or a vector")
     selected, rejected = accept_marks(given.selected, given.rejected)

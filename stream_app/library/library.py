@@ -46,7 +46,7 @@ class Library:
         return _distances(learned, self.log.ends())
 
     def recently_behind(self, learned: Mapping[int, int], needed: Collection[int]) -> dict[int, int]:
-        """As `behind`, without waiting for a broker. Only the `needed` partitions have to be there."""
+        """Each learner's lag, without waiting for a broker. Only the `needed` partitions have to be there."""
         ends = self.log.recent_ends(learned, needed) if isinstance(self.log, RemoteLog) else self.log.ends()
         return _distances(learned, ends)
 

@@ -64,7 +64,7 @@ def unlearned(library: Library, public: bool = True) -> int:
 
 
 def recently_unlearned(library: Library) -> int:
-    """As `unlearned`, but it waits for no broker, and so may miss what others have written in the last second."""
+    """The number of unlearned events, without waiting for a broker. It may miss others' writes of the last second."""
     return _total(library.recently_behind(library.learned(), library.own_partitions), public=True)
 
 

@@ -9,11 +9,11 @@ from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.variety import merits, showcase
-from stream_app.ranking.pipeline import Order, Pool, Request, ranked
+from stream_app.ranking.pipeline import Order, Request, ScoredCandidates, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
-from stream_app.search.embedding import Meaning
-from stream_app.taste.scores import Person, Scorer, Solved
+from stream_app.search.embedding import QueryEmbedding
+from stream_app.taste.scores import Person, Scorer, UserModel
 
 # Variety chooses among so many of the best for each place, and at least `POOL`.
 POOL_PER_PLACE = 10
@@ -22,7 +22,7 @@ POOL = 1000
 MOST_MATCHES = 10_000
 
 
-class Judged(Result, frozen=True, kw_only=True):
+class ScoredImage(Result, frozen=True, kw_only=True):
     """An image with its predicted `score`, and the user's own `rating` if they gave one."""
 
     score: float
@@ -32,7 +32,7 @@ class Judged(Result, frozen=True, kw_only=True):
 class Best(Record, frozen=True):
     """The best images, the best first."""
 
-    results: list[Judged]
+    results: list[ScoredImage]
 
 
 def best(
@@ -46,30 +46,32 @@ def best(
     """The best of the `wanted` images that show what the `words` say, without any that the person thinks little of."""
     replica = scorer.replica
     catalog = replica.catalog
-    solved = scorer.solved_for(person)
+    user_model = scorer.user_model(person)
     if not catalog.count:
         return Best([])
-    keys = ranked(View(replica, wanted), partial(_showcase, scorer, solved, variety, words), count).images
-    return Best(judged(scorer, solved, np.array(keys, np.int64)))
+    keys = ranked(View(replica, wanted), partial(_showcase, scorer, user_model, variety, words), count).images
+    return Best(scored_images(scorer, user_model, np.array(keys, np.int64)))
 
 
-def judged(scorer: Scorer, solved: Solved, keys: Keys) -> list[Judged]:
+def scored_images(scorer: Scorer, user_model: UserModel, keys: Keys) -> list[ScoredImage]:
     catalog = scorer.replica.catalog
-    scores = scorer.replica.library.settings.scale.restore(scorer.standard_scores(solved.taste, keys))
+    scores = scorer.replica.library.settings.scale.restore(scorer.standard_scores(user_model.taste, keys))
     ids = [catalog.ids[key] for key in keys.tolist()]
     return [
-        Judged(image=id_, aspect=catalog.aspect(id_), score=score, rating=None if np.isnan(rating) else rating)
-        for id_, score, rating in zip(ids, scores.tolist(), solved.activity.ratings_of(keys).tolist(), strict=True)
+        ScoredImage(image=id_, aspect=catalog.aspect(id_), score=score, rating=None if np.isnan(rating) else rating)
+        for id_, score, rating in zip(ids, scores.tolist(), user_model.activity.ratings_of(keys).tolist(), strict=True)
     ]
 
 
-def standard_ratings(scorer: Scorer, solved: Solved, keys: Keys) -> Floats:
+def standard_ratings(scorer: Scorer, user_model: UserModel, keys: Keys) -> Floats:
     """The person's ratings of these images on the standard scale, or NaN. Having only seen an image says nothing."""
-    said = solved.activity.rows(~solved.activity.where("shown"))
+    said = user_model.activity.rows(~user_model.activity.where("shown"))
     return scorer.replica.library.settings.scale.standardise(said.ratings_of(keys))
 
 
-def _showcase(scorer: Scorer, solved: Solved, variety: float, words: Query | None, request: Request) -> Pool:
+def _showcase(
+    scorer: Scorer, user_model: UserModel, variety: float, words: Query | None, request: Request
+) -> ScoredCandidates:
     view, count, _, shown = request
     catalog = scorer.replica.catalog
     photos = catalog.photos.now
@@ -78,30 +80,32 @@ def _showcase(scorer: Scorer, solved: Solved, variety: float, words: Query | Non
 
     def candidates(among: View) -> Keys:
         if words:
-            return Meaning(scorer.replica, words).subjects(among, MOST_MATCHES)
-        shortlist = among.candidates(solved.taste.direction, pool, "taste")
-        return np.concatenate([shortlist, solved.taste.favourites(), solved.activity.images])
+            return QueryEmbedding(scorer.replica, words).subjects(among, MOST_MATCHES)
+        shortlist = among.candidates(user_model.taste.direction, pool, "taste")
+        return np.concatenate([shortlist, user_model.taste.favourites(), user_model.activity.images])
 
     def arrange(boosted: Ranking) -> Order:
         # Those on the page are chosen first, so that what is like them costs more.
         best = boosted.best(pool)
         keys = np.concatenate([shown, best.images])
         worth = np.concatenate([np.full(len(shown), np.inf), best.scores])
-        features = catalog.taste_features(keys, solved.taste.model.centre)
+        features = catalog.taste_features(keys, user_model.taste.model.centre)
         rows = showcase(worth, features, photos.taken(keys), len(shown) + count, variety)
         return Order(keys[rows[len(shown) :]].tolist())
 
     keys = photos.with_their_groups(view.gather(candidates))
-    keys = _one_of_each_burst(scorer, solved, keys[view.live(keys)])
-    own = standard_ratings(scorer, solved, keys)
+    keys = _one_of_each_burst(scorer, user_model, keys[view.live(keys)])
+    own = standard_ratings(scorer, user_model, keys)
     eligible = (own > 0) | ~((own < 0) | photos.is_junk(keys))
-    return Pool(keys[eligible], merits(scorer.standard_scores(solved.taste, keys), own)[eligible], arrange)
+    return ScoredCandidates(
+        keys[eligible], merits(scorer.standard_scores(user_model.taste, keys), own)[eligible], arrange
+    )
 
 
-def _one_of_each_burst(scorer: Scorer, solved: Solved, keys: Keys) -> Keys:
+def _one_of_each_burst(scorer: Scorer, user_model: UserModel, keys: Keys) -> Keys:
     """Of each burst or set of copies, the frame that the person likes most, or else the best made that is left."""
     photos = scorer.replica.catalog.photos.now
-    own = np.nan_to_num(standard_ratings(scorer, solved, keys))
+    own = np.nan_to_num(standard_ratings(scorer, user_model, keys))
     ordered = keys[np.lexsort([photos.places(keys), -own])]
     leads: Mask = np.zeros(len(ordered), bool)
     leads[np.unique(photos.groups(ordered), return_index=True)[1]] = True

@@ -16,7 +16,7 @@ from stream_app.models.taste.variety import merits
 from stream_app.photos.best import MOST_MATCHES, standard_ratings
 from stream_app.ranking.filters import Filter, passing
 from stream_app.ranking.view import View
-from stream_app.search.embedding import Meaning
+from stream_app.search.embedding import QueryEmbedding
 from stream_app.taste.scores import Person, Scorer
 
 Order = Literal["newest", "oldest", "added", "best"]
@@ -98,7 +98,7 @@ def _matching(replica: Replica, keys: Keys, wanted: Filter, words: Query | None)
         return keys
     found = _named(replica.catalog, keys, words.text or "")
     if words.vector:
-        found |= np.isin(keys, Meaning(replica, words).subjects(View(replica, wanted), MOST_MATCHES))
+        found |= np.isin(keys, QueryEmbedding(replica, words).subjects(View(replica, wanted), MOST_MATCHES))
     return keys[found]
 
 
@@ -113,8 +113,8 @@ def _named(catalog: Catalog, keys: Keys, text: str) -> Mask:
 def _best_first(scorer: Scorer, person: Person, keys: Keys) -> Keys:
     if not len(keys):
         return keys
-    solved = scorer.solved_for(person)
-    worth = merits(scorer.standard_scores(solved.taste, keys), standard_ratings(scorer, solved, keys))
+    user_model = scorer.user_model(person)
+    worth = merits(scorer.standard_scores(user_model.taste, keys), standard_ratings(scorer, user_model, keys))
     return keys[np.argsort(-worth, kind="stable")]
 
 

@@ -22,7 +22,7 @@ from stream_app.photos.statements import read_stars
 LARGEST_SHOOT = 20_000
 
 
-class Known(NamedTuple):
+class FrameData(NamedTuple):
     """What the library knows of the frames. `scores` and the user's `ratings`, or NaN, are on its `scale`.
 
     The user has `swapped` some frames in. The scores leave out what those swaps taught, so none moves another pick.
@@ -42,7 +42,7 @@ def check_size(shoot: object, count: int) -> None:
         raise InvalidInputError(f"{shoot} has over {LARGEST_SHOOT:,} photos; cull one shoot at a time")
 
 
-def frames_of(photos: Sequence[Photo], known: Known, stars_by_id: Mapping[str, int]) -> Frames:
+def frames_of(photos: Sequence[Photo], known: FrameData, stars_by_id: Mapping[str, int]) -> Frames:
     """All that the choice goes by. The stars of a photo that is not in `stars_by_id` are read from its files."""
     times = np.array([shot.taken for shot in known.shots], np.float64)
     stars = np.array([stars_by_id[photo.id] if photo.id in stars_by_id else stars_of(photo) for photo in photos])

@@ -20,7 +20,7 @@ from stream_app.photos.likeness import seconds_apart
 from stream_app.photos.spare_copies import PhotoFile, are_other_pictures, keepers
 from stream_app.ranking.listings import position
 from stream_app.ranking.view import Filter, View
-from stream_app.taste.scores import Person, Scorer, Solved
+from stream_app.taste.scores import Person, Scorer, UserModel
 
 # Files are read to compare them, so a page ends early after this long.
 PAGE_SECONDS = 5.0
@@ -30,7 +30,7 @@ SETS_PER_GROUP = 2**20
 Kind = Literal["identical", "near copy", "burst"]
 
 
-class Spare(Record, frozen=True):
+class DuplicateImage(Record, frozen=True):
     """A photo that another stands for: the same bytes, the same picture in another file, or a frame of its burst."""
 
     image: str
@@ -41,7 +41,7 @@ class Duplicate(Record, frozen=True):
     """The photo to keep, and those that it stands for."""
 
     keep: str
-    others: list[Spare]
+    others: list[DuplicateImage]
 
 
 class Duplicates(Record, frozen=True):
@@ -65,7 +65,7 @@ def duplicates(
     The replica's groups of photos that look alike are only candidates. Their files decide what is spare.
     """
     catalog = scorer.replica.catalog
-    solved = scorer.solved_for(person)
+    user_model = scorer.user_model(person)
     photos = catalog.photos.now
     view = View(scorer.replica, wanted)
     keys = photos.keys[catalog.shown(photos.keys)]
@@ -75,12 +75,12 @@ def duplicates(
     deadline = time.monotonic() + PAGE_SECONDS
     page: list[Duplicate] = []
     for group in np.intersect1d(shared[shared >= start // SETS_PER_GROUP], groups[view.live(keys)]).tolist():
-        sets = _Group(scorer, solved, keys[groups == group], uploads).sets(bursts)
+        sets = _Group(scorer, user_model, keys[groups == group], uploads).sets(bursts)
         for place, (keep, others) in enumerate(sorted(sets.items()), group * SETS_PER_GROUP):
             if place >= start and view.live(np.array([keep, *others])).any():
                 if len(page) == count:
                     return Duplicates(page, str(place))
-                spares = [Spare(catalog.ids[key], kind) for key, kind in others.items()]
+                spares = [DuplicateImage(catalog.ids[key], kind) for key, kind in others.items()]
                 page.append(Duplicate(catalog.ids[keep], spares))
         if time.monotonic() > deadline:
             return Duplicates(page, str((group + 1) * SETS_PER_GROUP))
@@ -94,7 +94,7 @@ class _Group:
     then the one that they rated highest, and then the oldest.
     """
 
-    def __init__(self, scorer: Scorer, solved: Solved, keys: Keys, uploads: Path) -> None:
+    def __init__(self, scorer: Scorer, user_model: UserModel, keys: Keys, uploads: Path) -> None:
         store = scorer.replica.library.store
         photos = scorer.replica.catalog.photos.now
         sources = SOURCES.read(store, keys.tolist())
@@ -112,7 +112,7 @@ class _Group:
                 self._shots[key] = image.shot
         keys = np.array(sorted(files), np.int64)
         pictures = photos.pictures(keys)
-        own = np.nan_to_num(standard_ratings(scorer, solved, keys))
+        own = np.nan_to_num(standard_ratings(scorer, user_model, keys))
 
         def preference(row: int) -> tuple[float, ...]:
             same, file = pictures == pictures[row], files[keys[row]].file

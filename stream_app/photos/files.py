@@ -38,5 +38,5 @@ def digest_at(path: Path) -> str:
 
 @lru_cache(maxsize=2**16)
 def cached_digest(file: File) -> str:
-    """As `digest_at`, but a file is read only once until it changes."""
+    """A file's SHA-256, which is computed only once until the file changes."""
     return digest_at(file.path)

@@ -82,7 +82,7 @@ def photos_in(
     folder: Path,
     prefixes: Mapping[Path, str],
     skip: Skip,
-    held: Container[Path] = (),
+    indexed: Container[Path] = (),
     only: Collection[Path] | None = None,
     *,
     scope: Scope | None = None,
@@ -92,7 +92,7 @@ def photos_in(
 
     Links to folders are not followed, as they can lead in circles or out of what was asked for.
 
-    Of a RAW and its JPEG, the one that the library has `held` stands for both, or else the JPEG.
+    Of a RAW and its JPEG, the one that the library has `indexed` stands for both, or else the JPEG.
     """
     scope = Scope(files=only) if only else scope or Scope([folder])
     excluded = excluded or Exclusions()
@@ -124,7 +124,7 @@ def photos_in(
         root = next(each for each in (here, *here.parents) if each in prefixes)
         prefix = prefixes[root] + "".join(f"{printable(part)}/" for part in here.relative_to(root).parts)
         for files in shots.values():
-            for number, (file, twins, sidecars) in enumerate(_sorted_out(files, held)):
+            for number, (file, twins, sidecars) in enumerate(_sorted_out(files, indexed)):
                 if only is None or any(each.path in only for each in (file, *twins)):
                     takeout = _takeout_files((file, *twins), json_files)
                     yield Photo(prefix + printable(file.path.name), *file, twins, sidecars + takeout, number > 0)
@@ -190,14 +190,16 @@ def _files(paths: Iterable[str], skip: Skip) -> Iterator[File]:
             yield file
 
 
-def _sorted_out(files: list[File], held: Container[Path]) -> Iterator[tuple[File, tuple[File, ...], tuple[File, ...]]]:
+def _sorted_out(
+    files: list[File], indexed: Container[Path]
+) -> Iterator[tuple[File, tuple[File, ...], tuple[File, ...]]]:
     """The photos among files of one name: each one's picture, its twins and its sidecars. A RAW's is first."""
     sidecars = sorted((file for file in files if file.path.suffix.lower() == ".xmp"), key=lambda file: -file.modified)
     pictures = sorted(file for file in files if file not in sidecars)
     negative = next((file for file in pictures if raw.is_raw(file.path.name)), None)
     rivals = [file for file in pictures if negative and file.path.suffix.lower() in _FROM_CAMERAS]
     pair = [file for file in rivals if negative and (file == negative or are_twins(file, negative))]
-    pair.sort(key=lambda file: (file.path not in held, raw.is_raw(file.path.name)))
+    pair.sort(key=lambda file: (file.path not in indexed, raw.is_raw(file.path.name)))
     for first, *twins in filter(None, [pair, *([file] for file in pictures if file not in pair)]):
         names = {file.path.name.lower() for file in (first, *twins)}
         # Beside a RAW file, a.xmp is the RAW's, and not that of a stranger with its name.

@@ -19,8 +19,8 @@ from stream_app.models.craft.miniatures import crop_correlation
 from stream_app.photos.concealment import concealment
 from stream_app.photos.files import cached_digest, file_at
 from stream_app.photos.folders import Photo
-from stream_app.photos.indexed_files import Holdings
-from stream_app.photos.likeness import EDITED_BITS, TWIN_SECONDS, Glance, seconds_apart
+from stream_app.photos.indexed_files import IndexedFiles
+from stream_app.photos.likeness import EDITED_BITS, TWIN_SECONDS, Fingerprint, seconds_apart
 from stream_app.photos.scope import shot_name
 from stream_app.storage.store import Store
 
@@ -46,17 +46,17 @@ class Reading(NamedTuple):
     source: Source
     vector: Floats
     shot: Shot
-    glance: Glance
+    fingerprint: Fingerprint
     aspect: float
 
 
 class Identifier:
     """The judge of the files that one reading of the folders encodes."""
 
-    def __init__(self, library: Library, held: Holdings) -> None:
+    def __init__(self, library: Library, indexed: IndexedFiles) -> None:
         self._store = library.store
         self._space = library.settings.encoder
-        self._held = held
+        self._indexed = indexed
 
     def place(
         self, new: Reading, ids: Sequence[str]
@@ -65,10 +65,10 @@ class Identifier:
 
         `ids` are those of its shot.
         """
-        held = self._held
-        holder = held.by_id.get(new.photo.id)
-        namesakes = [key for id_ in ids if (key := held.by_id.get(id_)) is not None and key in held.sources]
-        key = next((key for key in namesakes if held.sources[key].digest == new.source.digest), None)
+        indexed = self._indexed
+        holder = indexed.by_id.get(new.photo.id)
+        namesakes = [key for id_ in ids if (key := indexed.by_id.get(id_)) is not None and key in indexed.sources]
+        key = next((key for key in namesakes if indexed.sources[key].digest == new.source.digest), None)
         if key is None and holder is None:
             key = next((key for key in namesakes if self._is_its_twin(key, new)), None)
         vectors = unit_vectors(self._store, self._space, [*namesakes, *self._copies(new)])
@@ -76,37 +76,37 @@ class Identifier:
         identical = [key for key, vector in vectors.items() if np.linalg.norm(vector - own) < IDENTICAL]
         if key is None:
             key = self._best(vectors, identical, namesakes, new)
-        twins = [*identical, *held.with_digest(new.source.digest), *self._concealed_pairs(new)]
-        concealing = concealment(held, new.photo.id, key, twins)
+        twins = [*identical, *indexed.with_digest(new.source.digest), *self._concealed_pairs(new)]
+        concealing = concealment(indexed, new.photo.id, key, twins)
         events: list[PhotoFound | PhotoLost] = []
         if key is not None:
             events.append(PhotoFound(key=key, id=new.photo.id, source=new.source))
         elif holder is not None:
             events.append(PhotoLost(key=holder, replaced=True))
         for event in events:
-            held.note(event)
+            indexed.note(event)
         return events, concealing
 
     def _concealed_pairs(self, new: Reading) -> list[int]:
         """The hidden or deleted photos that have this file beside them, as a JPEG has its RAW."""
         beside = {
-            key: file_at(Path(self._held.paths[key]).with_name(new.photo.path.name))
+            key: file_at(Path(self._indexed.paths[key]).with_name(new.photo.path.name))
             for key in self._concealed.get(shot_name(new.photo.path.name), ())
-            if is_raw(self._held.paths[key]) != is_raw(new.photo.id)
+            if is_raw(self._indexed.paths[key]) != is_raw(new.photo.id)
         }
         copied = {key: file for key, file in beside.items() if file and file.path != new.photo.path}
         return [key for key, file in copied.items() if cached_digest(file) == new.source.digest]
 
     def _is_its_twin(self, key: int, new: Reading) -> bool:
         """Whether an image whose own file is broken now was this shot. Only the times can say that it was not."""
-        old = self._held.images[key].shot
+        old = self._indexed.images[key].shot
         return (seconds_apart(old.taken if old else None, new.shot.taken) or 0) <= TWIN_SECONDS
 
     def _copies(self, new: Reading) -> list[int]:
         """The images that may have this picture."""
         keys, vectors = self._unmeasured
         by_vector = [keys[int((vectors @ unit(new.vector)).argmax())]] if keys else []
-        return [*self._held.with_outline(new.shot.outline, COPIES.outline_bits), *by_vector]
+        return [*self._indexed.with_outline(new.shot.outline, COPIES.outline_bits), *by_vector]
 
     def _best(
         self, vectors: Mapping[int, Floats], identical: Sequence[int], namesakes: Sequence[int], new: Reading
@@ -117,33 +117,33 @@ class Identifier:
         centre = space.centre if space else 0
         cosines = {key: float(unit(vector - centre) @ unit(own - centre)) for key, vector in vectors.items()}
         unchanged = [key for key in namesakes if key in identical]
-        for key in *unchanged, *self._held.likeliest_first(identical, new.photo.path):
-            if key in namesakes or not self._held.is_in_place(key):
+        for key in *unchanged, *self._indexed.likeliest_first(identical, new.photo.path):
+            if key in namesakes or not self._indexed.is_in_place(key):
                 return key
         for key in namesakes:
             if self._is_edit(key, new, cosines.get(key)):
                 return key
         # Only the nearest counts, or a copy of one frame of a burst could pass for another that was deleted.
         nearest = max(cosines, key=cosines.__getitem__, default=None)
-        if nearest is None or identical or cosines[nearest] < RESAVED or self._held.is_in_place(nearest):
+        if nearest is None or identical or cosines[nearest] < RESAVED or self._indexed.is_in_place(nearest):
             return None
-        shot = self._held.images[nearest].shot
-        if not (shot and new.glance.is_copy_of(shot)):
+        shot = self._indexed.images[nearest].shot
+        if not (shot and new.fingerprint.is_copy_of(shot)):
             return None
         is_reduced = new.shot.pixels < REDUCED * shot.pixels
-        return None if is_reduced and self._held.may_return(nearest) else nearest
+        return None if is_reduced and self._indexed.may_return(nearest) else nearest
 
     def _is_edit(self, key: int, new: Reading, cosine: float | None) -> bool:
         """Whether a file that has an image's name is that image, edited. A stale image has no `cosine`."""
-        old = self._held.images[key].shot
+        old = self._indexed.images[key].shot
         if old is None:
             # A day's margin, as a camera's clock knows no time zone.
-            is_later = (new.shot.taken or 0) > self._held.sources[key].modified / 1e9 + DAY
+            is_later = (new.shot.taken or 0) > self._indexed.sources[key].modified / 1e9 + DAY
             return not is_later and (cosine is None or cosine >= EDITED)
         apart = seconds_apart(old.taken, new.shot.taken)
         if apart is not None:
             return not apart and (old.camera == new.shot.camera or not (old.camera and new.shot.camera))
-        bits = new.glance.distance(old)
+        bits = new.fingerprint.distance(old)
         if bits <= EDITED_BITS:
             return True
         # A crop changes the outline and the size. The next photo from the same source has the same size.
@@ -153,7 +153,7 @@ class Identifier:
 
     def _is_crop(self, key: int, new: Reading, is_alike: bool) -> bool:
         """Whether a file shows a part of an image, or the reverse. Vectors are alike for strangers too."""
-        old = self._held.images[key]
+        old = self._indexed.images[key]
         if not (old.shot and old.shot.miniature and old.aspect and new.shot.miniature):
             return is_alike
         correlation = crop_correlation(old.shot.miniature, old.aspect, new.shot.miniature, new.aspect)
@@ -163,16 +163,16 @@ class Identifier:
     def _concealed(self) -> dict[str, list[int]]:
         """The hidden and deleted photos, by the names of their shots."""
         keys = defaultdict(list)
-        for key, path in self._held.paths.items():
-            if path and self._held.is_concealed(key):
+        for key, path in self._indexed.paths.items():
+            if path and self._indexed.is_concealed(key):
                 keys[shot_name(Path(path).name)].append(key)
         return keys
 
     @cached_property
     def _unmeasured(self) -> tuple[list[int], Floats]:
         """The images that have left their files before they were measured, and their vectors."""
-        held = self._held
-        keys = [key for key in held.sources if not held.images[key].shot and not held.is_in_place(key)]
+        indexed = self._indexed
+        keys = [key for key in indexed.sources if not indexed.images[key].shot and not indexed.is_in_place(key)]
         vectors = unit_vectors(self._store, self._space, keys)
         return list(vectors), np.array(list(vectors.values()), np.float32)
 

@@ -13,11 +13,11 @@ from stream_app.catalog.tables import DEPARTURES, IMAGES, SOURCES
 from stream_app.core.arrays import Keys
 from stream_app.core.events import PhotoFound, PhotoLost, Source
 from stream_app.photos.files import File, file_at
-from stream_app.photos.likeness import glance_at
+from stream_app.photos.likeness import fingerprint_of
 from stream_app.storage.store import Store
 
 
-class Holdings:
+class IndexedFiles:
     """The images as one reading of the folders sees them. `note` keeps them in step with what it publishes.
 
     A restored photo has an empty path until it is found.
@@ -91,8 +91,8 @@ class Holdings:
         if self.is_as_read(key, file):
             return True
         shot = self.images[key].shot
-        glance = shot and glance_at(file)
-        return bool(shot and glance and glance.is_copy_of(shot))
+        fingerprint = shot and fingerprint_of(file)
+        return bool(shot and fingerprint and fingerprint.is_copy_of(shot))
 
     def is_in_place(self, key: int) -> bool:
         """Whether an image is still in its file."""

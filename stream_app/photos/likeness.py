@@ -33,7 +33,7 @@ _times_in = re.compile(rb"[12]\d{3}:\d\d:\d\d \d\d:\d\d:\d\d").findall
 _DAY = 86_400
 
 
-class Glance(NamedTuple):
+class Fingerprint(NamedTuple):
     """What a file shows, without its vector. `outlines` has its own first, then those of it turned and mirrored.
 
     `layout` is the picture in a few grey pixels.
@@ -47,7 +47,7 @@ class Glance(NamedTuple):
     def outline(self) -> int:
         return self.outlines[0]
 
-    def distance(self, other: "Shot | Glance") -> int:
+    def distance(self, other: "Shot | Fingerprint") -> int:
         """The bits in which the outlines differ, whichever way up the pictures are."""
         upright, *turned = ((each ^ other.outline).bit_count() for each in self.outlines)
         return min(upright, TURNED_BITS + min(turned))
@@ -56,14 +56,16 @@ class Glance(NamedTuple):
         """Whether it is that picture, perhaps with other metadata or compression."""
         return self.distance(other) <= COPIES.outline_bits and not seconds_apart(self.taken, other.taken)
 
-    def is_twin_of(self, other: "Shot | Glance") -> bool:
+    def is_twin_of(self, other: "Shot | Fingerprint") -> bool:
         """Whether it is that shot in another format. A clock may have been corrected in only one of the two."""
         apart = seconds_apart(self.taken, other.taken)
         if apart is None:
-            return self.distance(other) <= EDITED_BITS or (isinstance(other, Glance) and self._is_laid_out_as(other))
+            return self.distance(other) <= EDITED_BITS or (
+                isinstance(other, Fingerprint) and self._is_laid_out_as(other)
+            )
         return apart <= TWIN_SECONDS or self.distance(other) <= COPIES.outline_bits
 
-    def _is_laid_out_as(self, other: "Glance") -> bool:
+    def _is_laid_out_as(self, other: "Fingerprint") -> bool:
         layouts = np.array([list(self.layout), list(other.layout)], float)
         one, two = unit(layouts - layouts.mean(1, keepdims=True))
         return bool(one @ two >= TWIN_CORRELATION)
@@ -77,14 +79,14 @@ def seconds_apart(one: float | None, other: float | None) -> float | None:
     return abs(one - other) if one % 1 and other % 1 else abs(one // 1 - other // 1)
 
 
-def glance_of(picture: Image.Image, taken: float | None) -> Glance:
+def glance_of(picture: Image.Image, taken: float | None) -> Fingerprint:
     small = picture.convert("L").resize((SIDE, SIDE), Image.Resampling.BOX)
     outlines = tuple(map(outline, (small, *map(small.transpose, Image.Transpose))))
-    return Glance(outlines, taken, small.reduce(SIDE // LAYOUT_SIDE).tobytes())
+    return Fingerprint(outlines, taken, small.reduce(SIDE // LAYOUT_SIDE).tobytes())
 
 
 @lru_cache(maxsize=2**15)
-def glance_at(file: File) -> Glance | None:
+def fingerprint_of(file: File) -> Fingerprint | None:
     """What a file shows, or `None` if it cannot be read."""
     try:
         content = file.path.read_bytes()
@@ -100,8 +102,8 @@ def are_twins(one: File, other: File) -> bool:
     taken = _first_time(one)
     if taken and taken == _first_time(other):
         return True
-    first = glance_at(one)
-    second = glance_at(other)
+    first = fingerprint_of(one)
+    second = fingerprint_of(other)
     return not (first and second) or first.is_twin_of(second)
 
 

@@ -15,33 +15,35 @@ from stream_app.library.library import Library
 from stream_app.models.copies import COPIES
 from stream_app.photos.files import file_at
 from stream_app.photos.identity import IDENTICAL, unit_vectors
-from stream_app.photos.indexed_files import Holdings
-from stream_app.photos.likeness import TWIN_SECONDS, glance_at, seconds_apart
+from stream_app.photos.indexed_files import IndexedFiles
+from stream_app.photos.likeness import TWIN_SECONDS, fingerprint_of, seconds_apart
 from stream_app.photos.stars import last_change, rating_for
 from stream_app.users.tables import RATINGS, USERS
 
 
-def heirs(library: Library, held: Holdings, folders: Collection[Path]) -> dict[int, int]:
+def surviving_copies(library: Library, indexed: IndexedFiles, folders: Collection[Path]) -> dict[int, int]:
     """For each image that has left its file, another that has not: one with the very same pixels, or else its twin.
 
     Nothing less will do, or a frame that was culled from a burst would pass its rating to the next.
     """
     twins = {
-        key: heir
-        for pair in _twins(held)
-        for key, heir in (pair, pair[::-1])
-        if held.is_in_place(heir) and not held.is_in_place(key) and _has_left(key, held, folders)
+        key: survivor
+        for pair in _twins(indexed)
+        for key, survivor in (pair, pair[::-1])
+        if indexed.is_in_place(survivor) and not indexed.is_in_place(key) and _has_left(key, indexed, folders)
     }
-    return twins | _copies(library, held, folders)
+    return twins | _copies(library, indexed, folders)
 
 
-def _twins(held: Holdings) -> Iterator[tuple[int, int]]:
+def _twins(indexed: IndexedFiles) -> Iterator[tuple[int, int]]:
     """The pairs of a RAW and a JPEG of one shot that are two images, as when only one was copied from a card.
 
     They were taken together. Either they have one name, or they look the same and no other frame could be meant.
     """
-    raws = {key for key, path in held.paths.items() if is_raw(path)}
-    shots = {key: shot for key in held.sources if (shot := held.images[key].shot) and not held.images[key].deleted}
+    raws = {key for key, path in indexed.paths.items() if is_raw(path)}
+    shots = {
+        key: shot for key in indexed.sources if (shot := indexed.images[key].shot) and not indexed.images[key].deleted
+    }
     by_second = defaultdict(list)
     for key, shot in shots.items():
         if raws and shot.taken is not None:
@@ -53,7 +55,7 @@ def _twins(held: Holdings) -> Iterator[tuple[int, int]]:
         seconds = range(int(taken) - TWIN_SECONDS, int(taken) + TWIN_SECONDS + 1)
         together = [other for second in seconds for other in by_second.get(second, ()) if other != key]
         for other in set(together) - raws:
-            has_its_name = Path(held.paths[other]).stem.lower() == Path(held.paths[key]).stem.lower()
+            has_its_name = Path(indexed.paths[other]).stem.lower() == Path(indexed.paths[key]).stem.lower()
             if has_its_name or (len(together) == 1 and _look_the_same(shots[key], shots[other])):
                 yield key, other
 
@@ -62,19 +64,19 @@ def _look_the_same(one: Shot, other: Shot) -> bool:
     return (one.outline ^ other.outline).bit_count() <= COPIES.outline_bits
 
 
-def _copies(library: Library, held: Holdings, folders: Collection[Path]) -> dict[int, int]:
-    """The heirs that have the very same pixels."""
+def _copies(library: Library, indexed: IndexedFiles, folders: Collection[Path]) -> dict[int, int]:
+    """The survivors that have the very same pixels."""
     alike = defaultdict(list)
-    for key, source in held.sources.items():
-        image = held.images[key]
+    for key, source in indexed.sources.items():
+        image = indexed.images[key]
         if not image.deleted:
             alike[source.digest].append(key)
             if image.shot:
                 alike[str(image.shot.outline)].append(key)
     found = {}
     for keys in (keys for keys in alike.values() if len(keys) > 1):
-        staying = [key for key in keys if held.is_in_place(key)]
-        gone = [key for key in set(keys).difference(staying) if _has_left(key, held, folders)]
+        staying = [key for key in keys if indexed.is_in_place(key)]
+        gone = [key for key in set(keys).difference(staying) if _has_left(key, indexed, folders)]
         if not (staying and gone):
             continue
         vectors = unit_vectors(library.store, library.settings.encoder, keys)
@@ -86,32 +88,32 @@ def _copies(library: Library, held: Holdings, folders: Collection[Path]) -> dict
     return found
 
 
-def bequests(library: Library, held: Holdings, heirs: Mapping[int, int]) -> Iterator[Feedback]:
-    """The events that move the ratings. Each keeps its time, so an heir's own later rating stands."""
-    users = {user.key: user.id for user in USERS.scan(library.store).values() if user.id} if heirs else {}
-    for key, heir in heirs.items():
+def rating_transfers(library: Library, indexed: IndexedFiles, survivors: Mapping[int, int]) -> Iterator[Feedback]:
+    """The events that move the ratings. Each keeps its time, so a survivor's own later rating stands."""
+    users = {user.key: user.id for user in USERS.scan(library.store).values() if user.id} if survivors else {}
+    for key, survivor in survivors.items():
         for (user, _), rating in RATINGS.read(library.store, [(user, key) for user in users]).items():
             # A rating that was only assumed belongs to its folder.
             if not rating.stands or rating.time < clock.SECOND:
                 continue
             # The move is dated just after the deletion, so that the rating can come back the same way.
-            time = max(rating.time, _time_of_copied_stars(library, user, key, heir)) + 2
-            image = held.images[heir].id
+            time = max(rating.time, _time_of_copied_stars(library, user, key, survivor)) + 2
+            image = indexed.images[survivor].id
             if rating.interaction:
                 yield Interacted(user=users[user], image=image, interaction=rating.interaction, time=time)
             elif rating.value is not None:
                 yield Rated(user=users[user], image=image, rating=rating.value, time=time)
-            yield RatingDeleted(user=users[user], image=held.images[key].id, time=rating.time + 1)
+            yield RatingDeleted(user=users[user], image=indexed.images[key].id, time=rating.time + 1)
 
 
-def _time_of_copied_stars(library: Library, user: int, key: int, heir: int) -> int:
-    """The time of an heir's rating if it is only the stars that were copied along with its file, or else 0.
+def _time_of_copied_stars(library: Library, user: int, key: int, survivor: int) -> int:
+    """The time of a survivor's rating if it is only the stars that were copied along with its file, or else 0.
 
     That is when the file was copied, and says nothing of when the stars were given.
     """
-    rating = RATINGS.get(library.store, (user, heir))
+    rating = RATINGS.get(library.store, (user, survivor))
     original = STARS.get(library.store, key)
-    copy = STARS.get(library.store, heir)
+    copy = STARS.get(library.store, survivor)
     if not (rating and original and copy and copy.stars) or rating.time > last_change(copy.stamp):
         return 0
     carried = {original.stars, *(each.rating for each in (original.files or {}).values())}
@@ -119,14 +121,14 @@ def _time_of_copied_stars(library: Library, user: int, key: int, heir: int) -> i
     return rating.time if is_its_stars and copy.stars in carried else 0
 
 
-def _has_left(key: int, held: Holdings, folders: Collection[Path]) -> bool:
+def _has_left(key: int, indexed: IndexedFiles, folders: Collection[Path]) -> bool:
     """Whether an image that is not in place is gone, and not just edited, restored or on an unplugged drive."""
-    image = held.images[key]
+    image = indexed.images[key]
     if image.lost:
         return True
-    path = Path(held.paths[key])
-    if not held.has_no_file(key):
+    path = Path(indexed.paths[key])
+    if not indexed.has_no_file(key):
         file = file_at(path)
-        glance = file and glance_at(file)
-        return bool(glance and image.shot and seconds_apart(glance.taken, image.shot.taken))
+        fingerprint = file and fingerprint_of(file)
+        return bool(fingerprint and image.shot and seconds_apart(fingerprint.taken, image.shot.taken))
     return any(path.is_relative_to(folder) and any(folder.glob("*")) for folder in folders)

@@ -16,7 +16,7 @@ from stream_app.core.events import unpack_vector
 from stream_app.core.records import Record
 from stream_app.images.uploads import upload_path
 from stream_app.models.culling.choice import Drop, Pick, choose
-from stream_app.photos.culling import LARGEST_SHOOT, Known, check_size, frames_of
+from stream_app.photos.culling import LARGEST_SHOOT, FrameData, check_size, frames_of
 from stream_app.photos.folders import Photo, photos_of
 from stream_app.photos.marking import given_ratings, mark_pick, stars_for, unmark_pick
 from stream_app.photos.stars import StarRules, owners_rules
@@ -200,14 +200,14 @@ def _keys(replica: Replica, folder: str | None) -> Keys:
     return keys[replica.catalog.shown(keys)]
 
 
-def _known(scorer: Scorer, shoot: Shoot, user: str) -> Known:
+def _known(scorer: Scorer, shoot: Shoot, user: str) -> FrameData:
     library = scorer.replica.library
     keys = shoot.keys.tolist()
     vectors = vectors_in(library.settings.encoder).read(library.store, keys)
     images = IMAGES.read(library.store, keys)
     scores = scorer.scores(user, [photo.id for photo in shoot.photos], before_swaps=True)
-    activity = scorer.solved_for(user).activity
-    return Known(
+    activity = scorer.user_model(user).activity
+    return FrameData(
         vectors=np.array([unpack_vector(vectors[key]) for key in keys], np.float32),
         scores=np.array([library.settings.scale.low if each.score is None else each.score for each in scores]),
         ratings=activity.ratings_of(shoot.keys),

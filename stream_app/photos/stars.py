@@ -137,7 +137,7 @@ def _updated(
 
 
 def _upgraded(old: StarsRead, state: StarsRead, said: Said, newest: Statement | None) -> tuple[StarsRead, Times | None]:
-    """The same for a record of format 1, which has the stars but not the file that they came from.
+    """The update of a record of format 1, which has the stars but not the file that they came from.
 
     If the stars only differ because they are now read better, that corrects the rating which the first reading gave,
     and yields to any other.

@@ -10,7 +10,7 @@ from stream_app.catalog.replica import Replica
 from stream_app.core.arrays import Mask
 
 
-class Places:
+class CapCounter:
     """The places that each value has taken on one page."""
 
     def __init__(self, replica: Replica, caps: Mapping[str, int]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.models.retrieval.space import Ranking
-from stream_app.ranking.caps import Places
+from stream_app.ranking.caps import CapCounter
 from stream_app.ranking.cursors import encode_cursor
 from stream_app.ranking.view import View
 
@@ -36,7 +36,7 @@ class Order(NamedTuple):
     wants_more: bool = False
 
 
-class Pool(NamedTuple):
+class ScoredCandidates(NamedTuple):
     """A source's candidates with their scores. A boost of one star adds `star` to a score.
 
     `arrange` takes the candidates with their boosted scores, folds near copies and varies the rest. Without it, the
@@ -49,10 +49,10 @@ class Pool(NamedTuple):
     star: float = 1.0
 
 
-Source = Callable[[Request], Pool]
+Source = Callable[[Request], ScoredCandidates]
 
 
-class Page(NamedTuple):
+class RankedPage(NamedTuple):
     """A ranking's images. If a cap `has_deferred` any image, another page follows even a short one."""
 
     images: list[int]
@@ -64,15 +64,15 @@ class Page(NamedTuple):
         return None if is_last else encode_cursor(np.union1d(served, self.images[:count]))
 
 
-def ranked(view: View, source: Source, count: int) -> Page:
+def ranked(view: View, source: Source, count: int) -> RankedPage:
     """The first `count` images of the view, within its caps. Without caps, a source may give more.
 
     Each further round ranks only the images that there is room for, so a value that crowds the top costs one round.
     """
     order = _ordered(view, source, count, [])
     if not view.caps:
-        return Page(order)
-    places = Places(view.replica, view.caps)
+        return RankedPage(order)
+    places = CapCounter(view.replica, view.caps)
     page = places.admit(order[:count], count)
     has_deferred = is_cut = len(page) < len(order[:count])
     asked = count
@@ -83,7 +83,7 @@ def ranked(view: View, source: Source, count: int) -> Page:
         admitted = places.admit(order, count - len(page))
         is_cut = len(admitted) < len(order)
         page = page + admitted
-    return Page(page, has_deferred)
+    return RankedPage(page, has_deferred)
 
 
 def _ordered(view: View, source: Source, count: int, page: list[int]) -> list[int]:

@@ -11,11 +11,11 @@ from stream_app.models.retrieval.feedback import Feedback
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking, nearest
 from stream_app.ranking.view import View
-from stream_app.search.embedding import Meaning
+from stream_app.search.embedding import QueryEmbedding
 from stream_app.search.lessons import Lessons
 
 
-class Found(NamedTuple):
+class SearchCandidates(NamedTuple):
     """Candidates in no order, the likeliest `code`, and the `direction` in which they were sought.
 
     A relevance of 1 stands for a cosine of `unit`. Unless one of them `fits`, they are merely the nearest.
@@ -29,29 +29,31 @@ class Found(NamedTuple):
 
 
 def before_picks(
-    replica: Replica, view: View, meaning: Meaning, asked: Feedback, lessons: Lessons, count: int
-) -> Found:
+    replica: Replica, view: View, embedding: QueryEmbedding, asked: Feedback, lessons: Lessons, count: int
+) -> SearchCandidates:
     """What a query finds by itself: at least `count` images, if there are so many."""
     depth = max(RETRIEVAL.nearest_candidates, 2 * count) + len(lessons.own.dismissed)
-    near = meaning.matches(view, depth)
-    direction = meaning.direction(near.images)
-    gathered = view.gather(lambda tier: meaning.matches(tier, depth).images, near.images)
+    near = embedding.matches(view, depth)
+    direction = embedding.direction(near.images)
+    gathered = view.gather(lambda tier: embedding.matches(tier, depth).images, near.images)
     taught, like_taught = _taught(view, lessons)
     with replica.lock.read_lock():
         codes = ranking.meant(view, replica.codes, direction, asked, near.images)
         images = ranking.with_members(view, replica.codes, codes, np.concatenate([gathered, like_taught]))
-        likeness, cosine = ranking.relative(Ranking(images, meaning.cosines(images)))
+        likeness, cosine = ranking.relative(Ranking(images, embedding.cosines(images)))
         scores = ranking.relevance(view, replica.codes, codes, likeness, asked.person, RETRIEVAL.before_picks).scores
         for_name = ranking.named(replica.codes, asked.words, images)
     scores = scores + for_name + ranking.pull_of(view, taught, images) + lessons.bonuses(images)
     is_taught = bool(for_name.any() or lessons.favoured().keys() & images.tolist())
     searched = len(near.images) if len(near.images) < depth else replica.catalog.count
-    fits = is_taught or meaning.is_met_by(near.images, searched)
+    fits = is_taught or embedding.is_met_by(near.images, searched)
     code = next(iter(codes.weights), None)
-    return Found(Ranking(images, scores), code, direction, cosine, fits)
+    return SearchCandidates(Ranking(images, scores), code, direction, cosine, fits)
 
 
-def after_picks(replica: Replica, view: View, query: Floats, said: Feedback, lessons: Lessons, count: int) -> Found:
+def after_picks(
+    replica: Replica, view: View, query: Floats, said: Feedback, lessons: Lessons, count: int
+) -> SearchCandidates:
     """What a query in the direction `query` finds with a session's feedback."""
     direction = ranking.pointed_at(view, query, said)
     depth = max(RETRIEVAL.nearest_candidates, count + len(said.dismissed()))
@@ -67,7 +69,7 @@ def after_picks(replica: Replica, view: View, query: Floats, said: Feedback, les
     if not said.selected:
         scores = scores + lessons.bonuses(images) - RETRIEVAL.own_weight * np.isin(images, said.dismissed())
     code = next(iter(codes.weights), None)
-    return Found(Ranking(images, scores), code, direction, cosine)
+    return SearchCandidates(Ranking(images, scores), code, direction, cosine)
 
 
 def _taught(view: View, lessons: Lessons) -> tuple[Floats, Keys]:

@@ -10,7 +10,7 @@ from stream_app.core.errors import NotFoundError
 from stream_app.core.records import Record
 from stream_app.ranking.listings import next_cursor, position
 from stream_app.ranking.results import Result
-from stream_app.search.tables import HEIRS, follow_heirs
+from stream_app.search.tables import SUCCESSORS, surviving_code
 
 IMAGES_PER_CODE = 100
 PEOPLE_FOR_PUBLIC_WORDS = 2  # Words that one person has searched for are that person's own.
@@ -71,9 +71,9 @@ def codes(replica: Replica, cursor: str | None, count: int, *, public: bool = Fa
 def code_images(replica: Replica, number: int, cursor: str | None, count: int) -> CodeImagePage:
     """A page of all the live images that were picked into a code, the most confident first."""
     start = position(cursor) if cursor else None
-    heir = standing(replica, number, "code")
+    successor = standing(replica, number, "code")
     with replica.lock.read_lock():
-        members = replica.codes[heir].members if heir in replica.codes else {}  # It may have gone just now.
+        members = replica.codes[successor].members if successor in replica.codes else {}  # It may have gone just now.
         picked = np.array([key for key, member in members.items() if member.confidence], np.int64)
         # One number holds both sort keys, so a cursor keeps its place as other images come and go.
         places = {key - _KEYS * members[key].confidence: key for key in picked[replica.catalog.shown(picked)].tolist()}
@@ -85,11 +85,11 @@ def code_images(replica: Replica, number: int, cursor: str | None, count: int) -
 
 def standing(replica: Replica, number: int, field: str) -> int:
     """The code that has this number, or that the one which had it has merged into."""
-    heir = follow_heirs(partial(HEIRS.get, replica.library.store), number)
+    successor = surviving_code(partial(SUCCESSORS.get, replica.library.store), number)
     replica.refresh()
-    if heir not in replica.codes:
+    if successor not in replica.codes:
         raise NotFoundError(f"{field}: there is no code {number}; GET /v1/codes lists them")
-    return heir
+    return successor
 
 
 def _listed(replica: Replica, number: int, fewest_people: int) -> ListedCode:

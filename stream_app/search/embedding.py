@@ -14,7 +14,7 @@ from stream_app.models.retrieval.space import Ranking
 from stream_app.ranking.view import View
 
 
-class Meaning:
+class QueryEmbedding:
     """One query's likeness to the images of a library that is not empty."""
 
     def __init__(self, replica: Replica, query: Query) -> None:
@@ -92,7 +92,7 @@ def avoidance(replica: Replica, avoided: Sequence[Query], images: Keys) -> Float
     losses: Floats = np.zeros(len(images))
     if len(images):
         for text in avoided:
-            losses = np.maximum(losses, ANSWERS.avoid_weight * Meaning(replica, text).cosines(images))
+            losses = np.maximum(losses, ANSWERS.avoid_weight * QueryEmbedding(replica, text).cosines(images))
     return losses
 
 

@@ -21,14 +21,14 @@ class ExclusionLedger:
         self._exclusions[number] = sorted({*(self._exclusions[number] or []), *images})
         self.enforce(number)
 
-    def pass_on(self, heirs: Mapping[int, int]) -> None:
+    def pass_on(self, successors: Mapping[int, int]) -> None:
         """Follows merges, given in their order as each code that went with its heir."""
-        for gone, heir in heirs.items():
+        for gone, successor in successors.items():
             if images := self._exclusions[gone]:
                 self._exclusions[gone] = None
-                self.add(heir, images)
+                self.add(successor, images)
             else:
-                self.enforce(heir)
+                self.enforce(successor)
 
     def enforce(self, number: int) -> None:
         if number not in self._book:

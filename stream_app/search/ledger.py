@@ -28,7 +28,16 @@ from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.feedback import Feedback, founded_by, person_key, query_key
 from stream_app.search.exclusions import ExclusionLedger
 from stream_app.search.lessons import LessonLedger
-from stream_app.search.tables import AUTHORED, DELETED, EDITS, HEIRS, LATE_PICKS, SELECTIONS, Selection, follow_heirs
+from stream_app.search.tables import (
+    AUTHORED,
+    DELETED,
+    EDITS,
+    LATE_PICKS,
+    SELECTIONS,
+    SUCCESSORS,
+    Selection,
+    surviving_code,
+)
 from stream_app.storage.partitions import LIBRARY
 from stream_app.users.people_ledger import PeopleLedger
 
@@ -42,7 +51,7 @@ class CodeLedger:
     def __init__(self, transaction: Transaction, replica: Replica, book: CodeBook, people: PeopleLedger) -> None:
         self._selections = transaction[SELECTIONS]
         self._edits = transaction[EDITS]
-        self._heirs = transaction[HEIRS]
+        self._successors = transaction[SUCCESSORS]
         self._late = transaction[LATE_PICKS]
         self._authored = transaction[AUTHORED]
         self._lessons = LessonLedger(transaction, self._stored_feedback)
@@ -120,7 +129,7 @@ class CodeLedger:
     def learn_late_picks(self) -> None:
         """Learns from the images that the last commit brought, in the sessions that had named them."""
         summary = self._summary[ONLY] or Summary()
-        for session in sorted({session for _, session in self._waiting_for(summary.awakened)}):
+        for session in sorted({session for _, session in self._waiting_for(summary.ids_with_late_picks)}):
             if before := self._selections[session]:
                 self._update(session, before, self._resolved(before))
 
@@ -129,9 +138,9 @@ class CodeLedger:
         summary = self._summary[ONLY] or Summary()
         late_picks = summary.late_picks + self._late_rows
         awaited = {group for group, _ in self._waiting_for(arrived if late_picks else [])}
-        awakened = [id_ for id_ in arrived if group_of(LIBRARY, id_) in awaited] if awaited else []
-        self._summary[ONLY] = summary.replace(late_picks=late_picks, awakened=awakened)
-        return bool(awakened)
+        ids_with_late_picks = [id_ for id_ in arrived if group_of(LIBRARY, id_) in awaited] if awaited else []
+        self._summary[ONLY] = summary.replace(late_picks=late_picks, ids_with_late_picks=ids_with_late_picks)
+        return bool(ids_with_late_picks)
 
     def _edit(self, event: CodeEdit) -> None:
         name = f"{event.time}:{event.code}"
@@ -145,11 +154,11 @@ class CodeLedger:
                 self._book.put_name(number, event.name)
             case CodesMerged() if (into := self._standing(event.into)) in self._book and into != number:
                 behavior.merge(self._book, number, into)
-                self._heirs[number] = into
+                self._successors[number] = into
                 self._exclusions.pass_on({number: into})
             case CodeDeleted():
                 self._book.put_name(number, None)
-                self._heirs[number] = DELETED
+                self._successors[number] = DELETED
 
     def _update(
         self, session: str, before: Selection, after: Selection | None, placement: Placement | None = None
@@ -157,7 +166,7 @@ class CodeLedger:
         """Stores a selection or, given `None`, removes it, and brings all that is learned from it up to date."""
         founded = founded_by(session)
         if placement and not self._selections[session] and founded not in self._book:
-            self._heirs[founded] = None if self._standing(placement.code) == founded else placement.code
+            self._successors[founded] = None if self._standing(placement.code) == founded else placement.code
         self._selections[session] = after
         self._index(session, before, after)
 
@@ -178,9 +187,9 @@ class CodeLedger:
         behavior.reinforce(self._book, number, was, now)
         self._exclusions.enforce(number)
         if after and number in self._book and not placement:  # An archive's codes have done their merging.
-            heirs = behavior.converge(self._replica, self._book, number, now.words if is_new else "")
-            self._heirs.written |= heirs
-            self._exclusions.pass_on(heirs)
+            successors = behavior.converge(self._replica, self._book, number, now.words if is_new else "")
+            self._successors.written |= successors
+            self._exclusions.pass_on(successors)
 
     def _index(self, session: str, before: Selection, after: Selection | None) -> None:
         """Keeps the rows by which a selection is found from its author, and from the images that it waits for."""
@@ -228,7 +237,7 @@ class CodeLedger:
         )
 
     def _standing(self, number: int) -> int:
-        return follow_heirs(self._heirs.__getitem__, number)
+        return surviving_code(self._successors.__getitem__, number)
 
     def _name(self, image: ImageName) -> ImageName:
         return self._replica.catalog.keys.get(image, composed(image)) if isinstance(image, str) else image

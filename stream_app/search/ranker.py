@@ -12,54 +12,56 @@ from stream_app.models.copies import are_copies, folded
 from stream_app.models.retrieval.answers import ANSWERS, bounded
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
-from stream_app.ranking.pipeline import Order, Page, Pool, Request, ranked
+from stream_app.ranking.pipeline import Order, RankedPage, Request, ScoredCandidates, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import View
-from stream_app.search.candidates import Found
-from stream_app.search.embedding import Meaning, avoidance
+from stream_app.search.candidates import SearchCandidates
+from stream_app.search.embedding import QueryEmbedding, avoidance
 from stream_app.search.reranking import Viewer, liking
 from stream_app.taste.scores import Scorer
 
 
-class Shaping(Record, frozen=True, kw_only=True):
+class SearchOptions(Record, frozen=True, kw_only=True):
     """What a request asks beside its query: texts to `avoid`, and whether to `fold` near copies."""
 
     avoid: tuple[Query, ...] = ()
     fold: bool = True
 
 
-PLAIN = Shaping()
+DEFAULT_OPTIONS = SearchOptions()
 
-Find = Callable[[View, int], Found]
+Find = Callable[[View, int], SearchCandidates]
 """A search: at least so many candidates from a view, if it has so many."""
 
 
-class Answering:
+class SearchRanker:
     """The last steps of one query. Images that are `unwanted` go last with their copies, but for those `picked`."""
 
-    found: Found
+    found: SearchCandidates
     """What the search found in the whole view. `ranked` sets it."""
 
     def __init__(
         self,
         scorer: Scorer,
-        meaning: Meaning,
+        embedding: QueryEmbedding,
         viewer: Viewer | None,
-        shaping: Shaping,
+        options: SearchOptions,
         unwanted: Sequence[int] = (),
         picked: Collection[int] = (),
     ) -> None:
         self._scorer = scorer
         self._replica = scorer.replica
-        self._meaning = meaning
+        self._meaning = embedding
         self._viewer = viewer
-        self._shaping = shaping
+        self._shaping = options
         self._unwanted = np.array(unwanted, np.int64)
         self._picked = picked
         self._copies: dict[int, list[int]] = {}
         self._cosines: dict[int, float] = {}
 
-    def ranked(self, view: View, find: Find, count: int, spare: Callable[[Found], int] = lambda _: 0) -> Page:
+    def ranked(
+        self, view: View, find: Find, count: int, spare: Callable[[SearchCandidates], int] = lambda _: 0
+    ) -> RankedPage:
         """At least `count` results if there are so many, which all together are within the view's caps.
 
         A caller that may pass some results over says how many `spare` ones must be folded too.
@@ -90,7 +92,7 @@ class Answering:
             for key, aspect, relevance in zip(page, aspects, relevances, strict=True)
         ]
 
-    def _pool(self, find: Find, spare: Callable[[Found], int], request: Request) -> Pool:
+    def _pool(self, find: Find, spare: Callable[[SearchCandidates], int], request: Request) -> ScoredCandidates:
         view, count, depth, page = request
         replica = self._replica
         if self._shaping.fold and len(page):
@@ -113,7 +115,7 @@ class Answering:
             return Order(order, len(order) < count and len(images) >= sought < ANSWERS.most_candidates)
 
         star = RETRIEVAL.taste_in_relevance
-        return Pool(images, scores + star * liking(self._scorer, images, self._viewer), arrange, star)
+        return ScoredCandidates(images, scores + star * liking(self._scorer, images, self._viewer), arrange, star)
 
     def _folded(self, order: list[int], count: int) -> list[int]:
         """The order without the near copies of its first `count` results."""

@@ -11,7 +11,7 @@ from stream_app.core.records import Record
 from stream_app.feed.feed import Feed
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.retrieval.parameters import RETRIEVAL
-from stream_app.ranking.pipeline import Pool, ranked
+from stream_app.ranking.pipeline import ScoredCandidates, ranked
 from stream_app.ranking.results import Result, results
 from stream_app.ranking.view import View
 from stream_app.search.embedding import avoidance
@@ -61,7 +61,7 @@ def reranked(
     liked = liking(scorer, keys[known], viewer, as_in_the_feed=True)
     if liked.any() or bonuses.any() or view.boosts.of(keys[known]).any():
         star = RETRIEVAL.taste_in_span
-        pool = Pool(keys[known], relevance[known] + star * liked, star=star)
+        pool = ScoredCandidates(keys[known], relevance[known] + star * liked, star=star)
         order = ranked(view.without_caps(), lambda _: pool, len(liked)).images
         rows_of = defaultdict(list)  # Two ids may name one image.
         for row in np.flatnonzero(known)[::-1].tolist():
@@ -80,9 +80,11 @@ def liking(scorer: Scorer, images: Keys, viewer: Viewer | None, *, as_in_the_fee
     nothing = np.zeros(len(images))
     if not (len(images) and viewer and viewer.weight and (viewer.user_hash or viewer.liked)):
         return nothing
-    solved = scorer.solved(viewer.user_hash) if viewer.user_hash else scorer.solved_for(viewer.liked)
-    if solved.activity.where("shown").all():
+    user_model = scorer.user_model_by_hash(viewer.user_hash) if viewer.user_hash else scorer.user_model(viewer.liked)
+    if user_model.activity.where("shown").all():
         return nothing
-    if as_in_the_feed and (feed := Feed(scorer.replica, solved)).applies():
+    if as_in_the_feed and (feed := Feed(scorer.replica, user_model)).applies():
         return viewer.weight * feed.scores(images) / FEED.odds_per_star
-    return viewer.weight * scorer.standard_scores(solved.taste, images) if len(solved.history.images) else nothing
+    return (
+        viewer.weight * scorer.standard_scores(user_model.taste, images) if len(user_model.history.images) else nothing
+    )

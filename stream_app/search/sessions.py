@@ -16,14 +16,14 @@ from stream_app.library.validation import accept_marks, accept_withdrawals
 from stream_app.models.retrieval import pages
 from stream_app.models.retrieval.feedback import Feedback, person_key, query_key
 from stream_app.models.retrieval.parameters import RETRIEVAL
-from stream_app.ranking.caps import Places
+from stream_app.ranking.caps import CapCounter
 from stream_app.ranking.filters import Filter, passing
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import View
-from stream_app.search.candidates import Found, after_picks, before_picks
-from stream_app.search.embedding import Meaning
+from stream_app.search.candidates import SearchCandidates, after_picks, before_picks
+from stream_app.search.embedding import QueryEmbedding
 from stream_app.search.lessons import Lessons
-from stream_app.search.ranker import PLAIN, Answering, Shaping
+from stream_app.search.ranker import DEFAULT_OPTIONS, SearchOptions, SearchRanker
 from stream_app.search.reranking import Candidate, Viewer, reranked
 from stream_app.taste.scores import Scorer
 from stream_app.users.people import People
@@ -54,7 +54,7 @@ class Session(Record, frozen=True, kw_only=True):
     selected: list[str] = []
     rejected: list[str] = []
     versions: dict[str, Version] = {}
-    shaping: Shaping = PLAIN
+    options: SearchOptions = DEFAULT_OPTIONS
     dismissed: bool = False
 
     def narrowed(self, where: Where | None, readable: frozenset[str] | None) -> Filter:
@@ -96,37 +96,37 @@ class Searcher:
         viewer: Viewer | None = None,
         wanted: Filter | None = None,
         owner: str | None = None,
-        shaping: Shaping = PLAIN,
+        options: SearchOptions = DEFAULT_OPTIONS,
     ) -> Opened:
         """A new session, whose page has the nearest images and the likeliest code's, the most relevant first."""
         self._replica.refresh()
         if query.image is not None:
             self._catalog.required(query.image)
-        session = self._new(query, viewer, wanted, owner).replace(shaping=shaping)
+        session = self._new(query, viewer, wanted, owner).replace(options=options)
         if not self._catalog.count:
             return self._opened(session, [], nothing_fits=query.text is not None)
         asked, lessons = self._feedback(session)
         view = View(self._replica, wanted, [asked.query, *lessons.own.rejected])
-        meaning = Meaning(self._replica, query)
+        embedding = QueryEmbedding(self._replica, query)
         own = lessons.own
-        answering = Answering(self._scorer, meaning, viewer, shaping, own.dismissed + own.rejected, own.picks)
-        order = answering.ranked(
+        ranker = SearchRanker(self._scorer, embedding, viewer, options, own.dismissed + own.rejected, own.picks)
+        order = ranker.ranked(
             view,
-            lambda left, depth: before_picks(self._replica, left, meaning, asked, lessons, depth),
+            lambda left, depth: before_picks(self._replica, left, embedding, asked, lessons, depth),
             count,
             self._known_to_code,
         ).images
-        found = answering.found
-        if copies := answering.copies_of(order):  # None of them may come back as a probe.
+        found = ranker.found
+        if copies := ranker.copies_of(order):  # None of them may come back as a probe.
             view = View(self._replica, wanted, [asked.query, *own.rejected, *copies])
         with self._replica.lock.read_lock():
             code = found.code if found.code in self._replica.codes else None
             sets = pages.preliminary(view, self._replica.codes, code, found.direction, order, count, own.picks)
         if view.caps:  # The probes count too.
-            shown = Places(self._replica, view.caps).admit(dict.fromkeys([*sets.shown, *order]), count)
+            shown = CapCounter(self._replica, view.caps).admit(dict.fromkeys([*sets.shown, *order]), count)
             sets = sets._replace(shown=shown, set_b=[key for key in sets.set_b if key in shown])
         page = Page(shown=self._ids(sets.shown), set_b=self._ids(sets.set_b), code=sets.code)
-        return self._opened(session.replace(page=page), answering.results(sets.shown), nothing_fits=not found.fits)
+        return self._opened(session.replace(page=page), ranker.results(sets.shown), nothing_fits=not found.fits)
 
     def rerank(
         self,
@@ -136,7 +136,7 @@ class Searcher:
         viewer: Viewer | None,
         wanted: Filter,
         owner: str | None = None,
-        shaping: Shaping = PLAIN,
+        options: SearchOptions = DEFAULT_OPTIONS,
     ) -> Opened:
         """A session whose first page is the caller's own results. The query, if any, only names what they sought."""
         self._replica.refresh()
@@ -144,12 +144,12 @@ class Searcher:
         excluded = set(wanted.exclude)
         distinct = {each.image: each for each in reversed(candidates) if each.image not in excluded}
         left = [distinct[id_] for id_ in dict.fromkeys(each.image for each in candidates) if id_ in distinct]
-        session = self._new(query, viewer, wanted, owner).replace(shaping=shaping.replace(fold=False))
+        session = self._new(query, viewer, wanted, owner).replace(options=options.replace(fold=False))
         _, lessons = self._feedback(session)
-        hits = reranked(self._scorer, View(self._replica, wanted, own), left, viewer, lessons, shaping.avoid)
+        hits = reranked(self._scorer, View(self._replica, wanted, own), left, viewer, lessons, options.avoid)
         ids = [each.image for each in hits]
         keys = [self._catalog.keys.get(id_, -1) for id_ in ids]
-        admitted = set(Places(self._replica, wanted.caps).admit(keys, count))
+        admitted = set(CapCounter(self._replica, wanted.caps).admit(keys, count))
         page = [hit for hit, key in zip(hits, keys, strict=True) if key in admitted][:count]
         return self._opened(session.replace(page=Page(shown=[each.image for each in page]), hits=ids), page)
 
@@ -204,22 +204,22 @@ class Searcher:
         without = [said.query, *said.selected, *said.rejected, *lessons.own.rejected]
         among = None if session.hits is None else self._keys(session.hits)
         view = View(self._replica, session.wanted, without, among)
-        meaning = Meaning(self._replica, session.query)
+        embedding = QueryEmbedding(self._replica, session.query)
         best = np.array(said.shown, np.int64)
         if session.query.text is not None and session.query.vector is not None:
-            best = meaning.matches(View(self._replica, session.wanted), RETRIEVAL.best_matches).images
-        direction = meaning.direction(best)
+            best = embedding.matches(View(self._replica, session.wanted), RETRIEVAL.best_matches).images
+        direction = embedding.direction(best)
         dismissed = said.shown if session.dismissed else []
         unwanted = [*dismissed, *said.rejected, *lessons.own.rejected]
-        answering = Answering(self._scorer, meaning, session.viewer, session.shaping, unwanted)
-        order = answering.ranked(
+        ranker = SearchRanker(self._scorer, embedding, session.viewer, session.options, unwanted)
+        order = ranker.ranked(
             view,
             lambda left, depth: after_picks(self._replica, left, direction, said, lessons, depth + len(dismissed)),
             count,
         ).images
-        return answering.results(order[:count])
+        return ranker.results(order[:count])
 
-    def _known_to_code(self, found: Found) -> int:
+    def _known_to_code(self, found: SearchCandidates) -> int:
         """How many candidates are in the likeliest code. The first page may put those off."""
         if found.code is None:
             return 0

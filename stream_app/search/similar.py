@@ -9,9 +9,9 @@ from stream_app.ranking.cursors import served
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.search.candidates import before_picks
-from stream_app.search.embedding import Meaning
+from stream_app.search.embedding import QueryEmbedding
 from stream_app.search.lessons import Lessons
-from stream_app.search.ranker import PLAIN, Answering, Shaping
+from stream_app.search.ranker import DEFAULT_OPTIONS, SearchOptions, SearchRanker
 from stream_app.search.reranking import Viewer
 from stream_app.taste.scores import Scorer
 from stream_app.users.people import People
@@ -31,7 +31,7 @@ def similar(
     viewer: Viewer | None = None,
     wanted: Filter | None = None,
     cursor: str | None = None,
-    shaping: Shaping = PLAIN,
+    options: SearchOptions = DEFAULT_OPTIONS,
 ) -> Similar:
     """The best of a search by this image, without a session and without probes."""
     replica = scorer.replica
@@ -44,13 +44,11 @@ def similar(
     asked = Feedback(key, [], [], [], person_key(author, session=""))
     lessons = Lessons.on(replica, key, asked.person)
     view = View(replica, wanted, [key, *before, *lessons.own.rejected])
-    meaning = Meaning(replica, Query(image=image))
-    answering = Answering(
-        scorer, meaning, viewer, shaping, lessons.own.dismissed + lessons.own.rejected, lessons.own.picks
+    embedding = QueryEmbedding(replica, Query(image=image))
+    ranker = SearchRanker(
+        scorer, embedding, viewer, options, lessons.own.dismissed + lessons.own.rejected, lessons.own.picks
     )
-    page = answering.ranked(
-        view, lambda left, depth: before_picks(replica, left, meaning, asked, lessons, depth), count
-    )
+    page = ranker.ranked(view, lambda left, depth: before_picks(replica, left, embedding, asked, lessons, depth), count)
     shown = page.images[:count]
-    behind = np.union1d(before, np.array(answering.copies_of(shown), np.int64))
-    return Similar(answering.results(shown), page.cursor(behind, count))
+    behind = np.union1d(before, np.array(ranker.copies_of(shown), np.int64))
+    return Similar(ranker.results(shown), page.cursor(behind, count))

@@ -63,14 +63,14 @@ LATE_PICKS: Table[tuple[int, str], bool] = Table("late_picks", bool)  # by `grou
 CODES: Table[int, str] = Table("codes", str)  # code -> its name, or ""
 MEMBERS: Table[tuple[int, int], Member] = Table("members", Member)  # by code and image key
 LINKS: Table[tuple[int, int], float] = Table("links", float)  # two codes, the lower first -> their passes
-HEIRS: Table[int, int] = Table("heirs", int)  # a code that is gone -> the one it merged into, or DELETED
+SUCCESSORS: Table[int, int] = Table("heirs", int)  # a code that is gone -> the one it merged into, or DELETED
 CODE_CHANGES: Table[int, CodeChange] = Table("code_feed", CodeChange)  # by commit number
 DELETED = 0
 
 
-def follow_heirs(heir_of: Callable[[int], int | None], code: int) -> int:
-    while (heir := heir_of(code)) is not None:
-        code = heir
+def surviving_code(successor_of: Callable[[int], int | None], code: int) -> int:
+    while (successor := successor_of(code)) is not None:
+        code = successor
     return code
 
 

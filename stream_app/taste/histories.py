@@ -19,7 +19,7 @@ def history(replica: Replica, user: int | None, profile: Profile, model: Model, 
 
 
 def history_of(replica: Replica, activity: Activity, user: int | None, model: Model, newest: int | None) -> History:
-    """The same from their activity, without the topic counts."""
+    """A user's ratings of live images, from their activity and without the topic counts."""
     scale = replica.library.settings.scale
     rated = activity.rows(np.isfinite(activity.ratings))
     taught = _without_most_showings(rated)

@@ -17,7 +17,7 @@ from stream_app.storage.store import Checkpoint
 from stream_app.taste.drift_monitor import DriftMonitor
 from stream_app.taste.histories import history
 from stream_app.taste.panel import PanelReader
-from stream_app.taste.sums import Sums
+from stream_app.taste.sums import SummedStatistics
 from stream_app.taste.tables import COVERAGE, ERRORS, PROFILES, Coverage, PartWriter
 from stream_app.users.roster import sample_raters
 from stream_app.users.tables import CONTRIBUTIONS, TOTALS
@@ -38,7 +38,7 @@ class MStep:
         self._checkpoint = self._library.checkpoint(MODEL)
         self._coverage = COVERAGE.get(self._store, ONLY) or Coverage()
         self._parts = PartWriter(self._store)
-        self._sums = Sums(self._store, self._parts, self._coverage.saved)
+        self._sums = SummedStatistics(self._store, self._parts, self._coverage.saved)
         self._drift_monitor = DriftMonitor(replica)
         self._panel = PanelReader(self._library)
         self.statistics = self._sums.statistics

@@ -13,7 +13,7 @@ from stream_app.users.roster import sample_raters
 from stream_app.users.tables import CONTRIBUTIONS
 
 
-class Member(NamedTuple):
+class PanelMember(NamedTuple):
     """A rater's contributions, as of this version of their profile."""
 
     version: int
@@ -25,7 +25,7 @@ class PanelReader:
 
     def __init__(self, library: Library) -> None:
         self._library = library
-        self._members: dict[int, Member] = {}
+        self._members: dict[int, PanelMember] = {}
 
     def read(self, random: np.random.Generator) -> Panel:
         """The panel as it is now, chosen from its last members and a fresh sample of raters."""
@@ -38,16 +38,16 @@ class PanelReader:
         images = np.concatenate([np.zeros(0, np.int64), *(each.images for each in own)])
         return Panel(raters, images, np.concatenate([np.zeros(0), *(each.targets for each in own)]))
 
-    def _member(self, user: int, profile: Profile) -> Member:
+    def _member(self, user: int, profile: Profile) -> PanelMember:
         member = self._members.get(user)
         if member and member.version == profile.version:
             return member
         rows = CONTRIBUTIONS.scan(self._library.store, [user])
-        return Member(profile.version, Contributions.unpack([image for _, image in rows], list(rows.values())))
+        return PanelMember(profile.version, Contributions.unpack([image for _, image in rows], list(rows.values())))
 
 
 def _chosen(profiles: dict[int, Profile]) -> dict[int, Profile]:
-    """As many as there is room for, in the order of a hash, so that the panel settles on one uniform sample."""
+    """The users that fit the panel, in the order of a hash, so that it settles on one uniform sample."""
     chosen: dict[int, Profile] = {}
     room = TASTE.panel_ratings
     for user in sorted(profiles, key=lambda user: user * 2_654_435_761 % 2**32):

@@ -72,7 +72,7 @@ class Explanation(Record, frozen=True):
     flaws: list[str]
 
 
-class Solved(NamedTuple):
+class UserModel(NamedTuple):
     """A person's scorer, the ratings that it was solved from, all that they have done, and their key, if any."""
 
     taste: Taste
@@ -89,17 +89,17 @@ class Scorer:
         self._catalog = replica.catalog
         self._scale = replica.library.settings.scale
         # A solved user holds on to the model, so each fit has a cache that goes with it.
-        self._caches = WeakKeyDictionary[Fit, Callable[..., Solved]]()
+        self._caches = WeakKeyDictionary[Fit, Callable[..., UserModel]]()
         self._slow_users: dict[int, float] = {}  # when each was last asked for
         replica.before_a_fit.append(self._prepare_for)
 
     def scores(self, person: Person, ids: Sequence[str], *, before_swaps: bool = False) -> list[Score]:
         """The images' scores. `before_swaps` leaves out what the person's swaps among these images have taught."""
-        taste, own, activity, user = self.solved_for(person)
+        taste, own, activity, user = self.user_model(person)
         if before_swaps:
             swaps = activity.where("keep") & np.isin(activity.images, self._catalog.find_all(ids))
             if swaps.any():
-                taste = self._solved_from(taste.model, activity.rows(~swaps), user, own.topic_counts).taste
+                taste = self._solve_for(taste.model, activity.rows(~swaps), user, own.topic_counts).taste
         keys = [self._catalog.find(id_) for id_ in ids]
         found: dict[int | None, tuple[float, float]] = {}
         for some in blocks(np.array([key for key in keys if key is not None], np.int64)):
@@ -163,26 +163,26 @@ class Scorer:
         return taste.known(keys, self._catalog.taste_features(keys, taste.model.centre)), len(own.rated)
 
     def taste_of(self, person: Person) -> tuple[Taste, History]:
-        solved = self.solved_for(person)
-        return solved.taste, solved.history
+        user_model = self.user_model(person)
+        return user_model.taste, user_model.history
 
-    def solved_for(self, person: Person) -> Solved:
+    def user_model(self, person: Person) -> UserModel:
         if isinstance(person, str):
-            return self.solved(identity(self.replica.library, person))
+            return self.user_model_by_hash(identity(self.replica.library, person))
         self.replica.refresh()
         model = self.replica.model
         liked = self._catalog.find_all(person)
         own = model.recounted(visitor(self.replica, liked, model))
-        return Solved(
+        return UserModel(
             model.personalised(own, self._catalog.photos), own, Activity.liking(liked, self._scale), user=None
         )
 
-    def solved(self, user_hash: str) -> Solved:
+    def user_model_by_hash(self, user_hash: str) -> UserModel:
         user, profile = profile_of(self.replica, user_hash)
-        solved = self._solved(user, profile)
-        if user is not None and len(solved.history.images) >= SLOW_FROM:
+        user_model = self._cached(user, profile)
+        if user is not None and len(user_model.history.images) >= SLOW_FROM:
             self._slow_users[user] = time.monotonic()
-        return solved
+        return user_model
 
     def with_features(self, own: History, taste: Taste) -> History:
         return own._replace(features=self._catalog.taste_features(own.images, taste.model.centre))
@@ -190,7 +190,7 @@ class Scorer:
     def standard_scores(self, taste: Taste, keys: Keys) -> Floats:
         return taste.completed(keys, self._catalog.taste_projections(keys, taste.model.centre, taste.direction))
 
-    def _solved(self, user: int | None, profile: Profile, fit: Fit | None = None) -> Solved:
+    def _cached(self, user: int | None, profile: Profile, fit: Fit | None = None) -> UserModel:
         """A user's scorer from the cache, with the replica's fit unless another is given."""
         # Ratings that are this new may be of images that arrived since the last refresh.
         self.replica.refresh()
@@ -200,7 +200,7 @@ class Scorer:
             cache = self._caches.setdefault(fit, lru_cache(CACHED_TASTES)(partial(self._solve, fit.model)))
         return cache(user, profile.edited, *self.replica.version)
 
-    def _solve(self, model: Model | None, user: int | None, edited: int, *versions: int) -> Solved:
+    def _solve(self, model: Model | None, user: int | None, edited: int, *versions: int) -> UserModel:
         """A user's scorer. `versions` only tell the cache when the answer is out of date.
 
         A revisit changes their topic counts and not `edited`. It counts from the M step that follows it, so the
@@ -208,19 +208,19 @@ class Scorer:
         """
         activity = self.replica.activities.of(user, edited)
         counts = np.array(self._profile(user).topic_counts)
-        return self._solved_from(model or self.replica.blank_model(), activity, user, counts)
+        return self._solve_for(model or self.replica.blank_model(), activity, user, counts)
 
     def _prepare_for(self, fit: Fit) -> None:
         latest = sorted(self._slow_users.copy().items(), key=lambda each: -each[1])[:MOST_SLOW_USERS]
         self._slow_users = {user: asked for user, asked in latest if time.monotonic() - asked < SLOW_USERS_KEPT}
         for user in [*self._slow_users]:
-            self._solved(user, self._profile(user), fit)
+            self._cached(user, self._profile(user), fit)
         self.replica.activities.forget_erased()  # An M step follows every erasure.
 
     def _profile(self, user: int | None) -> Profile:
         return (None if user is None else PROFILES.get(self.replica.library.store, user)) or Profile()
 
-    def _solved_from(self, model: Model, activity: Activity, user: int | None, topic_counts: Floats) -> Solved:
+    def _solve_for(self, model: Model, activity: Activity, user: int | None, topic_counts: Floats) -> UserModel:
         # A swap is no rating. It counts as a good one here, where it reaches this user's scores alone.
         swaps = activity.where("keep")
         good = self._scale.unstandardise(np.array(TASTE.kept_rating))
@@ -228,7 +228,7 @@ class Scorer:
         own = history_of(self.replica, teaching, user, model, TASTE.solved_ratings)
         own = own._replace(topic_counts=topic_counts, rated=own.rated[~np.isin(own.rated, activity.images[swaps])])
         # The features are what takes room in the cache, and only an explanation needs them again.
-        return Solved(
+        return UserModel(
             model.personalised(own, self._catalog.photos),
             own._replace(features=own.features[:, :0].copy()),
             activity,

@@ -11,7 +11,7 @@ from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.storage.partitions import MODEL
 from stream_app.storage.store import Store
 from stream_app.taste.e_step import Pair
-from stream_app.taste.tables import SAVES, STATISTICS, PartWriter, Save
+from stream_app.taste.tables import SAVES, STATISTICS, PartWriter, SaveProgress
 from stream_app.users.tables import DELTAS, Delta
 
 IMAGES_PER_BLOCK = 256
@@ -19,7 +19,7 @@ BLOCKS_PER_COMMIT = 100  # 7 MB
 DELTAS_PER_SUM = 16
 
 
-class Sums:
+class SummedStatistics:
     """The statistics, and by partition the last commit that they have `summed`.
 
     A save takes many commits, in the order of the blocks, and each says how far it has come. After a crash, the blocks
@@ -30,7 +30,7 @@ class Sums:
         """`saved` is what the stored blocks include if no save says so, as in format 1."""
         self._store = store
         self._writer = writer
-        self._save = SAVES.get(store, ONLY) or Save(before=dict(saved), after=dict(saved))
+        self._save = SAVES.get(store, ONLY) or SaveProgress(before=dict(saved), after=dict(saved))
         self._unsaved_blocks: set[int] = set()
         self.unsaved_rows = 0
         self.summed = dict(self._save.before)
@@ -55,9 +55,9 @@ class Sums:
             for block in blocks[start:end]:
                 transaction[STATISTICS][block] = self._block(block)
             if end < len(blocks):
-                save = Save(before=self._save.before, after=dict(self.summed), next_block=blocks[end])
+                save = SaveProgress(before=self._save.before, after=dict(self.summed), next_block=blocks[end])
             else:
-                save = Save(before=dict(self.summed), after=dict(self.summed))
+                save = SaveProgress(before=dict(self.summed), after=dict(self.summed))
             transaction[SAVES][ONLY] = save
             self._writer.commit(transaction)
             self._save = save

@@ -79,7 +79,7 @@ class Coverage(Record, frozen=True, kw_only=True):
     saved: dict[int, int] = {}
 
 
-class Save(Record, frozen=True, kw_only=True):
+class SaveProgress(Record, frozen=True, kw_only=True):
     """How far the last save of STATISTICS has come.
 
     By partition, the blocks below `next_block` include the commits up to `after`, and the others those up to `before`.
@@ -98,7 +98,7 @@ class Effects(NamedTuple):
     counts: Floats
 
 
-class Parts(NamedTuple):
+class ModelParts(NamedTuple):
     """The range of the keys in EFFECTS that continue the model's own arrays."""
 
     first: int = 1
@@ -117,9 +117,9 @@ class Errors(Record, frozen=True, kw_only=True):
 
 ERRORS: Table[int, Errors] = Table("errors", Errors)
 MODELS: Table[int, Model] = Table("models", Model)  # Read it with `stored_model`.
-PARTS: Table[int, Parts] = Table("model_parts", Parts)
+PARTS: Table[int, ModelParts] = Table("model_parts", ModelParts)
 EFFECTS: Table[int, Effects] = Table("effects", Effects)  # by the number of the commit that wrote them
-SAVES: Table[int, Save] = Table("saves", Save)
+SAVES: Table[int, SaveProgress] = Table("saves", SaveProgress)
 STATISTICS: Table[int, Floats] = Table("statistics", Floats)  # blocks of the images' moments
 COVERAGE: Table[int, Coverage] = Table("coverage", Coverage)
 
@@ -155,9 +155,9 @@ class PartWriter:
                 self.commit(transaction)
             model = _with_effects(model, _part(whole, 0))
         # This also drops the parts of a model that a crash left unpublished.
-        for number in range((publishing[PARTS][ONLY] or Parts()).first, first):
+        for number in range((publishing[PARTS][ONLY] or ModelParts()).first, first):
             publishing[EFFECTS][number] = None
-        publishing[PARTS][ONLY] = Parts(first, self._checkpoint.commits + 1)
+        publishing[PARTS][ONLY] = ModelParts(first, self._checkpoint.commits + 1)
         publishing[MODELS][ONLY] = model
 
 

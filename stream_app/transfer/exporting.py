@@ -30,7 +30,7 @@ from stream_app.core.versions import Version
 from stream_app.library.library import Library
 from stream_app.library.tables import DEAD_LETTERS, ONLY
 from stream_app.models.retrieval.feedback import founded_by
-from stream_app.search.tables import CODES, EDITS, EXCLUSIONS, HEIRS, SELECTIONS, Selection, follow_heirs
+from stream_app.search.tables import CODES, EDITS, EXCLUSIONS, SELECTIONS, SUCCESSORS, Selection, surviving_code
 from stream_app.transfer.folders import folder_facts
 from stream_app.users.people import People
 from stream_app.users.tables import FORMER_SECRETS, PENDING, PEOPLE, RATINGS, USERS, User
@@ -220,8 +220,8 @@ class Export:
         query = events.Query(image=image, vector=selection.query_vector, text=selection.query_text)
         shown = list(map(self._id, selection.shown))
         set_b = list(map(self._id, selection.set_b))
-        names, heirs = self._codes
-        code = follow_heirs(heirs.get, founded_by(session))
+        names, successors = self._codes
+        code = surviving_code(successors.get, founded_by(session))
         said = verdicts(selection.selected, selection.rejected, selection.withdrawn)
         marked = list(said)
         for start in range(0, len(marked) or 1, _PER_FACT):
@@ -242,8 +242,8 @@ class Export:
 
     @cached_property
     def _codes(self) -> tuple[dict[int, str], dict[int, int]]:
-        """The codes' names, and the heirs of those that are gone."""
-        return CODES.scan(self._store), HEIRS.scan(self._store)
+        """The codes' names, and the successors of those that are gone."""
+        return CODES.scan(self._store), SUCCESSORS.scan(self._store)
 
     def _id(self, image: ImageName) -> str:
         return image if isinstance(image, str) else self._ids[image]

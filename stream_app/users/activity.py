@@ -50,7 +50,7 @@ class Activity(NamedTuple):
 
     @classmethod
     def liking(cls, images: Keys, scale: Scale) -> Self:
-        """That of a visitor who has just liked these images."""
+        """The activity of a visitor who has just liked these images."""
         count = len(images)
         return cls(
             images, np.full(count, scale.high), np.zeros(count, np.int64), np.full(count, _CODES["like"], np.int8)
@@ -126,7 +126,7 @@ CACHED_USERS = 1024
 
 
 def activity_of(library: Library, user: int | None) -> Activity:
-    """That of the user with this key. An unknown user has none."""
+    """A user's ratings and interactions. An unknown user has none."""
     return _ordered(_standing(RATINGS.scan(library.store, [] if user is None else [user]), library.settings.scale))
 
 

@@ -57,7 +57,7 @@ class RatingRows:
         return [(user, id_) for (_, user), id_ in rows.items()]
 
     def add_first(self, user: int, image: int, rating: Rating) -> None:
-        """As `put`, by the shortest way, for a standing row where there is none."""
+        """Stores a standing row where there is none, without the checks of `put`."""
         self.before.setdefault((user, image), None)
         self._ratings.written[user, image] = rating
 

@@ -37,10 +37,10 @@ def test_its_commands_make_a_working_service(services, tmp_path):
         redis = stack.enter_context(Redis(tmp_path, *services["redis"]["command"][1:]))
         here = {"EYEFUL_REDIS": redis.url, "EYEFUL_KAFKA": shared().address}
         here |= {"EYEFUL_DATA": str(tmp_path / "data"), "EYEFUL_HEALTH_PORT": "0"}
-        learning, answering = services["learner"], services["query"]
+        learning, ranker = services["learner"], services["query"]
         learner = stack.enter_context(Process(tmp_path, *learning["command"], **learning["environment"] | here))
-        [command] = answering["command"]
-        query = stack.enter_context(Service(tmp_path, command=command, **answering["environment"] | here))
+        [command] = ranker["command"]
+        query = stack.enter_context(Service(tmp_path, command=command, **ranker["environment"] | here))
 
         assert query.http.get("status").status_code == 401
         query.http.headers["Authorization"] = "Bearer key"

@@ -24,7 +24,7 @@ from workers.runtime.console import printable, progress_bar
 logger = logging.getLogger(__name__)
 
 
-class Pick(NamedTuple):
+class PickedFile(NamedTuple):
     """One of a picked photo's pictures, with its predicted `score` and the owner's `rating`, on the library's scale."""
 
     file: Path
@@ -57,7 +57,7 @@ def check_owner(client: Client, paths: Collection[Path], user: str, *, allow_uno
 
 
 def hand_over(
-    picks: Sequence[Pick],
+    picks: Sequence[PickedFile],
     scale: Scale,
     *,
     write_xmp: bool = False,
@@ -128,11 +128,11 @@ def _photo(photos: Mapping[Path, Photo], file: Path) -> Photo:
     return photos[file]
 
 
-def _mark(picks: Sequence[Pick], scale: Scale, attempt: Callable[..., object], *, is_copy: bool) -> list[Photo]:
+def _mark(picks: Sequence[PickedFile], scale: Scale, attempt: Callable[..., object], *, is_copy: bool) -> list[Photo]:
     photos = photos_of([pick.file for pick in picks])
     marked = []
 
-    def mark(pick: Pick) -> None:
+    def mark(pick: PickedFile) -> None:
         photo = _photo(photos, pick.file)
         stars = stars_for(pick.score if pick.rating is None else pick.rating, scale)
         mark_pick(photo, stars, predicted=pick.rating is None, is_copy=is_copy)
@@ -164,13 +164,13 @@ def _list_for_lightroom(photos: Sequence[Photo]) -> None:
         )
 
 
-def _copy(picks: Sequence[Pick], root: Path, target: Path, attempt: Callable[..., object]) -> list[Pick]:
+def _copy(picks: Sequence[PickedFile], root: Path, target: Path, attempt: Callable[..., object]) -> list[PickedFile]:
     """Copies the picks' files, and returns the picks as they are in `target`."""
     photos = photos_of([pick.file for pick in picks])
     copies = []
     files: set[Path] = set()
 
-    def copy(pick: Pick) -> None:
+    def copy(pick: PickedFile) -> None:
         for file in {each.path for each in _photo(photos, pick.file).files} - files:
             new = target / file.relative_to(root)
             new.parent.mkdir(parents=True, exist_ok=True)

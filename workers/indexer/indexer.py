@@ -18,8 +18,8 @@ from stream_app.learners.status import until_learned
 from stream_app.library.publishing import publish
 from stream_app.photos.folders import Photo
 from stream_app.photos.identity import Identifier, Reading
-from stream_app.photos.indexed_files import Holdings
-from stream_app.photos.rating_transfers import bequests, heirs
+from stream_app.photos.indexed_files import IndexedFiles
+from stream_app.photos.rating_transfers import rating_transfers, surviving_copies
 from stream_app.photos.scope import Scope
 from stream_app.photos.stars import StarRules, owners_rules, star_events
 from stream_app.storage.partitions import LIBRARY
@@ -134,9 +134,9 @@ class Indexer:
             if not should_yield:
                 self.measurer.measure_now(photo.id for own in photos.values() for photo in own)
             self._wait_until_learned(stop)
-            if not changed or found.held.has_losses:
-                is_outdated = found.unread or found.held.has_changed
-                self._pass_on_ratings(Holdings(self._library.store) if is_outdated else found.held)
+            if not changed or found.indexed.has_losses:
+                is_outdated = found.unread or found.indexed.has_changed
+                self._pass_on_ratings(IndexedFiles(self._library.store) if is_outdated else found.indexed)
             self.remaining = 0
         return seconds
 
@@ -184,8 +184,8 @@ class Indexer:
             self._watchlist.remove(path)
         self._follow_watchlist()
         scope = Scope(paths)
-        held = Holdings(self._library.store)
-        keys = [key for key, path in held.paths.items() if path in scope]
+        indexed = IndexedFiles(self._library.store)
+        keys = [key for key, path in indexed.paths.items() if path in scope]
         self._publish(event for key in keys for event in (PhotoLost(key=key), FileLeft(key=key, time=0)))
         self.skipped = {path: cause for path, cause in self.skipped.items() if str(path) not in scope}
 
@@ -205,9 +205,9 @@ class Indexer:
         for path, cause in found.skipped.items():
             self._skip(path, cause)
 
-    def _pass_on_ratings(self, held: Holdings) -> None:
+    def _pass_on_ratings(self, indexed: IndexedFiles) -> None:
         library = self._library
-        self._publish(bequests(library, held, heirs(library, held, known_prefixes(library))))
+        self._publish(rating_transfers(library, indexed, surviving_copies(library, indexed, known_prefixes(library))))
 
     def _stars(self, found: Scan, folder: Path, rules: StarRules) -> Iterable[Event]:
         photos = [photo for photo in found.photos[folder] if photo.path not in found.unplaced]
@@ -225,7 +225,7 @@ class Indexer:
             return True
         self.remaining = len(photos) + 1  # The last step is the wait for them to be learned.
         added = 0
-        identifier = Identifier(self._library, found.held)
+        identifier = Identifier(self._library, found.indexed)
         # With two threads, one photo is decoded while the encoder has the other.
         with progress_bar("Indexing", len(photos)) as bar, ThreadPoolExecutor(2) as pool:
             for start in range(0, len(photos), PHOTOS_PER_MESSAGE):

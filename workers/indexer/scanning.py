@@ -15,7 +15,7 @@ from stream_app.library.publishing import publish
 from stream_app.photos.concealment import concealment
 from stream_app.photos.copy_folders import without_copies
 from stream_app.photos.folders import Photo, photos_in
-from stream_app.photos.indexed_files import Holdings
+from stream_app.photos.indexed_files import IndexedFiles
 from stream_app.photos.prefixes import moved_prefixes, new_prefixes
 from stream_app.photos.scope import Scope
 from stream_app.photos.survey import Survey, led_by_moved_twins, survey
@@ -33,7 +33,7 @@ class Scan(NamedTuple):
     photos: dict[Path, list[Photo]]
     unread: list[Photo]
     skipped: dict[Path, str]
-    held: Holdings
+    indexed: IndexedFiles
     unplaced: set[Path]
 
 
@@ -41,8 +41,8 @@ def scan(
     library: Library, watchlist: Watchlist, folders: Sequence[Path], scope: Scope, only: Collection[Path] | None
 ) -> Scan:
     """Looks at what is in the `scope` of the folders. With `only` some files, nothing counts as gone."""
-    held = Holdings(library.store)
-    prefixes = _prefixes(library, watchlist, folders, held)
+    indexed = IndexedFiles(library.store)
+    prefixes = _prefixes(library, watchlist, folders, indexed)
     copy_folders = COPY_FOLDERS.scan(library.store).values()
     skipped: dict[Path, str] = {}
     outermost = [folder for folder in folders if not any(parent in folders for parent in folder.parents)]
@@ -51,9 +51,9 @@ def scan(
         if scope.leads_into(folder) and (folder in outermost or folder.is_dir()):
             # A folder inside another is read by its own rules.
             excluded = None if only else watchlist.exclusions(folder, folders)
-            own = list(photos_in(folder, prefixes, skipped.__setitem__, held, only, scope=scope, excluded=excluded))
-            own = own if only else without_copies(own, folder, copy_folders, held)
-            photos[folder] = led_by_moved_twins(own, held)
+            own = list(photos_in(folder, prefixes, skipped.__setitem__, indexed, only, scope=scope, excluded=excluded))
+            own = own if only else without_copies(own, folder, copy_folders, indexed)
+            photos[folder] = led_by_moved_twins(own, indexed)
     listed = (file for own in photos.values() for photo in own for file in photo.files)
     if not only and watchlist.restore_exclusions(folders, listed):
         return scan(library, watchlist, folders, scope, only)
@@ -66,47 +66,52 @@ def scan(
     def is_away(path: str) -> bool:
         return path in unreadable or (path in unplugged and not os.path.lexists(path))
 
-    changes = survey([photo for own in photos.values() for photo in own], held, Scope() if only else scope, is_away)
-    _record(library, changes, held)
+    changes = survey([photo for own in photos.values() for photo in own], indexed, Scope() if only else scope, is_away)
+    _record(library, changes, indexed)
     if changes.lost:
         logger.info("Photos that have left their folders, and are hidden until they return: %d", len(changes.lost))
     skipped |= {photo.path: f"another image has the id {photo.id!r}; rename the file" for photo in changes.clashing}
     clashing = {photo.id for photo in changes.clashing}
     photos = {folder: [photo for photo in own if photo.id not in clashing] for folder, own in photos.items()}
-    return Scan(photos, changes.unread, skipped, held, {photo.path for photo in changes.unread})
+    return Scan(photos, changes.unread, skipped, indexed, {photo.path for photo in changes.unread})
 
 
 def known_prefixes(library: Library) -> dict[Path, str]:
     return {Path(os.fsdecode(path)): prefix for prefix, path in FOLDERS.scan(library.store).items()}
 
 
-def _record(library: Library, changes: Survey, held: Holdings) -> None:
+def _record(library: Library, changes: Survey, indexed: IndexedFiles) -> None:
     """Publishes what has been found and lost, and notes it."""
     events: list[Event] = []
     for found in changes.found:
-        events += [found, *concealment(held, found.id, found.key, [found.key, *held.with_digest(found.source.digest)])]
+        events += [
+            found,
+            *concealment(indexed, found.id, found.key, [found.key, *indexed.with_digest(found.source.digest)]),
+        ]
     now = clock.stamp()
     for lost in changes.lost:
         events += [lost, FileLeft(key=lost.key, time=now)]
-        held.departures[lost.key] = now
+        indexed.departures[lost.key] = now
     if events:
         publish(library, events)
     for event in events:
         if isinstance(event, PhotoFound | PhotoLost):
-            held.note(event)
+            indexed.note(event)
 
 
-def _prefixes(library: Library, watchlist: Watchlist, folders: Sequence[Path], held: Holdings) -> Mapping[Path, str]:
+def _prefixes(
+    library: Library, watchlist: Watchlist, folders: Sequence[Path], indexed: IndexedFiles
+) -> Mapping[Path, str]:
     """The prefix of every folder. Those of new folders are published."""
     known = known_prefixes(library)
     if all(known.keys() & {folder, *folder.parents} for folder in folders):
         return known
-    sizes = {Path(held.paths[key]): source.size for key, source in held.sources.items()}
+    sizes = {Path(indexed.paths[key]): source.size for key, source in indexed.sources.items()}
     added = moved_prefixes(known, folders, sizes)
     for new, prefix in added.items():
         watchlist.move(next(old for old in known if known[old] == prefix), new)
     # The ids of restored photos take no prefix away, as their own folder may be the one that comes now.
-    ids = [image.id for key, image in held.images.items() if held.paths.get(key) != ""]
+    ids = [image.id for key, image in indexed.images.items() if indexed.paths.get(key) != ""]
     added |= new_prefixes(known | added, folders, ids)
     if added:
         publish(library, [FolderAdded(path=os.fsencode(path), prefix=prefix) for path, prefix in added.items()])

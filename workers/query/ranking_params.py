@@ -65,7 +65,7 @@ class FilterParams(TasteParams, frozen=True, kw_only=True):
 
 
 class CappedParams(FilterParams, frozen=True, kw_only=True):
-    """The same, with caps on a page."""
+    """Whose taste applies, which images may be results, and the caps on a page."""
 
     cap: Caps = {}
 
@@ -76,7 +76,7 @@ class CappedParams(FilterParams, frozen=True, kw_only=True):
 
 
 class RankingParams(CappedParams, frozen=True, kw_only=True):
-    """The same, with boosts."""
+    """Whose taste applies, which images may be results, and the caps and boosts."""
 
     boost: Boosts = []
 

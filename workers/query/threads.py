@@ -37,7 +37,7 @@ async def run_on(
     *arguments: Arguments.args,
     **keywords: Arguments.kwargs,
 ) -> Outcome:
-    """As `sync_to_thread`, on these threads."""
+    """Runs `work` on one of these threads, in the request's context."""
     context = copy_context()
     return await asyncio.wrap_future(threads.submit(lambda: context.run(work, *arguments, **keywords)))
 

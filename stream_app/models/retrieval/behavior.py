@@ -44,10 +44,10 @@ def converge(space: SearchSpace, book: CodeBook, number: int, words: str = "") -
 
     `words` are those of the session that has just founded it.
     """
-    heirs = {}
+    successors = {}
     if words and (synonym := _synonym(space, book, number, words)):
         merge(book, number, synonym)
-        heirs[number] = synonym
+        successors[number] = synonym
         number = synonym
     for _ in range(RETRIEVAL.merges_per_selection):
         partner = _partner(space, book, number)
@@ -61,23 +61,23 @@ def converge(space: SearchSpace, book: CodeBook, number: int, words: str = "") -
             gone = number
             number = partner
         merge(book, gone, number)
-        heirs[gone] = number
-    return heirs
+        successors[gone] = number
+    return successors
 
 
 def merge(book: CodeBook, number: int, into: int) -> None:
     code = book[number]
-    heir = book[into]
+    successor = book[into]
     members = dict(code.members)
     passed = dict(code.passed)
     book.put_name(number, None)
-    book.put_name(into, heir.name or code.name)
+    book.put_name(into, successor.name or code.name)
     for image, member in members.items():
-        book.put_member(into, image, heir.members.get(image, Member()).plus(member))
+        book.put_member(into, image, successor.members.get(image, Member()).plus(member))
     book.forget_rare_queries(into)
     for other, weight in passed.items():
         if other != into:
-            book.put_link(into, other, heir.passed.get(other, 0) + weight)
+            book.put_link(into, other, successor.passed.get(other, 0) + weight)
 
 
 def _partner(space: SearchSpace, book: CodeBook, number: int) -> int | None:

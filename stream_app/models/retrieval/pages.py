@@ -15,7 +15,7 @@ from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import SearchSpace, code_direction, codes_around
 
 
-class Sets(NamedTuple):
+class PreliminarySets(NamedTuple):
     """A preliminary page in its order. Those in `set_b` come from `code`, and the rest are set A."""
 
     shown: list[int]
@@ -31,13 +31,13 @@ def preliminary(
     ranked: list[int],
     count: int,
     own: Collection[int] = (),
-) -> Sets:
+) -> PreliminarySets:
     """The first page of a search whose likeliest code is `number`. `ranked` are the candidates, the best first.
 
     The searcher's `own` earlier picks make way for nothing.
     """
     if number is None:
-        return Sets(ranked[:count], [], None)
+        return PreliminarySets(ranked[:count], [], None)
     members = book[number].members
     # Below the first screen, a page of what is already known would teach nothing.
     room = max(count // RETRIEVAL.set_b_one_in, RETRIEVAL.first_screen)
@@ -50,7 +50,7 @@ def preliminary(
     most_probes = min(count // RETRIEVAL.probes_one_in, max(0, len(page) - top))
     probes = list(islice(_probes(space, book, number, direction, ranked, page), most_probes))
     shown = (page[:top] + probes + page[top:])[:count]
-    return Sets(shown, [image for image in known if image in shown], number)
+    return PreliminarySets(shown, [image for image in known if image in shown], number)
 
 
 def _probes(

@@ -12,7 +12,7 @@ def crowding(features: Floats, shown: Floats) -> Floats:
 
 
 def crowding_at(cosines: Floats) -> Floats:
-    """The same from the cosines (images, n) between them."""
+    """The score that each image loses, from its cosines (images, n) with those shown."""
     nearest = cosines.max(1, initial=0).clip(max=TASTE.crowding_cosine_limit)
     lost: Floats = -np.log1p(-(nearest**TASTE.crowding_power))
     return lost

@@ -11,5 +11,5 @@ def decompressed(stored: bytes) -> bytes:
     """The content, which format 1 stored as it is. Raises `ZstdError` if it fails its checksum."""
     if not stored.startswith(FRAME_HEADER):
         return stored
-    # A stream takes room as it goes. One call would take all that a damaged header asks for.
+    # Decompress as a stream, so that a corrupt size field cannot allocate gigabytes.
     return ZstdDecompressor().decompressobj().decompress(stored)

@@ -7,9 +7,9 @@ from typing import NamedTuple, Unpack
 from stream_app.core.interactions import INTERACTIONS, Interaction
 from stream_app.transfer.tables.cells import shown
 from stream_app.transfer.tables.ratings import RATING, TIME, USER, RatingRow
-from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Column, Options, read_table
+from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Heading, Options, read_table
 
-TYPE = Column(
+TYPE = Heading(
     "type",
     aliases=("event", "event type", "event name", "interaction", "interaction type", "action", "action type"),
     instead_of=RATING.name,
@@ -34,8 +34,8 @@ def read_feedback(
     columns: Mapping[str, str] = UNNAMED,
     *,
     user: str | None = None,
-    user_column: Column = USER,
-    rating: Column = RATING,
+    user_column: Heading = USER,
+    rating: Heading = RATING,
     **options: Unpack[Options],
 ) -> Iterator[FeedbackRow | BadRow]:
     """The file's ratings or its interactions, which are `user`'s if it has no user column."""

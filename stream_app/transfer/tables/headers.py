@@ -14,7 +14,7 @@ PICTURE = re.compile(r"(?i).+\.(jpe?g|png|gif|bmp|tiff?|webp|avif|hei[cf]|jxl|dn
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
-class Column(NamedTuple):
+class Heading(NamedTuple):
     """A wanted column. A file may lack an `optional` one, whose rows then hold `default`.
 
     Only a `sparse` one may have empty cells, which are read as None, or one that `skips_row` when it is empty. One
@@ -56,7 +56,7 @@ class ColumnFinder:
     `given_header` is for a file that has none.
     """
 
-    def __init__(self, columns: Sequence[Column], names: Mapping[str, str], given_header: Sequence[str] = ()) -> None:
+    def __init__(self, columns: Sequence[Heading], names: Mapping[str, str], given_header: Sequence[str] = ()) -> None:
         ours = [column.name for column in columns]
         if unknown := [name for name in names if name not in ours]:
             raise InvalidInputError(f"--columns names {unknown[0]!r}, which is not read; choose from {listed(ours)}")
@@ -121,7 +121,7 @@ class ColumnFinder:
             for default, position in zip(self._defaults, positions, strict=True)
         ]
 
-    def _read_from(self, header: Sequence[object]) -> list[Column]:
+    def _read_from(self, header: Sequence[object]) -> list[Heading]:
         """The wanted columns, with only one of each pair of alternatives."""
         present = {column.name for column in self.columns if self._candidates(column, header)}
         unread = set()
@@ -132,7 +132,7 @@ class ColumnFinder:
                 unread.add(column.instead_of if stands_in else column.name)
         return [column for column in self.columns if column.name not in unread]
 
-    def _position(self, column: Column, header: Sequence[object]) -> int | None:
+    def _position(self, column: Heading, header: Sequence[object]) -> int | None:
         found = self._candidates(column, header)
         if len(found) > 1:
             raise InvalidInputError(
@@ -143,7 +143,7 @@ class ColumnFinder:
             raise InvalidInputError(self._header_advice(header) or self._column_advice(column, header))
         return found[0] if found else None
 
-    def _column_advice(self, column: Column, header: Sequence[object]) -> str:
+    def _column_advice(self, column: Heading, header: Sequence[object]) -> str:
         options = [f"{each.name}=NAME" for each in self.columns if column.name in (each.name, each.instead_of)]
         advice = (
             f"it has no column {self._names.get(column.name, column.name)!r} among {listed(header)}; "
@@ -181,10 +181,10 @@ class ColumnFinder:
         )
         return f"it seems to have no header, only rows like {listed(cells)}; if that is their order, pass {option}"
 
-    def _needed(self, column: Column) -> bool:
+    def _needed(self, column: Heading) -> bool:
         return not column.optional or column.name in self._names
 
-    def _candidates(self, column: Column, header: Sequence[object]) -> list[int]:
+    def _candidates(self, column: Heading, header: Sequence[object]) -> list[int]:
         if column.name in self._names:
             given = self._names[column.name]
             exact = [position for position, cell in enumerate(header) if cell == given]

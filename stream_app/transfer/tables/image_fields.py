@@ -13,7 +13,7 @@ from stream_app.core.fields import DERIVED, Value, kind_of, moment
 from stream_app.library.validation import LabelInput
 from stream_app.transfer.tables.cells import SpoiltCell, is_missing, shown, to_text
 from stream_app.transfer.tables.field_types import LONGEST_ITEM, LONGEST_LIST, FieldColumn, texts_in, written_list
-from stream_app.transfer.tables.headers import Column, folded
+from stream_app.transfer.tables.headers import Heading, folded
 from stream_app.transfer.tables.others import OthersFinder
 from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Options, Row, is_typed, read_found
 
@@ -22,11 +22,11 @@ LONGEST_NAME = 100
 LEFT_OUT = "--leave-out names it"
 
 _ABSENT = object()
-ID = Column("id", aliases=("ids", IMAGE.name, *IMAGE.aliases))
-TAGS = Column("tags", "cell", ("tag", "keywords"), optional=True, sparse=True, default=_ABSENT)
-_HIDDEN = Column("hidden", "cell", optional=True, sparse=True)
+ID = Heading("id", aliases=("ids", IMAGE.name, *IMAGE.aliases))
+TAGS = Heading("tags", "cell", ("tag", "keywords"), optional=True, sparse=True, default=_ABSENT)
+_HIDDEN = Heading("hidden", "cell", optional=True, sparse=True)
 # What `embed` has read from its table, as JSON. Columns of its own could not tell an empty cell from an absent column.
-EMBEDDED = Column("eyeful.labels", "cell", optional=True, sparse=True)
+EMBEDDED = Heading("eyeful.labels", "cell", optional=True, sparse=True)
 LABEL_COLUMNS = (TAGS.name, _HIDDEN.name)
 
 _SEPARATORS = "|;,"
@@ -52,7 +52,7 @@ class FieldTable:
     def __init__(
         self,
         path: Path,
-        own: Sequence[Column] = (ID,),
+        own: Sequence[Heading] = (ID,),
         columns: Mapping[str, str] = UNNAMED,
         *,
         leave_out: Collection[str] = (),

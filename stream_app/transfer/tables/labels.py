@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Column, Options, read_table
+from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Heading, Options, read_table
 
 _COLUMNS = (
     IMAGE._replace(aliases=(*IMAGE.aliases, "id")),
-    Column("label", aliases=("class", "class name", "category", "tag")),
+    Heading("label", aliases=("class", "class name", "category", "tag")),
 )
 
 

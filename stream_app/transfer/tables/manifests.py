@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from stream_app.transfer.tables.reading import UNNAMED, BadRow, Column, Options, read_table
+from stream_app.transfer.tables.reading import UNNAMED, BadRow, Heading, Options, read_table
 
-_ID = Column("id", aliases=("image", "image id", "photo id", "item id", "key"))
-_PATH = Column("path", aliases=("file", "file name", "file path", "image path", "location"), optional=True, sparse=True)
-_URL = Column("url", aliases=("image url", "uri", "link", "src"), optional=True, sparse=True)
+_ID = Heading("id", aliases=("image", "image id", "photo id", "item id", "key"))
+_PATH = Heading(
+    "path", aliases=("file", "file name", "file path", "image path", "location"), optional=True, sparse=True
+)
+_URL = Heading("url", aliases=("image url", "uri", "link", "src"), optional=True, sparse=True)
 MANIFEST_COLUMNS = (_ID, _PATH, _URL)
 
 

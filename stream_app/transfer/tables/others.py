@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from stream_app.transfer.tables.headers import Column, ColumnFinder, folded
+from stream_app.transfer.tables.headers import ColumnFinder, Heading, folded
 
 
 class OthersFinder(ColumnFinder):
@@ -13,7 +13,7 @@ class OthersFinder(ColumnFinder):
 
     def __init__(
         self,
-        columns: Sequence[Column],
+        columns: Sequence[Heading],
         names: Mapping[str, str],
         header: str | None = None,
         *,
@@ -34,7 +34,7 @@ class OthersFinder(ColumnFinder):
         others = [(_name(header[position]), row[position]) for position in positions[count:] if position is not None]
         return [*super().pick(positions[:count], row, header), others]
 
-    def _candidates(self, column: Column, header: Sequence[object]) -> list[int]:
+    def _candidates(self, column: Heading, header: Sequence[object]) -> list[int]:
         return [each for each in super()._candidates(column, header) if folded(header[each]) not in self._unwanted]
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Column, Options, read_table
+from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Heading, Options, read_table
 
-USER = Column("user", aliases=("user id", "user name", "uid", "rater", "rater id", "person", "participant"))
-RATING = Column("rating", "number", ("ratings", "stars", "star rating", "score"), skips_row=True)
-TIME = Column(
+USER = Heading("user", aliases=("user id", "user name", "uid", "rater", "rater id", "person", "participant"))
+RATING = Heading("rating", "number", ("ratings", "stars", "star rating", "score"), skips_row=True)
+TIME = Heading(
     "time",
     "time",
     ("timestamp", "ts", "unix time", "date", "date time", "rated at", "rated on", "created at", "event time"),

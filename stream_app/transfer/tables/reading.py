@@ -10,7 +10,7 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.transfer.tables.cells import ColumnScan, to_text
 from stream_app.transfer.tables.delimited import read_delimited
 from stream_app.transfer.tables.faults import reading
-from stream_app.transfer.tables.headers import UNREAD, Column, ColumnFinder
+from stream_app.transfer.tables.headers import UNREAD, ColumnFinder, Heading
 from stream_app.transfer.tables.jsonlines import read_json_lines
 from stream_app.transfer.tables.numbers import DecimalMark, NumberParser
 from stream_app.transfer.tables.rows import BadRow, Row, UnratedRow
@@ -22,7 +22,7 @@ __all__ = [
     "PARQUET",
     "UNNAMED",
     "BadRow",
-    "Column",
+    "Heading",
     "Options",
     "Row",
     "checked",
@@ -31,7 +31,7 @@ __all__ = [
     "read_table",
 ]
 
-IMAGE = Column(
+IMAGE = Heading(
     "image",
     aliases=(
         *("image id", "image name", "image path", "img", "img id", "photo", "photo id", "picture"),
@@ -61,7 +61,7 @@ class Options(TypedDict, total=False):
 
 
 def read_table(
-    path: Path, wanted: Sequence[Column], columns: Mapping[str, str] = UNNAMED, **options: Unpack[Options]
+    path: Path, wanted: Sequence[Heading], columns: Mapping[str, str] = UNNAMED, **options: Unpack[Options]
 ) -> Iterator[Row | BadRow]:
     """A table's rows, as str, float or microseconds by each column's kind. `columns` maps our names to the file's."""
     header = options.get("header")
@@ -139,7 +139,7 @@ def _scan_column(raw_rows: Callable[[], Iterator[Row | BadRow]], position: int) 
     return (row.values[position] for row in raw_rows() if isinstance(row, Row))
 
 
-def _parser(column: Column, scan_column: ColumnScan, options: Options) -> Callable[[object], object]:
+def _parser(column: Heading, scan_column: ColumnScan, options: Options) -> Callable[[object], object]:
     match column.kind:
         case "text":
             return to_text
@@ -151,7 +151,7 @@ def _parser(column: Column, scan_column: ColumnScan, options: Options) -> Callab
             return TimeParser(options.get("dates"), scan_column)
 
 
-def _parse_row(row: Row, wanted: Sequence[Column], parsers: Sequence[Callable[[object], object]]) -> Row | BadRow:
+def _parse_row(row: Row, wanted: Sequence[Heading], parsers: Sequence[Callable[[object], object]]) -> Row | BadRow:
     values: list[object] = []
     fault = None
     for column, parse, cell in zip(wanted, parsers, row.values, strict=False):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.headers import PICTURE, UNREAD, Column, ColumnFinder, folded, listed
+from stream_app.transfer.tables.headers import PICTURE, UNREAD, ColumnFinder, Heading, folded, listed
 from stream_app.transfer.tables.rows import BadRow, Row
 from stream_app.transfer.tables.spreadsheet import unescape
 
@@ -55,10 +55,10 @@ class WideFinder(ColumnFinder):
                 values[_RATING] = rating
                 yield Row(row.line, values)
 
-    def _needed(self, column: Column) -> bool:
+    def _needed(self, column: Heading) -> bool:
         return column.name in self._names
 
-    def _candidates(self, column: Column, header: Sequence[object]) -> list[int]:
+    def _candidates(self, column: Heading, header: Sequence[object]) -> list[int]:
         return [] if column.skips_row or column.instead_of else super()._candidates(column, header)
 
 

@@ -14,7 +14,7 @@ from stream_app.core.limits import WIDEST_VECTOR
 from stream_app.library.validation import accept_vector
 from stream_app.transfer.tables.cells import to_text
 from stream_app.transfer.tables.faults import reading
-from stream_app.transfer.tables.headers import Column, ColumnFinder
+from stream_app.transfer.tables.headers import ColumnFinder, Heading
 from stream_app.transfer.tables.image_fields import ID
 from stream_app.transfer.tables.ratings import RATING
 from stream_app.transfer.tables.reading import IMAGE, PARQUET, UNNAMED
@@ -23,7 +23,7 @@ from stream_app.transfer.vectors.npz import open_npz
 BLOCK = 1024
 ENCODER_KEY = b"eyeful.encoder"
 
-_VECTOR = Column("vector", aliases=("vectors", "embedding", "embeddings", "emb", "features"))
+_VECTOR = Heading("vector", aliases=("vectors", "embedding", "embeddings", "emb", "features"))
 
 _Block = tuple[list[object], NDArray[Any]]
 

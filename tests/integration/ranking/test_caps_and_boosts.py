@@ -138,7 +138,7 @@ def test_a_negative_boost_finds_the_others_and_a_filter_still_holds(site, rankin
 
 def test_boosts_add_up_as_stars_do(site):
     boosts = [Boost({"rare": True}, 1.5), Boost({"odd": True}, 0.25)]
-    taste = site.scorer.solved_for("cy").taste
+    taste = site.scorer.user_model("cy").taste
     keys = np.setdiff1d(np.arange(SIZE), [0, 1, 700])
     stars = site.scorer.standard_scores(taste, keys) + 1.5 * np.isin(keys, RARE) + 0.25 * (keys % 2)
     found = recommendations(site.scorer, "cy", 24, variety=0, wanted=Filter(boosts=boosts)).results

@@ -13,7 +13,7 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import ImageDeleted, ImageLabelled, Query
 from stream_app.feed.recommendations import recommendations
 from stream_app.ranking import listings
-from stream_app.ranking.caps import Places
+from stream_app.ranking.caps import CapCounter
 from stream_app.ranking.filters import Boost, Filter, check_caps, passing
 from stream_app.ranking.view import Boosts
 from stream_app.search.reranking import Candidate
@@ -244,7 +244,7 @@ def test_required_tags_are_blind_to_the_unicode_form(accented, asked):
 @pytest.mark.parametrize("field", ["tags", "word", "words", NFC, NFD])
 def test_a_cap_counts_both_unicode_forms_as_one_value(accented, field):
     check_caps(accented.replica, [field], None)
-    assert Places(accented.replica, {field: 1}).admit(range(3), 3) == [0, 2]
+    assert CapCounter(accented.replica, {field: 1}).admit(range(3), 3) == [0, 2]
 
 
 def test_a_listing_keeps_the_unicode_form_that_was_written(accented):
@@ -305,11 +305,11 @@ def test_the_first_and_the_last_year_month_and_day_are_whole_periods(dated, peri
 
 
 def test_a_cap_counts_a_far_date_with_its_own_day(dated):
-    assert Places(dated.replica, {"until": 1}).admit(range(len(FAR_DATES)), 99) == [0, 1, 3, 4, 5, 6, 7, 10]
+    assert CapCounter(dated.replica, {"until": 1}).admit(range(len(FAR_DATES)), 99) == [0, 1, 3, 4, 5, 6, 7, 10]
 
 
 def test_a_full_day_has_no_room_to_its_last_microsecond(dated):
-    places = Places(dated.replica, {"until": 1})
+    places = CapCounter(dated.replica, {"until": 1})
     places.admit([7], 1)
     assert (~places.open()).nonzero()[0].tolist() == [7, 8, 9]
 

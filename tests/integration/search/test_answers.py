@@ -4,7 +4,7 @@ import pytest
 from stream_app.core.events import Query, pack_vector
 from stream_app.models.copies import COPIES
 from stream_app.ranking.view import Filter
-from stream_app.search.ranker import Shaping
+from stream_app.search.ranker import SearchOptions
 from stream_app.search.reranking import Candidate
 from stream_app.search.similar import similar
 from tests.rig import clustered
@@ -58,7 +58,7 @@ def test_a_burst_is_one_result_on_every_kind_of_page_unless_folding_is_off(rig):
     for results in session.results, rig.searcher.refined(session, 70), similar(rig.scorer, "0", 70).results:
         assert groups(results) == [burst]
         assert len(results) == 70
-    assert burst <= {each.image for each in similar(rig.scorer, "0", 70, shaping=Shaping(fold=False)).results}
+    assert burst <= {each.image for each in similar(rig.scorer, "0", 70, options=SearchOptions(fold=False)).results}
 
 
 def test_copies_of_the_query_are_the_first_result(rig):
@@ -99,7 +99,7 @@ def test_a_reranking_folds_nothing_and_spans_the_callers_relevance(rig):
 def test_avoided_words_push_their_matches_down_in_a_session_and_its_refinement(rig):
     both = Query(vector=pack_vector(0.7 * VECTORS[:60].mean(0) + 0.3 * VECTORS[60:120].mean(0)))
     for avoid, is_shown in ((), True), ((about(0),), False):
-        session = rig.searcher.preliminary(both, 24, shaping=Shaping(avoid=avoid))
+        session = rig.searcher.preliminary(both, 24, options=SearchOptions(avoid=avoid))
         for page in session.page.shown, rig.searcher.final(session, 24):
             assert (0 in {int(id_) // 60 for id_ in page}) == is_shown
 

@@ -6,7 +6,7 @@ from stream_app.core import clock
 from stream_app.core.errors import NotFoundError
 from stream_app.core.events import ImageDeleted, Query
 from stream_app.core.versions import just_now
-from stream_app.search.ranker import Shaping
+from stream_app.search.ranker import SearchOptions
 from stream_app.search.sessions import Searcher
 from stream_app.taste.scores import Scorer
 from tests.rig import Rig, clustered
@@ -121,9 +121,9 @@ def test_an_expired_session_is_refused(rig):
 def test_the_index_finds_the_nearest_images_at_any_width(tmp_path_factory, width):
     with Rig(tmp_path_factory.mktemp("wide")) as rig:
         rig.add(clustered(20, 200, width, spread=1))
-        unfolded = Shaping(fold=False)  # In three dimensions, all neighbours are near copies.
+        unfolded = SearchOptions(fold=False)  # In three dimensions, all neighbours are near copies.
         pages = {
-            key: rig.searcher.preliminary(Query(image=str(key)), 24, shaping=unfolded) for key in range(0, 4000, 200)
+            key: rig.searcher.preliminary(Query(image=str(key)), 24, options=unfolded) for key in range(0, 4000, 200)
         }
         found = [len({*session.page.shown} & {*nearest(rig, key, 24)}) for key, session in pages.items()]
     assert np.mean(found) / 24 > 0.97

@@ -32,7 +32,7 @@ class Crowd(Harness):
         return np.corrcoef(self.scores(user, range(IMAGES)), self.truth)[0, 1]
 
     def set_aside(self, user):
-        return self.scorer.solved(self.library.user_hash(str(user)))[0].start
+        return self.scorer.user_model_by_hash(self.library.user_hash(str(user)))[0].start
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def test_sampled_negatives_are_not_listed_and_can_be_recommended(harness):
 
 def test_only_a_few_showings_replace_sampled_negatives(harness):
     def zeros():
-        history = harness.scorer.solved(harness.library.user_hash("ann")).history
+        history = harness.scorer.user_model_by_hash(harness.library.user_hash("ann")).history
         return np.sum(history.given & (history.ratings < 0)), np.sum(~history.given)
 
     harness.rate(("ann", image, 1) for image in range(8))

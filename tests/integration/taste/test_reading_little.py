@@ -141,7 +141,7 @@ def test_the_cache_of_scorers_holds_on_to_no_earlier_model(rig):
 @pytest.mark.parametrize("merged", [False, True])
 def test_an_erased_users_ratings_leave_the_memory_with_the_next_model(rig, merged):
     rig.settle()
-    remembered = weakref.ref(rig.scorer.solved_for("ann").activity.ratings)
+    remembered = weakref.ref(rig.scorer.user_model("ann").activity.ratings)
     if merged:
         rig.learn(UserMerged(user="ann", into="account", **just_now()))
     rig.learn(UserErased(user="account" if merged else "ann", **just_now()))

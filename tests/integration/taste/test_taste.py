@@ -116,7 +116,7 @@ def test_an_explanation_adds_up_to_the_score(streamed):
 
 
 def test_the_sensitivities_to_a_users_ratings_add_up_to_the_personal_layer(streamed):
-    taste, history = streamed.scorer.solved(streamed.library.user_hash("0"))[:2]
+    taste, history = streamed.scorer.user_model_by_hash(streamed.library.user_hash("0"))[:2]
     keys = np.arange(10)
     features = streamed.replica.catalog.taste_features(keys, taste.model.centre)
     history = streamed.scorer.with_features(history, taste)

@@ -8,7 +8,7 @@ import pytest
 from stream_app.core.errors import InvalidInputError
 from stream_app.transfer.tables.labels import LabelRow, read_labels
 from stream_app.transfer.tables.ratings import RatingRow, read_ratings
-from stream_app.transfer.tables.reading import BadRow, Column, Row, checked, read_table
+from stream_app.transfer.tables.reading import BadRow, Heading, Row, checked, read_table
 
 CLEAN = "user,image,rating\nJosé,007,4.5\nNA,null,3\n"
 RATINGS = [("José", "007", 4.5, None), ("NA", "null", 3.0, None)]
@@ -223,7 +223,7 @@ def test_labels_are_text(save):
 
 
 def test_another_table_names_its_own_columns(save):
-    wanted = [Column("id"), Column("path", optional=True, sparse=True), Column("url", optional=True, sparse=True)]
+    wanted = [Heading("id"), Heading("path", optional=True, sparse=True), Heading("url", optional=True, sparse=True)]
     assert list(read_table(save("Photos\nid;path\n1;a.jpg\n2;\n"), wanted)) == [
         Row(3, ["1", "a.jpg", None]),
         Row(4, ["2", None, None]),

@@ -20,7 +20,7 @@ from workers.cli.reporting import reporting
 
 if TYPE_CHECKING:
     from eyeful import Client, Page
-    from workers.cli.picks import Pick
+    from workers.cli.picks import PickedFile
 
 
 @click.command()
@@ -71,14 +71,14 @@ def best(
     hand_over(picks, scale, write_xmp=write_xmp, copy_to=copy_to)
 
 
-def _picks(client: "Client", page: "Page", user: str) -> list["Pick"]:
-    from workers.cli.picks import Pick, own_ratings
+def _picks(client: "Client", page: "Page", user: str) -> list["PickedFile"]:
+    from workers.cli.picks import PickedFile, own_ratings
 
     ratings = own_ratings(client, user)
     picks = []
     for result, image in zip(page, client.look_up(page.images), strict=True):
         if image and image.path and result.score is not None:
-            picks.append(Pick(Path(image.path), result.score, ratings.get(result.image)))
+            picks.append(PickedFile(Path(image.path), result.score, ratings.get(result.image)))
         else:
             click.echo(f"{result.image!r} is in no photo folder, so it is neither copied nor marked", err=True)
     return picks

@@ -13,7 +13,7 @@ from stream_app.core.records import Record
 from stream_app.library.validation import Id, Input, Picks, Text, Time, Vector, accept_id, accept_times, accept_vector
 from stream_app.models.retrieval.answers import ANSWERS
 from stream_app.ranking.results import Result
-from stream_app.search.ranker import Shaping
+from stream_app.search.ranker import SearchOptions
 from stream_app.search.reranking import Candidate
 from stream_app.search.similar import Similar, similar
 from stream_app.users.people import People
@@ -222,10 +222,10 @@ def _refined(
     worker: QueryWorker, visibility: Visibility, event: Selected, asked: NewSelection, avoided: tuple[Query, ...]
 ) -> list[Result]:
     session = worker.searcher.record(event)
-    fold = session.shaping.fold if asked.fold is None or session.hits is not None else asked.fold
-    shaping = Shaping(avoid=avoided or session.shaping.avoid, fold=fold)
+    fold = session.options.fold if asked.fold is None or session.hits is not None else asked.fold
+    options = SearchOptions(avoid=avoided or session.options.avoid, fold=fold)
     wanted = session.narrowed(asked.where, visibility.readable)
-    return worker.searcher.refined(session.replace(shaping=shaping, wanted=wanted), asked.n)
+    return worker.searcher.refined(session.replace(options=options, wanted=wanted), asked.n)
 
 
 def _avoided(worker: QueryWorker, words: str | None) -> tuple[Query, ...]:
@@ -246,8 +246,8 @@ def _similar(worker: QueryWorker, visibility: Visibility, asked: SimilarRequest)
     viewer = visibility.viewer(asked, asked.taste)
     if asked.user is not None:
         viewer = viewer.replace(aliases=tuple(People(worker.library).hashes_of(str(asked.user))[1:]))
-    shaping = Shaping(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
-    return similar(worker.scorer, str(asked.image), asked.n, viewer, visibility.filter(asked), asked.cursor, shaping)
+    options = SearchOptions(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
+    return similar(worker.scorer, str(asked.image), asked.n, viewer, visibility.filter(asked), asked.cursor, options)
 
 
 def _preliminary(
@@ -260,14 +260,14 @@ def _preliminary(
     query = _query(worker, asked, files)
     viewer = visibility.viewer(asked, asked.taste)
     owner = None if owner is None else str(owner)
-    shaping = Shaping(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
+    options = SearchOptions(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
     wanted = visibility.filter(asked)
     if asked.candidates is None:
-        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, wanted, owner, shaping)
+        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, wanted, owner, options)
     else:
         candidates = [Candidate(accept_id(each.image, "candidates"), each.relevance) for each in asked.candidates]
         count = asked.n or len(candidates)
-        session = worker.searcher.rerank(query, candidates, count, viewer, wanted, owner, shaping)
+        session = worker.searcher.rerank(query, candidates, count, viewer, wanted, owner, options)
     return Preliminary(session.id, session.results, session.nothing_fits)
 
 

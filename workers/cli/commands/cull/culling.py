@@ -15,7 +15,7 @@ from workers.cli.lookup import FileIndex
 from workers.cli.options import ClientOptions, OutputOptions, StarOptions
 from workers.cli.output import counted, show
 from workers.cli.photos import add_photos, announce_copies
-from workers.cli.picks import Pick, check_copy_folder, check_owner, hand_over, in_library, own_ratings
+from workers.cli.picks import PickedFile, check_copy_folder, check_owner, hand_over, in_library, own_ratings
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def cull(
     if drops:
         reasons = Counter(drop["reason"] for drop in drops).most_common()
         logger.info("Dropped, as --dropped lists: %s", ", ".join(f"{reason} ({count:,})" for reason, count in reasons))
-    chosen = [Pick(photos[pick["image"]].path, pick["score"], ratings.get(pick["image"])) for pick in picks]
+    chosen = [PickedFile(photos[pick["image"]].path, pick["score"], ratings.get(pick["image"])) for pick in picks]
     passed_over = [photos[drop["image"]] for drop in drops]
     hand_over(chosen, scale, write_xmp=write_xmp, copy_to=copy_to, root=folder, passed_over=passed_over)
     names = {id_: photo.path.relative_to(folder).as_posix() for id_, photo in photos.items()}

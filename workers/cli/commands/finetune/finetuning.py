@@ -25,7 +25,7 @@ from stream_app.evaluation.taste.ratings import Ratings
 from stream_app.evaluation.taste.split import Split, drawn
 from stream_app.photos.folders import photos_in
 from stream_app.transfer.tables.ratings import RatingRow
-from stream_app.transfer.tables.reading import IMAGE, BadRow, Column, read_table
+from stream_app.transfer.tables.reading import IMAGE, BadRow, Heading, read_table
 from workers.cli.commands.export.exporting import facts
 from workers.cli.commands.finetune import TrainingOptions
 from workers.cli.connection import connect
@@ -148,7 +148,7 @@ def _attributes(data: Dataset, training: TrainingOptions, table: TableOptions) -
     values = np.full((len(data.images.ids), len(training.attribute)), np.nan)
     path = training.attributes
     if path:
-        wanted = [IMAGE, *(Column(name, "number", sparse=True) for name in training.attribute)]
+        wanted = [IMAGE, *(Heading(name, "number", sparse=True) for name in training.attribute)]
         rows = read_table(path, wanted, decimal=table.decimal, encoding=table.encoding)
         named = (
             row if isinstance(row, BadRow) else _Attributes(row.line, row.values[0], row.values[1:]) for row in rows

@@ -12,7 +12,7 @@ import msgspec
 from eyeful import Client
 from stream_app.core.errors import InvalidInputError
 from stream_app.transfer.tables.feedback import TYPE
-from stream_app.transfer.tables.headers import Column
+from stream_app.transfer.tables.headers import Heading
 from stream_app.transfer.tables.image_fields import ID, LABEL_COLUMNS, TAGS, FieldTable, Labelled
 from stream_app.transfer.tables.others import OthersFinder
 from stream_app.transfer.tables.ratings import RATING, TIME, USER
@@ -69,11 +69,11 @@ def send_labels(client: Client, rows: Iterable[Labelled], ids: Mapping[str, str]
     return sent
 
 
-def _feedback_columns(user: str | None) -> list[Column]:
+def _feedback_columns(user: str | None) -> list[Heading]:
     return [USER._replace(optional=user is not None), IMAGE, RATING, TYPE]
 
 
-def _others(file: Path, table: TableOptions, wanted: Sequence[Column]) -> list[str] | None:
+def _others(file: Path, table: TableOptions, wanted: Sequence[Heading]) -> list[str] | None:
     """The names of the table's other columns, or None if it lacks a wanted one. No cell is judged."""
     lenient = [column._replace(kind="cell", sparse=True) for column in wanted]
     names = {column.name: table.columns[column.name] for column in wanted if column.name in table.columns}
