@@ -9,8 +9,7 @@ from typing import Self
 
 from stream_app.catalog.replica import Replica
 from stream_app.core import disk
-from stream_app.core.errors import SetupError
-from stream_app.core.extras import needs_extra
+from stream_app.core.errors import SetupError, needs_extra
 from stream_app.core.scale import Scale
 from stream_app.library.library import Library
 from stream_app.library.tables import ONLY, SETTINGS
@@ -115,8 +114,7 @@ class Setting(Location):
         from stream_app.storage.redis.log import RedisLog
         from stream_app.storage.redis.server import RedisServer
         from stream_app.storage.redis.store import RedisStore
-        from workers.learner.commits import watch_commits
-        from workers.learner.leader_election import learn_while_leader
+        from workers.learner.leader_election import learn_while_leader, watch_commits
 
         server = RedisServer.connect(url, self.namespace, disposable=self.disposable, holds_log=not self.kafka)
         stack.callback(server.close)

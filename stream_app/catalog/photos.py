@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from stream_app.catalog.vectors import Vectors
 from stream_app.core.arrays import Floats, Keys, Mask, blocks, grown
+from stream_app.core.photos import Shot
 from stream_app.core.records import Record
-from stream_app.core.shots import Shot
 from stream_app.models.copies import COPIES
+from stream_app.models.craft.fingerprints import OutlineIndex
 from stream_app.models.craft.flaws import FLAWS, JUNK, WORSE_FRAME, costs_at, own_levels
 from stream_app.models.craft.measures import faults
-from stream_app.models.craft.outlines import OutlineIndex
 from stream_app.models.culling import grouping
 from stream_app.models.culling.parameters import CULLING
 

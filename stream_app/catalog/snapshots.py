@@ -10,7 +10,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from stream_app.catalog.catalog import Catalog, Contents
-from stream_app.core.atomic import open_atomically
+from stream_app.core.disk import open_atomically
 from stream_app.core.records import Record
 from stream_app.models.retrieval.index import Index
 from stream_app.storage.table import decoder, encode

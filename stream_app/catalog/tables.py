@@ -3,9 +3,8 @@
 from stream_app.core.arrays import Floats
 from stream_app.core.events import Source, StarsRead
 from stream_app.core.fields import Value
-from stream_app.core.folders import CopiesMade, FolderRestored, FolderWatched
+from stream_app.core.photos import CopiesMade, FolderRestored, FolderWatched, Shot
 from stream_app.core.records import CompactRecord, Record
-from stream_app.core.shots import Shot
 from stream_app.core.versions import Version
 from stream_app.storage.table import Table
 

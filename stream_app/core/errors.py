@@ -1,4 +1,8 @@
-"""What can go wrong. Each message names the thing, the cause and the remedy."""
+"""The errors that Eyeful raises, each of which names a remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
 
 
 class EyefulError(Exception):
@@ -45,3 +49,16 @@ class FencedError(EyefulError):
 
     def __init__(self, partition: int) -> None:
         super().__init__(f"another learner has committed to partition {partition}")
+
+
+Extra = Literal["finetune", "kafka", "parquet", "plots"]
+
+
+@contextmanager
+def needs_extra(extra: Extra, feature: str) -> Iterator[None]:
+    """A context in which a missing module becomes an error that names the extra to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        remedy = f"install Eyeful with its `{extra}` extra: pip install '.[{extra}]' in its source folder"
+        raise SetupError(f"{feature} needs {error.name}; {remedy}") from error

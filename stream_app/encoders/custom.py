@@ -13,11 +13,11 @@ from onnx.external_data_helper import ExternalDataInfo, _get_all_tensors, uses_e
 from PIL import Image
 
 from stream_app.core.arrays import Floats, unit
-from stream_app.core.atomic import write_atomically
+from stream_app.core.disk import write_atomically
 from stream_app.core.errors import InvalidInputError, SetupError, UnreadableImageError
 from stream_app.core.limits import WIDEST_VECTOR
+from stream_app.encoders.backbone import Preprocessing
 from stream_app.encoders.onnx.tower import Tower
-from stream_app.encoders.preprocessing import Preprocessing
 
 MANIFEST = "encoder.json"
 

@@ -9,10 +9,9 @@ from PIL import Image
 
 from stream_app.core.arrays import Floats
 from stream_app.core.errors import InvalidInputError
-from stream_app.encoders.backbone import Backbone
+from stream_app.encoders.backbone import Backbone, Preprocessing
 from stream_app.encoders.onnx.graph import ABSENT, Affine, Graph
 from stream_app.encoders.onnx.transformer import Attention, Block, Perceptron, Top, Transformer
-from stream_app.encoders.preprocessing import Preprocessing
 from stream_app.encoders.weights import PretrainedWeights, Weights
 
 WEIGHTS = PretrainedWeights("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")

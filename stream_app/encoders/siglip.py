@@ -15,12 +15,11 @@ from tokenizers import Tokenizer
 
 from stream_app.core.arrays import Floats
 from stream_app.core.errors import SetupError
-from stream_app.encoders.backbone import Backbone
+from stream_app.encoders.backbone import Backbone, Preprocessing
 from stream_app.encoders.onnx.graph import INPUT, Affine, Graph
 from stream_app.encoders.onnx.rotated import RotatedTransformer
 from stream_app.encoders.onnx.tower import Tower
 from stream_app.encoders.onnx.transformer import Attention, Block, Perceptron, Pool, Top, Transformer
-from stream_app.encoders.preprocessing import Preprocessing
 from stream_app.encoders.weights import PretrainedWeights, Weights
 
 WEIGHTS = PretrainedWeights("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed")

@@ -12,7 +12,7 @@ from filelock import FileLock
 from safetensors import safe_open
 
 from stream_app.core.arrays import Floats
-from stream_app.core.atomic import write_atomically
+from stream_app.core.disk import write_atomically
 from stream_app.core.errors import SetupError
 from stream_app.encoders.onnx.graph import Affine
 from stream_app.encoders.onnx.tower import Tower, gpus

@@ -13,8 +13,7 @@ from stream_app.core.arrays import Floats, Keys, distinct
 from stream_app.feed.crowd import Crowd
 from stream_app.models.feed import ranker
 from stream_app.models.feed.crowd import Votes
-from stream_app.models.feed.interests import Interests
-from stream_app.models.feed.likes import Likes, images_of, interest_weights, lately_weights, sampled
+from stream_app.models.feed.likes import Interests, Likes, images_of, interest_weights, lately_weights, sampled
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.retrieval.space import Ranking, nearest
 from stream_app.models.taste.model import Taste

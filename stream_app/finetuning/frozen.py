@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-from stream_app.core.atomic import write_atomically
+from stream_app.core.disk import write_atomically
 from stream_app.core.errors import EyefulError
 from stream_app.encoders.backbone import Backbone
 from stream_app.encoders.onnx.tower import Tower, gpus

@@ -1,13 +1,18 @@
-"""The top of a backbone in PyTorch. It mirrors `encoders.onnx.transformer`, and gives its weights back in that form."""
+"""The network that is fine-tuned, and its export as an encoder."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
+import msgspec
 import torch
+from msgspec.structs import asdict
 from torch import Tensor, nn
 from torch.nn import functional
 
+from stream_app.core.disk import write_atomically
 from stream_app.encoders.backbone import Backbone
+from stream_app.encoders.custom import MANIFEST, Manifest
 from stream_app.encoders.onnx.transformer import NORM_EPSILON, Top
 
 
@@ -67,3 +72,12 @@ def _mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(tree, list):
         return [_mapped(branch, change) for branch in tree]
     return None if tree is None else change(tree)
+
+
+def export(folder: Path, base: Literal["siglip", "dinov2"], backbone: Backbone, tuned: Top) -> None:
+    """The frozen layers run once. Above them the original layers give search its vector, and the tuned ones taste's."""
+    transformer, tokens, original = backbone.lower_part(-len(tuned.blocks))
+    both = transformer.graph.apply("Concat", *(transformer.finish(tokens, top) for top in (original, tuned)), axis=-1)
+    manifest = Manifest(**asdict(backbone.preprocessing), layout="HWC", base=base)
+    write_atomically(folder / manifest.model, transformer.graph.serialised(both))
+    write_atomically(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))

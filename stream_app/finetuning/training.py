@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from stream_app.core.arrays import Floats, Keys, blocks
-from stream_app.core.atomic import write_atomically
+from stream_app.core.disk import write_atomically
 from stream_app.evaluation.taste.split import Split
 from stream_app.finetuning.frozen import FrozenTokens
 from stream_app.finetuning.network import Network

@@ -1,4 +1,4 @@
-"""Small copies of images, made on first use. They hold pixels alone: no location, camera or other metadata."""
+"""Thumbnails, and crops at a picture's own pixels."""
 
 import io
 from contextlib import suppress
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from stream_app.core.atomic import unique_draft, write_atomically
+from stream_app.core.disk import unique_draft, write_atomically
 from stream_app.images.decoding import decode
 from stream_app.images.uploads import digest
 
@@ -50,3 +50,19 @@ def _shrunk(image: Image.Image, side: int) -> bytes:
 def _is_whole(content: bytes) -> bool:
     """Whether a cached file is as long as its WebP header says. A power cut can leave it short."""
     return int.from_bytes(content[4:8], "little") + 8 == len(content)
+
+
+def crop(file: Path, x: float, y: float, side: int, name: str = "") -> bytes:
+    """A square of `side` pixels at most, as WebP. The spot at the shares `x` and `y` of the picture is at the same
+    shares of the square, so 0 and 1 reach the edges.
+    """
+    picture = decode(file.read_bytes(), name=name)
+    width = min(side, picture.width)
+    height = min(side, picture.height)
+    left = round(x * (picture.width - width))
+    top = round(y * (picture.height - height))
+    part = picture.crop((left, top, left + width, top + height))
+    content = io.BytesIO()
+    # A lossy encoder would smooth the very detail that is being judged.
+    Image.frombytes("RGB", part.size, part.tobytes()).save(content, "WEBP", lossless=True, quality=0, method=0)
+    return content.getvalue()

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from stream_app.core import disk
-from stream_app.core.atomic import unique_draft, write_atomically
+from stream_app.core.disk import unique_draft, write_atomically
 from stream_app.core.errors import UnavailableError
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from lxml import etree
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.core.stars import PICKED, REJECTED, FileStars
+from stream_app.core.photos import PICKED, REJECTED, FileStars
 
 NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",

@@ -19,8 +19,8 @@ from stream_app.core.events import (
     SearchEvent,
     teaches_codes,
 )
-from stream_app.core.folders import FolderEvent
-from stream_app.core.holdout import HoldoutSet
+from stream_app.core.events.library import HoldoutSet
+from stream_app.core.photos import FolderEvent
 from stream_app.learners.base import EventLearner, library_events
 from stream_app.learners.dead_letters import DeadLetterLedger, note_erasure
 from stream_app.library.publishing import publish, unlearned

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from stream_app.core.folders import CopiesMade
+from stream_app.core.photos import CopiesMade
 from stream_app.photos.folders import Photo
 from stream_app.photos.indexed_files import IndexedFiles
 

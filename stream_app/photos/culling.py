@@ -9,9 +9,8 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Mask
 from stream_app.core.errors import InvalidInputError, UnreadableImageError
+from stream_app.core.photos import REJECTED, UNRATED, Shot
 from stream_app.core.scale import Scale
-from stream_app.core.shots import Shot
-from stream_app.core.stars import REJECTED, UNRATED
 from stream_app.images.decoding import decode
 from stream_app.models.culling import grouping, sets
 from stream_app.models.culling.choice import Frames

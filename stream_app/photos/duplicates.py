@@ -10,8 +10,8 @@ import numpy as np
 
 from stream_app.catalog.tables import IMAGES, SOURCES
 from stream_app.core.arrays import Keys
+from stream_app.core.photos import Shot
 from stream_app.core.records import Record
-from stream_app.core.shots import Shot
 from stream_app.images.raw import is_raw
 from stream_app.images.uploads import upload_path
 from stream_app.photos.best import standard_ratings

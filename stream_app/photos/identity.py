@@ -1,7 +1,8 @@
-"""Which of the library's images a file is, when its bytes are new: one that was edited or moved, or none."""
+"""Which of the library's images a file with new bytes is: one that was edited or moved, or a copy of a hidden one."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,18 +12,43 @@ import numpy as np
 from stream_app.catalog.tables import SPACES, vectors_in
 from stream_app.core.arrays import Floats, unit
 from stream_app.core.events import ImageDeleted, ImageLabelled, PhotoFound, PhotoLost, Source, unpack_vector
-from stream_app.core.shots import Shot
+from stream_app.core.photos import Shot
+from stream_app.core.versions import just_now
 from stream_app.images.raw import is_raw
 from stream_app.library.library import Library
 from stream_app.models.copies import COPIES, copy_cosine
-from stream_app.models.craft.miniatures import crop_correlation
-from stream_app.photos.concealment import concealment
+from stream_app.models.craft.fingerprints import crop_correlation
 from stream_app.photos.files import cached_digest, file_at
 from stream_app.photos.folders import Photo
 from stream_app.photos.indexed_files import IndexedFiles
 from stream_app.photos.likeness import EDITED_BITS, TWIN_SECONDS, Fingerprint, seconds_apart
 from stream_app.photos.scope import shot_name
 from stream_app.storage.store import Store
+
+
+def concealment(
+    indexed: IndexedFiles, id_: str, key: int | None, twins: Iterable[int]
+) -> list[ImageLabelled | ImageDeleted]:
+    """The events that hide or delete a file that has appeared, if the image that it was copied from is so.
+
+    `twins` are the images with its pixels, and `key` is the image that it was taken for, if any. Its original is
+    among those that the library had last, and has its name if any does. So hiding or deleting one of two copies
+    does not take the other away when that is moved.
+    """
+    twins = set(twins)
+    # An image that returns keeps its own state, but for what was done to a copy after it had left.
+    since = -1 if key is None or key not in twins else indexed.left_at(key) or math.inf
+    ranks = {
+        each: (indexed.left_at(each), Path(indexed.images[each].id).name == Path(id_).name) for each in twins - {key}
+    }
+    best = max(ranks.values(), default=None)
+    originals = [indexed.images[each] for each, rank in ranks.items() if rank == best]
+    if originals and all(each.deleted and each.time > since for each in originals):
+        return [ImageDeleted(id=id_, **just_now())]
+    if any(each.labels.hidden and each.labels.hidden_time > since for each in originals):
+        return [ImageLabelled(id=id_, hidden=True, **just_now())]
+    return []
+
 
 # The unit vectors of the same pixels are this near.
 IDENTICAL = 1e-4

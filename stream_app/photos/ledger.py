@@ -3,7 +3,7 @@
 import hashlib
 
 from stream_app.catalog.tables import COPY_FOLDERS, DEPARTURES, FOLDERS, RESTORED_FOLDERS, WATCHES
-from stream_app.core.folders import (
+from stream_app.core.photos import (
     CopiesMade,
     FileLeft,
     FolderAdded,

@@ -9,11 +9,11 @@ from PIL import Image
 
 from stream_app.core.arrays import unit
 from stream_app.core.errors import UnreadableImageError
-from stream_app.core.shots import Shot
+from stream_app.core.photos import Shot
 from stream_app.images.capture import capture_in
 from stream_app.images.decoding import decode
 from stream_app.models.copies import COPIES
-from stream_app.models.craft.outlines import SIDE, outline
+from stream_app.models.craft.fingerprints import SIDE, outline
 from stream_app.models.craft.parameters import CRAFT
 from stream_app.photos.files import File
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import eyeful
 from stream_app.core import clock
-from stream_app.core.atomic import open_atomically, unique_draft
+from stream_app.core.disk import open_atomically, unique_draft
 from stream_app.core.errors import InvalidInputError
+from stream_app.core.photos import FileStars
 from stream_app.core.scale import Scale
-from stream_app.core.stars import FileStars
 from stream_app.images import xmp
 from stream_app.images.metadata import metadata_of
 from stream_app.images.xmp_editing import Packet, embedded

@@ -9,7 +9,7 @@ import numpy as np
 from stream_app.catalog.tables import STARS
 from stream_app.core import clock
 from stream_app.core.events import Feedback, Interacted, Rated, RatingDeleted
-from stream_app.core.shots import Shot
+from stream_app.core.photos import Shot
 from stream_app.images.raw import is_raw
 from stream_app.library.library import Library
 from stream_app.models.copies import COPIES

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_app.core.folders import FolderRestored
+from stream_app.core.photos import FolderRestored
 from stream_app.core.spelling import composed
 from stream_app.photos.files import File, cached_digest
 from stream_app.photos.scope import relocated

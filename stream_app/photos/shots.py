@@ -3,14 +3,13 @@
 from PIL import Image
 
 from stream_app.core.arrays import Floats
-from stream_app.core.shots import Shot
+from stream_app.core.photos import Shot
 from stream_app.encoders.directions import directions_of
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.capture import capture_in
 from stream_app.models.craft import junk
+from stream_app.models.craft.fingerprints import miniature, outline
 from stream_app.models.craft.measures import measure
-from stream_app.models.craft.miniatures import miniature
-from stream_app.models.craft.outlines import outline
 from stream_app.models.craft.parameters import CRAFT
 
 

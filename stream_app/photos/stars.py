@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from stream_app.core import clock
 from stream_app.core.events import Event, Rated, RatingDeleted, StarsRead
+from stream_app.core.photos import REJECTED, UNRATED
 from stream_app.core.scale import Scale
-from stream_app.core.stars import REJECTED, UNRATED
 from stream_app.core.versions import Times, just_now
 from stream_app.photos.files import File
 from stream_app.photos.folders import Photo, Skip

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.core.stars import FAVOURITE, REJECTED, UNRATED, FileStars
+from stream_app.core.photos import FAVOURITE, REJECTED, UNRATED, FileStars
 from stream_app.images import xmp
 from stream_app.images.metadata import metadata_of
 from stream_app.images.raw import is_raw

@@ -10,8 +10,8 @@ from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import unpack_vector
 from stream_app.core.fields import Value
+from stream_app.core.photos import Shot
 from stream_app.core.records import Record
-from stream_app.core.shots import Shot
 from stream_app.ranking.filters import Filter, passing
 
 

@@ -7,8 +7,8 @@ from stream_app.core.events import CodeEdit
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.versions import Version
 from stream_app.models.retrieval.codes import CodeRows
+from stream_app.models.retrieval.feedback import Member
 from stream_app.models.retrieval.lessons import Lesson
-from stream_app.models.retrieval.members import Member
 from stream_app.storage.store import Store
 from stream_app.storage.table import Table
 

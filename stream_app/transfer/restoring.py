@@ -13,7 +13,7 @@ from stream_app.catalog.tables import ALIASES, IMAGES, SOURCES, vectors_in
 from stream_app.core import clock, events
 from stream_app.core.arrays import unit
 from stream_app.core.errors import InvalidInputError
-from stream_app.core.folders import FolderRestored
+from stream_app.core.photos import FolderRestored
 from stream_app.core.versions import Version, Write
 from stream_app.library.library import Library
 from stream_app.library.publishing import check_size

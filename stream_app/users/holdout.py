@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from stream_app.core import clock
-from stream_app.core.holdout import HoldoutSet
+from stream_app.core.events.library import HoldoutSet
 from stream_app.core.records import Record
 from stream_app.library.hashing import keyed_hash
 from stream_app.library.library import Library

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageEnhance
 
 from tests.photos import dng, frame, photo, reduced, xmp
 from tests.service import EYEFUL, Service, environment, eventually, ok, run
+from workers import cli
 
 
 @pytest.fixture
@@ -77,8 +78,15 @@ def test_a_terminal_gets_a_table_in_which_names_stay_text(tmp_path, photos):
 
 
 def test_help_imports_nothing_heavy():
-    probe = "import sys, workers.cli; print(*{'numpy', 'httpx', 'rich', 'PIL', 'litestar'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "\n"
+    probe = "import sys, workers.cli as cli; cli.main(['--help'], standalone_mode=False); print(*sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout.splitlines()
+    assert not {"numpy", "httpx", "rich", "PIL", "litestar"} & set(printed[-1].split())
+    assert any(line.startswith("  write-stars") for line in printed)
+
+
+@pytest.mark.parametrize("name", cli.COMMANDS)
+def test_each_command_in_the_help_is_found(name):
+    assert cli.main.get_command(None, name).name == name
 
 
 def test_a_served_folder_is_watched(tmp_path, photos):

@@ -1,8 +1,8 @@
-"""A command's answer: JSON if asked, a table on a terminal, and plain lines for a pipe."""
+"""What a command prints: tables, lines, JSON, and the report of a table's fields."""
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import click
@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.headers import folded
 from workers.cli.options import OutputOptions
 from workers.runtime.console import printable
 
@@ -74,3 +76,19 @@ def _cell(value: object) -> str:
         case list() | tuple():
             return ", ".join(map(_cell, value))
     return str(value)
+
+
+def check_left_out(leave_out: Collection[str], passed_over: Collection[str]) -> None:
+    """Refuses a name that no table has, as a misspelt one would let a private column through."""
+    found = set(map(folded, passed_over))
+    if missing := [name for name in leave_out if folded(name) not in found]:
+        raise InvalidInputError(f"--leave-out: there is no column {missing[0]!r} to leave out; check its name")
+
+
+def column_lines(types: Mapping[str, str], passed_over: Mapping[str, str]) -> str:
+    """The lines to add to a command's summary."""
+    lines = [f"Fields: {', '.join(f'{name!r} ({type_})' for name, type_ in types.items())}"] if types else []
+    for reason in dict.fromkeys(passed_over.values()):
+        names = [repr(name) for name in passed_over if passed_over[name] == reason]
+        lines.append(f"Passed over {', '.join(names)}: {reason}")
+    return "".join(f"\n{line}" for line in lines)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from stream_app.core.atomic import write_atomically
+from stream_app.core.disk import write_atomically
 
 
 class IndexRequest(NamedTuple):

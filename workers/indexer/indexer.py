@@ -12,7 +12,7 @@ from typing import Literal
 from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import STARS
 from stream_app.core.events import Event, PhotoLost, RatingEvent, StarsRead
-from stream_app.core.folders import CopiesMade, FileLeft
+from stream_app.core.photos import CopiesMade, FileLeft
 from stream_app.encoders.encoder import Encoder
 from stream_app.learners.status import until_learned
 from stream_app.library.publishing import publish

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from stream_app.catalog.tables import COPY_FOLDERS, FOLDERS
 from stream_app.core import clock
 from stream_app.core.events import Event, PhotoFound, PhotoLost
-from stream_app.core.folders import FileLeft, FolderAdded
+from stream_app.core.photos import FileLeft, FolderAdded
 from stream_app.library.library import Library
 from stream_app.library.publishing import publish
-from stream_app.photos.concealment import concealment
 from stream_app.photos.copy_folders import without_copies
 from stream_app.photos.folders import Photo, photos_in
+from stream_app.photos.identity import concealment
 from stream_app.photos.indexed_files import IndexedFiles
 from stream_app.photos.prefixes import moved_prefixes, new_prefixes
 from stream_app.photos.scope import Scope

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from stream_app.catalog.tables import RESTORED_FOLDERS, WATCHES
-from stream_app.core.folders import FolderForgotten, FolderWatched
+from stream_app.core.photos import FolderForgotten, FolderWatched
 from stream_app.core.spelling import composed
 from stream_app.library.library import Library
 from stream_app.library.publishing import publish

@@ -1,4 +1,4 @@
-"""Leader election on Redis: one learner holds a lease and is active, and the others stand by.
+"""Learners on one Redis: one holds a lease and is active, and the others stand by and watch its commits.
 
 The lease only spares them from wasted work. It is the store's fence that keeps a stale learner from writing.
 """
@@ -11,8 +11,23 @@ from redis.lock import Lock
 
 from stream_app.catalog.replica import Replica
 from stream_app.storage.redis.server import RedisServer
+from stream_app.storage.redis.store import RedisStore
 from workers.learner.loops import learning_loops
 from workers.runtime.supervisor import StopToken, Supervisor
+
+BLOCK = 0.5
+QUIET = 0.05  # While nobody waits for a commit, it looks no more often than this.
+
+
+def watch_commits(store: RedisStore, replica: Replica, stop: StopToken) -> None:
+    seen = b"0"
+    while stop.running():
+        newest = store.newest_commit(seen, BLOCK)
+        if newest != seen:
+            seen = newest
+            replica.learned.send()
+            replica.waiters.sleep(QUIET)
+
 
 LEASE = 4.0
 

@@ -11,10 +11,9 @@ from litestar.types import ASGIApp
 
 from workers import web
 from workers.query import openapi, problems
-from workers.query.auth import Authentication
-from workers.query.bodies import BodyBudget
+from workers.query.auth import Authentication, RateLimiter
+from workers.query.middleware import BodyBudget, traced
 from workers.query.parameters import check_parameters
-from workers.query.rate_limit import RateLimiter
 from workers.query.requests import LARGEST_BODY, JsonRequest
 from workers.query.routes import (
     archive,
@@ -35,7 +34,6 @@ from workers.query.routes import (
 )
 from workers.query.threads import use_urgent_threads
 from workers.query.tokens import Tokens
-from workers.query.tracing import traced
 from workers.query.worker import QueryWorker
 from workers.web import reference
 

@@ -1,22 +1,57 @@
-"""Authentication: who may call.
+"""Authentication: who may call, and how often.
 
 Without an API key, only this machine may. With one, whoever has the key may, and a token may act for its own user.
 """
 
 import hmac
 import ipaddress
+import math
 import re
+import time
 from functools import lru_cache
 from typing import Any
 
 from litestar import Request
 from litestar.concurrency import sync_to_thread
 from litestar.datastructures import Headers
-from litestar.exceptions import HTTPException, PermissionDeniedException
+from litestar.exceptions import HTTPException, PermissionDeniedException, TooManyRequestsException
 from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
 
-from workers.query.rate_limit import BYTES_PER_POINT, RateLimiter
 from workers.query.tokens import Grant, Tokens
+
+POINTS_PER_SECOND = 100
+BURST = 2000
+BYTES_PER_POINT = 1024
+
+
+class RateLimiter:
+    """A budget of points for each user, which refills at a steady rate. Only one thread may use it.
+
+    For each user it keeps only the time at which all that they have spent is paid off.
+    """
+
+    def __init__(self) -> None:
+        self._paid_off: dict[str, float] = {}
+        self._swept = time.monotonic()
+
+    def admit(self, user: str) -> None:
+        """Refuses a user who has spent more than `BURST` points ahead of the rate."""
+        now = time.monotonic()
+        if now - self._swept > 60:
+            self._paid_off = {each: due for each, due in self._paid_off.items() if due > now}
+            self._swept = now
+        wait = self._paid_off.get(user, now) - now - BURST / POINTS_PER_SECOND
+        if wait > 0:
+            raise TooManyRequestsException(
+                f"this token has used up its {POINTS_PER_SECOND} points a second; wait, and send this again",
+                headers={"Retry-After": str(math.ceil(wait))},
+            )
+
+    def spend(self, user: str, points: float) -> None:
+        """Charges points to a user."""
+        now = time.monotonic()
+        self._paid_off[user] = max(now, self._paid_off.get(user, now)) + points / POINTS_PER_SECOND
+
 
 # A route's `opt`. One that has none of these is the operator's alone.
 OPEN = {"open": True}

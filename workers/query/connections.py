@@ -12,8 +12,35 @@ from typing import Any, cast
 import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
-from workers.query.packets import HeadWithBody
 from workers.query.problems import MEDIA_TYPE, Problem
+
+
+class HeadWithBody:
+    """The transport of one answer. Its first write waits for the second, or else for the loop's next round."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self.is_closing = transport.is_closing
+        self._transport = transport
+        self._loop = loop
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+            self._loop.call_soon(self.flush)
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+    def flush(self) -> None:
+        """Sends a head that is still waiting."""
+        if self._head and not self.is_closing():
+            self.write(b"")
+
 
 LONGEST_URL = 64 * 2**10
 LONGEST_HEADERS = 64 * 2**10

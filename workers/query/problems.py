@@ -12,7 +12,7 @@ from litestar.exceptions.http_exceptions import RequestEntityTooLarge
 
 from stream_app.core.errors import InvalidInputError, NotFoundError, RefusedError, SetupError, UnavailableError
 from stream_app.core.records import Record
-from workers.query.bodies import client_left
+from workers.query.middleware import client_left
 from workers.query.requests import LARGEST_BODY
 from workers.runtime.console import request_id
 

@@ -3,7 +3,6 @@
 Times are in microseconds since 1970. `versions` tells how they put two writes in order.
 """
 
-from stream_app.core.events.dead_letters import DeadLetter, DeadLetterDropped, DeadLetterEvent
 from stream_app.core.events.images import (
     ImageAdded,
     ImageDeleted,
@@ -20,7 +19,7 @@ from stream_app.core.events.images import (
     pack_vector,
     unpack_vector,
 )
-from stream_app.core.events.imports import FileImported
+from stream_app.core.events.library import DeadLetter, DeadLetterDropped, DeadLetterEvent, FileImported, HoldoutSet
 from stream_app.core.events.people import FormerSecret, PersonEvent, PersonKnown, UserErased, UserMerged
 from stream_app.core.events.ratings import (
     Feedback,
@@ -49,8 +48,7 @@ from stream_app.core.events.searches import (
     SearchEvent,
     Selected,
 )
-from stream_app.core.folders import FolderEvent
-from stream_app.core.holdout import HoldoutSet
+from stream_app.core.photos import FolderEvent
 
 __all__ = [
     "CodeDeleted",

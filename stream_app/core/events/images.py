@@ -4,9 +4,8 @@ import numpy as np
 
 from stream_app.core.arrays import Floats
 from stream_app.core.fields import Value
+from stream_app.core.photos import FileStars, Shot
 from stream_app.core.records import Record
-from stream_app.core.shots import Shot
-from stream_app.core.stars import FileStars
 from stream_app.core.versions import Write
 
 

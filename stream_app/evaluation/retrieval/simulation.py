@@ -10,9 +10,15 @@ from stream_app.core.arrays import Floats
 from stream_app.evaluation.findings import PRODUCT
 from stream_app.evaluation.metrics import average_precision
 from stream_app.evaluation.retrieval.classes import Classes, Need
-from stream_app.evaluation.retrieval.methods import FIRST_SCREEN, PAGE, Method, Neighbours, Rocchio
-from stream_app.evaluation.retrieval.product import Product
-from stream_app.evaluation.retrieval.similar_behavior import SimilarBehavior
+from stream_app.evaluation.retrieval.methods import (
+    FIRST_SCREEN,
+    PAGE,
+    Method,
+    Neighbours,
+    Product,
+    Rocchio,
+    SimilarBehavior,
+)
 
 PAPER = "Paper's rule"
 METHODS: dict[str, Callable[[Floats], Method]] = {

@@ -3,8 +3,7 @@
 from stream_app.evaluation.findings import PRODUCT, Dots, Finding, Table
 from stream_app.evaluation.metrics import rank_correlation, rmse
 from stream_app.evaluation.taste.ablations import ABLATIONS, Ablation
-from stream_app.evaluation.taste.fitted_methods import FittedMethods
-from stream_app.evaluation.taste.predictions import SHOTS, TEST
+from stream_app.evaluation.taste.fitted_methods import SHOTS, TEST, FittedMethods
 
 
 def layers_off(fitted: FittedMethods) -> Finding:

@@ -4,8 +4,7 @@ import numpy as np
 
 from stream_app.evaluation.findings import Cell, Dots, Finding, Table, standing
 from stream_app.evaluation.metrics import rank_correlation
-from stream_app.evaluation.taste.fitted_methods import FittedMethods
-from stream_app.evaluation.taste.predictions import SHOTS
+from stream_app.evaluation.taste.fitted_methods import SHOTS, FittedMethods
 from stream_app.evaluation.taste.split import too_few_newcomers
 
 TITLE = "Held-out users"

@@ -14,10 +14,9 @@ from stream_app.evaluation.taste import unseen
 from stream_app.evaluation.taste.baselines import GRIDS, Baselines
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.drift import flipped_against_steady
-from stream_app.evaluation.taste.fitted_methods import FittedMethods
+from stream_app.evaluation.taste.fitted_methods import FittedMethods, read_predictions, save_predictions, tasks_of
 from stream_app.evaluation.taste.layers import layers_off
 from stream_app.evaluation.taste.linear import design_of
-from stream_app.evaluation.taste.predictions import read_predictions, save_predictions, tasks_of
 from stream_app.evaluation.taste.prequential import prequential
 from stream_app.evaluation.taste.product import Product
 from stream_app.evaluation.taste.questions import chosen_against_random

@@ -9,9 +9,8 @@ from scipy.stats import norm
 from stream_app.evaluation.findings import PRODUCT, Cell, Dots, Finding, Lines, Table, standing
 from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste.baselines import MIXTURE, TOPIC_COUNTS, Baselines
-from stream_app.evaluation.taste.fitted_methods import FittedMethods
+from stream_app.evaluation.taste.fitted_methods import TEST, FittedMethods
 from stream_app.evaluation.taste.mixture import founders
-from stream_app.evaluation.taste.predictions import TEST
 from stream_app.evaluation.taste.product import Product
 
 GROUP_STARTS = (0, 1, 6, 11, 31, 101, 1001)

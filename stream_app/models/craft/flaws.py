@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-from stream_app.core.shots import Shot
+from stream_app.core.photos import Shot
 from stream_app.models.craft.junk import is_soft, seems_blurred
 from stream_app.models.craft.measures import faults
 from stream_app.models.craft.parameters import CRAFT

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, unit
-from stream_app.core.shots import Craft, Junk
+from stream_app.core.photos import Craft, Junk
 from stream_app.models.craft.parameters import CRAFT
 
 _SCREENSHOT_NAME = re.compile(r"screen[ _-]?(shot|capture)", re.IGNORECASE)

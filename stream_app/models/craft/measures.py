@@ -5,7 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from stream_app.core.arrays import Floats
-from stream_app.core.shots import Craft
+from stream_app.core.photos import Craft
 from stream_app.models.craft.parameters import CRAFT
 
 GAMMA = 2.2

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
-from stream_app.core.shots import Craft
+from stream_app.core.photos import Craft
 from stream_app.models.craft.junk import seems_blurred
 from stream_app.models.craft.measures import faults, worst_fault
 from stream_app.models.culling import grouping

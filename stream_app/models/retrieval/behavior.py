@@ -5,8 +5,7 @@ into one that it has enough in common with. That covers the paper's case, and al
 """
 
 from stream_app.models.retrieval.codes import Code, CodeBook
-from stream_app.models.retrieval.feedback import Feedback, query_key
-from stream_app.models.retrieval.members import Member
+from stream_app.models.retrieval.feedback import Feedback, Member, query_key
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import SearchSpace, code_direction, codes_around, nearest
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-from stream_app.models.retrieval.feedback import plain_words
-from stream_app.models.retrieval.members import Member
+from stream_app.models.retrieval.feedback import Member, plain_words
 from stream_app.models.retrieval.parameters import RETRIEVAL
 
 

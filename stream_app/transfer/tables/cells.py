@@ -1,13 +1,17 @@
-"""Ids and labels in cells, as text. A ValueError's message follows the column's name."""
+"""A table's cells and rows, and the faults that are found in them."""
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
-from typing import NamedTuple
+from pathlib import Path
+from stat import S_ISREG
+from typing import Any, NamedTuple
 from uuid import UUID
 
+from stream_app.core.errors import InvalidInputError
 from stream_app.core.limits import LONGEST_ID
 
 ColumnScan = Callable[[], Iterable[object]]
@@ -63,3 +67,32 @@ def shown(cell: object) -> str:
     """The cell as a message quotes it."""
     text = str(cell) if isinstance(cell, date) else repr(cell)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+class Row(NamedTuple):
+    """A row with one value for each wanted column. `line` counts from 1, as an editor or a spreadsheet does."""
+
+    line: int
+    values: list[Any]
+
+
+class BadRow(NamedTuple):
+    line: int
+    cause: str
+
+
+class UnratedRow(BadRow):
+    """A row whose rating is empty. It is of no use but no error, so `checked` only counts it."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """A block in which every error gets the file's name in front, so that no reader has to add it."""
+    try:
+        if not S_ISREG(path.stat().st_mode):
+            raise InvalidInputError("it is a folder or a pipe; name a file")
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InvalidInputError(f"{path}: {error.strerror or error}; check its name and that you may read it") from None

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.cells import BadRow, Row
 from stream_app.transfer.tables.headers import HEADER_SEARCH_ROWS, ColumnFinder, folded
-from stream_app.transfer.tables.rows import BadRow, Row
 from stream_app.transfer.tables.spreadsheet import unescape
 from stream_app.transfer.tables.text import read_lines
 

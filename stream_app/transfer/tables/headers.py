@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.cells import is_missing
-from stream_app.transfer.tables.rows import BadRow
+from stream_app.transfer.tables.cells import BadRow, is_missing
 
 HEADER_SEARCH_ROWS = 100
 UNREAD = object()  # the cell of a column that another is read in place of

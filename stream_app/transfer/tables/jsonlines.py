@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.cells import BadRow, Row
 from stream_app.transfer.tables.headers import HEADER_SEARCH_ROWS, ColumnFinder
-from stream_app.transfer.tables.rows import BadRow, Row
 from stream_app.transfer.tables.text import read_lines
 
 # Pairs, since a dict would hide the first of two equal keys.

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from stream_app.core.errors import InvalidInputError
-from stream_app.core.extras import needs_extra
+from stream_app.core.errors import InvalidInputError, needs_extra
+from stream_app.transfer.tables.cells import Row
 from stream_app.transfer.tables.headers import ColumnFinder
-from stream_app.transfer.tables.rows import Row
 
 with needs_extra("parquet", "Parquet"):
     import pyarrow as pa

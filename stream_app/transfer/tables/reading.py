@@ -7,13 +7,11 @@ from types import MappingProxyType
 from typing import TypedDict, TypeVar, Unpack
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.cells import ColumnScan, to_text
+from stream_app.transfer.tables.cells import BadRow, ColumnScan, Row, UnratedRow, reading, to_text
 from stream_app.transfer.tables.delimited import read_delimited
-from stream_app.transfer.tables.faults import reading
 from stream_app.transfer.tables.headers import UNREAD, ColumnFinder, Heading
 from stream_app.transfer.tables.jsonlines import read_json_lines
 from stream_app.transfer.tables.numbers import DecimalMark, NumberParser
-from stream_app.transfer.tables.rows import BadRow, Row, UnratedRow
 from stream_app.transfer.tables.times import Dates, TimeParser
 from stream_app.transfer.tables.wide import WideFinder
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from stream_app.core.errors import InvalidInputError
+from stream_app.transfer.tables.cells import BadRow, Row
 from stream_app.transfer.tables.headers import PICTURE, UNREAD, ColumnFinder, Heading, folded, listed
-from stream_app.transfer.tables.rows import BadRow, Row
 from stream_app.transfer.tables.spreadsheet import unescape
 
 # The wanted columns of every table of ratings begin with these.

@@ -13,9 +13,8 @@ from zipfile import BadZipFile
 import openpyxl
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.cells import SpoiltCell
+from stream_app.transfer.tables.cells import BadRow, Row, SpoiltCell
 from stream_app.transfer.tables.headers import HEADER_SEARCH_ROWS, ColumnFinder, Likeness
-from stream_app.transfer.tables.rows import BadRow, Row
 
 # openpyxl has no error of its own for a broken file. The XML parsers' errors are kinds of SyntaxError.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError, ValueError)

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from stream_app.core.arrays import Floats
-from stream_app.core.atomic import open_atomically
-from stream_app.core.errors import InvalidInputError
-from stream_app.core.extras import needs_extra
-from stream_app.transfer.tables.faults import reading
+from stream_app.core.disk import open_atomically
+from stream_app.core.errors import InvalidInputError, needs_extra
+from stream_app.transfer.tables.cells import reading
 from stream_app.transfer.tables.image_fields import EMBEDDED
 from stream_app.transfer.tables.parquet import open_parquet
 from stream_app.transfer.vectors.reading import BLOCK, ENCODER_KEY, encoder_of

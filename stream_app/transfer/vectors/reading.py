@@ -12,8 +12,7 @@ from stream_app.core.arrays import Floats
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.limits import WIDEST_VECTOR
 from stream_app.library.validation import accept_vector
-from stream_app.transfer.tables.cells import to_text
-from stream_app.transfer.tables.faults import reading
+from stream_app.transfer.tables.cells import reading, to_text
 from stream_app.transfer.tables.headers import ColumnFinder, Heading
 from stream_app.transfer.tables.image_fields import ID
 from stream_app.transfer.tables.ratings import RATING

@@ -64,8 +64,7 @@ def test_the_trained_network_and_its_export_give_the_references_vector(name, tmp
     """The same change is made to the last block here and in the reference."""
     import torch
 
-    from stream_app.finetuning.export import export
-    from stream_app.finetuning.network import Network
+    from stream_app.finetuning.network import Network, export
 
     (model, blocks, pixels), backbone = reference(name), BACKBONES[name]
     before = model(**pixels, output_hidden_states=True)

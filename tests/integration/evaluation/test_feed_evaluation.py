@@ -8,10 +8,9 @@ from stream_app.core.scale import Scale
 from stream_app.evaluation.feed import rivals
 from stream_app.evaluation.feed.comparison import WITH_STARS
 from stream_app.evaluation.feed.measures import Measured, coverage_of
-from stream_app.evaluation.feed.product import product_pages
 from stream_app.evaluation.feed.site_log import LIKES, SiteLog
 from stream_app.evaluation.feed.split import split_by_time
-from stream_app.evaluation.feed.study import evaluate_feed
+from stream_app.evaluation.feed.study import evaluate_feed, product_pages
 from stream_app.evaluation.findings import PRODUCT
 from stream_app.evaluation.output import html
 from tests.datasets import collection, subject_likes, write

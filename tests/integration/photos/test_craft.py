@@ -5,8 +5,8 @@ from stream_app.catalog.catalog import Catalog
 from stream_app.catalog.tables import IMAGES
 from stream_app.core import clock
 from stream_app.core.events import ImageAdded, ImageDeleted, ImageLabelled, PhotoMeasured, Query, pack_vector
+from stream_app.core.photos import Craft, Shot
 from stream_app.core.scale import Scale
-from stream_app.core.shots import Craft, Shot
 from stream_app.feed.recommendations import recommendations
 from stream_app.ranking.view import Filter
 from stream_app.taste.descriptions import portrait

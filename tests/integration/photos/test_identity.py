@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, ImageEnhance
 
 from stream_app.core import clock
 from stream_app.core.events import ImageDeleted, ImageLabelled
-from stream_app.core.folders import CopiesMade
+from stream_app.core.photos import CopiesMade
 from stream_app.core.versions import just_now
 from stream_app.photos import apple, indexed_files
 from stream_app.ranking import listings

@@ -4,7 +4,7 @@ import pytest
 
 from stream_app.core import clock
 from stream_app.core.events import Interacted, Rated, UserErased, UserMerged
-from stream_app.core.holdout import HoldoutSet
+from stream_app.core.events.library import HoldoutSet
 from stream_app.core.versions import just_now
 from stream_app.users.holdout import comparison, is_held_out
 from stream_app.users.tables import HOLDOUT_SUMS, OUTCOMES, PARTICIPANTS, GroupSums

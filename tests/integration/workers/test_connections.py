@@ -13,8 +13,8 @@ from litestar.response import Stream
 
 from tests.service import eventually
 from workers.query import problems
-from workers.query.bodies import BodyBudget
 from workers.query.connections import ConnectionLimits, limit_unsent_bytes
+from workers.query.middleware import BodyBudget
 from workers.service import Service
 
 LIMITS = ConnectionLimits(connections=4, timeout=1, evictable_stall=0.2)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from stream_app.core.atomic import open_atomically, unique_draft, write_atomically
+from stream_app.core.disk import open_atomically, unique_draft, write_atomically
 
 
 def contents(folder):

@@ -3,8 +3,7 @@ import pytest
 from scipy.stats import spearmanr
 
 from stream_app.evaluation.metrics import rank_correlation
-from stream_app.evaluation.retrieval.methods import Neighbours, Rocchio
-from stream_app.evaluation.retrieval.similar_behavior import SimilarBehavior
+from stream_app.evaluation.retrieval.methods import Neighbours, Rocchio, SimilarBehavior
 from stream_app.evaluation.retrieval.simulation import SimulatedUser
 from stream_app.evaluation.taste import linear
 from stream_app.evaluation.taste.baselines import GRIDS, Baselines

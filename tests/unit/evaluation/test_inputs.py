@@ -6,7 +6,7 @@ from stream_app.core.scale import Scale
 from stream_app.evaluation.collection import Collection
 from stream_app.evaluation.retrieval.classes import Classes
 from stream_app.evaluation.taste.dataset import Dataset
-from stream_app.evaluation.taste.predictions import read_predictions, tasks_of
+from stream_app.evaluation.taste.fitted_methods import read_predictions, tasks_of
 from stream_app.evaluation.taste.study import split_of
 from tests.datasets import two_schools, write
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from stream_app.core.shots import Craft
+from stream_app.core.photos import Craft
 from stream_app.models.culling import grouping, sets
 from stream_app.models.culling.choice import Frames, choose
 

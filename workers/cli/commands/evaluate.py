@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_app.core.extras import needs_extra
+from stream_app.core.errors import needs_extra
 from workers.cli.options import TableOptions, table_options, together, value_options
 from workers.cli.parsing import Folder, parse_pairs, parse_scale
 from workers.cli.reporting import reporting

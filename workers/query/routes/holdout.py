@@ -5,7 +5,7 @@ from typing import Annotated
 from litestar import delete, post
 from msgspec import Meta
 
-from stream_app.core.holdout import HoldoutSet
+from stream_app.core.events.library import HoldoutSet
 from stream_app.library.validation import Input
 from workers.query.requests import Wait
 from workers.query.worker import Worker

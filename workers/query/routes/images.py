@@ -14,8 +14,7 @@ from stream_app.core.errors import InvalidInputError, NotFoundError, UnreadableI
 from stream_app.core.events import ImageDeleted
 from stream_app.core.limits import LONGEST_ID
 from stream_app.core.records import Record
-from stream_app.images.crops import crop
-from stream_app.images.thumbnails import MEDIA_TYPE, thumbnail
+from stream_app.images.thumbnails import MEDIA_TYPE, crop, thumbnail
 from stream_app.images.uploads import digest, upload_path
 from stream_app.library.publishing import Receipt
 from stream_app.library.validation import (

@@ -13,9 +13,8 @@ import numpy as np
 
 from eyeful import Client
 from stream_app.core.arrays import Floats, Keys
-from stream_app.core.errors import InvalidInputError
+from stream_app.core.errors import InvalidInputError, needs_extra
 from stream_app.core.events import Rated
-from stream_app.core.extras import needs_extra
 from stream_app.core.scale import Scale
 from stream_app.encoders import dinov2, siglip
 from stream_app.encoders.custom import MANIFEST
@@ -26,7 +25,7 @@ from stream_app.evaluation.taste.split import Split, drawn
 from stream_app.photos.folders import photos_in
 from stream_app.transfer.tables.ratings import RatingRow
 from stream_app.transfer.tables.reading import IMAGE, BadRow, Heading, read_table
-from workers.cli.commands.export.exporting import facts
+from workers.cli.commands.export import facts
 from workers.cli.commands.finetune import TrainingOptions
 from workers.cli.connection import connect
 from workers.cli.options import ClientOptions, OutputOptions, TableOptions
@@ -34,9 +33,8 @@ from workers.cli.output import tell
 from workers.runtime.console import progress_bar, start_logging
 
 with needs_extra("finetune", "fine-tuning"):
-    from stream_app.finetuning.export import export
     from stream_app.finetuning.frozen import FrozenTokens
-    from stream_app.finetuning.network import Network
+    from stream_app.finetuning.network import Network, export
     from stream_app.finetuning.training import Targets, Trainer, device
     from stream_app.finetuning.verdict import judged
 

@@ -26,18 +26,17 @@ from stream_app.transfer.tables.reading import BadRow, checked
 from stream_app.transfer.vectors.reading import encoder_of, holds_vectors, read_vectors
 from workers.cli.commands.import_.labelling import (
     FIELD_COLUMNS,
+    KnownImages,
     field_table,
     holds_fields,
     may_hold_fields,
     send_labels,
     unread_columns,
 )
-from workers.cli.commands.import_.matching import KnownImages
 from workers.cli.commands.import_.restoring import restore
 from workers.cli.connection import connect, is_new
-from workers.cli.field_report import check_left_out, column_lines
 from workers.cli.options import ClientOptions, OutputOptions, TableOptions
-from workers.cli.output import counted, tell
+from workers.cli.output import check_left_out, column_lines, counted, tell
 from workers.cli.table_options import feedback_options, field_options, refuse_other_options
 from workers.cli.unused_options import unused
 from workers.runtime.console import progress_bar

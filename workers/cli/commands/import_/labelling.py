@@ -1,9 +1,10 @@
-"""The tags and fields of an import: which files have them, and sending them."""
+"""Importing tags and fields, and matching a table's names to the library's images."""
 
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -14,12 +15,40 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.transfer.tables.feedback import TYPE
 from stream_app.transfer.tables.headers import Heading
 from stream_app.transfer.tables.image_fields import ID, LABEL_COLUMNS, TAGS, FieldTable, Labelled
+from stream_app.transfer.tables.matching import Matches, match_images
 from stream_app.transfer.tables.others import OthersFinder
 from stream_app.transfer.tables.ratings import RATING, TIME, USER
 from stream_app.transfer.tables.reading import IMAGE, PARQUET, Row, read_found
 from stream_app.transfer.vectors.npz import other_arrays
 from stream_app.transfer.vectors.reading import vector_columns
 from workers.cli.options import TableOptions
+
+
+class KnownImages:
+    """The library is listed only for a table that has a name which is no id."""
+
+    def __init__(self, client: Client, arriving: Iterable[str]) -> None:
+        self._client = client
+        self._unread_arriving = arriving
+        self._found: set[str] = set()
+
+    def __contains__(self, id_: str) -> bool:
+        return id_ in self._found or id_ in self._files
+
+    def match(self, names: Collection[str]) -> Matches:
+        # A look-up also knows the former ids of moved photos, which no listing has.
+        self._found.update(name for name, image in zip(names, self._client.look_up(names), strict=True) if image)
+        matches = match_images(names, {} if self._found.issuperset(names) else self._files)
+        for name in self._found:
+            matches.ids.pop(name, None)
+            matches.ambiguous.pop(name, None)
+        return matches
+
+    @cached_property
+    def _files(self) -> dict[str, str | None]:
+        images = [*self._client.images(), *self._client.images(hidden=True)]
+        return dict.fromkeys(self._unread_arriving) | {image.id: image.path for image in images}
+
 
 FIELD_COLUMNS = (ID.name, *LABEL_COLUMNS)
 BATCH = 1000

@@ -1,4 +1,4 @@
-"""The `eyeful add` command."""
+"""The commands for photo folders: `add` and `remove`."""
 
 from pathlib import Path
 
@@ -49,3 +49,25 @@ def add(
     tell({"added": added, "ratings": ratings, "images": after.images, "skipped": skipped}, sentence, output)
     if skipped:
         raise click.ClickException(f"{counted(len(skipped), 'file')} could not be read")
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@client_options
+@reporting
+def remove(paths: tuple[Path, ...], library: ClientOptions, output: OutputOptions) -> None:
+    """Take folders or photos out of the library, and stop watching them.
+
+    No file is deleted. `eyeful add` brings them back with their ratings.
+    """
+    from workers.cli.connection import connect
+    from workers.cli.output import counted, tell
+    from workers.cli.photos import remove_photos
+
+    with connect(library) as connection:
+        before = connection.client.status()
+        remove_photos(connection, paths)
+        after = connection.settle(patience=30)
+    removed = max(0, before.images - after.images)
+    sentence = f"Removed {counted(removed, 'photo')}, and deleted no file; the library has {after.images:,}"
+    tell({"removed": removed, "images": after.images}, sentence, output)

@@ -1,4 +1,4 @@
-"""Encoding images on the caller's own machine, for `import`."""
+"""The `eyeful embed` command."""
 
 import hashlib
 import logging
@@ -19,12 +19,48 @@ from stream_app.transfer.tables.image_fields import LABEL_COLUMNS, FieldTable
 from stream_app.transfer.tables.manifests import MANIFEST_COLUMNS, Listed, read_manifest
 from stream_app.transfer.tables.reading import PARQUET, checked
 from stream_app.transfer.vectors.embeddings import Embeddings
-from workers.cli.field_report import check_left_out, column_lines
-from workers.cli.options import OutputOptions, TableOptions
-from workers.cli.output import counted, tell
+from workers.cli.options import (
+    OutputOptions,
+    TableOptions,
+    encoder_option,
+    json_option,
+    leave_out_option,
+    spelling_options,
+    table_options,
+)
+from workers.cli.output import check_left_out, column_lines, counted, tell
+from workers.cli.reporting import reporting
 from workers.cli.table_options import field_options, refuse_other_options
 from workers.runtime.console import progress_bar, start_logging
 from workers.runtime.encoders import encoder_for
+
+
+@click.command()
+@click.argument("source", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@encoder_option(default="siglip", help="The library's encoder.")
+@click.option("--threads", type=click.IntRange(1, 64), default=4, help="How many images are fetched at once.")
+@json_option
+@leave_out_option
+@table_options
+@spelling_options
+@reporting
+def embed(
+    source: Path,
+    file: Path,
+    encoder: str,
+    threads: int,
+    leave_out: tuple[str, ...],
+    table: TableOptions,
+    output: OutputOptions,
+) -> None:
+    """Encode images on this machine into a Parquet FILE for `import`.
+
+    SOURCE is a folder, or a table of ids with paths or URLs, whose other columns are tags and fields.
+    Run it again to go on, or to add what is new.
+    """
+    _embed(source, file, encoder, threads, leave_out, table, output)
+
 
 IMAGES_PER_PART = 64
 LARGEST_DOWNLOAD = 256 * 2**20
@@ -33,7 +69,7 @@ ATTEMPTS = 3
 logger = logging.getLogger(__name__)
 
 
-def embed(
+def _embed(
     source: Path,
     target: Path,
     encoder_name: str,

@@ -1,4 +1,4 @@
-"""Changing the encoder of a library that nothing else has open."""
+"""The `eyeful reindex` command."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,23 +15,39 @@ from stream_app.images.decoding import decode
 from stream_app.library.library import Library
 from stream_app.library.publishing import unlearned
 from stream_app.transfer.reindexing import Original, Reindexing
+from workers.cli.options import encoder_option, location_options
 from workers.cli.output import counted
+from workers.cli.reporting import reporting
 from workers.runtime.console import printable, progress_bar, start_logging
 from workers.runtime.encoders import encoder_for, keep_copy, name_of
 from workers.runtime.location import Location
 from workers.runtime.supervisor import Supervisor
 from workers.setting import Backends, Setting
 
+
+@click.command()
+@encoder_option(required=True, help="The new encoder.")
+@click.option("--hide-missing", is_flag=True, help="Go on without the images whose pixels are not at hand.")
+@location_options(hidden=True)
+@reporting
+def reindex(encoder: str, hide_missing: bool, location: Location) -> None:
+    """Change the encoder, and keep every rating and selection.
+
+    Stop the service first. If it is interrupted the library is as it was, and the next run goes on from there.
+    """
+    _reindex(encoder, hide_missing, location)
+
+
 IMAGES_PER_COMMIT = 32
 
 
-def reindex(wanted: str, hide_missing: bool, location: Location) -> None:
-    """Encodes every image with the `wanted` encoder, and then switches the library to it."""
+def _reindex(encoder_name: str, hide_missing: bool, location: Location) -> None:
+    """Encodes every image with the `encoder_name` encoder, and then switches the library to it."""
     start_logging()
     setting = Setting.at(location)
     with setting.open(creates=False) as backends:
         library = backends.library(None, None)
-        encoder = encoder_for(wanted, setting.data)
+        encoder = encoder_for(encoder_name, setting.data)
         name = name_of(encoder)
         if library.settings.encoder == name:
             click.echo(f"The library has the encoder {name} already")

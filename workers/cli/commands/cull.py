@@ -1,4 +1,4 @@
-"""Culling a shoot: adds it to the library, and lists or copies the picks."""
+"""The `eyeful cull` command."""
 
 import logging
 from collections import Counter
@@ -6,31 +6,55 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import click
+
 from eyeful import InvalidInputError
 from stream_app.core.scale import Scale
 from stream_app.photos.culling import LARGEST_SHOOT, check_size, stars_of
 from stream_app.photos.folders import photos_in
 from workers.cli.connection import connect
 from workers.cli.lookup import FileIndex
-from workers.cli.options import ClientOptions, OutputOptions, StarOptions
+from workers.cli.options import (
+    ClientOptions,
+    OutputOptions,
+    StarOptions,
+    client_options,
+    listing_options,
+    pick_options,
+    unstarred_option,
+    user_option,
+)
 from workers.cli.output import counted, show
 from workers.cli.photos import add_photos, announce_copies
 from workers.cli.picks import PickedFile, check_copy_folder, check_owner, hand_over, in_library, own_ratings
+from workers.cli.reporting import reporting
 
 logger = logging.getLogger(__name__)
 
 
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
+@click.option("--keep", type=click.IntRange(1), required=True, help="How many photos to pick.")
+@pick_options
+@click.option("--dropped", is_flag=True, help="List the other frames in place of the picks, each with its reason.")
+@user_option
+@unstarred_option
+@listing_options
+@client_options
+@reporting
 def cull(
     folder: Path,
     keep: int,
     copy_to: Path | None,
     write_xmp: bool,
     dropped: bool,
-    stars: StarOptions,
+    user: str,
+    unstarred_low: bool | None,
     library: ClientOptions,
     output: OutputOptions,
 ) -> None:
-    """Adds the shoot to the library, picks `keep` of its photos, and prints them or else the `dropped`."""
+    """Pick the best of a shoot by your taste. No original is changed or deleted."""
+    stars = StarOptions(user=user, unstarred_low=unstarred_low, is_owner=False)
     if copy_to and copy_to.is_relative_to(folder):
         raise InvalidInputError(f"--copy-to {copy_to} is inside the shoot; name a folder outside it")
     check_copy_folder(copy_to)

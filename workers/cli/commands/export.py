@@ -1,4 +1,4 @@
-"""Exporting a library or its ratings, or one user's scores, ratings or whole data."""
+"""The `eyeful export` command."""
 
 import io
 from collections.abc import Iterator
@@ -7,22 +7,55 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
+import click
 import msgspec
 from rich import filesize
 
 from eyeful import Client, NotFoundError, UnavailableError
 from stream_app.core import clock
-from stream_app.core.atomic import open_atomically, unique_draft
+from stream_app.core.disk import open_atomically, unique_draft
 from stream_app.core.events import Rated
 from stream_app.transfer.archive_file import END, write_archive
 from stream_app.transfer.tables.spreadsheet import write_csv
 from workers.cli.connection import connect
-from workers.cli.options import ClientOptions, OutputOptions
+from workers.cli.options import ClientOptions, OutputOptions, client_options, is_given, option
 from workers.cli.output import tell
+from workers.cli.reporting import reporting
+from workers.cli.unused_options import is_on_command_line, unused
 from workers.runtime.console import progress_bar
 
 
-def export(path: Path, scores: bool, user: str | None, library: ClientOptions, output: OutputOptions) -> None:
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--scores", is_flag=True, help="Write the user's score for every image, as CSV.")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@option("--user", default="me", help="Whose scores. Without --scores, write only this person's data.")
+@client_options
+@reporting
+def export(file: Path, scores: bool, force: bool, user: str, library: ClientOptions, output: OutputOptions) -> None:
+    """Write the whole library to an archive, or its ratings to a FILE that ends in .csv.
+
+    With --user, a .csv has only that person's ratings, and a .json has all that is held on them.
+    """
+    suffix = file.suffix.lower()
+    if suffix in (".xlsx", ".parquet", ".tsv", ".jsonl", ".npz"):
+        raise click.UsageError("FILE is written as CSV, if it ends in .csv, or else as a zip; end it in one of those")
+    if suffix == ".json":
+        unused(["scores"], "on a .json file, since scores are written as CSV")
+        if not is_given("user"):
+            raise click.UsageError("a .json FILE holds one person's data; pass --user NAME, or end it in .csv or .zip")
+    elif not scores and suffix != ".csv":
+        unused(["user"], "on an archive, which holds everyone's data (a .json or .csv FILE holds one person's)")
+    # A variable that is set for the other commands must not cut a backup down to one person.
+    is_personal = scores or suffix == ".json" or is_on_command_line("user")
+    if is_given("user") and not is_personal:
+        click.echo(f"{file} will hold everyone's data, whatever EYEFUL_USER says", err=True)
+    if file.exists() and not force:
+        raise click.UsageError(f"{file} exists; choose another name, or pass --force")
+    _write(file, scores, user if is_personal else None, library, output)
+
+
+def _write(path: Path, scores: bool, user: str | None, library: ClientOptions, output: OutputOptions) -> None:
     """Writes the `user`'s data, or without one everyone's, in the format of `path`, whole or not at all."""
     with connect(library, scratch=path.parent) as connection, _whole_or_not_at_all(path) as file:
         client = connection.client
