@@ -197,8 +197,10 @@ def test_the_openapi_document_is_valid_and_describes_bodies_and_problems(service
     document = service.http.get(service.url + "/openapi.json").json()
     validate(document)
     operation = document["paths"]["/v1/ratings"]["post"]
-    batch = operation["requestBody"]["content"]["application/json"]["schema"]
-    assert batch["properties"]["ratings"]["items"]["required"] == ["user", "image", "rating"]
+    assert operation["requestBody"]["content"]["application/json"]["schema"]["$ref"].endswith("/NewRatings")
+    rating = document["components"]["schemas"]["NewRating"]
+    assert rating["required"] == ["user", "image", "rating"]
+    assert rating["properties"]["user"]["anyOf"][0]["maxLength"] == 4096
     assert "application/problem+json" in operation["responses"]["4XX"]["content"]
 
 

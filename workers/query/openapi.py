@@ -40,7 +40,11 @@ def config() -> OpenAPIConfig:
 def document(request: AnyRequest) -> dict[str, Any]:
     """The OpenAPI document, as JSON."""
     whole = request.app.openapi_schema.to_schema()
-    whole["components"]["schemas"]["Problem"] = _inline_schema(Problem)
+    # Litestar's schemas of bodies lack their docstrings and nested limits, which msgspec's have.
+    handlers = (each for route in request.app.routes for each in getattr(route, "route_handlers", ()))
+    bodies = [data.raw for each in handlers if (data := each.parsed_fn_signature.parameters.get("data"))]
+    _, schemas = msgspec.json.schema_components([Problem, *bodies], ref_template="#/components/schemas/{name}")
+    whole["components"]["schemas"] |= schemas
     problem = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for operation in (each for path in whole["paths"].values() for each in path.values()):
         operation["responses"] = {code: each for code, each in operation["responses"].items() if code < "300"} | {

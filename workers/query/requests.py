@@ -60,6 +60,11 @@ async def json_body(request: AnyRequest, shape: type[Body]) -> Body:
 class JsonRequest(AnyRequest):
     """A request whose `data` is decoded straight into its type, within the limits on a body."""
 
+    async def body(self) -> bytes:
+        if not (body := await super().body()) and "data" in self.route_handler.parsed_fn_signature.parameters:
+            raise InvalidInputError("body: it is empty; send JSON")
+        return body
+
     async def json(self) -> Any:
         return await json_body(self, self.route_handler.parsed_fn_signature.parameters["data"].raw)
 

@@ -1191,25 +1191,38 @@ export interface components {
         };
         /** Best */
         Best: {
-            results: components["schemas"]["Judged"][];
+            results: components["schemas"]["ScoredImage"][];
         };
-        /** BestRequest */
+        /**
+         * BestRequest
+         * @description A request for the best images. With a `text`, they must show what it says.
+         */
         BestRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
-            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            /** @default null */
+            where?: Record<string, unknown> | null;
+            /**
+             * @description The most images on a page for each value of a field, such as {"photographer": 2}
+             * @default {}
+             */
             cap?: {
                 [key: string]: number;
             };
-            /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}] */
+            /**
+             * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
+             * @default []
+             */
             boost?: components["schemas"]["NewBoost"][];
+            /** @default null */
             text?: string | null;
             /** @default 1 */
             variety?: number;
@@ -1225,10 +1238,10 @@ export interface components {
         };
         /** CodeDeleted */
         CodeDeleted: {
+            /** @enum {unknown} */
+            type: "code_deleted";
             code: number;
             time: number;
-            /** @constant */
-            type: "code_deleted";
         };
         /** CodeImage */
         CodeImage: {
@@ -1245,11 +1258,11 @@ export interface components {
         };
         /** CodeNamed */
         CodeNamed: {
+            /** @enum {unknown} */
+            type: "code_named";
             code: number;
             name: string;
             time: number;
-            /** @constant */
-            type: "code_named";
         };
         /** CodePage */
         CodePage: {
@@ -1258,11 +1271,11 @@ export interface components {
         };
         /** CodesMerged */
         CodesMerged: {
+            /** @enum {unknown} */
+            type: "codes_merged";
             code: number;
             into: number;
             time: number;
-            /** @constant */
-            type: "codes_merged";
         };
         /** Comparison */
         Comparison: {
@@ -1274,7 +1287,15 @@ export interface components {
             users: components["schemas"]["GroupSizes"];
             rates: components["schemas"]["Rate"][];
         };
-        /** Craft */
+        /**
+         * Craft
+         * @description What a photo's pixels say of how it was made.
+         *
+         *     The first four are the log2 of fine detail over coarse detail, which hardly moves with exposure: `focus` in the
+         *     sharpest parts, `subject` in the middle, `steadiness` in the direction that has least, and `edges` at the strongest
+         *     edges, however faint. `highlights` and `mean` are shares of white. `clipped` is a share of the pixels,
+         *     `flatness` the share that equal their neighbour, and `paper` the share that are pale and colourless.
+         */
         Craft: {
             focus: number;
             subject: number;
@@ -1290,22 +1311,31 @@ export interface components {
         Cull: {
             bursts: components["schemas"]["Burst"][];
         };
-        /** CullRequest */
+        /**
+         * CullRequest
+         * @description A request for so many picks from a folder, or else from these `frames`.
+         */
         CullRequest: {
             user: string | number;
+            /** @default null */
             folder?: string | null;
             keep: number;
+            /** @default [] */
+            frames?: components["schemas"]["NamedFrame"][];
         };
-        /** DeadLetter */
+        /**
+         * DeadLetter
+         * @description A dead letter. `id` says where it came from. An `acknowledged` one is kept however many there are.
+         */
         DeadLetter: {
+            /** @enum {unknown} */
+            type: "refused";
             id: string;
             content: string;
             cause: string;
             time: number;
             /** @default false */
             acknowledged?: boolean;
-            /** @constant */
-            type: "refused";
         };
         /** DeadLetterPage */
         DeadLetterPage: {
@@ -1318,31 +1348,46 @@ export interface components {
             files: number;
             missing: number;
         };
-        /** DownloadRequest */
+        /**
+         * DownloadRequest
+         * @description The images whose original files are wanted.
+         */
         DownloadRequest: {
             images: (string | number)[];
         };
         /** Duplicate */
         Duplicate: {
             keep: string;
-            others: components["schemas"]["Spare"][];
+            others: components["schemas"]["DuplicateImage"][];
+        };
+        /** DuplicateImage */
+        DuplicateImage: {
+            image: string;
+            /** @enum {string} */
+            kind: "identical" | "near copy" | "burst";
         };
         /** Duplicates */
         Duplicates: {
             duplicates: components["schemas"]["Duplicate"][];
             next: string | null;
         };
-        /** DuplicatesRequest */
+        /**
+         * DuplicatesRequest
+         * @description A request for a page of duplicates. With `bursts`, the frames of a burst count too.
+         */
         DuplicatesRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
+            /** @default null */
+            where?: Record<string, unknown> | null;
             /** @default false */
             bursts?: boolean;
             /**
@@ -1350,6 +1395,7 @@ export interface components {
              * @default 24
              */
             n?: number;
+            /** @default null */
             cursor?: string | null;
         };
         /** Entry */
@@ -1373,21 +1419,31 @@ export interface components {
         Feeds: {
             feeds: components["schemas"]["UserFeed"][];
         };
-        /** FeedsRequest */
+        /**
+         * FeedsRequest
+         * @description A request for the first page of several users' recommendations. `users` times `n` is at most 2,400.
+         */
         FeedsRequest: {
             users: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
-            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            /** @default null */
+            where?: Record<string, unknown> | null;
+            /**
+             * @description The most images on a page for each value of a field, such as {"photographer": 2}
+             * @default {}
+             */
             cap?: {
                 [key: string]: number;
             };
-            /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}] */
+            /**
+             * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
+             * @default []
+             */
             boost?: components["schemas"]["NewBoost"][];
             /** @default 1 */
             variety?: number;
@@ -1397,24 +1453,30 @@ export interface components {
              */
             n?: number;
         };
-        /** FileImported */
+        /**
+         * FileImported
+         * @description An import of the file with this digest. Its rows without a time take that of the first import.
+         */
         FileImported: {
+            /** @enum {unknown} */
+            type: "import";
             digest: string;
             time: number;
-            /** @constant */
-            type: "import";
         };
-        /** FileStars */
-        FileStars: {
-            rating?: number | null;
-            /** @default 0 */
-            flag?: number;
-            written?: number | null;
-            /** @default false */
-            predicted?: boolean;
-            /** @default false */
-            from_darktable?: boolean;
-        };
+        /**
+         * FileStars
+         * @description What one file says.
+         *
+         *     `rating` is from -1 to 5, and `flag` is 0, `PICKED` or `FAVOURITE`. `written` is the rating that Eyeful last wrote
+         *     into it: a copy of a person's own, unless it was `predicted`.
+         */
+        FileStars: [
+            number | null,
+            number,
+            number | null,
+            boolean,
+            boolean
+        ];
         /** Final */
         Final: {
             results: components["schemas"]["Result"][];
@@ -1425,8 +1487,16 @@ export interface components {
             time: string;
             again: boolean;
         };
-        /** FolderRestored */
+        /**
+         * FolderRestored
+         * @description A folder that an archive's library watched, with the patterns of what was `excluded` from it.
+         *
+         *     Its old `path` is never read. Once a folder with the files of its `sample` is named and has the patterns, it
+         *     `is_found`.
+         */
         FolderRestored: {
+            /** @enum {unknown} */
+            type: "folder_restored";
             path: string;
             /** @default [] */
             excluded?: string[];
@@ -1434,8 +1504,6 @@ export interface components {
             sample?: components["schemas"]["SampleFile"][];
             /** @default false */
             is_found?: boolean;
-            /** @constant */
-            type: "folder_restored";
         };
         /** FolderSize */
         FolderSize: {
@@ -1449,11 +1517,14 @@ export interface components {
                 [key: string]: string;
             };
         };
-        /** FormerSecret */
+        /**
+         * FormerSecret
+         * @description A secret that the ids in an archive may be hashed with.
+         */
         FormerSecret: {
-            secret: string;
-            /** @constant */
+            /** @enum {unknown} */
             type: "former_secret";
+            secret: string;
         };
         /** Found */
         Found: {
@@ -1472,74 +1543,118 @@ export interface components {
             starred: boolean;
             swapped: boolean;
             swappable: boolean;
+            place: number;
+            set?: string | null;
+            scene?: number | null;
+            alternates?: string[];
+            instead?: string | null;
         };
         /** GroupSizes */
         GroupSizes: {
             personal: number;
             held_out: number;
         };
-        /** ImageAdded */
+        /**
+         * ImageAdded
+         * @description A new image, or a new vector for a known one. `vector` is little-endian float32; `aspect` is width / height.
+         *
+         *     Its labels come with it, so that a hidden image never shows. `imported` is a checksum of the vector that
+         *     the last file of vectors gave. Only an image from an archive has an `origin`, a `first_time` or `former_ids`, is
+         *     `lost`, or has an empty vector because it is stale.
+         */
         ImageAdded: {
+            /** @enum {unknown} */
+            type: "image";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             id: string;
+            /** @default null */
             tags?: string[] | null;
+            /** @default null */
             hidden?: boolean | null;
             /** @default [] */
             add_tags?: string[];
             /** @default [] */
             remove_tags?: string[];
+            /** @default null */
             fields?: {
                 [key: string]: string | number | boolean | string[] | null;
             } | null;
             /** @default false */
             is_table_row?: boolean;
             vector: string;
+            /** @default null */
             source?: components["schemas"]["Source"] | null;
+            /** @default null */
             upload?: string | null;
+            /** @default null */
             aspect?: number | null;
+            /** @default null */
             shot?: components["schemas"]["Shot"] | null;
+            /** @default null */
             imported?: number | null;
+            /** @default null */
             first_time?: number | null;
             /** @default 0 */
             origin?: number;
             /** @default false */
             lost?: boolean;
+            /** @default [] */
             former_ids?: string[];
-            /** @constant */
-            type: "image";
         };
-        /** ImageDeleted */
+        /**
+         * ImageDeleted
+         * @description The deletion of an image.
+         *
+         *     An `early` one is an archive's, for an id that had not arrived. It spares an image that has.
+         */
         ImageDeleted: {
+            /** @enum {unknown} */
+            type: "image_deleted";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             id: string;
             /** @default false */
             early?: boolean;
-            /** @constant */
-            type: "image_deleted";
         };
-        /** ImageExcluded */
+        /**
+         * ImageExcluded
+         * @description An operator's word that an image does not belong in a code.
+         */
         ImageExcluded: {
+            /** @enum {unknown} */
+            type: "image_excluded";
             code: number;
             image: string;
-            /** @constant */
-            type: "image_excluded";
         };
-        /** ImageLabelled */
+        /**
+         * ImageLabelled
+         * @description New labels for an image, which need not have arrived. `early` is as for `ImageDeleted`.
+         */
         ImageLabelled: {
+            /** @enum {unknown} */
+            type: "labels";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             id: string;
+            /** @default null */
             tags?: string[] | null;
+            /** @default null */
             hidden?: boolean | null;
             /** @default [] */
             add_tags?: string[];
             /** @default [] */
             remove_tags?: string[];
+            /** @default null */
             fields?: {
                 [key: string]: string | number | boolean | string[] | null;
             } | null;
@@ -1547,22 +1662,30 @@ export interface components {
             is_table_row?: boolean;
             /** @default false */
             early?: boolean;
-            /** @constant */
-            type: "labels";
         };
         /** ImagePage */
         ImagePage: {
             images: components["schemas"]["ListedImage"][];
             next: string | null;
         };
-        /** Import */
+        /**
+         * Import
+         * @description A file that is about to be imported, named by its SHA-256.
+         */
         Import: {
             digest: string;
         };
-        /** Interacted */
+        /**
+         * Interacted
+         * @description A user's interaction with an image.
+         */
         Interacted: {
+            /** @enum {unknown} */
+            type: "interaction";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             image: string;
             /** @default [] */
@@ -1570,33 +1693,27 @@ export interface components {
             /** @default  */
             by?: string;
             user: string;
-            /** @enum {string} */
-            interaction: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep";
-            /** @constant */
-            type: "interaction";
+            /** @enum {unknown} */
+            interaction: "click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown";
         };
         /** InteractionPage */
         InteractionPage: {
             interactions: components["schemas"]["ListedInteraction"][];
             next: string | null;
         };
-        /** Judged */
-        Judged: {
-            image: string;
-            aspect?: number | null;
-            relevance?: number | null;
-            copies?: string[];
-            score: number;
-            rating: number | null;
-        };
         /** Leaning */
         Leaning: {
             words: string[];
             images: string[];
         };
-        /** ListRequest */
+        /**
+         * ListRequest
+         * @description The images to list, and whose ratings and scores to give.
+         */
         ListRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
             images: (string | number)[];
         };
@@ -1669,22 +1786,29 @@ export interface components {
             months: components["schemas"]["Month"][];
             folders: components["schemas"]["FolderSize"][];
         };
-        /** ListingRequest */
+        /**
+         * ListingRequest
+         * @description A request for `n` images from the place `offset` on. With a `text`, they must show it or have it in their ids.
+         */
         ListingRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
+            /** @default null */
+            where?: Record<string, unknown> | null;
             /**
              * @default newest
-             * @enum {string}
+             * @enum {unknown}
              */
-            order?: "newest" | "oldest" | "added" | "best";
+            order?: "added" | "best" | "newest" | "oldest";
+            /** @default null */
             text?: string | null;
             /** @default false */
             hidden?: boolean;
@@ -1693,7 +1817,10 @@ export interface components {
             /** @default 500 */
             n?: number;
         };
-        /** Lookup */
+        /**
+         * Lookup
+         * @description The images to look up, and whether to give their vectors and their shots.
+         */
         Lookup: {
             images: (string | number)[];
             /** @default false */
@@ -1706,10 +1833,14 @@ export interface components {
             marked: number;
             failures: string[];
         };
-        /** Merge */
+        /**
+         * Merge
+         * @description A user, and the account to merge them into.
+         */
         Merge: {
             user: string | number;
             into: string | number;
+            /** @default null */
             time?: string | number | null;
         };
         /** Month */
@@ -1717,10 +1848,17 @@ export interface components {
             month: string | null;
             offset: number;
         };
-        /** Moved */
+        /**
+         * Moved
+         * @description An action on its way to the account whose hash is `to`.
+         */
         Moved: {
+            /** @enum {unknown} */
+            type: "action";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             image: string;
             /** @default [] */
@@ -1728,117 +1866,185 @@ export interface components {
             /** @default  */
             by?: string;
             to: string;
-            kind: ("shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep") | "rating";
+            kind: ("click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown") | "rating";
             /** @default 0 */
             stars?: number;
             /** @default false */
             is_deletion?: boolean;
-            /** @constant */
-            type: "action";
         };
-        /** NewBoost */
+        /**
+         * NamedFrame
+         * @description A photo of a shoot, with the stars in the caller's own files of it. A rejection is -1.
+         */
+        NamedFrame: {
+            image: string | number;
+            stars: number;
+        };
+        /**
+         * NewBoost
+         * @description A lift for the images that meet a condition. A `weight` of 1 counts as one more star out of five does.
+         */
         NewBoost: {
             /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where: {
-                [key: string]: unknown;
-            };
+            where: Record<string, unknown>;
             weight: number;
         };
-        /** NewHoldout */
+        /**
+         * NewHoldout
+         * @description The share of users who get popularity in place of their own feed, such as 0.1 for a tenth.
+         */
         NewHoldout: {
             share: number;
         };
-        /** NewInteraction */
+        /**
+         * NewInteraction
+         * @description What a user has done with an image. `time` is as for a rating.
+         */
         NewInteraction: {
             user: string | number;
             image: string | number;
-            /** @enum {string} */
-            type: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep";
+            /** @enum {unknown} */
+            type: "click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown";
+            /** @default null */
             time?: string | number | null;
         };
-        /** NewInteractions */
+        /**
+         * NewInteractions
+         * @description Interactions to add. `imported` is as for ratings.
+         */
         NewInteractions: {
             interactions: components["schemas"]["NewInteraction"][];
+            /** @default null */
             imported?: string | number | null;
         };
-        /** NewLabels */
+        /**
+         * NewLabels
+         * @description An image's labels. `tags` replaces its tags, a null field is removed, and what is left out stays as it is.
+         */
         NewLabels: {
+            /** @default null */
             tags?: string[] | null;
+            /** @default null */
             hidden?: boolean | null;
+            /** @default [] */
             add_tags?: string[];
+            /** @default [] */
             remove_tags?: string[];
+            /** @default null */
             fields?: {
                 [key: string]: string | number | boolean | string[] | null;
             } | null;
             id: string | number;
+            /** @default null */
             time?: string | number | null;
         };
-        /** NewMarks */
+        /**
+         * NewMarks
+         * @description The picks of a shoot, to mark for an editor.
+         */
         NewMarks: {
             user: string | number;
+            /** @default null */
             folder?: string | null;
             picks: (string | number)[];
         };
-        /** NewMerge */
+        /**
+         * NewMerge
+         * @description A label code, and the one to merge it into.
+         */
         NewMerge: {
             code: number;
             into: number;
         };
-        /** NewName */
+        /**
+         * NewName
+         * @description A name for a label code. An empty name takes the code's name away.
+         */
         NewName: {
             code: number;
             name: string;
         };
-        /** NewRating */
+        /**
+         * NewRating
+         * @description A rating. `time` is RFC 3339 or Unix seconds, and the time of arrival by default.
+         */
         NewRating: {
             user: string | number;
             image: string | number;
             rating: number;
+            /** @default null */
             time?: string | number | null;
         };
-        /** NewRatings */
+        /**
+         * NewRatings
+         * @description Ratings to add.
+         *
+         *     `imported` says that they are rows of a file, and when it was first imported; see `POST /v1/imports`.
+         */
         NewRatings: {
             ratings: components["schemas"]["NewRating"][];
+            /** @default null */
             imported?: string | number | null;
         };
-        /** NewSelection */
+        /**
+         * NewSelection
+         * @description The images that were picked or rejected in a session, or whose marks are withdrawn.
+         *
+         *     With a `time`, a retry changes nothing. `avoid` and `fold` replace the session's own for this answer,
+         *     and `where` narrows it beyond the session's filter.
+         */
         NewSelection: {
             session: string;
             selected: (string | number)[];
+            /** @default [] */
             rejected?: (string | number)[];
+            /** @default [] */
             withdrawn?: (string | number)[];
             /**
              * @description How many results to give
              * @default 24
              */
             n?: number;
+            /** @default null */
             time?: string | number | null;
-            /** @description Words, or phrases between commas, whose matches are pushed down */
+            /** @default null */
             avoid?: string | null;
-            /** @description Whether near copies are folded into the best of them */
+            /** @default null */
             fold?: boolean | null;
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
+            /** @default null */
+            where?: Record<string, unknown> | null;
         };
-        /** NewSwap */
+        /**
+         * NewSwap
+         * @description The frames that a user swaps in, and those whose earlier swap is withdrawn.
+         */
         NewSwap: {
             user: string | number;
+            /** @default [] */
             kept?: (string | number)[];
+            /** @default [] */
             withdrawn?: (string | number)[];
         };
-        /** NewToken */
+        /**
+         * NewToken
+         * @description The user whom a token is for, how long it lasts, and the images' own `fields` that it may read and use.
+         */
         NewToken: {
             user: string | number;
             /** @default 3600 */
             seconds?: number;
+            /** @default [] */
             fields?: string[];
         };
-        /** Page */
+        /**
+         * Page
+         * @description The preliminary results in the order shown. Those in `set_b` came from `code`; the rest are set A.
+         */
         Page: {
             shown: string[];
+            /** @default [] */
             set_b?: string[];
+            /** @default null */
             code?: number | null;
         };
         /** PastAction */
@@ -1852,26 +2058,38 @@ export interface components {
         };
         /**
          * Person
-         * @default {}
+         * @description All that is kept of someone apart from their ratings and selections. It holds no id, and outlives an erasure.
+         *
+         *     Two kinds of erased write could pass for new ones if they came again: those from a wrong clock, whose stated times
+         *     are in `erased_times`, and the rows of a table without times, which `had_imports` shuts out.
+         *
+         *     `active` is when they last selected, or 0 if they have no selections. A hash from another library that has turned
+         *     out to be the `same_as` one of this library's has nothing else.
          */
         Person: {
             /** @default [] */
-            changes?: unknown[];
+            changes?: components["schemas"]["Change"][];
             /** @default [] */
             erased_times?: number[];
             /** @default false */
             had_imports?: boolean;
             /** @default 0 */
             active?: number;
+            /** @default null */
             same_as?: string | null;
         };
-        /** PersonKnown */
+        /**
+         * PersonKnown
+         * @description What an archive or a rating partition knows of the person with this `hash`, and their hashes elsewhere.
+         */
         PersonKnown: {
-            hash: string;
-            person?: components["schemas"]["Person"];
-            aliases?: string[];
-            /** @constant */
+            /** @enum {unknown} */
             type: "person";
+            hash: string;
+            /** @default {} */
+            person?: components["schemas"]["Person"];
+            /** @default [] */
+            aliases?: string[];
         };
         /** PersonalData */
         PersonalData: {
@@ -1883,21 +2101,14 @@ export interface components {
             dead_letters: components["schemas"]["ListedDeadLetter"][];
             topics: number[];
         };
-        /** Placement */
+        /**
+         * Placement
+         * @description The label code that an archived session is part of, and its name. Code 0 has been deleted.
+         */
         Placement: {
             code: number;
             /** @default  */
             name?: string;
-        };
-        /** Poor */
-        Poor: {
-            image: string;
-            aspect?: number | null;
-            relevance?: number | null;
-            copies?: string[];
-            score: number;
-            rating: number | null;
-            reasons: string[];
         };
         /** Popular */
         Popular: {
@@ -1912,18 +2123,27 @@ export interface components {
             results: components["schemas"]["Popular"][];
             next: string | null;
         };
-        /** PopularRequest */
+        /**
+         * PopularRequest
+         * @description A request for a page of popular images. What a `user` has rated, liked or just seen is left out.
+         */
         PopularRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
-            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            /** @default null */
+            where?: Record<string, unknown> | null;
+            /**
+             * @description The most images on a page for each value of a field, such as {"photographer": 2}
+             * @default {}
+             */
             cap?: {
                 [key: string]: number;
             };
@@ -1932,6 +2152,7 @@ export interface components {
              * @default 24
              */
             n?: number;
+            /** @default null */
             cursor?: string | null;
             /**
              * @description Whether a like's weight halves with each week of its age
@@ -1951,23 +2172,35 @@ export interface components {
             results: components["schemas"]["Result"][];
             nothing_fits: boolean;
         };
-        /** Query */
+        /**
+         * Query
+         * @description What a session looks for: a library image, or else a vector, with the text that it came from.
+         */
         Query: {
+            /** @default null */
             image?: string | null;
+            /** @default null */
             vector?: string | null;
+            /** @default null */
             text?: string | null;
         };
-        /** QuestionRequest */
+        /**
+         * QuestionRequest
+         * @description A request for the images to ask a user about.
+         */
         QuestionRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
+            /** @default null */
+            where?: Record<string, unknown> | null;
             /** @default 10 */
             n?: number;
         };
@@ -1992,10 +2225,17 @@ export interface components {
              */
             verdict?: "too little to tell" | "no clear difference" | "better" | "worse";
         };
-        /** Rated */
+        /**
+         * Rated
+         * @description A user's rating of an image.
+         */
         Rated: {
+            /** @enum {unknown} */
+            type: "rating";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             image: string;
             /** @default [] */
@@ -2004,8 +2244,6 @@ export interface components {
             by?: string;
             user: string;
             rating: number;
-            /** @constant */
-            type: "rating";
         };
         /** Rater */
         Rater: {
@@ -2022,10 +2260,17 @@ export interface components {
             raters: components["schemas"]["Rater"][];
             next: string | null;
         };
-        /** RatingDeleted */
+        /**
+         * RatingDeleted
+         * @description The deletion of one kind of `interaction` or, without one, of all that a user has done with an image.
+         */
         RatingDeleted: {
+            /** @enum {unknown} */
+            type: "rating_deleted";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             image: string;
             /** @default [] */
@@ -2033,10 +2278,8 @@ export interface components {
             /** @default  */
             by?: string;
             user: string;
-            /** @enum {null|string} */
-            interaction?: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep" | null;
-            /** @constant */
-            type: "rating_deleted";
+            /** @default null */
+            interaction?: ("click" | "dislike" | "download" | "keep" | "like" | "purchase" | "save" | "shown") | null;
         };
         /** RatingPage */
         RatingPage: {
@@ -2064,22 +2307,34 @@ export interface components {
             score: number;
             why: components["schemas"]["Why"];
         };
-        /** RecommendationRequest */
+        /**
+         * RecommendationRequest
+         * @description A request for a page of recommendations.
+         */
         RecommendationRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
-            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            /** @default null */
+            where?: Record<string, unknown> | null;
+            /**
+             * @description The most images on a page for each value of a field, such as {"photographer": 2}
+             * @default {}
+             */
             cap?: {
                 [key: string]: number;
             };
-            /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}] */
+            /**
+             * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
+             * @default []
+             */
             boost?: components["schemas"]["NewBoost"][];
             /** @default 1 */
             variety?: number;
@@ -2088,6 +2343,7 @@ export interface components {
              * @default 24
              */
             n?: number;
+            /** @default null */
             cursor?: string | null;
         };
         /** Recommendations */
@@ -2095,12 +2351,19 @@ export interface components {
             results: components["schemas"]["Recommendation"][];
             next: string | null;
         };
-        /** Relabelling */
+        /**
+         * Relabelling
+         * @description New tags and fields for images, and whether they are hidden.
+         */
         Relabelling: {
             images: components["schemas"]["NewLabels"][];
         };
-        /** Replay */
+        /**
+         * Replay
+         * @description The dead letters to check again. Without `ids`, all of them.
+         */
         Replay: {
+            /** @default null */
             ids?: string[] | null;
         };
         /** Replayed */
@@ -2117,31 +2380,51 @@ export interface components {
             relevance?: number | null;
             copies?: string[];
         };
-        /** SampleFile */
-        SampleFile: {
-            path: string;
-            size: number;
-            digest: string;
-        };
+        /**
+         * SampleFile
+         * @description A file by which a folder is recognized. Its `path` starts at the folder.
+         */
+        SampleFile: [
+            string,
+            number,
+            string
+        ];
         /** Score */
         Score: {
             image: string;
             score?: number | null;
             stddev?: number | null;
         };
-        /** ScoreRequest */
+        /**
+         * ScoreRequest
+         * @description The images to score, and for whom. `before_swaps` leaves out what the user's swaps among them have taught.
+         */
         ScoreRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
             images: (string | number)[];
             /** @default false */
             before_swaps?: boolean;
         };
+        /** ScoredImage */
+        ScoredImage: {
+            image: string;
+            aspect?: number | null;
+            relevance?: number | null;
+            copies?: string[];
+            score: number;
+            rating: number | null;
+        };
         /** Scores */
         Scores: {
             scores: components["schemas"]["Score"][];
         };
-        /** Seal */
+        /**
+         * Seal
+         * @description The end of a restore. `parts` is how many were sent.
+         */
         Seal: {
             restore: number;
             parts: number;
@@ -2158,44 +2441,73 @@ export interface components {
             rejected: string[];
             withdrawn: string[];
         };
-        /** Selected */
+        /**
+         * Selected
+         * @description Picks and rejections in a session, with all that is needed to learn from them.
+         *
+         *     `author` is a keyed hash, and `aliases` are the same person's in libraries that archives came from.
+         *
+         *     One from an archive has a `placement`, and the `versions` of what was not said at `time`, by image id. In the
+         *     archive itself it also has its author's id as `user`, if the library had that.
+         */
         Selected: {
+            /** @enum {unknown} */
+            type: "selection";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             session: string;
             query: components["schemas"]["Query"];
             page: components["schemas"]["Page"];
             selected: string[];
             rejected: string[];
+            /** @default [] */
             withdrawn?: string[];
+            /** @default {} */
             versions?: {
                 [key: string]: components["schemas"]["Version"];
             };
+            /** @default null */
             placement?: components["schemas"]["Placement"] | null;
+            /** @default null */
             author?: string | null;
+            /** @default [] */
             aliases?: string[];
+            /** @default null */
             user?: string | null;
-            /** @constant */
-            type: "selection";
         };
         /** Shoots */
         Shoots: {
             shoots: components["schemas"]["ListedShoot"][];
         };
-        /** Shot */
+        /**
+         * Shot
+         * @description A photo's craft, and how it was taken.
+         *
+         *     `outline` is a perceptual hash, which a smaller or recompressed copy nearly keeps. `pixels` is the size of the
+         *     file's picture. `taken` is in seconds since 1970 on the camera's clock, which knows no time zone. The exposure
+         *     took `seconds`. Its `bias` is in stops, as is `light`: what the shutter, aperture and ISO let in.
+         *     `miniature` is the picture in a few grey pixels, by which a crop of it is known.
+         */
         Shot: {
             craft: components["schemas"]["Craft"];
-            /** @enum {string} */
-            junk: "" | "screenshot" | "document" | "accident" | "nothing in focus";
+            /** @enum {unknown} */
+            junk: "" | "accident" | "document" | "nothing in focus" | "screenshot";
             outline: number;
             pixels: number;
+            /** @default null */
             taken?: number | null;
             /** @default  */
             camera?: string;
+            /** @default null */
             seconds?: number | null;
+            /** @default null */
             bias?: number | null;
+            /** @default null */
             light?: number | null;
+            /** @default null */
             miniature?: string | null;
         };
         /** Similar */
@@ -2203,22 +2515,34 @@ export interface components {
             results: components["schemas"]["Result"][];
             next: string | null;
         };
-        /** SimilarRequest */
+        /**
+         * SimilarRequest
+         * @description A request for the images that are like one image.
+         */
         SimilarRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
-            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            /** @default null */
+            where?: Record<string, unknown> | null;
+            /**
+             * @description The most images on a page for each value of a field, such as {"photographer": 2}
+             * @default {}
+             */
             cap?: {
                 [key: string]: number;
             };
-            /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}] */
+            /**
+             * @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]
+             * @default []
+             */
             boost?: components["schemas"]["NewBoost"][];
             image: string | number;
             /**
@@ -2231,8 +2555,9 @@ export interface components {
              * @default 24
              */
             n?: number;
+            /** @default null */
             cursor?: string | null;
-            /** @description Words, or phrases between commas, whose matches are pushed down */
+            /** @default null */
             avoid?: string | null;
             /**
              * @description Whether near copies are folded into the best of them
@@ -2249,21 +2574,27 @@ export interface components {
         SkippedFiles: {
             files: components["schemas"]["Skipped"][];
         };
-        /** Source */
+        /**
+         * Source
+         * @description The file in a photo folder that an image was read from, as it was then.
+         */
         Source: {
             path: string;
             size: number;
             modified: number;
             digest: string;
         };
-        /** Spare */
-        Spare: {
-            image: string;
-            /** @enum {string} */
-            kind: "identical" | "near copy" | "burst";
-        };
-        /** StarsRead */
+        /**
+         * StarsRead
+         * @description The stars that a photo's files had when they looked as `stamp` says.
+         *
+         *     `assumed` counts the times that a low rating was assumed for it or taken back, so it is odd while one stands.
+         *     `given` are the stars without those that a flag stands for. `files` has what each file said, by its suffixes;
+         *     format 1 did not keep it. `is_guess` means that nobody has yet said whose the stars are.
+         */
         StarsRead: {
+            /** @enum {unknown} */
+            type: "stars";
             id: string;
             stamp: string;
             stars: number;
@@ -2271,13 +2602,12 @@ export interface components {
             assumed?: number;
             /** @default 0 */
             given?: number;
+            /** @default null */
             files?: {
                 [key: string]: components["schemas"]["FileStars"];
             } | null;
             /** @default false */
             is_guess?: boolean;
-            /** @constant */
-            type: "stars";
         };
         /** Status */
         Status: {
@@ -2327,18 +2657,27 @@ export interface components {
         TopicList: {
             topics: components["schemas"]["Topic"][];
         };
-        /** TrendingRequest */
+        /**
+         * TrendingRequest
+         * @description A request for a page of trending images. What a `user` has rated, liked or just seen is left out.
+         */
         TrendingRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
-            /** @description The most images on a page for each value of a field, such as {"photographer": 2} */
+            /** @default null */
+            where?: Record<string, unknown> | null;
+            /**
+             * @description The most images on a page for each value of a field, such as {"photographer": 2}
+             * @default {}
+             */
             cap?: {
                 [key: string]: number;
             };
@@ -2347,22 +2686,28 @@ export interface components {
              * @default 24
              */
             n?: number;
+            /** @default null */
             cursor?: string | null;
         };
         /** Upload */
         Upload: {
             digest: string;
         };
-        /** UserErased */
+        /**
+         * UserErased
+         * @description The erasure of a user's id and of all that they have done.
+         */
         UserErased: {
+            /** @enum {unknown} */
+            type: "user_erased";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             user: string;
             /** @default false */
             had_imports?: boolean;
-            /** @constant */
-            type: "user_erased";
         };
         /** UserFeed */
         UserFeed: {
@@ -2370,14 +2715,19 @@ export interface components {
             results: components["schemas"]["Recommendation"][];
             next: string | null;
         };
-        /** UserNamed */
+        /**
+         * UserNamed
+         * @description The id of an account that a user merges into, for its own partition: it may have no rating yet.
+         */
         UserNamed: {
+            /** @enum {unknown} */
+            type: "user_named";
             time: number;
+            /** @default null */
             arrived?: number | null;
+            /** @default null */
             stated?: number | null;
             user: string;
-            /** @constant */
-            type: "user_named";
         };
         /** UserSummary */
         UserSummary: {
@@ -2386,13 +2736,17 @@ export interface components {
             topic_counts: number[];
             topics: number[];
         };
-        /** Version */
-        Version: {
-            /** @default -1 */
-            time?: number;
-            /** @default [] */
-            stated?: number[];
-        };
+        /**
+         * Version
+         * @description When a value was written.
+         *
+         *     `stated` is empty unless a clock was wrong. Then it has the senders' times of the replaced writes whose retries
+         *     could pass for later ones, and last that of the standing write.
+         */
+        Version: [
+            number,
+            number[]
+        ];
         /** Why */
         Why: {
             /** @enum {string} */
@@ -2401,19 +2755,35 @@ export interface components {
         };
         /** Worst */
         Worst: {
-            results: components["schemas"]["Poor"][];
+            results: components["schemas"]["WorstImage"][];
         };
-        /** WorstRequest */
+        /** WorstImage */
+        WorstImage: {
+            image: string;
+            aspect?: number | null;
+            relevance?: number | null;
+            copies?: string[];
+            score: number;
+            rating: number | null;
+            reasons: string[];
+        };
+        /**
+         * WorstRequest
+         * @description A request for the worst images.
+         */
         WorstRequest: {
+            /** @default null */
             user?: string | number | null;
+            /** @default [] */
             liked?: (string | number)[];
+            /** @default [] */
             tags?: string[];
+            /** @default null */
             folder?: string | null;
+            /** @default [] */
             exclude?: (string | number)[];
-            /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]} */
-            where?: {
-                [key: string]: unknown;
-            } | null;
+            /** @default null */
+            where?: Record<string, unknown> | null;
             /**
              * @description How many results to give
              * @default 24
@@ -2429,6 +2799,18 @@ export interface components {
             status: number;
             detail: string;
         };
+        /**
+         * Change
+         * @description A merge `into` an account or, without one, an erasure.
+         *
+         *     `rank` orders the merges of one time. It is taken from their ids, as their hashes differ between libraries.
+         */
+        Change: [
+            number,
+            number,
+            string,
+            number
+        ];
     };
     responses: never;
     parameters: never;

@@ -92,7 +92,7 @@ def _best_part(whole: Floats, part: Floats, ratio: float) -> float:
 
 @cache
 def _windows(share: float) -> Floats:
-    """The weights (places, COMPARED_SIDE, MINIATURE_SIDE) that resample a `share` of one side, from each place along it."""
+    """The weights (places, COMPARED_SIDE, MINIATURE_SIDE) that resample a `share` of a side, from each place on it."""
     starts = np.linspace(0, 1 - share, 1 + round((1 - share) * PLACES))
     centres = MINIATURE_SIDE * (starts[:, None] + share * (np.arange(COMPARED_SIDE) + 0.5) / COMPARED_SIDE)
     reach = max(MINIATURE_SIDE * share / COMPARED_SIDE, 1)
