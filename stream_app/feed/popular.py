@@ -71,7 +71,7 @@ def popularity(measure: Measure, scores: dict[int, float]) -> Source:
 
 
 def most_popular(replica: Replica, view: View, count: int, measure: Measure = "ever") -> Ranking:
-    """The first `count` images of the view, if it has so many, with their scores. Refresh the replica first."""
+    """The first `count` images of the view, if it has so many, with their scores."""
     images, scores = _liked(replica, view, count, measure)
     for fallback in (*FALLBACKS[measure], None):
         if len(images) == count:

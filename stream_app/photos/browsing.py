@@ -69,7 +69,6 @@ def listing(
     """The `wanted` images that show the `words` or have them in their ids: the hidden ones, or else the others."""
     replica = scorer.replica
     catalog = replica.catalog
-    replica.refresh()
     everything = catalog.live_keys()
     everything = everything[catalog.hidden(everything) == hidden]
     keys = _matching(replica, everything, wanted or Filter(), words)

@@ -111,7 +111,6 @@ def shoot_in(replica: Replica, folder: str | None, uploads: Path) -> Shoot:
 
 def shoot_of(replica: Replica, ids: Sequence[str], uploads: Path) -> Shoot:
     """The photos with these ids, in this order."""
-    replica.refresh()
     keys = np.concatenate([replica.catalog.required(id_) for id_ in ids])
     if unmeasured := keys[~replica.catalog.photos.now.has(keys)].tolist():
         raise UnavailableError(f"frames: {replica.catalog.ids[unmeasured[0]]!r} is not yet measured; try again shortly")
@@ -192,7 +191,6 @@ def mark(scorer: Scorer, shoot: Shoot, user: str, picks: Collection[str]) -> Mar
 
 
 def _keys(replica: Replica, folder: str | None) -> Keys:
-    replica.refresh()
     below = passing(replica, Filter(folder=folder))
     keys = replica.catalog.photos.now.keys
     if below is not None:

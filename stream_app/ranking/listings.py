@@ -59,7 +59,6 @@ class ImagePage(Record, frozen=True):
 def look_up(
     replica: Replica, ids: list[str], with_vectors: bool, with_files: bool, with_shots: bool = False
 ) -> list[ListedImage | None]:
-    replica.refresh()
     keys = [replica.catalog.find(id_) for id_ in ids]
     found = [key for key in keys if key is not None]
     listed = dict[int | None, ListedImage](
@@ -78,7 +77,6 @@ def images(
     wanted: Filter | None = None,
 ) -> ImagePage:
     """A page of the hidden images, or else of all the others, in the order of their arrival."""
-    replica.refresh()
     wanted = wanted or Filter()
     allowed = passing(replica, wanted)
     live = replica.catalog.live_keys() if allowed is None else np.flatnonzero(allowed)

@@ -57,7 +57,6 @@ def codes(replica: Replica, cursor: str | None, count: int, *, public: bool = Fa
     """
     start = position(cursor)
     listed = []
-    replica.refresh()
     with replica.lock.read_lock():
         for number in sorted(number for number in replica.codes if number >= start):
             code = _listed(replica, number, PEOPLE_FOR_PUBLIC_WORDS if public else 1)
@@ -86,7 +85,6 @@ def code_images(replica: Replica, number: int, cursor: str | None, count: int) -
 def standing(replica: Replica, number: int, field: str) -> int:
     """The code that has this number, or that the one which had it has merged into."""
     successor = surviving_code(partial(SUCCESSORS.get, replica.library.store), number)
-    replica.refresh()
     if successor not in replica.codes:
         raise NotFoundError(f"{field}: there is no code {number}; GET /v1/codes lists them")
     return successor

@@ -99,7 +99,6 @@ class Searcher:
         options: SearchOptions = DEFAULT_OPTIONS,
     ) -> Opened:
         """A new session, whose page has the nearest images and the likeliest code's, the most relevant first."""
-        self._replica.refresh()
         if query.image is not None:
             self._catalog.required(query.image)
         session = self._new(query, viewer, wanted, owner).replace(options=options)
@@ -139,7 +138,6 @@ class Searcher:
         options: SearchOptions = DEFAULT_OPTIONS,
     ) -> Opened:
         """A session whose first page is the caller's own results. The query, if any, only names what they sought."""
-        self._replica.refresh()
         own = [] if query.image is None else self._catalog.required(query.image).tolist()
         excluded = set(wanted.exclude)
         distinct = {each.image: each for each in reversed(candidates) if each.image not in excluded}
@@ -169,7 +167,6 @@ class Searcher:
         Publish it, and only then `record` it, so that a session never holds what the log has refused. `where` is
         only checked, so that a selection whose answer would be refused teaches nothing.
         """
-        self._replica.refresh()
         session, _ = self._session(id_, owner)
         self._check_author(session)
         if where:

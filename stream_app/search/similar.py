@@ -36,7 +36,6 @@ def similar(
     """The best of a search by this image, without a session and without probes."""
     replica = scorer.replica
     before = served(cursor)
-    replica.refresh()
     [key] = replica.catalog.required(image).tolist()
     author = (
         People(replica.library).author([viewer.user_hash, *viewer.aliases]) if viewer and viewer.user_hash else None

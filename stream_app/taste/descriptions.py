@@ -28,7 +28,6 @@ class Topic(Record, frozen=True):
 
 def topics(replica: Replica, count: int) -> list[Topic]:
     """The active topics, the largest first."""
-    replica.refresh()
     model = replica.model
     all_totals = TOTALS.read(replica.library.store, replica.library.rating_partitions)
     if not model.topics.masses.any():

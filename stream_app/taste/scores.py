@@ -169,7 +169,6 @@ class Scorer:
     def user_model(self, person: Person) -> UserModel:
         if isinstance(person, str):
             return self.user_model_by_hash(identity(self.replica.library, person))
-        self.replica.refresh()
         model = self.replica.model
         liked = self._catalog.find_all(person)
         own = model.recounted(visitor(self.replica, liked, model))

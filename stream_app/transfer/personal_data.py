@@ -94,7 +94,7 @@ def _searches(replica: Replica, authors: set[str]) -> list[Search]:
     store = replica.library.store
     sessions = AUTHORED.scan(store, [person_key(author, session="") for author in authors])
     selections = SELECTIONS.read(store, (session for _, session in sessions))
-    replica.refresh()
+    replica.refresh()  # The selections may be of images that have just arrived.
 
     def id_of(image: ImageName) -> str:
         return image if isinstance(image, str) else replica.catalog.ids[image]

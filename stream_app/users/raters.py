@@ -56,7 +56,6 @@ def of_image(replica: Replica, image: str, cursor: str | None, count: int) -> Ra
     library = replica.library
     scale = library.settings.scale
     start = _place(cursor) if cursor else None
-    replica.refresh()
     key = replica.catalog.keys.get(image)
     if key is None:
         raise NotFoundError(f"image: {image!r} is not in the library; GET /v1/images lists it")

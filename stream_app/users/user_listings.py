@@ -86,7 +86,7 @@ def rows_of(replica: Replica, user: str, cursor: str | None = None) -> list[tupl
     own = [] if key is None else [key]
     pending = PENDING.scan(store, own)
     learned = RATINGS.scan(store, own)
-    replica.refresh()
+    replica.refresh()  # The rows may be of images that have just arrived.
     ids = replica.catalog.ids
     unseen = IMAGES.read(store, (image for _, image in learned if image >= len(ids)))  # if it is stalled
     by_id = {id_: rating for (_, id_), rating in pending.items()}
@@ -96,6 +96,5 @@ def rows_of(replica: Replica, user: str, cursor: str | None = None) -> list[tupl
 
 def user_summary(replica: Replica, user: str) -> UserSummary:
     _, profile = profile_of(replica, identity(replica.library, user))
-    replica.refresh()
     theta = replica.model.topics.theta(np.array(profile.topic_counts))
     return UserSummary(profile.ratings, profile.pending, list(profile.topic_counts), theta.tolist())

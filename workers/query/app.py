@@ -14,7 +14,7 @@ from workers.query import openapi, problems
 from workers.query.auth import Authentication, RateLimiter
 from workers.query.middleware import BodyBudget, traced
 from workers.query.parameters import check_parameters
-from workers.query.requests import LARGEST_BODY, JsonRequest
+from workers.query.requests import LARGEST_BODY, AnyRequest, JsonRequest
 from workers.query.routes import (
     archive,
     codes,
@@ -32,7 +32,7 @@ from workers.query.routes import (
     taste,
     tokens,
 )
-from workers.query.threads import use_urgent_threads
+from workers.query.threads import refresh_first, use_urgent_threads
 from workers.query.tokens import Tokens
 from workers.query.worker import QueryWorker
 from workers.web import reference
@@ -59,10 +59,13 @@ def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
         tokens,
         holdout,
     )
+
+    async def begin(request: AnyRequest) -> None:
+        await check_parameters(request)
+        refresh_first(worker.replica)
+
     routers = [
-        Router(
-            "/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]], before_request=check_parameters
-        )
+        Router("/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]], before_request=begin)
         for each in parts
     ]
     signer = Tokens(worker.library, api_key) if api_key else None

@@ -3,13 +3,22 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from typing import ParamSpec, TypeVar
 
+from stream_app.catalog.replica import Replica
 from workers.runtime.priority import urgent
 
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
+
+
+_unrefreshed = ContextVar[Replica | None]("unrefreshed", default=None)
+
+
+def refresh_first(replica: Replica) -> None:
+    """Has the request's first work in a thread begin by refreshing the replica, which then serves all of it."""
+    _unrefreshed.set(replica)
 
 
 class UrgentThreads(ThreadPoolExecutor):
@@ -18,8 +27,13 @@ class UrgentThreads(ThreadPoolExecutor):
     def submit(
         self, work: Callable[Arguments, Outcome], /, *arguments: Arguments.args, **keywords: Arguments.kwargs
     ) -> Future[Outcome]:
+        replica = _unrefreshed.get()
+        _unrefreshed.set(None)
+
         def run() -> Outcome:
             with urgent():
+                if replica:
+                    replica.refresh()
                 return work(*arguments, **keywords)
 
         return super().submit(run)

@@ -65,7 +65,6 @@ class Visibility:
         """Those of the ids that the caller may not know of."""
         if self._principal is None:
             return set()
-        self._replica.refresh()
         catalog = self._replica.catalog
         found = {str(id_): catalog.keys.get(str(id_)) for id_ in ids if id_ is not None}
         keys = {id_: key for id_, key in found.items() if key is not None}

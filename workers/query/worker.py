@@ -94,7 +94,6 @@ class QueryWorker:
         """The width of the library's vectors, unless the first has yet to fix it."""
         if self.encoder:
             return self.encoder.width
-        self.replica.refresh()
         return self.replica.width
 
     def encode_file(self, name: str, content: bytes) -> ImageAdded:

@@ -47,7 +47,6 @@ ABLATIONS: dict[str, Ablation] = {
 
 def ablated_scores(harness: Harness, user: str, ids: Sequence[str], ablation: Ablation) -> Floats:
     replica = harness.replica
-    replica.refresh()
     own = history(replica, *profile_of(replica, harness.library.user_hash(user)), replica.model)
     keys = np.array([replica.catalog.keys[id_] for id_ in ids])
     return harness.library.settings.scale.restore(harness.scorer.standard_scores(ablation(replica.model, own), keys))

@@ -88,7 +88,6 @@ def _swap_events(worker: QueryWorker, asked: NewSwap) -> list[Event]:
     user = str(asked.user)
     kept = set(map(str, asked.kept))
     account, _ = profile_of(worker.replica, identity(worker.library, user))
-    worker.replica.refresh()
     events: list[Event] = []
     for image in sorted(kept.union(map(str, asked.withdrawn))):
         [key] = worker.replica.catalog.required(image, live=image in kept).tolist()

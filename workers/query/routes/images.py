@@ -257,7 +257,6 @@ def _add_files(
 
 def _file_of(worker: QueryWorker, id_: str, even_if_hidden: bool) -> tuple[Path, str]:
     """The image's file, and the digest of the content that was encoded."""
-    worker.replica.refresh()
     key = worker.replica.catalog.find(id_)
     store = worker.library.store
     image = None if key is None else IMAGES.get(store, key)

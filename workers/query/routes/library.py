@@ -153,7 +153,6 @@ def _list(request: AnyRequest, worker: QueryWorker, asked: ListRequest) -> bytes
 
 
 def _prepare(worker: QueryWorker, ids: list[str]) -> Download:
-    worker.replica.refresh()
     keys = worker.replica.catalog.find_all(ids)
     files = files_of(worker.library.store, worker.uploads.folder, keys.tolist())
     if not files:
