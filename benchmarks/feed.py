@@ -29,6 +29,7 @@ from stream_app.learners.ratings import RatingLearner
 from stream_app.library.publishing import publish
 from stream_app.models.feed.parameters import FEED
 from stream_app.opening import open_library
+from stream_app.photos.bursts import Photos
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
 from stream_app.taste.m_step import MStep
@@ -83,7 +84,7 @@ def taken_over(caller: Caller) -> Replica:
     """Stops the service, as a store is open in one process at a time, and goes on with its library in this one."""
     caller.service.kill()
     data = caller.service.data
-    replica = Replica(open_library(SqliteLog(data), SqliteStore(data)), data)
+    replica = Replica(open_library(SqliteLog(data), SqliteStore(data)), data, Photos)
     feed_learner = FeedLearner(replica)
     while feed_learner.learn_likes():
         pass

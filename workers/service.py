@@ -23,6 +23,7 @@ from stream_app.core.scale import Scale
 from stream_app.encoders.encoder import Deferred, Encoder
 from stream_app.library.publishing import BACKLOG
 from stream_app.opening import DEFAULT_ENCODER, remembered_settings
+from stream_app.photos.bursts import Photos
 from stream_app.photos.stars import StarRules
 from stream_app.search.sessions import MOST_SESSIONS
 from stream_app.storage.store import Store
@@ -148,7 +149,7 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
 
         _share_the_cores()
         library = backends.library(name_of(encoder), role.scale, encoder.split if encoder else 0)
-        replica = Replica(library, setting.data)
+        replica = Replica(library, setting.data, Photos)
         supervisor = Supervisor()
         if role.accept_loss:
             backends.accept_loss(replica)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from stream_app.catalog.field_index import FieldIndex
-from stream_app.catalog.photos import Photos
+from stream_app.catalog.groups import Grouper, Groups
 from stream_app.catalog.tables import Image
 from stream_app.catalog.vectors import Vectors
 from stream_app.core.arrays import Floats, Keys, Mask, blocks, grown
@@ -25,7 +25,7 @@ class Contents(Record, frozen=True):
     aspects: Floats
     measured: Mask
     fields: FieldIndex.Contents
-    photos: Photos.Contents
+    groups: bytes
 
 
 class Catalog:
@@ -34,7 +34,7 @@ class Catalog:
     `copies` holds the vectors: one copy, or for a `split` encoder one for search and one for taste.
     """
 
-    def __init__(self, scratch: Path | None, split: bool = False) -> None:
+    def __init__(self, scratch: Path | None, split: bool, grouper: type[Grouper]) -> None:
         self.ids: list[str] = []
         self.keys = KeysById({})
         self.arrivals: list[str] = []  # every id, composed, in the order that it became known here
@@ -43,7 +43,7 @@ class Catalog:
         self.copies = [Vectors(scratch) for _ in range(2 if split else 1)]
         self.for_search = self.copies[0]
         self.for_taste = self.copies[-1]
-        self.photos = Photos(self.for_search)
+        self._grouper = grouper(self.for_search)
         self._live: Mask = np.zeros(1, bool)
         self._measured: Mask = np.zeros(1, bool)
         self._hidden: Mask = np.zeros(1, bool)
@@ -51,6 +51,10 @@ class Catalog:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def groups(self) -> Groups:
+        return self._grouper.now
 
     def find(self, id_: str) -> int | None:
         """The key of the live image that has, or once had, this id."""
@@ -127,7 +131,7 @@ class Catalog:
         self._hidden[keys] = [image.labels.hidden for image in rows]
         self._aspects[keys] = [image.aspect or 0 for image in rows]
         self._measured[keys] = [image.shot is not None for image in rows]
-        self.photos.put(keys, [image.shot if image.live else None for image in rows], search_centre)
+        self._grouper.put(keys, rows, search_centre)
         live = np.array([image.live for image in rows], bool)
         self.count += int(live.sum() - self._live[keys].sum())
         self._live[keys] = live
@@ -141,7 +145,7 @@ class Catalog:
     def cut(self, keys: int, aliases: dict[str, int]) -> None:
         """Forgets the images from this key on, and any id but these, as the store may have."""
         self._live[keys:] = False
-        self.photos.clear()  # The images that stay are all read again.
+        self._grouper.clear()  # The images that stay are all read again.
         self.keys = KeysById({id_: key for id_, key in self.keys.items() if aliases.get(id_) == key})
         self.ids = self.ids[:keys]
         self.count = int(self._live.sum())
@@ -150,7 +154,7 @@ class Catalog:
         ids = self.ids
         former = {} if len(self.keys) == len(ids) else {id_: key for id_, key in self.keys.items() if ids[key] != id_}
         arrays = self._live.copy(), self._hidden.copy(), self._aspects.copy(), self._measured.copy()
-        return Contents(ids.copy(), former, *arrays, self.fields.contents(), self.photos.contents())
+        return Contents(ids.copy(), former, *arrays, self.fields.contents(), self._grouper.contents())
 
     def restore(self, contents: Contents) -> None:
         self.ids = contents.ids
@@ -159,7 +163,7 @@ class Catalog:
         self._hidden = contents.hidden
         self._aspects = contents.aspects
         self._measured = contents.measured
-        self.photos.restore(contents.photos)
+        self._grouper.restore(contents.groups)
         self.arrivals = list(map(composed, self.keys))
         self.count = int(self._live.sum())
         self.fields.restore(contents.fields)

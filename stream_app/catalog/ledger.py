@@ -16,7 +16,6 @@ from stream_app.catalog.tables import (
     IMAGES,
     SOURCES,
     SPACES,
-    STARS,
     SUMMARY,
     UPLOADS,
     Image,
@@ -32,10 +31,6 @@ from stream_app.core.events import (
     ImageDeleted,
     ImageEvent,
     ImageLabelled,
-    PhotoFound,
-    PhotoLost,
-    PhotoMeasured,
-    StarsRead,
     UploadRemoved,
     unpack_vector,
 )
@@ -92,16 +87,8 @@ class ImageLedger:
                 self._delete(event)
             case ImageLabelled():
                 self._label(event)
-            case PhotoFound():
-                self._find(event)
-            case PhotoMeasured():
-                self._measure(event)
-            case StarsRead() if (key := self._aliases[event.id]) is not None:
-                self._transaction[STARS][key] = event
             case UploadRemoved():
                 self._transaction[DISCARDED][event.digest] = None
-            case PhotoLost():
-                self._lose(event)
 
     def close(self, events: int) -> None:
         for _, id_, time in map(astuple, self._tombstones.close()):
@@ -212,13 +199,6 @@ class ImageLedger:
             deleted = image.replace(deleted=True, time=version.time, stated=version.stated, first_time=image.added)
             self._put(key, deleted.replace(upload=None, aspect=None, shot=None) if image.upload else deleted)
 
-    def _lose(self, event: PhotoLost) -> None:
-        image = self._images[event.key]
-        if image and event.replaced:
-            self._displace(event.key, image)
-        elif image:
-            self._put(event.key, image.replace(lost=True))
-
     def _key(self, id_: str, *, exactly: bool = False) -> int | None:
         """The key of the image that has or had an id, in either Unicode form.
 
@@ -229,9 +209,6 @@ class ImageLedger:
         image = self._images[key] if exactly and key is not None and not id_.isascii() else None
         return None if image and image.id != id_ and composed(image.id) == composed(id_) else key
 
-    def _displace(self, key: int, image: Image) -> None:
-        self._put(key, image.replace(id=f"{image.id} (replaced {key})", lost=True))
-
     def _label(self, event: ImageAdded | ImageLabelled) -> None:
         if not event.has_labels:
             return
@@ -239,22 +216,6 @@ class ImageLedger:
             self._early[composed(event.id)] = relabelled(self._early[composed(event.id)] or Labels(), event)
         elif (image := self._images[key]) and not (isinstance(event, ImageLabelled) and event.early):
             self._put(key, image.replace(labels=relabelled(image.labels, event)))
-
-    def _find(self, event: PhotoFound) -> None:
-        if (image := self._images[event.key]) is None:
-            return
-        key, displaced = self._image_with_id(event.id, exactly=True)
-        if displaced and key is not None and key != event.key:
-            # Its file was overwritten, or its own move follows. Either way it keeps its ratings.
-            self._displace(key, displaced)
-        self._put(event.key, image.replace(id=event.id, lost=False))
-        self._sources[event.key] = event.source
-
-    def _measure(self, event: PhotoMeasured) -> None:
-        image = self._images[event.key]
-        source = self._sources[event.key]
-        if image and event.digest == (image.upload or (source and source.digest)):
-            self._put(event.key, image.replace(shot=event.shot))
 
     def _image_with_id(self, id_: str, *, exactly: bool) -> tuple[int, Image] | tuple[None, None]:
         """The image whose present id this is. An id that an image has moved away from is free."""

@@ -10,6 +10,7 @@ from fasteners import ReaderWriterLock
 
 from stream_app.catalog import snapshots
 from stream_app.catalog.catalog import Catalog
+from stream_app.catalog.groups import Grouper
 from stream_app.catalog.popularity import Popularities
 from stream_app.catalog.tables import (
     ALIASES,
@@ -64,7 +65,7 @@ class Replica:
     Indexes are built at the start and by `tend`, never in catching up. While there is none, a query scans every image.
     """
 
-    def __init__(self, library: Library, data: Path | None = None) -> None:
+    def __init__(self, library: Library, data: Path | None = None, grouper: type[Grouper] = Grouper) -> None:
         self.library = library
         self.lock = ReaderWriterLock()
         self.learned = Signal()  # is sent when a learner of this process has committed
@@ -76,7 +77,7 @@ class Replica:
         self.summary = Summary()
         self.stalled = False
         self.space: VectorSpace | None = None
-        self.catalog = Catalog(data, bool(library.settings.split))
+        self.catalog = Catalog(data, bool(library.settings.split), grouper)
         self.codes = CodeBook(self.catalog.vectors)
         self.activities = Activities(library)
         self.popularities = Popularities(library.store)
@@ -101,7 +102,7 @@ class Replica:
     @property
     def version(self) -> tuple[int, ...]:
         """A value that changes with all that a user's scorer depends on, but for the `fit` and their own ratings."""
-        return self._epoch, self.summary.revised, self.catalog.photos.now.version
+        return self._epoch, self.summary.revised, self.catalog.groups.version
 
     @property
     def width(self) -> int | None:

@@ -35,12 +35,6 @@ class Action(NamedTuple):
     def stamp(self) -> Stamp:
         return Stamp(self.time, self.time + self.lead)
 
-    def rating_on(self, scale: Scale) -> float | None:
-        """The rating that it gives or implies."""
-        if self.is_deletion:
-            return None
-        return self.stars if self.kind == "rating" else implied_rating(self.kind, scale)
-
 
 Holders = Callable[[str, Stamp], Sequence[str]]
 """The accounts that have held what was done under a hash at some time."""

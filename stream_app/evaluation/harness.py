@@ -22,6 +22,7 @@ from stream_app.library.library import Library
 from stream_app.library.publishing import Receipt, publish
 from stream_app.models.retrieval.index import never
 from stream_app.opening import open_library
+from stream_app.photos.bursts import Photos
 from stream_app.search.sessions import Searcher, Session
 from stream_app.storage.memory import MemoryLog, MemoryStore
 from stream_app.storage.partitions import LIBRARY
@@ -54,7 +55,7 @@ class Harness:
 
     def restart(self) -> None:
         """Forgets all that is not in the log or the store."""
-        self.replica = Replica(self.library)
+        self.replica = Replica(self.library, grouper=Photos)
         self.learners: list[Learner] = [LibraryLearner(self.replica)]
         self.learners += [RatingLearner(self.replica, partition) for partition in self.library.rating_partitions]
         self.m_step = MStep(self.replica)

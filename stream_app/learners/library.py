@@ -4,7 +4,6 @@ import sys
 from collections.abc import Sequence
 from itertools import groupby
 
-from stream_app.catalog.ledger import ImageLedger
 from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import ALIASES, CHANGES_KEPT, IMPORTS, SUMMARY, Summary
 from stream_app.core.events import (
@@ -28,7 +27,7 @@ from stream_app.library.staging import Staging
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.models.retrieval.codes import CodeBook
-from stream_app.photos.ledger import apply_to_folders
+from stream_app.photos.ledger import PhotoLedger, apply_to_folders
 from stream_app.search.ledger import CodeLedger
 from stream_app.search.tables import CODE_CHANGES, CODES, LINKS, MEMBERS, CodeChange, all_codes
 from stream_app.storage.log import Entry
@@ -118,7 +117,7 @@ class LibraryLearner(EventLearner[LibraryEvent]):
     def _change(self, transaction: Transaction, people: PeopleLedger, events: Sequence[LibraryEvent]) -> None:
         codes = CodeLedger(transaction, self.replica, self._book, people)
         codes.learn_late_picks()
-        images = ImageLedger(transaction, self.library.settings.encoder)
+        images = PhotoLedger(transaction, self.library.settings.encoder)
         letters = DeadLetterLedger(transaction, self.library, people)
         images.prefetch([event.id for event in events if isinstance(event, ImageAdded | ImageLabelled)])
         for event in events:

@@ -9,6 +9,7 @@ from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.variety import merits, showcase
+from stream_app.photos.bursts import photo_table
 from stream_app.ranking.pipeline import Order, Request, ScoredCandidates, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
@@ -74,7 +75,7 @@ def _showcase(
 ) -> ScoredCandidates:
     view, count, _, shown = request
     catalog = scorer.replica.catalog
-    photos = catalog.photos.now
+    photos = photo_table(scorer.replica)
     view = view.narrowed(without=photos.with_their_groups(shown))
     pool = max(POOL, POOL_PER_PLACE * count)
 
@@ -104,7 +105,7 @@ def _showcase(
 
 def _one_of_each_burst(scorer: Scorer, user_model: UserModel, keys: Keys) -> Keys:
     """Of each burst or set of copies, the frame that the person likes most, or else the best made that is left."""
-    photos = scorer.replica.catalog.photos.now
+    photos = photo_table(scorer.replica)
     own = np.nan_to_num(standard_ratings(scorer, user_model, keys))
     ordered = keys[np.lexsort([photos.places(keys), -own])]
     leads: Mask = np.zeros(len(ordered), bool)

@@ -11,6 +11,7 @@ from stream_app.models.craft.measures import worst_fault
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.variety import merits
 from stream_app.photos.best import ScoredImage, scored_images, standard_ratings
+from stream_app.photos.bursts import photo_table
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer, UserModel
 
@@ -34,7 +35,7 @@ def worst(scorer: Scorer, person: Person, count: int, wanted: Filter | None = No
     """The images that have most against them, but for those that the person likes."""
     replica = scorer.replica
     user_model = scorer.user_model(person)
-    photos = replica.catalog.photos.now
+    photos = photo_table(replica)
     view = View(replica, wanted)
     unloved = view.candidates(-user_model.taste.direction, max(count, POOL), "taste")
     keys = np.union1d(
@@ -55,7 +56,7 @@ def worst(scorer: Scorer, person: Person, count: int, wanted: Filter | None = No
 
 
 def _reasons(replica: Replica, user_model: UserModel, keys: Keys) -> list[list[str]]:
-    photos = replica.catalog.photos.now
+    photos = photo_table(replica)
     leaders = dict(zip(*(each.tolist() for each in photos.leaders(photos.has)), strict=True))
     images = IMAGES.read(replica.library.store, photos.with_their_groups(keys).tolist())
     is_rated = np.isfinite(user_model.activity.ratings_of(keys))

@@ -15,6 +15,7 @@ from stream_app.core.records import Record
 from stream_app.images.raw import is_raw
 from stream_app.images.uploads import upload_path
 from stream_app.photos.best import standard_ratings
+from stream_app.photos.bursts import photo_table
 from stream_app.photos.files import cached_digest, file_at
 from stream_app.photos.likeness import seconds_apart
 from stream_app.photos.spare_copies import PhotoFile, are_other_pictures, keepers
@@ -66,7 +67,7 @@ def duplicates(
     """
     catalog = scorer.replica.catalog
     user_model = scorer.user_model(person)
-    photos = catalog.photos.now
+    photos = photo_table(scorer.replica)
     view = View(scorer.replica, wanted)
     keys = photos.keys[catalog.shown(photos.keys)]
     groups = photos.groups(keys) if bursts else photos.pictures(keys)
@@ -96,7 +97,7 @@ class _Group:
 
     def __init__(self, scorer: Scorer, user_model: UserModel, keys: Keys, uploads: Path) -> None:
         store = scorer.replica.library.store
-        photos = scorer.replica.catalog.photos.now
+        photos = photo_table(scorer.replica)
         sources = SOURCES.read(store, keys.tolist())
         self._shots: dict[int, Shot] = {}
         files = {}

@@ -16,6 +16,7 @@ from stream_app.core.events import unpack_vector
 from stream_app.core.records import Record
 from stream_app.images.uploads import upload_path
 from stream_app.models.culling.choice import Drop, Pick, choose
+from stream_app.photos.bursts import photo_table
 from stream_app.photos.culling import LARGEST_SHOOT, FrameData, check_size, frames_of
 from stream_app.photos.folders import Photo, photos_of
 from stream_app.photos.marking import given_ratings, mark_pick, stars_for, unmark_pick
@@ -112,7 +113,7 @@ def shoot_in(replica: Replica, folder: str | None, uploads: Path) -> Shoot:
 def shoot_of(replica: Replica, ids: Sequence[str], uploads: Path) -> Shoot:
     """The photos with these ids, in this order."""
     keys = np.concatenate([replica.catalog.required(id_) for id_ in ids])
-    if unmeasured := keys[~replica.catalog.photos.now.has(keys)].tolist():
+    if unmeasured := keys[~photo_table(replica).has(keys)].tolist():
         raise UnavailableError(f"frames: {replica.catalog.ids[unmeasured[0]]!r} is not yet measured; try again shortly")
     return _shoot(replica, keys.tolist(), uploads)
 
@@ -192,7 +193,7 @@ def mark(scorer: Scorer, shoot: Shoot, user: str, picks: Collection[str]) -> Mar
 
 def _keys(replica: Replica, folder: str | None) -> Keys:
     below = passing(replica, Filter(folder=folder))
-    keys = replica.catalog.photos.now.keys
+    keys = photo_table(replica).keys
     if below is not None:
         keys = np.intersect1d(keys, np.flatnonzero(below))
     return keys[replica.catalog.shown(keys)]

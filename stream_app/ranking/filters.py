@@ -16,7 +16,6 @@ from stream_app.core.conditions import AllOf, AnyOf, Condition, Equals, Exists, 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.records import Record
 from stream_app.core.spelling import composed
-from stream_app.models.craft.flaws import FLAWS
 from stream_app.users.people import profile_of
 
 BUILT_IN = {"added", "camera", "flaws", "folder", "rating", "tags", "taken"}
@@ -137,19 +136,20 @@ class _Evaluation:
 
     def _flawed(self, test: FieldTest) -> Mask:
         check_kinds(test, {"text"})
-        names = texts_of(test) if isinstance(test, Equals) else FLAWS
-        if unknown := set(names).difference(FLAWS):
-            raise InvalidInputError(f"where.flaws: {min(unknown)[:60]!r} is not a flaw; use {', '.join(FLAWS)}")
-        photos = self._catalog.photos.now
+        groups = self._catalog.groups
+        names = texts_of(test) if isinstance(test, Equals) else groups.names
+        if unknown := set(names).difference(groups.names):
+            known = ", ".join(groups.names)
+            raise InvalidInputError(f"where.flaws: {min(unknown)[:60]!r} is not a flaw; use {known}")
         mask = np.zeros(self._size, bool)
-        mask[photos.keys] = self._marked[:, np.isin(FLAWS, names)].any(1)
+        mask[groups.keys] = self._marked[:, np.flatnonzero(np.isin(groups.names, names))].any(1)
         return mask
 
     @cached_property
     def _marked(self) -> Mask:
         """Which flaws each measured photo has, as (photos, flaws)."""
-        photos = self._catalog.photos.now
-        return photos.marked(photos.keys)
+        groups = self._catalog.groups
+        return groups.marked(groups.keys)
 
 
 def _ratings(replica: Replica, user_hash: str) -> Column:

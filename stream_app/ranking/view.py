@@ -100,9 +100,9 @@ class View:
 
     def fold_bursts(self, known: Keys) -> None:
         """Leaves only the best of each burst or set of copies, and not even that if a `known` image is as good."""
-        photos = self._catalog.photos.now
-        self._without = np.sort(np.concatenate([self._without, photos.no_better_than(known)]))
-        self._without = np.sort(np.concatenate([self._without, photos.leaders(self.live)[0]]))
+        groups = self._catalog.groups
+        self._without = np.sort(np.concatenate([self._without, groups.no_better_than(known)]))
+        self._without = np.sort(np.concatenate([self._without, groups.leaders(self.live)[0]]))
 
     @property
     def search_centre(self) -> Floats:

@@ -96,7 +96,7 @@ class SearchRanker:
         view, count, depth, page = request
         replica = self._replica
         if self._shaping.fold and len(page):
-            bursts = replica.catalog.photos.now.with_their_groups(page)
+            bursts = replica.catalog.groups.with_their_groups(page)
             view = view.narrowed(without=[*bursts, *self.copies_of(page.tolist())])
         sought = max(count, ANSWERS.candidates_when_avoiding) if self._shaping.avoid else count
         if depth > 1:
@@ -123,7 +123,7 @@ class SearchRanker:
             return order
         order = self._best_frames_first(order)
         keys = np.array(order, np.int64)
-        bursts = self._replica.catalog.photos.now.groups(keys)
+        bursts = self._replica.catalog.groups.groups(keys)
         copies = folded(keys, self._replica.search_features(keys), bursts, count, self._meaning.example())
         self._copies |= copies
         gone = {copy for each in copies.values() for copy in each}
@@ -131,7 +131,7 @@ class SearchRanker:
 
     def _best_frames_first(self, order: list[int]) -> list[int]:
         """The order with each burst's best frame in the place of its first, unless that one was picked."""
-        worse, best = self._replica.catalog.photos.now.leaders(lambda keys: np.isin(keys, order))
+        worse, best = self._replica.catalog.groups.leaders(lambda keys: np.isin(keys, order))
         leaders = {
             key: each for key, each in zip(worse.tolist(), best.tolist(), strict=True) if key not in self._picked
         }
@@ -146,6 +146,6 @@ class SearchRanker:
         if self._shaping.fold:
             latest = replica.search_features(unwanted[: ANSWERS.most_unwanted])
             is_unwanted |= are_copies(replica.search_features(images), latest).any(1)
-            photos = replica.catalog.photos.now
-            is_unwanted |= np.isin(photos.groups(images), photos.groups(unwanted))
+            groups = replica.catalog.groups
+            is_unwanted |= np.isin(groups.groups(images), groups.groups(unwanted))
         return RETRIEVAL.own_weight * (is_unwanted & ~np.isin(images, list(self._picked)))

@@ -146,8 +146,8 @@ class Scorer:
         if len(keys) > TASTE.question_pool:
             keys = random.choice(keys, TASTE.question_pool, replace=False)
         # What a person makes of a receipt or a blur is uncertain, but nobody wants to be asked that first.
-        photos = self._catalog.photos
-        is_poor = photos.levels(keys) @ photos.costs >= TASTE.unasked_flaw_cost
+        groups = self._catalog.groups
+        is_poor = groups.levels(keys) @ groups.costs >= TASTE.unasked_flaw_cost
         asked: list[int] = []
         for some in keys[~is_poor], keys[is_poor]:
             if len(some) and len(asked) < count:
@@ -173,7 +173,7 @@ class Scorer:
         liked = self._catalog.find_all(person)
         own = model.recounted(visitor(self.replica, liked, model))
         return UserModel(
-            model.personalised(own, self._catalog.photos), own, Activity.liking(liked, self._scale), user=None
+            model.personalised(own, self._catalog.groups), own, Activity.liking(liked, self._scale), user=None
         )
 
     def user_model_by_hash(self, user_hash: str) -> UserModel:
@@ -228,7 +228,7 @@ class Scorer:
         own = own._replace(topic_counts=topic_counts, rated=own.rated[~np.isin(own.rated, activity.images[swaps])])
         # The features are what takes room in the cache, and only an explanation needs them again.
         return UserModel(
-            model.personalised(own, self._catalog.photos),
+            model.personalised(own, self._catalog.groups),
             own._replace(features=own.features[:, :0].copy()),
             activity,
             user,

@@ -1,10 +1,8 @@
 """Flaws: the part of a photo's craft that counts in scores."""
 
-from typing import Protocol
-
 import numpy as np
 
-from stream_app.core.arrays import Floats, Keys
+from stream_app.core.arrays import Floats
 from stream_app.core.photos import Shot
 from stream_app.models.craft.junk import is_soft, seems_blurred
 from stream_app.models.craft.measures import faults
@@ -14,29 +12,6 @@ FLAWS = tuple(CRAFT.flaw_costs)
 WORSE_FRAME = FLAWS.index("worse frame of a burst")
 JUNK = [FLAWS.index(name) for name in ("screenshot", "document", "accident")]
 USUAL_COSTS = np.array(list(CRAFT.flaw_costs.values()))
-
-
-class Flaws(Protocol):
-    """The flaws of a library's photos."""
-
-    @property
-    def costs(self) -> Floats:
-        """What each of `FLAWS` takes off a score before anyone has rated, in steps of a five-star scale."""
-
-    def levels(self, images: Keys) -> Floats:
-        """How much of each flaw the images have, from 0 to 1, as (images, flaws)."""
-
-
-class Flawless:
-    """The flaws of images that are known only by their vectors."""
-
-    costs = np.zeros(len(FLAWS))
-
-    def levels(self, images: Keys) -> Floats:
-        return np.zeros((len(images), len(FLAWS)), np.float32)
-
-
-FLAWLESS = Flawless()
 
 
 def own_levels(shot: Shot) -> list[float]:

@@ -9,11 +9,21 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.records import Record
-from stream_app.models.craft.flaws import FLAWLESS, FLAWS, Flaws
 from stream_app.models.taste.changes import last_change
 from stream_app.models.taste.factors import Factors
 from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.personal import CARE, GAIN, LEANINGS, OFFSET, PLACES, WEIGHTS, Correction, Diversity
+from stream_app.models.taste.personal import (
+    CARE,
+    FLAWLESS,
+    GAIN,
+    LEANINGS,
+    OFFSET,
+    PLACES,
+    WEIGHTS,
+    Correction,
+    Diversity,
+    Flaws,
+)
 from stream_app.models.taste.shared import Shared
 from stream_app.models.taste.statistics import TOPICS, sum_by
 from stream_app.models.taste.topics import Topics
@@ -209,7 +219,9 @@ class Taste:
     def held_against(self, image: int) -> list[str]:
         """The names of the flaws that lower an image's score markedly for this user."""
         effects = self.flaws.levels(np.array([image]))[0] * (self.correction.mean[CARE] - self.flaws.costs)
-        return [name for name, effect in zip(FLAWS, effects, strict=True) if effect <= -TASTE.marked_flaw_cost]
+        return [
+            name for name, effect in zip(self.flaws.names, effects, strict=False) if effect <= -TASTE.marked_flaw_cost
+        ]
 
     def favourites(self) -> Keys:
         """The images whose effects add most to this user's scores, which `direction` cannot find."""

@@ -11,19 +11,39 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
-from stream_app.core.arrays import Floats
-from stream_app.models.craft.flaws import FLAWS
+from stream_app.core.arrays import Floats, Keys
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import TOPICS
 from stream_app.models.taste.variances import Evidence, estimate, whitening
 
+FLAW_COLUMNS = 7
 OFFSET = slice(0, 1)
 GAIN = slice(1, 2)
 LEANINGS = slice(2, 2 + TOPICS)
-CARE = slice(LEANINGS.stop, LEANINGS.stop + len(FLAWS))
+CARE = slice(LEANINGS.stop, LEANINGS.stop + FLAW_COLUMNS)
 WEIGHTS = slice(CARE.stop, None)
 COLUMNS = OFFSET, GAIN, LEANINGS, WEIGHTS
 PLACES = slice(-TASTE.factors, None)
+
+
+class Flaws:
+    """Extra columns of the design, for what lowers an image's score whatever it shows. By default no image has any.
+
+    `costs` is what each takes off a score before anyone has rated, in steps of a five-star scale.
+    """
+
+    names: tuple[str, ...] = ()
+
+    @property
+    def costs(self) -> Floats:
+        return np.zeros(FLAW_COLUMNS)
+
+    def levels(self, images: Keys) -> Floats:
+        """How much of each flaw the images have, from 0 to 1, as (images, flaws)."""
+        return np.zeros((len(images), FLAW_COLUMNS), np.float32)
+
+
+FLAWLESS = Flaws()
 
 
 class Diversity(NamedTuple):

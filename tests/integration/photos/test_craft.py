@@ -8,6 +8,7 @@ from stream_app.core.events import ImageAdded, ImageDeleted, ImageLabelled, Phot
 from stream_app.core.photos import Craft, Shot
 from stream_app.core.scale import Scale
 from stream_app.feed.recommendations import recommendations
+from stream_app.photos.bursts import Photos
 from stream_app.ranking.view import Filter
 from stream_app.taste.descriptions import portrait
 from tests.indexing import index
@@ -123,10 +124,10 @@ def test_a_copy_is_not_ranked_beside_its_original_nor_once_either_is_rated(rig, 
 def test_bursts_are_the_same_after_a_restart_a_snapshot_and_a_restore(rig, shoot, tmp_path):
     index(rig, shoot)
     before = top(rig)
-    copy = Catalog(None)
+    copy = Catalog(None, False, Photos)
     copy.restore(rig.replica.catalog.contents())
     keys = np.arange(24)
-    assert (copy.photos.levels(keys) == rig.replica.catalog.photos.levels(keys)).all()
+    assert (copy.groups.levels(keys) == rig.replica.catalog.groups.levels(keys)).all()
     rig.restart()
     assert top(rig) == before
     (tmp_path / "other").mkdir()

@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
+from msgspec import msgpack
 from numpy.typing import NDArray
 
+from stream_app.catalog.groups import Grouper, Groups
+from stream_app.catalog.replica import Replica
+from stream_app.catalog.tables import Image
 from stream_app.catalog.vectors import Vectors
 from stream_app.core.arrays import Floats, Keys, Mask, blocks, grown
-from stream_app.core.photos import Shot
 from stream_app.core.records import Record
 from stream_app.models.copies import COPIES
 from stream_app.models.craft.fingerprints import OutlineIndex
@@ -33,8 +36,10 @@ ROW = np.dtype(
 )
 
 
-class PhotoTable:
-    """The photos' rows by image key, which do not change. The last is empty, and stands for every key beyond it."""
+class PhotoTable(Groups):
+    """The photos' rows by image key. A group is a burst with its copies. The last row stands for all keys beyond."""
+
+    names = FLAWS
 
     def __init__(self, rows: NDArray[np.void], version: int = 0) -> None:
         self.rows = rows
@@ -53,10 +58,6 @@ class PhotoTable:
     def levels(self, images: Keys) -> Floats:
         return self._levels[self._clipped(images)]
 
-    def marked(self, images: Keys) -> Mask:
-        """Which flaws are marked enough to be named, as (images, flaws)."""
-        return self.levels(images) >= 0.5
-
     def is_junk(self, keys: Keys) -> Mask:
         """Which images are screenshots, documents or accidents, in a library that is not made of such."""
         is_junk: Mask = self.levels(keys)[:, JUNK] @ self.costs[JUNK] > 0
@@ -70,7 +71,6 @@ class PhotoTable:
         return np.where(self.has(keys), self._originals[self._clipped(keys)], keys)
 
     def with_their_groups(self, keys: Keys) -> Keys:
-        """These images, their copies and the rest of their bursts."""
         return np.union1d(keys, self._best_first[np.isin(self._groups[self._best_first], self.groups(keys))])
 
     def places(self, keys: Keys) -> Keys:
@@ -78,13 +78,11 @@ class PhotoTable:
         return self._places[self._clipped(keys)]
 
     def groups(self, keys: Keys) -> Keys:
-        """A number for each image, which it shares with its copies and the rest of its burst."""
         if not len(self.keys):
             return keys
         return np.where(self.has(keys), self._groups[self._clipped(keys)], keys)
 
     def leaders(self, wanted: Callable[[Keys], Mask]) -> tuple[Keys, Keys]:
-        """The `wanted` photos that a better one stands for, and that one for each."""
         if not len(self._best_first):
             return self._best_first, self._best_first
         ranked = self._best_first[wanted(self._best_first)]
@@ -150,11 +148,10 @@ class PhotoTable:
 REGROUPED = 100
 
 
-class Photos:
-    """The shots by image key. It takes no room for images that are known only by their vectors.
+class Photos(Grouper):
+    """The finder of bursts and copies. It takes no room for images that are known only by their vectors."""
 
-    `now` is replaced by every change, so a query that holds it needs no lock.
-    """
+    now: PhotoTable
 
     class Contents(Record, frozen=True):
         """The photos as a snapshot holds them."""
@@ -171,16 +168,8 @@ class Photos:
         self._sampled_at = 0
         self.now = PhotoTable(self._rows)
 
-    @property
-    def costs(self) -> Floats:
-        return self.now.costs
-
-    def levels(self, images: Keys) -> Floats:
-        return self.now.levels(images)
-
-    def put(self, keys: Keys, shots: Sequence[Shot | None], centre: Floats) -> None:
-        """Takes each image's shot, or `None` for one that has none or is not live. Their vectors must be there."""
-        present = {key: shot for key, shot in zip(keys.tolist(), shots, strict=True) if shot}
+    def put(self, keys: Keys, images: Sequence[Image], centre: Floats) -> None:
+        present = {key: each.shot for key, each in zip(keys.tolist(), images, strict=True) if each.shot and each.live}
         gone = keys[self.now.has(keys)]
         if not (present or len(gone)):
             return
@@ -203,13 +192,14 @@ class Photos:
         self._sampled_at = 0
         self.now = PhotoTable(self._rows, self.now.version + 1)
 
-    def contents(self) -> Contents:
-        return self.Contents(self._rows.tobytes(), self._unrelated, self._sampled_at)
+    def contents(self) -> bytes:
+        return msgpack.encode(self.Contents(self._rows.tobytes(), self._unrelated, self._sampled_at))
 
-    def restore(self, contents: Contents) -> None:
-        self._rows = np.frombuffer(contents.rows, ROW)
-        self._unrelated = contents.unrelated
-        self._sampled_at = contents.sampled_at
+    def restore(self, contents: bytes) -> None:
+        saved = msgpack.decode(contents, type=self.Contents)
+        self._rows = np.frombuffer(saved.rows, ROW)
+        self._unrelated = saved.unrelated
+        self._sampled_at = saved.sampled_at
         self.now = PhotoTable(self._rows)
         self._outlines.add(self.now.keys, self._rows["outline"][self.now.keys])
 
@@ -259,3 +249,10 @@ class Photos:
                 looks = grouping.Looks(self._vectors[run], self._unrelated, rows["outline"][run])
                 numbers = grouping.bursts(looks, rows["taken"][run])
                 rows["burst"][run] = run[np.unique(numbers, return_index=True)[1]][numbers]
+
+
+def photo_table(replica: Replica) -> PhotoTable:
+    """The photos of a replica that was made with `Photos` as its grouper."""
+    table = replica.catalog.groups
+    assert isinstance(table, PhotoTable)
+    return table
