@@ -16,7 +16,7 @@ from stream_app.evaluation.findings import as_text
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.linear import centred
 from stream_app.evaluation.taste.prequential import Rival, prequential
-from stream_app.evaluation.taste.ratings import Ratings
+from stream_app.evaluation.taste.split import Ratings
 from stream_app.evaluation.taste.study import split_of
 from workers.cli.reporting import reporting
 

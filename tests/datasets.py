@@ -8,7 +8,7 @@ from stream_app.core.scale import Scale
 from stream_app.evaluation.collection import Collection
 from stream_app.evaluation.retrieval.classes import Classes
 from stream_app.evaluation.taste.dataset import Dataset
-from stream_app.evaluation.taste.ratings import Ratings
+from stream_app.evaluation.taste.split import Ratings
 
 
 def collection(vectors):

@@ -9,8 +9,7 @@ from stream_app.catalog.replica import Replica
 from stream_app.core import clock
 from stream_app.core.arrays import Floats, Keys, distinct
 from stream_app.core.records import Record
-from stream_app.feed.candidates import Candidates, Described
-from stream_app.feed.crowd import Crowd
+from stream_app.feed.candidates import Candidates, Crowd, Described
 from stream_app.models.copies import are_copies
 from stream_app.models.feed import ranker
 from stream_app.models.feed.page import Choices, Place, copy_costs, filled, likeness_costs

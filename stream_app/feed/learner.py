@@ -9,8 +9,7 @@ import numpy as np
 from stream_app.catalog.replica import Replica
 from stream_app.core import clock
 from stream_app.core.arrays import Keys
-from stream_app.feed.candidates import Candidates
-from stream_app.feed.crowd import Crowd
+from stream_app.feed.candidates import Candidates, Crowd
 from stream_app.feed.ledger import learn_likes
 from stream_app.feed.tables import (
     FEED_PROGRESS,

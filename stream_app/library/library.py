@@ -1,11 +1,11 @@
 """A library: its log, its store, and the settings that it was made with."""
 
+import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from stream_app.core.errors import SetupError
 from stream_app.core.spelling import composed
-from stream_app.library.hashing import keyed_hash
 from stream_app.library.tables import Settings
 from stream_app.storage.log import Log, RemoteLog
 from stream_app.storage.partitions import LIBRARY, is_public
@@ -81,3 +81,7 @@ def _distances(learned: Mapping[int, int], ends: Mapping[int, int]) -> dict[int,
     """A public partition is never below zero: that it has been replaced concerns only its own learner."""
     distances = {partition: ends.get(partition, 0) - learned.get(partition, 0) for partition in {*learned, *ends}}
     return {partition: max(0, count) if is_public(partition) else count for partition, count in distances.items()}
+
+
+def keyed_hash(secret: bytes, user: str) -> str:
+    return hashlib.blake2b(user.encode(), key=secret, digest_size=16).hexdigest()

@@ -10,7 +10,7 @@ from stream_app.core.events import FormerSecret, PersonKnown, moved
 from stream_app.core.interactions import Interaction
 from stream_app.core.people import Change, Person
 from stream_app.core.versions import Version
-from stream_app.library.hashing import keyed_hash
+from stream_app.library.library import keyed_hash
 
 Fields = dict[str, Any]
 

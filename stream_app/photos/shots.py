@@ -7,7 +7,7 @@ from stream_app.core.photos import Shot
 from stream_app.encoders.directions import directions_of
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.capture import capture_in
-from stream_app.models.craft import junk
+from stream_app.models.craft import flaws
 from stream_app.models.craft.fingerprints import miniature, outline
 from stream_app.models.craft.measures import measure
 from stream_app.models.craft.parameters import CRAFT
@@ -25,10 +25,10 @@ def shot_of(picture: Image.Image, content: bytes, name: str, encoder: Encoder, v
     # The first half of a fine-tuned encoder's vector is that of its base.
     base = vector[: encoder.split or None]
     directions = directions_of(encoder.name, len(base), encoder.split)
-    margins = junk.margins(base, directions.kinds) if directions else junk.Margins()
+    margins = flaws.margins(base, directions.kinds) if directions else flaws.Margins()
     return Shot(
         craft=craft,
-        junk=junk.junk_kind(craft, margins, name, capture.has_camera),
+        junk=flaws.junk_kind(craft, margins, name, capture.has_camera),
         outline=outline(picture),
         pixels=capture.pixels,
         taken=capture.taken,

@@ -6,8 +6,7 @@ from typing import Literal
 from stream_app.core import clock
 from stream_app.core.events.library import HoldoutSet
 from stream_app.core.records import Record
-from stream_app.library.hashing import keyed_hash
-from stream_app.library.library import Library
+from stream_app.library.library import Library, keyed_hash
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.models.lift import CONFIDENCE, Estimate, lift, per_image, per_user

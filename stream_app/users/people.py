@@ -11,8 +11,7 @@ from stream_app.core.events import Interacted, Rated
 from stream_app.core.people import Change, Person, holders
 from stream_app.core.spelling import spellings
 from stream_app.core.versions import Stamp
-from stream_app.library.hashing import keyed_hash
-from stream_app.library.library import Library
+from stream_app.library.library import Library, keyed_hash
 from stream_app.library.transaction import Draft
 from stream_app.taste.tables import PROFILES, Profile
 from stream_app.users.tables import FORMER_SECRETS, PEOPLE, USERS, User

@@ -1,5 +1,10 @@
-"""A user's ratings, interactions and totals, a page at a time."""
+"""A user's ratings, interactions and totals; and an image's raters and the most active users, for an operator.
 
+Ratings are stored by user, and an index by image would slow every write for the sake of a rare question. So the last
+two listings read two rows for every user, however many ratings there are.
+"""
+
+import heapq
 from datetime import datetime
 from itertools import islice
 
@@ -9,10 +14,13 @@ from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import IMAGES
 from stream_app.core import clock
 from stream_app.core.actions import Rating
+from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
+from stream_app.library.library import Library
+from stream_app.taste.tables import PROFILES, Profile
 from stream_app.users.people import identity, profile_of
-from stream_app.users.tables import PENDING, RATINGS
+from stream_app.users.tables import PENDING, RATINGS, USERS
 
 
 class ListedRating(Record, frozen=True):
@@ -98,3 +106,87 @@ def user_summary(replica: Replica, user: str) -> UserSummary:
     _, profile = profile_of(replica, identity(replica.library, user))
     theta = replica.model.topics.theta(np.array(profile.topic_counts))
     return UserSummary(profile.ratings, profile.pending, list(profile.topic_counts), theta.tolist())
+
+
+class Rater(Record, frozen=True):
+    """What one user has said of an image, and the number of `images` that they have a rating or an interaction for.
+
+    `type` is null for stars, and `rating` for an interaction that implies none.
+    """
+
+    user: str
+    rating: float | None
+    type: Interaction | None
+    time: datetime
+    images: int
+
+
+class RaterPage(Record, frozen=True):
+    """A page of an image's raters."""
+
+    raters: list[Rater]
+    next: str | None
+
+
+class ActiveUser(Record, frozen=True):
+    """A user, the number of `images` that they have a rating or an interaction for, and when they last wrote."""
+
+    user: str
+    images: int
+    active: datetime
+
+
+class ActiveUsers(Record, frozen=True):
+    """The most active users, in that order."""
+
+    users: list[ActiveUser]
+
+
+def of_image(replica: Replica, image: str, cursor: str | None, count: int) -> RaterPage:
+    """A page of the users who have done more with an image than see it, the latest first."""
+    library = replica.library
+    scale = library.settings.scale
+    start = _place(cursor) if cursor else None
+    key = replica.catalog.keys.get(image)
+    if key is None:
+        raise NotFoundError(f"image: {image!r} is not in the library; GET /v1/images lists it")
+    ids = {user.key: user.id for user in USERS.scan(library.store).values() if user.id}
+    stored = RATINGS.read(library.store, ((user, key) for user in ids))
+    rows = {user: row for (user, _), row in stored.items() if row.stands and row.interaction_on(scale) != "shown"}
+    places = ((row.time, user) for user, row in rows.items())
+    latest = heapq.nlargest(count + 1, (place for place in places if start is None or place <= start))
+    users = [user for _, user in latest[:count]]
+    profiles = PROFILES.read(library.store, users)
+    raters = [
+        Rater(
+            user=ids[user],
+            rating=rows[user].value,
+            type=rows[user].interaction_on(scale),
+            time=clock.to_datetime(rows[user].time),
+            images=_images(profiles.get(user, Profile())),
+        )
+        for user in users
+    ]
+    return RaterPage(raters, "_".join(map(str, latest[count])) if len(latest) > count else None)
+
+
+def most_active(library: Library, count: int) -> ActiveUsers:
+    """The users who have a rating or an interaction for the most images."""
+    images = {key: _images(profile) for key, profile in PROFILES.scan(library.store).items()}
+    users = (user for user in USERS.scan(library.store).values() if user.key in images)
+    rows = ((-images[user.key], user.id, user.active) for user in users if user.id)
+    most = heapq.nsmallest(count, rows)
+    return ActiveUsers([ActiveUser(id_, -negated, clock.to_datetime(active)) for negated, id_, active in most])
+
+
+def _images(profile: Profile) -> int:
+    return profile.ratings + profile.unrated + profile.pending
+
+
+def _place(cursor: str) -> tuple[int, int]:
+    """The time and the user key at which a page starts."""
+    try:
+        time, user = map(int, cursor.split("_"))
+    except ValueError:
+        raise InvalidInputError("cursor: it is not from this listing; pass `next` back as it came") from None
+    return time, user

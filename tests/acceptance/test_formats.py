@@ -14,7 +14,7 @@ from stream_app import migration
 from stream_app.core.errors import UnavailableError
 from stream_app.core.events import Page, Query, Selected
 from stream_app.core.versions import just_now
-from stream_app.feed.crowd import Crowd
+from stream_app.feed.candidates import Crowd
 from stream_app.library.tables import DEAD_LETTER_TOTALS, TERM_COUNTS
 from stream_app.opening import open_library
 from stream_app.search.tables import SELECTIONS

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from eyeful import Client, NotFoundError
-from stream_app.photos.prefixes import printable
+from stream_app.photos.folders import printable
 
 
 def folder_condition(client: Client, name: str) -> dict[str, Any]:

@@ -5,8 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.feedback import read_feedback
-from stream_app.transfer.tables.ratings import RatingRow
+from stream_app.transfer.tables.ratings import RatingRow, read_feedback
 from stream_app.transfer.tables.reading import PARQUET, checked, is_typed
 from workers.cli.options import TableOptions
 from workers.cli.unused_options import unused

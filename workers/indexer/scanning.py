@@ -13,10 +13,9 @@ from stream_app.core.photos import FileLeft, FolderAdded
 from stream_app.library.library import Library
 from stream_app.library.publishing import publish
 from stream_app.photos.copy_folders import without_copies
-from stream_app.photos.folders import Photo, photos_in
+from stream_app.photos.folders import Photo, moved_prefixes, new_prefixes, photos_in
 from stream_app.photos.identity import concealment
 from stream_app.photos.indexed_files import IndexedFiles
-from stream_app.photos.prefixes import moved_prefixes, new_prefixes
 from stream_app.photos.scope import Scope
 from stream_app.photos.survey import Survey, led_by_moved_twins, survey
 from workers.indexer.watchlist import Watchlist

@@ -14,6 +14,7 @@ from workers.query import openapi, problems
 from workers.query.auth import Authentication, RateLimiter
 from workers.query.middleware import BodyBudget, traced
 from workers.query.parameters import check_parameters
+from workers.query.ranking_params import url_filter
 from workers.query.requests import LARGEST_BODY, AnyRequest, JsonRequest
 from workers.query.routes import (
     archive,
@@ -93,7 +94,10 @@ def create_health_app(worker: QueryWorker) -> ASGIApp:
 def _app(worker: QueryWorker, routes: list[Any], **settings: Any) -> ASGIApp:
     app = Litestar(
         routes,
-        dependencies={"worker": Provide(lambda: worker, sync_to_thread=False)},
+        dependencies={
+            "worker": Provide(lambda: worker, sync_to_thread=False),
+            "which": Provide(url_filter, sync_to_thread=False),
+        },
         exception_handlers={Exception: problems.answer},
         response_headers={"X-Content-Type-Options": "nosniff"},
         request_class=JsonRequest,

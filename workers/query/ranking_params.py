@@ -1,8 +1,9 @@
 """What the ranking routes share: whose taste applies, and which images may be given."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from litestar.params import QueryParameter
+from litestar.di import NamedDependency
+from litestar.params import QueryParameter, SkipValidation
 from msgspec import Meta
 
 from stream_app.core import conditions
@@ -11,6 +12,7 @@ from stream_app.library.library import Library
 from stream_app.library.validation import FieldName, Id, Input, Tags
 from stream_app.ranking.filters import Boost, Filter
 from stream_app.users.people import identity
+from workers.query.requests import Name
 
 MOST_LIKED = 200
 MOST_EXCLUDED = 10_000
@@ -31,6 +33,16 @@ Caps = Annotated[dict[FieldName, Annotated[int, Meta(ge=1, le=1000)]], Meta(max_
 CapText = Annotated[str | None, QueryParameter(description=f"{CAP}, as JSON")]
 BOOST = 'Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]'
 BoostText = Annotated[str | None, QueryParameter(description=f"{BOOST}, as JSON")]
+
+
+def url_filter(
+    user: Name | None = None, tag: Tag = None, folder: Folder = None, exclude: Exclude = None, where: WhereText = None
+) -> dict[str, Any]:
+    """The URL parameters that every GET of a ranking takes, by their names in a body."""
+    return {"user": user, "tags": tag, "folder": folder, "exclude": exclude, "where": where}
+
+
+UrlFilter = NamedDependency[SkipValidation[dict[str, Any]]]
 
 
 class NewBoost(Input, frozen=True):

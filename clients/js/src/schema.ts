@@ -4128,10 +4128,6 @@ export interface operations {
         parameters: {
             query?: {
                 user?: string | null;
-                /** @description Repeat it for each image that a visitor likes */
-                liked?: string[] | null;
-                /** @description 0 orders by score alone */
-                variety?: number;
                 /** @description Repeat it for each tag that a result must have */
                 tag?: string[] | null;
                 /** @description Only images whose ids lie below this folder */
@@ -4140,6 +4136,10 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description Repeat it for each image that a visitor likes */
+                liked?: string[] | null;
+                /** @description 0 orders by score alone */
+                variety?: number;
                 /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
                 cap?: string | null;
                 /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}], as JSON */
@@ -4495,11 +4495,7 @@ export interface operations {
     list_popular: {
         parameters: {
             query?: {
-                /** @description Whether a like's weight halves with each week of its age */
-                lately?: boolean;
                 user?: string | null;
-                /** @description Repeat it for each image that a visitor likes */
-                liked?: string[] | null;
                 /** @description Repeat it for each tag that a result must have */
                 tag?: string[] | null;
                 /** @description Only images whose ids lie below this folder */
@@ -4508,6 +4504,10 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description Whether a like's weight halves with each week of its age */
+                lately?: boolean;
+                /** @description Repeat it for each image that a visitor likes */
+                liked?: string[] | null;
                 /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
                 cap?: string | null;
                 /** @description How many to give */
@@ -4598,8 +4598,6 @@ export interface operations {
         parameters: {
             query?: {
                 user?: string | null;
-                /** @description Repeat it for each image that a visitor likes */
-                liked?: string[] | null;
                 /** @description Repeat it for each tag that a result must have */
                 tag?: string[] | null;
                 /** @description Only images whose ids lie below this folder */
@@ -4608,6 +4606,8 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description Repeat it for each image that a visitor likes */
+                liked?: string[] | null;
                 /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
                 cap?: string | null;
                 /** @description How many to give */
@@ -5139,11 +5139,7 @@ export interface operations {
     list_similar: {
         parameters: {
             query: {
-                image: string;
                 user?: string | null;
-                /** @description Repeat it for each image that a visitor likes */
-                liked?: string[] | null;
-                taste?: number;
                 /** @description Repeat it for each tag that a result must have */
                 tag?: string[] | null;
                 /** @description Only images whose ids lie below this folder */
@@ -5152,6 +5148,10 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                image: string;
+                /** @description Repeat it for each image that a visitor likes */
+                liked?: string[] | null;
+                taste?: number;
                 /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
                 cap?: string | null;
                 /** @description Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}], as JSON */

@@ -13,9 +13,8 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.core.interactions import INTERACTIONS
 from stream_app.core.scale import Scale
 from stream_app.evaluation.collection import Collection
-from stream_app.evaluation.feed.events import Events
-from stream_app.transfer.tables.feedback import FeedbackRow, InteractionRow, read_feedback
-from stream_app.transfer.tables.ratings import RATING, RatingRow
+from stream_app.evaluation.feed.split import Events
+from stream_app.transfer.tables.ratings import RATING, FeedbackRow, InteractionRow, RatingRow, read_feedback
 from stream_app.transfer.tables.reading import UNNAMED, BadRow, Options
 
 LIKES = Scale.parse("likes")

@@ -14,11 +14,10 @@ from stream_app.core.interactions import INTERACTIONS
 from stream_app.core.scale import Scale
 from stream_app.evaluation.feed import comparison
 from stream_app.evaluation.feed.comparison import EVERYONE, FEWEST_USERS, WITH_STARS
-from stream_app.evaluation.feed.events import Events
 from stream_app.evaluation.feed.measures import PAGE, Measured
 from stream_app.evaluation.feed.rivals import EASE_IMAGES, RIVALS
 from stream_app.evaluation.feed.site_log import LIKES, SiteLog
-from stream_app.evaluation.feed.split import FEW_LIKES, FIRST_LIKES, Split, split_by_time
+from stream_app.evaluation.feed.split import FEW_LIKES, FIRST_LIKES, Events, Split, split_by_time
 from stream_app.evaluation.findings import PRODUCT, Report, shown
 from stream_app.evaluation.harness import Harness
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.evaluation.collection import Collection
-from stream_app.transfer.tables.labels import read_labels
+from stream_app.transfer.tables.manifests import read_labels
 from stream_app.transfer.tables.reading import UNNAMED, Options
 
 

@@ -11,8 +11,8 @@ from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste import linear
 from stream_app.evaluation.taste.linear import Predictor
 from stream_app.evaluation.taste.mixture import mixture
-from stream_app.evaluation.taste.ratings import Ratings
 from stream_app.evaluation.taste.shades import schools_in, shades_of_meaning
+from stream_app.evaluation.taste.split import Ratings
 
 MIXTURE = "Batch mixture"
 PENALTIES = (0.3, 1, 3, 10, 30, 100, 300, 1000, 3000)

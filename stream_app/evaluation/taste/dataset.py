@@ -13,8 +13,7 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.core.scale import Scale
 from stream_app.evaluation.collection import Collection
 from stream_app.evaluation.output import save_table
-from stream_app.evaluation.taste.ratings import Ratings
-from stream_app.evaluation.taste.split import Split
+from stream_app.evaluation.taste.split import Ratings, Split
 from stream_app.transfer.tables.ratings import USER, RatingRow, read_ratings
 from stream_app.transfer.tables.reading import UNNAMED, BadRow, Options, checked, read_table
 

@@ -9,8 +9,7 @@ from stream_app.evaluation.findings import PRODUCT, Finding, Lines, Table
 from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste.ablations import without_change_points
 from stream_app.evaluation.taste.product import Product
-from stream_app.evaluation.taste.ratings import Ratings
-from stream_app.evaluation.taste.split import Split, too_few_newcomers
+from stream_app.evaluation.taste.split import Ratings, Split, too_few_newcomers
 
 TITLE = "A change of taste"
 UNWATCHED = "No change points"

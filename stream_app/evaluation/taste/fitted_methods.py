@@ -17,8 +17,7 @@ from stream_app.evaluation.taste.baselines import GRIDS, Baselines
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.linear import design_of
 from stream_app.evaluation.taste.product import Product
-from stream_app.evaluation.taste.ratings import Ratings
-from stream_app.evaluation.taste.split import Split
+from stream_app.evaluation.taste.split import Ratings, Split
 
 TEST = "test"
 SHOTS = {"0-shot": 0, "10-shot": 10, "100-shot": 100}

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from stream_app.core.arrays import Floats, Keys, unit
-from stream_app.evaluation.taste.ratings import Ratings
+from stream_app.evaluation.taste.split import Ratings
 
 # A fitted method. Given some of a user's ratings, it predicts theirs of some images, and learns nothing by it.
 Predictor = Callable[[Ratings, Keys], Floats]

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.evaluation.taste.linear import Predictor, consensus
-from stream_app.evaluation.taste.ratings import Ratings
+from stream_app.evaluation.taste.split import Ratings
 from stream_app.models.taste.ridge import ridge
 from stream_app.models.taste.statistics import sum_by
 

@@ -10,7 +10,7 @@ from stream_app.evaluation.findings import PRODUCT, Finding, Lines, Table, stand
 from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.product import Product
-from stream_app.evaluation.taste.ratings import Ratings
+from stream_app.evaluation.taste.split import Ratings
 
 LEARNING_RATES = (0.01, 0.025, 0.05, 0.1, 0.2)
 LONGEST_BATCH = 50

@@ -11,7 +11,7 @@ from stream_app.core.arrays import Floats, blocks
 from stream_app.core.scale import Scale
 from stream_app.evaluation.harness import Harness
 from stream_app.evaluation.taste.ablations import Ablation, ablated_scores
-from stream_app.evaluation.taste.ratings import Ratings
+from stream_app.evaluation.taste.split import Ratings
 
 RATINGS_PER_BATCH = 500
 

@@ -8,8 +8,7 @@ from stream_app.core.arrays import Floats
 from stream_app.evaluation.findings import PRODUCT, Finding, Lines, Table
 from stream_app.evaluation.metrics import rank_correlation, rmse
 from stream_app.evaluation.taste.product import Product
-from stream_app.evaluation.taste.ratings import Ratings
-from stream_app.evaluation.taste.split import Split, too_few_newcomers
+from stream_app.evaluation.taste.split import Ratings, Split, too_few_newcomers
 
 TITLE = "Chosen questions"
 RANDOM = "Random questions"

@@ -9,7 +9,7 @@ from scipy.stats import wishart
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.evaluation.taste.linear import Predictor, reweighting
-from stream_app.evaluation.taste.ratings import Ratings, groups
+from stream_app.evaluation.taste.split import Ratings, groups
 
 WIDTH = 50  # the paper's D
 SWEEPS = 15

@@ -15,12 +15,11 @@ from stream_app.evaluation.taste.baselines import GRIDS, Baselines
 from stream_app.evaluation.taste.dataset import Dataset
 from stream_app.evaluation.taste.drift import flipped_against_steady
 from stream_app.evaluation.taste.fitted_methods import FittedMethods, read_predictions, save_predictions, tasks_of
-from stream_app.evaluation.taste.layers import layers_off
 from stream_app.evaluation.taste.linear import design_of
 from stream_app.evaluation.taste.prequential import prequential
 from stream_app.evaluation.taste.product import Product
 from stream_app.evaluation.taste.questions import chosen_against_random
-from stream_app.evaluation.taste.shots import few_shots
+from stream_app.evaluation.taste.shots import few_shots, layers_off
 from stream_app.evaluation.taste.split import Split, drawn
 
 RIVAL = "Adapt by weight"

@@ -1,12 +1,63 @@
-"""Flaws: the part of a photo's craft that counts in scores."""
+"""Flaws: the part of a photo's craft that counts in scores, and junk such as screenshots."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_app.core.arrays import Floats
-from stream_app.core.photos import Shot
-from stream_app.models.craft.junk import is_soft, seems_blurred
+from stream_app.core.arrays import Floats, unit
+from stream_app.core.photos import Craft, Junk, Shot
 from stream_app.models.craft.measures import faults
 from stream_app.models.craft.parameters import CRAFT
+
+_SCREENSHOT_NAME = re.compile(r"screen[ _-]?(shot|capture)", re.IGNORECASE)
+
+
+class Margins(NamedTuple):
+    """How much nearer a photo is to each kind of junk than to any kind of photo. Without text, nothing is known."""
+
+    screenshot: float = -np.inf
+    document: float = -np.inf
+    accident: float = -np.inf
+
+
+def margins(vector: Floats, kinds: Sequence[Floats]) -> Margins:
+    """The margins of an image. `kinds` has the directions of each kind of junk, and last those of photos."""
+    *junk, photo = (float((directions @ unit(vector)).max()) for directions in kinds)
+    return Margins(*(each - photo for each in junk))
+
+
+def junk_kind(craft: Craft, margin: Margins, name: str, has_camera: bool) -> Junk:
+    """What kind of junk a file is, or "" for a photo. Darkness and paleness alone never make junk."""
+    if not has_camera:
+        is_drawn = craft.flatness > CRAFT.drawn_flatness and name.lower().endswith(".png")
+        if _SCREENSHOT_NAME.search(name) or margin.screenshot + is_drawn * CRAFT.file_evidence > CRAFT.junk_margin:
+            return "screenshot"
+    shows_paper = craft.paper > CRAFT.paper_share
+    if margin.document + shows_paper * CRAFT.paper_evidence > CRAFT.junk_margin:
+        return "document"
+    # The words alone also fit a climber's hand, or a face in the dark.
+    if margin.accident > CRAFT.accident_margin and craft.focus < CRAFT.soft_focus:
+        return "accident"
+    if craft.focus >= CRAFT.blurred_focus:
+        return ""
+    if craft.edges > CRAFT.grainy_edges:
+        return "accident"
+    return "nothing in focus" if is_soft(craft) else ""
+
+
+def is_soft(craft: Craft) -> bool:
+    """Whether a photo is soft all over. Mist and dusk have little detail too, but what edges they have are crisp."""
+    if craft.focus < CRAFT.hopeless_focus:
+        return True
+    return craft.focus < CRAFT.soft_focus and craft.edges < CRAFT.blurred_edges
+
+
+def seems_blurred(craft: Craft) -> bool:
+    """Whether a frame seems blurred even with no sharper one beside it. Junk needs stronger evidence."""
+    return craft.focus < CRAFT.doubtful_focus and craft.edges < CRAFT.doubtful_edges
+
 
 FLAWS = tuple(CRAFT.flaw_costs)
 WORSE_FRAME = FLAWS.index("worse frame of a burst")

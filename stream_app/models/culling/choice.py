@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.photos import Craft
-from stream_app.models.craft.junk import seems_blurred
+from stream_app.models.craft.flaws import seems_blurred
 from stream_app.models.craft.measures import faults, worst_fault
 from stream_app.models.culling import grouping
 from stream_app.models.culling.parameters import CULLING

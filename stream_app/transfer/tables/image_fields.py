@@ -13,8 +13,7 @@ from stream_app.core.fields import DERIVED, Value, kind_of, moment
 from stream_app.library.validation import LabelInput
 from stream_app.transfer.tables.cells import SpoiltCell, is_missing, shown, to_text
 from stream_app.transfer.tables.field_types import LONGEST_ITEM, LONGEST_LIST, FieldColumn, texts_in, written_list
-from stream_app.transfer.tables.headers import Heading, folded
-from stream_app.transfer.tables.others import OthersFinder
+from stream_app.transfer.tables.headers import Heading, OthersFinder, folded
 from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Options, Row, is_typed, read_found
 
 MOST_FIELDS = 100

@@ -1,10 +1,10 @@
-"""A table of images to encode: an id, and a path or a URL."""
+"""Tables that list images: a manifest of their files, and their class labels."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-from stream_app.transfer.tables.reading import UNNAMED, BadRow, Heading, Options, read_table
+from stream_app.transfer.tables.reading import IMAGE, UNNAMED, BadRow, Heading, Options, read_table
 
 _ID = Heading("id", aliases=("image", "image id", "photo id", "item id", "key"))
 _PATH = Heading(
@@ -45,3 +45,22 @@ def read_manifest(
             yield listed if listed.is_url else Listed(id_, str(path.resolve().parent / Path(listed.place).expanduser()))
         elif places[id_] != listed.place:
             yield BadRow(row.line, f"the id {id_!r} is also another image's; give each its own")
+
+
+_COLUMNS = (
+    IMAGE._replace(aliases=(*IMAGE.aliases, "id")),
+    Heading("label", aliases=("class", "class name", "category", "tag")),
+)
+
+
+class LabelRow(NamedTuple):
+    line: int
+    image: str
+    label: str
+
+
+def read_labels(
+    path: Path, columns: Mapping[str, str] = UNNAMED, **options: Unpack[Options]
+) -> Iterator[LabelRow | BadRow]:
+    for row in read_table(path, _COLUMNS, columns, **options):
+        yield row if isinstance(row, BadRow) else LabelRow(row.line, *row.values)

@@ -16,7 +16,7 @@ from stream_app.core.events import Interacted, Rated, RatingDeleted, UserErased,
 from stream_app.core.interactions import INTERACTIONS
 from stream_app.core.scale import Scale
 from stream_app.evaluation.harness import Harness
-from stream_app.feed.crowd import Crowd
+from stream_app.feed.candidates import Crowd
 from stream_app.feed.learner import FeedLearner
 from stream_app.feed.tables import LIKE_CHANGES, LIKERS, LIKES, POPULARITIES, RANKER, USER_KEY
 from stream_app.library.tables import ONLY

@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter, uniform_filter1d
 
 from stream_app.core.photos import Craft
-from stream_app.models.craft.junk import Margins, junk_kind
+from stream_app.models.craft.flaws import Margins, junk_kind
 from stream_app.models.craft.measures import faults, measure, worst_fault
 
 

@@ -6,8 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.feedback import InteractionRow, read_feedback
-from stream_app.transfer.tables.ratings import RatingRow
+from stream_app.transfer.tables.ratings import InteractionRow, RatingRow, read_feedback
 from stream_app.transfer.tables.reading import BadRow
 
 

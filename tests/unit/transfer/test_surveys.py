@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.feedback import read_feedback
+from stream_app.transfer.tables.ratings import read_feedback
 from stream_app.transfer.tables.reading import checked
 
 SURVEY = [("ann", "a.jpg", 4, None), ("ann", "b.jpg", 2.5, None), ("bo", "b.jpg", 1, None)]

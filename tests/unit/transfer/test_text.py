@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.labels import LabelRow, read_labels
+from stream_app.transfer.tables.manifests import LabelRow, read_labels
 from stream_app.transfer.tables.ratings import RatingRow, read_ratings
 from stream_app.transfer.tables.reading import BadRow, Heading, Row, checked, read_table
 

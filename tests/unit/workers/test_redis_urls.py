@@ -3,7 +3,7 @@
 import pytest
 
 from stream_app.core.errors import SetupError
-from stream_app.storage.redis.urls import connection_pool
+from stream_app.storage.redis.server import connection_pool
 
 
 @pytest.mark.parametrize(

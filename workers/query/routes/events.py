@@ -16,17 +16,7 @@ from stream_app.library.tables import DEAD_LETTERS
 from stream_app.library.validation import Input
 from workers.query.auth import FOR_TOKENS, check_operator, check_user, principal
 from workers.query.openapi import described
-from workers.query.requests import (
-    LONGEST_BATCH,
-    Accepted,
-    AnyRequest,
-    Batch,
-    Cursor,
-    Name,
-    PageSize,
-    Wait,
-    json_bytes,
-)
+from workers.query.requests import LONGEST_BATCH, Accepted, AnyRequest, Batch, Cursor, Name, PageSize, Wait, json_bytes
 from workers.query.worker import QueryWorker, Worker
 
 

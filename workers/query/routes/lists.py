@@ -9,8 +9,8 @@ from msgspec import Meta
 from stream_app.feed.popular import PopularPage, popular
 from stream_app.models.feed.popularity import Measure
 from workers.query.auth import FOR_TOKENS
-from workers.query.ranking_params import CappedParams, CapText, Exclude, Folder, Liked, Tag, WhereText
-from workers.query.requests import PAGE, AnyRequest, Count, Cursor, Name, PageSize, converted
+from workers.query.ranking_params import CappedParams, CapText, Liked, UrlFilter
+from workers.query.requests import PAGE, AnyRequest, Count, Cursor, PageSize, converted
 from workers.query.worker import QueryWorker, Worker
 
 LATELY = "Whether a like's weight halves with each week of its age"
@@ -36,21 +36,15 @@ class PopularRequest(TrendingRequest, frozen=True, kw_only=True):
 def list_popular(
     request: AnyRequest,
     worker: Worker,
+    which: UrlFilter,
     lately: Annotated[bool, QueryParameter(description=LATELY)] = False,
-    user: Name | None = None,
     liked: Liked = None,
-    tag: Tag = None,
-    folder: Folder = None,
-    exclude: Exclude = None,
-    where: WhereText = None,
     cap: CapText = None,
     n: PageSize = PAGE,
     cursor: Cursor = None,
 ) -> PopularPage:
     """The images with the most likes or high stars."""
-    who = {"user": user, "liked": liked}
-    which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where, "cap": cap}
-    asked = converted({**who, **which, "lately": lately, "n": n, "cursor": cursor}, PopularRequest)
+    asked = converted({"liked": liked, **which, "cap": cap, "lately": lately, "n": n, "cursor": cursor}, PopularRequest)
     return _page(request, worker, asked, asked.measure())
 
 
@@ -64,20 +58,19 @@ def find_popular(request: AnyRequest, data: PopularRequest, worker: Worker) -> P
 def list_trending(
     request: AnyRequest,
     worker: Worker,
-    user: Name | None = None,
+    which: UrlFilter,
     liked: Liked = None,
-    tag: Tag = None,
-    folder: Folder = None,
-    exclude: Exclude = None,
-    where: WhereText = None,
     cap: CapText = None,
     n: PageSize = PAGE,
     cursor: Cursor = None,
 ) -> PopularPage:
     """The images whose likes or high stars are rising most against their own past."""
-    who = {"user": user, "liked": liked}
-    which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where, "cap": cap}
-    return _page(request, worker, converted({**who, **which, "n": n, "cursor": cursor}, TrendingRequest), "rising")
+    return _page(
+        request,
+        worker,
+        converted({"liked": liked, **which, "cap": cap, "n": n, "cursor": cursor}, TrendingRequest),
+        "rising",
+    )
 
 
 @post("/trending", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)

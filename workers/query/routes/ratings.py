@@ -22,19 +22,10 @@ from stream_app.library.validation import (
     accept_times,
 )
 from stream_app.transfer.personal_data import PersonalData, personal_data
-from stream_app.users import raters, user_listings
+from stream_app.users import user_listings
 from stream_app.users.people import People, without_erased_rows
 from workers.query.auth import FOR_TOKENS, check_user, principal
-from workers.query.requests import (
-    Accepted,
-    AnyRequest,
-    Batch,
-    Cursor,
-    EventTime,
-    Name,
-    PageSize,
-    Wait,
-)
+from workers.query.requests import Accepted, AnyRequest, Batch, Cursor, EventTime, Name, PageSize, Wait
 from workers.query.worker import QueryWorker, Worker
 
 
@@ -118,15 +109,15 @@ async def delete_interaction(
 
 
 @get("/raters", sync_to_thread=True)
-def list_raters(worker: Worker, image: Name, cursor: Cursor = None, n: PageSize = 100) -> raters.RaterPage:
+def list_raters(worker: Worker, image: Name, cursor: Cursor = None, n: PageSize = 100) -> user_listings.RaterPage:
     """The users who have rated an image or done more than see it, the latest first."""
-    return raters.of_image(worker.replica, image, cursor, n)
+    return user_listings.of_image(worker.replica, image, cursor, n)
 
 
 @get("/users/active", sync_to_thread=True)
-def list_active_users(worker: Worker, n: PageSize = 100) -> raters.ActiveUsers:
+def list_active_users(worker: Worker, n: PageSize = 100) -> user_listings.ActiveUsers:
     """The users who have a rating or an interaction for the most images."""
-    return raters.most_active(worker.library, n)
+    return user_listings.most_active(worker.library, n)
 
 
 @get("/users", opt=FOR_TOKENS, sync_to_thread=True)

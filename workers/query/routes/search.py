@@ -22,14 +22,11 @@ from workers.query.openapi import FILE, described
 from workers.query.ranking_params import (
     BoostText,
     CapText,
-    Exclude,
-    Folder,
     Liked,
     RankingParams,
-    Tag,
+    UrlFilter,
     Weight,
     Where,
-    WhereText,
 )
 from workers.query.requests import (
     LONGEST_PAGE,
@@ -176,14 +173,10 @@ async def select(request: AnyRequest, data: NewSelection, worker: Worker, wait: 
 def list_similar(
     request: AnyRequest,
     worker: Worker,
+    which: UrlFilter,
     image: Name,
-    user: Name | None = None,
     liked: Liked = None,
     taste: Annotated[float, QueryParameter(ge=0, le=1000)] = 1.0,
-    tag: Tag = None,
-    folder: Folder = None,
-    exclude: Exclude = None,
-    where: WhereText = None,
     cap: CapText = None,
     boost: BoostText = None,
     n: PageSize = PAGE,
@@ -192,10 +185,10 @@ def list_similar(
     fold: Annotated[bool, QueryParameter(description=FOLD)] = True,
 ) -> Similar:
     """The images that are most like one image. It opens no session, and stores nothing."""
-    who = {"user": user, "liked": liked, "taste": taste}
-    which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where}
     how = {"avoid": avoid, "fold": fold, "cap": cap, "boost": boost}
-    asked = converted({**who, **which, **how, "image": image, "n": n, "cursor": cursor}, SimilarRequest)
+    asked = converted(
+        {"liked": liked, "taste": taste, **which, **how, "image": image, "n": n, "cursor": cursor}, SimilarRequest
+    )
     return _similar(worker, worker.visibility(request), asked)
 
 

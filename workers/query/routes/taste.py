@@ -28,19 +28,11 @@ from workers.query.ranking_params import (
     RankingParams,
     Tag,
     TasteParams,
+    UrlFilter,
     Where,
     WhereText,
 )
-from workers.query.requests import (
-    PAGE,
-    AnyRequest,
-    Batch,
-    Count,
-    Cursor,
-    Name,
-    PageSize,
-    converted,
-)
+from workers.query.requests import PAGE, AnyRequest, Batch, Count, Cursor, Name, PageSize, converted
 from workers.query.visibility import Visibility
 from workers.query.worker import QueryWorker, Worker
 
@@ -132,23 +124,19 @@ def score_images(request: AnyRequest, data: ScoreRequest, worker: Worker) -> Sco
 def list_recommendations(
     request: AnyRequest,
     worker: Worker,
-    user: Name | None = None,
+    which: UrlFilter,
     liked: Liked = None,
     variety: Annotated[float, QueryParameter(ge=0, le=100, description="0 orders by score alone")] = 1.0,
-    tag: Tag = None,
-    folder: Folder = None,
-    exclude: Exclude = None,
-    where: WhereText = None,
     cap: CapText = None,
     boost: BoostText = None,
     n: PageSize = PAGE,
     cursor: Cursor = None,
 ) -> Recommendations:
     """The best images that a user has not rated, without near copies of each other."""
-    who = {"user": user, "liked": liked}
-    which = {"tags": tag, "folder": folder, "exclude": exclude, "where": where}
     page = {"variety": variety, "cap": cap, "boost": boost, "n": n, "cursor": cursor}
-    return _recommend(worker, worker.visibility(request), converted({**who, **which, **page}, RecommendationRequest))
+    return _recommend(
+        worker, worker.visibility(request), converted({"liked": liked, **which, **page}, RecommendationRequest)
+    )
 
 
 @post("/recommendations", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)

@@ -20,8 +20,7 @@ from stream_app.encoders import dinov2, siglip
 from stream_app.encoders.custom import MANIFEST
 from stream_app.evaluation.collection import Collection
 from stream_app.evaluation.taste.dataset import Dataset
-from stream_app.evaluation.taste.ratings import Ratings
-from stream_app.evaluation.taste.split import Split, drawn
+from stream_app.evaluation.taste.split import Ratings, Split, drawn
 from stream_app.photos.folders import photos_in
 from stream_app.transfer.tables.ratings import RatingRow
 from stream_app.transfer.tables.reading import IMAGE, BadRow, Heading, read_table

@@ -18,10 +18,9 @@ from stream_app.core.scale import Scale
 from stream_app.library.validation import accept_encoder
 from stream_app.opening import DEFAULT_SCALE
 from stream_app.transfer.archive_file import is_archive
-from stream_app.transfer.tables.feedback import FeedbackRow, read_feedback
 from stream_app.transfer.tables.image_fields import FieldTable
 from stream_app.transfer.tables.matching import Matches
-from stream_app.transfer.tables.ratings import USER, RatingRow
+from stream_app.transfer.tables.ratings import USER, FeedbackRow, RatingRow, read_feedback
 from stream_app.transfer.tables.reading import BadRow, checked
 from stream_app.transfer.vectors.reading import encoder_of, holds_vectors, read_vectors
 from workers.cli.commands.import_.labelling import (

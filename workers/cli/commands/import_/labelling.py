@@ -12,12 +12,10 @@ import msgspec
 
 from eyeful import Client
 from stream_app.core.errors import InvalidInputError
-from stream_app.transfer.tables.feedback import TYPE
-from stream_app.transfer.tables.headers import Heading
+from stream_app.transfer.tables.headers import Heading, OthersFinder
 from stream_app.transfer.tables.image_fields import ID, LABEL_COLUMNS, TAGS, FieldTable, Labelled
 from stream_app.transfer.tables.matching import Matches, match_images
-from stream_app.transfer.tables.others import OthersFinder
-from stream_app.transfer.tables.ratings import RATING, TIME, USER
+from stream_app.transfer.tables.ratings import RATING, TIME, TYPE, USER
 from stream_app.transfer.tables.reading import IMAGE, PARQUET, Row, read_found
 from stream_app.transfer.vectors.npz import other_arrays
 from stream_app.transfer.vectors.reading import vector_columns
