@@ -79,7 +79,7 @@ def seconds_apart(one: float | None, other: float | None) -> float | None:
     return abs(one - other) if one % 1 and other % 1 else abs(one // 1 - other // 1)
 
 
-def glance_of(picture: Image.Image, taken: float | None) -> Fingerprint:
+def fingerprint_of_picture(picture: Image.Image, taken: float | None) -> Fingerprint:
     small = picture.convert("L").resize((SIDE, SIDE), Image.Resampling.BOX)
     outlines = tuple(map(outline, (small, *map(small.transpose, Image.Transpose))))
     return Fingerprint(outlines, taken, small.reduce(SIDE // LAYOUT_SIDE).tobytes())
@@ -93,7 +93,7 @@ def fingerprint_of(file: File) -> Fingerprint | None:
         picture = decode(content, side=CRAFT.decoded_side, name=file.path.name)
     except (OSError, UnreadableImageError):
         return None
-    return glance_of(picture, capture_in(content, file.path.name).taken)
+    return fingerprint_of_picture(picture, capture_in(content, file.path.name).taken)
 
 
 @lru_cache(maxsize=2**17)

@@ -57,7 +57,7 @@ class ExclusionLedger:
         self.enforce(number)
 
     def pass_on(self, successors: Mapping[int, int]) -> None:
-        """Follows merges, given in their order as each code that went with its heir."""
+        """Follows merges, given in their order as each code that went with its successor."""
         for gone, successor in successors.items():
             if images := self._exclusions[gone]:
                 self._exclusions[gone] = None

@@ -51,9 +51,9 @@ class SearchRanker:
     ) -> None:
         self._scorer = scorer
         self._replica = scorer.replica
-        self._meaning = embedding
+        self._embedding = embedding
         self._viewer = viewer
-        self._shaping = options
+        self._options = options
         self._unwanted = np.array(unwanted, np.int64)
         self._picked = picked
         self._copies: dict[int, list[int]] = {}
@@ -78,7 +78,7 @@ class SearchRanker:
         catalog = self._replica.catalog
         probes = np.array([key for key in page if key not in self._cosines], np.int64)
         if len(probes):
-            by_looks = self._meaning.cosines(probes) - avoidance(self._replica, self._shaping.avoid, probes)
+            by_looks = self._embedding.cosines(probes) - avoidance(self._replica, self._options.avoid, probes)
             self._cosines |= dict(zip(probes.tolist(), by_looks.tolist(), strict=True))
         aspects = catalog.aspects(np.array(page, np.int64)).tolist()
         relevances = bounded(np.array([self._cosines[key] for key in page])).tolist()
@@ -95,10 +95,10 @@ class SearchRanker:
     def _pool(self, find: Find, spare: Callable[[SearchCandidates], int], request: Request) -> ScoredCandidates:
         view, count, depth, page = request
         replica = self._replica
-        if self._shaping.fold and len(page):
+        if self._options.fold and len(page):
             bursts = replica.catalog.groups.with_their_groups(page)
             view = view.narrowed(without=[*bursts, *self.copies_of(page.tolist())])
-        sought = max(count, ANSWERS.candidates_when_avoiding) if self._shaping.avoid else count
+        sought = max(count, ANSWERS.candidates_when_avoiding) if self._options.avoid else count
         if depth > 1:
             sought = min(depth * max(sought, RETRIEVAL.nearest_candidates), ANSWERS.most_candidates)
         found = find(view, sought)
@@ -106,7 +106,7 @@ class SearchRanker:
             self.found = found
         images, scores = found.relevant
         # What teaching has lifted loses in proportion, or earlier picks would outweigh the words to avoid.
-        avoided = avoidance(replica, self._shaping.avoid, images) / found.unit * scores.clip(min=1)
+        avoided = avoidance(replica, self._options.avoid, images) / found.unit * scores.clip(min=1)
         scores = scores - avoided - self._refusals(images)
         self._cosines |= dict(zip(images.tolist(), (scores * found.unit).tolist(), strict=True))
 
@@ -119,12 +119,12 @@ class SearchRanker:
 
     def _folded(self, order: list[int], count: int) -> list[int]:
         """The order without the near copies of its first `count` results."""
-        if not self._shaping.fold:
+        if not self._options.fold:
             return order
         order = self._best_frames_first(order)
         keys = np.array(order, np.int64)
         bursts = self._replica.catalog.groups.groups(keys)
-        copies = folded(keys, self._replica.search_features(keys), bursts, count, self._meaning.example())
+        copies = folded(keys, self._replica.search_features(keys), bursts, count, self._embedding.example())
         self._copies |= copies
         gone = {copy for each in copies.values() for copy in each}
         return [key for key in order if key not in gone]
@@ -143,7 +143,7 @@ class SearchRanker:
         if not len(unwanted):
             return np.zeros(len(images))
         is_unwanted = np.isin(images, unwanted)
-        if self._shaping.fold:
+        if self._options.fold:
             latest = replica.search_features(unwanted[: ANSWERS.most_unwanted])
             is_unwanted |= are_copies(replica.search_features(images), latest).any(1)
             groups = replica.catalog.groups

@@ -13,7 +13,7 @@ from stream_app.photos.files import File
 from stream_app.photos.folders import Photo, Skip
 from stream_app.photos.identity import Identifier, Reading
 from stream_app.photos.indexed_files import source_of
-from stream_app.photos.likeness import glance_of
+from stream_app.photos.likeness import fingerprint_of_picture
 from stream_app.photos.shots import shot_of, side_for
 
 
@@ -43,7 +43,9 @@ class PhotoReader:
         vector = self._encoder.encode_image(image)
         shot = shot_of(image, content, photo.id, self._encoder, vector)
         source = source_of(photo.file, digest(content))
-        return Reading(photo, source, vector, shot, glance_of(image, shot.taken), image.width / image.height)
+        return Reading(
+            photo, source, vector, shot, fingerprint_of_picture(image, shot.taken), image.width / image.height
+        )
 
 
 def additions(identifier: Identifier, readings: Iterable[tuple[Photo, Reading]]) -> Iterator[Event]:

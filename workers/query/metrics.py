@@ -69,8 +69,8 @@ class Metrics(Collector):
             sessions = 0
         yield GaugeMetricFamily("eyeful_backends_up", "Whether the log and the store answer", now is not None)
         if now:
-            for name, embedding in GAUGES.items():
-                yield GaugeMetricFamily(f"eyeful_{name}", embedding, getattr(now, name))
+            for name, description in GAUGES.items():
+                yield GaugeMetricFamily(f"eyeful_{name}", description, getattr(now, name))
             yield GaugeMetricFamily("eyeful_sessions", "Open sessions", sessions)
             yield CounterMetricFamily("eyeful_events", "Events learned", now.events)
             yield CounterMetricFamily("eyeful_drifts", "Rises of the prediction error", now.error.drifts)

@@ -39,7 +39,7 @@ def reinforce(book: CodeBook, number: int, before: Feedback, after: Feedback) ->
 
 
 def converge(space: SearchSpace, book: CodeBook, number: int, words: str = "") -> dict[int, int]:
-    """Merges a code with those that it has come to resemble. Returns each code that went, with its heir.
+    """Merges a code with those that it has come to resemble. Returns each code that went, with its successor.
 
     `words` are those of the session that has just founded it.
     """

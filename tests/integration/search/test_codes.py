@@ -41,11 +41,11 @@ def test_a_concept_that_content_does_not_show_is_learned(rig):
 def test_two_groups_who_mean_different_things_by_one_photo_both_get_theirs(rig):
     random, meanings = np.random.default_rng(0), [range(100, 1000, 30), range(115, 1000, 30)]
     for _ in range(30):
-        for embedding in meanings:
-            rig.select(rig.search(0), random.choice(embedding, 4, replace=False))
+        for meaning in meanings:
+            rig.select(rig.search(0), random.choice(meaning, 4, replace=False))
     assert sorted(sorted(map(int, members)) for members in rig.codes().values()) == [[*each] for each in meanings]
-    for embedding in meanings:
-        assert sum(int(image) in embedding for image in rig.select(rig.search(0), embedding[:2])) >= 16
+    for meaning in meanings:
+        assert sum(int(image) in meaning for image in rig.select(rig.search(0), meaning[:2])) >= 16
 
 
 def test_an_image_can_be_picked_into_several_codes(rig):

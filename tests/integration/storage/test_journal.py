@@ -161,12 +161,13 @@ def test_a_copy_made_between_any_two_steps_of_a_fold_or_a_sweep_is_whole(tmp_pat
         copies[-1].mkdir()
         copy_open(tmp_path, copies[-1])
 
-    monkeypatch.setattr(sqlite_store, "give_way", copy)
     with closing(SqliteLog(tmp_path)), closing(SqliteStore(tmp_path)) as store:
         store.pin(["named"])
         for each, number in itertools.product([model, store], range(3)):
             commit(each, 0, {"numbered": {0: bytes([number]), number + 1: b"a"}, "named": {"a": bytes(number + 1)}})
-        store.scrub([], 1)
+        store.fold(pause=copy)
+        for _ in range(2):  # It sweeps once nothing was committed since the last time.
+            store.tend(copy)
     assert len(copies) > 5
     for folder in copies:
         with closing(SqliteStore(folder)) as copied:

@@ -18,7 +18,6 @@ from stream_app.photos.folders import photos_in
 from stream_app.transfer.tables.image_fields import LABEL_COLUMNS, FieldTable
 from stream_app.transfer.tables.manifests import MANIFEST_COLUMNS, Listed, read_manifest
 from stream_app.transfer.tables.reading import PARQUET, checked
-from stream_app.transfer.vectors.embeddings import Embeddings
 from workers.cli.options import (
     OutputOptions,
     TableOptions,
@@ -79,6 +78,8 @@ def _embed(
     output: OutputOptions,
 ) -> None:
     """Encodes the images of `source` that `target` does not hold yet."""
+    from stream_app.transfer.vectors.embeddings import Embeddings
+
     start_logging()
     if target.suffix.lower() not in PARQUET:
         raise InvalidInputError(f"{target}: the vectors are written as Parquet; end its name in .parquet")

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 import msgspec
 from litestar import Response, delete, get, post, put
 from litestar.concurrency import sync_to_thread
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 
 from stream_app.catalog.tables import IMPORTS
@@ -77,7 +77,7 @@ async def export_facts(worker: Worker, part: Annotated[Literal["all", "ratings"]
 
 @post("/archive", status_code=200)
 async def stage_facts(
-    data: Batch[exporting.Fact],
+    data: JSONBody[Batch[exporting.Fact]],
     worker: Worker,
     restore: RestoreNumber = None,
     part: Annotated[int, QueryParameter(ge=0, description="Its place in the restore, from 0")] = 0,
@@ -95,7 +95,7 @@ async def stage_facts(
 
 
 @post("/restores", status_code=204)
-async def seal_restore(data: Seal, worker: Worker, wait: Wait = False) -> None:
+async def seal_restore(data: JSONBody[Seal], worker: Worker, wait: Wait = False) -> None:
     """Adds all the parts of a restore to the library. `lag` counts them until they are learned."""
     await _seal(worker, data, wait)
 
@@ -124,7 +124,7 @@ async def put_upload(request: AnyRequest, worker: Worker, restore: RestoreNumber
 
 
 @post("/imports", status_code=200)
-async def begin_import(data: Import, worker: Worker) -> FirstImport:
+async def begin_import(data: JSONBody[Import], worker: Worker) -> FirstImport:
     """When a file with this SHA-256 was first imported. Send that as `imported`, with its ratings or vectors."""
     digest = data.digest
     event = FileImported(digest=digest, time=clock.stamp())

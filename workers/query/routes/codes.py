@@ -4,7 +4,7 @@ from typing import Annotated
 
 from litestar import delete, get, patch, post
 from litestar.concurrency import sync_to_thread
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 from msgspec import Meta
 
 from stream_app.core import clock
@@ -57,14 +57,14 @@ async def exclude_image(worker: Worker, code: NumberInUrl, image: Name, wait: Wa
 
 
 @patch("/codes", status_code=204)
-async def name_code(data: NewName, worker: Worker, wait: Wait = False) -> None:
+async def name_code(data: JSONBody[NewName], worker: Worker, wait: Wait = False) -> None:
     """Names a code. Codes with different names never merge by themselves."""
     code = await sync_to_thread(codes.standing, worker.replica, data.code, "code")
     await worker.publish([CodeNamed(code=code, name=data.name.strip(), time=clock.stamp())], wait)
 
 
 @post("/codes/merges", status_code=204)
-async def merge_codes(data: NewMerge, worker: Worker, wait: Wait = False) -> None:
+async def merge_codes(data: JSONBody[NewMerge], worker: Worker, wait: Wait = False) -> None:
     """Adds one code's confidences to another's. Its number then stands for the other."""
     code = await sync_to_thread(codes.standing, worker.replica, data.code, "code")
     into = await sync_to_thread(codes.standing, worker.replica, data.into, "into")

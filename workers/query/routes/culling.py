@@ -4,6 +4,7 @@ from typing import Annotated
 
 from litestar import get, post
 from litestar.concurrency import sync_to_thread
+from litestar.params import JSONBody
 from msgspec import Meta
 
 from stream_app.core.errors import InvalidInputError
@@ -61,7 +62,7 @@ def list_shoots(worker: Worker) -> shoots.Shoots:
 
 
 @post("/culls", status_code=200, sync_to_thread=True)
-def cull_shoot(data: CullRequest, worker: Worker) -> shoots.Cull:
+def cull_shoot(data: JSONBody[CullRequest], worker: Worker) -> shoots.Cull:
     """A shoot's bursts, with the picks of `eyeful cull` and the reasons. It changes nothing."""
     stars = {str(frame.image): frame.stars for frame in data.frames}
     if stars and data.folder:
@@ -72,13 +73,13 @@ def cull_shoot(data: CullRequest, worker: Worker) -> shoots.Cull:
 
 
 @post("/culls/swaps", status_code=204)
-async def swap_frames(data: NewSwap, worker: Worker) -> None:
+async def swap_frames(data: JSONBody[NewSwap], worker: Worker) -> None:
     """Swaps frames in, as `keep` interactions, or withdraws that. It changes no rating, and always waits."""
     await worker.publish(await sync_to_thread(_swap_events, worker, data), wait=True)
 
 
 @post("/culls/marks", status_code=200, sync_to_thread=True)
-def mark_picks(data: NewMarks, worker: Worker) -> shoots.Marked:
+def mark_picks(data: JSONBody[NewMarks], worker: Worker) -> shoots.Marked:
     """Writes the picks into XMP sidecars, as `eyeful cull --write-xmp` does. The user must be the photos' owner."""
     shoot = shoots.shoot_in(worker.replica, data.folder, worker.uploads.folder)
     return shoots.mark(worker.scorer, shoot, str(data.user), set(map(str, data.picks)))

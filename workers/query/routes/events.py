@@ -4,6 +4,7 @@ from itertools import islice
 
 from litestar import delete, get, post
 from litestar.concurrency import sync_to_thread
+from litestar.params import JSONBody
 
 from stream_app.core import clock
 from stream_app.core.errors import InvalidInputError, NotFoundError
@@ -56,7 +57,7 @@ def list_letters(worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> de
 
 
 @post("/dead-letters/replays", status_code=200)
-async def replay_letters(data: Replay, worker: Worker, wait: Wait = False) -> Replayed:
+async def replay_letters(data: JSONBody[Replay], worker: Worker, wait: Wait = False) -> Replayed:
     """Checks dead letters again, and publishes those that now pass, with their first times.
 
     One that a learner has failed on is always waited for, and counts as refused if the learner fails on it again.

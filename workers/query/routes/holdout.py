@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from litestar import delete, post
+from litestar.params import JSONBody
 from msgspec import Meta
 
 from stream_app.core.events.library import HoldoutSet
@@ -18,7 +19,7 @@ class NewHoldout(Input, frozen=True):
 
 
 @post("/holdout", status_code=204)
-async def start_holdout(data: NewHoldout, worker: Worker, wait: Wait = False) -> None:
+async def start_holdout(data: JSONBody[NewHoldout], worker: Worker, wait: Wait = False) -> None:
     """Draws the groups and starts a fresh comparison, unless one with this share is running."""
     await worker.publish([HoldoutSet(share=data.share)], wait)
 

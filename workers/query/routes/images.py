@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from litestar import Response, delete, get, patch, post
 from litestar.concurrency import sync_to_thread
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 from msgspec import Meta
 
 from stream_app.catalog.tables import IMAGES, SOURCES
@@ -134,7 +134,7 @@ async def add_images(
 
 
 @patch("/images")
-async def label_images(data: Relabelling, worker: Worker, wait: Wait = False) -> Accepted:
+async def label_images(data: JSONBody[Relabelling], worker: Worker, wait: Wait = False) -> Accepted:
     """Sets tags and fields, and hides or shows images. Those of an image that has not arrived wait until it does."""
     images = data.images
     await worker.publish(accept_images(images, None), wait)
@@ -180,7 +180,7 @@ def list_folders(worker: Worker) -> listings.Folders:
 
 
 @post("/lookups", status_code=200, sync_to_thread=True)
-def look_up_images(data: Lookup, worker: Worker) -> Found:
+def look_up_images(data: JSONBody[Lookup], worker: Worker) -> Found:
     """Images with their files, in the order asked. One that is not in the library is null."""
     ids = list(map(str, data.images))
     return Found(listings.look_up(worker.replica, ids, data.vector, True, data.shot))

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import numpy as np
 from litestar import Response, get, post
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 from litestar.response import Stream
 from msgspec import Meta
 
@@ -78,7 +78,7 @@ class Received(Record, frozen=True):
 
 
 @post("/listings", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, sync_to_thread=True)
-def list_in_order(request: AnyRequest, data: ListingRequest, worker: Worker) -> Listing:
+def list_in_order(request: AnyRequest, data: JSONBody[ListingRequest], worker: Worker) -> Listing:
     """The images by when they were taken or added, or the user's best first, from any place in that order."""
     if data.hidden:
         check_operator(request, "hidden: it")
@@ -92,13 +92,13 @@ def list_in_order(request: AnyRequest, data: ListingRequest, worker: Worker) -> 
 
 
 @post("/lists", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, media_type=CSV, sync_to_thread=True)
-def write_list(request: AnyRequest, data: ListRequest, worker: Worker) -> Response[bytes]:
+def write_list(request: AnyRequest, data: JSONBody[ListRequest], worker: Worker) -> Response[bytes]:
     """The images as CSV, in the order asked, with the user's ratings and scores. Only the operator gets their paths."""
     return Response(_list(request, worker, data), media_type=CSV, headers=_saved_as("csv"))
 
 
 @post("/downloads", status_code=200, sync_to_thread=True)
-def prepare_download(data: DownloadRequest, worker: Worker) -> Download:
+def prepare_download(data: JSONBody[DownloadRequest], worker: Worker) -> Download:
     """A ticket for the images' original files, metadata and all. It lasts a minute."""
     return _prepare(worker, list(dict.fromkeys(map(str, data.images))))
 

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from litestar import get, post
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 from msgspec import Meta
 
 from stream_app.feed.popular import PopularPage, popular
@@ -49,7 +49,7 @@ def list_popular(
 
 
 @post("/popular", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def find_popular(request: AnyRequest, data: PopularRequest, worker: Worker) -> PopularPage:
+def find_popular(request: AnyRequest, data: JSONBody[PopularRequest], worker: Worker) -> PopularPage:
     """The images with the most likes or high stars, as `GET /v1/popular` gives, for lists too long for a URL."""
     return _page(request, worker, data, data.measure())
 
@@ -74,7 +74,7 @@ def list_trending(
 
 
 @post("/trending", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def find_trending(request: AnyRequest, data: TrendingRequest, worker: Worker) -> PopularPage:
+def find_trending(request: AnyRequest, data: JSONBody[TrendingRequest], worker: Worker) -> PopularPage:
     """The images that are rising most, as `GET /v1/trending` gives, for lists too long for a URL."""
     return _page(request, worker, data, "rising")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from litestar import get, post
 from litestar.concurrency import sync_to_thread
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Query, Selected
@@ -157,7 +157,7 @@ async def open_session(request: AnyRequest, worker: Worker) -> Preliminary:
 
 
 @post("/selections", opt=FOR_TOKENS, status_code=200)
-async def select(request: AnyRequest, data: NewSelection, worker: Worker, wait: Wait = False) -> Final:
+async def select(request: AnyRequest, data: JSONBody[NewSelection], worker: Worker, wait: Wait = False) -> Final:
     """The final query. The picks also teach the label codes. Post again to refine."""
     avoided = await sync_to_thread(_avoided, worker, data.avoid) if data.avoid else ()
     visibility = worker.visibility(request)
@@ -193,7 +193,7 @@ def list_similar(
 
 
 @post("/similar", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def find_similar(request: AnyRequest, data: SimilarRequest, worker: Worker) -> Similar:
+def find_similar(request: AnyRequest, data: JSONBody[SimilarRequest], worker: Worker) -> Similar:
     """The images that are most like one image, as `GET /v1/similar` gives, for lists too long for a URL."""
     return _similar(worker, worker.visibility(request), data)
 

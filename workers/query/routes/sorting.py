@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from litestar import post
+from litestar.params import JSONBody
 from msgspec import Meta
 
 from stream_app.core.events import Query
@@ -38,7 +39,7 @@ class DuplicatesRequest(FilterParams, frozen=True, kw_only=True):
 
 
 @post("/best", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def list_best(request: AnyRequest, data: BestRequest, worker: Worker) -> Best:
+def list_best(request: AnyRequest, data: JSONBody[BestRequest], worker: Worker) -> Best:
     """A varied choice of a user's best images, rated or not, with one frame of each burst."""
     visibility = worker.visibility(request)
     person = visibility.person(data)
@@ -47,14 +48,14 @@ def list_best(request: AnyRequest, data: BestRequest, worker: Worker) -> Best:
 
 
 @post("/worst", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def list_worst(request: AnyRequest, data: WorstRequest, worker: Worker) -> Worst:
+def list_worst(request: AnyRequest, data: JSONBody[WorstRequest], worker: Worker) -> Worst:
     """The images that have most against them, each with its reasons. None that the user likes is among them."""
     visibility = worker.visibility(request)
     return worst(worker.scorer, visibility.person(data), data.n, visibility.filter(data))
 
 
 @post("/duplicates", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def list_duplicates(request: AnyRequest, data: DuplicatesRequest, worker: Worker) -> Duplicates:
+def list_duplicates(request: AnyRequest, data: JSONBody[DuplicatesRequest], worker: Worker) -> Duplicates:
     """The copies and near copies among the photos, each set with the one to keep."""
     visibility = worker.visibility(request)
     person = visibility.person(data)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from litestar import get, post
 from litestar.concurrency import sync_to_thread
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 from msgspec import Meta, structs
 
 from stream_app.core.errors import InvalidInputError
@@ -115,7 +115,7 @@ class TopicList(Record, frozen=True):
 
 
 @post("/scores", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def score_images(request: AnyRequest, data: ScoreRequest, worker: Worker) -> Scores:
+def score_images(request: AnyRequest, data: JSONBody[ScoreRequest], worker: Worker) -> Scores:
     """The ratings that a user would give, in the order asked. An unknown user gets the shared taste."""
     return Scores(_scores(worker, worker.visibility(request), data))
 
@@ -140,13 +140,13 @@ def list_recommendations(
 
 
 @post("/recommendations", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def recommend(request: AnyRequest, data: RecommendationRequest, worker: Worker) -> Recommendations:
+def recommend(request: AnyRequest, data: JSONBody[RecommendationRequest], worker: Worker) -> Recommendations:
     """The best unrated images, as `GET /v1/recommendations` gives, for lists too long for a URL."""
     return _recommend(worker, worker.visibility(request), data)
 
 
 @post("/feeds", status_code=200)
-async def recommend_to_many(request: AnyRequest, data: FeedsRequest, worker: Worker) -> Feeds:
+async def recommend_to_many(request: AnyRequest, data: JSONBody[FeedsRequest], worker: Worker) -> Feeds:
     """Several users' recommendations, as for an email run. Each gets what their own call would give."""
     if len(data.users) * data.n > MOST_FEED_RESULTS:
         raise InvalidInputError(
@@ -186,7 +186,7 @@ def ask(
 
 
 @post("/questions", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def ask_with_body(request: AnyRequest, data: QuestionRequest, worker: Worker) -> Questions:
+def ask_with_body(request: AnyRequest, data: JSONBody[QuestionRequest], worker: Worker) -> Questions:
     """The images whose ratings would teach most, as `GET /v1/questions` gives, for lists too long for a URL."""
     return _questions(worker, worker.visibility(request), data)
 

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from litestar import post
+from litestar.params import JSONBody
 from msgspec import Meta
 
 from stream_app.core.errors import InvalidInputError
@@ -22,7 +23,7 @@ class NewToken(Input, frozen=True):
 
 
 @post("/tokens", status_code=200, sync_to_thread=True)
-def issue_token(request: AnyRequest, data: NewToken) -> Token:
+def issue_token(request: AnyRequest, data: JSONBody[NewToken]) -> Token:
     """A key that reads and writes one user's ratings, scores and sessions, for up to 90 days."""
     tokens: Tokens | None = request.app.state.tokens
     if not tokens:
