@@ -127,7 +127,7 @@ def _bounded(ordered: list[Action], kept: list[Action]) -> tuple[Action, ...]:
     """The newest actions, which a merge that arrives late may part between two accounts, and the last of each kind."""
     if len(ordered) <= REMEMBERED:
         return tuple(ordered)
-    last = {action.kind: action for action in kept}
+    last = {(action.kind, action.by): action for action in kept}
     deletions = {(action.kind, action.by): action for action in ordered if action.is_deletion}
     return tuple(sorted({*ordered[-REMEMBERED:], *last.values(), *deletions.values()}))
 

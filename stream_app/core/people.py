@@ -10,7 +10,7 @@ from typing import NamedTuple
 from stream_app.core.records import Record
 from stream_app.core.versions import Stamp
 
-MOST_ERASED_TIMES = 100
+MOST_ERASED_TIMES = 10_000
 
 
 class Change(NamedTuple):
@@ -74,32 +74,32 @@ def holders(person: str, earlier: Sequence[tuple[str, Change]], later: Sequence[
     [['visitor', 'ann'], ['ann'], [], []]
     """
     merged: dict[str, str] = {}
-    is_cut_off = False  # whether the account that the person's id stands for has been erased since
+    cut_off: set[str] = set()  # the ids that stand for an account which has been erased since
     for subject, change in earlier:
-        if subject == person and not (change.into and person in _chain(merged, change.into)):
-            is_cut_off = False
-        elif not change.into and subject == _chain(merged, person)[-1]:
-            is_cut_off = True
-        _apply(merged, subject, change)
-    if is_cut_off:
+        _apply(merged, cut_off, subject, change)
+    if person in cut_off:
         return []
     held = _chain(merged, person)[-1:]
     for subject, change in later:
         if not change.into and subject == held[-1]:
             return []
-        _apply(merged, subject, change)
+        _apply(merged, cut_off, subject, change)
         if held[-1] in merged:
             held.append(_chain(merged, held[-1])[-1])
     return held
 
 
-def _apply(merged: dict[str, str], subject: str, change: Change) -> None:
-    """A merge that would close a circle does nothing. The erasure of a merged id only unties it."""
+def _apply(merged: dict[str, str], cut_off: set[str], subject: str, change: Change) -> None:
+    """A merge does nothing if it closes a circle or leads to a cut-off id. Erasing a merged id only unties it."""
     if change.into:
-        if subject not in _chain(merged, change.into):
+        if change.into not in cut_off and subject not in _chain(merged, change.into):
             merged[subject] = change.into
+            cut_off.discard(subject)
     elif account := merged.pop(subject, None):
         merged |= {each: account for each, into in merged.items() if into == subject}
+        cut_off.discard(subject)
+    else:
+        cut_off |= {each for each in merged if _chain(merged, each)[-1] == subject}
 
 
 def _chain(merged: dict[str, str], person: str) -> list[str]:

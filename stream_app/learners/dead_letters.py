@@ -11,7 +11,7 @@ from stream_app.core.records import Record
 from stream_app.core.spelling import spellings
 from stream_app.core.versions import Stamp
 from stream_app.library import external_events
-from stream_app.library.letter_index import TERM_BYTES, LetterIndex, author_in, names, terms
+from stream_app.library.letter_index import TERM_BYTES, LetterIndex, author_in, names, terms, users_in
 from stream_app.library.library import Library
 from stream_app.library.tables import DEAD_LETTER_TOTALS, DEAD_LETTERS, ONLY, DeadLetterTotals
 from stream_app.library.transaction import Transaction
@@ -29,6 +29,7 @@ class DeadLetterLedger:
 
     def __init__(self, transaction: Transaction, library: Library, people: PeopleLedger) -> None:
         self._people = people
+        self._store = library.store
         self._transaction = transaction
         self._letters = transaction[DEAD_LETTERS]
         self._index = LetterIndex(transaction, library.settings.secret)
@@ -56,9 +57,15 @@ class DeadLetterLedger:
             if is_theirs or self._is_erased(letter):
                 self._put(letter.id, None)
 
+    def erase_all(self) -> None:
+        """Removes the letters of those whom a restored archive has erased, since it holds no id to find them by."""
+        for letter in filter(self._is_erased, DEAD_LETTERS.scan(self._store).values()):
+            self._put(letter.id, None)
+
     def _is_erased(self, letter: DeadLetter) -> bool:
-        author = author_in(letter.content)
-        return author is not None and not self._people.account(author, Stamp(letter.time, letter.time))
+        named = (each for user in users_in(letter.content) or () for each in self._people.hashes_of(user))
+        hashes = filter(None, [author_in(letter.content), *named])
+        return not all(self._people.account(each, Stamp(letter.time, letter.time)) for each in hashes)
 
     def _file(self, letter: DeadLetter) -> None:
         """Files a letter under a free id. An archive's letter may have the id of another, and must not replace it."""

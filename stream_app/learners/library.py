@@ -101,6 +101,7 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         people = PeopleLedger(transaction, self.library)
         if ends_a_restore:
             people.unite_all()
+            DeadLetterLedger(transaction, self.library, people).erase_all()
         self._change(transaction, people, events)
         reviews = list(dict.fromkeys([*(transaction[REVIEWS][ONLY] or []), *people.reviews]))
         if reviews or people.names:

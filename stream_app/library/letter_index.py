@@ -59,7 +59,7 @@ class LetterIndex:
 
 
 def terms(content: bytes) -> set[bytes]:
-    users = _users_in(content)
+    users = users_in(content)
     found = _word_terms(content) if users is None else {_user_term(user) for user in users}
     if author := author_in(content):
         found.add(b"author " + author.encode())
@@ -78,13 +78,13 @@ def names(content: bytes, user: str) -> bool:
     >>> [names(each, "7") for each in (b'{"user": 7}', b'{"image": 7}', b'{"user": "7", "ima', b'{"user": 17, "')]
     [True, False, True, False]
     """
-    if (users := _users_in(content)) is not None:
+    if (users := users_in(content)) is not None:
         return user in users
     spellings = b"|".join(map(re.escape, _spellings(user)))
     return bool(re.search(rb"(?<![\w.])(?:%b)(?![\w.])" % spellings, content))
 
 
-def _users_in(content: bytes) -> list[str] | None:
+def users_in(content: bytes) -> list[str] | None:
     """The users that an event names, or `None` if it cannot be read."""
     with suppress(ValueError, RecursionError):
         if isinstance(event := json.loads(content), dict):

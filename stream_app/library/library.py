@@ -84,4 +84,4 @@ def _distances(learned: Mapping[int, int], ends: Mapping[int, int]) -> dict[int,
 
 
 def keyed_hash(secret: bytes, user: str) -> str:
-    return hashlib.blake2b(user.encode(), key=secret, digest_size=16).hexdigest()
+    return hashlib.blake2b(user.encode(errors="surrogatepass"), key=secret, digest_size=16).hexdigest()

@@ -204,7 +204,11 @@ class Export:
         return people
 
     def _changed_people(self) -> dict[str, Person]:
-        return {hashed: each.replace(active=0) for hashed, each in PEOPLE.scan(self._store).items() if each.changes}
+        """Each under all of their hashes, as the library that restores them may know only one of those."""
+        known = People(self._library)
+        rows = PEOPLE.scan(self._store)
+        people = {hashed: known[hashed] if person.same_as else person for hashed, person in rows.items()}
+        return {hashed: person.replace(active=0) for hashed, person in people.items() if person.changes}
 
     def _people(self, people: Mapping[str, Person]) -> Iterator[events.PersonKnown]:
         known = People(self._library)

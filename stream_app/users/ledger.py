@@ -1,5 +1,6 @@
 """The facts about users and their ratings: who has done what with which image."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -159,7 +160,8 @@ class RatingLedger:
             is_shut_out = event.is_table_row and self._people[author].had_imports
             account = "" if is_shut_out else self._people.account(author, stamp) or ""
         if not account:
-            self._note_erased(hashed, [(action, event.imported)] if author == hashed else [])
+            if self._people[hashed].erased is not None:
+                self._note_erased(author, [(action, event.imported)])
         elif account != hashed:
             passed_on = moved(account, event.image, action._replace(by=author), event.imported)
             self.outgoing.append(passed_on.replace(time=event.time, arrived=event.arrived, stated=event.stated))
@@ -189,7 +191,7 @@ class RatingLedger:
 
     def _reviewed(self, hashed: str, user: User, erased_now: int | None) -> User:
         """Passes on the user's actions that have become another account's, and removes those that are erased."""
-        erased = []
+        erased = defaultdict(list)
         has_lost = has_acted = has_rows = False
         for image, row in self.rows.of_user(user.key).items():
             kept = []
@@ -197,20 +199,22 @@ class RatingLedger:
                 author = self._people.canonical(action.by or hashed)
                 stamp = Stamp(erased_now, -1) if erased_now and action.time > self._now else action.stamp
                 account = self._people.account(author, stamp)
-                has_lost |= account != hashed
+                # An action that a late merge shows never to have been theirs takes none of their outcomes along.
+                has_lost |= account != hashed and (author == hashed or not account or self._people.is_merged(hashed))
                 if account == hashed:
                     kept.append(action._replace(by="" if author == hashed else author))
                 elif account:
                     id_ = self._catalog.ids[image] if isinstance(image, int) else image
                     self.outgoing.append(moved(account, id_, action._replace(by=author), row.imported))
                 else:
-                    erased.append((action, row.imported))
+                    erased[author].append((action, row.imported))
             self.rows.put(user.key, image, self._row(kept, row.imported) if kept else None)
             has_rows |= bool(kept)
             has_acted |= not all(action.is_deletion for action in kept)
         if has_lost:
             self._outcomes.forget(user.key)
-        self._note_erased(hashed, erased)
+        for author, actions in erased.items():
+            self._note_erased(author, actions)
         if user.named >= 0 and not self._people.account(hashed, Stamp(user.named, -1)):
             user = user.replace(named=-1)
         after = user.replace(id=user.id if has_acted or user.named >= 0 else None)
@@ -219,13 +223,20 @@ class RatingLedger:
             after = self._new_user()  # Nothing that is left under the old key leads back to them.
         return after.replace(has_changes=self._has_changes(hashed))
 
-    def _note_erased(self, hashed: str, erased: Sequence[tuple[Action, tuple[float, ...]]]) -> None:
+    def _note_erased(self, author: str, erased: Sequence[tuple[Action, tuple[float, ...]]]) -> None:
         """Tells the library partition of the erased actions that could pass for new ones if they came again."""
-        times = tuple(action.stamp.stated for action, _ in erased if action.lead or action.time > self._now)
-        known = self._people[hashed]
+        erasures = [change.time for _, change in self._people.changes(author) if not change.into]
+        times = tuple(
+            action.stamp.stated
+            for action, _ in erased
+            if action.lead < 0
+            or action.time > self._now
+            or any(action.time <= erasure < action.stamp.stated for erasure in erasures)
+        )
+        known = self._people[author]
         learned = Person(erased_times=times, had_imports=any(imported for _, imported in erased))
-        if known.erased is not None and known.joined(learned) != known:
-            self.outgoing.append(PersonKnown(hash=hashed, person=Person().joined(learned)))
+        if known.joined(learned) != known:
+            self.outgoing.append(PersonKnown(hash=author, person=Person().joined(learned)))
 
     def _expired(self, user: User) -> User:
         """The user after expiry, which shuts out their old ratings for a while, and nothing new."""

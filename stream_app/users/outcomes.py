@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from stream_app.core.actions import Action
 from stream_app.core.events import Feedback, Moved, action_of
 from stream_app.core.interactions import APPROVALS
+from stream_app.core.spelling import composed
 from stream_app.core.versions import Stamp
 from stream_app.library.library import Library
 from stream_app.library.tables import ONLY
@@ -47,7 +48,7 @@ class OutcomeLedger:
             return
         is_live = event.arrived is not None and not event.imported
         if is_live and event.done >= holdout.started and not self._action(event).is_deletion:
-            self._noted[user].append(event)
+            self._noted[user].append(event.replace(image=composed(event.image)))
 
     def forget(self, user: int) -> None:
         """Takes a user's part back, and removes what earlier comparisons have left of them."""

@@ -77,7 +77,9 @@ class PeopleLedger(People):
         new = set(after.changes) - set(before.changes)
         # A change that comes in its turn concerns only the account that the id has stood for until then.
         is_late = bool(known) and any(change.order < known[-1][1].order for change in new)
-        self._review(self._reach(hashed) if is_late else {hashed, self.account(hashed) or hashed})
+        account = self.account(hashed)
+        if is_late or {change.into for change in new} != {account}:  # Most merges only repeat a sign-in.
+            self._review(self._reach(hashed) if is_late else {hashed, account or hashed})
         self.put(hashed, after)
         for into in (change.into for change in new if change.into):
             self._predecessors[group_of_hash(into), hashed] = True

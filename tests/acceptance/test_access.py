@@ -150,6 +150,22 @@ def test_erasing_or_merging_a_user_ends_their_tokens(service):
             operator.erase_user("visitor")
 
 
+def test_an_erasure_from_before_a_merge_is_taken_after_it(service):
+    service.post("ratings", ratings=[{"user": "early", "image": 0, "rating": 3, "time": 1}])
+    call(service, "POST /v1/users/merges?wait=true", KEY, json={"user": "early", "into": "late", "time": 3})
+    assert call(service, "DELETE /v1/users", KEY, params={"id": "early", "time": 2, "wait": True}).status_code == 204
+    with Client(service.url, KEY) as operator:
+        assert not list(operator.ratings("late"))
+
+
+def test_a_heart_is_taken_back_without_the_purchase_and_the_persons_export_shows_it(service):
+    did = [{"user": "buyer", "image": 0, "type": kind} for kind in ("like", "purchase")]
+    service.post("interactions", interactions=did)
+    with Client(service.url, KEY) as operator:
+        operator.delete_interaction("buyer", 0, "like", wait=True)
+        assert [each["type"] for each in operator.export_user("buyer")["interactions"]] == ["purchase"]
+
+
 def test_each_erasure_ends_the_tokens_before_it_although_a_clock_was_ahead(service):
     service.post("ratings", ratings=[{"user": "hasty", "image": 0, "rating": 3, "time": time.time() + 3000}])
     for _ in range(2):

@@ -79,7 +79,7 @@ class Model:
         match event:
             case events.Rated() | events.Interacted() | events.RatingDeleted() if user not in self.cut_off:
                 self.act(self.account(user), (turn, self.tie(event)), event)
-            case events.UserMerged() if not self.leads_to(into := composed(event.into), user):
+            case events.UserMerged() if not (self.leads_to(into := composed(event.into), user) or into in self.cut_off):
                 self.cut_off.discard(user)
                 self.merged[user] = into
                 self.actions[self.account(user)] += self.undeleted(user)

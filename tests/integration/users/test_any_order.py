@@ -10,6 +10,7 @@ from stream_app.core.interactions import INTERACTIONS
 from stream_app.core.scale import Scale
 from stream_app.core.spelling import composed
 from stream_app.evaluation.harness import Harness
+from stream_app.library.tables import DEAD_LETTERS
 from stream_app.opening import open_library
 from stream_app.ranking import listings
 from stream_app.storage.memory import MemoryLog, MemoryStore
@@ -132,6 +133,42 @@ def test_a_row_stays_small_and_keeps_an_old_purchase_among_many_showings(rig):
     rig.learn(did("ann", "purchase", 0, 1), *(did("ann", "shown", 0, day) for day in range(2, 200)))
     assert len(personal_data(rig.replica, "ann").history) == 17
     assert rig.ratings("ann") == {"0": 5}
+
+
+def test_an_accounts_old_rating_outlives_many_showings_and_a_visitors_deleted_one(rig):
+    rig.learn(events.Rated(user="ann", image="0", rating=5, time=DAY))
+    rig.learn(*(did("ann", "shown", 0, day) for day in range(2, 30)))
+    visitors = {"user": "visitor", "image": "0"}
+    rig.learn(events.Rated(**visitors, rating=2, time=30 * DAY), events.RatingDeleted(**visitors, time=31 * DAY))
+    rig.learn(merged("visitor", "ann", 32))
+    assert rig.ratings("ann") == {"0": 5}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_merge_into_an_erased_accounts_old_id_does_nothing(rig, step):
+    rig.learn(merged("old name", "ann", 1), events.UserErased(user="ann", time=2 * DAY))
+    for event in [did("bo", "like", 0, 3), merged("bo", "old name", 4), did("bo", "like", 1, 5)][::step]:
+        rig.learn(event)
+    assert (kinds(rig, "bo"), kinds(rig, "ann")) == ({("0", "like"), ("1", "like")}, set())
+
+
+def test_a_repeated_sign_in_reads_none_of_the_accounts_ratings(rig, monkeypatch):
+    rig.learn(did("visitor", "like", 0, 1), merged("visitor", "ann", 2))
+    monkeypatch.setattr("stream_app.users.rows.RatingRows.of_user", lambda *_: pytest.fail("It read them."))
+    rig.learn(merged("visitor", "ann", 3), did("visitor", "like", 1, 4))
+    monkeypatch.undo()
+    assert kinds(rig, "ann") == {("0", "like"), ("1", "like")}
+
+
+def test_an_erased_users_dead_letters_go_with_a_later_archive_and_come_back_with_no_earlier_one(rig, tmp_path_factory):
+    letters = {user: f'{{"user": "{user}"}}'.encode() for user in ("ann", "bo", "\\ud800")}
+    rig.learn(*(events.DeadLetter(id=user, content=each, cause="bad", time=DAY) for user, each in letters.items()))
+    with Rig(tmp_path_factory.mktemp("green")) as green:
+        green.restore(earlier := rig.export())
+        rig.learn(events.UserErased(user="ann", time=2 * DAY))
+        green.restore(rig.export())
+        rig.restore(earlier)
+        assert set(DEAD_LETTERS.scan(green.store)) == set(DEAD_LETTERS.scan(rig.store)) == set(letters) - {"ann"}
 
 
 def test_erasing_an_account_leaves_no_id_of_one_that_had_merged_into_it(rig):

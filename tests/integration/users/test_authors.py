@@ -122,6 +122,14 @@ def test_an_archived_erasure_shuts_out_an_older_archives_searches(rig, other, co
     assert is_blank(other)
 
 
+def test_the_archive_of_a_copy_erases_someone_who_has_only_searched(rig, other):
+    rig.learn(picks(rig, "ann", 70))
+    other.restore(rig.export())
+    erase(other, "ann")
+    rig.restore(other.export())
+    assert is_blank(rig)
+
+
 def test_an_archive_keeps_a_merge(rig, other):
     rig.learn(picks(rig, "cookie", 70))
     merge(rig, "cookie", "ann")

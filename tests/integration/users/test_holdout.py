@@ -121,6 +121,20 @@ def test_a_visitor_who_signs_in_joins_the_accounts_group_from_then_on(rig):
     assert comparison(rig.library).users.held_out == 1
 
 
+def test_an_image_counts_once_in_either_unicode_form(rig):
+    rig.learn(HoldoutSet(share=0.5))
+    rig.learn(did("ann", "caf\u00e9", "like"), did("ann", "cafe\u0301", "like"))
+    assert totals(rig) == (1, 1, 0, 1)
+
+
+def test_a_merge_that_arrives_late_leaves_the_first_account_in_the_comparison(rig):
+    rig.learn(HoldoutSet(share=0.5))
+    first, late = (UserMerged(user="visitor", into=into, time=clock.stamp()) for into in ("ann", "bo"))
+    for event in did("ann", 0, "click"), first, did("visitor", 1, "like"), late:
+        rig.learn(event)
+    assert totals(rig)[2] == 1
+
+
 def test_without_showings_a_feed_that_draws_more_users_in_is_better(rig):
     rig.learn(HoldoutSet(share=0.5))
     held = sorted(held_out(rig))

@@ -51,6 +51,16 @@ def test_a_rating_from_a_clock_that_is_ahead_is_removed_for_good_and_shuts_out_n
     assert rig.ratings("ann") == {"0": 2, "1": 3}
 
 
+def test_no_retry_of_a_visitors_many_ratings_from_a_clock_that_is_ahead_outlives_the_accounts_erasure(rig):
+    ahead = [rated(5, str(image), ahead=HOUR).replace(user="visitor") for image in range(300)]
+    rig.learn(UserMerged(user="visitor", into="ann", **just_now()))
+    rig.learn(*map(again, ahead))
+    rig.learn(UserErased(user="ann", **just_now()))
+    rig.learn(UserMerged(user="visitor", into="bo", **just_now()))
+    rig.learn(*map(again, ahead))
+    assert rig.ratings("bo") == {}
+
+
 def test_two_ratings_from_one_clock_that_is_far_ahead_keep_their_order_when_they_cross(rig):
     first, second = rated(1, ahead=HOUR), rated(5, ahead=HOUR)
     rig.learn(second, again(first))
@@ -118,6 +128,14 @@ def test_an_edited_table_without_times_changes_only_the_rows_that_were_edited(ri
     rig.add(clustered(1, 1), ["late"])
     import_table(rig, *rows, ("ann", 2, 4), ("ann", 3, 3))
     assert (rig.ratings("ann"), rig.ratings("bo")) == ({"0": 5, "late": 5, "2": 4, "3": 3}, {})
+
+
+def test_an_edited_table_brings_back_nothing_that_went_with_the_account_of_one_of_its_users(rig):
+    import_table(rig, ("visitor", 0, 2))
+    for kind, fields in (UserMerged, {"into": "ann"}), (UserErased, {"user": "ann"}), (UserMerged, {"into": "ann"}):
+        rig.learn(kind(**{"user": "visitor"} | fields, **just_now()))
+    import_table(rig, ("visitor", 0, 2), ("ann", 1, 3))
+    assert rig.ratings("ann") == {"1": 3}
 
 
 def test_an_edited_file_of_vectors_brings_back_no_image_that_was_deleted_since(rig):

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from litestar import delete, get, post
 from litestar.concurrency import sync_to_thread
-from litestar.params import QueryParameter
+from litestar.params import JSONBody, QueryParameter
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Interacted, Rated, RatingDeleted, UserErased
 from stream_app.core.interactions import Interaction
+from stream_app.core.versions import Stamp, Write
 from stream_app.library.validation import (
     Id,
     Input,
@@ -23,7 +24,7 @@ from stream_app.library.validation import (
 )
 from stream_app.transfer.personal_data import PersonalData, personal_data
 from stream_app.users import user_listings
-from stream_app.users.people import People, without_erased_rows
+from stream_app.users.people import AT_PRESENT, People, without_erased_rows
 from workers.query.auth import FOR_TOKENS, check_user, principal
 from workers.query.requests import Accepted, AnyRequest, Batch, Cursor, EventTime, Name, PageSize, Wait
 from workers.query.worker import QueryWorker, Worker
@@ -55,7 +56,7 @@ class Merge(Input, frozen=True):
 
 
 @post("/ratings", opt=FOR_TOKENS, status_code=200)
-async def add_ratings(request: AnyRequest, data: NewRatings, worker: Worker, wait: Wait = False) -> Accepted:
+async def add_ratings(request: AnyRequest, data: JSONBody[NewRatings], worker: Worker, wait: Wait = False) -> Accepted:
     """Adds or replaces ratings. One for an image that has not arrived is kept until it does."""
     events = accept_ratings(data.ratings, worker.library.settings.scale, data.imported)
     return await _add(request, worker, events, data.imported, wait)
@@ -68,7 +69,9 @@ def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize 
 
 
 @post("/interactions", opt=FOR_TOKENS, status_code=200)
-async def add_interactions(request: AnyRequest, data: NewInteractions, worker: Worker, wait: Wait = False) -> Accepted:
+async def add_interactions(
+    request: AnyRequest, data: JSONBody[NewInteractions], worker: Worker, wait: Wait = False
+) -> Accepted:
     """Adds interactions. Of a user's interactions with one image, a weaker never replaces a stronger."""
     events = accept_interactions(data.interactions, worker.library.settings.scale, data.imported)
     return await _add(request, worker, events, data.imported, wait)
@@ -136,16 +139,17 @@ def export_user(worker: Worker, id: Name) -> PersonalData:
 @delete("/users")
 async def erase_user(worker: Worker, id: Name, time: EventTime = None, wait: Wait = False) -> None:
     """Erases a user's id and ratings, and takes back what they taught. No older rating is accepted again."""
-    if await sync_to_thread(_account, worker, id) not in (None, worker.library.user_hash(id)):
+    event = UserErased(user=id, **accept_times(time))
+    if await sync_to_thread(_account, worker, id, event) not in (None, worker.library.user_hash(id)):
         raise InvalidInputError("id: it has merged into an account, which now holds its ratings; erase that account")
-    await worker.publish([UserErased(user=id, **accept_times(time))], wait)
+    await worker.publish([event], wait)
 
 
 @post("/users/merges", status_code=204)
-async def merge_users(data: Merge, worker: Worker, wait: Wait = False) -> None:
+async def merge_users(data: JSONBody[Merge], worker: Worker, wait: Wait = False) -> None:
     """Moves a user's ratings into another's. The old id then stands for the account, in reads and in writes."""
     event = accept_merge(data.user, data.into, accept_times(data.time))
-    if await sync_to_thread(_account, worker, event.into) == worker.library.user_hash(event.user):
+    if await sync_to_thread(_account, worker, event.into, event) == worker.library.user_hash(event.user):
         raise InvalidInputError("into: that user has merged into this one; they are one already")
     await worker.publish([event], wait)
 
@@ -163,10 +167,11 @@ async def _add(
     return Accepted(len(events))
 
 
-def _account(worker: QueryWorker, id_: str) -> str | None:
-    """The hash of the user whom an id stands for."""
+def _account(worker: QueryWorker, id_: str, write: Write) -> str | None:
+    """The hash of the user whom an id stands for at the time of a write."""
     people = People(worker.library)
-    return people.account(people.named(id_))
+    stamp = AT_PRESENT if write.is_current else Stamp(write.time, -1)
+    return next(iter(people.holders(people.named(id_), stamp)), None)
 
 
 ROUTES = [
