@@ -173,6 +173,7 @@ def test_a_worker_that_lacks_the_images_of_a_lesson_answers_without_them(monkeyp
     harness.add(VECTORS[:200])
     for user in "ann", "bo", "cy":
         harness.select(harness.search(0, user=user), [150, 3], [160])
+    behind.replica.refresh()
     searcher = Searcher(behind)
     session = searcher.preliminary(Query(image="0"), 24, owner="ann")
     assert behind.replica.stalled
