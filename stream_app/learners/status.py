@@ -115,7 +115,8 @@ def until_at_rest(replica: Replica) -> Iterator[bool]:
 def until_passed_on(replica: Replica) -> Iterator[bool]:
     """Yields until the log is learned as far as it goes now, with what the learners pass on from it."""
     for _ in range(1 + PASSED_ON):
-        yield from until_learned(replica, replica.library.log.ends())
+        with replica.waiters.waiting_for(ends := replica.library.log.ends()):  # Else the learners gather a batch first.
+            yield from until_learned(replica, ends)
 
 
 def feed_work(library: Library) -> int:
