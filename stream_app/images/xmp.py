@@ -44,7 +44,9 @@ def parse(packet: bytes) -> Element:
 def parse_leniently(packet: bytes) -> Element:
     """The root of a packet whose faults, if any, hide no property. It is for reading, and not for writing back."""
     parser = etree.XMLParser(resolve_entities=False, recover=True)
-    root: Element | None = etree.fromstring(packet.lstrip(), parser)
+    root: Element | None = None
+    with suppress(etree.XMLSyntaxError):
+        root = etree.fromstring(packet.lstrip(), parser)
     return root if root is not None and {each.type_name for each in parser.error_log} <= _HARMLESS else parse(packet)
 
 

@@ -113,8 +113,9 @@ def test_a_packet_gives_its_own_stars_and_flags_even_if_it_is_odd(tmp_path, cont
     assert (said.rating, said.flag) == (rating, flag)
 
 
-def test_a_fault_that_could_hide_the_stars_is_named(tmp_path):
-    (tmp_path / "a.xmp").write_bytes(packet('xmp:Label="Tom & Jerry" xmp:Rating="4"'))
+@pytest.mark.parametrize("content", [packet('xmp:Label="Tom & Jerry" xmp:Rating="4"'), bytes(64) + packet("")[64:]])
+def test_a_fault_that_could_hide_the_stars_is_named(tmp_path, content):
+    (tmp_path / "a.xmp").write_bytes(content)
     with pytest.raises(InvalidInputError, match="its XMP is damaged"):
         stars_of(tmp_path / "a.xmp")
 
