@@ -97,7 +97,8 @@ def _searches(replica: Replica, authors: set[str]) -> list[Search]:
     replica.refresh()  # The selections may be of images that have just arrived.
 
     def id_of(image: ImageName) -> str:
-        return image if isinstance(image, str) else replica.catalog.ids[image]
+        name = replica.catalog.keys.get(image, image) if isinstance(image, str) else image  # It may have arrived since.
+        return name if isinstance(name, str) else replica.catalog.ids[name]
 
     return [
         Search(

@@ -123,6 +123,14 @@ def test_a_visitors_deletion_takes_nothing_from_the_account_until_they_have_merg
     assert kinds(rig, "ann") == {("2", "like")}
 
 
+def test_a_persons_export_spells_a_shown_image_as_it_has_since_arrived(rig):
+    rig.add(clustered(1, 2))
+    search = {"query": events.Query(image="0"), "page": events.Page(shown=["1", "\u00e9"]), "selected": ["1"]}
+    rig.learn(events.Selected(session="s", author=rig.library.user_hash("ann"), time=DAY, rejected=[], **search))
+    rig.add(clustered(1, 1), ["e\u0301"])
+    assert personal_data(rig.replica, "ann").searches[0].shown == ["1", "e\u0301"]
+
+
 def test_the_last_row_of_a_batch_without_times_stands(rig):
     now = clock.stamp()
     rig.learn(*(events.Rated(user="ann", image="0", rating=rating, time=now, arrived=now) for rating in (5, 2)))
