@@ -31,6 +31,7 @@ class SearchOptions(Record, frozen=True, kw_only=True):
 DEFAULT_OPTIONS = SearchOptions()
 
 Find = Callable[[View, int], SearchCandidates]
+Spare = Callable[[SearchCandidates], int]
 """A search: at least so many candidates from a view, if it has so many."""
 
 
@@ -59,15 +60,13 @@ class SearchRanker:
         self._copies: dict[int, list[int]] = {}
         self._cosines: dict[int, float] = {}
 
-    def ranked(
-        self, view: View, find: Find, count: int, spare: Callable[[SearchCandidates], int] = lambda _: 0
-    ) -> RankedPage:
+    def ranked(self, view: View, find: Find, count: int, spare: Spare | None = None) -> RankedPage:
         """At least `count` results if there are so many, which all together are within the view's caps.
 
         A caller that may pass some results over says how many `spare` ones must be folded too.
         """
-        if view.caps:
-            return ranked(view, partial(self._pool, find, lambda _: 0), count + spare(find(view, count)))
+        if spare and view.caps:
+            return ranked(view, partial(self._pool, find, None), count + spare(find(view, count)))
         return ranked(view, partial(self._pool, find, spare), count)
 
     def copies_of(self, images: Iterable[int]) -> list[int]:
@@ -92,7 +91,7 @@ class SearchRanker:
             for key, aspect, relevance in zip(page, aspects, relevances, strict=True)
         ]
 
-    def _pool(self, find: Find, spare: Callable[[SearchCandidates], int], request: Request) -> ScoredCandidates:
+    def _pool(self, find: Find, spare: Spare | None, request: Request) -> ScoredCandidates:
         view, count, depth, page = request
         replica = self._replica
         if self._options.fold and len(page):
@@ -111,7 +110,7 @@ class SearchRanker:
         self._cosines |= dict(zip(images.tolist(), (scores * found.unit).tolist(), strict=True))
 
         def arrange(boosted: Ranking) -> Order:
-            order = self._folded(boosted.best(len(images)).images.tolist(), count + spare(found))
+            order = self._folded(boosted.best(len(images)).images.tolist(), count + (spare(found) if spare else 0))
             return Order(order, len(order) < count and len(images) >= sought < ANSWERS.most_candidates)
 
         star = RETRIEVAL.taste_in_relevance
