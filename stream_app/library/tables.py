@@ -45,9 +45,8 @@ SWITCHING: Table[int, str] = Table("switching", str)  # the new encoder, until t
 
 
 LAST_MESSAGES: Table[int, MessageChecksum] = Table("marks", MessageChecksum)  # by partition, the last message learned
-CLOCKS: Table[int, tuple[int, int]] = Table(
-    "clocks", tuple[int, int]
-)  # the last timestamp, and the next time within it
+# The last timestamp, and the next time within it.
+CLOCKS: Table[int, tuple[int, int]] = Table("clocks", tuple[int, int])
 
 
 class Tombstone(CompactRecord, frozen=True):

@@ -41,9 +41,8 @@ def filled(choices: Choices, count: int, variety: float, random: np.random.Gener
     """
     scores = choices.scores.astype(float)
     crowded = np.zeros(len(scores))
-    placed = np.zeros(
-        len(choices.shares) + 1
-    )  # The last entry is for the images of no interest, which are due nothing.
+    # The last entry is for the images of no interest, which are due nothing.
+    placed = np.zeros(len(choices.shares) + 1)
     shares = np.append(choices.shares, [0])
     page: list[Place] = []
     for number in range(1, 1 + min(count, len(scores))):

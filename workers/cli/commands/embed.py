@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import time
-from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -33,6 +32,12 @@ from workers.cli.table_options import field_options, refuse_other_options
 from workers.runtime.console import progress_bar, start_logging
 from workers.runtime.encoders import encoder_for
 
+IMAGES_PER_PART = 64
+LARGEST_DOWNLOAD = 256 * 2**20
+ATTEMPTS = 3
+
+logger = logging.getLogger(__name__)
+
 
 @click.command()
 @click.argument("source", type=click.Path(exists=True, resolve_path=True, path_type=Path))
@@ -58,31 +63,11 @@ def embed(
     SOURCE is a folder, or a table of ids with paths or URLs, whose other columns are tags and fields.
     Run it again to go on, or to add what is new.
     """
-    _embed(source, file, encoder, threads, leave_out, table, output)
-
-
-IMAGES_PER_PART = 64
-LARGEST_DOWNLOAD = 256 * 2**20
-ATTEMPTS = 3
-
-logger = logging.getLogger(__name__)
-
-
-def _embed(
-    source: Path,
-    target: Path,
-    encoder_name: str,
-    threads: int,
-    leave_out: Collection[str],
-    table: TableOptions,
-    output: OutputOptions,
-) -> None:
-    """Encodes the images of `source` that `target` does not hold yet."""
     from stream_app.transfer.vectors.embeddings import Embeddings
 
     start_logging()
-    if target.suffix.lower() not in PARQUET:
-        raise InvalidInputError(f"{target}: the vectors are written as Parquet; end its name in .parquet")
+    if file.suffix.lower() not in PARQUET:
+        raise InvalidInputError(f"{file}: the vectors are written as Parquet; end its name in .parquet")
     refuse_other_options(() if source.is_dir() else field_options(source), source)
     skipped: dict[str, str] = {}
 
@@ -107,10 +92,10 @@ def _embed(
     if not images:
         raise InvalidInputError(f"{source}: it holds no images")
 
-    encoder = encoder_for(encoder_name)
-    if not encoder:
+    model = encoder_for(encoder)
+    if not model:
         raise InvalidInputError("--encoder none encodes nothing; name the library's encoder")
-    embeddings = Embeddings(target, encoder.name, encoder.width)
+    embeddings = Embeddings(file, model.name, model.width)
     stamps = {each.id: _stamp(each) for each in images}
     done = embeddings.done()
     remaining = [each for each in images if (each.id, stamps[each.id]) not in done]
@@ -119,11 +104,11 @@ def _embed(
     def encode(image: Listed) -> tuple[str, str, Floats] | None:
         try:
             content = _download(http, image.place) if image.is_url else Path(image.place).read_bytes()
-            pixels = decode(content, side=encoder.side, name=image.place.partition("?")[0])
+            pixels = decode(content, side=model.side, name=image.place.partition("?")[0])
         except (OSError, InvalidInputError) as error:
             skip(image.id, getattr(error, "strerror", None) or str(error))
             return None
-        return image.id, stamps[image.id], encoder.encode_image(pixels)
+        return image.id, stamps[image.id], model.encode_image(pixels)
 
     with http, progress_bar("Encoding", len(remaining)) as bar, ThreadPoolExecutor(threads) as pool:
         for start in range(0, len(remaining), IMAGES_PER_PART):
@@ -131,7 +116,7 @@ def _embed(
             embeddings.add(list(filter(None, pool.map(encode, some))))
             bar.advance(len(some))
     count = embeddings.finish(stamps, labels)
-    summary = f"{target} has {counted(count, 'vector')}{column_lines(types, passed_over)}"
+    summary = f"{file} has {counted(count, 'vector')}{column_lines(types, passed_over)}"
     tell({"vectors": count, "skipped": skipped, "fields": types, "passed_over": passed_over}, summary, output)
     if skipped:
         raise click.ClickException(f"{counted(len(skipped), 'image')} could not be read; run it again to retry them")

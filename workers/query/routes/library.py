@@ -137,12 +137,12 @@ def _saved_as(suffix: str) -> dict[str, str]:
 def _list(request: AnyRequest, worker: QueryWorker, asked: ListRequest) -> bytes:
     visibility = worker.visibility(request)
     withheld = visibility.withheld(asked.images)
-    solved = worker.scorer.user_model(visibility.person(asked))
+    user_model = worker.scorer.user_model(visibility.person(asked))
     ids = [id_ for id_ in dict.fromkeys(map(str, asked.images)) if id_ not in withheld]
     with_paths = principal(request) is None
     images = [each for each in listings.look_up(worker.replica, ids, False, with_paths) if each]
     keys = np.array([worker.replica.catalog.keys[each.id] for each in images], np.int64)
-    verdicts = scored_images(worker.scorer, solved, keys) if images else []
+    verdicts = scored_images(worker.scorer, user_model, keys) if images else []
     rows = (
         (image.id, image.path, image.taken, image.camera, verdict.rating, round(verdict.score, 2))
         for image, verdict in zip(images, verdicts, strict=True)
