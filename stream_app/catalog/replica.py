@@ -78,7 +78,7 @@ class Replica:
         self.stalled = False
         self.space: VectorSpace | None = None
         self.catalog = Catalog(data, bool(library.settings.split), grouper)
-        self.codes = CodeBook(self.catalog.vectors)
+        self.codes = CodeBook()
         self.activities = Activities(library)
         self.popularities = Popularities(library.store)
         self._indexes: list[Index] = []
@@ -137,9 +137,6 @@ class Replica:
 
     def search_projections(self, keys: Keys, direction: Floats) -> Floats:
         return self.catalog.for_search.projections(keys, self.search_centre, direction)
-
-    def exists(self, keys: Keys) -> Mask:
-        return self.catalog.live(keys)
 
     def live(self, keys: Keys) -> Mask:
         return self.catalog.live(keys)
@@ -282,7 +279,7 @@ class Replica:
         if summary.edition != self._edition or not self.commits:
             self._follow_images(summary.edition)
         if whole:
-            self.codes = CodeBook(self.catalog.vectors)
+            self.codes = CodeBook()
         self.codes.put(codes)
         self.summary = summary
         self.commits = commits
@@ -330,7 +327,6 @@ class Replica:
         self.space = space
         self._centres = np.split(centre * len(copies) ** 0.5, len(copies))
         self.catalog.put_images(images, self.search_centre)
-        self.codes.vectors_changed(changed[changed < new.start].tolist())
         self._unsaved += len(images)
         if afresh or not space:
             self._indexes = []

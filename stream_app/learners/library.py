@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from stream_app.catalog.replica import Replica
-from stream_app.catalog.tables import ALIASES, CHANGES_KEPT, IMPORTS, SUMMARY, Summary
+from stream_app.catalog.tables import ALIASES, IMPORTS, SUMMARY, Summary
 from stream_app.core.events import (
     DeadLetterEvent,
     FileImported,
@@ -29,7 +29,7 @@ from stream_app.library.transaction import Transaction
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.photos.ledger import PhotoLedger, apply_to_folders
 from stream_app.search.ledger import CodeLedger
-from stream_app.search.tables import CODE_CHANGES, CODES, LINKS, MEMBERS, CodeChange, all_codes
+from stream_app.search.tables import all_codes
 from stream_app.storage.log import Entry
 from stream_app.storage.partitions import LIBRARY
 from stream_app.users.holdout import set_holdout
@@ -53,7 +53,7 @@ class LibraryLearner(EventLearner[LibraryEvent]):
         return self._restore_a_part()
 
     def _load(self) -> None:
-        self._book = CodeBook(self.replica.catalog.vectors)
+        self._book = CodeBook()
         self._book.put(all_codes(self.store))
         self._has_late_picks = bool((SUMMARY.get(self.store, ONLY) or Summary()).ids_with_late_picks)
 
@@ -144,11 +144,3 @@ class LibraryLearner(EventLearner[LibraryEvent]):
             letters.erase(hashed, id_)
         images.close(len(events))
         self._has_late_picks = codes.close(list(transaction[ALIASES].written))
-        self._book.vectors_changed(images.vectors.written)
-
-        rows = self._book.take_changes()
-        transaction[CODES].written |= rows.names
-        transaction[MEMBERS].written |= rows.members
-        transaction[LINKS].written |= rows.links
-        transaction[CODE_CHANGES][transaction.number] = CodeChange([*rows.names], [*rows.members], [*rows.links])
-        transaction[CODE_CHANGES][transaction.number - CHANGES_KEPT] = None

@@ -104,18 +104,11 @@ class View:
         self._without = np.sort(np.concatenate([self._without, groups.no_better_than(known)]))
         self._without = np.sort(np.concatenate([self._without, groups.leaders(self.live)[0]]))
 
-    @property
-    def search_centre(self) -> Floats:
-        return self.replica.search_centre
-
     def search_features(self, keys: Keys) -> Floats:
         return self.replica.search_features(keys)
 
     def search_projections(self, keys: Keys, direction: Floats) -> Floats:
         return self.replica.search_projections(keys, direction)
-
-    def exists(self, keys: Keys) -> Mask:
-        return self._catalog.live(keys)
 
     def live(self, keys: Keys) -> Mask:
         live = self._catalog.shown(keys)

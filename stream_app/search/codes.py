@@ -72,12 +72,12 @@ def code_images(replica: Replica, number: int, cursor: str | None, count: int) -
     start = position(cursor) if cursor else None
     successor = standing(replica, number, "code")
     with replica.lock.read_lock():
-        members = replica.codes[successor].members if successor in replica.codes else {}  # It may have gone just now.
-        picked = np.array([key for key, member in members.items() if member.confidence], np.int64)
+        members = replica.codes.confidences(successor) if successor in replica.codes else {}  # It may have just gone.
+        picked = np.array([*members], np.int64)
         # One number holds both sort keys, so a cursor keeps its place as other images come and go.
-        places = {key - _KEYS * members[key].confidence: key for key in picked[replica.catalog.shown(picked)].tolist()}
+        places = {key - _KEYS * members[key]: key for key in picked[replica.catalog.shown(picked)].tolist()}
         page = heapq.nsmallest(count + 1, (place for place in places if start is None or place >= start))
-        ids = {replica.catalog.ids[places[place]]: members[places[place]].confidence for place in page[:count]}
+        ids = {replica.catalog.ids[places[place]]: members[places[place]] for place in page[:count]}
         images = [CodeImage(image=id_, aspect=replica.catalog.aspect(id_), confidence=ids[id_]) for id_ in ids]
     return CodeImagePage(images, next_cursor(page, count))
 
@@ -91,11 +91,13 @@ def standing(replica: Replica, number: int, field: str) -> int:
 
 
 def _listed(replica: Replica, number: int, fewest_people: int) -> ListedCode:
-    code = replica.codes[number]
-    core = np.array(replica.codes.core(number), np.int64)
-    members = {
-        replica.catalog.ids[key]: code.members[key].confidence for key in core[replica.catalog.shown(core)].tolist()
-    }
-    best = [id_ for id_, confidence in members.items() if confidence][:IMAGES_PER_CODE]
-    images = [CodeImage(image=id_, aspect=replica.catalog.aspect(id_), confidence=members[id_]) for id_ in best]
-    return ListedCode(number, code.name or code.words(fewest_people) or None, bool(code.name), code.confidence, images)
+    code, catalog = replica.codes[number], replica.catalog
+    confidences = replica.codes.confidences(number)
+    picked = np.array([*confidences], np.int64)
+    best = heapq.nsmallest(
+        IMAGES_PER_CODE, picked[catalog.shown(picked)].tolist(), lambda key: (-confidences[key], key)
+    )
+    ids = {catalog.ids[key]: confidences[key] for key in best}
+    images = [CodeImage(image=id_, aspect=catalog.aspect(id_), confidence=ids[id_]) for id_ in ids]
+    name = code.label.name
+    return ListedCode(number, name or code.words(fewest_people) or None, bool(name), sum(confidences.values()), images)

@@ -19,16 +19,17 @@ class QueryEmbedding:
 
     def __init__(self, replica: Replica, query: Query) -> None:
         self._replica = replica
+        self.text = query.text
         self._is_text = query.text is not None
-        self._vector = _vector(replica, query)
-        self._features = unit(self._vector - replica.search_centre)
-        self._is_picture = not self._is_text and bool(self._vector.any())
+        self.vector = _vector(replica, query)
+        self._features = unit(self.vector - replica.search_centre)
+        self._is_picture = not self._is_text and bool(self.vector.any())
         self._matched: Ranking | None = None
 
     def matches(self, view: View, count: int) -> Ranking:
         """The images that are most like the query, in order."""
         if self._is_text:
-            images = view.candidates(self._vector, count, "text")
+            images = view.candidates(self.vector, count, "text")
         else:
             images = view.candidates(self._features, count)
         found = self._likeness(images)
@@ -42,9 +43,9 @@ class QueryEmbedding:
         first = self.matches(whole, 1).images
         if not self.is_met_by(first, self._replica.catalog.count):
             return first[:0]
-        bar = subject_cosine(float(self._replica.catalog.vectors(first)[0] @ self._vector))
-        images = view.candidates(self._vector, count, "text")
-        shows: Mask = self._replica.catalog.products(images, self._vector) >= bar
+        bar = subject_cosine(float(self._replica.catalog.vectors(first)[0] @ self.vector))
+        images = view.candidates(self.vector, count, "text")
+        shows: Mask = self._replica.catalog.products(images, self.vector) >= bar
         return images[shows]
 
     def likeness(self, images: Keys) -> Ranking:
@@ -70,20 +71,20 @@ class QueryEmbedding:
         """Whether the first of the `matches`, the best of `size` images, fits. Only a text can fail to be met."""
         if not self._is_text:
             return True
-        return bool(len(matches)) and fits(float(self._replica.catalog.vectors(matches[:1])[0] @ self._vector), size)
+        return bool(len(matches)) and fits(float(self._replica.catalog.vectors(matches[:1])[0] @ self.vector), size)
 
     def direction(self, matches: Keys) -> Floats:
         """The query as an example among the images. A text lies where its best `matches` do."""
         if self._is_picture:
             return self._features
         best = self._replica.search_features(matches[: RETRIEVAL.best_matches])
-        return unit(self._vector + best.sum(0) / max(1, len(best)))
+        return unit(self.vector + best.sum(0) / max(1, len(best)))
 
     def _likeness(self, images: Keys) -> Ranking:
         if self._is_text:
             # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
-            typical = self._replica.search_centre @ self._vector
-            return Ranking(images, self._replica.catalog.products(images, self._vector) - typical)
+            typical = self._replica.search_centre @ self.vector
+            return Ranking(images, self._replica.catalog.products(images, self.vector) - typical)
         return Ranking(images, self._replica.search_projections(images, self._features))
 
 

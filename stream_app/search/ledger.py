@@ -1,9 +1,9 @@
 """The facts about selections and operators' edits, and the label codes that are learned from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from stream_app.catalog.replica import Replica
-from stream_app.catalog.tables import SUMMARY, ImageName, Summary
+from stream_app.catalog.tables import CHANGES_KEPT, SUMMARY, ImageName, Summary
 from stream_app.core import clock
 from stream_app.core.events import (
     CodeDeleted,
@@ -20,60 +20,28 @@ from stream_app.core.events import (
 from stream_app.core.marks import Mark, Marks, verdicts
 from stream_app.core.people import Person
 from stream_app.core.spelling import composed
-from stream_app.core.versions import Stamp, Version, Write, place
+from stream_app.core.versions import Stamp, Write, place
 from stream_app.library.tables import ONLY, group_of
 from stream_app.library.transaction import Transaction
-from stream_app.models.retrieval import behavior
-from stream_app.models.retrieval.codes import CodeBook
-from stream_app.models.retrieval.feedback import Feedback, founded_by, person_key, query_key
-from stream_app.search.lessons import LessonLedger
+from stream_app.models.retrieval.behavior import CodeLearner, with_doubts
+from stream_app.models.retrieval.codes import CodeBook, Label
+from stream_app.models.retrieval.feedback import founded_by, person_key
+from stream_app.search.judgments import asker, judgments
 from stream_app.search.tables import (
     AUTHORED,
-    DELETED,
+    CODE_CHANGES,
     EDITS,
-    EXCLUSIONS,
+    JUDGMENTS,
+    LABELS,
     LATE_PICKS,
     SELECTIONS,
     SUCCESSORS,
+    CodeChange,
     Selection,
     surviving_code,
 )
 from stream_app.storage.partitions import LIBRARY
 from stream_app.users.people_ledger import PeopleLedger
-
-
-class ExclusionLedger:
-    """The changes that one transaction makes to the images that operators have taken out of label codes.
-
-    One stays out of its code, whatever is picked, withdrawn or erased later. So no count of it is left to go wrong.
-    """
-
-    def __init__(self, transaction: Transaction, book: CodeBook) -> None:
-        self._exclusions = transaction[EXCLUSIONS]
-        self._book = book
-
-    def add(self, number: int, images: list[int]) -> None:
-        self._exclusions[number] = sorted({*(self._exclusions[number] or []), *images})
-        self.enforce(number)
-
-    def pass_on(self, successors: Mapping[int, int]) -> None:
-        """Follows merges, given in their order as each code that went with its successor."""
-        for gone, successor in successors.items():
-            if images := self._exclusions[gone]:
-                self._exclusions[gone] = None
-                self.add(successor, images)
-            else:
-                self.enforce(successor)
-
-    def enforce(self, number: int) -> None:
-        if number not in self._book:
-            return
-        members = self._book[number].members
-        for image in self._exclusions[number] or []:
-            if image in members:
-                self._book.put_member(number, image, None)
-        if not members:
-            self._book.put_name(number, None)
 
 
 class CodeLedger:
@@ -86,11 +54,11 @@ class CodeLedger:
         self._selections = transaction[SELECTIONS]
         self._edits = transaction[EDITS]
         self._successors = transaction[SUCCESSORS]
+        self._transaction = transaction
         self._late = transaction[LATE_PICKS]
         self._authored = transaction[AUTHORED]
-        self._lessons = LessonLedger(transaction, self._stored_feedback)
         self._people = people
-        self._exclusions = ExclusionLedger(transaction, book)
+        self._learner = CodeLearner(replica, book)
         self._summary = transaction[SUMMARY]
         self._replica = replica
         self._book = book
@@ -106,8 +74,9 @@ class CodeLedger:
                         self._update(session, selection, None)
             case ImageExcluded():
                 number = self._standing(event.code)
-                if number != DELETED and isinstance(image := self._name(event.image), int):
-                    self._exclusions.add(number, [image])
+                if number in self._book and isinstance(image := self._name(event.image), int):
+                    label = self._book[number].label
+                    self._book.put_label(number, label.replace(excluded=label.excluded | {image}))
             case _:
                 self._edit(event)
 
@@ -139,10 +108,10 @@ class CodeLedger:
         writes = {id_: Write(**version.stamp.times()) for id_, version in event.versions.items()}
         marks = {self._name(id_): Mark(picked, writes.get(id_, event)) for id_, picked in event.said.items()}
         after = self._resolved(before)
-        said = _marks(after).after(marks)
+        said = after.marks().after(marks)
         if time < after.time and (author or "") == (after.by or after.author or ""):
             after = after.replace(time=time, author=account, by=first.by)  # The session began earlier than it seemed.
-        self._update(event.session, before, _with_marks(after, said), event.placement)
+        self._update(event.session, before, after.with_marks(said), event.placement)
 
     def review(self, review: UserReviewed) -> None:
         """Passes on a person's selections that have become another account's, and removes those that are erased."""
@@ -153,7 +122,7 @@ class CodeLedger:
             account = self._people.account(author, Stamp(time, -1))
             if not account:
                 self._update(session, selection, None)
-                stamps = [version.stamp for version in _marks(selection).versions.values()]
+                stamps = [version.stamp for version in selection.marks().versions.values()]
                 wrong = tuple(stamp.stated for stamp in stamps if stamp.stated != stamp.time or stamp.time > now)
                 self._people.learn(author, Person(erased_times=wrong))
             elif (account, by := None if author == account else author) != (review.to, selection.by):
@@ -168,7 +137,15 @@ class CodeLedger:
                 self._update(session, before, self._resolved(before))
 
     def close(self, arrived: Sequence[str]) -> bool:
-        """Notes which of the ids that this transaction brings have late picks, and tells whether any has."""
+        """Writes the codes' changes, notes which ids that have `arrived` have late picks, and tells if any has."""
+        self._learner.revisit()
+        transaction, rows = self._transaction, self._book.take_changes()
+        transaction[LABELS].written |= rows.labels
+        transaction[JUDGMENTS].written |= rows.judgments
+        transaction[CODE_CHANGES][transaction.number] = CodeChange([*rows.labels], [*rows.judgments])
+        transaction[CODE_CHANGES][transaction.number - CHANGES_KEPT] = None
+        self._successors.written |= self._learner.successors
+
         summary = self._summary[ONLY] or Summary()
         late_picks = summary.late_picks + self._late_rows
         awaited = {group for group, _ in self._waiting_for(arrived if late_picks else [])}
@@ -181,49 +158,52 @@ class CodeLedger:
         number = self._standing(event.code)
         repeated = self._edits[name] == event
         self._edits[name] = event
-        if repeated or number not in self._book:
+        if repeated:
             return
         match event:
-            case CodeNamed():
-                self._book.put_name(number, event.name)
-            case CodesMerged() if (into := self._standing(event.into)) in self._book and into != number:
-                behavior.merge(self._book, number, into)
-                self._successors[number] = into
-                self._exclusions.pass_on({number: into})
-            case CodeDeleted():
-                self._book.put_name(number, None)
-                self._successors[number] = DELETED
+            case CodeNamed() if number in self._book:
+                self._book.put_label(number, self._book[number].label.replace(name=event.name))
+            case CodesMerged():
+                into = self._standing(event.into)
+                if number != into and number in self._book and into in self._book:
+                    self._learner.merge(number, into)
+                if into:  # An archive's edits come before its codes.
+                    self._book.put_label(into, self._book.labels.get(into, Label()).replace(merged=True))
+            case CodeDeleted() if number in self._book:
+                self._learner.delete(number)
 
     def _update(
         self, session: str, before: Selection, after: Selection | None, placement: Placement | None = None
     ) -> None:
         """Stores a selection or, given `None`, removes it, and brings all that is learned from it up to date."""
-        founded = founded_by(session)
-        if placement and not self._selections[session] and founded not in self._book:
-            self._successors[founded] = None if self._standing(placement.code) == founded else placement.code
         self._selections[session] = after
         self._index(session, before, after)
-
-        was = _feedback(session, before)
-        now = _feedback(session, after) if after else was._replace(selected=[], rejected=[])
-        teaches = after is not None and not _says_nothing(after)
-        if not teaches or (was.person, was.query) != (now.person, now.query):
-            self._lessons.remove(session, was)
-        if teaches:
-            self._lessons.add(session, now)
-
-        number = self._standing(founded)
-        if number == DELETED or was == now or not (was.selected or now.selected):
+        if after is None:
+            self._learner.put(session, None)
             return
-        is_new = number not in self._book
-        if is_new:
-            self._book.put_name(number, placement.name if placement else "")
-        behavior.reinforce(self._book, number, was, now)
-        self._exclusions.enforce(number)
-        if after and number in self._book and not placement:  # An archive's codes have done their merging.
-            successors = behavior.converge(self._replica, self._book, number, now.words if is_new else "")
-            self._successors.written |= successors
-            self._exclusions.pass_on(successors)
+        sessions = [*self._book.lessons.sessions(*asker(session, after)), session]
+        self._selections.prefetch(sessions)
+        for each, judgment in judgments({one: own for one in sessions if (own := self._selections[one])}).items():
+            old = self._book.judgments.get(each)
+            judgment = judgment.replace(code=old.code if old and (judgment.picks or not old.code) else None)
+            if old and old.replace(doubted=()) == judgment:
+                continue
+            judgment = with_doubts(self._replica, judgment)
+            if placement and each == session and judgment.code is None:  # An archive's codes have done their merging.
+                self._learner.put(
+                    session, judgment.replace(code=self._placed(session, placement) if judgment.picks else None)
+                )
+            else:
+                self._learner.learn(each, judgment, founded_by(each))
+
+    def _placed(self, session: str, placement: Placement) -> int:
+        """The code for a session from an archive. The number of the code that it once founded stands for that one."""
+        number = self._standing(placement.code)
+        if number and number not in self._book:
+            self._book.put_label(number, self._book.labels.get(number, Label()).replace(name=placement.name))
+        if (founded := founded_by(session)) != number and founded not in self._book:
+            self._learner.successors[founded] = number
+        return number
 
     def _index(self, session: str, before: Selection, after: Selection | None) -> None:
         """Keeps the rows by which a selection is found from its author, and from the images that it waits for."""
@@ -245,17 +225,12 @@ class CodeLedger:
         stored = [(session, selection) for session in sessions if (selection := self._selections[session])]
         return sorted(stored, key=lambda each: each[1].time)
 
-    def _stored_feedback(self, session: str) -> Feedback:
-        selection = self._selections[session]
-        assert selection is not None
-        return _feedback(session, selection)
-
     def _waiting_for(self, ids: Sequence[str]) -> list[tuple[int, str]]:
         return list(LATE_PICKS.scan(self._replica.library.store, [group_of(LIBRARY, id_) for id_ in ids]))
 
     def _resolved(self, selection: Selection) -> Selection:
         """The selection with a key in place of each id that has arrived."""
-        marks = _marks(selection)
+        marks = selection.marks()
         said = verdicts(marks.selected, marks.rejected)
         late = {
             self._name(image): Mark(said.get(image), Write(**version.stamp.times()))
@@ -264,47 +239,20 @@ class CodeLedger:
         }
         selected, rejected = ([each for each in own if self._name(each) == each] for own in marks[:2])
         versions = {image: version for image, version in marks.versions.items() if self._name(image) == image}
-        return _with_marks(selection, Marks(selected, rejected, versions).after(late)).replace(
+        return selection.with_marks(Marks(selected, rejected, versions).after(late)).replace(
             query_image=None if selection.query_image is None else self._name(selection.query_image),
             shown=list(dict.fromkeys(map(self._name, selection.shown))),
             set_b=list(dict.fromkeys(map(self._name, selection.set_b))),
         )
 
     def _standing(self, number: int) -> int:
-        return surviving_code(self._successors.__getitem__, number)
+        newer = self._learner.successors
+        return surviving_code(lambda each: newer[each] if each in newer else self._successors[each], number)
 
     def _name(self, image: ImageName) -> ImageName:
         return self._replica.catalog.keys.get(image, composed(image)) if isinstance(image, str) else image
 
 
-def _marks(selection: Selection) -> Marks[ImageName]:
-    usual = dict.fromkeys(selection.selected + selection.rejected + selection.withdrawn, Version(selection.time))
-    return Marks(selection.selected, selection.rejected, usual | selection.versions)
-
-
-def _with_marks(selection: Selection, marks: Marks[ImageName]) -> Selection:
-    versions = {image: version for image, version in marks.versions.items() if version != Version(selection.time)}
-    return selection.replace(
-        selected=marks.selected, rejected=marks.rejected, withdrawn=marks.withdrawn, versions=versions
-    )
-
-
-def _says_nothing(selection: Selection) -> bool:
-    """Whether all its marks were withdrawn. One that never had any turns down its whole page."""
-    return bool(selection.withdrawn) and not (selection.selected or selection.rejected)
-
-
 def _late_ids(selection: Selection) -> set[str]:
     named = selection.query_image, *selection.selected, *selection.rejected
     return {image for image in named if isinstance(image, str)}
-
-
-def _feedback(session: str, selection: Selection) -> Feedback:
-    query = selection.query_image
-    if not isinstance(query, int):
-        query = query_key(selection.query_text, selection.query_vector or session.encode())
-    shown, selected, rejected = (
-        [image for image in images if isinstance(image, int)]
-        for images in ([] if _says_nothing(selection) else selection.shown, selection.selected, selection.rejected)
-    )
-    return Feedback(query, shown, selected, rejected, person_key(selection.author, session), selection.query_text or "")

@@ -31,7 +31,6 @@ class SearchOptions(Record, frozen=True, kw_only=True):
 DEFAULT_OPTIONS = SearchOptions()
 
 Find = Callable[[View, int], SearchCandidates]
-Spare = Callable[[SearchCandidates], int]
 """A search: at least so many candidates from a view, if it has so many."""
 
 
@@ -60,14 +59,9 @@ class SearchRanker:
         self._copies: dict[int, list[int]] = {}
         self._cosines: dict[int, float] = {}
 
-    def ranked(self, view: View, find: Find, count: int, spare: Spare | None = None) -> RankedPage:
-        """At least `count` results if there are so many, which all together are within the view's caps.
-
-        A caller that may pass some results over says how many `spare` ones must be folded too.
-        """
-        if spare and view.caps:
-            return ranked(view, partial(self._pool, find, None), count + spare(find(view, count)))
-        return ranked(view, partial(self._pool, find, spare), count)
+    def ranked(self, view: View, find: Find, count: int) -> RankedPage:
+        """At least `count` results if there are so many, which all together are within the view's caps."""
+        return ranked(view, partial(self._pool, find), count)
 
     def copies_of(self, images: Iterable[int]) -> list[int]:
         """The near copies that are folded into these results."""
@@ -75,10 +69,6 @@ class SearchRanker:
 
     def results(self, page: Sequence[int]) -> list[Result]:
         catalog = self._replica.catalog
-        probes = np.array([key for key in page if key not in self._cosines], np.int64)
-        if len(probes):
-            by_looks = self._embedding.cosines(probes) - avoidance(self._replica, self._options.avoid, probes)
-            self._cosines |= dict(zip(probes.tolist(), by_looks.tolist(), strict=True))
         aspects = catalog.aspects(np.array(page, np.int64)).tolist()
         relevances = bounded(np.array([self._cosines[key] for key in page])).tolist()
         return [
@@ -91,7 +81,7 @@ class SearchRanker:
             for key, aspect, relevance in zip(page, aspects, relevances, strict=True)
         ]
 
-    def _pool(self, find: Find, spare: Spare | None, request: Request) -> ScoredCandidates:
+    def _pool(self, find: Find, request: Request) -> ScoredCandidates:
         view, count, depth, page = request
         replica = self._replica
         if self._options.fold and len(page):
@@ -99,7 +89,7 @@ class SearchRanker:
             view = view.narrowed(without=[*bursts, *self.copies_of(page.tolist())])
         sought = max(count, ANSWERS.candidates_when_avoiding) if self._options.avoid else count
         if depth > 1:
-            sought = min(depth * max(sought, RETRIEVAL.nearest_candidates), ANSWERS.most_candidates)
+            sought = min(depth * max(sought, RETRIEVAL.candidates), ANSWERS.most_candidates)
         found = find(view, sought)
         if not len(page):
             self.found = found
@@ -110,7 +100,7 @@ class SearchRanker:
         self._cosines |= dict(zip(images.tolist(), (scores * found.unit).tolist(), strict=True))
 
         def arrange(boosted: Ranking) -> Order:
-            order = self._folded(boosted.best(len(images)).images.tolist(), count + (spare(found) if spare else 0))
+            order = self._folded(boosted.best(len(images)).images.tolist(), count)
             return Order(order, len(order) < count and len(images) >= sought < ANSWERS.most_candidates)
 
         star = RETRIEVAL.taste_in_relevance

@@ -10,12 +10,12 @@ from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.feed.feed import Feed
 from stream_app.models.feed.parameters import FEED
+from stream_app.models.retrieval.lessons import Lessons
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.ranking.pipeline import ScoredCandidates, ranked
 from stream_app.ranking.results import Result, results
 from stream_app.ranking.view import View
 from stream_app.search.embedding import avoidance
-from stream_app.search.lessons import Lessons
 from stream_app.taste.scores import Scorer
 
 

@@ -13,16 +13,15 @@ from stream_app.core.marks import Mark, Marks
 from stream_app.core.records import Record
 from stream_app.core.versions import Times, Version
 from stream_app.library.validation import accept_marks, accept_withdrawals
-from stream_app.models.retrieval import pages
 from stream_app.models.retrieval.feedback import Feedback, person_key, query_key
+from stream_app.models.retrieval.lessons import Lessons
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.ranking.caps import CapCounter
 from stream_app.ranking.filters import Filter, passing
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import View
-from stream_app.search.candidates import SearchCandidates, after_picks, before_picks
+from stream_app.search.candidates import after_picks, before_picks, lessons_on
 from stream_app.search.embedding import QueryEmbedding
-from stream_app.search.lessons import Lessons
 from stream_app.search.ranker import DEFAULT_OPTIONS, SearchOptions, SearchRanker
 from stream_app.search.reranking import Candidate, Viewer, reranked
 from stream_app.taste.scores import Scorer
@@ -63,11 +62,19 @@ class Session(Record, frozen=True, kw_only=True):
         return wanted.replace(where=both(wanted.where, where), readable=readable)
 
 
+class Taught(Record, frozen=True):
+    """What a user has picked and rejected for a query before. Withdrawing these, in any session, undoes it."""
+
+    selected: list[str]
+    rejected: list[str]
+
+
 class Opened(Session, frozen=True, kw_only=True):
     """A new session with its first answer, which is not stored."""
 
     results: list[Result]
     nothing_fits: bool
+    taught: Taught
 
 
 class Searcher:
@@ -103,29 +110,19 @@ class Searcher:
             self._catalog.required(query.image)
         session = self._new(query, viewer, wanted, owner).replace(options=options)
         if not self._catalog.count:
-            return self._opened(session, [], nothing_fits=query.text is not None)
+            return self._opened(session, [], Lessons([], [], {}), fits=query.text is None)
         asked, lessons = self._feedback(session)
-        view = View(self._replica, wanted, [asked.query, *lessons.own.rejected])
+        view = View(self._replica, wanted, [asked.query, *lessons.rejected])
         embedding = QueryEmbedding(self._replica, query)
-        own = lessons.own
-        ranker = SearchRanker(self._scorer, embedding, viewer, options, own.dismissed + own.rejected, own.picks)
-        order = ranker.ranked(
-            view,
-            lambda left, depth: before_picks(self._replica, left, embedding, asked, lessons, depth),
-            count,
-            self._known_to_code,
-        ).images
-        found = ranker.found
-        if copies := ranker.copies_of(order):  # None of them may come back as a probe.
-            view = View(self._replica, wanted, [asked.query, *own.rejected, *copies])
+        ranker = SearchRanker(self._scorer, embedding, viewer, options, lessons.rejected, lessons.picks)
+        shown = ranker.ranked(
+            view, lambda left, depth: before_picks(left, embedding, asked, lessons, depth, hedged=True), count
+        ).images[:count]
+        code = ranker.found.code
         with self._replica.lock.read_lock():
-            code = found.code if found.code in self._replica.codes else None
-            sets = pages.preliminary(view, self._replica.codes, code, found.direction, order, count, own.picks)
-        if view.caps:  # The probes count too.
-            shown = CapCounter(self._replica, view.caps).admit(dict.fromkeys([*sets.shown, *order]), count)
-            sets = sets._replace(shown=shown, set_b=[key for key in sets.set_b if key in shown])
-        page = Page(shown=self._ids(sets.shown), set_b=self._ids(sets.set_b), code=sets.code)
-        return self._opened(session.replace(page=page), ranker.results(sets.shown), nothing_fits=not found.fits)
+            set_b = [key for key in shown if code in self._replica.codes.codes_of(key)]
+        page = Page(shown=self._ids(shown), set_b=self._ids(set_b), code=code)
+        return self._opened(session.replace(page=page), ranker.results(shown), lessons, fits=ranker.found.fits)
 
     def rerank(
         self,
@@ -149,7 +146,7 @@ class Searcher:
         keys = [self._catalog.keys.get(id_, -1) for id_ in ids]
         admitted = set(CapCounter(self._replica, wanted.caps).admit(keys, count))
         page = [hit for hit, key in zip(hits, keys, strict=True) if key in admitted][:count]
-        return self._opened(session.replace(page=Page(shown=[each.image for each in page]), hits=ids), page)
+        return self._opened(session.replace(page=Page(shown=[each.image for each in page]), hits=ids), page, lessons)
 
     def selection(
         self,
@@ -182,9 +179,12 @@ class Searcher:
         _packed(_marked(session, event))  # A session that would grow too large is refused before it is published.
         return event
 
-    def record(self, event: Selected) -> Session:
+    def record(self, event: Selected, *, may_dismiss: bool = True) -> Session:
+        """The session with these marks. If it has never had any, then having none may dismiss its first page."""
         while True:
             session, stored = self._session(event.session, owner=None)
+            if may_dismiss and not (event.said or session.versions):
+                session = session.replace(dismissed=True)
             session = _marked(session, event)
             if self._sessions.put(session.id, msgpack.encode(session), self._lifetime, replacing=stored):
                 return session
@@ -193,12 +193,19 @@ class Searcher:
         """The ids of the `refined` results."""
         return [each.image for each in self.refined(session, count)]
 
-    def refined(self, session: Session, count: int) -> list[Result]:
-        """The results after the session's picks. Those of a re-ranking stay among the caller's own."""
+    def refined(self, session: Session, count: int, dismissed: Sequence[str] = ()) -> list[Result]:
+        """The results after the session's picks. Those of a re-ranking stay among the caller's own.
+
+        The searcher has said "none of these" of the `dismissed` images, which holds for this answer alone.
+        """
         if not self._catalog.count:
             return []
-        said, lessons = self._feedback(session)
-        without = [said.query, *said.selected, *said.rejected, *lessons.own.rejected]
+        said, lessons = self._feedback(session, dismissed)
+        # The learner may not have taken the withdrawn marks out of the lessons and the codes yet.
+        withdrawn = set(self._keys(Marks(session.selected, session.rejected, session.versions).withdrawn))
+        stale = [image for image in lessons.picks if image in withdrawn]
+        lessons = lessons.apart_from(withdrawn)
+        without = [said.query, *said.selected, *said.rejected, *lessons.rejected]
         among = None if session.hits is None else self._keys(session.hits)
         view = View(self._replica, session.wanted, without, among)
         embedding = QueryEmbedding(self._replica, session.query)
@@ -206,25 +213,12 @@ class Searcher:
         if session.query.text is not None and session.query.vector is not None:
             best = embedding.matches(View(self._replica, session.wanted), RETRIEVAL.best_matches).images
         direction = embedding.direction(best)
-        dismissed = said.shown if session.dismissed else []
-        unwanted = [*dismissed, *said.rejected, *lessons.own.rejected]
+        unwanted = [*said.dismissed, *said.rejected, *lessons.rejected, *stale]
         ranker = SearchRanker(self._scorer, embedding, session.viewer, session.options, unwanted)
         order = ranker.ranked(
-            view,
-            lambda left, depth: after_picks(self._replica, left, direction, said, lessons, depth + len(dismissed)),
-            count,
+            view, lambda left, depth: after_picks(left, direction, said, lessons, depth), count
         ).images
         return ranker.results(order[:count])
-
-    def _known_to_code(self, found: SearchCandidates) -> int:
-        """How many candidates are in the likeliest code. The first page may put those off."""
-        if found.code is None:
-            return 0
-        with self._replica.lock.read_lock():
-            if found.code not in self._replica.codes:
-                return 0
-            members = self._replica.codes[found.code].members
-            return sum(image in members for image in found.relevant.images.tolist())
 
     def _new(self, query: Query, viewer: Viewer | None, wanted: Filter | None, owner: str | None) -> Session:
         session = Session(id=self._new_id(), query=query, page=Page(shown=[]), viewer=viewer, wanted=wanted)
@@ -243,7 +237,7 @@ class Searcher:
     def _author(self, session: Session) -> str | None:
         return session.owner and People(self._replica.library).author([session.owner, *session.aliases])
 
-    def _feedback(self, session: Session) -> tuple[Feedback, Lessons]:
+    def _feedback(self, session: Session, dismissed: Sequence[str] = ()) -> tuple[Feedback, Lessons]:
         """What has been said in the session, and about its query before."""
         query = session.query
         if query.image is None:
@@ -252,12 +246,9 @@ class Searcher:
             key = int(self._catalog.required(query.image, live=False)[0])
         shown, selected, rejected = map(self._keys, (session.page.shown, session.selected, session.rejected))
         person = person_key(self._author(session), session.id)
-        lessons = Lessons.on(self._replica, key, person)
-        if withdrawn := Marks(session.selected, session.rejected, session.versions).withdrawn:
-            # The stored lesson may still have these marks.
-            lessons = lessons._replace(own=lessons.own.without(set(self._keys(withdrawn))))
-            shown = shown if selected or rejected else []
-        return Feedback(key, shown, selected, rejected, person, query.text or ""), lessons
+        turned_down = [*(shown if session.dismissed else []), *self._keys(dismissed)]
+        said = Feedback(key, person, shown, selected, rejected, [each for each in turned_down if each not in selected])
+        return said, lessons_on(self._replica, key, person)
 
     def _session(self, id_: str, owner: str | None) -> tuple[Session, bytes]:
         """An open session, and the bytes that it is stored as."""
@@ -268,7 +259,7 @@ class Searcher:
                 return session, stored
         raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
 
-    def _opened(self, session: Session, results: list[Result], *, nothing_fits: bool = False) -> Opened:
+    def _opened(self, session: Session, results: list[Result], lessons: Lessons, *, fits: bool = True) -> Opened:
         if self._uncounted <= 0:
             room = self._most - self._sessions.count()
             if room <= 0:
@@ -276,7 +267,9 @@ class Searcher:
             self._uncounted = room // MOST_WORKERS
         self._uncounted -= 1
         self._sessions.put(session.id, _packed(session), self._lifetime)
-        return Opened(**structs.asdict(session), results=results, nothing_fits=nothing_fits)
+        own = (np.array(keys, np.int64) for keys in (lessons.picks, lessons.rejected))
+        taught = Taught(*(self._ids(keys[self._catalog.shown(keys)].tolist()) for keys in own))
+        return Opened(**structs.asdict(session), results=results, nothing_fits=not fits, taught=taught)
 
     def _ids(self, keys: Sequence[int]) -> list[str]:
         return [self._catalog.ids[key] for key in keys]
@@ -300,8 +293,6 @@ def _last_erasure(people: People, session: Session) -> int | None:
 
 
 def _marked(session: Session, event: Selected) -> Session:
-    if not (event.said or session.versions):
-        session = session.replace(dismissed=True)
     said = {image: Mark(picked, event) for image, picked in event.said.items()}
     marks = Marks(session.selected, session.rejected, session.versions).after(said)
     return session.replace(selected=marks.selected, rejected=marks.rejected, versions=marks.versions)

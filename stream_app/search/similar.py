@@ -8,9 +8,8 @@ from stream_app.models.retrieval.feedback import Feedback, person_key
 from stream_app.ranking.cursors import served
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
-from stream_app.search.candidates import before_picks
+from stream_app.search.candidates import before_picks, lessons_on
 from stream_app.search.embedding import QueryEmbedding
-from stream_app.search.lessons import Lessons
 from stream_app.search.ranker import DEFAULT_OPTIONS, SearchOptions, SearchRanker
 from stream_app.search.reranking import Viewer
 from stream_app.taste.scores import Scorer
@@ -33,21 +32,19 @@ def similar(
     cursor: str | None = None,
     options: SearchOptions = DEFAULT_OPTIONS,
 ) -> Similar:
-    """The best of a search by this image, without a session and without probes."""
+    """The best of a search by this image, without a session."""
     replica = scorer.replica
     before = served(cursor)
     [key] = replica.catalog.required(image).tolist()
     author = (
         People(replica.library).author([viewer.user_hash, *viewer.aliases]) if viewer and viewer.user_hash else None
     )
-    asked = Feedback(key, [], [], [], person_key(author, session=""))
-    lessons = Lessons.on(replica, key, asked.person)
-    view = View(replica, wanted, [key, *before, *lessons.own.rejected])
+    asked = Feedback(key, person_key(author, session=""))
+    lessons = lessons_on(replica, key, asked.person)
+    view = View(replica, wanted, [key, *before, *lessons.rejected])
     embedding = QueryEmbedding(replica, Query(image=image))
-    ranker = SearchRanker(
-        scorer, embedding, viewer, options, lessons.own.dismissed + lessons.own.rejected, lessons.own.picks
-    )
-    page = ranker.ranked(view, lambda left, depth: before_picks(replica, left, embedding, asked, lessons, depth), count)
+    ranker = SearchRanker(scorer, embedding, viewer, options, lessons.rejected, lessons.picks)
+    page = ranker.ranked(view, lambda left, depth: before_picks(left, embedding, asked, lessons, depth), count)
     shown = page.images[:count]
     behind = np.union1d(before, np.array(ranker.copies_of(shown), np.int64))
     return Similar(ranker.results(shown), page.cursor(behind, count))

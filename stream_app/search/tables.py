@@ -1,14 +1,15 @@
-"""The library partition's tables of selections, label codes and lessons."""
+"""The library partition's tables of selections and label codes."""
 
 from collections.abc import Callable, Collection
+from typing import Self
 
 from stream_app.catalog.tables import ImageName
 from stream_app.core.events import CodeEdit
+from stream_app.core.marks import Marks
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.versions import Version
-from stream_app.models.retrieval.codes import CodeRows
-from stream_app.models.retrieval.feedback import Member
-from stream_app.models.retrieval.lessons import Lesson
+from stream_app.models.retrieval.codes import CodeRows, Label
+from stream_app.models.retrieval.feedback import Judgment
 from stream_app.storage.store import Store
 from stream_app.storage.table import Table
 
@@ -32,10 +33,20 @@ class Selection(Record, frozen=True, kw_only=True, omit_defaults=True):
     withdrawn: list[ImageName] = []
     by: str | None = None  # the merged id that it was made under, if the `author` is its account
 
+    def marks(self) -> Marks[ImageName]:
+        usual = dict.fromkeys(self.selected + self.rejected + self.withdrawn, Version(self.time))
+        return Marks(self.selected, self.rejected, usual | self.versions)
+
+    def with_marks(self, marks: Marks[ImageName]) -> Self:
+        versions = {image: version for image, version in marks.versions.items() if version != Version(self.time)}
+        return self.replace(
+            selected=marks.selected, rejected=marks.rejected, withdrawn=marks.withdrawn, versions=versions
+        )
+
 
 SELECTIONS: Table[str, Selection] = Table("selections", Selection)
 EDITS: Table[str, CodeEdit] = Table("edits", CodeEdit)  # by "time:code"
-EXCLUSIONS: Table[int, list[int]] = Table("exclusions", list[int])  # code -> the images taken out of it
+LABELS: Table[int, Label] = Table("code_labels", Label)  # by code
 
 
 # Learned state
@@ -44,28 +55,15 @@ EXCLUSIONS: Table[int, list[int]] = Table("exclusions", list[int])  # code -> th
 class CodeChange(CompactRecord, frozen=True):
     """The keys of the codes' rows that one commit wrote, for replicas to read again."""
 
-    codes: list[int]
-    members: list[tuple[int, int]]
-    links: list[tuple[int, int]]
-
-
-class Taught(CompactRecord, frozen=True):
-    """One person's lesson on one query, and the sessions that it is from, the newest first."""
-
-    sessions: list[str]
-    lesson: Lesson
+    labels: list[int]
+    judgments: list[str]
 
 
 AUTHORED: Table[tuple[int, str], bool] = Table("authored", bool)  # by person and session
-LESSONS: Table[tuple[int, int], Taught] = Table("lessons", Taught)  # by person and query key
-TEACHERS: Table[int, list[int]] = Table("teachers", list[int])  # query key -> the newest people with a lesson on it
+JUDGMENTS: Table[str, Judgment] = Table("judgments", Judgment)  # by session
 LATE_PICKS: Table[tuple[int, str], bool] = Table("late_picks", bool)  # by `group_of` an id yet to arrive, and session
-CODES: Table[int, str] = Table("codes", str)  # code -> its name, or ""
-MEMBERS: Table[tuple[int, int], Member] = Table("members", Member)  # by code and image key
-LINKS: Table[tuple[int, int], float] = Table("links", float)  # two codes, the lower first -> their passes
 SUCCESSORS: Table[int, int] = Table("heirs", int)  # a code that is gone -> the one it merged into, or DELETED
-CODE_CHANGES: Table[int, CodeChange] = Table("code_feed", CodeChange)  # by commit number
-DELETED = 0
+CODE_CHANGES: Table[int, CodeChange] = Table("code_changes", CodeChange)  # by commit number
 
 
 def surviving_code(successor_of: Callable[[int], int | None], code: int) -> int:
@@ -75,13 +73,11 @@ def surviving_code(successor_of: Callable[[int], int | None], code: int) -> int:
 
 
 def all_codes(store: Store) -> CodeRows:
-    names = CODES.scan(store)
-    return CodeRows({**names}, {**MEMBERS.scan(store, list(names))}, {**LINKS.scan(store, list(names))})
+    return CodeRows({**LABELS.scan(store)}, {**JUDGMENTS.scan(store)})
 
 
 def changed_codes(store: Store, changes: Collection[CodeChange]) -> CodeRows:
     return CodeRows(
-        CODES.look_up(store, (code for change in changes for code in change.codes)),
-        MEMBERS.look_up(store, (member for change in changes for member in change.members)),
-        LINKS.look_up(store, (link for change in changes for link in change.links)),
+        LABELS.look_up(store, (code for change in changes for code in change.labels)),
+        JUDGMENTS.look_up(store, (session for change in changes for session in change.judgments)),
     )

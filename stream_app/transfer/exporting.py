@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -33,8 +32,8 @@ from stream_app.core.photos import FolderRestored, SampleFile
 from stream_app.core.versions import Version
 from stream_app.library.library import Library
 from stream_app.library.tables import DEAD_LETTERS, ONLY
-from stream_app.models.retrieval.feedback import founded_by
-from stream_app.search.tables import CODES, EDITS, EXCLUSIONS, SELECTIONS, SUCCESSORS, Selection, surviving_code
+from stream_app.models.retrieval.codes import Label
+from stream_app.search.tables import EDITS, SELECTIONS, Selection, all_codes
 from stream_app.storage.store import Store
 from stream_app.users.people import People
 from stream_app.users.tables import FORMER_SECRETS, PENDING, PEOPLE, RATINGS, USERS, User
@@ -131,7 +130,7 @@ class Export:
         early_labels = EARLY_LABELS.scan(store)
         early_deletions = EARLY_DELETIONS.scan(store)
         selections = SELECTIONS.scan(store)
-        exclusions = EXCLUSIONS.scan(store)
+        codes = all_codes(store)
         yield from folder_facts(store)
         yield from EDITS.scan(store).values()
         for id_, labels in early_labels.items():
@@ -146,8 +145,11 @@ class Export:
         yield from self._people(people)
         ids = {hashed: user.id for hashed, user in USERS.read(store, authors).items()}
         for session, selection in sorted(selections.items(), key=lambda each: each[1].time):
-            yield from self._selected(session, selection, None if selection.by else ids.get(selection.author or ""))
-        for code, images in exclusions.items():
+            user = None if selection.by else ids.get(selection.author or "")
+            code = judgment.code if (judgment := codes.judgments.get(session)) else None
+            placement = None if code is None else events.Placement(code, (codes.labels.get(code) or Label()).name)
+            yield from self._selected(session, selection, user, placement)
+        for code, images in ((code, sorted(label.excluded)) for code, label in codes.labels.items() if label):
             yield from (events.ImageExcluded(code=code, image=self._id(image)) for image in images)
         for each in self._users(people):
             yield from self._user_facts(*each) if isinstance(each, _Holder) else [each]
@@ -254,13 +256,13 @@ class Export:
         if user.id and user.named >= 0 and not (user.has_changes and People(self._library).is_merged(hashed)):
             yield events.UserNamed(user=user.id, time=user.named)
 
-    def _selected(self, session: str, selection: Selection, user: str | None) -> Iterator[events.Selected]:
+    def _selected(
+        self, session: str, selection: Selection, user: str | None, placement: events.Placement | None
+    ) -> Iterator[events.Selected]:
         image = None if selection.query_image is None else self._id(selection.query_image)
         query = events.Query(image=image, vector=selection.query_vector, text=selection.query_text)
         shown = list(map(self._id, selection.shown))
         set_b = list(map(self._id, selection.set_b))
-        names, successors = self._codes
-        code = surviving_code(successors.get, founded_by(session))
         said = verdicts(selection.selected, selection.rejected, selection.withdrawn)
         marked = list(said)
         for start in range(0, len(marked) or 1, _PER_FACT):
@@ -273,16 +275,11 @@ class Export:
                 rejected=[self._id(each) for each in some if said[each] is False],
                 withdrawn=[self._id(each) for each in some if said[each] is None],
                 versions={self._id(each): selection.versions[each] for each in some if each in selection.versions},
-                placement=events.Placement(code, names.get(code, "")),
+                placement=placement,
                 time=selection.time,
                 author=selection.by or selection.author,
                 user=user,
             )
-
-    @cached_property
-    def _codes(self) -> tuple[dict[int, str], dict[int, int]]:
-        """The codes' names, and the successors of those that are gone."""
-        return CODES.scan(self._store), SUCCESSORS.scan(self._store)
 
     def _id(self, image: ImageName) -> str:
         return image if isinstance(image, str) else self._ids[image]

@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.datasets import subject_likes, two_schools, write
 from tests.photos import photo
@@ -64,3 +65,18 @@ def test_retrieval_is_evaluated_on_a_folder_and_a_missing_image_is_named(tmp_pat
     assert done.returncode == 1
     assert "line 14: image 'broken' is not in photos" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.models
+def test_retrieval_is_evaluated_on_a_table_of_queries(tmp_path):
+    colours = ["red", "green", "blue", "yellow", "black", "white"]
+    (folder := tmp_path / "photos").mkdir()
+    for colour in colours:
+        Image.new("RGB", (64, 48), colour).save(folder / f"{colour}.png")
+    rows = [(colour, f"{words} {colour}") for colour in colours for words in ("plain", "all", "just", "solid", "pure")]
+    queries = write(tmp_path / "queries.csv", "image,caption", rows)
+
+    done = run("evaluate", "retrieval", queries, folder, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert float(results(tmp_path)["Searches in other words", "Images that others have sought", "first, taught"]) == 1
+    assert "reads no text" in run("evaluate", "retrieval", queries, folder, "--encoder", "classic").stderr

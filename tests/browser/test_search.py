@@ -102,3 +102,25 @@ def test_an_expired_search_is_refined_in_a_new_session(tab, shared):
     refine(tab)
     assert len({each["session"] for each in selections}) == 2
     expect(tab.get_by_role("alert")).to_have_count(0)
+
+
+def test_none_of_these_holds_for_one_search_and_what_was_taught_can_be_forgotten(page, service):
+    def search_again():
+        service.settle()
+        page.goto(f"{service.url}/#/taste?{urlencode({'photo': MARKUP_ID})}")
+        page.get_by_role("button", name="Find similar").click()
+        expect(page.get_by_text("Pick the ones that you mean")).to_be_visible()
+        return picks(page)
+
+    page.set_viewport_size({"width": 1280, "height": 1600})
+    first = search_again()
+    page.locator(".wrong").first.click(force=True)
+    page.get_by_role("button", name="None of these").click()
+    expect(page.get_by_text("Other photos, then")).to_be_visible()
+    assert set(search_again()) >= set(first[1:12])
+    assert first[0] not in picks(page)
+
+    page.get_by_text("You have taught this search 1 wrong photo").click()
+    page.get_by_role("button", name="Forget this").click()
+    expect(page.get_by_text("You have taught")).to_be_hidden()
+    assert picks(page) == first

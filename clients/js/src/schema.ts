@@ -1990,8 +1990,8 @@ export interface components {
          * NewSelection
          * @description The images that were picked or rejected in a session, or whose marks are withdrawn.
          *
-         *     With a `time`, a retry changes nothing. `avoid` and `fold` replace the session's own for this answer,
-         *     and `where` narrows it beyond the session's filter.
+         *     With a `time`, a retry changes nothing. The rest holds for this answer alone, and teaches nothing: it turns away
+         *     from the `dismissed` images, `avoid` and `fold` replace the session's own, and `where` narrows its filter.
          */
         NewSelection: {
             session: string;
@@ -2000,6 +2000,8 @@ export interface components {
             rejected?: (string | number)[];
             /** @default [] */
             withdrawn?: (string | number)[];
+            /** @default [] */
+            dismissed?: (string | number)[];
             /**
              * @description How many results to give
              * @default 24
@@ -2171,6 +2173,7 @@ export interface components {
             session: string;
             results: components["schemas"]["Result"][];
             nothing_fits: boolean;
+            taught: components["schemas"]["Taught"];
         };
         /**
          * Query
@@ -2634,6 +2637,11 @@ export interface components {
             /** Format: date-time */
             time: string;
             holdout: components["schemas"]["Comparison"] | null;
+        };
+        /** Taught */
+        Taught: {
+            selected: string[];
+            rejected: string[];
         };
         /** Time */
         Time: {

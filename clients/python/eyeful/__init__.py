@@ -22,6 +22,7 @@ from eyeful.answers import (
     Session,
     Spare,
     Status,
+    Taught,
     Token,
     Why,
 )
@@ -53,6 +54,7 @@ __all__ = [
     "Session",
     "Spare",
     "Status",
+    "Taught",
     "Token",
     "UnavailableError",
     "Why",

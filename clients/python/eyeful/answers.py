@@ -203,8 +203,16 @@ class Page(Struct, frozen=True):
         return [result.image for result in self.results]
 
 
+class Taught(Struct, frozen=True):
+    """What the user has picked and rejected for a query before. Withdraw these in the session to undo it."""
+
+    selected: list[str] = []
+    rejected: list[str] = []
+
+
 class Session(Page, frozen=True, kw_only=True):
     """A search's first page. If `nothing_fits` its text, the results are merely the nearest."""
 
     session: str
     nothing_fits: bool = False
+    taught: Taught = Taught()

@@ -340,6 +340,7 @@ def select(
     *,
     rejected: Iterable[Id] = (),
     withdrawn: Iterable[Id] = (),
+    dismissed: Iterable[Id] = (),
     n: int = 24,
     avoid: str | None = None,
     fold: bool | None = None,
@@ -348,10 +349,11 @@ def select(
 ) -> Call[Page]:
     """The final query. The picks also teach the search, and marking nothing says that none of the page was right.
 
-    `withdrawn` takes back picks and rejections. `where` narrows this answer beyond the session's filter.
+    `withdrawn` takes back picks and rejections, also those of earlier sessions. For this answer alone, `dismissed`
+    says "none of these" of a later page, and `where` narrows the session's filter.
     """
     body = {"session": session, "selected": as_list(selected), "rejected": as_list(rejected), "n": n}
-    body["withdrawn"] = as_list(withdrawn)
+    body |= {"withdrawn": as_list(withdrawn), "dismissed": as_list(dismissed)}
     body |= {"avoid": avoid, "fold": fold, "where": where}
     body["time"] = yield Now()
     return msgspec.convert((yield Request("POST", "selections", {"wait": wait}, body)), Page)

@@ -4,14 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self, Unpack
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.evaluation.collection import Collection
-from stream_app.transfer.tables.manifests import read_labels
-from stream_app.transfer.tables.reading import UNNAMED, Options
 
 
 class Need(NamedTuple):
@@ -33,12 +31,11 @@ class Classes:
         return f"{self.source}: {len(self.members):,} classes of two images or more"
 
     @classmethod
-    def read(
-        cls, path: Path, images: Collection, columns: Mapping[str, str] = UNNAMED, **options: Unpack[Options]
-    ) -> Self:
+    def of(cls, pairs: Iterable[tuple[str, int]], images: Collection, path: Path) -> Self:
+        """The classes from the `pairs` of a label and an image's row that the table at `path` has."""
         members = defaultdict(set)
-        for row, image in images.located(read_labels(path, columns, **options), path):
-            members[row.label].add(image)
+        for label, image in pairs:
+            members[label].add(image)
         searchable = {label: members[label] for label in sorted(members) if len(members[label]) > 1}
         if not searchable:
             raise InvalidInputError(f"{path}: no two images share a label, so there is nothing to find; label more")

@@ -1,227 +1,239 @@
-"""Label codes: groups of images that people have picked together, each image with a confidence."""
+"""Label codes: groups of sessions that sought the same thing, and the images that people picked in them.
+
+All that a code counts is a sum over its sessions, so taking one out leaves no trace of it.
+"""
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from itertools import combinations
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
-import numpy as np
-
-from stream_app.core.arrays import Floats, Keys
-from stream_app.models.retrieval.feedback import Member, plain_words
+from stream_app.core.records import CompactRecord
+from stream_app.models.retrieval.feedback import Judgment, plain_words
+from stream_app.models.retrieval.lessons import LessonIndex
 from stream_app.models.retrieval.parameters import RETRIEVAL
 
+Key = TypeVar("Key")
 
-@dataclass
-class Code:
-    """A label code, with running totals over its members.
 
-    `credit` and `confidence` are the members' sums. By other code, `shared` counts the images that link both, and
-    `passed` how often searchers who meant one have passed over the other's images. `queries` counts the members that
-    are no library image, and `people` those that each person backs. Of the members outside the `core`, only those that
-    have `risen` since it was taken can enter it.
-    """
+class Label(CompactRecord, frozen=True):
+    """What operators have said of a code: its `name`, the images `excluded` from it, and that they `merged` it."""
 
     name: str = ""
-    members: dict[int, Member] = field(default_factory=dict)
-    credit: int = 0
-    confidence: int = 0
-    queries: int = 0
-    people: Counter[int] = field(default_factory=Counter)
-    shared: Counter[int] = field(default_factory=Counter)
-    passed: dict[int, float] = field(default_factory=dict)
-    total: Floats | None = None
-    core: list[int] | None = None
-    risen: set[int] = field(default_factory=set)
+    excluded: frozenset[int] = frozenset()
+    merged: bool = False
 
-    def crowd(self) -> int:
-        """How many people have made it. Credit that has no known backer counts as more people."""
-        return len(self.people) + max(0, self.credit - self.people.total())
+
+@dataclass(slots=True)
+class Tally:
+    """What has been said of one image in one code.
+
+    `confidence` counts the people who picked it. `people` are those who searched by it or whose pick is not doubted,
+    and `backers` is the exclusive or of their numbers, which names one who is alone. The rest count a person once
+    for each query, so that one person's library can learn too. `credit` is that count of `people`, and makes a member.
+    """
+
+    confidence: int = 0
+    people: int = 0
+    credit: int = 0
+    passes: int = 0
+    rejections: int = 0
+    backers: int = 0
+
+    @property
+    def against(self) -> float:
+        return RETRIEVAL.pass_weight * self.passes + self.rejections
+
+    def __bool__(self) -> bool:
+        return bool(self.confidence or self.people or self.credit or self.passes or self.rejections)
+
+
+class Code:
+    """A label code. Its `tallies` are by image, where a negative key stands for a query that is no library image.
+
+    `size` is the sum of its members' credits. `people` counts each person's sessions.
+    """
+
+    def __init__(self, label: Label) -> None:
+        self.label = label
+        self.sessions: dict[str, Judgment] = {}
+        self.tallies: dict[int, Tally] = {}
+        self.people: Counter[int] = Counter()
+        self.size = 0
+        self._sessions_that_say: Counter[tuple[int, int, str]] = Counter()  # by speaker, image and field
+        self._core: list[int] | None = None
+
+    def core(self) -> list[int]:
+        """The best members, the best first."""
+        if self._core is None:
+            ranks = ((t.people, t.credit, -image) for image, t in self.tallies.items() if t.credit and image >= 0)
+            self._core = [-image for *_, image in heapq.nlargest(RETRIEVAL.candidates, ranks)]
+        return self._core
+
+    def is_backed_by(self, person: int, image: int) -> bool:
+        return (person, image, "people") in self._sessions_that_say
 
     def speaks_for(self, person: int) -> bool:
         """Whether it is this person's work, has been named, or is the work of several."""
-        return person in self.people or len(self.people) > 1 or bool(self.name) or self.crowd() > 1
+        return len(self.people) > 1 or person in self.people or bool(self.label.name)
 
     def words(self, fewest_people: int) -> str:
         """The words that most people have searched for it by, if so many have."""
-        said = [(-member.credit, member.words) for member in self.members.values() if member.words]
+        said = {(-self.tallies[each.query].people, each.words) for each in self.sessions.values() if each.words}
         people, words = min(said, default=(0, ""))
         return words if -people >= fewest_people else ""
 
-    def best_of(self, members: Iterable[int]) -> list[int]:
-        images = (image for image in members if image >= 0)
-        return heapq.nlargest(RETRIEVAL.core_size, images, key=lambda image: (self.members[image].standing, -image))
+    def count(self, judgment: Judgment, step: int) -> Iterator[tuple[int, int]]:
+        """Adds a session's marks or, with a `step` of -1, takes them back. Gives each credit that has changed."""
+        person = judgment.person
+        trusted = {judgment.query, *judgment.picks}.difference(judgment.doubted)
+        voice = hash((person, judgment.query))
+        said = (
+            ("confidence", person, judgment.picks),
+            ("people", person, trusted),
+            ("credit", voice, trusted),
+            ("passes", voice, judgment.passed),
+            ("rejections", voice, judgment.rejected),
+        )
+        self._core = None
+        _add(self.people, person, step)
+        for field, speaker, images in said:
+            for image in images:
+                # A speaker counts with their first session that says so, and until their last has gone.
+                if image in self.label.excluded or _add(self._sessions_that_say, (speaker, image, field), step) != (
+                    step > 0
+                ):
+                    continue
+                tally = self.tallies.setdefault(image, Tally())
+                setattr(tally, field, getattr(tally, field) + step)
+                if field == "people":
+                    tally.backers ^= person
+                elif field == "credit":
+                    self.size += step
+                    yield image, tally.credit
+                if not tally:
+                    del self.tallies[image]
 
 
 class CodeRows(NamedTuple):
     """Rows of a code book as they are stored. `None` stands for a row that is gone."""
 
-    names: dict[int, str | None]
-    members: dict[tuple[int, int], Member | None]
-    links: dict[tuple[int, int], float | None]
+    labels: dict[int, Label | None]
+    judgments: dict[str, Judgment | None]
 
 
 class CodeBook(dict[int, Code]):
-    """All the codes by number. A negative key stands for a query that is no library image, and has no vector."""
+    """All the codes by number, with the `judgments` of all sessions. A code lasts as long as it has a session."""
 
-    def __init__(self, vectors: Callable[[Keys], Floats]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._vectors = vectors
+        self.judgments: dict[str, Judgment] = {}
+        self.labels: dict[int, Label] = {}
+        self.lessons = LessonIndex()
         self._credits: dict[int, dict[int, int]] = {}
         self._named: dict[str, set[int]] = {}
-        self._changed = CodeRows({}, {}, {})
+        self._changed = CodeRows({}, {})
 
-    def named(self, words: str) -> Iterable[int]:
+    def named(self, words: str) -> list[int]:
         """The codes to which an operator has given these words as a name."""
-        return self._named.get(plain_words(words), ())
+        return [number for number in self._named.get(plain_words(words), ()) if number in self]
 
-    def credits(self, image: int) -> Mapping[int, int]:
-        """The image's credit in each code that it belongs to."""
-        return self._credits.get(image, {})
+    def confidences(self, number: int) -> dict[int, int]:
+        """The images that were picked into a code, each with the number of people who picked it.
 
-    def main_credits(self, image: int) -> Mapping[int, int]:
-        """The image's largest credits, in at most `RETRIEVAL.most_codes_per_image` codes."""
-        credit_by_code = self.credits(image)
-        if len(credit_by_code) <= RETRIEVAL.most_codes_per_image:
+        A code of many sessions leaves out a likely slip: one person's pick that is doubted, or that has far more credit
+        in other codes.
+        """
+        code = self[number]
+        is_young = len(code.sessions) <= 2 * RETRIEVAL.crowd
+        return {
+            image: tally.confidence
+            for image, tally in code.tallies.items()
+            if tally.confidence > (0 if is_young or RETRIEVAL.crowd * tally.credit > self.credit(image) else 1)
+        }
+
+    def credit(self, image: int) -> int:
+        """The image's credit in all codes together."""
+        return sum(self._credits[image].values()) if image in self._credits else 0
+
+    def codes_of(self, image: int) -> Mapping[int, int]:
+        """The codes in which the image has most credit, with that credit."""
+        credit_by_code = self._credits.get(image, {})
+        if len(credit_by_code) <= RETRIEVAL.most_codes:
             return credit_by_code
-        return dict(
-            heapq.nlargest(RETRIEVAL.most_codes_per_image, credit_by_code.items(), key=lambda each: (each[1], each[0]))
-        )
+        return dict(heapq.nlargest(RETRIEVAL.most_codes, credit_by_code.items(), key=lambda each: (each[1], each[0])))
 
     def votes(self, weights: Iterable[tuple[int, float]]) -> dict[int, float]:
         """The votes for each code, where each image splits its weight among its codes by its credit in them."""
         votes: dict[int, float] = defaultdict(float)
         for image, weight in weights:
-            total = sum(self.credits(image).values())
-            for number, credit in self.main_credits(image).items():
+            total = self.credit(image)
+            for number, credit in self.codes_of(image).items():
                 votes[number] += weight * credit / total
         return dict(votes)
 
-    def mean(self, number: int) -> Floats:
-        """The members' vectors, weighted by confidence (equation 4)."""
-        code = self[number]
-        if code.total is None:
-            picked = {image: member.confidence for image, member in code.members.items() if member.confidence}
-            code.total = np.array([*picked.values()], float) @ self._vectors(np.array([*picked], np.int64))
-        return (code.total / max(code.confidence, 1)).astype(np.float32)
+    def put_judgment(self, session: str, judgment: Judgment | None) -> None:
+        old = self.judgments.pop(session, None)
+        if judgment:
+            self.judgments[session] = judgment
+        if not (old and judgment and old.replace(code=judgment.code) == judgment):
+            self.lessons.replace(session, old, judgment)
+        if old and old.code:
+            self._count(old.code, old, -1)
+            del self[old.code].sessions[session]
+            if not self[old.code].sessions:
+                del self[old.code]
+        if judgment and (number := judgment.code):
+            if number not in self:
+                self[number] = Code(self.labels.get(number, Label()))
+            self[number].sessions[session] = judgment
+            self._count(number, judgment, 1)
+        self._changed.judgments[session] = judgment
 
-    def core(self, number: int) -> list[int]:
-        """The code's best members, the best first."""
-        code = self[number]
-        if code.core is None:
-            code.core = code.best_of(code.members)
-        elif code.risen:
-            code.core = code.best_of({*code.core, *code.risen})
-        code.risen = set()
-        return code.core
-
-    def put_name(self, number: int, name: str | None) -> None:
-        """Founds or names a code or, given `None`, removes it with its members and links."""
-        if number in self and (old := plain_words(self[number].name)):
-            self._named[old].discard(number)
-        if name is not None:
-            self.setdefault(number, Code()).name = name
-            if plain_words(name):
-                self._named.setdefault(plain_words(name), set()).add(number)
-        elif number in self:
-            for image in list(self[number].members):
-                self.put_member(number, image, None)
-            for other in list(self[number].passed):
-                self.put_link(number, other, None)
-            del self[number]
-        self._changed.names[number] = name
-
-    def put_member(self, number: int, image: int, member: Member | None) -> None:
-        code = self[number]
-        credit_by_code = self._credits.setdefault(image, {})
-        old = code.members.pop(image, Member())
-        new = member or Member()
-        credit_by_code.pop(number, None)
-        arrivals = int(bool(new.credit)) - int(bool(old.credit))  # 1 if the image joins, and -1 if it leaves
-        if len(credit_by_code) < RETRIEVAL.most_codes_per_image:
-            for other in credit_by_code:
-                theirs = self[other].members[image]
-                self._share(number, other, _shared(new, theirs) - _shared(old, theirs))
-        elif len(credit_by_code) == RETRIEVAL.most_codes_per_image and arrivals:
-            # The image has just become too common, or ceased to be.
-            for one, two in combinations(credit_by_code, 2):
-                self._share(one, two, -arrivals * _shared(self[one].members[image], self[two].members[image]))
-        if image < 0:
-            code.queries += arrivals
-        if new.credit:
-            code.members[image] = new
-            credit_by_code[number] = new.credit
-        elif not credit_by_code:
-            del self._credits[image]
-
-        for sign, backers in (-1, old.backers), (1, new.backers if new.credit else ()):
-            for backer in backers:
-                _add(code.people, backer.person, sign)
-        gained = new.confidence - old.confidence
-        code.credit += new.credit - old.credit
-        code.confidence += gained
-        if code.core is not None and new.credit and new.standing >= old.standing:
-            code.risen.add(image)
-        else:
-            code.core = None
-        if code.total is not None and gained:
-            code.total = code.total + gained * self._vectors(np.array([image]))[0].astype(float)
-        self._changed.members[number, image] = new if new.credit else None
-
-    def forget_rare_queries(self, number: int) -> None:
-        """Keeps a code's most used queries, once it has twice as many as it may keep."""
-        code = self[number]
-        if code.queries > 2 * RETRIEVAL.most_queries_per_code:
-            queries = sorted((key for key in code.members if key < 0), key=lambda key: code.members[key].credit)
-            for query in queries[: -RETRIEVAL.most_queries_per_code]:
-                self.put_member(number, query, None)
-
-    def put_link(self, one: int, two: int, passed: float | None) -> None:
-        for number, other in (one, two), (two, one):
-            if passed:
-                self[number].passed[other] = passed
-            else:
-                self[number].passed.pop(other, None)
-        self._changed.links[min(one, two), max(one, two)] = passed or None
+    def put_label(self, number: int, label: Label | None) -> None:
+        old = self.labels.pop(number, Label())
+        new = label or Label()
+        self._named.get(plain_words(old.name), set()).discard(number)
+        if new != Label():
+            self.labels[number] = new
+        if plain_words(new.name):
+            self._named.setdefault(plain_words(new.name), set()).add(number)
+        if code := self.get(number):
+            recounted = code.sessions.values() if old.excluded != new.excluded else ()
+            for judgment in recounted:
+                self._count(number, judgment, -1)
+            code.label = new
+            for judgment in recounted:
+                self._count(number, judgment, 1)
+        if old != new:
+            self._changed.labels[number] = self.labels.get(number)
 
     def put(self, rows: CodeRows) -> None:
-        """Takes in stored rows. One whose code has yet to be founded here will come again, after it."""
-        for number, name in rows.names.items():
-            self.put_name(number, name)
-        for (number, image), member in rows.members.items():
-            if number in self:
-                self.put_member(number, image, member)
-        for (one, two), passed in rows.links.items():
-            if one in self and two in self:
-                self.put_link(one, two, passed)
+        """Takes in stored rows."""
+        for number, label in rows.labels.items():
+            self.put_label(number, label)
+        for session, judgment in sorted(rows.judgments.items(), key=lambda row: row[1].time if row[1] else 0):
+            self.put_judgment(session, judgment)
         self.take_changes()
 
     def take_changes(self) -> CodeRows:
         changed = self._changed
-        self._changed = CodeRows({}, {}, {})
+        self._changed = CodeRows({}, {})
         return changed
 
-    def vectors_changed(self, images: Iterable[int]) -> None:
-        for image in images:
-            for number in self.credits(image):
-                self[number].total = None
-
-    def _share(self, one: int, two: int, step: int) -> None:
-        for number, other in (one, two), (two, one):
-            _add(self[number].shared, other, step)
-
-
-def _add(counts: Counter[int], key: int, step: int) -> None:
-    counts[key] += step
-    if not counts[key]:
-        del counts[key]
+    def _count(self, number: int, judgment: Judgment, step: int) -> None:
+        for image, credit in self[number].count(judgment, step):
+            credit_by_code = self._credits.setdefault(image, {})
+            credit_by_code[number] = credit
+            if not credit:
+                del credit_by_code[number]
+            if not credit_by_code:
+                del self._credits[image]
 
 
-def _shared(one: Member, two: Member) -> int:
-    """An image's count, 0 or 1, among those that two codes share. One that is often picked by mistake counts once.
-
-    Two groups may search by the same image and mean different things, so one of them must have picked it.
-    """
-    return 1 if one.credit and two.credit and (one.confidence or two.confidence) else 0
+def _add(counts: Counter[Key], key: Key, step: int) -> int:
+    count = counts[key] = counts.get(key, 0) + step
+    if not count:
+        counts.pop(key)
+    return count

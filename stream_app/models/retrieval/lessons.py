@@ -1,94 +1,112 @@
 """Lessons: what people have said about one query. Label codes carry what they teach over to other queries."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
 
-from stream_app.core.records import CompactRecord
-from stream_app.models.retrieval.feedback import Feedback
+import numpy as np
+
+from stream_app.core.arrays import Floats, Keys
+from stream_app.models.retrieval.feedback import Judgment
 from stream_app.models.retrieval.parameters import RETRIEVAL
 
 
-class Lesson(CompactRecord, frozen=True):
-    """All that one person has said about one query, the newest first.
+class Lessons(NamedTuple):
+    """A searcher's own `picks` and `rejected` images for a query, and how far everyone has `agreed` on each image."""
 
-    `picks` has the place at which each was shown. `passed` are the images that were read past, and `dismissed` those
-    on a page of which nothing was marked.
-    """
+    picks: list[int]
+    rejected: list[int]
+    agreed: dict[int, float]
 
-    picks: dict[int, int] = {}
-    rejected: list[int] = []
-    passed: list[int] = []
-    dismissed: list[int] = []
+    def apart_from(self, images: set[int]) -> "Lessons":
+        """The lessons as if the searcher had said nothing of these images."""
+        picks, rejected = ([image for image in own if image not in images] for own in (self.picks, self.rejected))
+        return Lessons(picks, rejected, self.agreed)
 
-    def apart_from(self, images: set[int]) -> "Lesson":
-        """The lesson as if nothing had been said of these images."""
-        picks = {image: place for image, place in self.picks.items() if image not in images}
-        rejected, passed, dismissed = (
-            [image for image in said if image not in images] for said in (self.rejected, self.passed, self.dismissed)
-        )
-        return Lesson(picks, rejected, passed, dismissed)
+    def favoured(self) -> dict[int, float]:
+        """The images that stand for what the query means, each with its pull, where the query's own is 1.
 
-    def without(self, images: set[int]) -> "Lesson":
-        """The lesson without its picks and rejections of these images.
-
-        The picks count as dismissed, since the codes still favour them for as long as the stored lesson does.
+        A crowd's pull grows slowly, so that a few people may lift an image but do not turn the whole page.
         """
-        picks = {image: place for image, place in self.picks.items() if image not in images}
-        rejected = [image for image in self.rejected if image not in images]
-        return self.replace(picks=picks, rejected=rejected, dismissed=[*self.dismissed, *(images & self.picks.keys())])
+        agreed = {key: min(1, gain) ** 2 for key, gain in self.agreed.items() if gain > 0}
+        return dict.fromkeys(self.picks, 2.0) or agreed
+
+    def bonuses(self, images: Keys) -> Floats:
+        """What each image gains in relevance. The searcher's own word outweighs all else."""
+        own = dict.fromkeys(self.picks, RETRIEVAL.own_weight) | dict.fromkeys(self.rejected, -RETRIEVAL.own_weight)
+        if not (own or self.agreed):
+            return np.zeros(len(images))
+        return np.array([self.agreed.get(key, 0.0) + own.get(key, 0.0) for key in images.tolist()])
 
 
-def lesson_of(sessions: Sequence[Feedback]) -> Lesson:
-    """The lesson of one person's sessions, given the newest first. What they said last about an image stands.
+class LessonIndex:
+    """Sessions by their query and person, and those with a text by the images that were picked in them."""
 
-    >>> earlier = Feedback(0, shown=[3, 1, 2], selected=[1, 2], rejected=[])
-    >>> lesson_of([Feedback(0, shown=[1, 2], selected=[], rejected=[2]), earlier])
-    Lesson(picks={1: 1}, rejected=[2], passed=[3], dismissed=[])
+    def __init__(self) -> None:
+        self._by_query: dict[int, dict[int, dict[str, Judgment]]] = {}  # The person who spoke last comes last.
+        self._by_pick: dict[int, dict[str, Judgment]] = {}
+
+    def replace(self, session: str, old: Judgment | None, new: Judgment | None) -> None:
+        if old:
+            people = self._by_query[old.query]
+            _remove(people, old.person, session)
+            if not people:
+                del self._by_query[old.query]
+            for image in old.picks if old.embedding else ():
+                _remove(self._by_pick, image, session)
+        if new:
+            people = self._by_query.setdefault(new.query, {})
+            people[new.person] = people.pop(new.person, {})
+            people[new.person][session] = new
+            for image in new.picks if new.embedding else ():
+                self._by_pick.setdefault(image, {})[session] = new
+
+    def sessions(self, query: int, person: int) -> dict[str, Judgment]:
+        """A person's latest sessions with this query, the newest first."""
+        own = self._by_query.get(query, {}).get(person, {})
+        return dict(islice(reversed(own.items()), RETRIEVAL.remembered))
+
+    def on(self, query: int, person: int) -> Lessons:
+        """What a query has been taught by this person, and by the last people who searched by it."""
+        own = self.sessions(query, person).values()
+        picks = dict.fromkeys(image for each in own for image in each.picks)
+        rejected = dict.fromkeys(image for each in own for image in each.rejected)
+        people = list(islice(reversed(self._by_query.get(query, {})), RETRIEVAL.remembered))
+        agreed = agreement(self.sessions(query, each).values() for each in people) if len(people) > 1 else {}
+        return Lessons([*picks][: RETRIEVAL.images_per_lesson], [*rejected][: RETRIEVAL.images_per_lesson], agreed)
+
+    def texts_that_found(self, image: int) -> list[bytes]:
+        """The embeddings of the last texts for which an image was picked, one for each person."""
+        latest = islice(reversed(self._by_pick.get(image, {}).values()), RETRIEVAL.first_page)
+        return [*{each.person: each.embedding for each in latest}.values()]
+
+
+def agreement(people: Iterable[Iterable[Judgment]]) -> dict[int, float]:
+    """What each image gains for the share of those who saw it who picked it, less the share who rejected it.
+
+    One voice on each side is left out, so that nobody moves an image alone.
+
+    >>> picks = [[Judgment(person, query=0, time=0, picks=(7,))] for person in range(2)]
+    >>> agreement(picks[:1]), agreement(picks)
+    ({}, {7: 0.3})
     """
-    places: dict[int, int | None] = {}
-    for feedback in sessions:
-        shown = {image: place for place, image in enumerate(feedback.shown)}
-        for image in feedback.selected:
-            places.setdefault(image, shown.get(image, len(shown)))
-        for image in feedback.rejected:
-            places.setdefault(image, None)
-    picks = [(image, place) for image, place in places.items() if place is not None]
-    rejected = [image for image, place in places.items() if place is None]
-    passed = dict.fromkeys(image for feedback in sessions for image in feedback.negatives() if image not in places)
-    dismissed = dict.fromkeys(image for feedback in sessions for image in feedback.dismissed() if image not in places)
-    most = RETRIEVAL.images_per_lesson
-    return Lesson(dict(picks[:most]), rejected[:most], [*passed][: RETRIEVAL.passes_per_lesson], [*dismissed][:most])
-
-
-def agreement(lessons: Iterable[Lesson]) -> dict[int, float]:
-    """How far people agree that each image is right for the query, from -1 to 1.
-
-    The strongest voice on each side is left out, so that nobody moves an image alone.
-
-    >>> agreement([Lesson(picks={7: 30})])
-    {7: 0.0}
-    """
-    pros: dict[int, list[float]] = defaultdict(list)
-    cons: dict[int, list[float]] = defaultdict(list)
-    people = 0
-    for lesson in lessons:
-        people += 1
-        for image, place in lesson.picks.items():
-            pros[image].append(_pick_weight(place))
-        for image in lesson.rejected:
-            cons[image].append(1.0)
-        for image in lesson.passed:
-            cons[image].append(RETRIEVAL.passed_weight)
+    pros, cons, views = Counter[int](), Counter[int](), Counter[int]()
+    for sessions in map(list, people):
+        picks = {image for each in sessions for image in each.picks}
+        rejected = {image for each in sessions for image in each.rejected}
+        pros.update(picks)
+        cons.update(rejected)
+        views.update(picks.union(rejected, *(each.passed for each in sessions)))
+    margins = {image: max(0, pros[image] - 1) - max(0, cons[image] - 1) for image in pros.keys() | cons.keys()}
     return {
-        image: (_without_strongest(pros[image]) - _without_strongest(cons[image])) / (people + 2)
-        for image in pros.keys() | cons.keys()
+        image: RETRIEVAL.agreement_weight * margin / (views[image] + RETRIEVAL.agreement_doubt)
+        for image, margin in margins.items()
+        if margin
     }
 
 
-def _pick_weight(place: int) -> float:
-    """What a pick says. The first results are picked partly for being first."""
-    return 1 - RETRIEVAL.first_place_bias / (1 + place / RETRIEVAL.bias_half_place)
-
-
-def _without_strongest(weights: list[float]) -> float:
-    return sum(weights) - max(weights, default=0.0)
+def _remove(index: dict[int, dict[str, Judgment]], key: int, session: str) -> None:
+    del index[key][session]
+    if not index[key]:
+        del index[key]

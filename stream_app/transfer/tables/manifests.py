@@ -1,4 +1,4 @@
-"""Tables that list images: a manifest of their files, and their class labels."""
+"""Tables that list images: a manifest of their files, and their class labels or queries."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -49,18 +49,29 @@ def read_manifest(
 
 _COLUMNS = (
     IMAGE._replace(aliases=(*IMAGE.aliases, "id")),
-    Heading("label", aliases=("class", "class name", "category", "tag")),
+    Heading("label", aliases=("class", "class name", "category", "tag"), optional=True, sparse=True),
+    Heading("query", aliases=("caption", "description", "text", "words"), optional=True, sparse=True),
 )
 
 
 class LabelRow(NamedTuple):
+    """An image with its class or, if the table has none, with a query that it is right for."""
+
     line: int
     image: str
     label: str
+    is_query: bool = False
 
 
 def read_labels(
     path: Path, columns: Mapping[str, str] = UNNAMED, **options: Unpack[Options]
 ) -> Iterator[LabelRow | BadRow]:
     for row in read_table(path, _COLUMNS, columns, **options):
-        yield row if isinstance(row, BadRow) else LabelRow(row.line, *row.values)
+        if isinstance(row, BadRow):
+            yield row
+            continue
+        image, label, query = row.values
+        if label or query:
+            yield LabelRow(row.line, image, label or query, is_query=not label)
+        else:
+            yield BadRow(row.line, "it has no label and no query; fill one in, or name its column with --columns")

@@ -9,9 +9,8 @@ from stream_app.core.scale import Scale
 from stream_app.evaluation.harness import Harness
 from stream_app.feed.recommendations import recommendations
 from stream_app.models.feed.parameters import DAY
-from stream_app.models.retrieval.lessons import Lesson
+from stream_app.models.retrieval.lessons import Lessons
 from stream_app.ranking.view import View
-from stream_app.search.lessons import Lessons
 from stream_app.search.reranking import Candidate, Viewer, reranked
 from tests.rig import clustered
 
@@ -146,7 +145,7 @@ def test_a_sites_own_results_are_reranked_by_the_crowd_too(clubs):
     act(clubs, "ann", "like", [20, 21])
     hits = [Candidate(image, relevance=1) for image in ("300", "5", "301", "25")]
     viewer = Viewer(clubs.library.user_hash("ann"))
-    assert reranked(clubs.scorer, View(clubs.replica), hits, viewer, Lessons(Lesson(), {}))[0].image == "25"
+    assert reranked(clubs.scorer, View(clubs.replica), hits, viewer, Lessons([], [], {}))[0].image == "25"
 
 
 def test_an_erased_users_likes_leave_everyones_feed(clubs):

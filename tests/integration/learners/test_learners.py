@@ -109,7 +109,7 @@ def test_a_deleted_image_is_masked_in_the_model_and_a_late_duplicate_does_not_br
 @pytest.mark.parametrize("feed_length", [1, 100])
 def test_another_replica_catches_up_by_the_feed_or_by_reloading(rig, monkeypatch, feed_length):
     monkeypatch.setattr("stream_app.catalog.ledger.CHANGES_KEPT", feed_length)
-    monkeypatch.setattr("stream_app.learners.library.CHANGES_KEPT", feed_length)
+    monkeypatch.setattr("stream_app.search.ledger.CHANGES_KEPT", feed_length)
     other = Replica(rig.library)
     rig.add(clustered(2, 1, seed=1), ["0", "new"])
     rig.select(rig.search(2), [3, 4])

@@ -62,8 +62,8 @@ def test_a_text_query_learns_from_selections(rig):
         return rig.searcher.preliminary(Query(text=text, vector=pack_vector(clustered(10, 100)[0] - 1)), 24)
 
     assert classes(search("my dog").page.shown) == {0: 24}
-    for start in 700, 702, 704:
-        rig.select(search("my dog"), range(start, start + 4))
+    for person in range(12):
+        rig.select(search("my dog"), range(700 + person % 3, 704 + person % 3))
     assert classes(search("My  dog").page.shown[:8])[7] >= 6
     assert classes(search("a dog").page.shown) == {0: 24}
 
@@ -134,9 +134,7 @@ def test_a_replica_that_follows_the_feed_has_the_code_book_of_one_that_loads_it(
             lagging.refresh()
     lagging.refresh()
     books = [
-        {number: (code.members, code.shared, code.passed, code.credit) for number, code in replica.codes.items()}
+        {number: (code.tallies, code.sessions, code.label) for number, code in replica.codes.items()}
         for replica in (rig.replica, lagging, Replica(rig.library))
     ]
     assert books[0] == books[1] == books[2] != {}
-    loaded = Replica(rig.library).codes
-    assert all(np.allclose(rig.replica.codes.mean(number), loaded.mean(number), atol=1e-5) for number in loaded)

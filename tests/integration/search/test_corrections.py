@@ -7,7 +7,7 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import CodeNamed, CodesMerged, ImageExcluded, Query, UserErased, pack_vector
 from stream_app.core.versions import just_now
 from stream_app.search.codes import code_images, codes
-from stream_app.search.tables import MEMBERS, SELECTIONS, TEACHERS
+from stream_app.search.tables import JUDGMENTS, SELECTIONS
 from tests.rig import Rig, clustered
 
 VECTORS = clustered(3, 300)
@@ -41,7 +41,7 @@ def test_a_session_whose_marks_are_all_withdrawn_has_said_nothing(rig):
     assert nearest in final
     assert "700" not in final
     assert rig.search(0, user="ann").page.shown == session.page.shown
-    assert rig.codes() == TEACHERS.scan(rig.store) == {}
+    assert rig.codes() == {}
 
 
 def test_a_withdrawal_outlasts_a_retry_of_the_pick_also_in_an_archive(rig, other):
@@ -74,7 +74,7 @@ def test_an_image_that_was_taken_out_stays_out_and_leaves_no_count(rig, other):
     for library in rig, other:
         assert library.codes() == {code: {"1": 3, "2": 3, "3": 3}}
         library.learn(*(UserErased(user=user, **just_now()) for user in ("ann", "bo", "cy")))
-        assert library.codes() == MEMBERS.scan(library.store, [code]) == SELECTIONS.scan(library.store) == {}
+        assert library.codes() == JUDGMENTS.scan(library.store) == SELECTIONS.scan(library.store) == {}
 
 
 def test_an_image_stays_out_of_the_code_that_its_code_merges_into(rig):

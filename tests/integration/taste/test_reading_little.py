@@ -102,13 +102,13 @@ def test_a_request_leaves_a_new_model_to_the_background_and_the_status_counts_it
 
 
 def test_two_searches_use_the_label_codes_at_the_same_moment(rig, monkeypatch):
-    both_inside, meant = threading.Barrier(2, timeout=60), ranking.meant
+    both_inside, meant = threading.Barrier(2, timeout=60), ranking.beliefs
 
     def meeting(*arguments):
         both_inside.wait()
         return meant(*arguments)
 
-    monkeypatch.setattr(ranking, "meant", meeting)
+    monkeypatch.setattr(ranking, "beliefs", meeting)
     with ThreadPoolExecutor(2) as pool:
         assert [len(each.results) for each in pool.map(rig.search, [0, 1])] == [24, 24]
 

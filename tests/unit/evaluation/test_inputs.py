@@ -49,7 +49,7 @@ def test_unusable_ratings_are_refused_with_the_cause(tmp_path, rows, message):
 @pytest.mark.parametrize(("labels", "message"), [("wxyz", "no two images share a label"), ("xxxx", "in one class")])
 def test_labels_that_cannot_judge_a_search_are_refused(tmp_path, labels, message):
     with pytest.raises(InvalidInputError, match=message):
-        Classes.read(write(tmp_path / "l.csv", "image,label", zip(IMAGES.ids, labels, strict=True)), IMAGES)
+        Classes.of(zip(labels, range(len(IMAGES.ids)), strict=True), IMAGES, tmp_path / "l.csv")
 
 
 def test_no_test_image_and_no_held_out_user_is_trained_on():

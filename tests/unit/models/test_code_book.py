@@ -1,16 +1,35 @@
 import numpy as np
 
-from stream_app.models.retrieval.codes import CodeBook, Member
-from stream_app.models.retrieval.parameters import RETRIEVAL
+from stream_app.models.retrieval.codes import CodeBook, Label
+from stream_app.models.retrieval.feedback import Judgment
 
 
-def test_the_core_holds_the_best_members_as_they_rise_fall_and_leave():
-    book, random = CodeBook(lambda keys: np.ones((len(keys), 2))), np.random.default_rng(0)
-    book.put_name(1, "")
-    members = book[1].members
-    for _ in range(300):
-        for image in random.integers(-5, 2 * RETRIEVAL.core_size, size=8).tolist():
-            changes = [members.get(image, Member()).plus(Member(int(random.integers(2)), 1)), Member(0, 1), None]
-            book.put_member(1, image, changes[random.choice(3, p=[0.96, 0.02, 0.02])])
-        ranked = sorted((image for image in members if image >= 0), key=lambda i: (members[i], -i), reverse=True)
-        assert book.core(1) == ranked[: RETRIEVAL.core_size]
+def state(book):
+    codes = {number: (code.tallies, code.size, code.people, code.core()) for number, code in book.items()}
+    return codes, [book.codes_of(image) for image in range(20)]
+
+
+def test_a_book_depends_only_on_the_rows_that_stand():
+    book, random = CodeBook(), np.random.default_rng(0)
+    for time in range(600):
+        query, *images = random.choice(20, 7, replace=False).tolist()
+        picks, rejected, passed = tuple(images[:3]), tuple(images[3:4]), tuple(images[4:])
+        person, code = random.integers(1, 5, size=2).tolist()
+        judgment = Judgment(person, query, time, picks, rejected, passed, picks[: time % 2], code=code)
+        book.put_judgment(str(random.integers(40)), judgment if time % 3 else None)
+        if time % 50 == 0:
+            book.put_label(code, Label(excluded=frozenset(images[:2])))
+    fresh = CodeBook()
+    for number, label in book.labels.items():
+        fresh.put_label(number, label)
+    for session, judgment in book.judgments.items():
+        fresh.put_judgment(session, judgment)
+    assert len(book) == 4
+    assert state(book) == state(fresh)
+
+
+def test_a_person_counts_once_among_any_number_of_people():
+    book = CodeBook()
+    for session in range(300):
+        book.put_judgment(str(session), Judgment(person=min(session, 99), query=0, time=0, picks=(7,), code=1))
+    assert book.confidences(1) == {7: 100}

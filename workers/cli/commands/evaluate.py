@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_app.core.errors import needs_extra
+from stream_app.core.errors import InvalidInputError, needs_extra
 from workers.cli.options import TableOptions, table_options, together, value_options
 from workers.cli.parsing import Folder, parse_pairs, parse_scale
 from workers.cli.reporting import reporting
@@ -132,18 +132,31 @@ def retrieval(
 ) -> None:
     """Simulate searches for the classes in LABELS, a table of image and label.
 
-    IMAGES is a folder of images or a file of vectors.
+    A table of image and query is searched by its words instead. IMAGES is a folder of images or a file of vectors.
     """
     _prepare()
     from stream_app.evaluation.retrieval.classes import Classes
+    from stream_app.evaluation.retrieval.queries import evaluate_queries
     from stream_app.evaluation.retrieval.simulation import SimulatedUser
     from stream_app.evaluation.retrieval.study import evaluate_retrieval
+    from stream_app.transfer.tables.manifests import LabelRow, read_labels
     from workers.cli.table_options import format_options, refuse_other_options
+    from workers.runtime.encoders import encoder_for
 
     refuse_other_options(format_options(labels), labels)
-    classes = Classes.read(labels, _collection(images, encoder, "search"), table.columns, **table.reading())
+    rows = list(read_labels(labels, table.columns, **table.reading()))
+    has_queries = any(isinstance(row, LabelRow) and row.is_query for row in rows)
+    if has_queries:
+        unused(["sessions", "trials", "notices", "picks", "errs", "aimless"], f"on {labels}, which has queries")
+        if not ((reader := encoder_for(encoder)) and reader.reads_text):
+            raise InvalidInputError(f"--encoder: {encoder} reads no text, and {labels} has queries; use siglip")
+    collection = _collection(images, encoder, "search", reads_text=has_queries)
+    pairs = [(row.label, image) for row, image in collection.located(rows, labels)]
+    if has_queries and reader:
+        return _print_and_save(evaluate_queries(pairs, collection, reader, seed), out)
     user = SimulatedUser(notices=notices, picks=picks, errs=errs, aimless=aimless)
-    _print_and_save(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
+    classes = Classes.of(pairs, collection, labels)
+    return _print_and_save(evaluate_retrieval(classes, user, sessions=sessions, trials=trials, seed=seed), out)
 
 
 @evaluate.command()
@@ -188,7 +201,7 @@ def _prepare() -> None:
         import_module("stream_app.evaluation.plots")
 
 
-def _collection(images: Path, encoder_name: str, purpose: str) -> "Collection":
+def _collection(images: Path, encoder_name: str, purpose: str, *, reads_text: bool = False) -> "Collection":
     from stream_app.evaluation.collection import Collection
     from workers.runtime.encoders import encoder_for
 
@@ -196,7 +209,7 @@ def _collection(images: Path, encoder_name: str, purpose: str) -> "Collection":
     if encoder:
         part = slice(encoder.split, None) if purpose == "taste" else slice(encoder.split or None)
         return Collection.encode(images.resolve(), encoder, part)
-    if not images.is_dir():
+    if not (images.is_dir() or reads_text):
         unused(["encoder"], f"on {images}, which holds vectors already")
     return Collection.read(images)
 

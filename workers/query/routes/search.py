@@ -15,6 +15,7 @@ from stream_app.models.retrieval.answers import ANSWERS
 from stream_app.ranking.results import Result
 from stream_app.search.ranker import SearchOptions
 from stream_app.search.reranking import Candidate
+from stream_app.search.sessions import Taught
 from stream_app.search.similar import Similar, similar
 from stream_app.users.people import People
 from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
@@ -90,14 +91,15 @@ class SimilarRequest(RankingParams, frozen=True, kw_only=True):
 class NewSelection(Input, frozen=True):
     """The images that were picked or rejected in a session, or whose marks are withdrawn.
 
-    With a `time`, a retry changes nothing. `avoid` and `fold` replace the session's own for this answer,
-    and `where` narrows it beyond the session's filter.
+    With a `time`, a retry changes nothing. The rest holds for this answer alone, and teaches nothing: it turns away
+    from the `dismissed` images, `avoid` and `fold` replace the session's own, and `where` narrows its filter.
     """
 
     session: str
     selected: Picks
     rejected: Picks = []
     withdrawn: Picks = []
+    dismissed: Picks = []
     n: Count = PAGE
     time: Time | None = None
     avoid: Avoid | None = None
@@ -111,6 +113,7 @@ class Preliminary(Record, frozen=True):
     session: str
     results: list[Result]
     nothing_fits: bool
+    taught: Taught
 
 
 class Final(Record, frozen=True):
@@ -207,18 +210,20 @@ def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection,
     event = worker.searcher.selection(
         asked.session, selected, rejected, times, owner, withdrawn, asked.where, visibility.readable
     )
-    visibility.check([event.query.image, *selected, *rejected, *withdrawn])
+    visibility.check([event.query.image, *selected, *rejected, *withdrawn, *map(str, asked.dismissed)])
     return event
 
 
 def _refined(
     worker: QueryWorker, visibility: Visibility, event: Selected, asked: NewSelection, avoided: tuple[Query, ...]
 ) -> list[Result]:
-    session = worker.searcher.record(event)
+    session = worker.searcher.record(event, may_dismiss=not asked.dismissed)
     fold = session.options.fold if asked.fold is None or session.hits is not None else asked.fold
     options = SearchOptions(avoid=avoided or session.options.avoid, fold=fold)
     wanted = session.narrowed(asked.where, visibility.readable)
-    return worker.searcher.refined(session.replace(options=options, wanted=wanted), asked.n)
+    return worker.searcher.refined(
+        session.replace(options=options, wanted=wanted), asked.n, [*map(str, asked.dismissed)]
+    )
 
 
 def _avoided(worker: QueryWorker, words: str | None) -> tuple[Query, ...]:
@@ -261,7 +266,7 @@ def _preliminary(
         candidates = [Candidate(accept_id(each.image, "candidates"), each.relevance) for each in asked.candidates]
         count = asked.n or len(candidates)
         session = worker.searcher.rerank(query, candidates, count, viewer, wanted, owner, options)
-    return Preliminary(session.id, session.results, session.nothing_fits)
+    return Preliminary(session.id, session.results, session.nothing_fits, session.taught)
 
 
 def _query(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Query:

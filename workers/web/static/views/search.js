@@ -12,11 +12,12 @@ import { filePicker } from "../uploads.js";
 import { opener, view } from "../viewer.js";
 
 const [FIRST_PAGE, LATER_PAGES] = [24, 60];
+const MOST_DISMISSED = 1000;
 const LAST_ADDED = 200;
 
 /** A page of results. `picks` came from earlier pages, and lead this one. `selected` and `rejected` are all that stand. */
-function firstPage({ session, results, nothing_fits: nothingFits }) {
-  return { session, results, nothingFits, picks: [], selected: [], rejected: [] };
+function firstPage({ session, results, taught, nothing_fits: nothingFits }) {
+  return { session, results, taught, nothingFits, picks: [], selected: [], rejected: [], dismissed: [] };
 }
 
 export function searchByFile(file) {
@@ -34,7 +35,7 @@ function openSession(query, signal) {
 }
 
 /** Makes the session's marks those of this page. After Back, that withdraws what later pages had said. */
-async function select({ session, selected, rejected }, signal) {
+async function select({ session, selected, rejected, dismissed }, signal) {
   const storage = `marks:${session}`;
   const before = JSON.parse(sessionStorage.getItem(storage)) ?? { marked: [], rejected: [] };
   const marked = [...selected, ...rejected];
@@ -43,7 +44,7 @@ async function select({ session, selected, rejected }, signal) {
   // The service may take a request whose answer is lost.
   const surelyRejected = before.rejected.filter((image) => rejected.includes(image));
   sessionStorage.setItem(storage, JSON.stringify({ marked: [...marked, ...withdrawn], rejected: surelyRejected }));
-  const said = { selected, rejected: newlyRejected, withdrawn };
+  const said = { selected, rejected: newlyRejected, withdrawn, dismissed };
   const { results } = await post("selections", { session, ...said, n: LATER_PAGES }, signal);
   sessionStorage.setItem(storage, JSON.stringify({ marked, rejected }));
   return { session, results };
@@ -107,9 +108,40 @@ function describe(query, state) {
   return heading(what, hint(state), strip.length > 0 && h("ul.examples", { "aria-label": "Searched by" }, strip));
 }
 
+const counted = (images, noun) => images.length && `${images.length} ${noun}${images.length > 1 ? "s" : ""}`;
+
+/** What the person has taught this search before, with a way to forget it. */
+function lesson(query, { session, taught: { selected = [], rejected = [] } = {} }, signal) {
+  const withdrawn = [...selected, ...rejected];
+  if (!withdrawn.length) return "";
+  const forget = () =>
+    attempt("It was not forgotten", async () => {
+      const open = query.has("file") ? session : (await openSession(query, signal)).session;
+      const { results } = await post("selections?wait=true", { session: open, selected: [], withdrawn }, signal);
+      const answer = query.has("file") ? { session, results } : await openSession(query, signal);
+      go("search", query, { page: firstPage(answer) });
+    });
+  const strip = (label, images) =>
+    images.length > 0 &&
+    h(
+      "figure",
+      {},
+      h("figcaption", {}, label),
+      h(
+        "ul.examples",
+        {},
+        images.map((image) => h("li", {}, picture(image, { alt: shortName(image) }))),
+      ),
+    );
+  const said = [counted(selected, "pick"), counted(rejected, "wrong photo")].filter(Boolean).join(" and ");
+  const summary = h("summary", {}, `You have taught this search ${said}`);
+  const button = h("button", { type: "button", onclick: forget }, "Forget this");
+  return h("details.lesson", {}, summary, strip("Picked", selected), strip("Marked as wrong", rejected), button);
+}
+
 function results(main, signal, query, state) {
   const tally = h("span", { role: "status" });
-  const refining = h("button.primary", { type: "button", onclick: () => refine(state.rejected) }, "Refine");
+  const refining = h("button.primary", { type: "button", onclick: () => refine(state.dismissed) }, "Refine");
   // It comes after the last photo, so that it is said only of photos that were seen.
   const refusing = h("button.wide.refusal", { type: "button", onclick: refuse }, "None of these");
   let items = [...state.picks, ...state.results];
@@ -154,18 +186,17 @@ function results(main, signal, query, state) {
     grid.show(items);
   }
 
-  /** A session that has marked nothing takes an empty selection for "none of these". Later they must be named. */
+  /** It holds for this search alone. A later one shows these photos again. */
   function refuse() {
-    const hasMarks = state.selected.length || state.rejected.length || state.refined;
-    const unpicked = ids().filter((image) => !state.selected.includes(image));
-    return refine(hasMarks ? [...new Set([...state.rejected, ...unpicked])] : []);
+    const unmarked = ids().filter((image) => ![...state.selected, ...state.rejected].includes(image));
+    return refine([...new Set([...(state.dismissed ?? []), ...unmarked])].slice(-MOST_DISMISSED));
   }
 
-  async function refine(rejected) {
+  async function refine(dismissed = []) {
     if (isBusy) return;
     isBusy = true;
     const picks = items.filter(({ image }) => state.selected.includes(image));
-    const marks = { selected: picks.map((pick) => pick.image), rejected: [...rejected] };
+    const marks = { selected: picks.map((pick) => pick.image), rejected: [...state.rejected], dismissed };
     await attempt("The search was not refined", async () => {
       const answer = await selectOrReopen(query, { session: state.session, ...marks }, signal);
       go("search", query, { page: { ...answer, ...marks, picks, refined: true } });
@@ -179,7 +210,13 @@ function results(main, signal, query, state) {
   }
 
   const grid = new Grid({ label: "Results", signal, tile, update });
-  main.append(describe(query, state), grid.element, refusing, h("div.actions", {}, tally, refining));
+  main.append(
+    describe(query, state),
+    lesson(query, state, signal),
+    grid.element,
+    refusing,
+    h("div.actions", {}, tally, refining),
+  );
   draw();
   return onChange(signal, dropMissing, ["images"]);
 }
