@@ -74,6 +74,9 @@ class Field:
         codes = self._columns.get("date", Column()).get(keys)
         return np.where(np.isnan(codes), np.nan, _microseconds(codes))
 
+    def since(self, microseconds: int, size: int) -> Mask:
+        return self._columns.get("date", Column()).within(_date_codes([(microseconds, np.inf)]), size)
+
     def passing(self, test: FieldTest, size: int) -> Mask:
         check_kinds(test, self.kinds())
         return any_of([self._passing(kind, column, test, size) for kind, column in self._columns.items()], size)
@@ -184,6 +187,10 @@ class FieldIndex:
     def dates(self, name: str, keys: Keys) -> Floats:
         """The microseconds since 1970 that these images have in a field, or NaN."""
         return self._field(name).dates(keys)
+
+    def since(self, name: str, microseconds: int, size: int) -> Mask:
+        """Which of the first `size` images have a date in a field that is no earlier than this."""
+        return self._field(name).since(microseconds, size)
 
     def folder_sizes(self, keys: Keys) -> dict[str, int]:
         """How many of these images are in each folder itself. A folder's name ends with a slash."""

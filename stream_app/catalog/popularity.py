@@ -4,9 +4,9 @@ import threading
 
 import numpy as np
 
-from stream_app.core.arrays import grown
+from stream_app.core.arrays import Floats, Keys, grown
 from stream_app.feed.tables import KEYS_PER_RUN, POPULARITIES, POPULARITY_CHANGES, POPULARITY_CHANGES_KEPT
-from stream_app.models.feed.popularity import POPULARITY, Measure, Trends, measured
+from stream_app.models.feed.popularity import EVER, POPULARITY, Measure, Trends, likes_at, measured
 from stream_app.models.retrieval.space import Ranking
 from stream_app.storage.store import Store
 
@@ -19,22 +19,29 @@ class Popularities:
         self._lock = threading.Lock()
         self._epoch = store.epoch
         self._edition = 0
-        self._rows = np.zeros(0, POPULARITY)
+        self._rows = np.zeros(1, POPULARITY)  # The last is empty, and stands for every key beyond.
         self._measured: dict[Measure, Ranking] = {}
 
     def scores(self, trends: Trends, measure: Measure) -> Ranking:
         """The images that score above 0, in the order of their keys, as of these trends or later."""
         with self._lock:
-            if trends.edition > self._edition or self._store.epoch != self._epoch:
-                self._follow(trends.edition)
+            self._follow(trends.edition)
             if measure not in self._measured:
-                liked = np.flatnonzero(self._rows["likes"])
+                liked = np.flatnonzero(self._rows["likes"][:, EVER])
                 scores = measured(self._rows[liked], trends.time, measure)
                 self._measured[measure] = Ranking(liked[scores > 0], scores[scores > 0])
             return self._measured[measure]
 
+    def of(self, trends: Trends, images: Keys) -> Floats:
+        """(images, half-lives): the images' decayed likes, as of these trends or later."""
+        with self._lock:
+            self._follow(trends.edition)
+            return likes_at(self._rows.take(images, mode="clip"), trends.time)
+
     def _follow(self, edition: int) -> None:
         epoch = self._store.epoch
+        if edition <= self._edition and epoch == self._epoch:
+            return
         missed = range(self._edition + 1, edition + 1)
         may_follow = self._edition and epoch == self._epoch and len(missed) <= POPULARITY_CHANGES_KEPT
         changes = POPULARITY_CHANGES.read(self._store, missed) if may_follow else {}
@@ -46,7 +53,7 @@ class Popularities:
         else:
             stored = POPULARITIES.scan(self._store)
             self._rows = np.zeros(0, POPULARITY)
-        self._rows = grown(self._rows, max(stored, default=0) + 1)
+        self._rows = grown(self._rows, max(stored, default=0) + 2)
         self._rows[[*stored]] = np.frombuffer(b"".join(stored.values()), POPULARITY)
         self._measured = {}
         self._epoch = epoch

@@ -149,7 +149,7 @@ class Replica:
         wanted: Wanted | None = None,
         allowed: Mask | None = None,
     ) -> Keys:
-        part = -1 if kind == "taste" else 0
+        part = -1 if kind in ("taste", "leaning") else 0
         wanted = wanted or self.live
         if indexes := self._indexes:
             return indexes[part].candidates(direction, count, wanted, allowed, kind)

@@ -3,70 +3,75 @@
 A query and the ranker's training share it, so that both see the same signals.
 """
 
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_app.catalog.replica import Replica
-from stream_app.core.arrays import Floats, Keys, distinct
-from stream_app.feed.tables import LIKERS, LIKES, POPULARITIES, RANKER, TRENDS, USER_KEY
-from stream_app.library.library import Library
+from stream_app.core import clock
+from stream_app.core.arrays import Floats, Keys, Mask, distinct
+from stream_app.feed.tables import LIKERS, LIKES, RANKER, TRENDS, USER_KEY, RankerWeights
 from stream_app.library.tables import ONLY
+from stream_app.models.copies import copy_cosine
 from stream_app.models.feed import crowd, ranker
 from stream_app.models.feed.crowd import Votes
-from stream_app.models.feed.likes import LIKE, Interests, Likes, images_of, interest_weights, lately_weights, sampled
+from stream_app.models.feed.likes import LIKE, Interests, Likes, images_of, interest_weights, like_weights, sampled
 from stream_app.models.feed.parameters import FEED
-from stream_app.models.feed.popularity import POPULARITY, Trends, decay
+from stream_app.models.feed.popularity import Trends, decay
 from stream_app.models.feed.ranker import DEFAULT_WEIGHTS
 from stream_app.models.retrieval.space import Ranking, nearest
 from stream_app.models.taste.model import Taste
 from stream_app.models.taste.parameters import TASTE
 from stream_app.ranking.view import View
-
-_NEVER_LIKED = bytes(POPULARITY.itemsize)
+from stream_app.users.activity import Activity
 
 
 class Crowd:
     """Everyone's likes, for one query. With fewer than five users it is empty, as it would reveal their likes."""
 
-    def __init__(self, library: Library) -> None:
-        self._store = library.store
+    def __init__(self, replica: Replica) -> None:
+        self._store = replica.library.store
+        self._popularities = replica.popularities
         trends = TRENDS.get(self._store, ONLY) or Trends()
-        self._exists = trends.users >= TASTE.fewest_raters
-        self.trends = trends if self._exists else Trends()
+        self.exists = trends.users >= TASTE.fewest_raters
+        self.trends = trends if self.exists else Trends()
+
+    @cached_property
+    def ranker(self) -> RankerWeights:
+        return (RANKER.get(self._store, ONLY) if self.exists else None) or RankerWeights(DEFAULT_WEIGHTS.tolist())
 
     @cached_property
     def weights(self) -> Floats:
-        """The ranker's."""
-        ranker = RANKER.get(self._store, ONLY) if self._exists else None
-        return np.array(ranker.weights) if ranker else DEFAULT_WEIGHTS
+        return np.array(self.ranker.weights)
 
     def likes_of(self, user: int) -> Likes:
         return np.frombuffer(LIKES.get(self._store, user) or b"", LIKE)
 
     def popularity(self, images: Keys, without: Likes | None = None) -> Floats:
-        """(images, 2): each one's likes in all and lately, not counting those of one user."""
-        stored = POPULARITIES.read(self._store, images.tolist() if self.trends.likes else [])
-        rows = np.frombuffer(b"".join([stored.get(image, _NEVER_LIKED) for image in images.tolist()]), POPULARITY)
-        popularity = np.column_stack(
-            [rows["likes"], rows["trend"] * decay(self.trends.time - rows["time"].astype(float))]
-        )
+        """(images, half-lives): each one's decayed likes, not counting those of one user."""
+        if not self.exists:
+            return np.zeros((len(images), len(FEED.half_lives)))
+        popularity = self._popularities.of(self.trends, images)
         if without is not None:
             _, places, own = np.intersect1d(images, images_of(without), return_indices=True)
-            decays = decay(self.trends.time - without["time"][own].astype(float))
-            popularity[places] -= without["strength"][own, None] * np.column_stack([np.ones(len(own)), decays])
+            ages = self.trends.time - without["time"][own].astype(float)
+            popularity[places] -= without["strength"][own, None] * decay(ages)
         return popularity.clip(min=0)
 
-    def votes(self, own: Likes, weights: Floats, user: int | None) -> crowd.Votes:
-        """The votes of the users who are most like one with these likes, that user aside."""
-        rows, _ = sampled(len(own) if self.trends.likes else 0, FEED.neighbour_seeds)
+    def votes(self, own: Likes, user: int | None, before: int | None = None) -> Votes:
+        """The votes of the users most like one with these likes, that user aside, as they stood `before` a second."""
+        rows, _ = sampled(len(own) if self.exists else 0, FEED.neighbour_seeds)
         seeds = images_of(own)[rows].tolist()
         stored = LIKERS.read(self._store, seeds)
-        likers = [np.frombuffer(stored.get(image, b""), USER_KEY).astype(np.int64) for image in seeds]
-        neighbours = crowd.nearest_users([each[each != user] for each in likers], weights[rows])
-        packed = LIKES.read(self._store, neighbours.tolist())
-        return crowd.votes(own, [np.frombuffer(packed[each], LIKE) for each in sorted(packed)])
+        likers = [np.frombuffer(stored.get(image, b""), USER_KEY) for image in seeds]
+        neighbours = crowd.nearest_users(likers, like_weights(own).sum(0)[rows])
+        packed = [each for _, each in sorted(LIKES.read(self._store, neighbours[neighbours != user].tolist()).items())]
+        theirs = np.frombuffer(b"".join(packed), LIKE)
+        voters = np.repeat(np.arange(len(packed)), [len(each) // LIKE.itemsize for each in packed])
+        if before is not None:
+            voters, theirs = voters[theirs["time"] < before], theirs[theirs["time"] < before]
+        return crowd.votes(own, theirs, voters)
 
 
 class Described(NamedTuple):
@@ -75,73 +80,103 @@ class Described(NamedTuple):
     images: Keys
     features: Floats
     cosines: Floats
+    is_copy: Mask
     popularity: Floats
     signals: Floats
 
 
 class Candidates:
-    """The sources of one person's feed. `user` is their key, if they have one, and `likes` are of live images."""
+    """The sources of one person's feed. `user` is their key, if they have one, and their `activity` is of live images.
 
-    def __init__(self, replica: Replica, crowd: Crowd, user: int | None, likes: Likes, taste: Taste) -> None:
+    For an example, the crowd's likes count only from `before` a second.
+    """
+
+    def __init__(
+        self,
+        replica: Replica,
+        crowd: Crowd,
+        user: int | None,
+        activity: Activity,
+        taste: Taste,
+        before: int | None = None,
+    ) -> None:
         self._replica = replica
         self._crowd = crowd
-        self._user = user
         self._taste = taste
-        self.likes = likes
-        self._weights = interest_weights(likes)
+        scale = replica.library.settings.scale
+        self.likes = likes = activity.likes(scale)
+        self._votes = crowd.votes(likes, user, before)
         rows, stands_for = sampled(len(likes), FEED.compared_likes)
         self.compared = images_of(likes)[rows]
-        self._lately = lately_weights(likes)[rows]
-        self.interests = Interests.of(replica.search_features(self.compared), self._weights[rows] * stands_for)
+        self.interests = Interests.of(
+            replica.search_features(self.compared), interest_weights(likes)[rows] * stands_for
+        )
+        self._like_weights = np.stack([self.interests.weights, like_weights(likes)[-1, rows]])
+        low_ratings = int((activity.where(None) & (activity.ratings < scale.liked_from)).sum())
+        # With no like and no crowd there is only the predicted rating to go by, as for someone who grades.
+        self.mix = ranker.mix(len(likes), low_ratings) if len(likes) or crowd.exists else np.array([0.0, 0, 1])
+        self.weights = ranker.signal_weights(crowd.weights, self.mix)
 
     def gather(self, view: View, count: int, depth: int = 1) -> Keys:
         """At least `count` images of the view, if it has so many. A greater `depth` takes more from each source."""
-        wanted = max(count, depth * FEED.from_taste)
-        sources = [self._by_taste(view, wanted)]
-        each = max(count, depth * FEED.from_each_interest)
-        sources += [nearest(view, direction, each).images for direction in self.interests.directions()]
 
-        rows = view.live(self._votes.images)
-        totals = reduce(np.add, self._votes.shares.T)  # NumPy is slow to sum along short rows.
-        voted = Ranking(self._votes.images[rows], totals[rows])
-        sources.append(voted.best(max(count, depth * FEED.from_crowd)).images)
+        def best(images: Keys, scores: Floats, most: int) -> Keys:
+            is_live = view.live(images)
+            return Ranking(images[is_live], scores[is_live]).best(max(count, depth * most)).images
+
         popular = np.array(self._crowd.trends.images, np.int64)
-        sources.append(popular[view.live(popular)][: max(count, depth * FEED.from_popular)])
+        popularity = np.log1p(self._crowd.popularity(popular)) @ self.weights[ranker.POPULARITY].clip(min=1e-3)
+        sources = [
+            best(self._votes.images, self._votes.shares.sum(1), FEED.from_crowd),
+            best(popular, popularity, FEED.from_popular),
+        ]
+        each = max(count, depth * FEED.from_each_interest)
+        sources += [nearest(view, direction, each, "interest").images for direction in self.interests.directions()]
+        if self._taste.direction.any():
+            sources.append(by_taste(view, self._taste, max(count, depth * FEED.from_taste), exactly=self.mix[-1] > 0.5))
+        if not len(popular) or sum(map(len, sources)) < count:  # Little is known, so all the library gets a hearing.
+            keys = view.live_keys()
+            sources.append(keys[:: max(1, len(keys) // max(count, depth * FEED.from_popular))])
         return distinct(np.concatenate(sources))
 
-    def newcomers(self, view: View, first_new: int, random: np.random.Generator) -> Keys:
+    def newcomers(self, view: View, random: np.random.Generator) -> Keys:
         """New images that look most like the likes or, for someone who has none, any."""
-        arrived = max(0, len(self._replica.catalog) - first_new)
-        keys = first_new + random.choice(arrived, min(arrived, FEED.newest_images), replace=False)
+        if (launched := self._crowd.trends.launched) is None:
+            return np.zeros(0, np.int64)
+        since = max(launched * clock.SECOND, clock.stamp() - round(FEED.new_for) * clock.SECOND)
+        keys = np.flatnonzero(self._replica.catalog.fields.since("added", since, len(self._replica.catalog)))
+        keys = random.choice(keys, min(len(keys), FEED.newest_images), replace=False)
         keys = keys[view.live(keys)]
         likeness = (self._replica.search_features(keys) @ self.interests.directions().T).max(1, initial=0)
         return Ranking(keys, likeness).best(FEED.from_new).images
 
     def describe(self, images: Keys, without: Likes | None = None) -> Described:
-        """The signals of these images. Popularity does not count the likes `without`."""
-        features = self._replica.search_features(images)
+        """The signals of these images. For an example, they leave out the user's own likes, which are `without`.
+
+        An image's own effect on its predicted rating holds those likes too, so an example leaves it out. So does a
+        library of likes, where popularity stands for it.
+        """
+        replica, taste = self._replica, self._taste
+        features = replica.search_features(images)
         cosines = features @ self.interests.features.T
+        # A clicked image may return. It is no copy of itself, but as like itself as the nearest other image is.
+        copy = copy_cosine(features.shape[1])
+        is_itself = images[:, None] == self.compared
+        if is_itself.any():
+            cosines = np.where(is_itself, cosines.max(0, where=~is_itself & (cosines < copy), initial=0), cosines)
         popularity = self._crowd.popularity(images, without)
-        votes = self._votes.of(images)
-        signals = ranker.signals(
-            popularity, votes, cosines, self.interests.weights, self._lately, self._taste_of(images)
-        )
-        return Described(images, features, cosines, popularity, signals)
+        projections = replica.catalog.taste_projections(images, taste.model.centre, taste.direction)
+        has_effects = without is None and not replica.library.settings.scale.likes
+        scores = taste.completed(images, projections) if has_effects else projections + taste.craft(images)
+        signals = ranker.signals(popularity, self._votes.of(images), cosines, self._like_weights, scores)
+        return Described(images, features, cosines, cosines.max(1, initial=0) >= copy, popularity, signals)
 
-    def _by_taste(self, view: View, count: int) -> Keys:
-        if not self._taste.direction.any():  # Nothing is known yet, so all of the library gets a hearing.
-            keys = view.live_keys()
-            return keys[:: max(1, len(keys) // count)]
-        keys = view.candidates(self._taste.direction, count, "taste")
-        return Ranking(keys, self._taste_of(keys)).best(count).images
 
-    @cached_property
-    def _votes(self) -> Votes:
-        return self._crowd.votes(self.likes, self._weights, self._user)
-
-    def _taste_of(self, images: Keys) -> Floats:
-        """The taste scores without the images' own effects, for which popularity stands."""
-        taste = self._taste
-        return self._replica.catalog.taste_projections(images, taste.model.centre, taste.direction) + taste.craft(
-            images
-        )
+def by_taste(view: View, taste: Taste, count: int, *, exactly: bool = True) -> Keys:
+    """The images with the highest predicted ratings or, unless they are wanted `exactly`, with high ones."""
+    keys = view.candidates(taste.direction, count, "taste" if exactly else "leaning")
+    if exactly:  # The index knows no image effects, so those with the largest join in.
+        favourites = taste.favourites()
+        keys = distinct(np.concatenate([keys, favourites[view.live(favourites)]]))
+    projections = view.replica.catalog.taste_projections(keys, taste.model.centre, taste.direction)
+    return Ranking(keys, taste.completed(keys, projections)).best(count).images

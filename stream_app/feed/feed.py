@@ -1,6 +1,6 @@
-"""The feed of someone who likes and clicks: candidates from every source, ordered by the learned ranker."""
+"""A person's feed: candidates from every source, ordered by the learned ranker."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,18 +10,20 @@ from stream_app.core import clock
 from stream_app.core.arrays import Floats, Keys, distinct
 from stream_app.core.records import Record
 from stream_app.feed.candidates import Candidates, Crowd, Described
-from stream_app.models.copies import are_copies
 from stream_app.models.feed import ranker
-from stream_app.models.feed.page import Choices, Place, copy_costs, filled, likeness_costs
+from stream_app.models.feed.page import Choices, Rules, filled
 from stream_app.models.feed.parameters import FEED
+from stream_app.models.feed.popularity import EVER
 from stream_app.models.retrieval.space import Ranking
 from stream_app.ranking.pipeline import Order, Request, ScoredCandidates
-from stream_app.ranking.view import Filter
+from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import UserModel
 from stream_app.users.activity import Activity
 
 # A deeper search than this costs more than a near copy on the page does.
 DEEPEST = 8
+CROWDED = 4 * FEED.odds_per_star  # The search goes deeper if crowding has cost the last place so much.
+SHORTLIST = 4  # Variety chooses among so many times the page.
 CONTENT = [ranker.SOURCES.index("similar"), ranker.SOURCES.index("taste")]
 
 
@@ -56,49 +58,46 @@ class Feed:
     def __init__(self, replica: Replica, user_model: UserModel) -> None:
         self._replica = replica
         self._user_model = user_model
-        self._crowd = Crowd(replica.library)
-        self._activity = user_model.activity.rows(replica.live(user_model.activity.images))
-
-    def applies(self) -> bool:
-        """Whether it orders this person's images. Stars alone are best ordered by the stars that they predict."""
-        if self._replica.library.settings.scale.likes or self._activity.where(*FEED.strengths).any():
-            return True
-        return not self._activity.where(None).any() and self._crowd.trends.likes > 0
+        self._activity = activity = user_model.activity.rows(replica.live(user_model.activity.images))
+        crowd = Crowd(replica)
+        self._aversion_to_copies = crowd.ranker.aversion_to_copies
+        self._candidates = Candidates(replica, crowd, user_model.user, activity, user_model.taste)
 
     def pool(self, variety: float, earlier: Keys, whys: dict[int, Why], request: Request) -> ScoredCandidates:
         """The source of a page. Near copies of the `earlier` images lose too. It notes each reason in `whys`."""
         view, count, depth, page = request
         candidates = self._candidates
         shown = np.concatenate([earlier, page])
-        now = clock.stamp() // clock.SECOND
-        first_new = self._crowd.trends.first_new_key(now)
         # The same person gets the same new images for an hour, and other people get others.
-        random = np.random.default_rng(
-            [self._user_model.user or 0, now // 3600, len(self._activity.images), len(shown)]
-        )
-        new = np.zeros(0, np.int64) if first_new is None else candidates.newcomers(view, first_new, random)
+        hour = clock.stamp() // clock.SECOND // 3600
+        random = np.random.default_rng([self._user_model.user or 0, hour, len(self._activity.images), len(shown)])
+        new = candidates.newcomers(view, random)
         gathered = view.gather(partial(candidates.gather, count=count, depth=depth))
         described = candidates.describe(distinct(np.concatenate([gathered, new])))
         parts = self._by_source(described)
-        costs = self._costs(described) + copy_costs(described.cosines, described.features.shape[1])
-        costs += variety * likeness_costs(described.features, self._replica.search_features(shown))
+        rules = Rules(min(variety, 1) * ranker.trust_in_looks(candidates.weights), variety * self._aversion_to_copies)
+        costs = self._costs(described) + rules.likeness_costs(described.features, self._replica.search_features(shown))
+        costs += self._aversion_to_copies * FEED.copy_cost * described.is_copy
 
         def arrange(boosted: Ranking) -> Order:
             choices = Choices(
+                rows=np.arange(len(parts)),
                 scores=boosted.scores,
                 by_content=boosted.scores - parts.sum(1) + parts[:, CONTENT].sum(1),
                 features=described.features,
                 interests=candidates.interests.of_images(described.cosines),
-                shares=candidates.interests.shares,
-                is_new=np.isin(described.images, new) & (described.popularity[:, 0] < FEED.new_until_likes),
+                is_new=np.isin(described.images, new) & (described.popularity[:, EVER] < FEED.new_until_likes),
             )
-            places = filled(choices, count, variety, random)
-            rows = [place.row for place in places]
+            shortlist = choices.shortlist(depth * SHORTLIST * count)
+            places = filled(shortlist, candidates.interests.shares, count, rules, random)
+            rows = np.array([place.row for place in places], np.int64)
             images = described.images[rows].tolist()
-            advantages = parts - np.median(parts, axis=0) if places else parts
-            whys.update(zip(images, (self._why(described, advantages[at.row], at) for at in places), strict=True))
-            known = np.concatenate([described.features[rows[:-1]], candidates.interests.features])
-            return Order(images, depth < DEEPEST and bool(are_copies(described.features[rows[-1:]], known).any()))
+            for image, place, why in zip(images, places, self._whys(described, parts, rows), strict=True):
+                whys[image] = Why("new") if place.for_being_new else why
+            # The last place shows whether crowding or a copy of a like has left the page short of good images.
+            is_crowded = bool(places) and places[-1].score < boosted.scores[rows[-1]] - CROWDED
+            is_copy = self._aversion_to_copies > 0.5 and described.is_copy[rows[-1:]].any()
+            return Order(images, depth < DEEPEST and bool(is_crowded or is_copy))
 
         return ScoredCandidates(described.images, parts.sum(1) - costs, arrange, star=FEED.odds_per_star)
 
@@ -108,14 +107,19 @@ class Feed:
         scores: Floats = self._by_source(described).sum(1) - self._dislike_costs(described)
         return scores
 
-    @cached_property
-    def _candidates(self) -> Candidates:
-        likes = self._activity.likes(self._replica.library.settings.scale)
-        return Candidates(self._replica, self._crowd, self._user_model.user, likes, self._user_model.taste)
+    def explained(self, image: int) -> tuple[Why, list[int], bool]:
+        """An image's reason, the likes whose looks lift it, and whether it comes last as a near copy of one."""
+        candidates = self._candidates
+        others = candidates.gather(View(self._replica, without=left_out(self._activity)), count=1)
+        described = candidates.describe(np.concatenate([[image], others[others != image]]))
+        [why] = self._whys(described, self._by_source(described), np.zeros(1, np.int64))
+        cosines = self._citable_cosines(described)[0] * (candidates.weights[ranker.LIKENESS].sum() > 0)
+        resembled = Ranking(candidates.compared, cosines).best(int((cosines >= FEED.interest_cosine).sum()))
+        is_last = self._aversion_to_copies > 0.5 and described.is_copy[0]
+        return why, resembled.images.tolist(), bool(is_last)
 
     def _by_source(self, described: Described) -> Floats:
-        weights = ranker.signal_weights(self._crowd.weights, len(self._candidates.likes))
-        return ranker.by_source(described.signals * weights)
+        return ranker.by_source(described.signals * self._candidates.weights)
 
     def _costs(self, described: Described) -> Floats:
         costs = self._dislike_costs(described)
@@ -132,21 +136,33 @@ class Feed:
         costs: Floats = FEED.dislike_cost * excess.clip(min=0).astype(float) / (1 - FEED.interest_cosine)
         return costs
 
-    def _why(self, described: Described, advantages: Floats, place: Place) -> Why:
-        """The source that lifts a result most above the other candidates, of those that are true of it."""
+    def _citable_cosines(self, described: Described) -> Floats:
         compared = self._candidates.compared
-        cosines = np.where(self._replica.catalog.shown(compared), described.cosines[place.row], 0)
+        is_citable = self._replica.catalog.shown(compared) & (described.images[:, None] != compared)
+        return np.where(is_citable, described.cosines, 0)
+
+    def _whys(self, described: Described, parts: Floats, rows: Keys) -> list[Why]:
+        """For some rows, the source that lifts each most above the other candidates, of those that are true of it."""
+        if not len(rows):
+            return []
+        taste, compared = self._user_model.taste, self._candidates.compared
+        cosines = self._citable_cosines(described)[rows]
         is_true = {
-            "popular": described.popularity[place.row, 0] > 1,
-            "crowd": described.signals[place.row, ranker.column("broad")] > 0,
-            "similar": cosines.max(initial=0) >= FEED.interest_cosine,
+            "popular": described.popularity[rows, EVER] > 1,
+            "crowd": parts[rows, ranker.SOURCES.index("crowd")] > 0,
+            "similar": cosines.max(1, initial=0) >= FEED.interest_cosine,
+            "taste": np.full(len(rows), not self._replica.library.settings.scale.likes and taste.direction.any()),
         }
-        true = [number for number, source in enumerate(ranker.SOURCES) if is_true.get(source, False)]
-        if place.for_being_new:
-            return Why("new")
-        if not true and self._user_model.taste.is_prior:
-            return Why("appeal")
-        if not true:
-            return Why("taste" if self._user_model.taste.direction.any() else "new")
-        source = ranker.SOURCES[max(true, key=advantages.__getitem__)]
-        return Why(source, self._replica.catalog.ids[compared[cosines.argmax()]] if source == "similar" else None)
+        truths = np.column_stack([is_true[source] for source in ranker.SOURCES])
+        sources = np.where(truths, parts[rows] - np.median(parts, axis=0), -np.inf).argmax(1)
+        by_taste = Why("appeal" if taste.is_prior else "taste" if taste.direction.any() else "new")
+
+        def why(source: ranker.Source, own: Floats) -> Why:
+            if source == "similar":
+                return Why(source, self._replica.catalog.ids[compared[own.argmax()]])
+            return by_taste if source == "taste" else Why(source)
+
+        return [
+            why(ranker.SOURCES[source] if is_any else "taste", own)
+            for source, is_any, own in zip(sources.tolist(), np.asarray(truths.any(1)), cosines, strict=True)
+        ]

@@ -25,12 +25,13 @@ from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.models.feed import ranker
 from stream_app.models.feed.likes import LIKE
+from stream_app.models.feed.newest import NewestLikers
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.feed.popularity import Trends, decay
 from stream_app.models.taste.parameters import TASTE
 from stream_app.ranking.view import View
 from stream_app.storage.partitions import FEED_PARTITION
-from stream_app.taste.histories import history_of
+from stream_app.taste.histories import personal_history
 from stream_app.users.activity import activity_of
 from stream_app.users.roster import sample_raters
 from stream_app.users.tables import TOTALS
@@ -38,37 +39,41 @@ from stream_app.users.tables import TOTALS
 TASTE_RATINGS = 150  # An example's taste is solved from so many ratings at most, which bounds its cost.
 
 
-def example_of(replica: Replica, crowd: Crowd, user: int, random: np.random.Generator) -> ranker.Example | None:
+def example_of(
+    replica: Replica, crowd: Crowd, user: int, random: np.random.Generator, cut: int | None = None
+) -> ranker.Example | None:
     """An example from this user, unless none of their later likes was a candidate.
 
-    Half are from near the end of the user's likes, and half from anywhere on a log scale, to stand for newcomers.
+    With a `cut`, it is the feed as it stood at the user's first like from that second on. Of the others, half are from
+    near the end of the user's likes, and half from anywhere on a log scale, to stand for newcomers.
     """
     scale = replica.library.settings.scale
     activity = activity_of(replica.library, user)
     activity = activity.rows(replica.live(activity.images))
     liked = np.flatnonzero(activity.strengths(scale))
+    seconds = activity.times[liked] // clock.SECOND
     if not len(liked):
         return None
-    if random.random() < 0.5:
+    if cut is not None:
+        known = min(int(seconds.searchsorted(cut)), len(liked) - 1)
+    elif random.random() < 0.5:
         known = int(random.integers(len(liked) * 2 // 3, len(liked)))
     else:
         known = int((len(liked) + 1) ** random.random()) - 1
     before = activity.rows(slice(liked[known]))
-    following = activity.images[liked[known:]]
 
     model = replica.model
-    own = model.recounted(history_of(replica, before, user, model, newest=TASTE_RATINGS))
-    candidates = Candidates(replica, crowd, user, before.likes(scale), model.personalised(own))
+    taste = model.personalised(model.recounted(personal_history(replica, before, user, model, TASTE_RATINGS)))
+    candidates = Candidates(replica, crowd, user, before, taste, None if cut is None else seconds.item(known))
     images = candidates.gather(View(replica, without=before.images), count=1)
-    rows = np.flatnonzero(np.isin(images, following))
+    rows = np.flatnonzero(np.isin(images, activity.images[liked[known:]]))
     if not 0 < len(rows) < len(images):
         return None
-    stars = activity.rows(activity.where(None)).likes(scale)
-    signals = candidates.describe(images, without=np.concatenate([crowd.likes_of(user), stars])).signals
+    described = candidates.describe(images, without=crowd.likes_of(user))
     # What is popular now says nothing of likes from long ago, so these must not teach that it never does.
-    ages = crowd.trends.time - activity.times[liked[known:]] / clock.SECOND
-    signals[:, ranker.column("trend")] *= decay(ages).mean()
-    return ranker.example(signals, rows, known, crowd.weights, random)
+    described.signals[:, ranker.POPULARITY] *= decay(crowd.trends.time - seconds[known:].astype(float)).mean(0)
+    example = ranker.example(described.signals, rows, candidates.mix, crowd.weights, random)
+    return example._replace(copies=float(described.is_copy[rows].mean()))
 
 
 LIKES_PER_COMMIT = 30_000
@@ -92,6 +97,7 @@ class FeedLearner:
         self._checkpoint = self._library.checkpoint(FEED_PARTITION)
         self._progress = FEED_PROGRESS.get(self._store, ONLY) or FeedProgress()
         self._window: deque[tuple[int, ranker.Example | None]] = deque(maxlen=FEED.window)
+        self._newest = NewestLikers()
         self._unfitted = 0
         self._random = np.random.default_rng(self._checkpoint.commits)
 
@@ -105,7 +111,7 @@ class FeedLearner:
             batches.append(batch)
             transaction[LIKE_CHANGES][partition, number] = None
             taken[partition] = number + 1
-            size += len(batch.likes + batch.stars) // LIKE.itemsize
+            size += len(batch.likes) // LIKE.itemsize
             if size >= LIKES_PER_COMMIT:
                 break
         if not batches:
@@ -113,11 +119,11 @@ class FeedLearner:
 
         users = np.frombuffer(b"".join(batch.users for batch in batches), USER_KEY).astype(np.int64)
         changes = np.frombuffer(b"".join(batch.likes for batch in batches), LIKE)
-        stars = np.frombuffer(b"".join(batch.stars for batch in batches), LIKE)
-        now = clock.stamp() // clock.SECOND
+        given = changes["strength"] > 0
+        self._newest.add(users[given], changes["time"][given])
         self._replica.catch_up()
-        trends = (transaction[TRENDS][ONLY] or Trends()).with_size(now, len(self._replica.catalog))
-        trends = learn_likes(transaction, trends, users, changes, stars, now)
+        trends = self._launched(transaction[TRENDS][ONLY] or Trends(), changes["time"][given])
+        trends = learn_likes(transaction, trends, users, changes, clock.stamp() // clock.SECOND)
         transaction[TRENDS][ONLY] = trends
 
         self._forget(users[changes["strength"] == 0])
@@ -133,10 +139,12 @@ class FeedLearner:
         if budget <= 0:
             return False
         self._replica.catch_up()
-        crowd = Crowd(self._library)
+        crowd = Crowd(self._replica)
         room = _room(crowd.trends)
         users = sample_raters(self._library, min(budget, room, EXAMPLES_PER_STEP), self._random)
-        self._window.extend((user, example_of(self._replica, crowd, user, self._random)) for user in users)
+        for anyone in users:
+            user, cut = self._newest.drawn(crowd.trends.likes, room, self._random) or (anyone, None)
+            self._window.append((user, example_of(self._replica, crowd, user, self._random, cut)))
         while len(self._window) > room:
             self._window.popleft()
         self._unfitted += len(users)
@@ -147,7 +155,8 @@ class FeedLearner:
         is_enough = len(self._window) == room or transaction[RANKER][ONLY] is None
         if not budget or (self._unfitted >= EXAMPLES_PER_FIT and is_enough):
             examples = [example for _, example in self._window if example]
-            transaction[RANKER][ONLY] = RankerWeights(ranker.fitted(examples).tolist(), len(examples))
+            weights = ranker.fitted(examples).tolist()
+            transaction[RANKER][ONLY] = RankerWeights(weights, ranker.aversion_to_copies(examples), len(examples))
             self._unfitted = 0
         self._commit(transaction, self._progress.replace(budget=budget))
         return True
@@ -162,8 +171,18 @@ class FeedLearner:
                 for (_, number), batch in sorted(LIKE_CHANGES.read(self._store, some).items()):
                     yield partition, number, batch
 
+    def _launched(self, trends: Trends, seconds: Keys) -> Trends:
+        """The trends with the launch that likes at these times show. A log of the past that is imported shows none."""
+        catalog = self._replica.catalog
+        if len(seconds := seconds[seconds + 1 < (trends.launched or np.inf)]):
+            first_image = np.fmin.reduce(catalog.fields.dates("added", catalog.live_keys()), initial=np.inf)
+            if len(live := seconds[seconds + 1 > first_image / clock.SECOND]):
+                return trends.replace(launched=int(live.min()) + 1)
+        return trends
+
     def _forget(self, users: Keys) -> None:
         """Drops the examples of users who have taken a like back, so that the next fit knows nothing of it."""
+        self._newest.forget(users)
         if gone := set(users.tolist()):
             self._window = deque((each for each in self._window if each[0] not in gone), maxlen=FEED.window)
 

@@ -17,23 +17,19 @@ from stream_app.feed.tables import (
 from stream_app.library.transaction import Transaction
 from stream_app.models.feed.likes import LIKE, Likes, images_of
 from stream_app.models.feed.parameters import FEED
-from stream_app.models.feed.popularity import POPULARITY, Trends, decay
+from stream_app.models.feed.popularity import EVER, POPULARITY, TREND, Trends, decay, likes_at
 
 Moves = tuple[Likes, Keys, Floats]
 """Likes that went or came, with their users, and signs of -1 or 1."""
 
 
-def learn_likes(
-    transaction: Transaction, trends: Trends, users: Keys, changes: Likes, stars: Likes, now: int
-) -> Trends:
-    """Applies changed likes, each with its user, in their order, and changed high stars. Returns the new trends."""
+def learn_likes(transaction: Transaction, trends: Trends, users: Keys, changes: Likes, now: int) -> Trends:
+    """Applies changed likes, each with its user, in their order. Returns the new trends."""
     (moved, likers, signs), joined = _update_likes(transaction, users, changes)
-    if not (len(moved) or len(stars)):
+    if not len(moved):
         return trends
     _update_likers(transaction, moved, likers, signs)
     total = trends.likes + float(signs @ moved["strength"])
-    moved = np.concatenate([moved, stars])
-    signs = np.concatenate([signs, np.ones(len(stars))])
     # A like from a clock that was ahead must not make every other look old.
     time = min(max(trends.time, int(moved["time"].max())), now)
     images, values = _update_popularity(transaction, moved, signs, time)
@@ -49,7 +45,7 @@ def _refilled(transaction: Transaction, trends: Trends) -> Trends:
     """The trends from every image's popularity, for when likes that were taken back have emptied the list."""
     stored = transaction[POPULARITIES].rows()
     popularity = np.frombuffer(b"".join(stored.values()), POPULARITY)
-    values = popularity["trend"] * decay(trends.time - popularity["time"].astype(float))
+    values = likes_at(popularity, trends.time)[:, TREND]
     return trends.replace(is_cut_short=False).with_images(np.array([*stored], np.int64), values, trends.time)
 
 
@@ -122,14 +118,11 @@ def _update_popularity(transaction: Transaction, likes: Likes, signs: Floats, ti
     table.prefetch(images.tolist())
     stored = b"".join([table[image] or bytes(POPULARITY.itemsize) for image in images.tolist()])
     popularity = np.frombuffer(stored, POPULARITY).copy()
-    strengths = signs * likes["strength"]
-    popularity["likes"] += np.bincount(rows, strengths)
-    for column, half_life in ("trend", FEED.trend_half_life), ("spike", FEED.spike_half_life):
-        sums = popularity[column] * decay(time - popularity["time"].astype(float), half_life)
-        sums += np.bincount(rows, strengths * decay(time - likes["time"].astype(float), half_life))
-        popularity[column] = sums.clip(0, popularity["likes"])
+    sums = likes_at(popularity, time)
+    np.add.at(sums, rows, (signs * likes["strength"])[:, None] * decay(time - likes["time"].astype(float)))
+    popularity["likes"] = sums.clip(0, sums[:, [EVER]])
     popularity["time"] = time
     packed = popularity.view(f"V{POPULARITY.itemsize}").tolist()
-    for image, row, is_liked in zip(images.tolist(), packed, (popularity["likes"] > 0).tolist(), strict=True):
+    for image, row, is_liked in zip(images.tolist(), packed, (sums[:, EVER] > 0).tolist(), strict=True):
         table[image] = row if is_liked else None
-    return images, popularity["trend"]
+    return images, popularity["likes"][:, TREND]

@@ -11,7 +11,7 @@ from stream_app.models.feed.popularity import Measure
 from stream_app.models.retrieval.space import Ranking
 from stream_app.models.taste.parameters import TASTE
 from stream_app.ranking.cursors import served
-from stream_app.ranking.pipeline import Request, ScoredCandidates, Source, ranked
+from stream_app.ranking.pipeline import Request, ScoredCandidates, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer
@@ -51,23 +51,17 @@ def popular(
     view = View(replica, wanted, np.concatenate([left_out_under(wanted, activity), before]))
     scores: dict[int, float] = {}
 
-    page = ranked(view, popularity(measure, scores), count)
+    def pool(request: Request) -> ScoredCandidates:
+        best = most_popular(replica, request.view, request.size, measure)
+        scores.update(zip(best.images.tolist(), best.scores.round(3).tolist(), strict=True))
+        return ScoredCandidates(*best, star=0)
+
+    page = ranked(view, pool, count)
     ids = [catalog.ids[key] for key in page.images]
     results = [
         Popular(image=i, aspect=catalog.aspect(i), score=scores[k]) for k, i in zip(page.images, ids, strict=True)
     ]
     return PopularPage(results, page.cursor(before, count))
-
-
-def popularity(measure: Measure, scores: dict[int, float]) -> Source:
-    """The source of the list, which takes no boosts. It notes each image's score in `scores`."""
-
-    def pool(request: Request) -> ScoredCandidates:
-        best = most_popular(request.view.replica, request.view, request.size, measure)
-        scores.update(zip(best.images.tolist(), best.scores.round(3).tolist(), strict=True))
-        return ScoredCandidates(*best, star=0)
-
-    return pool
 
 
 def most_popular(replica: Replica, view: View, count: int, measure: Measure = "ever") -> Ranking:
@@ -84,7 +78,7 @@ def most_popular(replica: Replica, view: View, count: int, measure: Measure = "e
 def _liked(replica: Replica, view: View, count: int, measure: Measure) -> Ranking:
     """The best of the view that score above 0. With fewer than five users none does, as it would reveal their likes."""
     trends = TRENDS.get(replica.library.store, ONLY)
-    if not trends or not (trends.users >= TASTE.fewest_raters or replica.model.has_a_crowd):
+    if not trends or trends.users < TASTE.fewest_raters:
         return Ranking(np.zeros(0, np.int64), np.zeros(0))
     everything = replica.popularities.scores(trends, measure)
     shortlist = everything.best(SHORTLIST * count)

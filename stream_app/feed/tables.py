@@ -10,19 +10,15 @@ from stream_app.library.transaction import Transaction
 from stream_app.models.feed.likes import likes_of
 from stream_app.models.feed.popularity import Trends
 from stream_app.storage.table import Table
-from stream_app.users.activity import Activity, Changes
+from stream_app.users.activity import Changes
 from stream_app.users.tables import Totals
 
 
 class LikeChanges(CompactRecord, frozen=True):
-    """The likes that one commit gave, changed or took back: packed `users` keys, and for each a packed `LIKE`.
-
-    `stars` are the high ratings that came and, with a strength of -1, those that went. They count only in popularity.
-    """
+    """The likes that one commit gave, changed or took back: packed `users` keys, and for each a packed `LIKE`."""
 
     users: bytes
     likes: bytes
-    stars: bytes = b""
 
 
 class FeedProgress(Record, frozen=True, kw_only=True):
@@ -36,10 +32,11 @@ class FeedProgress(Record, frozen=True, kw_only=True):
 
 
 class RankerWeights(Record, frozen=True):
-    """The ranker's weights, and the number of examples that they were fitted to."""
+    """The ranker's weights and the page's aversion to copies, and the number of examples that they were fitted to."""
 
     weights: list[float]
-    examples: int
+    aversion_to_copies: float = 1.0
+    examples: int = 0
 
 
 # By rating partition and serial number. That partition adds a row, and the feed's learner removes it.
@@ -59,19 +56,13 @@ POPULARITY_CHANGES_KEPT = 10_000
 
 
 def queue_likes(transaction: Transaction, partition: int, totals: Totals, changes: Changes, scale: Scale) -> Totals:
-    """Queues the likes and the high stars among the changes. Returns the totals."""
+    """Queues the likes among the changes. Returns the totals."""
     _, users, before, after = changes
-    strengths = after.interaction_strengths()
-    is_like = (strengths != 0) | (before.interaction_strengths() != 0)
-    stars = _high_stars(before, scale, sign=-1) + _high_stars(after, scale, sign=1)
-    if not (stars or is_like.any()):
+    strengths = after.strengths(scale)
+    is_like = (strengths != 0) | (before.strengths(scale) != 0)
+    if not is_like.any():
         return totals
     likes = likes_of(after.images[is_like], after.times[is_like] // clock.SECOND, strengths[is_like])
-    batch = LikeChanges(users=users[is_like].astype(USER_KEY).tobytes(), likes=likes.tobytes(), stars=stars)
+    batch = LikeChanges(users[is_like].astype(USER_KEY).tobytes(), likes.tobytes())
     transaction[LIKE_CHANGES][partition, totals.like_batches] = batch
     return totals.replace(like_batches=totals.like_batches + 1)
-
-
-def _high_stars(rows: Activity, scale: Scale, sign: float) -> bytes:
-    is_high = rows.high_stars(scale)
-    return likes_of(rows.images[is_high], rows.times[is_high] // clock.SECOND, np.array(sign)).tobytes()

@@ -8,17 +8,15 @@ from typing import NamedTuple
 
 from stream_app.catalog.tables import EARLY_DELETIONS, IMAGES, IMPORTS, UPLOADS
 from stream_app.core.versions import Version
-from stream_app.feed.tables import queue_likes
 from stream_app.library.letter_index import TERM_BYTES, LetterIndex, terms
 from stream_app.library.tables import DEAD_LETTER_TOTALS, DEAD_LETTERS, ONLY, DeadLetterTotals, Settings, group_of
 from stream_app.migration import commits
-from stream_app.migration.commits import begin, in_commits, once_for_each
+from stream_app.migration.commits import begin, in_commits
 from stream_app.models.taste.parameters import TASTE
 from stream_app.storage.partitions import LIBRARY, MODEL
 from stream_app.storage.store import Store
 from stream_app.storage.table import Table
 from stream_app.taste.tables import COVERAGE, MODELS, PACKED_PROFILES, PROFILES, Coverage, Profile
-from stream_app.users.activity import Changes
 from stream_app.users.tables import PENDING, RATINGS, ROSTER, SLOTS, TOTALS, WAITING, Totals
 
 TERMS_PER_COMMIT = 20_000
@@ -35,7 +33,6 @@ class _OldProfile(NamedTuple):
 _OLD_PROFILES: Table[int, _OldProfile] = Table("profiles", _OldProfile)
 _OLD_WAITING: Table[tuple[int, str], bool] = Table("waiting", bool)  # by partition and "user key:image id"
 _OLD_EARLY_DELETIONS: Table[str, int] = Table("early_deletions", int)
-_QUEUED: Table[int, int] = Table("queued_users", int)  # by partition, how many users' likes have been queued
 _INDEXED: Table[int, str] = Table("indexed_letters", str)  # the last id, in order, of the letters that are indexed
 
 
@@ -44,7 +41,6 @@ def migrate(store: Store, settings: Settings) -> None:
         _pack_profiles(store, settings, partition)
         _mark_imported_ratings(store, settings, partition)
         _index_users(store, settings, partition)
-        _queue_stored_likes(store, settings, partition)
     _withhold_a_small_crowds_model(store)
     _index_dead_letters(store, settings)
     _index_images(store)
@@ -97,15 +93,6 @@ def _index_users(store: Store, settings: Settings, partition: int) -> None:
     transaction = begin(store, partition)
     transaction[TOTALS][partition] = (transaction[TOTALS][partition] or Totals()).replace(raters=len(raters), cursor=0)
     transaction.commit()
-
-
-def _queue_stored_likes(store: Store, settings: Settings, partition: int) -> None:
-    """Tells the feed's learner of the stored likes and high stars. Stars would count twice, so it keeps its place."""
-    for transaction, some in once_for_each(store, partition, list(_users(store, settings, partition)), _QUEUED):
-        stored = RATINGS.scan(store, some)
-        changes = Changes.of(dict.fromkeys(stored), [*stored.values()], settings.scale)
-        totals = transaction[TOTALS][partition] or Totals()
-        transaction[TOTALS][partition] = queue_likes(transaction, partition, totals, changes, settings.scale)
 
 
 def _withhold_a_small_crowds_model(store: Store) -> None:

@@ -83,8 +83,8 @@ def liking(scorer: Scorer, images: Keys, viewer: Viewer | None, *, as_in_the_fee
     user_model = scorer.user_model_by_hash(viewer.user_hash) if viewer.user_hash else scorer.user_model(viewer.liked)
     if user_model.activity.where("shown").all():
         return nothing
-    if as_in_the_feed and (feed := Feed(scorer.replica, user_model)).applies():
-        return viewer.weight * feed.scores(images) / FEED.odds_per_star
+    if as_in_the_feed:
+        return viewer.weight * Feed(scorer.replica, user_model).scores(images) / FEED.odds_per_star
     return (
         viewer.weight * scorer.standard_scores(user_model.taste, images) if len(user_model.history.images) else nothing
     )

@@ -8,7 +8,7 @@ from stream_app.core.records import Record
 from stream_app.encoders.prompts import WORDS
 from stream_app.models.taste.model import History
 from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.variety import varied
+from stream_app.models.taste.variety import showcase
 from stream_app.ranking.view import View
 from stream_app.taste.scores import Scorer
 from stream_app.users.tables import TOTALS
@@ -53,7 +53,7 @@ def favourites(replica: Replica, centre: Floats, weights: Floats, count: int) ->
     keys = view.candidates(weights, count, "taste")
     features = replica.catalog.taste_features(keys, centre)
     scores = features @ weights
-    rows, _ = varied(scores / (abs(scores).max(initial=0) or 1), features, count, variety=1)
+    rows = showcase(scores / (abs(scores).max(initial=0) or 1), features, np.full(len(keys), np.nan), count)
     return [replica.catalog.ids[keys[row]] for row in rows]
 
 

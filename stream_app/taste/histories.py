@@ -42,6 +42,26 @@ def history_of(replica: Replica, activity: Activity, user: int | None, model: Mo
     return History(images[kept], features, ratings[kept], times[kept], given[kept], np.zeros(TOPICS), everything)
 
 
+def personal_history(replica: Replica, activity: Activity, user: int | None, model: Model, newest: int) -> History:
+    """The history that a user's own scores are solved from, in which swaps and the last clicks count too.
+
+    Neither is a rating, so they reach nobody else. A swap counts as a good one, and a click as a little above
+    what the image gets from others.
+    """
+    scale = replica.library.settings.scale
+    swaps = np.flatnonzero(activity.where("keep"))
+    clicks = np.flatnonzero(activity.where("click"))[-TASTE.solved_clicks :]
+    if not (len(swaps) or len(clicks)):
+        return history_of(replica, activity, user, model, newest)
+    clicked = activity.images[clicks]
+    expected = model.shared.scores(clicked, replica.catalog.taste_features(clicked, model.centre))
+    ratings = activity.ratings.copy()
+    ratings[swaps] = scale.unstandardise(np.array(TASTE.kept_rating))
+    ratings[clicks] = scale.unstandardise(expected.clip(min=0) + TASTE.click_lift).clip(max=scale.high)
+    own = history_of(replica, activity._replace(ratings=ratings), user, model, newest)
+    return own._replace(rated=own.rated[~np.isin(own.rated, activity.images[[*swaps, *clicks]])])
+
+
 def _without_most_showings(rated: Activity) -> Activity:
     """The rows with only a few of the showings, evenly spread. An image that was passed over was not disliked."""
     shown = np.flatnonzero(rated.where("shown"))

@@ -10,13 +10,15 @@ import numpy as np
 
 from stream_app.catalog.replica import Fit, Replica
 from stream_app.core.arrays import Floats, Keys, blocks
+from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
 from stream_app.models.taste.model import History, Model, Taste
 from stream_app.models.taste.parameters import TASTE
+from stream_app.models.taste.personal import OFFSET
 from stream_app.models.taste.questions import most_telling
 from stream_app.models.taste.reasons import parts
 from stream_app.ranking.view import Filter, View
-from stream_app.taste.histories import history_of, visitor
+from stream_app.taste.histories import personal_history, visitor
 from stream_app.taste.tables import PROFILES, Profile
 from stream_app.users.activity import Activity
 from stream_app.users.people import identity, profile_of
@@ -46,20 +48,19 @@ class Score(Record, frozen=True):
 
 
 class Reason(Record, frozen=True):
-    """One of the user's own ratings, and how many points it moves the score by, beside a neutral one."""
+    """One of the user's own ratings, and how many points it moves the score by, beside a neutral one.
+
+    For a like, a click or a swap, `interaction` names it, and `rating` is what it counts as.
+    """
 
     image: str
     rating: float
     effect: float
+    interaction: Interaction | None
 
 
-class Explanation(Record, frozen=True):
-    """A score, taken apart.
-
-    `shared`, `topics` and `personal` add up to the score, and the user's own ratings count only in `personal`.
-    Without a `crowd`, `shared` is the score before any rating. `rating` is the user's own, if they gave one.
-    `flaws` are those of a photo's craft, if they lower the score.
-    """
+class ScoreParts(Record, frozen=True):
+    """A score, taken apart."""
 
     image: str
     score: float
@@ -109,26 +110,29 @@ class Scorer:
             found |= zip(some.tolist(), zip(scores.tolist(), stddevs.tolist(), strict=True), strict=True)
         return [Score(id_, *found.get(key, ())) for id_, key in zip(ids, keys, strict=True)]
 
-    def explanation(self, user: str, id_: str) -> Explanation:
-        taste, own = self.taste_of(user)
+    def explanation(self, user: str, id_: str) -> ScoreParts:
+        taste, own, activity, _ = self.user_model(user)
         [key] = keys = self._catalog.required(id_)
         found = parts(taste, self._catalog, keys, self.with_features(own, taste))
-        sums = np.cumsum([found.shared, found.topics, found.personal])
+        # With likes, the user's offset comes from the sampled negatives, and from nothing that they did.
+        offset = taste.correction.mean[OFFSET].item() if self._scale.likes else 0
+        sums = np.cumsum([found.shared + offset, found.topics, found.personal - offset])
         shared, with_topics, score = self._scale.restore(sums).tolist()
-        citable = own.given & np.isin(own.images, own.rated) & found.attracts & self._catalog.shown(own.images)
+        citable = own.given & found.attracts & self._catalog.shown(own.images)
         effects = np.where(citable, self._scale.step * found.effects, 0)
         ratings = self._scale.unstandardise(own.ratings)
         because = [
-            Reason(self._catalog.ids[own.images[row]], float(ratings[row]), float(effects[row]))
+            Reason(self._catalog.ids[image], float(ratings[row]), float(effects[row]), activity.interaction_with(image))
             for row in np.argsort(-abs(effects))[:REASONS]
             if effects[row]
+            for image in [own.images.item(row)]
         ]
         account, _ = profile_of(self.replica, identity(self.replica.library, user))
         stored = None if account is None else RATINGS.get(self.replica.library.store, (account, int(key)))
         rating = stored.value if stored else None
         crowd = taste.model.has_a_crowd
         layers = shared, with_topics - shared, score - with_topics
-        return Explanation(id_, score, *layers, because, rating, crowd, taste.held_against(key))
+        return ScoreParts(id_, score, *layers, because, rating, crowd, taste.held_against(key))
 
     def questions(
         self, user: str, count: int, among: Sequence[str] | None = None, wanted: Filter | None = None
@@ -220,12 +224,8 @@ class Scorer:
         return (None if user is None else PROFILES.get(self.replica.library.store, user)) or Profile()
 
     def _solve_for(self, model: Model, activity: Activity, user: int | None, topic_counts: Floats) -> UserModel:
-        # A swap is no rating. It counts as a good one here, where it reaches this user's scores alone.
-        swaps = activity.where("keep")
-        good = self._scale.unstandardise(np.array(TASTE.kept_rating))
-        teaching = activity._replace(ratings=np.where(swaps, good, activity.ratings))
-        own = history_of(self.replica, teaching, user, model, TASTE.solved_ratings)
-        own = own._replace(topic_counts=topic_counts, rated=own.rated[~np.isin(own.rated, activity.images[swaps])])
+        own = personal_history(self.replica, activity, user, model, TASTE.solved_ratings)
+        own = own._replace(topic_counts=topic_counts)
         # The features are what takes room in the cache, and only an explanation needs them again.
         return UserModel(
             model.personalised(own, self._catalog.groups),

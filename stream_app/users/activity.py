@@ -79,17 +79,14 @@ class Activity(NamedTuple):
         """Which rows are more than tombstones."""
         return np.isfinite(self.ratings) | ~self.where(None)
 
-    def high_stars(self, scale: Scale) -> Mask:
-        return self.where(None) & (self.ratings >= scale.liked_from)
-
-    def interaction_strengths(self) -> Floats:
-        """How many likes each row's interaction counts as."""
-        strengths: Floats = _STRENGTHS[self.codes]
-        return strengths
+    def interaction_with(self, image: int) -> Interaction | None:
+        """What the user has done with one of these images. `None` stands for stars."""
+        return [*_CODES][int(self.codes[self.images == image].item())]
 
     def strengths(self, scale: Scale) -> Floats:
         """How many likes each row counts as. High stars count as one."""
-        return self.interaction_strengths() + self.high_stars(scale)
+        strengths: Floats = _STRENGTHS[self.codes] + (self.where(None) & (self.ratings >= scale.liked_from))
+        return strengths
 
     def likes(self, scale: Scale) -> Likes:
         strengths = self.strengths(scale)

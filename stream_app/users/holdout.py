@@ -1,4 +1,4 @@
-"""The holdout: starting it, which users get popularity in place of their feed, and how the two groups compare."""
+"""The holdout: starting it, which users get a stranger's feed in place of their own, and how the two groups compare."""
 
 from datetime import datetime
 from typing import Literal
@@ -9,7 +9,7 @@ from stream_app.core.records import Record
 from stream_app.library.library import Library, keyed_hash
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
-from stream_app.models.lift import CONFIDENCE, Estimate, lift, per_image, per_user
+from stream_app.models.lift import CONFIDENCE, Estimate, Sums, lift, per_image, per_user
 from stream_app.users.people import account_of, identity
 from stream_app.users.tables import HOLDOUT, HOLDOUT_SUMS, GroupSums, Holdout
 
@@ -27,7 +27,7 @@ def set_holdout(transaction: Transaction, event: HoldoutSet) -> None:
 
 
 def is_held_out(library: Library, user: str) -> bool:
-    """Whether the account that this id stands for gets popularity now."""
+    """Whether the account that this id stands for gets a stranger's feed now."""
     holdout = HOLDOUT.get(library.store, ONLY)
     if holdout is None or holdout.stopped is not None:
         return False
@@ -44,7 +44,7 @@ def is_drawn(library: Library, holdout: Holdout, account: str) -> bool:
     return int(digits, 16) / (1 << 4 * len(digits)) < holdout.share
 
 
-Measure = Literal["clicks_per_user", "likes_per_user", "clicks_per_shown", "likes_per_shown"]
+Measure = Literal["clicks_per_user", "likes_per_user", "purchases_per_user", "clicks_per_shown", "likes_per_shown"]
 Verdict = Literal["too little to tell", "no clear difference", "better", "worse"]
 
 
@@ -72,7 +72,7 @@ class Rate(Record, frozen=True, kw_only=True):
 
 
 class Comparison(Record, frozen=True, kw_only=True):
-    """The personal feed beside popularity, which this `share` of the users get until it is `stopped`."""
+    """The personal feed beside a stranger's, which this `share` of the users get until it is `stopped`."""
 
     share: float
     started: datetime
@@ -110,6 +110,9 @@ def rates(personal: GroupSums, held_out: GroupSums, share: float) -> list[Rate]:
         _rate("clicks_per_user", per_user(personal.clicks, rest, users), per_user(held_out.clicks, share, users)),
         _rate("likes_per_user", per_user(personal.likes, rest, users), per_user(held_out.likes, share, users)),
     ]
+    if personal.purchases != Sums() or held_out.purchases != Sums():
+        purchases = per_user(personal.purchases, rest, users), per_user(held_out.purchases, share, users)
+        found.append(_rate("purchases_per_user", *purchases))
     if 2 * (personal.users_shown + held_out.users_shown) <= users:
         return found
     return [

@@ -1,4 +1,4 @@
-"""What users do during a comparison with popularity, and its sums for each group.
+"""What users do during a comparison with a stranger's feed, and its sums for each group.
 
 An outcome's flags are only ever set, so duplicates, retries and the order of events change nothing.
 """
@@ -95,6 +95,7 @@ class OutcomeLedger:
             shown=participant.shown + new.shown - old.shown,
             clicks=participant.clicks + new.clicked - old.clicked,
             likes=participant.likes + new.liked - old.liked,
+            purchases=participant.purchases + new.purchased - old.purchased,
         )
 
     def _after(self, outcome: Outcome, event: Feedback | Moved) -> Outcome:
@@ -105,6 +106,7 @@ class OutcomeLedger:
             shown=outcome.shown or action.kind == "shown",
             clicked=outcome.clicked or action.kind == "click",
             liked=outcome.liked or action.kind in APPROVALS or is_high,
+            purchased=outcome.purchased or action.kind == "purchase",
         )
 
     def _action(self, event: Feedback | Moved) -> Action:

@@ -4,6 +4,8 @@ The library partition owns PEOPLE, PREDECESSORS, REVIEWS, FORMER_SECRETS and HOL
 A row whose `started` is not the holdout's is from an earlier comparison, and counts as absent.
 """
 
+from msgspec.structs import astuple
+
 from stream_app.core.actions import Rating
 from stream_app.core.arrays import Floats, Keys
 from stream_app.core.events import UserReviewed
@@ -110,6 +112,7 @@ class Outcome(CompactRecord, frozen=True):
     shown: bool = False
     clicked: bool = False
     liked: bool = False
+    purchased: bool = False
 
 
 class Participant(CompactRecord, frozen=True):
@@ -121,6 +124,7 @@ class Participant(CompactRecord, frozen=True):
     shown: int = 0
     clicks: int = 0
     likes: int = 0
+    purchases: int = 0
 
 
 class GroupSums(Record, frozen=True, kw_only=True):
@@ -130,6 +134,7 @@ class GroupSums(Record, frozen=True, kw_only=True):
     users_shown: int = 0
     clicks: Sums = Sums()
     likes: Sums = Sums()
+    purchases: Sums = Sums()
     clicks_by_image: Sums = Sums()
     likes_by_image: Sums = Sums()
 
@@ -140,19 +145,14 @@ class GroupSums(Record, frozen=True, kw_only=True):
             users_shown=int(user.shown > 0),
             clicks=Sums.of_user(user.clicks),
             likes=Sums.of_user(user.likes),
+            purchases=Sums.of_user(user.purchases),
             clicks_by_image=Sums.of_user(user.clicks, user.images),
             likes_by_image=Sums.of_user(user.likes, user.images),
         )
 
     def plus(self, other: "GroupSums", sign: int = 1) -> "GroupSums":
-        return GroupSums(
-            users=self.users + sign * other.users,
-            users_shown=self.users_shown + sign * other.users_shown,
-            clicks=self.clicks.plus(other.clicks, sign),
-            likes=self.likes.plus(other.likes, sign),
-            clicks_by_image=self.clicks_by_image.plus(other.clicks_by_image, sign),
-            likes_by_image=self.likes_by_image.plus(other.likes_by_image, sign),
-        )
+        pairs = zip(self.__struct_fields__, astuple(self), astuple(other), strict=True)
+        return self.replace(**{name: a.plus(b, sign) if isinstance(a, Sums) else a + sign * b for name, a, b in pairs})
 
 
 class HoldoutSums(Record, frozen=True, kw_only=True):

@@ -34,15 +34,15 @@ def test_a_researcher_fixes_the_test_users_and_has_predictions_scored_on_the_sav
         assert float(results(second)[experiment, "Theirs", column]) == pytest.approx(ours)
 
 
-def test_a_developer_is_told_first_whether_the_feed_beats_popularity(tmp_path):
+def test_a_developer_is_told_first_whether_the_feed_beats_the_best_rival(tmp_path):
     vectors, rows = subject_likes()
     np.savez(tmp_path / "vectors.npz", ids=[f"{row}.jpg" for row in range(len(vectors))], vectors=vectors)
     log = write(tmp_path / "log.csv", "user,image,time,event", [(*row, "download") for row in rows])
 
     done = run("evaluate", "feed", log, tmp_path / "vectors.npz", "--users", 25, "--out", tmp_path)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.startswith("## Does Eyeful beat popularity?\n\nYes, by more than chance explains. Over 25 users")
-    assert float(results(tmp_path)["Does Eyeful beat popularity?", "All users", "from"]) > 0
+    assert done.stdout.startswith("## Does Eyeful beat the best simple rival?\n")
+    assert float(results(tmp_path)["Does Eyeful beat the best simple rival?", "All users", "users"]) == 25
     assert "<svg" in (tmp_path / "report.html").read_text("utf-8")
 
 

@@ -165,7 +165,7 @@ def migrated(data):
         users = sorted(user.id for user in USERS.scan(rig.store).values() if user.id)
         scores = {user: rig.scores(user, rig.replica.catalog.ids).tolist() for user in users}
         totals = [(each.raters, each.waiting) for each in TOTALS.scan(rig.store).values()]
-        crowd = Crowd(rig.library).trends
+        crowd = Crowd(rig.replica).trends
         letters = DEAD_LETTER_TOTALS.scan(rig.store), TERM_COUNTS.scan(rig.store)
         facts = sorted(re.sub(rb'("origin"|"user_named","time"):\d+', b"", each) for each in rig.export()[1:])
         return scores, facts, rig.progress(), totals, crowd.users, crowd.likes, letters
@@ -217,9 +217,9 @@ def test_stored_likes_reach_the_crowd_once_wherever_the_migration_is_cut_short(t
     with Rig(tmp_path) as rig:
         rig.add(clustered(1, 1), [str(IMAGES)])
         rig.settle()
-        crowd = Crowd(rig.library)
+        crowd = Crowd(rig.replica)
         assert (crowd.trends.users, crowd.trends.likes) == (12, len(liked))
-        assert crowd.popularity(np.arange(IMAGES + 1))[:, 0].tolist() == np.bincount(liked).tolist()
+        assert crowd.popularity(np.arange(IMAGES + 1))[:, -1].tolist() == np.bincount(liked).tolist()
 
 
 @every_format

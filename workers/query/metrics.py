@@ -77,7 +77,9 @@ class Metrics(Collector):
             if now.error.rmse is not None:
                 yield GaugeMetricFamily("eyeful_prediction_error", "RMSE before ratings are learned", now.error.rmse)
             running_share = compared.share if compared and not compared.stopped else 0
-            yield GaugeMetricFamily("eyeful_holdout_share", "The share of users who get popularity", running_share)
+            yield GaugeMetricFamily(
+                "eyeful_holdout_share", "The share of users who get a stranger's feed", running_share
+            )
         if compared:
             yield from _holdout_gauges(compared)
 
@@ -88,7 +90,7 @@ def _holdout_gauges(compared: Comparison) -> list[Metric]:
     users.add_metric(["personal"], compared.users.personal)
     users.add_metric(["held_out"], compared.users.held_out)
     rates = GaugeMetricFamily("eyeful_holdout_rate", "Each group's rate", labels=["measure", "group"])
-    lifts = GaugeMetricFamily("eyeful_holdout_lift", "The lift over popularity", labels=["measure", "bound"])
+    lifts = GaugeMetricFamily("eyeful_holdout_lift", "The lift over that feed", labels=["measure", "bound"])
     for rate in compared.rates:
         samples = [
             (rates, "personal", rate.personal),

@@ -92,6 +92,11 @@ export class Client {
     return this.request("POST /v1/popular", { ...options, body, retry: true });
   }
 
+  /** A page of what one image's likers and buyers also chose. */
+  related(body: Body<"POST /v1/related">, options?: CallOptions) {
+    return this.request("POST /v1/related", { ...options, body, retry: true });
+  }
+
   /** A page of the images that are rising most against their own past. */
   trending(body: Body<"POST /v1/trending"> = {}, options?: CallOptions) {
     return this.request("POST /v1/trending", { ...options, body, retry: true });

@@ -498,7 +498,7 @@ export interface paths {
         };
         /**
          * Explain
-         * @description A score split into its three layers, with the user's own ratings that pull it most.
+         * @description A score split into its three layers, and the image's place in the feed, with what the user did to cause both.
          */
         get: operations["explain"];
         put?: never;
@@ -615,6 +615,30 @@ export interface paths {
          * @description The images that are rising most, as `GET /v1/trending` gives, for lists too long for a URL.
          */
         post: operations["find_trending"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/related": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListRelated
+         * @description What this image's likers and buyers also chose. It is empty until they have chosen something else.
+         */
+        get: operations["list_related"];
+        put?: never;
+        /**
+         * FindRelated
+         * @description What this image's likers and buyers also chose, as `GET /v1/related` gives, for lists too long for a URL.
+         */
+        post: operations["find_related"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1414,6 +1438,10 @@ export interface components {
             rating: number | null;
             crowd: boolean;
             flaws: string[];
+            why: components["schemas"]["Why"];
+            resembles: components["schemas"]["Resemblance"][];
+            /** @enum {null|string} */
+            absent: "rated" | "liked" | "disliked" | "seen" | "hidden" | "burst" | "copy" | null;
         };
         /** Feeds */
         Feeds: {
@@ -1891,7 +1919,7 @@ export interface components {
         };
         /**
          * NewHoldout
-         * @description The share of users who get popularity in place of their own feed, such as 0.1 for a tenth.
+         * @description The share of users who get a stranger's feed in place of their own feed, such as 0.1 for a tenth.
          */
         NewHoldout: {
             share: number;
@@ -2216,7 +2244,7 @@ export interface components {
         /** Rate */
         Rate: {
             /** @enum {string} */
-            measure: "clicks_per_user" | "likes_per_user" | "clicks_per_shown" | "likes_per_shown";
+            measure: "clicks_per_user" | "likes_per_user" | "purchases_per_user" | "clicks_per_shown" | "likes_per_shown";
             personal: number | null;
             held_out: number | null;
             lift?: number | null;
@@ -2294,6 +2322,8 @@ export interface components {
             image: string;
             rating: number;
             effect: number;
+            /** @enum {null|string} */
+            interaction: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep" | null;
         };
         /** Received */
         Received: {
@@ -2361,6 +2391,52 @@ export interface components {
         Relabelling: {
             images: components["schemas"]["NewLabels"][];
         };
+        /** Related */
+        Related: {
+            image: string;
+            aspect?: number | null;
+            relevance?: number | null;
+            copies?: string[];
+            score: number;
+        };
+        /** RelatedPage */
+        RelatedPage: {
+            results: components["schemas"]["Related"][];
+            next: string | null;
+        };
+        /**
+         * RelatedRequest
+         * @description A request for what an image's likers also chose. What a `user` has rated, liked or just seen is left out.
+         */
+        RelatedRequest: {
+            /** @default null */
+            user?: string | number | null;
+            /** @default [] */
+            liked?: (string | number)[];
+            /** @default [] */
+            tags?: string[];
+            /** @default null */
+            folder?: string | null;
+            /** @default [] */
+            exclude?: (string | number)[];
+            /** @default null */
+            where?: Record<string, unknown> | null;
+            /**
+             * @description The most images on a page for each value of a field, such as {"photographer": 2}
+             * @default {}
+             */
+            cap?: {
+                [key: string]: number;
+            };
+            /**
+             * @description How many results to give
+             * @default 24
+             */
+            n?: number;
+            /** @default null */
+            cursor?: string | null;
+            image: string | number;
+        };
         /**
          * Replay
          * @description The dead letters to check again. Without `ids`, all of them.
@@ -2375,6 +2451,12 @@ export interface components {
             refused: {
                 [key: string]: string;
             };
+        };
+        /** Resemblance */
+        Resemblance: {
+            image: string;
+            /** @enum {null|string} */
+            interaction: "shown" | "click" | "like" | "save" | "download" | "purchase" | "dislike" | "keep" | null;
         };
         /** Result */
         Result: {
@@ -4680,6 +4762,105 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PopularPage"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_related: {
+        parameters: {
+            query: {
+                user?: string | null;
+                /** @description Repeat it for each tag that a result must have */
+                tag?: string[] | null;
+                /** @description Only images whose ids lie below this folder */
+                folder?: string | null;
+                /** @description Repeat it for each image to leave out */
+                exclude?: string[] | null;
+                /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
+                where?: string | null;
+                image: string;
+                /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
+                cap?: string | null;
+                /** @description How many to give */
+                n?: number;
+                /** @description The `next` of the page before */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RelatedPage"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    find_related: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RelatedRequest"];
+            };
+        };
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RelatedPage"];
                 };
             };
             /** @description A backend is away or the backlog is full; send again */

@@ -34,3 +34,11 @@ def trending(user: Id | None = None, *, cursor: str | None = None, **options: Un
     """The images that are rising most against their own past. Those with a `score` of 0 only fill the page."""
     body = {"user": user, "cursor": cursor, **for_json(options)}
     return msgspec.convert((yield Request("POST", "trending", body=body)), Page)
+
+
+def related(
+    image: Id, user: Id | None = None, *, cursor: str | None = None, **options: Unpack[CappedOptions]
+) -> Call[Page]:
+    """What this image's likers and buyers also chose, without those that a `user` knows."""
+    body = {"image": image, "user": user, "cursor": cursor, **for_json(options)}
+    return msgspec.convert((yield Request("POST", "related", body=body)), Page)

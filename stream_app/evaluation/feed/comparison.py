@@ -6,12 +6,10 @@ import numpy as np
 
 from stream_app.core.arrays import Floats, Mask
 from stream_app.evaluation.feed.measures import PAGE, Estimate, Measured, mean_of
-from stream_app.evaluation.feed.rivals import POPULARITY, RECENT
 from stream_app.evaluation.findings import PRODUCT, Cell, Dots, Finding, Table, shown
 
 FEWEST_USERS = 10
 EVERYONE = "All users"
-WITH_STARS = f"{PRODUCT}, sent stars"
 
 CAPTIONS = {
     "NDCG": f"NDCG@{PAGE}",
@@ -23,7 +21,7 @@ PAIRED = "Each user's two pages are compared, and the 95% interval is Student's,
 PLACES = {"ahead": "ahead of", "within chance": "within chance of", "behind": "behind"}
 ANSWERS = {
     "ahead": "Yes, by more than chance explains.",
-    "behind": "No: popularity is ahead, by more than chance explains.",
+    "behind": "No: the rival is ahead, by more than chance explains.",
     "within chance": "This log cannot tell: the difference is within chance.",
 }
 
@@ -38,8 +36,9 @@ def verdict(difference: Estimate) -> str:
     return "behind" if difference.high < 0 else "within chance"
 
 
-def against_popularity(methods: Mapping[str, Measured], groups: Mapping[str, Mask], caveats: str) -> Finding:
-    ours, theirs = methods[PRODUCT].ndcg, methods[POPULARITY].ndcg
+def against_the_best(methods: Mapping[str, Measured], groups: Mapping[str, Mask], caveats: str) -> Finding:
+    rival = max((name for name in methods if name != PRODUCT), key=lambda name: methods[name].ndcg.mean())
+    ours, theirs = methods[PRODUCT].ndcg, methods[rival].ndcg
     groups = {name: users for name, users in groups.items() if users.sum() >= FEWEST_USERS}
     gains = {name: mean_of((ours - theirs)[users]) for name, users in groups.items()}
     rows = {
@@ -47,24 +46,23 @@ def against_popularity(methods: Mapping[str, Measured], groups: Mapping[str, Mas
         for name, users in groups.items()
     }
     gain = gains[EVERYONE]
-    recent = methods[RECENT].ndcg
     result = (
         f"{ANSWERS[verdict(gain)]} Over {len(ours):,} users, NDCG@{PAGE} is {shown(float(ours.mean()))} against "
-        f"{shown(float(theirs.mean()))}: a difference of {gain.value:+.3f}, with a 95% interval from {gain.low:+.3f} "
-        f"to {gain.high:+.3f}. It is {_place(ours, recent)} recent popularity, at {shown(float(recent.mean()))}."
+        f"{shown(float(theirs.mean()))} for {rival}: a difference of {gain.value:+.3f}, with a 95% interval from "
+        f"{gain.low:+.3f} to {gain.high:+.3f}."
     )
     return Finding(
-        title=f"Does {PRODUCT} beat popularity?",
-        method=f"Popularity offers the images that were most liked before the cut. {PAIRED}",
+        title=f"Does {PRODUCT} beat the best simple rival?",
+        method=f"That is the rival with the highest NDCG@{PAGE} on this log. {PAIRED}",
         result=f"{result} {caveats}".strip(),
-        table=Table(("group", "users", PRODUCT, POPULARITY, "difference", "from", "to", f"{PRODUCT} is"), rows),
-        plots=[Dots(f"{PRODUCT}'s NDCG@{PAGE} less popularity's", gains, reference=0)],
+        table=Table(("group", "users", PRODUCT, rival, "difference", "from", "to", f"{PRODUCT} is"), rows),
+        plots=[Dots(f"{PRODUCT}'s NDCG@{PAGE} less that of {rival}", gains, reference=0)],
     )
 
 
 def against_each(methods: Mapping[str, Measured], settings: str) -> Finding:
     gains = {name: mean_of(methods[PRODUCT].ndcg - each.ndcg) for name, each in methods.items() if name != PRODUCT}
-    rivals = {name: verdict(gain) for name, gain in gains.items() if name != WITH_STARS}
+    rivals = {name: verdict(gain) for name, gain in gains.items()}
     parts = [
         f"{words} {', '.join(name for name in rivals if rivals[name] == place)}"
         for place, words in PLACES.items()
@@ -88,7 +86,7 @@ def group_measures(title: str, who: str, methods: Mapping[str, Measured], users:
     if count < FEWEST_USERS:
         return Finding(title=title, method=f"It needs {FEWEST_USERS} users {who}, and the log has {count}.")
     estimates = {name: each.among(users) for name, each in methods.items()}
-    ndcg = {name: own["NDCG"].value for name, own in estimates.items() if name != WITH_STARS}
+    ndcg = {name: own["NDCG"].value for name, own in estimates.items()}
     rival = max((name for name in ndcg if name != PRODUCT), key=ndcg.__getitem__)
     place = _place(methods[PRODUCT].ndcg[users], methods[rival].ndcg[users])
     columns = [column for measure in CAPTIONS for column in (measure, f"{measure} ±")]

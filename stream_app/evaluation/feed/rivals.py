@@ -11,9 +11,6 @@ from stream_app.core.arrays import Floats, Keys, blocks, unit
 from stream_app.evaluation.feed.measures import PAGE, Measured
 from stream_app.evaluation.feed.split import Split
 
-POPULARITY = "Popularity"
-RECENT = "Recent popularity"
-
 EASE_IMAGES = 5000  # Its weights, one for each two images, then take 100 MB.
 SCORES_AT_ONCE = 2**22
 
@@ -33,12 +30,26 @@ def recent_popularity(split: Split, vectors: Floats, half_life: float) -> Model:
     return _the_same_for_all(np.bincount(likes.images, weights, split.shape[1]).astype(float))
 
 
-def neighbours(split: Split, vectors: Floats, weight: float) -> Model:
+def look_alikes(split: Split, vectors: Floats, weight: float) -> Model:
     """The cosine to the mean of a user's likes, plus log popularity with this `weight`."""
     features = unit(vectors.astype(np.float32))
     features = unit(features - features.mean(0))
     bonus = weight * np.log1p(split.crowd.sum(0))
     return lambda likes: unit(likes @ features) @ features.T + bonus
+
+
+def item_neighbours(split: Split, vectors: Floats, shrinkage: float) -> Model:
+    """How often an image is liked with each of the user's, over the root of their counts plus `shrinkage`."""
+    roots = np.sqrt(split.crowd.sum(0))
+
+    def scores(likes: csr_array) -> Floats:
+        own = np.unique(likes.indices)
+        together = (split.crowd[:, own].T @ split.crowd).tocoo()
+        together.data = together.data / (roots[own[together.row]] * roots[together.col] + shrinkage)
+        table: Floats = (likes[:, own] @ together).toarray()
+        return table
+
+    return scores
 
 
 def ease(split: Split, vectors: Floats, penalty: float) -> Model:
@@ -78,9 +89,10 @@ class Rival(NamedTuple):
 
 
 RIVALS = {
-    POPULARITY: Rival(popularity),
-    RECENT: Rival(recent_popularity, "half-life", (0.003, 0.01, 0.03, 0.1, 0.3)),
-    "Neighbours": Rival(neighbours, "weight of popularity", (0, 0.03, 0.1, 0.3, 1)),
+    "Popularity": Rival(popularity),
+    "Recent popularity": Rival(recent_popularity, "half-life", (0.003, 0.01, 0.03, 0.1, 0.3)),
+    "Item neighbours": Rival(item_neighbours, "shrinkage", (1, 5, 20, 100, 500)),
+    "Look-alikes": Rival(look_alikes, "weight of popularity", (0, 0.03, 0.1, 0.3, 1)),
     "EASE": Rival(ease, "penalty", (10, 50, 250, 1250, 6250)),
 }
 

@@ -13,15 +13,16 @@ from stream_app.core.events import Interacted, Rated
 from stream_app.core.interactions import INTERACTIONS
 from stream_app.core.scale import Scale
 from stream_app.evaluation.feed import comparison
-from stream_app.evaluation.feed.comparison import EVERYONE, FEWEST_USERS, WITH_STARS
+from stream_app.evaluation.feed.comparison import EVERYONE, FEWEST_USERS
 from stream_app.evaluation.feed.measures import PAGE, Measured
 from stream_app.evaluation.feed.rivals import EASE_IMAGES, RIVALS
-from stream_app.evaluation.feed.site_log import LIKES, SiteLog
+from stream_app.evaluation.feed.site_log import SiteLog
 from stream_app.evaluation.feed.split import FEW_LIKES, FIRST_LIKES, Events, Split, split_by_time
-from stream_app.evaluation.findings import PRODUCT, Report, shown
+from stream_app.evaluation.findings import PRODUCT, Report
 from stream_app.evaluation.harness import Harness
 
 EVENTS_PER_BATCH = 1000
+UNTIMED = "The log has no times, so it was split at random, which can flatter every method."
 
 
 def product_pages(split: Split, vectors: Floats, scale: Scale) -> list[Keys]:
@@ -67,10 +68,7 @@ def evaluate_feed(log: SiteLog, *, most_users: int, seed: int) -> Report:
     vectors = log.images.vectors
 
     logger.info("Learning %s rows, and asking for %s pages", f"{len(split.past):,}", f"{len(split.tested):,}")
-    methods = {PRODUCT: Measured.of(product_pages(split, vectors, LIKES), split)}
-    if not log.scale.likes:
-        logger.info("Learning them again, as stars")
-        methods[WITH_STARS] = Measured.of(product_pages(split, vectors, log.scale), split)
+    methods = {PRODUCT: Measured.of(product_pages(split, vectors, log.scale), split)}
 
     earlier = split_by_time(split.past, split.shape, most_users, random)
     tuning = earlier if earlier.crowd.nnz and len(earlier.tested) >= FEWEST_USERS else None
@@ -88,7 +86,7 @@ def evaluate_feed(log: SiteLog, *, most_users: int, seed: int) -> Report:
         f"with at most {FEW_LIKES} likes to go by",
     )
     findings = [
-        comparison.against_popularity(methods, groups, _caveats(log, methods)),
+        comparison.against_the_best(methods, groups, "" if log.timed else UNTIMED),
         comparison.against_each(methods, _settings(settings, split, is_tuned=tuning is not None)),
         *(
             comparison.group_measures(title, who, methods, users)
@@ -120,19 +118,6 @@ def _checked_split(log: SiteLog, most_users: int, random: np.random.Generator) -
             f"likes, and it has {len(split.tested)}; give a log with more users"
         )
     return split
-
-
-def _caveats(log: SiteLog, methods: dict[str, Measured]) -> str:
-    """What a reader of the first lines alone must also know."""
-    caveats = []
-    if not log.scale.likes:
-        caveats.append(
-            f"That is with ratings of {log.scale.liked_from:g} or more sent as likes. A library that is sent the "
-            f"stars orders by predicted stars, and scores {shown(float(methods[WITH_STARS].ndcg.mean()))}."
-        )
-    if not log.timed:
-        caveats.append("The log has no times, so it was split at random, which can flatter every method.")
-    return " ".join(caveats)
 
 
 def _settings(settings: dict[str, float], split: Split, *, is_tuned: bool) -> str:

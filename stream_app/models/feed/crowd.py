@@ -1,4 +1,8 @@
-"""What the users who are most like this one have liked: user-based collaborative filtering, from bounded lists."""
+"""What others have liked with, just after and just before a user's likes, from the bounded lists of their likers.
+
+The sums over pairs of images are taken when a feed is asked for, among the users who share most with this one. So no
+table of pairs is kept, a like costs one row for its user and one for its image, and taking it back leaves no trace.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,21 +10,24 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-from stream_app.models.feed.likes import LIKE, Likes, images_of, lately_weights
+from stream_app.models.feed.likes import Likes, images_of, like_weights
 from stream_app.models.feed.parameters import FEED
 
-VOTES = ("broad", "close", "lately", "together")
+VOTES = ("together", "close", "recent", "next", "before")
 
 
 class Votes(NamedTuple):
-    """The neighbours' images in the order of their keys, and (images, votes) the share of each kind of vote.
+    """The neighbours' images in the order of their keys, with the number of `people` who like each.
 
-    "broad" weighs a neighbour by the squared cosine of their likes with the user's, and "close" by its fourth power.
-    "lately" looks at the user's last likes alone. "together" counts what was liked just before or after one of those.
+    `shares` (images, votes) has each one's share of every kind of vote. "together" is image to image: how often it was
+    liked by someone who has one of the user's likes. "close" weighs a neighbour by the fourth power of their cosine
+    with the user, and "recent" by the square of that with the user's recent likes. "next" and "before" count the
+    likes that followed and preceded the user's last ones, over their distance.
     """
 
     images: Keys
     shares: Floats
+    people: Keys
 
     def of(self, images: Keys) -> Floats:
         if not len(self.images):
@@ -41,46 +48,35 @@ def nearest_users(likers: Sequence[Keys], weights: Floats) -> Keys:
     return nearest
 
 
-def votes(own: Likes, neighbours: Sequence[Likes]) -> Votes:
-    """The votes of these neighbours for a user with the likes `own`."""
-    sizes = np.array([len(each) for each in neighbours], np.int64)
-    theirs = np.frombuffer(b"".join(each.tobytes() for each in neighbours), LIKE)
-    voters = np.repeat(np.arange(len(sizes)), sizes)
-    strengths = theirs["strength"].astype(np.float32)
-    images, columns = np.unique(images_of(theirs), return_inverse=True)
+def votes(own: Likes, theirs: Likes, voters: Keys) -> Votes:
+    """The votes for a user with the likes `own`. `theirs` are the neighbours', one after another, by their `voters`."""
+    images, columns, people = np.unique(images_of(theirs), return_inverse=True, return_counts=True)
     if not len(images):
-        return Votes(images, np.zeros((0, len(VOTES))))
-
-    def spread(weights: Floats) -> Floats:
-        """The user's weight on each of the neighbours' likes, which is 0 unless the user shares it."""
-        places = np.searchsorted(images, own["image"]).clip(max=len(images) - 1)
-        shared = images[places] == own["image"]
-        on_images = np.bincount(places[shared], weights[shared], len(images)).astype(float)
-        return on_images[columns]
+        return Votes(images, np.zeros((0, len(VOTES))), people)
+    strengths = theirs["strength"].astype(np.float32)
+    places = np.searchsorted(images, own["image"]).clip(max=len(images) - 1)
+    is_shared = images[places] == own["image"]
+    on_images = np.zeros((3, len(images)), np.float32)
+    on_images[:, places[is_shared]] = like_weights(own)[:, is_shared]
+    # The neighbours' likes that the user shares, each with the user's weights on it. A common one says less.
+    marked = np.flatnonzero(on_images[0].take(columns))
+    marks = on_images[:, columns[marked]] * strengths[marked]
+    ever, recent, last = marks / np.sqrt(people[columns[marked]] + FEED.common_from)
+    lengths = np.bincount(voters, strengths**2) + 1  # An active person counts for less.
 
     def by_voter(values: Floats) -> Floats:
-        return np.bincount(voters, values, len(sizes)).astype(float)
+        overlaps: Floats = np.bincount(voters[marked], values, len(lengths)) / np.sqrt(lengths)
+        return overlaps
 
-    lengths = by_voter(strengths**2) + 1
-    overall = by_voter(spread(own["strength"].astype(float)) * strengths) ** 2 / lengths
-    recent = spread(lately_weights(own)) * strengths
-    lately = by_voter(recent) ** 2 / lengths
-    weights = overall[voters], overall[voters] ** 2, lately[voters], _nearby(recent, voters) * lately[voters] ** 0.5
-    totals = overall.sum(), (overall**2).sum(), lately.sum(), by_voter(recent) @ lately**0.5
-    shares = [
-        np.bincount(columns, w * strengths, len(images)) / (total or 1)
-        for w, total in zip(weights, totals, strict=True)
-    ]
-    return Votes(images, np.column_stack(shares))
+    def nearby(steps: Keys) -> Floats:
+        rows = (marked[:, None] + steps).clip(-1, len(voters))
+        is_theirs = np.append(voters, -1)[rows] == voters[marked, None]
+        weights = (last + FEED.recent_in_next * recent)[:, None] / abs(steps) * strengths.take(rows, mode="clip")
+        return np.bincount(columns[rows[is_theirs]], weights[is_theirs], len(images)).astype(float)
 
-
-def _nearby(marks: Floats, voters: Keys) -> Floats:
-    """For each like, the sum of the marks on its voter's likes that are within `together` places of it."""
-    sums = np.concatenate([[0], np.cumsum(marks)])
-    sizes = np.bincount(voters)
-    ends = np.cumsum(sizes)
-    places, reach = np.arange(len(marks)), round(FEED.together)
-    first = np.maximum(places - reach, (ends - sizes)[voters])
-    last = np.minimum(places + reach + 1, ends[voters])
-    nearby: Floats = (sums[last] - sums[first]).clip(min=0)
-    return nearby
+    overlaps = by_voter(ever), by_voter(marks[0]) ** 4, by_voter(recent) ** 2
+    steps = np.arange(1, FEED.reach + 1)
+    sums = [np.bincount(columns, each[voters] * strengths, len(images)) for each in overlaps]
+    shares = np.stack([*sums, nearby(steps), nearby(-steps)])
+    shares[:, places[is_shared]] = 0
+    return Votes(images, (shares / shares.sum(1, keepdims=True).clip(min=1e-30)).T, people)

@@ -40,10 +40,12 @@ def interest_weights(likes: Likes) -> Floats:
     return weights
 
 
-def lately_weights(likes: Likes) -> Floats:
-    """How much each like says about what the user is looking at now, by how many likes ago it was."""
-    weights: Floats = likes["strength"] * 0.5 ** (np.arange(len(likes))[::-1] / FEED.lately)
-    return weights
+def like_weights(likes: Likes) -> Floats:
+    """(3, likes): each like's share among all of them, among the recent ones, and among the last one or two."""
+    ago = np.arange(len(likes))[::-1]
+    weights = likes["strength"] * 0.5 ** (ago / np.array([[np.inf], [FEED.recent], [FEED.last]]))
+    shares: Floats = weights / weights.sum(1, keepdims=True)
+    return shares
 
 
 def sampled(count: int, most: int) -> tuple[Keys, Floats]:
@@ -63,7 +65,10 @@ NO_INTEREST = -1
 
 
 class Interests(NamedTuple):
-    """The interests of some likes. `groups` (likes,) has each like's, and `shares` (interests,) add up to 1."""
+    """The interests of some likes. `groups` (likes,) has each like's.
+
+    `shares` add up to 1 over the interests. One more is what images of no interest are due, while the likes are few.
+    """
 
     features: Floats
     weights: Floats
@@ -76,18 +81,20 @@ class Interests(NamedTuple):
 
         >>> likes = np.array([[1.0, 0], [0, 1], [1, 0.1]])
         >>> Interests.of(likes, np.ones(3)).shares.round(2).tolist()
-        [0.63, 0.37]
+        [0.63, 0.37, 0.1]
         """
         groups = np.zeros(len(features), np.int64)
         if len(features) > 1:
             distances = squareform((1 - features @ features.T).clip(min=0), checks=False)
             groups = fcluster(linkage(distances, "average"), 1 - FEED.interest_cosine, "distance").astype(np.int64) - 1
         masses = np.bincount(groups, weights) ** FEED.interest_power
-        return cls(features, weights, groups, masses / (masses.sum() or 1))
+        return cls(
+            features, weights, groups, np.append(masses / (masses.sum() or 1), FEED.undecided / (weights.sum() or 1))
+        )
 
     def directions(self) -> Floats:
         """(interests, width): where to look for the interest of the newest like, and for the largest ones."""
-        wanted = dict.fromkeys([*self.groups[-1:].tolist(), *np.argsort(-self.shares, kind="stable").tolist()])
+        wanted = dict.fromkeys([*self.groups[-1:].tolist(), *np.argsort(-self.shares[:-1], kind="stable").tolist()])
         members = self.groups == np.array([*wanted][: FEED.searched_interests], np.int64)[:, None]
         return unit((members * self.weights).astype(np.float32) @ self.features)
 
@@ -95,6 +102,6 @@ class Interests(NamedTuple):
         """The interest of each image, or `NO_INTEREST`, from its cosines (images, likes) with the likes."""
         if not len(self.groups):
             return np.full(len(cosines), NO_INTEREST)
-        members = self.groups[:, None] == np.arange(len(self.shares))
+        members = self.groups[:, None] == np.arange(len(self.shares) - 1)
         means = cosines @ (members / members.sum(0)).astype(np.float32)
         return np.where(means.max(1) >= FEED.interest_cosine, means.argmax(1), NO_INTEREST)

@@ -12,66 +12,78 @@ from stream_app.models.taste.variety import crowding_at
 MOST_SHORT = 2  # An interest that has run out of good images must not force near copies onto the page.
 
 
+class Rules(NamedTuple):
+    """How much a page heeds the user's `interests`, from 0 to 1, and what it asks of `variety`, where 1 is usual."""
+
+    interests: float
+    variety: float
+
+    def likeness_costs(self, features: Floats, shown: Floats) -> Floats:
+        """What each image loses for being like one of those shown. A near copy comes after every other image."""
+        cosines = (features @ shown.T).max(1, initial=0)
+        is_copy = cosines >= copy_cosine(features.shape[1])
+        costs: Floats = self.variety * (FEED.odds_per_star * crowding_at(cosines) + FEED.copy_cost * is_copy)
+        return costs
+
+
 class Choices(NamedTuple):
     """The candidates for a page.
 
     `scores` are the ranker's. `by_content` is the part of them that does not depend on anyone having liked the image.
-    `interests` has each one's interest, and `shares` the part of the page that each interest is due.
+    `interests` has each one's interest.
     """
 
+    rows: Keys
     scores: Floats
     by_content: Floats
     features: Floats
     interests: Keys
-    shares: Floats
     is_new: Mask
+
+    def shortlist(self, size: int) -> "Choices":
+        """The best so many, with the new ones and a part of that number from each interest."""
+        order = np.lexsort((self.rows * 0.618 % 1, -self.scores))  # Equal scores are spread over the library.
+        is_kept = self.is_new[order]
+        is_kept[:size] = True
+        for interest in np.unique(self.interests).tolist():
+            is_kept[np.flatnonzero(self.interests[order] == interest)[: size // FEED.searched_interests]] = True
+        return self._make(column[order[is_kept]] for column in self)
 
 
 class Place(NamedTuple):
-    """A row of the choices, and whether it is on the page because it is new."""
+    """One of the choices' `rows`, whether it is on the page because it is new, and its score after crowding."""
 
     row: int
     for_being_new: bool
+    score: float
 
 
-def filled(choices: Choices, count: int, variety: float, random: np.random.Generator) -> list[Place]:
+def filled(choices: Choices, shares: Floats, count: int, rules: Rules, random: np.random.Generator) -> list[Place]:
     """The page. Near copies of what is on it lose, and an interest that is short of its share gains.
 
-    The shares are of the places that go to any interest, so that where looks say little the ranker's order stands.
+    The `shares` are of the places that go to any interest, so that where looks say little the ranker's order stands.
+    The last is for the images of no interest.
     """
     scores = choices.scores.astype(float)
     crowded = np.zeros(len(scores))
-    # The last entry is for the images of no interest, which are due nothing.
-    placed = np.zeros(len(choices.shares) + 1)
-    shares = np.append(choices.shares, [0])
+    placed = np.zeros(len(shares))
+    rows: list[int] = []
     page: list[Place] = []
     for number in range(1, 1 + min(count, len(scores))):
         short = (shares * placed[:-1].sum() - placed).clip(0, MOST_SHORT)
-        new_row = _new_row(choices, page, crowded, random) if number % FEED.places_per_new == 0 else None
-        adjusted = scores - crowded + min(variety, 1) * FEED.interest_bonus * short[choices.interests] ** 2
+        new_row = _new_row(choices, rows, crowded, random) if number % FEED.places_per_new == 0 else None
+        adjusted = scores - crowded + (rules.interests * FEED.interest_bonus * short**2)[choices.interests]
         row = int(adjusted.argmax()) if new_row is None else new_row
-        page.append(Place(row, new_row is not None))
+        rows.append(row)
+        page.append(Place(choices.rows.item(row), new_row is not None, scores[row] - crowded[row]))
         placed[choices.interests[row]] += 1
         scores[row] = -np.inf
-        crowded += variety * likeness_costs(choices.features, choices.features[row, None])
+        crowded += rules.likeness_costs(choices.features, choices.features[row, None])
     return page
 
 
-def likeness_costs(features: Floats, shown: Floats) -> Floats:
-    """What each image loses for being like one of those shown. A near copy comes after every other image."""
-    cosines = features @ shown.T
-    costs: Floats = FEED.crowding_cost * crowding_at(cosines) + copy_costs(cosines, features.shape[1])
-    return costs
-
-
-def copy_costs(cosines: Floats, width: int) -> Floats:
-    """What each image loses for being a near copy, from its cosines (images, others)."""
-    return np.where(cosines.max(1, initial=0) >= copy_cosine(width), FEED.copy_cost, 0)
-
-
-def _new_row(choices: Choices, page: list[Place], crowded: Floats, random: np.random.Generator) -> int | None:
+def _new_row(choices: Choices, rows: list[int], crowded: Floats, random: np.random.Generator) -> int | None:
     """A new image that suits the user about as well as those on the page, drawn at random so that each gets seen."""
-    rows = [place.row for place in page]
     suitable = choices.is_new & (choices.by_content - crowded >= choices.by_content[rows].min() - 1)
     suitable[rows] = False
     if not suitable.any():

@@ -1,8 +1,10 @@
 """The numbers of the feed that are not learned, and where each came from.
 
-"Chosen" means by a few trials on MovieLens's likes and on a simulated site with Corel-5k's photos. A cost or a bonus is
-in the ranker's units, which are log odds.
+"Chosen" means by trials on the logs of Amazon's beauty products and of MovieTweetings, or on a simulated site with
+Corel-5k's photos. A cost or a bonus is in the ranker's units, which are log odds.
 """
+
+import math
 
 import msgspec
 
@@ -27,16 +29,21 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     # Bounds on cost: the user's likes through which neighbours are found, and the neighbours.
     neighbour_seeds: int = 60
     neighbours: int = 150
-    # Chosen: how many likes ago a like has half its weight in "lately", and how far apart two likes are "together".
-    lately: float = 6.0
-    together: float = 10.0
-    # Chosen: the vote below which a feature takes no notice of differences.
-    least_vote: float = 0.01
-    # By hand: the seconds in which a like's part in "popular now" halves. A bound on cost: the popular images kept.
-    trend_half_life: float = 7 * DAY
+    # By hand: how many likes ago a like has half its weight among the "recent" ones, and among the "last".
+    recent: float = 6.0
+    last: float = 1.0
+    # By hand: how many places apart two likes may be for one to have come "next", and the part of the recent in that.
+    reach: int = 8
+    recent_in_next: float = 0.3
+    # By hand: what is added to the count of a shared like, and to that of a candidate, before each divides a vote.
+    common_from: float = 3.0
+    rare_below: float = 10.0
+    # Chosen: the vote below which a signal takes no notice of differences.
+    least_vote: float = 0.0003
+    # The seconds in which a like's part in each measure of popularity halves. The ranker learns which suit the site.
+    half_lives: tuple[float, ...] = (DAY / 7, DAY, 7 * DAY, 49 * DAY, math.inf)
+    # A bound on cost: the images that are kept as popular this week.
     popular_images: int = 500
-    # By hand: the same for "just now", which a rising image has more of than its past would give it.
-    spike_half_life: float = DAY
 
     # A user's own likes.
     # A bound on cost: the likes that candidates are compared with, half of them the newest.
@@ -48,13 +55,15 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     interest_cosine: float = 0.3
     # By hand: an interest's share of the page is its weight to this power, so that a binge does not take the page.
     interest_power: float = 0.75
+    # By hand: the images of no interest are due as many places as an interest with this strength of likes would be.
+    undecided: float = 0.3
     # A bound on cost: the interests whose neighbours are looked up.
-    searched_interests: int = 5
+    searched_interests: int = 4
 
     # Bounds on cost: the candidates from each source.
-    from_taste: int = 80
-    from_each_interest: int = 50
-    from_crowd: int = 200
+    from_taste: int = 50
+    from_each_interest: int = 40
+    from_crowd: int = 150
     from_popular: int = 60
     from_new: int = 30
     newest_images: int = 500
@@ -66,7 +75,13 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     window: int = 800
     hard_negatives: int = 80
     sampled_negatives: int = 60
-    # By hand: in a re-ranking, so much counts as one star of a predicted rating does.
+    # Chosen: the share of the likes that count as the newest. Examples are cut before them, as far as they go.
+    newest_share: float = 0.03
+    # Chosen: the chance of liking any one candidate on a whim.
+    whim: float = 0.005
+    # By hand: with each so many ratings below a like, a user is half as much someone who only likes.
+    grading_half_life: float = 2.0
+    # By hand: so much counts as one star of a predicted rating, of a boost or of crowding.
     odds_per_star: float = 2.0
 
     # The page.
@@ -76,11 +91,12 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     # By hand: the cost of an image that is just like one that the user dislikes, and the dislikes compared.
     dislike_cost: float = 10.0
     compared_dislikes: int = 32
-    # Chosen: an interest's bonus, times the square of the places that it is short, and the weight of crowding.
+    # Chosen: an interest's bonus, times the square of the places that it is short.
     interest_bonus: float = 5.0
-    crowding_cost: float = 2.0
-    # By hand: the cost of being a near copy, which no signal outweighs.
-    copy_cost: float = 100.0
+    # By hand: the cost of being a near copy of a like or of an image on the page. It halves, and so does crowding,
+    # with each such share of people's likes that are near copies of their earlier ones.
+    copy_cost: float = 30.0
+    copies_half_life: float = 0.005
     # By hand: an image is new for so long, or until it has so many likes. One of each so many places is kept for one.
     new_for: float = 7 * DAY
     new_until_likes: float = 3.0

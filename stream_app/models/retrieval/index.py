@@ -55,7 +55,7 @@ def never() -> bool:
 def shortlist_size(count: int, kind: QueryKind) -> int:
     """The number of candidates for a query that wants `count` results."""
     least = INDEX.reach[kind].shortlist
-    return max(least, INDEX.shortlist_per_result * count) if count > RETRIEVAL.candidates else least
+    return max(least, INDEX.shortlist_per_result * count) if count > min(least, RETRIEVAL.candidates) else least
 
 
 class VectorSource(Protocol):

@@ -11,8 +11,11 @@ from typing import Literal, NamedTuple
 
 from stream_app.core.records import Record
 
-QueryKind = Literal["image", "text", "taste"]
-"""What a direction stands for, which decides how widely the index must look."""
+QueryKind = Literal["image", "text", "taste", "interest", "leaning"]
+"""What a direction stands for, which decides how widely the index must look.
+
+An interest and a leaning are an image and a taste of which the feed needs some good matches, and not the very best.
+"""
 
 
 class RetrievalParameters(Record, frozen=True, kw_only=True):
@@ -98,6 +101,8 @@ class IndexParameters(Record, frozen=True, kw_only=True):
         {
             "image": Reach(share=0.05, fewest=8000, shortlist=250),
             "taste": Reach(share=0.2, fewest=150_000, shortlist=700, growth=0.25),
+            "interest": Reach(share=0.01, fewest=3000, shortlist=80),
+            "leaning": Reach(share=0.01, fewest=6000, shortlist=80),
             "text": Reach(share=0.2, fewest=150_000, shortlist=2000),
         }
     )

@@ -39,6 +39,6 @@ class Ranking(NamedTuple):
         return Ranking(self.images[rows], self.scores[rows])
 
 
-def nearest(space: SearchSpace, direction: Floats, count: int) -> Ranking:
-    images = space.candidates(direction, count)
+def nearest(space: SearchSpace, direction: Floats, count: int, kind: QueryKind = "image") -> Ranking:
+    images = space.candidates(direction, count, kind)
     return Ranking(images, space.search_projections(images, direction)).best(count)

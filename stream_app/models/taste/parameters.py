@@ -15,6 +15,9 @@ class TasteParameters(Record, frozen=True, kw_only=True):
 
     # By hand: the rating that layer 3 takes a frame for which the user has swapped in while culling.
     kept_rating: float = 1.0
+    # By hand: how far above its shared score a clicked image is taken to be. A bound on cost: the clicks that count.
+    click_lift: float = 0.5
+    solved_clicks: int = 100
 
     # The prior for taste.
     # Chosen on Vessel: the length of the prior mean of the weights, and the variance of the gain on it.

@@ -8,33 +8,14 @@ from stream_app.models.taste.parameters import TASTE
 
 def crowding(features: Floats, shown: Floats) -> Floats:
     """The score that each image (images, width) loses for being like the nearest of those `shown` (n, width)."""
-    return crowding_at(features @ shown.T)
+    return crowding_at((features @ shown.T).max(1, initial=0))
 
 
 def crowding_at(cosines: Floats) -> Floats:
-    """The score that each image loses, from its cosines (images, n) with those shown."""
-    nearest = cosines.max(1, initial=0).clip(max=TASTE.crowding_cosine_limit)
+    """The score that each image loses, from its cosine with the nearest of those shown."""
+    nearest = np.minimum(cosines, TASTE.crowding_cosine_limit)
     lost: Floats = -np.log1p(-(nearest**TASTE.crowding_power))
     return lost
-
-
-def varied(scores: Floats, features: Floats, count: int, variety: float) -> tuple[list[int], float]:
-    """The rows for a page, in order, and what the last of them scores after its crowding.
-
-    >>> varied(np.array([1.0, 0.9, 0.5]), np.array([[1.0, 0], [1.0, 0], [0, 1.0]]), 2, variety=1)
-    ([0, 2], 0.5)
-    """
-    adjusted = scores.astype(float)
-    rows = []
-    last = np.inf
-    for _ in range(min(count, len(scores))):
-        best = int(adjusted.argmax())
-        rows.append(best)
-        last = float(adjusted[best])
-        adjusted[best] = -np.inf
-        if variety:
-            adjusted -= variety * crowding(features, features[best, None])
-    return rows, last
 
 
 def merits(predicted: Floats, own: Floats) -> Floats:
@@ -49,7 +30,7 @@ def merits(predicted: Floats, own: Floats) -> Floats:
     return np.where(np.isnan(own), predicted, rated)
 
 
-def showcase(worth: Floats, features: Floats, taken: Floats, count: int, variety: float) -> list[int]:
+def showcase(worth: Floats, features: Floats, taken: Floats, count: int, variety: float = 1.0) -> list[int]:
     """The rows to show, in order. Each pick makes those like it, and those of its day, cost more.
 
     `taken` is in seconds, or NaN.

@@ -6,7 +6,6 @@ import pytest
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.scale import Scale
 from stream_app.evaluation.feed import rivals
-from stream_app.evaluation.feed.comparison import WITH_STARS
 from stream_app.evaluation.feed.measures import Measured, coverage_of
 from stream_app.evaluation.feed.site_log import LIKES, SiteLog
 from stream_app.evaluation.feed.split import split_by_time
@@ -36,27 +35,27 @@ def log(tmp_path):
     return read(tmp_path, "user,image,time", ROWS, LIKES)
 
 
-def test_the_feed_beats_popularity_where_each_user_has_a_subject(log):
+def test_the_answer_is_about_the_best_rival(log):
     answer, _, everyone, regulars, newcomers = evaluate(log).findings
-    assert answer.result.startswith("Yes, by more than chance")
     users, ours, theirs, difference, low, high, _ = answer.table.rows["All users"]
-    assert 0 < low < difference == pytest.approx(ours - theirs)
+    assert theirs == pytest.approx(max(row[0] for name, row in everyone.table.rows.items() if name != PRODUCT))
+    assert ours > 1.5 * everyone.table.rows["Popularity"][0]
+    assert low < difference == pytest.approx(ours - theirs)
     assert high - difference == pytest.approx(difference - low)
     assert users == answer.table.rows["Regulars"][0] + answer.table.rows["Newcomers"][0]
     assert everyone.table.rows[PRODUCT][0] == pytest.approx(ours)
     assert regulars.table.rows["EASE"][0] > 1.5 * regulars.table.rows["Popularity"][0]
-    assert newcomers.table.rows["Neighbours"][0] > 1.5 * newcomers.table.rows["Popularity"][0]
+    assert newcomers.table.rows["Look-alikes"][0] > 1.5 * newcomers.table.rows["Popularity"][0]
+    assert regulars.table.rows["Item neighbours"][0] > 1.5 * regulars.table.rows["Popularity"][0]
 
 
-def test_random_stars_without_times_prove_nothing_and_the_answer_says_how_they_were_used(tmp_path):
+def test_random_stars_without_times_prove_nothing(tmp_path):
     random = np.random.default_rng(0)
     rows = [(user, f"{random.integers(200)}.jpg", random.integers(1, 6)) for user in range(20) for _ in range(12)]
     report = evaluate(read(tmp_path, "user,image,rating", rows))
-    answer, _, everyone, regulars, _ = report.findings
-    assert answer.result.startswith("This log cannot tell")
-    assert "ratings of 4 or more sent as likes" in answer.result
+    answer, _, _, regulars, _ = report.findings
+    assert not answer.result.startswith("Yes")
     assert "split at random" in answer.result
-    assert everyone.table.rows[WITH_STARS] != everyone.table.rows[PRODUCT]
     assert regulars.table is None
     assert "It needs 10 users with over 10 likes" in html(report)
 

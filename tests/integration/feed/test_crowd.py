@@ -96,7 +96,7 @@ def test_the_tables_are_those_of_the_standing_likes(steps, partitions, scale):
         for (_, image), strength in standing.items():
             totals[image] += strength
         stored = POPULARITIES.scan(rig.store)
-        assert {image: np.frombuffer(row, POPULARITY)["likes"][0] for image, row in stored.items()} == totals
+        assert {image: np.frombuffer(row, POPULARITY)["likes"][0, -1] for image, row in stored.items()} == totals
         assert not LIKE_CHANGES.scan(rig.store)
 
 
@@ -144,10 +144,10 @@ def test_what_a_ring_pushed_out_of_the_popular_images_returns_when_it_is_erased(
     harness.rate((image, image, 1) for image in range(10))
     harness.rate((ring, image + 10, 1) for ring in "ab" for image in range(FEED.popular_images))
     harness.feed_learner.learn_likes()
-    assert min(Crowd(harness.library).trends.images) == 10
+    assert min(Crowd(harness.replica).trends.images) == 10
     harness.learn(*(UserErased(user=ring, time=clock.stamp()) for ring in "ab"))
     harness.feed_learner.learn_likes()
-    assert sorted(Crowd(harness.library).trends.images) == [*range(10)]
+    assert sorted(Crowd(harness.replica).trends.images) == [*range(10)]
 
 
 def test_a_stale_learner_cannot_count_a_like_again():
@@ -176,7 +176,7 @@ def test_erasing_the_crowd_takes_back_what_the_ranker_learned():
     harness.add(clustered(4, 30))
     harness.rate((user, 30 * (user % 4) + (user + step) % 30, 1) for user in range(20) for step in range(6))
     harness.settle()
-    assert not np.allclose(Crowd(harness.library).weights, DEFAULT_WEIGHTS)
+    assert not np.allclose(Crowd(harness.replica).weights, DEFAULT_WEIGHTS)
     harness.learn(*(UserErased(user=str(user), time=clock.stamp()) for user in range(20)))
     harness.settle()
     assert RANKER.get(harness.store, ONLY).weights == DEFAULT_WEIGHTS.tolist()

@@ -176,7 +176,7 @@ def retrieval(
 def feed(
     log: Path, images: Path, out: Path, encoder: str, seed: int, scale: "Scale | None", users: int, table: TableOptions
 ) -> None:
-    """Tell whether the feed beats popularity on LOG, a table of user, image, rating or type, and time.
+    """Tell whether the feed beats simple methods on LOG, a table of user, image, rating or type, and time.
 
     IMAGES is a folder of images or a file of vectors.
     """

@@ -35,7 +35,7 @@ def _holdout_rows(holdout: dict[str, Any]) -> dict[str, str]:
     started = _minute(holdout["started"])
     period = f"from {started} to {_minute(holdout['stopped'])}" if holdout["stopped"] else f"since {started}"
     rows = {
-        "holdout": f"{100 * holdout['share']:g}% on popularity {period} UTC",
+        "holdout": f"{100 * holdout['share']:g}% held out {period} UTC",
         "users compared": "{personal} personal, {held_out} held out".format_map(holdout["users"]),
     }
     return rows | {rate["measure"]: _finding(rate, holdout["confidence"]) for rate in holdout["rates"]}

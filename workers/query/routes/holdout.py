@@ -1,4 +1,4 @@
-"""The routes that start and stop the comparison with popularity. The status has its figures."""
+"""The routes that start and stop the comparison with a stranger's feed. The status has its figures."""
 
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from workers.query.worker import Worker
 
 
 class NewHoldout(Input, frozen=True):
-    """The share of users who get popularity in place of their own feed, such as 0.1 for a tenth."""
+    """The share of users who get a stranger's feed in place of their own feed, such as 0.1 for a tenth."""
 
     share: Annotated[float, Meta(ge=0.001, le=0.9)]
 

@@ -1,4 +1,4 @@
-"""The routes of the lists that are the same for everyone: the popular images, and the trending ones."""
+"""The routes of the lists that are the same for everyone: the popular, the trending and the related images."""
 
 from typing import Annotated
 
@@ -7,12 +7,15 @@ from litestar.params import JSONBody, QueryParameter
 from msgspec import Meta
 
 from stream_app.feed.popular import PopularPage, popular
+from stream_app.feed.related import RelatedPage, related
+from stream_app.library.validation import Id
 from stream_app.models.feed.popularity import Measure
-from workers.query.auth import FOR_TOKENS
+from workers.query.auth import FOR_TOKENS, principal
 from workers.query.ranking_params import CappedParams, CapText, Liked, UrlFilter
-from workers.query.requests import PAGE, AnyRequest, Count, Cursor, PageSize, converted
+from workers.query.requests import PAGE, AnyRequest, Count, Cursor, Name, PageSize, converted
 from workers.query.worker import QueryWorker, Worker
 
+PEOPLE_FOR_A_TOKEN = 3  # With fewer, a related image would tell what one person chose.
 LATELY = "Whether a like's weight halves with each week of its age"
 
 
@@ -30,6 +33,12 @@ class PopularRequest(TrendingRequest, frozen=True, kw_only=True):
 
     def measure(self) -> Measure:
         return "lately" if self.lately else "ever"
+
+
+class RelatedRequest(TrendingRequest, frozen=True, kw_only=True):
+    """A request for what an image's likers also chose. What a `user` has rated, liked or just seen is left out."""
+
+    image: Id
 
 
 @get("/popular", opt=FOR_TOKENS, sync_to_thread=True)
@@ -79,10 +88,39 @@ def find_trending(request: AnyRequest, data: JSONBody[TrendingRequest], worker: 
     return _page(request, worker, data, "rising")
 
 
+@get("/related", opt=FOR_TOKENS, sync_to_thread=True)
+def list_related(
+    request: AnyRequest,
+    worker: Worker,
+    which: UrlFilter,
+    image: Name,
+    cap: CapText = None,
+    n: PageSize = PAGE,
+    cursor: Cursor = None,
+) -> RelatedPage:
+    """What this image's likers and buyers also chose. It is empty until they have chosen something else."""
+    asked = converted({**which, "image": image, "cap": cap, "n": n, "cursor": cursor}, RelatedRequest)
+    return _related(request, worker, asked)
+
+
+@post("/related", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+def find_related(request: AnyRequest, data: JSONBody[RelatedRequest], worker: Worker) -> RelatedPage:
+    """What this image's likers and buyers also chose, as `GET /v1/related` gives, for lists too long for a URL."""
+    return _related(request, worker, data)
+
+
+def _related(request: AnyRequest, worker: QueryWorker, asked: RelatedRequest) -> RelatedPage:
+    visibility = worker.visibility(request)
+    visibility.check([asked.image])
+    person, wanted = visibility.person(asked), visibility.filter(asked)
+    fewest = 1 if principal(request) is None else PEOPLE_FOR_A_TOKEN
+    return related(worker.scorer, str(asked.image), asked.n, person, wanted, asked.cursor, fewest)
+
+
 def _page(request: AnyRequest, worker: QueryWorker, asked: TrendingRequest, measure: Measure) -> PopularPage:
     visibility = worker.visibility(request)
     person = visibility.person(asked)
     return popular(worker.scorer, person, asked.n, measure, visibility.filter(asked), asked.cursor)
 
 
-ROUTES = [list_popular, find_popular, list_trending, find_trending]
+ROUTES = [list_popular, find_popular, list_trending, find_trending, list_related, find_related]

@@ -9,11 +9,12 @@ from msgspec import Meta, structs
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.records import Record
+from stream_app.feed.explanation import Explanation, explanation
 from stream_app.feed.recommendations import Recommendation, Recommendations, recommendations
 from stream_app.library.validation import Id, Input, Tags
 from stream_app.ranking.results import Result, results
 from stream_app.taste.descriptions import Portrait, Topic, portrait, topics
-from stream_app.taste.scores import Explanation, Score
+from stream_app.taste.scores import Score
 from workers.query.auth import FOR_TOKENS
 from workers.query.ranking_params import (
     MOST_EXCLUDED,
@@ -164,9 +165,9 @@ async def recommend_to_many(request: AnyRequest, data: JSONBody[FeedsRequest], w
 
 @get("/explanation", opt=FOR_TOKENS, sync_to_thread=True)
 def explain(request: AnyRequest, worker: Worker, user: Name, image: Name) -> Explanation:
-    """A score split into its three layers, with the user's own ratings that pull it most."""
+    """A score split into its three layers, and the image's place in the feed, with what the user did to cause both."""
     worker.visibility(request).check([image])
-    return worker.scorer.explanation(user, image)
+    return explanation(worker.scorer, user, image)
 
 
 @get("/questions", opt=FOR_TOKENS, sync_to_thread=True)

@@ -1,4 +1,4 @@
-// The personal feed beside popularity, while some users are held out.
+// The personal feed beside a stranger's, while some users are held out.
 
 import { count, h } from "./dom.js";
 
@@ -42,7 +42,7 @@ function row({ measure, personal, held_out, lift, low, high, verdict }) {
 
 export function comparison({ share, started, stopped, confidence, users, rates }) {
   const period = stopped ? `from ${moment(started)} to ${moment(stopped)}` : `since ${moment(started)}`;
-  const sizes = `${count(users.personal, "user")} with a personal feed and ${users.held_out.toLocaleString("en")} with popularity`;
+  const sizes = `${count(users.personal, "user")} with a personal feed and ${users.held_out.toLocaleString("en")} with a stranger's`;
   const head = h(
     "tr",
     {},
@@ -50,7 +50,7 @@ export function comparison({ share, started, stopped, confidence, users, rates }
   );
   const advice = stopped ? "" : " Judge them on a day that you chose beforehand, not when they first look good.";
   return [
-    h("h2", {}, "Personal feed against popularity"),
+    h("h2", {}, "Personal feed against a stranger's"),
     h("p", {}, `${percent(share)} held out ${period}: ${sizes}.`),
     h("table", {}, h("thead", {}, head), h("tbody", {}, rates.map(row))),
     h("p", {}, `The ranges are ${percent(confidence)} intervals.${advice}`),

@@ -20,12 +20,12 @@ let sending = null;
 
 function said(rating) {
   if (rating === null) return { type: "rating_deleted" };
-  if (isLikes()) return { type: rating ? "like" : "shown" };
+  if (isLikes()) return { type: rating ? "like" : "dislike" };
   return { type: "rating", rating };
 }
 
 function ratingIn({ type, rating }) {
-  return { rating, like: 1, shown: 0, rating_deleted: null }[type];
+  return { rating, like: 1, dislike: 0, shown: 0, rating_deleted: null }[type];
 }
 
 /** Keeps a rating, or with `null` its deletion, and resolves when sending has been tried. */

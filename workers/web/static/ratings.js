@@ -21,8 +21,6 @@ export function ratingOf(image) {
 
 /** Gives a rating, or with `null` takes it back. It shows at once, and this resolves when sending has been tried. */
 export function rate(image, rating) {
-  // The service never lets a pass replace a like.
-  if (isLikes() && rating === 0 && ratingOf(image)) enqueue(image, null);
   return enqueue(image, rating);
 }
 

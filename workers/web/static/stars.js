@@ -23,22 +23,22 @@ export function inStars(points) {
 }
 
 export function figure(score) {
-  return isLikes() ? `${Math.round(100 * score)}%` : (1 + inStars(score - range().low)).toFixed(1);
+  return (1 + inStars(score - range().low)).toFixed(1);
 }
 
 export function difference(points) {
-  const size = isLikes() ? `${Math.abs(100 * points).toFixed(0)}%` : Math.abs(inStars(points)).toFixed(2);
-  return `${points < 0 ? "−" : "+"}${size}`;
+  return `${points < 0 ? "−" : "+"}${Math.abs(inStars(points)).toFixed(2)}`;
 }
 
 export function spoken(rating) {
-  if (isLikes()) return rating ? "Like" : "Pass";
+  if (isLikes()) return rating ? "Like" : "Dislike";
   const stars = Number(figure(rating));
   return `${stars} star${stars === 1 ? "" : "s"}`;
 }
 
+/** Predicted stars. With likes a score only orders photos, and is no chance of a like, so none is shown. */
 export function badge(score) {
-  return h("span.score", {}, icon(isLikes() ? "heart" : "star"), figure(score));
+  return !isLikes() && h("span.score", {}, icon("star"), figure(score));
 }
 
 /** A button for each choice. `show(rating)` marks the one that stands. */

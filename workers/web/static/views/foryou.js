@@ -8,19 +8,12 @@ import { onStatus, stillShown, user } from "../library.js";
 import { attempt } from "../notices.js";
 import { shortName } from "../picture.js";
 import { ratingOf } from "../ratings.js";
+import { REASONS } from "../reasons.js";
 import { place, recall, remember } from "../router.js";
 import { badge, figure, isLikes } from "../stars.js";
 import { opener } from "../viewer.js";
 
 const PAGE = 96;
-// A photo that is here by its predicted score alone shows that score.
-const REASONS = {
-  similar: "like one you liked",
-  crowd: "liked by people like you",
-  popular: "popular",
-  holdout: "popular",
-  new: "new",
-};
 
 function subtitle(ratings) {
   if (ratings) return `The best photos that you have not rated, going by your ${count(ratings, "rating")}`;
@@ -44,7 +37,9 @@ export async function forYou(main, signal) {
     update({ children: [photo, corner] }, { image, score, why }) {
       const reason = isLikes() && REASONS[why.reason];
       put(corner, reason ? h("span.reason", {}, reason) : badge(score));
-      photo.ariaLabel = `${shortName(image)}, ${reason || `predicted ${figure(score)}`}`;
+      photo.ariaLabel = [shortName(image), isLikes() ? reason : `predicted ${figure(score)}`]
+        .filter(Boolean)
+        .join(", ");
     },
     more: () => attempt("No more photos", more),
   });

@@ -26,10 +26,10 @@ function words(title, text) {
 }
 
 function verdict(image, score, rating) {
-  if (score == null) return [picture(image), words("Noted", given(rating))];
+  if (score == null || isLikes()) return [picture(image), words("Noted", given(rating))];
   const miss = Math.abs(inStars(rating - score));
   const word = miss < 0.5 ? "Spot on" : miss < 1.25 ? "Close" : "A surprise";
-  return [picture(image), words(isLikes() ? "Noted" : word, `${given(rating)}; it predicted ${figure(score)}`)];
+  return [picture(image), words(word, `${given(rating)}; it predicted ${figure(score)}`)];
 }
 
 function acquaintance({ known, ratings }) {

@@ -1,0 +1,56 @@
+"""What an image's likers and buyers also chose, for its product page."""
+
+import numpy as np
+
+from stream_app.core.records import Record
+from stream_app.feed.candidates import Crowd
+from stream_app.feed.feed import left_out_under
+from stream_app.models.feed.parameters import FEED
+from stream_app.ranking.cursors import served
+from stream_app.ranking.pipeline import Request, ScoredCandidates, ranked
+from stream_app.ranking.results import Result
+from stream_app.ranking.view import Filter, View
+from stream_app.taste.scores import Person, Scorer
+from stream_app.users.activity import Activity
+
+
+class Related(Result, frozen=True, kw_only=True):
+    """An image with its `score`, from 0 to 1: how much of the crowd's choice it has, allowing for its popularity."""
+
+    score: float
+
+
+class RelatedPage(Record, frozen=True):
+    """A page of related images."""
+
+    results: list[Related]
+    next: str | None
+
+
+def related(
+    scorer: Scorer,
+    image: str,
+    count: int,
+    person: Person = (),
+    wanted: Filter | None = None,
+    cursor: str | None = None,
+    fewest_people: int = 1,
+) -> RelatedPage:
+    """A page of the images that so many of this image's likers have chosen, without those that the person knows."""
+    replica, catalog = scorer.replica, scorer.replica.catalog
+    user_model, before, crowd = scorer.user_model(person), served(cursor), Crowd(replica)
+    scale = replica.library.settings.scale
+    key = catalog.required(image)
+    images, shares, people = crowd.votes(Activity.liking(key, scale).likes(scale), user_model.user)
+    scores = shares.mean(1) * np.sqrt(FEED.rare_below / (crowd.popularity(images)[:, -1] + FEED.rare_below))
+    view = View(replica, wanted, np.concatenate([key, before, left_out_under(wanted, user_model.activity)]))
+
+    def pool(request: Request) -> ScoredCandidates:
+        rows = request.view.live(images) & (people >= fewest_people)
+        return ScoredCandidates(images[rows], scores[rows], star=0)
+
+    page = ranked(view, pool, count)
+    ids = [catalog.ids[each] for each in page.images]
+    own = scores[images.searchsorted(page.images)].tolist()
+    results = [Related(image=id_, aspect=catalog.aspect(id_), score=each) for id_, each in zip(ids, own, strict=True)]
+    return RelatedPage(results, page.cursor(before, count))

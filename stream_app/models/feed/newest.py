@@ -1,0 +1,37 @@
+"""The users who gave the newest likes. Examples from them show what counts now, at the site's own pace."""
+
+import numpy as np
+
+from stream_app.core.arrays import Keys
+from stream_app.models.feed.parameters import FEED
+
+MOST_LIKES = 5000
+
+
+class NewestLikers:
+    """The users and the times of the newest likes that have been seen, from which users are drawn in turn."""
+
+    def __init__(self) -> None:
+        self._likes = np.zeros((2, 0), np.int64)
+        self._drawn: set[int] = set()
+
+    def add(self, users: Keys, seconds: Keys) -> None:
+        likes = np.concatenate([self._likes, [users, seconds]], axis=1)
+        self._likes = likes[:, np.argsort(likes[1], kind="stable")[-MOST_LIKES:]]
+
+    def forget(self, users: Keys) -> None:
+        self._likes = self._likes[:, ~np.isin(self._likes[0], users)]
+        self._drawn.difference_update(users.tolist())
+
+    def drawn(self, likes: float, window: int, random: np.random.Generator) -> tuple[int, int] | None:
+        """One of these users and the second from which likes are the newest, among so many `likes` in all.
+
+        It gives none so often that each user has about one place in a `window` of examples.
+        """
+        users, seconds = self._likes[:, -1 - round(FEED.newest_share * likes) :]
+        distinct = set(users.tolist())
+        if random.random() >= len(distinct) / window:
+            return None
+        self._drawn = self._drawn & distinct if distinct - self._drawn else set()
+        self._drawn.add(user := int(random.choice(sorted(distinct - self._drawn))))
+        return user, int(seconds[0])
