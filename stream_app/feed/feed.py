@@ -20,8 +20,6 @@ from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import UserModel
 from stream_app.users.activity import Activity
 
-# A deeper search than this costs more than a near copy on the page does.
-DEEPEST = 8
 CROWDED = 4 * FEED.odds_per_star  # The search goes deeper if crowding has cost the last place so much.
 SHORTLIST = 4  # Variety chooses among so many times the page.
 CONTENT = [ranker.SOURCES.index("similar"), ranker.SOURCES.index("taste")]
@@ -94,10 +92,12 @@ class Feed:
             images = described.images[rows].tolist()
             for image, place, why in zip(images, places, self._whys(described, parts, rows), strict=True):
                 whys[image] = Why("new") if place.for_being_new else why
-            # The last place shows whether crowding or a copy of a like has left the page short of good images.
-            is_crowded = bool(places) and places[-1].score < boosted.scores[rows[-1]] - CROWDED
-            is_copy = self._aversion_to_copies > 0.5 and described.is_copy[rows[-1:]].any()
-            return Order(images, depth < DEEPEST and bool(is_crowded or is_copy))
+            # The last place shows whether near copies have left the page short of good images.
+            crowding = boosted.scores[rows[-1]] - places[-1].score if places else 0
+            is_like_a_like = self._aversion_to_copies > 0.5 and described.is_copy[rows[-1:]].any()
+            return Order(
+                images, bool(crowding > FEED.copy_cost or is_like_a_like or (depth == 1 and crowding > CROWDED))
+            )
 
         return ScoredCandidates(described.images, parts.sum(1) - costs, arrange, star=FEED.odds_per_star)
 

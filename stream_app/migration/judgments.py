@@ -26,7 +26,7 @@ def migrate(store: Store) -> None:
         by_asker[asker(session, selection)][session] = selection
     rows = (row for own in by_asker.values() for row in judgments(own).items())
     for transaction, (session, judgment) in in_commits(store, LIBRARY, rows):
-        code = surviving_code(successors.get, founded_by(session)) if judgment.picks else None
+        code = surviving_code(successors.get, founded_by(session))
         transaction[JUDGMENTS][session] = judgment.replace(code=code)
 
     people = [*{person for _, person in by_asker}]

@@ -74,8 +74,8 @@ class CodeLedger:
                         self._update(session, selection, None)
             case ImageExcluded():
                 number = self._standing(event.code)
-                if number in self._book and isinstance(image := self._name(event.image), int):
-                    label = self._book[number].label
+                if number and isinstance(image := self._name(event.image), int):
+                    label = self._book.labels.get(number, Label())
                     self._book.put_label(number, label.replace(excluded=label.excluded | {image}))
             case _:
                 self._edit(event)
@@ -179,28 +179,30 @@ class CodeLedger:
         self._selections[session] = after
         self._index(session, before, after)
         if after is None:
-            self._learner.put(session, None)
+            self._learner.erase(session)
             return
         sessions = [*self._book.lessons.sessions(*asker(session, after)), session]
         self._selections.prefetch(sessions)
         for each, judgment in judgments({one: own for one in sessions if (own := self._selections[one])}).items():
             old = self._book.judgments.get(each)
-            judgment = judgment.replace(code=old.code if old and (judgment.picks or not old.code) else None)
+            judgment = judgment.replace(code=self._standing(old.code) if old and old.code is not None else None)
             if old and old.replace(doubted=()) == judgment:
                 continue
             judgment = with_doubts(self._replica, judgment)
-            if placement and each == session and judgment.code is None:  # An archive's codes have done their merging.
-                self._learner.put(
-                    session, judgment.replace(code=self._placed(session, placement) if judgment.picks else None)
-                )
-            else:
+            if not placement:
                 self._learner.learn(each, judgment, founded_by(each))
+            elif each == session and judgment.code is None:  # An archive's codes have done their merging.
+                self._learner.put(each, judgment.replace(code=self._placed(session, placement)))
+            else:
+                self._learner.put(each, judgment)
 
     def _placed(self, session: str, placement: Placement) -> int:
         """The code for a session from an archive. The number of the code that it once founded stands for that one."""
-        number = self._standing(placement.code)
+        number = placement.code
         if number and number not in self._book:
-            self._book.put_label(number, self._book.labels.get(number, Label()).replace(name=placement.name))
+            label = self._book.labels.get(number, Label())
+            self._book.put_label(number, label.replace(name=placement.name, merged=placement.merged or label.merged))
+            self._learner.successors[number] = None
         if (founded := founded_by(session)) != number and founded not in self._book:
             self._learner.successors[founded] = number
         return number

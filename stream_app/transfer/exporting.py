@@ -33,6 +33,7 @@ from stream_app.core.versions import Version
 from stream_app.library.library import Library
 from stream_app.library.tables import DEAD_LETTERS, ONLY
 from stream_app.models.retrieval.codes import Label
+from stream_app.models.retrieval.feedback import founded_by
 from stream_app.search.tables import EDITS, SELECTIONS, Selection, all_codes
 from stream_app.storage.store import Store
 from stream_app.users.people import People
@@ -146,8 +147,10 @@ class Export:
         ids = {hashed: user.id for hashed, user in USERS.read(store, authors).items()}
         for session, selection in sorted(selections.items(), key=lambda each: each[1].time):
             user = None if selection.by else ids.get(selection.author or "")
-            code = judgment.code if (judgment := codes.judgments.get(session)) else None
-            placement = None if code is None else events.Placement(code, (codes.labels.get(code) or Label()).name)
+            judgment = codes.judgments.get(session)
+            code = founded_by(session) if judgment is None or judgment.code is None else judgment.code
+            label = codes.labels.get(code) or Label()
+            placement = events.Placement(code, label.name, label.merged)
             yield from self._selected(session, selection, user, placement)
         for code, images in ((code, sorted(label.excluded)) for code, label in codes.labels.items() if label):
             yield from (events.ImageExcluded(code=code, image=self._id(image)) for image in images)
@@ -257,7 +260,7 @@ class Export:
             yield events.UserNamed(user=user.id, time=user.named)
 
     def _selected(
-        self, session: str, selection: Selection, user: str | None, placement: events.Placement | None
+        self, session: str, selection: Selection, user: str | None, placement: events.Placement
     ) -> Iterator[events.Selected]:
         image = None if selection.query_image is None else self._id(selection.query_image)
         query = events.Query(image=image, vector=selection.query_vector, text=selection.query_text)

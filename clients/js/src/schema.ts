@@ -2133,12 +2133,16 @@ export interface components {
         };
         /**
          * Placement
-         * @description The label code that an archived session is part of, and its name. Code 0 has been deleted.
+         * @description The label code that an archived session is part of, its name, and whether an operator `merged` it.
+         *
+         *     Code 0 has been deleted.
          */
         Placement: {
             code: number;
             /** @default  */
             name?: string;
+            /** @default false */
+            merged?: boolean;
         };
         /** Popular */
         Popular: {

@@ -22,10 +22,14 @@ class Page(Record, frozen=True, kw_only=True):
 
 
 class Placement(Record, frozen=True):
-    """The label code that an archived session is part of, and its name. Code 0 has been deleted."""
+    """The label code that an archived session is part of, its name, and whether an operator `merged` it.
+
+    Code 0 has been deleted.
+    """
 
     code: int
     name: str = ""
+    merged: bool = False
 
 
 class Selected(Write, frozen=True, kw_only=True, tag="selection"):

@@ -1,6 +1,6 @@
 """A page of the feed, filled one image at a time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,7 +47,8 @@ class Choices(NamedTuple):
         is_kept[:size] = True
         for interest in np.unique(self.interests).tolist():
             is_kept[np.flatnonzero(self.interests[order] == interest)[: size // FEED.searched_interests]] = True
-        return self._make(column[order[is_kept]] for column in self)
+        columns: list[Any] = [column[order[is_kept]] for column in self]
+        return Choices(*columns)
 
 
 class Place(NamedTuple):

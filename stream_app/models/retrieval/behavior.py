@@ -40,7 +40,7 @@ def kinship(space: SearchSpace, book: CodeBook, one: Code, two: Code) -> float:
     smaller, larger = sorted((one, two), key=lambda code: (code.size, len(code.sessions)))
     pairs = {key: (smaller.tallies[key], larger.tallies[key]) for key in smaller.tallies.keys() & larger.tallies.keys()}
     # Everyone in the smaller code has used words that the other is known by.
-    has_same_words = any(key < 0 and first.people == len(smaller.people) for key, (first, _) in pairs.items())
+    has_same_words = any(key < 0 and first.people == len(smaller.authors) for key, (first, _) in pairs.items())
     if has_same_words and _direction(space, one) @ _direction(space, two) >= RETRIEVAL.same_meaning_cosine:
         return max(1, _agreement(book, smaller, larger, pairs))
     return _agreement(book, smaller, larger, pairs)
@@ -61,7 +61,7 @@ def _agreement(book: CodeBook, smaller: Code, larger: Code, pairs: dict[int, tup
             evidence += low
             for person in {tally.backers for tally in (first, second) if tally.people == 1}:
                 by_one_person[person] += low
-    if min(len(smaller.people), len(larger.people)) >= RETRIEVAL.crowd:
+    if min(len(smaller.authors), len(larger.authors)) >= RETRIEVAL.crowd:
         evidence -= sum(max(0, each - 1) for each in by_one_person.values())
     return evidence / (RETRIEVAL.merge_threshold * math.pow(max(1, smaller.size), RETRIEVAL.merge_power))
 
@@ -80,24 +80,32 @@ class CodeLearner:
         self.successors: dict[int, int | None] = {}
         self._space = space
         self._book = book
-        self._due: set[int] = set()
+        self._to_regroup: set[int] = set()
 
-    def put(self, session: str, judgment: Judgment | None) -> None:
-        """Stores a judgment in the code that it names, or removes it."""
-        old = self._book.judgments.get(session)
-        if judgment and judgment.code and judgment.code not in self._book:
+    def put(self, session: str, judgment: Judgment) -> None:
+        """Stores a judgment in the code that it names, and changes no other."""
+        if judgment.picks and judgment.code and judgment.code not in self._book:
             self.successors[judgment.code] = None
         self._book.put_judgment(session, judgment)
-        if old and old.code and not (judgment and set(judgment.picks).issuperset(old.picks)):
-            self._due.add(old.code)
 
     def learn(self, session: str, judgment: Judgment, number: int) -> None:
         """Stores a judgment, in a new code with this number if it has none, and merges what now belongs together."""
+        old = self._book.judgments.get(session)
         if judgment.picks and judgment.code is None:
             judgment = judgment.replace(code=self._unused(number))
         self.put(session, judgment)
-        if judgment.code:
-            self._settle([judgment.code], {judgment.query, *judgment.picks})
+        if judgment.code is None or judgment.code not in self._book:
+            return
+        # Anyone can withdraw a pick again and again, so a large code does not pay a regrouping for that.
+        is_small = len(self._book[judgment.code].sessions) <= RETRIEVAL.remembered
+        if old and is_small and not set(judgment.picks).issuperset(old.picks):
+            self._to_regroup.add(judgment.code)
+        self._settle([judgment.code], {judgment.query, *judgment.picks})
+
+    def erase(self, session: str) -> None:
+        if old := self._book.judgments.get(session):
+            self._book.put_judgment(session, None)
+            self._to_regroup.update([old.code] if old.code else [])
 
     def merge(self, number: int, into: int) -> None:
         gone, kept = self._book[number].label, self._book[into].label
@@ -111,13 +119,11 @@ class CodeLearner:
 
     def revisit(self) -> None:
         """Groups afresh each code that has doubled or lost a pick. Its largest part keeps its number and its name."""
-        for number in sorted(self._due):
+        for number in sorted(self._to_regroup):
             code = self._book.get(number)
-            if not code:
-                self._book.put_label(number, None)
-            elif not code.label.merged and 1 < len(code.sessions) <= RETRIEVAL.largest_revisited:
+            if code and not code.label.merged and 1 < len(code.sessions) <= RETRIEVAL.largest_revisited:
                 self._split(number, code)
-        self._due.clear()
+        self._to_regroup.clear()
 
     def _split(self, number: int, code: Code) -> None:
         afresh = CodeBook()
@@ -157,7 +163,7 @@ class CodeLearner:
                 before = len(book[kept].sessions)
                 self.merge(gone, kept)
                 if len(book[kept].sessions).bit_length() > max(2, before.bit_length()):
-                    self._due.add(kept)
+                    self._to_regroup.add(kept)
                 heapq.heappush(queue, (book[kept].size, kept))
 
     def _dissolve(self, number: int, successor: int) -> None:
@@ -165,8 +171,8 @@ class CodeLearner:
             self._book.put_judgment(session, judgment.replace(code=successor))
         self._book.put_label(number, None)
         self.successors[number] = successor
-        if number in self._due:
-            self._due.add(successor)
+        if number in self._to_regroup:
+            self._to_regroup.add(successor)
 
     def _unused(self, number: int) -> int:
         while number in self._book:

@@ -52,14 +52,14 @@ class Tally:
 class Code:
     """A label code. Its `tallies` are by image, where a negative key stands for a query that is no library image.
 
-    `size` is the sum of its members' credits. `people` counts each person's sessions.
+    `size` is the sum of its members' credits. `authors` counts each person's sessions.
     """
 
     def __init__(self, label: Label) -> None:
         self.label = label
         self.sessions: dict[str, Judgment] = {}
         self.tallies: dict[int, Tally] = {}
-        self.people: Counter[int] = Counter()
+        self.authors: Counter[int] = Counter()
         self.size = 0
         self._sessions_that_say: Counter[tuple[int, int, str]] = Counter()  # by speaker, image and field
         self._core: list[int] | None = None
@@ -76,7 +76,7 @@ class Code:
 
     def speaks_for(self, person: int) -> bool:
         """Whether it is this person's work, has been named, or is the work of several."""
-        return len(self.people) > 1 or person in self.people or bool(self.label.name)
+        return len(self.authors) > 1 or person in self.authors or bool(self.label.name)
 
     def words(self, fewest_people: int) -> str:
         """The words that most people have searched for it by, if so many have."""
@@ -97,13 +97,12 @@ class Code:
             ("rejections", voice, judgment.rejected),
         )
         self._core = None
-        _add(self.people, person, step)
+        _add(self.authors, person, step)
         for field, speaker, images in said:
             for image in images:
-                # A speaker counts with their first session that says so, and until their last has gone.
-                if image in self.label.excluded or _add(self._sessions_that_say, (speaker, image, field), step) != (
-                    step > 0
-                ):
+                sessions = _add(self._sessions_that_say, (speaker, image, field), step)
+                is_first_or_last = sessions == (1 if step > 0 else 0)
+                if image in self.label.excluded or not is_first_or_last:
                     continue
                 tally = self.tallies.setdefault(image, Tally())
                 setattr(tally, field, getattr(tally, field) + step)
@@ -124,7 +123,10 @@ class CodeRows(NamedTuple):
 
 
 class CodeBook(dict[int, Code]):
-    """All the codes by number, with the `judgments` of all sessions. A code lasts as long as it has a session."""
+    """All the codes by number, with the `judgments` of all sessions. A code lasts as long as it has a pick.
+
+    Its label stays, in case a withdrawn pick is made again.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -179,12 +181,12 @@ class CodeBook(dict[int, Code]):
             self.judgments[session] = judgment
         if not (old and judgment and old.replace(code=judgment.code) == judgment):
             self.lessons.replace(session, old, judgment)
-        if old and old.code:
+        if old and old.picks and old.code:
             self._count(old.code, old, -1)
             del self[old.code].sessions[session]
             if not self[old.code].sessions:
                 del self[old.code]
-        if judgment and (number := judgment.code):
+        if judgment and judgment.picks and (number := judgment.code):
             if number not in self:
                 self[number] = Code(self.labels.get(number, Label()))
             self[number].sessions[session] = judgment
@@ -213,7 +215,7 @@ class CodeBook(dict[int, Code]):
         """Takes in stored rows."""
         for number, label in rows.labels.items():
             self.put_label(number, label)
-        for session, judgment in sorted(rows.judgments.items(), key=lambda row: row[1].time if row[1] else 0):
+        for session, judgment in rows.judgments.items():
             self.put_judgment(session, judgment)
         self.take_changes()
 

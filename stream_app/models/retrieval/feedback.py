@@ -38,8 +38,8 @@ class Judgment(CompactRecord, frozen=True):
     """What one session teaches: those of its marks that its author has not taken back since, in any session.
 
     `time` is that of its last mark, and `passed` are the images that were read past. `doubted` are the picks that do
-    not fit the others. A text query has its `words`, and its `embedding` in a byte for each dimension. One without
-    picks belongs to no `code`.
+    not fit the others. A text query has its `words`, and its `embedding` in a byte for each dimension. It counts in
+    its `code` for as long as it has picks.
     """
 
     person: int

@@ -1,15 +1,18 @@
 """Lessons: what people have said about one query. Label codes carry what they teach over to other queries."""
 
+import heapq
+from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.models.retrieval.feedback import Judgment
 from stream_app.models.retrieval.parameters import RETRIEVAL
+
+Key = TypeVar("Key")
 
 
 class Lessons(NamedTuple):
@@ -44,41 +47,41 @@ class LessonIndex:
     """Sessions by their query and person, and those with a text by the images that were picked in them."""
 
     def __init__(self) -> None:
-        self._by_query: dict[int, dict[int, dict[str, Judgment]]] = {}  # The person who spoke last comes last.
+        self._by_query: dict[tuple[int, int], dict[str, Judgment]] = {}  # by query and person
+        self._teachers: dict[int, list[tuple[int, int]]] = {}  # by query, each person after their last time, in order
         self._by_pick: dict[int, dict[str, Judgment]] = {}
 
     def replace(self, session: str, old: Judgment | None, new: Judgment | None) -> None:
-        if old:
-            people = self._by_query[old.query]
-            _remove(people, old.person, session)
-            if not people:
-                del self._by_query[old.query]
-            for image in old.picks if old.embedding else ():
-                _remove(self._by_pick, image, session)
-        if new:
-            people = self._by_query.setdefault(new.query, {})
-            people[new.person] = people.pop(new.person, {})
-            people[new.person][session] = new
-            for image in new.picks if new.embedding else ():
-                self._by_pick.setdefault(image, {})[session] = new
+        for judgment, put in (old, None), (new, new):
+            if not judgment:
+                continue
+            asker = judgment.query, judgment.person
+            teachers = self._teachers.setdefault(judgment.query, [])
+            if own := self._by_query.get(asker):
+                del teachers[bisect_left(teachers, (max(each.time for each in own.values()), judgment.person))]
+            if own := _put(self._by_query, asker, session, put):
+                insort(teachers, (max(each.time for each in own.values()), judgment.person))
+            if not teachers:
+                del self._teachers[judgment.query]
+            for image in judgment.picks if judgment.embedding else ():
+                _put(self._by_pick, image, session, put)
 
     def sessions(self, query: int, person: int) -> dict[str, Judgment]:
         """A person's latest sessions with this query, the newest first."""
-        own = self._by_query.get(query, {}).get(person, {})
-        return dict(islice(reversed(own.items()), RETRIEVAL.remembered))
+        return _newest(self._by_query.get((query, person), {}), RETRIEVAL.remembered)
 
     def on(self, query: int, person: int) -> Lessons:
         """What a query has been taught by this person, and by the last people who searched by it."""
         own = self.sessions(query, person).values()
         picks = dict.fromkeys(image for each in own for image in each.picks)
         rejected = dict.fromkeys(image for each in own for image in each.rejected)
-        people = list(islice(reversed(self._by_query.get(query, {})), RETRIEVAL.remembered))
+        people = [each for _, each in self._teachers.get(query, [])[-RETRIEVAL.remembered :]]
         agreed = agreement(self.sessions(query, each).values() for each in people) if len(people) > 1 else {}
         return Lessons([*picks][: RETRIEVAL.images_per_lesson], [*rejected][: RETRIEVAL.images_per_lesson], agreed)
 
     def texts_that_found(self, image: int) -> list[bytes]:
         """The embeddings of the last texts for which an image was picked, one for each person."""
-        latest = islice(reversed(self._by_pick.get(image, {}).values()), RETRIEVAL.first_page)
+        latest = _newest(self._by_pick.get(image, {}), RETRIEVAL.first_page).values()
         return [*{each.person: each.embedding for each in latest}.values()]
 
 
@@ -106,7 +109,15 @@ def agreement(people: Iterable[Iterable[Judgment]]) -> dict[int, float]:
     }
 
 
-def _remove(index: dict[int, dict[str, Judgment]], key: int, session: str) -> None:
-    del index[key][session]
-    if not index[key]:
-        del index[key]
+def _newest(sessions: dict[str, Judgment], count: int) -> dict[str, Judgment]:
+    return dict(heapq.nlargest(count, sessions.items(), key=lambda each: (each[1].time, each[0])))
+
+
+def _put(index: dict[Key, dict[str, Judgment]], key: Key, session: str, new: Judgment | None) -> dict[str, Judgment]:
+    """Stores a session's judgment under a key or, given `None`, removes it. Returns all those under the key."""
+    sessions = index.setdefault(key, {})
+    if new:
+        sessions[session] = new
+    else:
+        del sessions[session]
+    return sessions if sessions else index.pop(key)

@@ -48,7 +48,7 @@ def beliefs(book: CodeBook, feedback: Feedback, near: Keys) -> Beliefs:
         if feedback.selected or book[number].speaks_for(feedback.person)
     ]
     best = heapq.nlargest(RETRIEVAL.most_codes, heeded)
-    # Codes are not rivals: several may be parts of one thing. So each is believed half way, in logs, to the best.
+    # Several codes may be parts of one thing, so each gets the geometric mean of its votes and the best one's.
     return {number: math.sqrt(vote * best[0][0]) / (sum(votes.values()) + 1) for vote, number in best}
 
 
@@ -74,7 +74,7 @@ def relevance(book: CodeBook, codes: Beliefs, likeness: Ranking, feedback: Feedb
             tally = code.tallies[image]
             at = place, rows[image]
             credit[at], against[at], people[at] = tally.credit, tally.against, tally.people
-            is_own[rows[image]] |= feedback.person in code.people and code.is_backed_by(feedback.person, image)
+            is_own[rows[image]] |= feedback.person in code.authors and code.is_backed_by(feedback.person, image)
     belief = np.array([*codes.values()])
     voices = np.array([*map(book.credit, rows)]) + belief @ against + RETRIEVAL.pass_weight
     # One stranger's word counts only as far as the image's looks bear it out, and the word of more counts further.

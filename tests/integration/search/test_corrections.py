@@ -1,5 +1,6 @@
 """Withdrawn marks, images taken out of codes, and how codes are listed."""
 
+import numpy as np
 import pytest
 
 from stream_app.core import clock
@@ -109,3 +110,41 @@ def test_a_code_goes_by_the_words_of_most_people_and_one_persons_are_not_public(
     assert names(rig) == [("my rex", False)]
     rig.learn(CodeNamed(code=next(iter(rig.codes())), name="Rex", time=1))
     assert names(rig, public=True) == [("Rex", True)]
+
+
+def test_an_exclusion_and_a_name_outlast_the_withdrawal_of_every_pick(rig):
+    session = rig.search(0)
+    rig.select(session, [1, 2])
+    [code] = rig.codes()
+    rig.learn(CodeNamed(code=code, name="Rex", time=1), ImageExcluded(code=code, image="2"))
+    rig.select(session, [], withdrawn=[1, 2])
+    rig.select(session, [1, 2])
+    assert rig.codes() == {code: {"1": 1}}
+    assert names(rig) == [("Rex", True)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_restore_and_a_restart_keep_the_codes_and_lessons_of_any_history(rig, other, seed):
+    random = np.random.default_rng(seed)
+    for _ in range(50):
+        user, start = str(random.integers(6)), 300 * random.integers(2)
+        picks = [*(start + random.choice(8, 3, replace=False) + 3), 303 - start + random.integers(8)]
+        rig.select(rig.search(start + random.integers(3), user=user), picks[1 : random.integers(2, 5)], picks[:1])
+        one, two = random.choice([*rig.replica.codes], 2).tolist()
+        edits = (
+            UserErased(user=user, **just_now()),
+            CodesMerged(code=one, into=two, time=clock.stamp()),
+            CodeNamed(code=one, name="Rex", time=clock.stamp()),
+        )
+        rig.learn(*(edit for edit in edits if random.random() < 0.05))
+
+    def state(library):
+        book = library.replica.codes
+        agreed = [book.lessons.on(query, person=0).agreed for query in range(3)]
+        return library.codes(), {number: (code.label, {*code.sessions}) for number, code in book.items()}, agreed
+
+    before = state(rig)
+    other.restore(rig.export())
+    rig.restart()
+    assert state(rig) == before
+    assert state(other) == before

@@ -152,11 +152,11 @@ def test_questions_cover_what_is_unknown_and_are_unrated(rig):
 def test_a_burst_does_not_fill_the_page(rig, burst):
     others = clustered(40, 50, width=64)
     rig.add(np.concatenate([others[:1] + clustered(1, burst, 64, spread=0.05) - clustered(1, 1, 64, 0), others]))
-    rig.rate([("ann", burst + 1, 5), *(("ann", burst + 100 * n, 2) for n in range(1, 20))])
+    rig.rate([("ann", 0, 3.9), ("ann", burst + 100, 2)])
     plain, varied = (recommendations(rig.scorer, "ann", 12, variety).results for variety in (0, 1))
     assert sum(int(each.image) <= burst for each in plain) == 12
     assert sum(int(each.image) <= burst for each in varied) == 1
-    assert varied[0].image == plain[0].image
+    assert varied[0] == plain[0]
 
 
 def test_a_rating_changes_the_next_score_before_any_m_step(rig):

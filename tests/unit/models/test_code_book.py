@@ -5,7 +5,7 @@ from stream_app.models.retrieval.feedback import Judgment
 
 
 def state(book):
-    codes = {number: (code.tallies, code.size, code.people, code.core()) for number, code in book.items()}
+    codes = {number: (code.tallies, code.size, code.authors, code.core()) for number, code in book.items()}
     return codes, [book.codes_of(image) for image in range(20)]
 
 
