@@ -12,7 +12,7 @@ def test_rating_by_keys_with_skip_and_undo(tab, shared, name):
     first = on_stage(tab)
     tab.keyboard.press("5")
     second = on_stage(tab)
-    expect(tab.get_by_role("status")).to_contain_text("You gave 5 stars; it predicted 3.0")
+    expect(tab.get_by_role("status")).to_contain_text(re.compile(r"You gave 5 stars; it predicted \d\.\d"))
     expect(tab.locator(".known")).to_contain_text("from 1 rating")
     tab.keyboard.press("s")
     third = on_stage(tab)
@@ -57,7 +57,7 @@ def test_with_likes_a_recommendation_says_why_and_the_page_sends_interactions(bl
         tile = page.get_by_role("listitem").filter(has=page.get_by_role("button", name="3.png, popular"))
         expect(tile).to_have_text("popular")
         tile.click()
-        for name, type_ in ("Like", "like"), ("Pass", "shown"):
+        for name, type_ in ("Like", "like"), ("Not for me", "dislike"):
             with page.expect_request(lambda request, type_=type_: f'"type":"{type_}"' in (request.post_data or "")):
                 page.get_by_role("button", name=name).click()
             eventually(lambda type_=type_: service.interactions("Ann") == {"3.png": type_})

@@ -31,7 +31,7 @@ export function difference(points) {
 }
 
 export function spoken(rating) {
-  if (isLikes()) return rating ? "Like" : "Dislike";
+  if (isLikes()) return rating ? "Like" : "Not for me";
   const stars = Number(figure(rating));
   return `${stars} star${stars === 1 ? "" : "s"}`;
 }

@@ -18,7 +18,7 @@ const MOST_EXCLUDED = 10_000;
 
 function given(rating) {
   if (rating === null) return "It has no rating";
-  return isLikes() ? `You said ${spoken(rating).toLowerCase()}` : `You gave ${spoken(rating)}`;
+  return isLikes() ? `You said “${spoken(rating)}”` : `You gave ${spoken(rating)}`;
 }
 
 function words(title, text) {
