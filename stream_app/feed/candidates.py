@@ -132,8 +132,10 @@ class Candidates:
         ]
         each = max(count, depth * FEED.from_each_interest)
         sources += [nearest(view, direction, each, "interest").images for direction in self.interests.directions()]
-        if self._taste.direction.any():
-            sources.append(by_taste(view, self._taste, max(count, depth * FEED.from_taste), exactly=self.mix[-1] > 0.5))
+        # The taste of someone who only likes points where their interests and the crowd's votes already do.
+        is_grader, is_covered = self.mix[-1] > 0.5, len(sources[0]) >= depth * FEED.from_crowd
+        if self._taste.direction.any() and (is_grader or not is_covered):
+            sources.append(by_taste(view, self._taste, max(count, depth * FEED.from_taste), exactly=is_grader))
         if not len(popular) or sum(map(len, sources)) < count:  # Little is known, so all the library gets a hearing.
             keys = view.live_keys()
             sources.append(keys[:: max(1, len(keys) // max(count, depth * FEED.from_popular))])

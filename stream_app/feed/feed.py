@@ -21,7 +21,7 @@ from stream_app.taste.scores import UserModel
 from stream_app.users.activity import Activity
 
 CROWDED = 4 * FEED.odds_per_star  # The search goes deeper if crowding has cost the last place so much.
-SHORTLIST = 4  # Variety chooses among so many times the page.
+SHORTLIST = 3  # Variety chooses among so many times the page.
 CONTENT = [ranker.SOURCES.index("similar"), ranker.SOURCES.index("taste")]
 
 
@@ -74,7 +74,8 @@ class Feed:
         described = candidates.describe(distinct(np.concatenate([gathered, new])))
         parts = self._by_source(described)
         rules = Rules(min(variety, 1) * ranker.trust_in_looks(candidates.weights), variety * self._aversion_to_copies)
-        costs = self._costs(described) + rules.likeness_costs(described.features, self._replica.search_features(shown))
+        nearest_shown = (described.features @ self._replica.search_features(shown).T).max(1, initial=0)
+        costs = self._costs(described) + rules.likeness_costs(nearest_shown, described.features.shape[1])
         costs += self._aversion_to_copies * FEED.copy_cost * described.is_copy
 
         def arrange(boosted: Ranking) -> Order:

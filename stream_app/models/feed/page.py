@@ -9,6 +9,7 @@ from stream_app.models.copies import copy_cosine
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.taste.variety import crowding_at
 
+MOST_AT_ONCE = 200  # For so few choices, the costs of all pairs take less time than a row for each place.
 MOST_SHORT = 2  # An interest that has run out of good images must not force near copies onto the page.
 
 
@@ -18,10 +19,9 @@ class Rules(NamedTuple):
     interests: float
     variety: float
 
-    def likeness_costs(self, features: Floats, shown: Floats) -> Floats:
-        """What each image loses for being like one of those shown. A near copy comes after every other image."""
-        cosines = (features @ shown.T).max(1, initial=0)
-        is_copy = cosines >= copy_cosine(features.shape[1])
+    def likeness_costs(self, cosines: Floats, width: int) -> Floats:
+        """What images lose for their cosines with one that is shown. A near copy comes after every other image."""
+        is_copy = cosines >= copy_cosine(width)
         costs: Floats = self.variety * (FEED.odds_per_star * crowding_at(cosines) + FEED.copy_cost * is_copy)
         return costs
 
@@ -68,6 +68,9 @@ def filled(choices: Choices, shares: Floats, count: int, rules: Rules, random: n
     scores = choices.scores.astype(float)
     crowded = np.zeros(len(scores))
     placed = np.zeros(len(shares))
+    features = choices.features
+    at_once = features if len(features) <= MOST_AT_ONCE else features[:0]
+    costs = rules.likeness_costs(at_once @ at_once.T, features.shape[1])
     rows: list[int] = []
     page: list[Place] = []
     for number in range(1, 1 + min(count, len(scores))):
@@ -79,7 +82,7 @@ def filled(choices: Choices, shares: Floats, count: int, rules: Rules, random: n
         page.append(Place(choices.rows.item(row), new_row is not None, scores[row] - crowded[row]))
         placed[choices.interests[row]] += 1
         scores[row] = -np.inf
-        crowded += rules.likeness_costs(choices.features, choices.features[row, None])
+        crowded += costs[row] if len(costs) else rules.likeness_costs(features @ features[row], features.shape[1])
     return page
 
 

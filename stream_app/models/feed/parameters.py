@@ -28,7 +28,7 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     likers_per_image: int = 200
     # Bounds on cost: the user's likes through which neighbours are found, and the neighbours.
     neighbour_seeds: int = 60
-    neighbours: int = 150
+    neighbours: int = 100
     # By hand: how many likes ago a like has half its weight among the "recent" ones, and among the "last".
     recent: float = 6.0
     last: float = 1.0
@@ -58,7 +58,7 @@ class FeedParameters(Record, frozen=True, kw_only=True):
     # By hand: the images of no interest are due as many places as an interest with this strength of likes would be.
     undecided: float = 0.3
     # A bound on cost: the interests whose neighbours are looked up.
-    searched_interests: int = 4
+    searched_interests: int = 3
 
     # Bounds on cost: the candidates from each source.
     from_taste: int = 50

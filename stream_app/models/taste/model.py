@@ -121,7 +121,9 @@ class Model(Record, frozen=True, kw_only=True):
     def personalised(self, history: History, flaws: Flaws = FLAWLESS) -> "Taste":
         """The scorer for the user with this history. Ratings from before a change of taste are set aside."""
         diversity = self.diversity
-        start = last_change(history.times, lambda rows: self._as_stranger(history.rows(rows)))
+        # Sampled negatives have made-up times, so where they are most of the history it shows no change.
+        is_mostly_given = 2 * history.given.sum() > len(history.given)
+        start = last_change(history.times, lambda rows: self._as_stranger(history.rows(rows))) if is_mostly_given else 0
         if start:
             history = self.recounted(history.rows(slice(start, None)))
             diversity = diversity.widened()

@@ -13,7 +13,7 @@ def crowding(features: Floats, shown: Floats) -> Floats:
 
 def crowding_at(cosines: Floats) -> Floats:
     """The score that each image loses, from its cosine with the nearest of those shown."""
-    nearest = np.minimum(cosines, TASTE.crowding_cosine_limit)
+    nearest = np.minimum(np.maximum(cosines, 0), TASTE.crowding_cosine_limit)
     lost: Floats = -np.log1p(-(nearest**TASTE.crowding_power))
     return lost
 
