@@ -23,13 +23,13 @@ FALLBACKS: dict[Measure, tuple[Measure, ...]] = {"ever": (), "lately": ("ever",)
 
 
 class Popular(Result, frozen=True, kw_only=True):
-    """An image with its `score`: its likes or, in a trending list, their rise. One that only fills the page has 0."""
+    """An image with its `score`: its likes, their rise, or how related it is. One that only fills the page has 0."""
 
     score: float
 
 
 class PopularPage(Record, frozen=True):
-    """A page of popular or trending images."""
+    """A page of popular, trending or related images."""
 
     results: list[Popular]
     next: str | None

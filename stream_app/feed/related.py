@@ -2,29 +2,15 @@
 
 import numpy as np
 
-from stream_app.core.records import Record
 from stream_app.feed.candidates import Crowd
 from stream_app.feed.feed import left_out_under
+from stream_app.feed.popular import Popular, PopularPage
 from stream_app.models.feed.parameters import FEED
 from stream_app.ranking.cursors import served
 from stream_app.ranking.pipeline import Request, ScoredCandidates, ranked
-from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer
 from stream_app.users.activity import Activity
-
-
-class Related(Result, frozen=True, kw_only=True):
-    """An image with its `score`, from 0 to 1: how much of the crowd's choice it has, allowing for its popularity."""
-
-    score: float
-
-
-class RelatedPage(Record, frozen=True):
-    """A page of related images."""
-
-    results: list[Related]
-    next: str | None
 
 
 def related(
@@ -35,8 +21,11 @@ def related(
     wanted: Filter | None = None,
     cursor: str | None = None,
     fewest_people: int = 1,
-) -> RelatedPage:
-    """A page of the images that so many of this image's likers have chosen, without those that the person knows."""
+) -> PopularPage:
+    """A page of the images that so many of this image's likers have chosen, without those that the person knows.
+
+    A score, from 0 to 1, is an image's share of their choices, allowing for its popularity.
+    """
     replica, catalog = scorer.replica, scorer.replica.catalog
     user_model, before, crowd = scorer.user_model(person), served(cursor), Crowd(replica)
     scale = replica.library.settings.scale
@@ -52,5 +41,5 @@ def related(
     page = ranked(view, pool, count)
     ids = [catalog.ids[each] for each in page.images]
     own = scores[images.searchsorted(page.images)].tolist()
-    results = [Related(image=id_, aspect=catalog.aspect(id_), score=each) for id_, each in zip(ids, own, strict=True)]
-    return RelatedPage(results, page.cursor(before, count))
+    results = [Popular(image=id_, aspect=catalog.aspect(id_), score=each) for id_, each in zip(ids, own, strict=True)]
+    return PopularPage(results, page.cursor(before, count))

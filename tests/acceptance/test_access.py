@@ -30,6 +30,8 @@ PERSONAL = {
     "POST /v1/popular": {"json": ANNS},
     "GET /v1/trending": {"params": ANNS},
     "POST /v1/trending": {"json": ANNS},
+    "GET /v1/related": {"params": ANNS | {"image": "0.png"}},
+    "POST /v1/related": {"json": ANNS | {"image": "0.png"}},
     "GET /v1/explanation": {"params": ANNS | {"image": "0.png"}},
     "GET /v1/taste": {"params": ANNS},
     "GET /v1/questions": {"params": ANNS},

@@ -78,6 +78,15 @@ def test_popular_and_trending_lists(site):
         client.request("GET", "popular", cap="by:2")
 
 
+def test_related_images_and_a_token_gets_none_that_few_people_chose(site):
+    url, client = site
+    assert client.related(5).images == ["25", "6"]
+    assert client.related(5, cursor=client.related(5, n=1).next).images == ["6"]
+    assert images(client.request("GET", "related", image=5, where={"by": "p0"})) == ["6"]
+    with Client(url, client.token("guest").token) as guest:
+        assert guest.related(5).images == []
+
+
 def test_each_of_many_users_gets_their_own_feed(site):
     url, client = site
     options = {"n": 3, "cap": {"by": 2}, "where": {"price": {"$gt": 2}}}

@@ -2395,19 +2395,6 @@ export interface components {
         Relabelling: {
             images: components["schemas"]["NewLabels"][];
         };
-        /** Related */
-        Related: {
-            image: string;
-            aspect?: number | null;
-            relevance?: number | null;
-            copies?: string[];
-            score: number;
-        };
-        /** RelatedPage */
-        RelatedPage: {
-            results: components["schemas"]["Related"][];
-            next: string | null;
-        };
         /**
          * RelatedRequest
          * @description A request for what an image's likers also chose. What a `user` has rated, liked or just seen is left out.
@@ -4821,7 +4808,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["RelatedPage"];
+                    "application/json": components["schemas"]["PopularPage"];
                 };
             };
             /** @description A backend is away or the backlog is full; send again */
@@ -4864,7 +4851,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["RelatedPage"];
+                    "application/json": components["schemas"]["PopularPage"];
                 };
             };
             /** @description A backend is away or the backlog is full; send again */

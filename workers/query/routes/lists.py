@@ -7,7 +7,7 @@ from litestar.params import JSONBody, QueryParameter
 from msgspec import Meta
 
 from stream_app.feed.popular import PopularPage, popular
-from stream_app.feed.related import RelatedPage, related
+from stream_app.feed.related import related
 from stream_app.library.validation import Id
 from stream_app.models.feed.popularity import Measure
 from workers.query.auth import FOR_TOKENS, principal
@@ -97,19 +97,19 @@ def list_related(
     cap: CapText = None,
     n: PageSize = PAGE,
     cursor: Cursor = None,
-) -> RelatedPage:
+) -> PopularPage:
     """What this image's likers and buyers also chose. It is empty until they have chosen something else."""
     asked = converted({**which, "image": image, "cap": cap, "n": n, "cursor": cursor}, RelatedRequest)
     return _related(request, worker, asked)
 
 
 @post("/related", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
-def find_related(request: AnyRequest, data: JSONBody[RelatedRequest], worker: Worker) -> RelatedPage:
+def find_related(request: AnyRequest, data: JSONBody[RelatedRequest], worker: Worker) -> PopularPage:
     """What this image's likers and buyers also chose, as `GET /v1/related` gives, for lists too long for a URL."""
     return _related(request, worker, data)
 
 
-def _related(request: AnyRequest, worker: QueryWorker, asked: RelatedRequest) -> RelatedPage:
+def _related(request: AnyRequest, worker: QueryWorker, asked: RelatedRequest) -> PopularPage:
     visibility = worker.visibility(request)
     visibility.check([asked.image])
     person, wanted = visibility.person(asked), visibility.filter(asked)

@@ -72,13 +72,14 @@ function sum({ score, shared, topics, personal, crowd }) {
 
 function place({ why, absent }) {
   if (absent) return `Not in For you, as ${ABSENT[absent]}.`;
-  return REASONS[why.reason]
-    ? `For you counts it as ${REASONS[why.reason]}.`
-    : "For you goes by its looks and your taste.";
+  return `Its place in For you: ${REASONS[why.reason] ?? "by its looks and your taste"}.`;
 }
 
 export function reasons(explanation) {
-  const { because, resembles, flaws } = explanation;
+  const { resembles, flaws } = explanation;
+  // With likes no size is shown, so a rating that hardly pulls would seem to count as much as the rest.
+  const least = isLikes() ? Math.abs(explanation.because[0]?.effect) / 2 : 0;
+  const because = explanation.because.filter(({ effect }) => Math.abs(effect) >= least);
   const faults = flaws.map((flaw) => h("li", {}, FLAWS[flaw] ?? flaw));
   const alike = resembles.filter(({ image }) => !because.some((each) => each.image === image));
   return [

@@ -135,7 +135,7 @@ function lesson(query, { session, taught: { selected = [], rejected = [] } = {} 
     );
   const said = [counted(selected, "pick"), counted(rejected, "wrong photo")].filter(Boolean).join(" and ");
   const summary = h("summary", {}, `You have taught this search ${said}`);
-  const button = h("button", { type: "button", onclick: forget }, "Forget this");
+  const button = h("button.wide", { type: "button", onclick: forget }, "Forget this");
   return h("details.lesson", {}, summary, strip("Picked", selected), strip("Marked as wrong", rejected), button);
 }
 
