@@ -59,7 +59,9 @@ def before_picks(
         images = ranking.with_members(view, book, supporting, np.concatenate([gathered, like_taught]))
         likeness, cosine = ranking.relative(Ranking(images, embedding.cosines(images)))
         scores = ranking.relevance(book, supporting, likeness, asked, hedged=hedged)
-        if embedding.text is not None:
+        if embedding.text is None:
+            scores = ranking.with_twins_first(scores, likeness.scores, cosine)
+        else:
             scores = scores + gains_by_words(book.lessons, embedding.vector, likeness)
     scores = scores + ranking.pull_of(view, taught, images) + lessons.bonuses(images)
     if named:

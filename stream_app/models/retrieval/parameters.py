@@ -46,6 +46,8 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     support: float = 4.0
     # Corel-5k: the likeness from which one stranger's pick counts in full.
     plausible_likeness: float = 0.55
+    # By hand: how far from a typical result toward the query itself an image must lie to be its twin.
+    twin_nearness: float = 0.6
     # Corel-5k: the most that an image of a preliminary page loses for following others of its code.
     repetition_cost: float = 0.6
     # By hand: what the agreement of everyone who saw an image for this query is worth, and the unseen viewers who

@@ -85,6 +85,17 @@ def relevance(book: CodeBook, codes: Beliefs, likeness: Ranking, feedback: Feedb
     return scores - _repetition(credit, scores) if hedged else scores
 
 
+def with_twins_first(scores: Floats, likeness: Floats, typical: float) -> Floats:
+    """The scores with the query's near twins lifted as far as support has lifted any image.
+
+    A twin is of the query's code whether or not anyone has picked it. `typical` is the cosine of a likeness of 1.
+    """
+    nearness = (likeness - 1) * typical / max(1 - typical, 1e-6)  # 0 for a typical result, and 1 for the query itself
+    most = (scores - likeness).max(initial=0)
+    lifted: Floats = np.maximum(scores, likeness + most * (nearness / RETRIEVAL.twin_nearness).clip(0, 1) ** 2)
+    return np.where(nearness > 0, lifted, scores)
+
+
 def _repetition(credit: Floats, scores: Floats) -> Floats:
     """What each image loses for the better images of its own code. `credit` is (codes, images).
 

@@ -184,6 +184,13 @@ def test_a_pick_that_does_not_fit_its_session_joins_a_large_code_with_a_second_p
     assert confidences(harness) == [{1: 10, 2: 10, 3: 10, 700: 2}]
 
 
+def test_a_picture_finds_its_original_first_though_others_have_picked_its_neighbours(harness):
+    for user in range(20):
+        harness.select(harness.search(user + 1, user=str(user)), range(30 + user, 40 + user))
+    picture = Query(vector=pack_vector(VECTORS[0] + 0.1 * np.random.default_rng(0).standard_normal(32)))
+    assert harness.searcher.preliminary(picture, 24).page.shown[0] == "0"
+
+
 def bridged(harness):
     """Two groups of sessions, which a third person's picks have joined. Returns the codes as they were before."""
     for user in range(4):
