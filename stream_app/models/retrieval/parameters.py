@@ -33,7 +33,7 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     merge_threshold: float = 0.16
     merge_power: float = 0.7
     # Corel-5k: a pick is doubted if it is this many times as far from the session's other images as is usual there.
-    outlier_ratio: float = 1.2
+    outlier_ratio: float = 1.25
     # By hand: between codes of so many people each, one person vouches for one shared image at most.
     # It also takes about so many to halve the doubt in an image that does not look like the query, and a code of
     # twice as many sessions leaves slips out of its list.
@@ -49,7 +49,7 @@ class RetrievalParameters(Record, frozen=True, kw_only=True):
     # By hand: how far from a typical result toward the query itself an image must lie to be its twin.
     twin_nearness: float = 0.6
     # Corel-5k: the most that an image of a preliminary page loses for following others of its code.
-    repetition_cost: float = 0.6
+    repetition_cost: float = 0.35
     # By hand: what the agreement of everyone who saw an image for this query is worth, and the unseen viewers who
     # are added to them, so that about five people can lift an unrelated image onto the page.
     agreement_weight: float = 3.0

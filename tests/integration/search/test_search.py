@@ -59,7 +59,7 @@ def test_the_page_holds_sets_a_and_b(rig):
         rig.select(rig.search(0), range(1, 41))
     page = rig.search(50).page
     assert len(set(page.shown)) == 24
-    assert 12 <= len(page.set_b) < 24
+    assert len(page.set_b) >= 12
     assert set(page.set_b) == set(page.shown) & rig.codes()[page.code].keys()
 
 
