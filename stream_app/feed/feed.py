@@ -73,7 +73,7 @@ class Feed:
         gathered = view.gather(partial(candidates.gather, count=count, depth=depth))
         described = candidates.describe(distinct(np.concatenate([gathered, new])))
         parts = self._by_source(described)
-        rules = Rules(min(variety, 1) * ranker.trust_in_looks(candidates.weights), variety * self._aversion_to_copies)
+        rules = Rules(min(variety, 1) * (1 - candidates.mix[-1]), variety * self._aversion_to_copies)
         nearest_shown = (described.features @ self._replica.search_features(shown).T).max(1, initial=0)
         costs = self._costs(described) + rules.likeness_costs(nearest_shown, described.features.shape[1])
         costs += self._aversion_to_copies * FEED.copy_cost * described.is_copy

@@ -86,11 +86,6 @@ def by_source(contributions: Floats) -> Floats:
     return contributions @ _MEMBERSHIP
 
 
-def trust_in_looks(own_weights: Floats) -> float:
-    """How much of its default weight likeness has kept, squared. The page heeds a user's interests only so far."""
-    return float(np.clip(own_weights[LIKENESS].sum() / DEFAULT_WEIGHTS[: len(SIGNALS)][LIKENESS].sum(), 0, 1) ** 2)
-
-
 class Example(NamedTuple):
     """The `signals` of candidates as they stood for a user, of which the first `liked` are those liked later.
 

@@ -7,6 +7,7 @@ from stream_app.core import clock
 from stream_app.core.events import ImageLabelled, Interacted, Query, UserErased
 from stream_app.core.scale import Scale
 from stream_app.evaluation.harness import Harness
+from stream_app.feed.candidates import Crowd
 from stream_app.feed.explanation import Resemblance, explanation
 from stream_app.feed.recommendations import recommendations
 from stream_app.feed.related import related
@@ -167,6 +168,15 @@ def test_each_interest_has_its_share():
     assert subjects(harness)[:3] == [6, 0, 2]
 
 
+def test_a_lesser_interest_has_its_share_also_where_the_crowd_explains_every_like():
+    harness = library()
+    random = np.random.default_rng(0)
+    harness.rate((user, 50 * (user % 8) + i, 1) for user in range(160) for i in random.choice(30, 10, replace=False))
+    harness.settle()
+    act(harness, "ann", "like", [*range(100, 104), *range(16)])
+    assert subjects(harness, count=12)[2] >= 2
+
+
 def test_a_recent_interest_leads_and_an_old_one_stays():
     harness = library()
     act(harness, "ann", "like", range(8), days_ago=300)
@@ -246,7 +256,11 @@ def test_an_erased_users_likes_leave_everyones_feed(clubs):
     assert 399 in page(clubs, count=10)
     clubs.learn(*(UserErased(user=f"ring{user}", time=clock.stamp()) for user in range(5)))
     clubs.settle()
-    assert 399 not in page(clubs, count=10)
+    crowd = Crowd(clubs.replica)
+    assert 399 not in crowd.trends.images
+    assert not crowd.popularity(np.array([399])).any()
+    assert explanation(clubs.scorer, "ann", "399").why.reason == "taste"
+    assert sorted(page(clubs)) == [*range(22, 30)]
 
 
 def test_a_few_users_learn_nothing_of_each_other():
