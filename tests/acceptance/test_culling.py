@@ -66,7 +66,8 @@ def test_a_swap_moves_one_pick_teaches_stores_no_rating_and_can_be_undone(servic
     assert score(service, "bo") > usual == score(service, "stranger")
     assert service.ratings("bo") == {}
     assert service.get("questions", user="bo")["ratings"] == 0
-    assert service.get("explanation", user="bo", image="other.jpg")["because"] == []
+    [cited] = service.get("explanation", user="bo", image="other.jpg")["because"]
+    assert (cited["image"], cited["interaction"]) == ("shoot/1-0.jpg", "keep")
 
     swap(service, "bo", kept=["shoot/1-2.jpg"], withdrawn=["shoot/1-0.jpg"]).raise_for_status()
     assert picks(service, "bo", keep=5) == [each.replace("1-1", "1-2") for each in before]

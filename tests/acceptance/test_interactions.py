@@ -200,10 +200,11 @@ def test_users_who_only_click_do_not_make_a_crowd_that_would_show_one_persons_st
     with Service(tmp_path, "--encoder", "none") as service:
         service.add(clustered(2, 10))
         service.interact([(user, 0, "click") for user in range(8)])
+        service.settle()
+        before = service.post("scores", user=0, images=[1, 11])
         service.rate([("ann", image, 5 if image < 10 else 1) for image in range(20)])
         assert service.settle()["failing"] == []
-        scores = service.post("scores", user=0, images=[1, 11])["scores"]
-        assert scores[0]["score"] == scores[1]["score"]
+        assert service.post("scores", user=0, images=[1, 11]) == before
 
 
 def test_interactions_outlast_a_change_of_encoder(tmp_path):
