@@ -113,8 +113,9 @@ class Feed:
         candidates = self._candidates
         others = candidates.gather(View(self._replica, without=left_out(self._activity)), count=1)
         described = candidates.describe(np.concatenate([[image], others[others != image]]))
-        [why] = self._whys(described, self._by_source(described), np.zeros(1, np.int64))
-        cosines = self._citable_cosines(described)[0] * (candidates.weights[ranker.LIKENESS].sum() > 0)
+        first = np.zeros(1, np.int64)
+        [why] = self._whys(described, self._by_source(described), first)
+        cosines = self._citable_cosines(described, first)[0] * (candidates.weights[ranker.LIKENESS].sum() > 0)
         resembled = Ranking(candidates.compared, cosines).best(int((cosines >= FEED.interest_cosine).sum()))
         is_last = self._aversion_to_copies > 0.5 and described.is_copy[0]
         return why, resembled.images.tolist(), bool(is_last)
@@ -137,17 +138,17 @@ class Feed:
         costs: Floats = FEED.dislike_cost * excess.clip(min=0).astype(float) / (1 - FEED.interest_cosine)
         return costs
 
-    def _citable_cosines(self, described: Described) -> Floats:
+    def _citable_cosines(self, described: Described, rows: Keys) -> Floats:
         compared = self._candidates.compared
-        is_citable = self._replica.catalog.shown(compared) & (described.images[:, None] != compared)
-        return np.where(is_citable, described.cosines, 0)
+        is_citable = self._replica.catalog.shown(compared) & (described.images[rows, None] != compared)
+        return np.where(is_citable, described.cosines[rows], 0)
 
     def _whys(self, described: Described, parts: Floats, rows: Keys) -> list[Why]:
         """For some rows, the source that lifts each most above the other candidates, of those that are true of it."""
         if not len(rows):
             return []
         taste, compared = self._user_model.taste, self._candidates.compared
-        cosines = self._citable_cosines(described)[rows]
+        cosines = self._citable_cosines(described, rows)
         is_true = {
             "popular": described.popularity[rows, EVER] > 1,
             "crowd": parts[rows, ranker.SOURCES.index("crowd")] > 0,

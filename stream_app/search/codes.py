@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from stream_app.catalog.catalog import Catalog
 from stream_app.catalog.replica import Replica
 from stream_app.core.errors import NotFoundError
 from stream_app.core.records import Record
@@ -73,13 +74,8 @@ def code_images(replica: Replica, number: int, cursor: str | None, count: int) -
     successor = standing(replica, number, "code")
     with replica.lock.read_lock():
         members = replica.codes.confidences(successor) if successor in replica.codes else {}  # It may have just gone.
-        picked = np.array([*members], np.int64)
-        # One number holds both sort keys, so a cursor keeps its place as other images come and go.
-        places = {key - _KEYS * members[key]: key for key in picked[replica.catalog.shown(picked)].tolist()}
-        page = heapq.nsmallest(count + 1, (place for place in places if start is None or place >= start))
-        ids = {replica.catalog.ids[places[place]]: members[places[place]] for place in page[:count]}
-        images = [CodeImage(image=id_, aspect=replica.catalog.aspect(id_), confidence=ids[id_]) for id_ in ids]
-    return CodeImagePage(images, next_cursor(page, count))
+        images, places = _most_confident(replica.catalog, members, count, start)
+    return CodeImagePage(images, next_cursor(places, count))
 
 
 def standing(replica: Replica, number: int, field: str) -> int:
@@ -91,13 +87,20 @@ def standing(replica: Replica, number: int, field: str) -> int:
 
 
 def _listed(replica: Replica, number: int, fewest_people: int) -> ListedCode:
-    code, catalog = replica.codes[number], replica.catalog
+    code = replica.codes[number]
     confidences = replica.codes.confidences(number)
-    picked = np.array([*confidences], np.int64)
-    best = heapq.nsmallest(
-        IMAGES_PER_CODE, picked[catalog.shown(picked)].tolist(), lambda key: (-confidences[key], key)
-    )
-    ids = {catalog.ids[key]: confidences[key] for key in best}
-    images = [CodeImage(image=id_, aspect=catalog.aspect(id_), confidence=ids[id_]) for id_ in ids]
+    images, _ = _most_confident(replica.catalog, confidences, IMAGES_PER_CODE)
     name = code.label.name
     return ListedCode(number, name or code.words(fewest_people) or None, bool(name), sum(confidences.values()), images)
+
+
+def _most_confident(
+    catalog: Catalog, confidences: dict[int, int], count: int, start: int | None = None
+) -> tuple[list[CodeImage], list[int]]:
+    """So many of a code's live images from the place `start` on, and their places with that of the next."""
+    picked = np.array([*confidences], np.int64)
+    # One number holds both sort keys, so a cursor keeps its place as other images come and go.
+    keys = {key - _KEYS * confidences[key]: key for key in picked[catalog.shown(picked)].tolist()}
+    places = heapq.nsmallest(count + 1, (place for place in keys if start is None or place >= start))
+    ids = {catalog.ids[keys[place]]: confidences[keys[place]] for place in places[:count]}
+    return [CodeImage(image=id_, aspect=catalog.aspect(id_), confidence=ids[id_]) for id_ in ids], places
