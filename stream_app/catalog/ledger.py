@@ -39,11 +39,10 @@ from stream_app.core.versions import Version
 from stream_app.library.tables import ONLY, Tombstone
 from stream_app.library.tombstones import TombstoneQueue
 from stream_app.library.transaction import Transaction
+from stream_app.models.retrieval.space import CENTRE_PRIOR
 from stream_app.storage.partitions import LIBRARY
 
-# The centre is the mean of the library and this many zero vectors, so that three photos still differ from it.
-CENTRE_PRIOR = 10
-# It is renewed once the mean has moved by this share of the images' distance from it.
+# The centre is renewed once the mean has moved by this share of the images' distance from it.
 CENTRE_DRIFT = 0.01
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, unit
-from stream_app.encoders.prompts import APPEAL, KINDS, PLAIN, WORDS
+from stream_app.encoders.prompts import APPEAL, KINDS, SUBJECT, WORDS
 
 SIGLIP = Path(__file__).with_name("siglip_directions.npy")
 
@@ -45,7 +45,7 @@ def encoded(encode_text: Callable[[str], Floats]) -> Directions:
         return unit(unit(encode_text(text).ravel()) - unit(encode_text(opposite).ravel()))
 
     appeal = unit(np.mean([direction(*pair) for pair in APPEAL], axis=0))
-    words = np.array([direction(text, PLAIN) for text in WORDS.values()])
+    words = np.array([unit(encode_text(SUBJECT.format(word)).ravel()) for word in WORDS])
     return Directions(appeal, words, [np.array([unit(encode_text(text).ravel()) for text in kind]) for kind in KINDS])
 
 

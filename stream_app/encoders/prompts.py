@@ -1,5 +1,8 @@
 """The texts that give an encoder a sense of taste. `directions` turns them into vectors."""
 
+import re
+from pathlib import Path
+
 # Each pair is a direction, from a bad picture toward a good one. Two more were dropped for doing harm on Vessel.
 APPEAL = (
     ("a good photo", "a bad photo"),
@@ -14,42 +17,9 @@ APPEAL = (
     ("a captivating image", "a boring image"),
 )
 
-# The words that a taste is described in, each with the text that stands for it. They are set against `PLAIN`.
-PLAIN = "a photo"
-WORDS = {
-    "animals": "a photo of an animal",
-    "birds": "a photo of a bird",
-    "people": "a photo of a person",
-    "portraits": "a photo of a face",
-    "children": "a photo of a child",
-    "flowers": "a photo of flowers",
-    "trees": "a photo of a forest",
-    "mountains": "a photo of mountains",
-    "water": "a photo of the sea or a lake",
-    "beaches": "a photo of a beach",
-    "skies": "a photo of the sky",
-    "sunsets": "a photo of a sunset",
-    "snow": "a photo of snow",
-    "countryside": "a photo of a meadow",
-    "buildings": "a photo of a building",
-    "streets": "a photo of a street",
-    "interiors": "a photo of a room indoors",
-    "vehicles": "a photo of a vehicle",
-    "food": "a photo of food",
-    "everyday objects": "a photo of a household object",
-    "drawings": "a drawing or a painting",
-    "abstract": "an abstract pattern",
-    "close-up": "a macro close-up photo",
-    "wide views": "a wide panoramic view",
-    "night": "a photo taken at night",
-    "colourful": "a vivid colourful photo",
-    "black and white": "a black and white photo",
-    "minimal": "a simple minimalist photo",
-    "calm": "a calm peaceful photo",
-    "dramatic": "a dramatic intense photo",
-    "cheerful": "a happy cheerful photo",
-    "gloomy": "a sad gloomy photo",
-}
+# The words that a taste is described in.
+WORDS = tuple(re.split(", |\n", Path(__file__).with_name("subjects.txt").read_text("utf-8").strip()))
+SUBJECT = "a photo of {}"
 
 # Descriptions of screenshots, of documents, of accidents, and last of all that is a real photo.
 KINDS = (

@@ -63,7 +63,7 @@ def example_of(
     before = activity.rows(slice(liked[known]))
 
     model = replica.model
-    taste = model.personalised(model.recounted(personal_history(replica, before, user, model, TASTE_RATINGS)))
+    taste = model.personalised(personal_history(replica, before, user, model, TASTE_RATINGS))
     candidates = Candidates(replica, crowd, user, before, taste, None if cut is None else seconds.item(known))
     images = candidates.gather(View(replica, without=before.images), count=1)
     rows = np.flatnonzero(np.isin(images, activity.images[liked[known:]]))

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from stream_app.catalog.tables import SUMMARY, Summary
 from stream_app.core.events import OfAnImage, RatingEvent
@@ -12,16 +13,16 @@ from stream_app.library.publishing import publish
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.storage.log import Entry
-from stream_app.taste.e_step import Profiles
-from stream_app.taste.tables import COVERAGE, PROFILES, Coverage
+from stream_app.taste.e_step import Profiles, revisits_due
+from stream_app.taste.tables import COVERAGE, PROFILES, Coverage, Profile
 from stream_app.users.ledger import RatingLedger
 from stream_app.users.roster import raters_in, update_roster
 from stream_app.users.tables import DELTAS, TOTALS, Totals
 
-# One E step for each rating is not enough for EM to converge, so each changed rating also pays for this
-# many revisits of others, up to so many rounds of the partition. The cost of an event stays constant.
-REVISITS_PER_RATING = 32
-MOST_ROUNDS = 10
+# An offset and a posterior are worked out with the model of their time, so each changed rating also pays for this
+# many revisits, up to so many rounds of the partition. The cost of an event stays constant.
+REVISITS_PER_RATING = 8
+MOST_ROUNDS = 3
 TRIMS_PER_COMMIT = 10_000  # deltas
 RATINGS_PER_STEP = 2000
 USERS_PER_STEP = 200
@@ -36,7 +37,7 @@ class RatingLearner(EventLearner[RatingEvent]):
             self._apply([], through=None)
             return True
         # A new round waits for an M step on the last, or it would only repeat it.
-        is_due = self._totals.revisit_budget > 0 and self._is_fitted(self._totals.last_sweep)
+        is_due = revisits_due(self._totals, self.replica.model) > 0 and self._is_fitted(self._totals.last_sweep)
         # Learners that revisit at once end no sooner, and every other thread waits for the interpreter behind them all.
         if not is_due or not self.replica.revisiting.acquire(blocking=False):
             return False
@@ -49,6 +50,7 @@ class RatingLearner(EventLearner[RatingEvent]):
 
     def _load(self) -> None:
         self._totals = TOTALS.get(self.store, self.partition) or Totals()
+        self._changed: set[int] = set()  # the users who are first in line for a revisit
         arrivals = len(self.replica.catalog.arrivals)
         has_followed = self._totals.library_commit >= (SUMMARY.get(self.store, ONLY) or Summary()).arrived
         self._arrivals_seen = arrivals if has_followed else 0
@@ -87,28 +89,37 @@ class RatingLearner(EventLearner[RatingEvent]):
             events=self._totals.events + len(events),
             erasures=self._totals.erasures + ledger.erasures,
         )
+        self._changed.update(changes.users.tolist())
+        if self._totals.revisit_budget >= self._totals.ratings:  # Everyone is due, and waits for an M step on all this.
+            self._changed.clear()
+            self._totals = self._totals.replace(cursor=0, last_sweep=transaction.number)
         self._commit(transaction, profiles, rows.pending, through)
 
     def _revisit(self) -> None:
+        """Revisits some of the users who have just changed or, if there are none, the next in the roster."""
         transaction = self._begin()
-        totals = self._totals
-        founders = self.replica.model.topics.unfounded()
-        users = {user for user in founders if user % self.library.settings.partitions == self.partition}
-        keys = raters_in(self.store, self.partition, range(totals.cursor, totals.cursor + USERS_PER_STEP))
+        model = self.replica.model
+        budget = revisits_due(self._totals, model)
+        cursor = self._totals.cursor
+        changed = [*islice(self._changed, USERS_PER_STEP)]
+        keys = changed or raters_in(self.store, self.partition, range(cursor, cursor + USERS_PER_STEP))
         stored = PROFILES.read(self.store, keys)
-        cursor = totals.cursor
+        users = []
         size = 0
         for user in keys:
-            cursor += 1
-            users.add(user)
-            size += stored[user].ratings
-            if size >= min(RATINGS_PER_STEP, totals.revisit_budget):
+            users.append(user)
+            size += stored.get(user, Profile()).ratings
+            if size >= min(RATINGS_PER_STEP, budget):
                 break
 
         profiles = Profiles(transaction, self.replica, users)
         profiles.revisit()
-        self._totals = totals.replace(revisit_budget=totals.revisit_budget - size, cursor=cursor)
-        if cursor >= totals.raters:
+        self._changed.difference_update(users)
+        cursor += 0 if changed else len(users)
+        self._totals = self._totals.replace(
+            revisit_budget=budget - size, topic_edition=model.topics.edition, cursor=cursor
+        )
+        if cursor >= self._totals.raters:
             self._totals = self._totals.replace(cursor=0, last_sweep=transaction.number)
         self._commit(transaction, profiles, Counter(), through=None)
 
@@ -122,9 +133,8 @@ class RatingLearner(EventLearner[RatingEvent]):
             transaction[DELTAS][self.partition, number] = None
         totals = self._totals.replace(**{name: getattr(self._totals, name) + by for name, by in changes.items()})
         totals = totals.replace(raters=update_roster(transaction, self.partition, totals.raters, *profiles.turnover()))
-        shares = tuple((profiles.shares() + totals.shares).tolist())
         self._totals = totals.replace(
-            shares=shares, trimmed=saved, revisit_budget=min(totals.revisit_budget, MOST_ROUNDS * totals.ratings)
+            trimmed=saved, revisit_budget=min(totals.revisit_budget, MOST_ROUNDS * totals.ratings)
         )
         transaction[TOTALS][self.partition] = self._totals
         self.checkpoint = transaction.commit(through)

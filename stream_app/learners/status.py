@@ -12,6 +12,7 @@ from stream_app.library.publishing import Receipt, recently_unlearned, unlearned
 from stream_app.library.staging import Staging
 from stream_app.library.tables import DEAD_LETTER_TOTALS, ONLY, DeadLetterTotals
 from stream_app.storage.partitions import LIBRARY
+from stream_app.taste.e_step import revisits_due
 from stream_app.taste.tables import COVERAGE, ERRORS, Coverage, Errors
 from stream_app.users.tables import TOTALS, Totals
 
@@ -65,7 +66,7 @@ def progress(replica: Replica, backlog: Callable[[Library], int] = unlearned) ->
     due[LIBRARY] = summary.revised
     unfitted = sum(fitted.get(partition, 0) < commits for partition, commits in due.items())
     unloaded = not replica.has_the_newest_model()
-    revisits = sum(max(0, totals.revisit_budget) for totals in all_totals)
+    revisits = sum(revisits_due(totals, replica.model) for totals in all_totals)
     return Progress(
         images=replica.catalog.count,
         users=sum(totals.users for totals in all_totals),

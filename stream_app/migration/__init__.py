@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from stream_app.core.errors import FencedError
 from stream_app.library.tables import FORMAT, ONLY, SETTINGS, Settings
-from stream_app.migration import format2, format3, judgments, likes
+from stream_app.migration import format2, format3, judgments, likes, topics
 from stream_app.migration.commits import AlreadyDoneError, begin
 from stream_app.storage.partitions import LIBRARY
 from stream_app.storage.store import Store
@@ -26,6 +26,7 @@ def migrate(store: Store, settings: Settings) -> None:
         format3.compose_ids(store, settings)
         judgments.migrate(store)
         likes.migrate(store, settings)
+        topics.migrate(store, settings)
         transaction = begin(store, LIBRARY)
         transaction[SETTINGS][ONLY] = settings.replace(format=FORMAT)
         transaction.commit()

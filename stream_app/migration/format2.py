@@ -55,7 +55,9 @@ def _pack_profiles(store: Store, settings: Settings, partition: int) -> None:
     while some := list(islice(own, commits.USERS_PER_COMMIT)):
         transaction = begin(store, partition)
         for user, old in some:
-            transaction[PACKED_PROFILES][user] = Profile(edited=old.version, **old._asdict()).packed()
+            transaction[PACKED_PROFILES][user] = Profile(
+                old.version, old.version, old.ratings, old.pending, offset=old.offset
+            ).packed()
             transaction[_OLD_PROFILES][user] = None
         transaction.commit()
 

@@ -10,12 +10,12 @@ from stream_app.core.events import Query
 from stream_app.core.records import Record
 from stream_app.models.copies import are_copies, folded
 from stream_app.models.retrieval.answers import ANSWERS, bounded
+from stream_app.models.retrieval.pages import SearchCandidates
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
 from stream_app.ranking.pipeline import Order, RankedPage, Request, ScoredCandidates, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import View
-from stream_app.search.candidates import SearchCandidates
 from stream_app.search.embedding import QueryEmbedding, avoidance
 from stream_app.search.reranking import Viewer, liking
 from stream_app.taste.scores import Scorer

@@ -1,49 +1,71 @@
 """Tastes in images and in words: each topic's, and one person's."""
 
+from collections import Counter
+from itertools import chain
+from string import ascii_uppercase
+
 import numpy as np
 
+from stream_app.catalog.field_index import Group
 from stream_app.catalog.replica import Replica
-from stream_app.core.arrays import Floats
+from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.core.records import Record
 from stream_app.encoders.prompts import WORDS
-from stream_app.models.taste.model import History
+from stream_app.models.taste import words
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.variety import showcase
 from stream_app.ranking.view import View
 from stream_app.taste.scores import Scorer
 from stream_app.users.tables import TOTALS
 
+NAMING_WORDS = 3
+
 
 class Topic(Record, frozen=True):
     """A topic of taste.
 
-    `topic` is its place in a user's `topics`. `share` is of all users, each split as their ratings are.
+    `topic` is its place in a user's `topics`. Its `share` is of all who have rated, which makes about so many `people`.
+    It `likes` and `dislikes` those subjects more than others do.
     """
 
     topic: int
+    name: str
     share: float
+    people: int
+    likes: list[str]
+    dislikes: list[str]
     best: list[str]
     worst: list[str]
 
 
 def topics(replica: Replica, count: int) -> list[Topic]:
-    """The active topics, the largest first."""
+    """The topics, the largest first. Where people do not fall into groups, the only one is the shared taste."""
     model = replica.model
-    all_totals = TOTALS.read(replica.library.store, replica.library.rating_partitions)
-    if not model.topics.masses.any():
+    if not model.has_a_crowd:
         return []
-    shares = np.sum([totals.shares for totals in all_totals.values()], axis=0).clip(min=0)
-    users = np.where(model.topics.active, shares, 0)
+    all_totals = TOTALS.read(replica.library.store, replica.library.rating_partitions).values()
+    raters = sum(totals.with_ratings for totals in all_totals)
+    rated = model.shared.rated[:: 1 + len(model.shared.rated) // TASTE.described_images]
+    rated = rated[replica.catalog.shown(rated)]
+    vocabulary, shows = _subjects(replica, rated)
+    features = replica.catalog.taste_features(rated, model.centre)
+    shared = model.shared.scores(rated, features)
+    shared -= shared.sum() / max(1, len(shared))
 
-    listed = []
-    for slot in np.argsort(-users, kind="stable").tolist():
-        if model.topics.active[slot]:
-            weights = model.topics.weights[:, slot]
-            share = float(users[slot] / (users.sum() or 1))
-            best = favourites(replica, model.centre, weights, count)
-            worst = favourites(replica, model.centre, -weights, count)
-            listed.append(Topic(slot, share, best, worst))
-    return listed
+    def described(slot: int) -> Topic:
+        weights = model.topics.weights[:, slot] if model.topics.are_several else model.shared.weights
+        departures = features @ weights
+        high = shared + features @ model.topics.weights[:, slot]
+        likes, dislikes = (
+            [vocabulary[word] for word in words.favoured(shows, sign * high, sign * departures, TASTE.topic_word_noise)]
+            for sign in (1, -1)
+        )
+        name = _name(slot, likes, dislikes) if model.topics.are_several else "Everyone"
+        share = float(model.topics.shares[slot])
+        best, worst = (favourites(replica, model.centre, sign * weights, count) for sign in (1, -1))
+        return Topic(slot, name, share, round(share * raters), likes, dislikes, best, worst)
+
+    return sorted(map(described, model.topics.slots.tolist()), key=lambda topic: -topic.share)
 
 
 def favourites(replica: Replica, centre: Floats, weights: Floats, count: int) -> list[str]:
@@ -58,48 +80,67 @@ def favourites(replica: Replica, centre: Floats, weights: Floats, count: int) ->
 
 
 class Leaning(Record, frozen=True):
-    """What a person leans toward or away from, the strongest first. Only an encoder with directions gives `words`."""
+    """What a person leans toward or away from, the strongest first. `words` need their ratings to bear them out."""
 
     words: list[str]
     images: list[str]
 
 
+class Membership(Record, frozen=True):
+    """The probability that a person belongs to a topic."""
+
+    topic: int
+    probability: float
+
+
 class Portrait(Record, frozen=True):
-    """What a person likes `more` and `less` than is usual, going by so many `ratings`."""
+    """What a person likes `more` and `less` than is usual, going by so many `ratings`.
+
+    `topics` are those that describe them better than the shared taste does, the likeliest first.
+    """
 
     ratings: int
     more: Leaning
     less: Leaning
+    topics: list[Membership]
 
 
 def portrait(scorer: Scorer, user: str, count: int) -> Portrait:
     taste, own = scorer.taste_of(user)
     replica = scorer.replica
     if not own.given.any():
-        return Portrait(len(own.rated), Leaning([], []), Leaning([], []))
-    centre = taste.model.centre
-    departure = taste.direction - taste.model.shared.weights
+        return Portrait(len(own.rated), Leaning([], []), Leaning([], []), [])
+    model = taste.model
+    start = max(taste.start, len(own.images) - TASTE.described_images)
+    recent = scorer.with_features(own.rows(slice(start, None)), taste)
+    vocabulary, shows = _subjects(replica, recent.images)
+    residuals, _ = model.unexplained(recent)
+    residuals -= residuals.sum() / (len(residuals) + TASTE.offset_strength)
 
-    def leaning(direction: Floats) -> Leaning:
-        return Leaning(_words(replica, own, centre, direction), favourites(replica, centre, direction, count))
+    def leaning(sign: int) -> Leaning:
+        counted = shows & (recent.given | (sign > 0))[:, None]  # A sampled negative is no dislike.
+        found = words.favoured(counted, sign * recent.ratings, sign * residuals, taste.correction.noise)
+        images = favourites(replica, model.centre, sign * (taste.direction - model.shared.weights), count)
+        return Leaning([vocabulary[word] for word in found], images)
 
-    return Portrait(len(own.rated), leaning(departure), leaning(-departure))
+    evidence = model.evidence(recent)
+    theta = model.topics.posterior(evidence, TASTE.outsiders)
+    fits = (evidence >= TASTE.fitting_evidence) & (theta >= TASTE.outsiders)
+    memberships = [Membership(slot, float(theta[slot])) for slot in np.argsort(-theta).tolist() if fits[slot]]
+    return Portrait(len(own.rated), leaning(1), leaning(-1), memberships)
 
 
-def _words(replica: Replica, own: History, centre: Floats, direction: Floats) -> list[str]:
-    """The words whose images lie furthest along the direction, of those that fit some images that the person rated."""
-    directions = replica.directions
-    if directions is None:
-        return []
-    catalog = replica.catalog
-    rated = own.images[own.given][-TASTE.described_images :]
-    sample = np.arange(0, len(catalog), 1 + len(catalog) // TASTE.described_images)
-    keys = np.union1d(sample[catalog.live(sample)], rated)
-    cosines = catalog.vectors(keys) @ directions.words.T
-    fits = cosines > np.maximum(TASTE.word_cosine, cosines.mean(0) + TASTE.word_margin)
-    scores = catalog.taste_projections(keys, centre, direction)
-    means = (scores - scores.mean()) @ fits / fits.sum(0).clip(min=1)
-    means[fits[np.isin(keys, rated)].sum(0) < TASTE.word_ratings] = 0
-    enough = max(TASTE.word_lead, TASTE.word_share * means.max())
-    words = list(WORDS)
-    return [words[column] for column in np.argsort(-means)[: TASTE.words] if means[column] >= enough]
+def _subjects(replica: Replica, images: Keys) -> tuple[list[str], Mask]:
+    """A vocabulary, and which of its words each image shows. For an encoder that knows no words, it is their tags."""
+    if replica.directions:
+        return [*WORDS], words.subjects(replica.catalog.vectors(images) @ replica.directions.words.T)
+    texts: dict[Group, str] = {}
+    tags = replica.catalog.fields.groups("tags", images, texts)
+    common = [tag for tag, _ in Counter(chain.from_iterable(tags)).most_common(len(WORDS))]
+    shows = np.array([[tag in own for tag in common] for own in map(set, tags)], bool)
+    return [texts[tag] for tag in common], shows.reshape(len(images), len(common))
+
+
+def _name(slot: int, likes: list[str], dislikes: list[str]) -> str:
+    name = ", ".join(likes[:NAMING_WORDS] or [f"no {word}" for word in dislikes[:NAMING_WORDS]])
+    return name[:1].upper() + name[1:] or f"Taste {ascii_uppercase[slot]}"

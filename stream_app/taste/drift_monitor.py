@@ -12,8 +12,9 @@ from stream_app.core import clock
 from stream_app.library.tables import ONLY
 from stream_app.models.taste.model import Model
 from stream_app.taste.e_step import Pair
-from stream_app.taste.histories import history
-from stream_app.taste.tables import ERRORS, PROFILES, Errors
+from stream_app.taste.histories import history_of
+from stream_app.taste.tables import ERRORS, Errors
+from stream_app.users.activity import activity_of
 
 WINDOW = 500
 TESTS_PER_STEP = 16
@@ -61,13 +62,10 @@ class DriftMonitor:
 
     def _misses(self, model: Model, test_sample: Sequence[Pair]) -> Iterator[float]:
         scale = self._replica.library.settings.scale
-        profiles = PROFILES.read(self._store, {u for u, _ in test_sample})
         for user, image in test_sample:
-            if user not in profiles:
-                continue
-            own = history(self._replica, user, profiles[user], model, newest=KNOWN)
+            own = history_of(self._replica, activity_of(self._replica.library, user), user, model, newest=KNOWN)
             tested = own.rows(own.given & (own.images == image))
             if len(tested.images):
-                taste = model.personalised(model.recounted(own.rows(own.times < tested.times[0])))
+                taste = model.personalised(own.rows(own.times < tested.times[0]))
                 score = scale.standardise(scale.restore(taste.scores(tested.images, tested.features)))
                 yield float(np.squeeze(tested.ratings - score))

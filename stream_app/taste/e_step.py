@@ -1,4 +1,4 @@
-"""What is learned about users: each rating's contribution, and the profiles that add them up."""
+"""What is learned about users: each rating's contribution, and each user's offset and evidence for the topics."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -10,12 +10,15 @@ from stream_app.catalog.replica import Replica
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.library.transaction import Transaction
 from stream_app.models.taste import online_em
-from stream_app.models.taste.statistics import GRID, Contributions, sum_by
+from stream_app.models.taste.model import Model
+from stream_app.models.taste.parameters import TASTE
+from stream_app.models.taste.statistics import Contributions, sum_by
+from stream_app.taste.histories import history_of
 from stream_app.taste.tables import EDITS, PACKED_PROFILES, PROFILE, Edits, Profile, Rows
-from stream_app.users.activity import Changes, columns_of
-from stream_app.users.tables import CONTRIBUTIONS, RATINGS, Delta
+from stream_app.users.activity import Activity, Changes, activity_of
+from stream_app.users.tables import CONTRIBUTIONS, Delta, Totals
 
-# A revisit leaves a contribution as it is unless some part of it has moved by more than this.
+# A revisit leaves a contribution as it is unless it has moved by more than this.
 SETTLED = 0.02
 # At most so many of a commit's ratings are set aside to test the model.
 TESTED_PER_COMMIT = 16
@@ -28,20 +31,26 @@ _BLANK = Profile().packed()
 Pair = tuple[int, int]
 
 
+def revisits_due(totals: Totals, model: Model) -> int:
+    """The number of a partition's ratings that are due a revisit. Once the topics have changed, all of them are."""
+    return max(totals.revisit_budget, totals.ratings if totals.topic_edition != model.topics.edition else 0)
+
+
 class Profiles:
     """Some users' learned state during one transaction, as arrays with a row for each user."""
 
     def __init__(self, transaction: Transaction, replica: Replica, users: Collection[int]) -> None:
         self._transaction = transaction
         self._replica = replica
+        self._catalog = replica.catalog
         self._model = replica.model
         self._scale = replica.library.settings.scale
         self._users: Keys = np.array(sorted(users), np.int64)
         stored = PACKED_PROFILES.read(replica.library.store, users)
         self._before: Rows = np.frombuffer(b"".join([stored.get(key, _BLANK) for key in self._users.tolist()]), PROFILE)
         self._offsets: Floats = self._before["offset"].copy()
-        self._counts_before: Floats = self._before["topic_counts"] / GRID
-        self._counts = self._counts_before.copy()
+        self._evidence: Floats = self._before["evidence"].astype(float)
+        self._counts: Keys = self._before["ratings"].astype(np.int64)
         self._unrated: Keys = self._before["unrated"].astype(np.int64)
         self._added = self._removed = Contributions.unpack([], [])
         self._test_sample: list[Pair] = []
@@ -60,35 +69,33 @@ class Profiles:
             stored = CONTRIBUTIONS.read(self._replica.library.store, withdrawn)
             self._withdraw(withdrawn, raters[goes], _unpacked(withdrawn, stored))
 
-        known = online_em.Raters(self._offsets, self._counts)
         ratings = self._ratings(raters[comes], after.images[comes], after.ratings[comes])
-        added, self._offsets = online_em.e_step(self._model, self._replica.catalog, ratings, known)
+        added, self._offsets = online_em.contributions(self._model, self._catalog, ratings, self._offsets, self._counts)
         rated = _where(comes, pairs)
         self._contribute(rated, ratings.raters, added)
+        for sign, rows, contributions in (-1, goes, self._removed), (1, comes, added):
+            evidence = online_em.e_step(self._model, self._catalog, contributions)
+            self._evidence += sign * sum_by(raters[rows], evidence, len(self._users))
         self._test_sample = rated[:: 1 + len(rated) // TESTED_PER_COMMIT]
 
     def revisit(self) -> None:
         """Runs the E step afresh on all these users' ratings."""
-        stored = RATINGS.scan(self._replica.library.store, self._users.tolist())
-        values = {pair: rating.value for pair, rating in stored.items() if rating.value is not None}
-        pairs = list(values)
-        users, images = columns_of(pairs)
-        ratings = self._ratings(np.searchsorted(self._users, users), images, np.array([*values.values()]))
-        fresh, self._offsets = online_em.revisit(self._model, self._replica.catalog, ratings, self._users)
-        old = _unpacked(pairs, CONTRIBUTIONS.scan(self._replica.library.store, self._users.tolist()))
-        moved = (abs(fresh.values.astype(float) - old.values) > SETTLED).any(1)
-        moved_pairs, raters = _where(moved, pairs), ratings.raters[moved]
-        self._withdraw(moved_pairs, raters, old[moved])
-        self._contribute(moved_pairs, raters, fresh[moved])
+        activities = {user: activity_of(self._replica.library, user) for user in self._users.tolist()}
+        if self._model.topics.are_several:
+            for row, (user, activity) in enumerate(activities.items()):
+                own = history_of(self._replica, activity, user, self._model, TASTE.placing_ratings)
+                self._evidence[row] = self._model.evidence(own)
+        if activities and not self._scale.likes:
+            self._revisit_offsets([each.rows(np.isfinite(each.ratings)) for each in activities.values()])
 
     def close(self, pending: Counter[int]) -> tuple[Delta, Counter[str]]:
         """Writes the profiles. Returns the change to the statistics, and that to the partition's totals."""
         after = self._before.copy()
         after["version"] = self._transaction.number
-        after["ratings"] = self._counts.sum(1).round()
+        after["ratings"] = self._counts
         after["unrated"] = self._unrated
         after["offset"] = np.where(after["ratings"], self._offsets, 0)
-        after["topic_counts"] = self._counts * GRID
+        after["evidence"] = np.where(self._counts[:, None], self._evidence, 0)
         if pending:
             after["pending"] = after["pending"] + np.array([pending[user] for user in self._users.tolist()])
         if self._changes:
@@ -98,6 +105,7 @@ class Profiles:
         profiles.update(zip(self._users.tolist(), after.view(f"V{PROFILE.itemsize}").tolist(), strict=True))
         profiles.update(dict.fromkeys(self._users[_is_empty(after)].tolist()))
         totals = Counter(users=int(_is_empty(self._before).sum() - _is_empty(after).sum()))
+        totals["with_ratings"] = int((self._counts > 0).sum() - (self._before["ratings"] > 0).sum())
         totals["ratings"] = len(self._added.images) - len(self._removed.images)
         totals["pending"] = pending.total()
         delta = Delta(
@@ -107,15 +115,21 @@ class Profiles:
 
     def turnover(self) -> tuple[list[int], list[int]]:
         """The users who have their first rating or interaction now, and those who have lost their last."""
-        had = self._counts_before.sum(1).round() + self._before["unrated"] > 0
-        has = self._counts.sum(1).round() + self._unrated > 0
+        had = self._before["ratings"] + self._before["unrated"] > 0
+        has = self._counts + self._unrated > 0
         return self._users[has & ~had].tolist(), self._users[had & ~has].tolist()
 
-    def shares(self) -> Floats:
-        """The change in each topic's number of users. A user is split among topics as their ratings are."""
-        now, then = (each / each.sum(1, keepdims=True).clip(min=1) for each in (self._counts, self._counts_before))
-        change: Floats = (now - then).sum(0)
-        return change
+    def _revisit_offsets(self, rated: Sequence[Activity]) -> None:
+        raters = np.repeat(np.arange(len(rated)), [len(own.images) for own in rated])
+        images, values, *_ = map(np.concatenate, zip(*rated, strict=True))
+        unknown = np.zeros(len(rated)), np.zeros(len(rated), np.int64)
+        ratings = self._ratings(raters, images, values)
+        fresh, self._offsets = online_em.contributions(self._model, self._catalog, ratings, *unknown)
+        pairs = list(zip(self._users[raters].tolist(), images.tolist(), strict=True))
+        old = _unpacked(pairs, CONTRIBUTIONS.scan(self._replica.library.store, self._users.tolist()))
+        moved = abs(fresh.targets - old.targets) > SETTLED
+        self._withdraw(_where(moved, pairs), raters[moved], old[moved])
+        self._contribute(_where(moved, pairs), raters[moved], fresh[moved])
 
     def _list_edits(self, changes: Changes, after: Rows) -> None:
         """Lists the changed images of the users who have many ratings. One who has few has no list."""
@@ -142,12 +156,12 @@ class Profiles:
 
     def _withdraw(self, pairs: Sequence[Pair], raters: Keys, contributions: Contributions) -> None:
         self._removed = contributions
-        self._counts -= sum_by(raters, contributions.posteriors, len(self._users))
+        self._counts -= np.bincount(raters, minlength=len(self._users))
         self._transaction[CONTRIBUTIONS].written.update(dict.fromkeys(pairs))
 
     def _contribute(self, pairs: Sequence[Pair], raters: Keys, contributions: Contributions) -> None:
         self._added = contributions
-        self._counts += sum_by(raters, contributions.posteriors, len(self._users))
+        self._counts += np.bincount(raters, minlength=len(self._users))
         self._transaction[CONTRIBUTIONS].written.update(zip(pairs, contributions.pack(), strict=True))
 
 

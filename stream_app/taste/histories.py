@@ -7,19 +7,11 @@ from stream_app.core.arrays import Keys
 from stream_app.models.taste import likes
 from stream_app.models.taste.model import History, Model
 from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.statistics import TOPICS
-from stream_app.taste.tables import Profile
-from stream_app.users.activity import Activity, activity_of, in_order
-
-
-def history(replica: Replica, user: int | None, profile: Profile, model: Model, newest: int | None = None) -> History:
-    """A user's ratings of live images, or only the newest so many. An unknown user has none."""
-    own = history_of(replica, activity_of(replica.library, user), user, model, newest)
-    return own._replace(topic_counts=np.array(profile.topic_counts))
+from stream_app.users.activity import Activity, in_order
 
 
 def history_of(replica: Replica, activity: Activity, user: int | None, model: Model, newest: int | None) -> History:
-    """A user's ratings of live images, from their activity and without the topic counts."""
+    """A user's ratings of live images, from their activity, or only the `newest` so many."""
     scale = replica.library.settings.scale
     rated = activity.rows(np.isfinite(activity.ratings))
     taught = _without_most_showings(rated)
@@ -39,7 +31,7 @@ def history_of(replica: Replica, activity: Activity, user: int | None, model: Mo
     kept = live[-newest:] if newest else live
     features = replica.catalog.taste_features(images[kept], model.centre)
     everything = rated.images[replica.live(rated.images)]
-    return History(images[kept], features, ratings[kept], times[kept], given[kept], np.zeros(TOPICS), everything)
+    return History(images[kept], features, ratings[kept], times[kept], given[kept], everything)
 
 
 def personal_history(replica: Replica, activity: Activity, user: int | None, model: Model, newest: int) -> History:
@@ -87,4 +79,4 @@ def visitor(replica: Replica, liked: Keys, model: Model) -> History:
     given = np.arange(len(images)) < len(liked)
     others = -1 if scale.likes else model.shared.scores(images, features)
     ratings = np.where(given, scale.standardise(np.array(scale.high)), others)
-    return History(images, features, ratings, np.zeros(len(images), np.int64), given, model.topics.masses, liked)
+    return History(images, features, ratings, np.zeros(len(images), np.int64), given, liked)

@@ -96,11 +96,11 @@ class Scorer:
 
     def scores(self, person: Person, ids: Sequence[str], *, before_swaps: bool = False) -> list[Score]:
         """The images' scores. `before_swaps` leaves out what the person's swaps among these images have taught."""
-        taste, own, activity, user = self.user_model(person)
+        taste, _, activity, user = self.user_model(person)
         if before_swaps:
             swaps = activity.where("keep") & np.isin(activity.images, self._catalog.find_all(ids))
             if swaps.any():
-                taste = self._solve_for(taste.model, activity.rows(~swaps), user, own.topic_counts).taste
+                taste = self._solve_for(taste.model, activity.rows(~swaps), user).taste
         keys = [self._catalog.find(id_) for id_ in ids]
         found: dict[int | None, tuple[float, float]] = {}
         for some in blocks(np.array([key for key in keys if key is not None], np.int64)):
@@ -175,7 +175,7 @@ class Scorer:
             return self.user_model_by_hash(identity(self.replica.library, person))
         model = self.replica.model
         liked = self._catalog.find_all(person)
-        own = model.recounted(visitor(self.replica, liked, model))
+        own = visitor(self.replica, liked, model)
         return UserModel(
             model.personalised(own, self._catalog.groups), own, Activity.liking(liked, self._scale), user=None
         )
@@ -204,28 +204,18 @@ class Scorer:
         return cache(user, profile.edited, *self.replica.version)
 
     def _solve(self, model: Model | None, user: int | None, edited: int, *versions: int) -> UserModel:
-        """A user's scorer. `versions` only tell the cache when the answer is out of date.
-
-        A revisit changes their topic counts and not `edited`. It counts from the M step that follows it, so the
-        counts are read here, after the fit was chosen.
-        """
-        activity = self.replica.activities.of(user, edited)
-        counts = np.array(self._profile(user).topic_counts)
-        return self._solve_for(model or self.replica.blank_model(), activity, user, counts)
+        """A user's scorer. `versions` only tell the cache when the answer is out of date."""
+        return self._solve_for(model or self.replica.blank_model(), self.replica.activities.of(user, edited), user)
 
     def _prepare_for(self, fit: Fit) -> None:
         latest = sorted(self._slow_users.copy().items(), key=lambda each: -each[1])[:MOST_SLOW_USERS]
         self._slow_users = {user: asked for user, asked in latest if time.monotonic() - asked < SLOW_USERS_KEPT}
         for user in [*self._slow_users]:
-            self._cached(user, self._profile(user), fit)
+            self._cached(user, PROFILES.get(self.replica.library.store, user) or Profile(), fit)
         self.replica.activities.forget_erased()  # An M step follows every erasure.
 
-    def _profile(self, user: int | None) -> Profile:
-        return (None if user is None else PROFILES.get(self.replica.library.store, user)) or Profile()
-
-    def _solve_for(self, model: Model, activity: Activity, user: int | None, topic_counts: Floats) -> UserModel:
+    def _solve_for(self, model: Model, activity: Activity, user: int | None) -> UserModel:
         own = personal_history(self.replica, activity, user, model, TASTE.solved_ratings)
-        own = own._replace(topic_counts=topic_counts)
         # The features are what takes room in the cache, and only an explanation needs them again.
         return UserModel(
             model.personalised(own, self._catalog.groups),

@@ -15,7 +15,7 @@ from stream_app.taste.tables import SAVES, STATISTICS, PartWriter, SaveProgress
 from stream_app.users.tables import DELTAS, Delta
 
 IMAGES_PER_BLOCK = 256
-BLOCKS_PER_COMMIT = 100  # 7 MB
+BLOCKS_PER_COMMIT = 1000  # 6 MB
 DELTAS_PER_SUM = 16
 
 

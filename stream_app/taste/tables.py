@@ -15,7 +15,7 @@ from stream_app.core.records import Record
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.models.taste.model import Model
-from stream_app.models.taste.statistics import GRID, TOPICS
+from stream_app.models.taste.topics import TOPICS
 from stream_app.storage.partitions import MODEL_PARTS
 from stream_app.storage.store import Store, check_fence, checkpoint_of
 from stream_app.storage.table import Table
@@ -28,7 +28,7 @@ PROFILE = np.dtype(
         ("pending", "<u4"),
         ("unrated", "<u4"),
         ("offset", "<f8"),
-        ("topic_counts", "<u4", TOPICS),  # in steps of the contributions' grid
+        ("evidence", "<f4", TOPICS),
     ]
 )
 """The fields of `Profile` as they are stored."""
@@ -40,7 +40,7 @@ class Profile(NamedTuple):
     """What the E step has learned about one user.
 
     `version` is the commit that last changed it, and `edited` the last that changed their ratings. `unrated` counts
-    the interactions that imply no rating.
+    the interactions that imply no rating. `evidence` has the log Bayes factor of each slot's topic.
     """
 
     version: int = 0
@@ -49,15 +49,15 @@ class Profile(NamedTuple):
     pending: int = 0
     unrated: int = 0
     offset: float = 0.0
-    topic_counts: tuple[float, ...] = (0.0,) * TOPICS
+    evidence: tuple[float, ...] = (0.0,) * TOPICS
 
     @classmethod
     def unpacked(cls, packed: bytes) -> Self:
         fields: Any = np.frombuffer(packed, PROFILE).item()
-        return cls._make([*fields[:-1], tuple((fields[-1] / GRID).tolist())])
+        return cls._make([*fields[:-1], tuple(fields[-1].tolist())])
 
     def packed(self) -> bytes:
-        return np.array((*self[:-1], np.array(self.topic_counts) * GRID), PROFILE).tobytes()
+        return np.array(tuple(self), PROFILE).tobytes()
 
 
 class Edits(NamedTuple):

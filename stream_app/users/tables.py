@@ -12,7 +12,6 @@ from stream_app.core.events import UserReviewed
 from stream_app.core.people import Person
 from stream_app.core.records import CompactRecord, Record
 from stream_app.models.lift import Sums
-from stream_app.models.taste.statistics import TOPICS
 from stream_app.storage.table import Table
 
 
@@ -67,13 +66,14 @@ class Totals(Record, frozen=True, kw_only=True, rename=_STORED_NAMES):
     users: int = 0
     ratings: int = 0
     raters: int = 0  # the rows of ROSTER
+    with_ratings: int = 0  # those of them who have more than clicks
     pending: int = 0
     waiting: int = 0  # the rows of WAITING, which are pending ratings and their tombstones
     erasures: int = 0
     like_batches: int = 0  # how many it has queued for the feed's learner
-    shares: tuple[float, ...] = (0.0,) * TOPICS  # each topic's number of users
     library_commit: int = 0  # the library commit up to which pending ratings have met their images
     revisit_budget: int = 0  # how many ratings are due a revisit
+    topic_edition: int = 0  # the edition of the topics for which all ratings were made due
     cursor: int = 0  # the slot of the roster at which revisits go on
     last_sweep: int = 0  # the commit that ended the last round of revisits
     trimmed: int = 0  # the last commit whose delta is gone

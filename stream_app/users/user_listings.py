@@ -1,12 +1,13 @@
-"""A user's ratings, interactions and totals; and an image's raters and the most active users, for an operator.
+"""A user's ratings, interactions and totals; and for an operator, an image's raters, the most active users and a
+topic's people.
 
-Ratings are stored by user, and an index by image would slow every write for the sake of a rare question. So the last
-two listings read two rows for every user, however many ratings there are.
+Ratings are stored by user, and an index by image would slow every write for the sake of a rare question. So an
+operator's listings read two rows for every user, however many ratings there are.
 """
 
 import heapq
 from datetime import datetime
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
 from stream_app.library.library import Library
-from stream_app.taste.tables import PROFILES, Profile
+from stream_app.models.taste.statistics import GRID
+from stream_app.taste.tables import PACKED_PROFILES, PROFILE, PROFILES, Profile
 from stream_app.users.people import identity, profile_of
 from stream_app.users.tables import PENDING, RATINGS, USERS
 
@@ -56,7 +58,7 @@ class InteractionPage(Record, frozen=True):
 class UserSummary(Record, frozen=True):
     """A user's totals.
 
-    `topic_counts` sums the topic posteriors of the `ratings` that are learned; `topics` is theta.
+    `topics` is the posterior of the user's topic, and `topic_counts` is that times the `ratings` that are learned.
     """
 
     ratings: int
@@ -104,8 +106,9 @@ def rows_of(replica: Replica, user: str, cursor: str | None = None) -> list[tupl
 
 def user_summary(replica: Replica, user: str) -> UserSummary:
     _, profile = profile_of(replica, identity(replica.library, user))
-    theta = replica.model.topics.theta(np.array(profile.topic_counts))
-    return UserSummary(profile.ratings, profile.pending, list(profile.topic_counts), theta.tolist())
+    theta = replica.model.topics.posterior(np.array(profile.evidence))
+    counts = np.diff(np.round(GRID * profile.ratings * theta.cumsum()), prepend=0) / GRID  # so that they add up exactly
+    return UserSummary(profile.ratings, profile.pending, counts.tolist(), theta.tolist())
 
 
 class Rater(Record, frozen=True):
@@ -179,12 +182,42 @@ def most_active(library: Library, count: int) -> ActiveUsers:
     return ActiveUsers([ActiveUser(id_, -negated, clock.to_datetime(active)) for negated, id_, active in most])
 
 
+class TopicUser(Record, frozen=True):
+    """A user, and the probability that they belong to the topic."""
+
+    user: str
+    probability: float
+
+
+class TopicUserPage(Record, frozen=True):
+    """A page of a topic's people."""
+
+    users: list[TopicUser]
+    next: str | None
+
+
+def of_topic(replica: Replica, topic: int, cursor: str | None, count: int) -> TopicUserPage:
+    """A page of the users with ratings whose likeliest topic is this one."""
+    model = replica.model
+    if not model.has_a_crowd or topic not in model.topics.slots:
+        raise NotFoundError(f"topic: there is no topic {topic}; GET /v1/topics lists them")
+    start = _place(cursor)[1] if cursor else 0
+    packed = {key: row for key, row in PACKED_PROFILES.scan(replica.library.store).items() if key >= start}
+    profiles = np.frombuffer(b"".join(packed.values()), PROFILE)
+    theta = model.topics.posterior(profiles["evidence"])
+    belongs = (theta.argmax(1) == topic) & (profiles["ratings"] > 0)
+    members = heapq.nsmallest(count + 1, compress(zip(packed, theta[:, topic].tolist(), strict=True), belongs))
+    ids = {user.key: user.id for user in USERS.scan(replica.library.store).values()}
+    users = [TopicUser(id_, probability) for key, probability in members[:count] if (id_ := ids.get(key))]
+    return TopicUserPage(users, f"{topic}_{members[count][0]}" if len(members) > count else None)
+
+
 def _images(profile: Profile) -> int:
     return profile.ratings + profile.unrated + profile.pending
 
 
 def _place(cursor: str) -> tuple[int, int]:
-    """The time and the user key at which a page starts."""
+    """The time or the topic, and the user key, at which a page starts."""
     try:
         time, user = map(int, cursor.split("_"))
     except ValueError:

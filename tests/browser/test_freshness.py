@@ -39,7 +39,7 @@ def test_taste_and_live_show_the_model_and_the_unreadable_files(page, service):
     service.rate([(other, "1.png", 3) for other in range(4)])
     service.settle()
     visit(page, "Taste")
-    expect(page.get_by_role("img", name="Your mix: Taste A 100%")).to_be_visible()
+    expect(page.get_by_role("heading", name="Everyone")).to_be_visible()
     expect(page.get_by_role("heading", name="You like these more")).to_be_visible()
     expect(page.locator(".strip .ready")).to_have_count(30)
 
@@ -71,7 +71,7 @@ def test_taste_and_an_open_photo_follow_ratings_from_elsewhere(tab, shared, name
 def test_taste_and_why_give_the_services_descriptions(tab, shared):
     described = {"more": {"words": ["sea", "fog"], "images": ["1.png"]}, "less": {"words": [], "images": ["2.png"]}}
     explanation = shared.get("explanation", user="nobody", image="1.png") | {"flaws": ["worse frame of a burst"]}
-    tab.route("**/v1/taste*", lambda route: route.fulfill(json=described))
+    tab.route("**/v1/taste*", lambda route: route.fulfill(json=described | {"ratings": 2, "topics": []}))
     tab.route("**/v1/explanation*", lambda route: route.fulfill(json=explanation))
     visit(tab, "Taste")
     expect(tab.get_by_role("heading", name="You like more: sea, fog")).to_be_visible()

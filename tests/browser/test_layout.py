@@ -19,7 +19,7 @@ def test_every_view_passes_an_accessibility_audit_and_fits_the_screen(page, serv
     page.set_viewport_size({"width": width, "height": 740})
     page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
     audit()
-    for name, part in ("Concepts", ".concept"), ("Taste", ".mix"), ("Live", "td"), ("For you", ".photo"):
+    for name, part in ("Concepts", ".concept"), ("Taste", ".topic"), ("Live", "td"), ("For you", ".photo"):
         visit(page, name)
         expect(page.locator(part).first).to_be_visible()
         audit()

@@ -102,6 +102,16 @@ export class Client {
     return this.request("POST /v1/trending", { ...options, body, retry: true });
   }
 
+  /** The tastes that groups of users share, the largest first. */
+  topics(query: Query<"GET /v1/topics"> = {}, options?: CallOptions) {
+    return this.request("GET /v1/topics", { ...options, query });
+  }
+
+  /** A page of the users whose likeliest topic this is. Ask for it on your server. */
+  topicUsers(query: Query<"GET /v1/topics/users">, options?: CallOptions) {
+    return this.request("GET /v1/topics/users", { ...options, query });
+  }
+
   /** More like one image. It stores nothing. */
   similar(body: Body<"POST /v1/similar">, options?: CallOptions) {
     return this.request("POST /v1/similar", { ...options, body, retry: true });

@@ -390,7 +390,7 @@ export interface paths {
         };
         /**
          * GetUser
-         * @description How many ratings a user has given, and their mix of topics.
+         * @description How many ratings a user has given, and the probability that they belong to each topic.
          */
         get: operations["get_user"];
         put?: never;
@@ -542,7 +542,7 @@ export interface paths {
         };
         /**
          * DescribeTaste
-         * @description What a user likes more and less than is usual, in images and, with the default encoder, in words.
+         * @description What a user likes more and less than is usual, in images and words, and the topics that describe them.
          */
         get: operations["describe_taste"];
         put?: never;
@@ -562,9 +562,29 @@ export interface paths {
         };
         /**
          * ListTopics
-         * @description Each topic's share of users, and the images that it rates most above and below the shared taste.
+         * @description Each topic's name and size, and the subjects and images that it rates most above and below the shared taste.
          */
         get: operations["list_topics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/topics/users": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListTopicUsers
+         * @description The people whose likeliest topic this is, as an audience to address.
+         */
+        get: operations["list_topic_users"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1861,6 +1881,11 @@ export interface components {
             marked: number;
             failures: string[];
         };
+        /** Membership */
+        Membership: {
+            topic: number;
+            probability: number;
+        };
         /**
          * Merge
          * @description A user, and the account to merge them into.
@@ -2199,6 +2224,7 @@ export interface components {
             ratings: number;
             more: components["schemas"]["Leaning"];
             less: components["schemas"]["Leaning"];
+            topics: components["schemas"]["Membership"][];
         };
         /** Preliminary */
         Preliminary: {
@@ -2730,13 +2756,27 @@ export interface components {
         /** Topic */
         Topic: {
             topic: number;
+            name: string;
             share: number;
+            people: number;
+            likes: string[];
+            dislikes: string[];
             best: string[];
             worst: string[];
         };
         /** TopicList */
         TopicList: {
             topics: components["schemas"]["Topic"][];
+        };
+        /** TopicUser */
+        TopicUser: {
+            user: string;
+            probability: number;
+        };
+        /** TopicUserPage */
+        TopicUserPage: {
+            users: components["schemas"]["TopicUser"][];
+            next: string | null;
         };
         /**
          * TrendingRequest
@@ -4551,6 +4591,51 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TopicList"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_topic_users: {
+        parameters: {
+            query: {
+                topic: number;
+                /** @description How many to give */
+                n?: number;
+                /** @description The `next` of the page before */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TopicUserPage"];
                 };
             };
             /** @description A backend is away or the backlog is full; send again */

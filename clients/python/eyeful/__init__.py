@@ -12,6 +12,7 @@ from eyeful.answers import (
     Image,
     Interaction,
     Leaning,
+    Membership,
     Page,
     Portrait,
     Rate,
@@ -24,6 +25,7 @@ from eyeful.answers import (
     Status,
     Taught,
     Token,
+    Topic,
     Why,
 )
 from eyeful.clients import AsyncClient, Client
@@ -42,6 +44,7 @@ __all__ = [
     "Interaction",
     "InvalidInputError",
     "Leaning",
+    "Membership",
     "NotFoundError",
     "Page",
     "Portrait",
@@ -56,6 +59,7 @@ __all__ = [
     "Status",
     "Taught",
     "Token",
+    "Topic",
     "UnavailableError",
     "Why",
 ]

@@ -144,12 +144,33 @@ class Leaning(Struct, frozen=True):
     images: list[str]
 
 
+class Membership(Struct, frozen=True):
+    """The probability that a person belongs to a topic."""
+
+    topic: int
+    probability: float
+
+
+class Topic(Struct, frozen=True):
+    """A taste that a `share` of the raters have, with the subjects and images that it favours and does not."""
+
+    topic: int
+    name: str
+    share: float
+    people: int
+    likes: list[str]
+    dislikes: list[str]
+    best: list[str]
+    worst: list[str]
+
+
 class Portrait(Struct, frozen=True):
-    """What a person likes `more` and `less` than is usual, going by so many `ratings`."""
+    """What a person likes `more` and `less` than is usual, going by so many `ratings`, and their `topics`."""
 
     ratings: int
     more: Leaning
     less: Leaning
+    topics: list[Membership] = []
 
 
 class Why(Struct, frozen=True):

@@ -132,19 +132,19 @@ def delete_interaction(user: Id, image: Id, interaction: str, *, wait: bool = Fa
 
 
 def ratings(user: Id) -> Call[list[Rating]]:
-    rows = yield from _listing("ratings", {"user": user})
+    rows = yield from listing("ratings", {"user": user})
     return [Rating(user, row["image"], row["rating"], datetime.fromisoformat(row["time"])) for row in rows]
 
 
 def interactions(user: Id) -> Call[list[Interaction]]:
     """The one that stands for each image."""
-    rows = yield from _listing("interactions", {"user": user})
+    rows = yield from listing("interactions", {"user": user})
     return [Interaction(user, row["image"], row["type"], datetime.fromisoformat(row["time"])) for row in rows]
 
 
 def raters(image: Id, *, n: int = BATCH) -> Call[list[Rater]]:
     """The latest `n` users who have rated an image or done more than see it. It needs the operator's key."""
-    return msgspec.convert((yield from _listing("raters", {"image": image}, most=n)), list[Rater])
+    return msgspec.convert((yield from listing("raters", {"image": image}, most=n)), list[Rater])
 
 
 def active_users(*, n: int = 100) -> Call[list[ActiveUser]]:
@@ -202,7 +202,7 @@ def delete_image(image: Id, *, wait: bool = False) -> Call[None]:
 def images(*, hidden: bool = False, user: Id | None = None, **filters: Unpack[Filters]) -> Call[list[Image]]:
     """Every image that the library shows, or else every `hidden` one, with its file. A `rating` is the `user`'s."""
     query = {"files": True, "hidden": hidden, "user": user, **for_url(filters)}
-    return msgspec.convert((yield from _listing("images", query)), list[Image])
+    return msgspec.convert((yield from listing("images", query)), list[Image])
 
 
 def look_up(images: Iterable[Id], *, vectors: bool = False, shots: bool = False) -> Call[list[Image | None]]:
@@ -361,12 +361,12 @@ def select(
 
 def codes() -> Call[list[Code]]:
     """Every label code, with its 100 most confident images."""
-    return msgspec.convert((yield from _listing("codes", {})), list[Code])
+    return msgspec.convert((yield from listing("codes", {})), list[Code])
 
 
 def code_images(code: int) -> Call[list[CodeImage]]:
     """All the images of a label code, the most confident first."""
-    return msgspec.convert((yield from _listing("codes/images", {"code": code})), list[CodeImage])
+    return msgspec.convert((yield from listing("codes/images", {"code": code})), list[CodeImage])
 
 
 def name_code(code: int, name: str, *, wait: bool = False) -> Call[None]:
@@ -391,7 +391,7 @@ def _timed(events: Iterable[Mapping[str, Any]]) -> Call[list[Mapping[str, Any]]]
     return timed
 
 
-def _listing(path: str, query: dict[str, Any], most: int = sys.maxsize) -> Call[list[Any]]:
+def listing(path: str, query: dict[str, Any], most: int = sys.maxsize) -> Call[list[Any]]:
     rows: list[Any] = []
     page = {"next": ""}
     while page["next"] is not None and len(rows) < most:

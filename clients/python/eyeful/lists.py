@@ -1,13 +1,13 @@
-"""The calls for the lists that are the same for everyone, and for many users' feeds at once."""
+"""The calls for the lists that are the same for everyone, for the topics, and for many users' feeds at once."""
 
 from collections.abc import Iterable
 from typing import Unpack
 
 import msgspec
 
-from eyeful.answers import Id, Page
+from eyeful.answers import Id, Page, Topic
 from eyeful.arguments import MOST_FEED_RESULTS, MOST_FEEDS, CappedOptions, FeedOptions, for_json, in_batches
-from eyeful.calls import Call, Request
+from eyeful.calls import Call, Request, listing
 
 
 def feeds(
@@ -42,3 +42,13 @@ def related(
     """What this image's likers and buyers also chose, without those that a `user` knows."""
     body = {"image": image, "user": user, "cursor": cursor, **for_json(options)}
     return msgspec.convert((yield Request("POST", "related", body=body)), Page)
+
+
+def topics(*, n: int = 10) -> Call[list[Topic]]:
+    """The tastes that groups of users share, the largest first, each with `n` images on either side."""
+    return msgspec.convert((yield Request("GET", "topics", {"n": n}))["topics"], list[Topic])
+
+
+def topic_users(topic: int) -> Call[dict[str, float]]:
+    """The users whose likeliest topic this is, each with its probability. It needs the operator's key."""
+    return {row["user"]: row["probability"] for row in (yield from listing("topics/users", {"topic": topic}))}

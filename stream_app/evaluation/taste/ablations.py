@@ -8,7 +8,8 @@ import numpy as np
 from stream_app.core.arrays import Floats
 from stream_app.evaluation.harness import Harness
 from stream_app.models.taste.model import History, Model, Taste
-from stream_app.taste.histories import history
+from stream_app.taste.histories import history_of
+from stream_app.users.activity import activity_of
 from stream_app.users.people import profile_of
 
 Ablation = Callable[[Model, History], Taste]
@@ -20,11 +21,7 @@ def without_shared(model: Model, own: History) -> Taste:
 
 
 def without_topics(model: Model, own: History) -> Taste:
-    return model.replace(topics=Model.blank(model.centre).topics).personalised(own)
-
-
-def without_factors(model: Model, own: History) -> Taste:
-    return model.replace(factors=None).personalised(own)
+    return model.without_topics().personalised(own)
 
 
 def without_personal(model: Model, own: History) -> Taste:
@@ -39,7 +36,6 @@ def without_change_points(model: Model, own: History) -> Taste:
 ABLATIONS: dict[str, Ablation] = {
     "No shared layer": without_shared,
     "No topics": without_topics,
-    "No factors": without_factors,
     "No personal layer": without_personal,
     "No change points": without_change_points,
 }
@@ -47,6 +43,7 @@ ABLATIONS: dict[str, Ablation] = {
 
 def ablated_scores(harness: Harness, user: str, ids: Sequence[str], ablation: Ablation) -> Floats:
     replica = harness.replica
-    own = history(replica, *profile_of(replica, harness.library.user_hash(user)), replica.model)
+    key, _ = profile_of(replica, harness.library.user_hash(user))
+    own = history_of(replica, activity_of(harness.library, key), key, replica.model, newest=None)
     keys = np.array([replica.catalog.keys[id_] for id_ in ids])
     return harness.library.settings.scale.restore(harness.scorer.standard_scores(ablation(replica.model, own), keys))

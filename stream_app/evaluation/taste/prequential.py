@@ -1,21 +1,20 @@
 """Test-then-train: each rating is predicted, and only then learned, from an empty start."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
+from river import optim, reco
+from river.reco.base import Ranker
 
 from stream_app.core.arrays import Floats
+from stream_app.estimators import TopicMixture
 from stream_app.evaluation.findings import PRODUCT, Finding, Lines, Table, standing
 from stream_app.evaluation.metrics import rmse
 from stream_app.evaluation.taste.dataset import Dataset
-from stream_app.evaluation.taste.product import Product
 from stream_app.evaluation.taste.split import Ratings
 
 LEARNING_RATES = (0.01, 0.025, 0.05, 0.1, 0.2)
-LONGEST_BATCH = 50
-# An M step comes whenever the ratings have grown by this factor, and so costs the same share of a long stream.
-REFIT_GROWTH = 1.1
 WINDOWS = 10
 
 Rival = Callable[[Ratings], Floats]
@@ -31,7 +30,7 @@ def prequential(data: Dataset, stream: Ratings, more: Mapping[str, list[Rival]] 
         **(more or {}),
         "Running mean": [running_mean],
     }
-    predictions = {PRODUCT: _product(Product.blank(data.images.vectors, scale), stream)}
+    predictions = {PRODUCT: _test_then_train(TopicMixture(data.images.vectors, (scale.low, scale.high)), stream)}
     for name, settings in rivals.items():
         tries = (scale.restore(np.nan_to_num(rival(standard))) for rival in settings)
         predictions[name] = min(tries, key=partial(rmse, actual=stream.values))
@@ -43,8 +42,8 @@ def prequential(data: Dataset, stream: Ratings, more: Mapping[str, list[Rival]] 
     return Finding(
         title="Test-then-train",
         method=f"Each of the first {len(stream):,} training ratings is predicted and then learned, from an empty "
-        f"start. The rivals learn after every rating, with the settings that do best in hindsight; {PRODUCT} learns "
-        f"in batches of up to {LONGEST_BATCH}. BiasedMF sees ids and no vectors.",
+        f"start. The rivals have the settings that do best in hindsight, and {PRODUCT} is a TopicMixture on its "
+        "defaults. BiasedMF sees ids and no vectors.",
         result=f"RMSE {standing({name: whole for name, (whole, _) in rows.items()}, min)}.",
         table=Table(("method", "RMSE", "RMSE, second half"), rows),
         plots=[Lines("ratings seen", "RMSE since the point before", [int(rows[-1]) + 1 for rows in windows], curves)],
@@ -57,40 +56,16 @@ def running_mean(stream: Ratings) -> Floats:
 
 
 def biased_mf(stream: Ratings, rate: float) -> Floats:
-    # River takes seconds to import, which only this needs.
-    from river import optim, reco
-
     start = optim.initializers.Normal(mu=0, sigma=0.1, seed=0)
     model = reco.BiasedMF(
         bias_optimizer=optim.SGD(rate), latent_optimizer=optim.SGD(rate / 2), latent_initializer=start
     )
+    return _test_then_train(model, stream)
+
+
+def _test_then_train(model: Ranker, stream: Ratings) -> Floats:
     predictions = []
     for user, image, value in stream:
         predictions.append(model.predict_one(user, image))
         model.learn_one(user, image, value)
     return np.array(predictions)
-
-
-def _product(product: Product, stream: Ratings) -> Floats:
-    predictions = np.zeros(len(stream))
-    fitted = 0
-    for batch in _batches(stream):
-        predictions[batch] = product.scores(stream[batch])
-        product.rate(stream[batch])
-        if batch.stop >= REFIT_GROWTH * fitted:
-            product.refit()
-            fitted = batch.stop
-    return predictions
-
-
-def _batches(stream: Ratings) -> Iterator[slice]:
-    """Batches with no user twice, so that a prediction always knows the user's own earlier ratings."""
-    start = 0
-    users = set[int]()
-    for row, user in enumerate(stream.users.tolist()):
-        if user in users or len(users) == LONGEST_BATCH:
-            yield slice(start, row)
-            start = row
-            users = set()
-        users.add(user)
-    yield slice(start, len(stream))

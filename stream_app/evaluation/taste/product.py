@@ -26,15 +26,10 @@ class Product:
     cohort: int = 0
 
     @classmethod
-    def blank(cls, vectors: Floats, scale: Scale) -> Self:
-        harness = Harness.in_memory(scale)
-        harness.add(vectors)
-        return cls(harness)
-
-    @classmethod
     def trained(cls, vectors: Floats, scale: Scale, train: Ratings) -> Self:
         """One pass on the default settings, and then what the service does while it is idle."""
-        product = cls.blank(vectors, scale)
+        product = cls(Harness.in_memory(scale))
+        product.harness.add(vectors)
         product.rate(train)
         product.harness.settle()
         return product
@@ -54,12 +49,6 @@ class Product:
         for start, end in pairwise((0, *counts)):
             self.rate(ratings[(start <= turns) & (turns < end)])
             yield self
-
-    def refit(self) -> None:
-        """One M step and one step of revisits, as a service that is never idle for long would take."""
-        self.harness.m_step.step()
-        for learner in self.harness.learners:
-            learner.idle()
 
     def scores(self, asked: Ratings, ablation: Ablation | None = None) -> Floats:
         if ablation is None:

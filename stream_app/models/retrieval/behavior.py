@@ -63,7 +63,7 @@ def _agreement(book: CodeBook, smaller: Code, larger: Code, pairs: dict[int, tup
                 by_one_person[person] += low
     if min(len(smaller.authors), len(larger.authors)) >= RETRIEVAL.crowd:
         evidence -= sum(max(0, each - 1) for each in by_one_person.values())
-    return evidence / (RETRIEVAL.merge_threshold * math.pow(max(1, smaller.size), RETRIEVAL.merge_power))
+    return evidence / (book.parameters.merge_threshold * math.pow(max(1, smaller.size), RETRIEVAL.merge_power))
 
 
 def _direction(space: SearchSpace, code: Code) -> Floats:

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from stream_app.core.records import CompactRecord
 from stream_app.models.retrieval.feedback import Judgment, plain_words
 from stream_app.models.retrieval.lessons import LessonIndex
-from stream_app.models.retrieval.parameters import RETRIEVAL
+from stream_app.models.retrieval.parameters import RETRIEVAL, RetrievalParameters
 
 Key = TypeVar("Key")
 
@@ -125,11 +125,13 @@ class CodeRows(NamedTuple):
 class CodeBook(dict[int, Code]):
     """All the codes by number, with the `judgments` of all sessions. A code lasts as long as it has a pick.
 
-    Its label stays, in case a withdrawn pick is made again.
+    Its label stays, in case a withdrawn pick is made again. Of its `parameters`, the threshold for a merge and the
+    codes' support may differ from the defaults.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, parameters: RetrievalParameters = RETRIEVAL) -> None:
         super().__init__()
+        self.parameters = parameters
         self.judgments: dict[str, Judgment] = {}
         self.labels: dict[int, Label] = {}
         self.lessons = LessonIndex()

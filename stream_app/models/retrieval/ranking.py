@@ -81,7 +81,7 @@ def relevance(book: CodeBook, codes: Beliefs, likeness: Ranking, feedback: Feedb
     unlikeness = (1 - likeness.scores / RETRIEVAL.plausible_likeness).clip(0, 1) * ~is_own
     doubt = unlikeness * RETRIEVAL.crowd / (RETRIEVAL.crowd - 1 + people.max(0).clip(min=1))
     trust = 2 * (1 - doubt) if feedback.selected else (1 - doubt) ** 2  # Picks confirm a code, and looks matter less.
-    scores: Floats = likeness.scores + RETRIEVAL.support * trust * (belief @ credit) / voices
+    scores: Floats = likeness.scores + book.parameters.support * trust * (belief @ credit) / voices
     return scores - _repetition(credit, scores) if hedged else scores
 
 

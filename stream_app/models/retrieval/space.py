@@ -7,6 +7,8 @@ import numpy as np
 from stream_app.core.arrays import Floats, Keys, Mask
 from stream_app.models.retrieval.parameters import QueryKind
 
+# The centre is the mean of the library and this many zero vectors, so that three photos still differ from it.
+CENTRE_PRIOR = 10
 SORTED_WHOLE = 300  # Sorting so many scores takes no longer than picking the best out first.
 
 

@@ -26,21 +26,21 @@ def exposure(moments: Floats, images: int) -> float:
     It may never have been shown, so however many negatives there are, it stands for one at most.
     """
     counts, sums, _ = moments.sum(0)
-    return images / max(images, float(missing_negatives(counts, sums).sum()))
+    return images / max(images, float(missing_negatives(counts, sums)))
 
 
 def with_background(rated: Keys, moments: Floats, library: Keys) -> tuple[Keys, Floats]:
-    """The images and moments with each topic's missing negatives spread evenly over the `library`.
+    """The images and moments with the missing negatives spread evenly over the `library`.
 
-    A sample of the unrated images carries the share of them all. `moments` is (rated, 3, topics).
+    A sample of the unrated images carries the share of them all. `moments` is (rated, 3).
     """
     counts, sums, _ = moments.sum(0)
-    per_image = np.outer([1, -1, 1], missing_negatives(counts, sums)) / len(library)
+    per_image = np.array([1, -1, 1]) * missing_negatives(counts, sums) / len(library)
     unrated = np.setdiff1d(library, rated, assume_unique=True)
     of_unrated = per_image * exposure(moments, len(library)) * len(unrated)
-    size = min(len(unrated), TASTE.background_images, round(of_unrated[0].sum()))
+    size = min(len(unrated), TASTE.background_images, round(of_unrated[0]))
     images = np.concatenate([rated, unrated[np.linspace(0, len(unrated), size, endpoint=False).astype(int)]])
-    padded = np.concatenate([moments + per_image, np.tile(of_unrated / max(size, 1), (size, 1, 1))])
+    padded = np.concatenate([moments + per_image, np.tile(of_unrated / max(size, 1), (size, 1))])
     order = np.argsort(images)
     return images[order], padded[order]
 

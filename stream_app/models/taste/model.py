@@ -1,36 +1,23 @@
 """The taste model: its three layers together, and the scorer that they give for one user."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.core.arrays import Floats, Keys, Mask, squared_lengths
 from stream_app.core.records import Record
 from stream_app.models.taste.changes import last_change
-from stream_app.models.taste.factors import Factors
 from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.personal import (
-    CARE,
-    FLAWLESS,
-    GAIN,
-    LEANINGS,
-    OFFSET,
-    PLACES,
-    WEIGHTS,
-    Correction,
-    Diversity,
-    Flaws,
-)
+from stream_app.models.taste.personal import CARE, FLAWLESS, GAIN, OFFSET, WEIGHTS, Correction, Diversity, Flaws
 from stream_app.models.taste.shared import Shared
-from stream_app.models.taste.statistics import TOPICS, sum_by
-from stream_app.models.taste.topics import Topics
+from stream_app.models.taste.topics import TOPICS, Topics, log_likelihoods
+from stream_app.models.taste.variances import whitening
 
 
 class History(NamedTuple):
-    """One user's ratings on the standard scale, oldest first, and the sums of their topic posteriors.
+    """One user's ratings on the standard scale, oldest first.
 
     A rating that is not `given` is a sampled negative. `rated` has all the user's images, however few of
     their ratings are here.
@@ -41,19 +28,17 @@ class History(NamedTuple):
     ratings: Floats
     times: Keys
     given: Mask
-    topic_counts: Floats
     rated: Keys
 
     def rows(self, rows: slice | Keys | Mask) -> "History":
-        images, features, ratings, times, given, counts, rated = self
-        return History(images[rows], features[rows], ratings[rows], times[rows], given[rows], counts, rated)
+        images, features, ratings, times, given, rated = self
+        return History(images[rows], features[rows], ratings[rows], times[rows], given[rows], rated)
 
 
 class Model(Record, frozen=True, kw_only=True):
     """The parameters that all users share. The weights apply to features taken about `centre`.
 
     `exposure` is how often an unrated image is drawn as a negative for likes, beside a rated one.
-    Likes have no `factors`.
     """
 
     centre: Floats
@@ -61,7 +46,6 @@ class Model(Record, frozen=True, kw_only=True):
     topics: Topics
     diversity: Diversity = Diversity()
     exposure: float = 1.0
-    factors: Factors | None = None
 
     @classmethod
     def blank(cls, centre: Floats, prior: Floats | None = None) -> Self:
@@ -82,30 +66,17 @@ class Model(Record, frozen=True, kw_only=True):
 
     def is_finite(self) -> bool:
         shared = self.shared
-        topics = self.topics
-        parts = shared.weights, shared.effects, shared.spread, topics.weights, topics.variances, topics.worth
-        if self.factors and not np.isfinite(self.factors.effects).all():  # They are what the weights leave.
-            return False
+        parts = shared.weights, shared.effects, shared.spread, self.topics.weights, self.topics.effects
         return all(np.isfinite(part).all() for part in (*parts, self.diversity))
 
-    def layers(
-        self, images: Keys, features: Floats, theta: Floats, flaws: Flaws = FLAWLESS
-    ) -> tuple[Floats, Floats, Floats]:
-        """The shared scores, the topics' scores and the design matrix of layer 3, for a user with this theta."""
+    def without_topics(self) -> "Model":
+        return self.replace(topics=Topics.blank(len(self.centre)))
+
+    def layers(self, images: Keys, features: Floats, flaws: Flaws = FLAWLESS) -> tuple[Floats, Floats]:
+        """The shared scores, and the design matrix of layer 3."""
         shared = self.shared.scores(images, features)
-        by_topic = features @ self.topics.weights * self.topics.worth
-        mixed = by_topic @ theta
-        departures = (by_topic - mixed[:, None]) * np.sqrt(theta)
-        columns = [
-            np.ones((len(images), 1)),
-            shared[:, None] - self.shared.intercept,
-            departures,
-            flaws.levels(images),
-            features,
-        ]
-        if self.factors:
-            columns.append(self.factors.loadings(images, features))
-        return shared - self.cost_of(images, flaws), mixed, np.concatenate(columns, axis=1, dtype=np.float32)
+        columns = [np.ones((len(images), 1)), shared[:, None] - self.shared.intercept, flaws.levels(images), features]
+        return shared - self.cost_of(images, flaws), np.concatenate(columns, axis=1, dtype=np.float32)
 
     def cost_of(self, images: Keys, flaws: Flaws) -> Floats:
         """What their flaws take off the images' shared scores. It gives way to the ratings of each image."""
@@ -113,10 +84,33 @@ class Model(Record, frozen=True, kw_only=True):
         return costs
 
     def unexplained(self, history: History, flaws: Flaws = FLAWLESS) -> tuple[Floats, Floats]:
-        """The design and the residuals that a user's personal correction is solved from."""
-        theta = self.topics.theta(history.topic_counts)
-        shared, mixed, design = self.layers(history.images, history.features, theta, flaws)
-        return design, history.ratings - shared - mixed
+        """What the shared layer leaves of a user's ratings, and their design."""
+        shared, design = self.layers(history.images, history.features, flaws)
+        return history.ratings - shared, design
+
+    def evidence(self, history: History) -> Floats:
+        """The E step on a whole history: the log Bayes factor of each slot's topic over the shared taste."""
+        if not self.topics.are_several:
+            return np.zeros(TOPICS)
+        history = history.rows(slice(-TASTE.placing_ratings, None))
+        residuals, design = self.unexplained(history)
+        return self.whitened_evidence(history, residuals, self.whitening(design))
+
+    def whitening(self, design: Floats) -> Floats:
+        """The matrix that makes a user's residuals independent. Twenty ratings of horses say little more than five."""
+        return whitening(self.diversity.covariance(design)).astype(np.float32)
+
+    def whitened_evidence(self, history: History, residuals: Floats, whitening: Floats) -> Floats:
+        means = self.topics.means(history.images, history.features)
+        left = whitening @ np.column_stack([residuals[:, None] - means, residuals])
+        found = log_likelihoods(squared_lengths(left.T), len(residuals))
+        evidence: Floats = found[:-1] - found[-1]
+        return evidence
+
+    def beyond_topics(self, history: History, theta: Floats, flaws: Flaws = FLAWLESS) -> tuple[Floats, Floats]:
+        """What layers 1 and 2 leave of a user's ratings, and their design."""
+        residuals, design = self.unexplained(history, flaws)
+        return residuals - self.topics.means(history.images, history.features) @ theta, design
 
     def personalised(self, history: History, flaws: Flaws = FLAWLESS) -> "Taste":
         """The scorer for the user with this history. Ratings from before a change of taste are set aside."""
@@ -125,41 +119,28 @@ class Model(Record, frozen=True, kw_only=True):
         is_mostly_given = 2 * history.given.sum() > len(history.given)
         start = last_change(history.times, lambda rows: self._as_stranger(history.rows(rows))) if is_mostly_given else 0
         if start:
-            history = self.recounted(history.rows(slice(start, None)))
+            history = history.rows(slice(start, None))
             diversity = diversity.widened()
+        evidence = self.replace(diversity=diversity).evidence(history)
         # Sampled negatives cannot tell what a user dislikes from what they were never shown. So they count for
-        # less, and for least as a sign that the user disagrees with everyone.
+        # less, and for least as a sign that the user disagrees with everyone, or is of a topic.
         given = float(history.given.mean()) if history.given.any() else 1.0
         diversity = diversity._replace(gain=diversity.gain * given**TASTE.given_gain_power)
+        theta = self.topics.posterior(evidence, TASTE.outsiders) * given**TASTE.given_topic_power
         rating_weight = given**TASTE.given_weight_power
-        places = self.factors.variances if self.factors else None
-        correction = Correction.solve(*self.unexplained(history, flaws), diversity, rating_weight, places)
-        return Taste(self, self.topics.theta(history.topic_counts), correction, start, flaws)
-
-    def recounted(self, history: History) -> History:
-        """The history with the topic counts of these ratings alone."""
-        return history._replace(topic_counts=self.topic_counts([history])[0])
-
-    def topic_counts(self, histories: Sequence[History]) -> Floats:
-        """The sums of the topic posteriors of each history's given ratings, as (histories, topics)."""
-        if not histories:
-            return np.zeros((0, TOPICS))
-        residuals = [each.ratings - self.shared.scores(each.images, each.features) for each in histories]
-        centred = np.concatenate([own - own.sum() / (len(own) + TASTE.offset_strength) for own in residuals])
-        means = np.concatenate([each.features @ self.topics.weights for each in histories])
-        raters = np.repeat(np.arange(len(histories)), [len(own) for own in residuals])
-        given = np.concatenate([each.given for each in histories])
-        return sum_by(raters[given], self.topics.infer(centred, means, raters)[given], len(histories))
+        correction = Correction.solve(*self.beyond_topics(history, theta, flaws), diversity, rating_weight)
+        return Taste(self, theta, correction, start, flaws)
 
     def _as_stranger(self, history: History) -> tuple[Floats, Floats]:
         """The covariance and the residuals of ratings by a user who may be like anyone, or unlike all."""
-        design, residuals = self.replace(factors=None).unexplained(history._replace(topic_counts=self.topics.masses))
-        return self.diversity.widened().covariance(design, ratings=0), residuals
+        residuals, design = self.unexplained(history)
+        by_topic = history.features @ self.topics.spread(self.topics.shares)
+        return self.diversity.widened().covariance(design) + by_topic @ by_topic.T, residuals
 
 
 @dataclass(frozen=True)
 class Taste:
-    """One user's scorer, solved from their history from row `start` on."""
+    """One user's scorer, solved from their history from row `start` on. `theta` weighs the topics in it."""
 
     model: Model
     theta: Floats
@@ -177,42 +158,41 @@ class Taste:
         return shared + mixed + personal
 
     def layers(self, images: Keys, features: Floats) -> tuple[Floats, Floats, Floats]:
-        shared, mixed, design = self.model.layers(images, features, self.theta, self.flaws)
-        return shared, mixed, design @ self.correction.mean
+        shared, design = self.model.layers(images, features, self.flaws)
+        return shared, self.model.topics.means(images, features) @ self.theta, design @ self.correction.mean
 
     def sensitivities(self, images: Keys, features: Floats, history: History) -> Floats:
         """How far each image's personal layer moves with each of the user's ratings, as (images, ratings)."""
-        *_, design = self.model.layers(images, features, self.theta, self.flaws)
-        *_, rated = self.model.layers(history.images, history.features, self.theta, self.flaws)
-        covariances = self.correction.covariances(design, rated)
+        rated = self._design(history.images, history.features)
+        covariances = self.correction.covariances(self._design(images, features), rated)
         covariances[:, : self.start] = 0
         return covariances * self.correction.rating_weight / self.correction.noise
 
     def known(self, images: Keys, features: Floats) -> float:
-        """The share of the personal layer's prior variance on these images that the ratings have removed."""
-        *_, design = self.model.layers(images, features, self.theta, self.flaws)
-        before = (design**2 @ self.correction.prior).sum()
-        return float(1 - self.correction.variances(design).sum() / before) if before else 0.0
+        """The share of the prior variance of layers 2 and 3 on these images that the ratings have removed."""
+        design = self._design(images, features)
+        topics = self.model.topics
+        before = (design**2 @ self.correction.prior).sum() + np.square(features @ topics.spread(topics.shares)).sum()
+        return max(0.0, float(1 - self._variances(design).sum() / before)) if before else 0.0
 
     def doubts(self, images: Keys, features: Floats) -> tuple[Floats, Floats]:
-        """The covariance of the personal layer among these images, and the rest of each rating's variance."""
-        *_, design = self.model.layers(images, features, self.theta, self.flaws)
-        return self.correction.covariances(design, design), self.model.shared.variances(images) + self.correction.noise
+        """The covariance of layers 2 and 3 among these images, and the rest of each rating's variance."""
+        design = self._design(images, features)
+        by_topic = design @ self._topic_spread
+        covariances = self.correction.covariances(design, design) + by_topic @ by_topic.T
+        return covariances, self.model.shared.variances(images) + self.correction.noise
 
     def stddevs(self, images: Keys, features: Floats) -> Floats:
         """The standard deviation of the rating that the user would give to each image."""
-        *_, design = self.model.layers(images, features, self.theta, self.flaws)
-        variances = self.model.shared.variances(images) + self.correction.variances(design)
+        variances = self.model.shared.variances(images) + self._variances(self._design(images, features))
         return np.sqrt(variances + self.correction.noise)
 
     def completed(self, images: Keys, projections: Floats) -> Floats:
         """The scores, from the images' features times `direction`."""
-        mean = self.correction.mean
+        own = self.correction.mean
         shared = self.model.shared
-        scores = projections + shared.intercept + mean[OFFSET] + (1 + mean[GAIN]) * shared.effects_of(images)
-        scores = scores + self.craft(images)
-        factors = self.model.factors
-        return scores + factors.effects_of(images) @ mean[PLACES] if factors else scores
+        scores = projections + shared.intercept + own[OFFSET] + (1 + own[GAIN]) * shared.effects_of(images)
+        return scores + self.model.topics.effects_of(images) @ self.theta + self.craft(images)
 
     def craft(self, images: Keys) -> Floats:
         """What the images' flaws add to this user's scores."""
@@ -227,22 +207,25 @@ class Taste:
 
     def favourites(self) -> Keys:
         """The images whose effects add most to this user's scores, which `direction` cannot find."""
-        shared = self.model.shared
-        factors = self.model.factors
-        if not factors:
-            return shared.favourites
-        effects = self.completed(factors.rated, np.zeros(len(factors.rated)))
-        return np.union1d(shared.favourites, factors.rated[np.argsort(-effects)[: TASTE.favourites]])
+        rated = self.model.topics.rated
+        effects = self.completed(rated, np.zeros(len(rated)))
+        return np.union1d(self.model.shared.favourites, rated[np.argsort(-effects)[: TASTE.favourites]])
 
     @cached_property
     def direction(self) -> Floats:
         """The layers as one weight vector. A score is this times the features, but for effects and flaws."""
-        mean = self.correction.mean
-        topics = self.model.topics.weights * self.model.topics.worth
-        leanings = mean[LEANINGS] * np.sqrt(self.theta)
-        mix = self.theta * (1 - leanings.sum()) + leanings
-        own = mean[WEIGHTS]
-        if factors := self.model.factors:
-            own = own[: PLACES.start] + factors.weights @ mean[PLACES]
-        direction: Floats = (1 + mean[GAIN]) * self.model.shared.weights + topics @ mix + own
+        own = self.correction.mean
+        mix = self.model.topics.weights @ self.theta.astype(np.float32)
+        direction: Floats = (1 + own[GAIN]) * self.model.shared.weights + mix + own[WEIGHTS]
         return direction
+
+    @cached_property
+    def _topic_spread(self) -> Floats:
+        """The doubt about the user's topic, but for what their personal layer would make up for."""
+        return self.correction.remains_of(self.model.topics.spread(self.theta))
+
+    def _design(self, images: Keys, features: Floats) -> Floats:
+        return self.model.layers(images, features, self.flaws)[1]
+
+    def _variances(self, design: Floats) -> Floats:
+        return self.correction.variances(design) + squared_lengths(design @ self._topic_spread)

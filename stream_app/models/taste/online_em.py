@@ -1,17 +1,17 @@
-"""The two halves of online EM: the E step on ratings, and the M step on their summed contributions."""
+"""The two halves of online EM: the E step on ratings as they arrive, and the M step on their sums and on a panel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-from stream_app.models.taste import likes
-from stream_app.models.taste.calibration import diversity, worth
-from stream_app.models.taste.factors import Factors, Panel
+from stream_app.models.taste import likes, personal
 from stream_app.models.taste.model import History, Model
-from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.statistics import TOPICS, Contributions, Statistics, possible, sum_by
+from stream_app.models.taste.parameters import TASTE, TasteParameters
+from stream_app.models.taste.statistics import Contributions, Statistics, possible, sum_by
+from stream_app.models.taste.topic_step import TopicStep, basis_of, members_of
+from stream_app.models.taste.topics import TOPICS
 
 
 class TasteSpace(Protocol):
@@ -30,13 +30,6 @@ class Ratings(NamedTuple):
     likes: bool = False
 
 
-class Raters(NamedTuple):
-    """Each user's offset (users,) and the sums of their topic posteriors (users, topics)."""
-
-    offsets: Floats
-    topic_counts: Floats
-
-
 class HeldOutUser(NamedTuple):
     """A user whose newest ratings test the model, and all that they contributed to it."""
 
@@ -44,106 +37,117 @@ class HeldOutUser(NamedTuple):
     contributions: Contributions
 
 
-def e_step(model: Model, space: TasteSpace, ratings: Ratings, known: Raters) -> tuple[Contributions, Floats]:
-    """The E step on new ratings: their contributions, given what is known of their users, and the new offsets."""
-    residuals, means = _predict(model, space, ratings)
-    offsets = _offsets(ratings, residuals, known.offsets, known.topic_counts.sum(1))
-    theta = model.topics.theta(known.topic_counts)[ratings.raters]
-    own = offsets[ratings.raters]
-    posteriors = model.topics.responsibilities(residuals - own, means, theta)
-    return Contributions.rounded(ratings.images, ratings.values - own, posteriors), offsets
+class Crowd(NamedTuple):
+    """What an M step learns from, after a library has had so many `events`.
+
+    `moments` has a row for each of the rated `images`, in order. The `panel` and those `held_out` are by user key.
+    The panel is read only until it is full.
+    """
+
+    images: Keys
+    moments: Floats
+    panel: Iterable[tuple[int, History]]
+    held_out: Mapping[int, HeldOutUser]
+    events: int
 
 
-def revisit(model: Model, space: TasteSpace, ratings: Ratings, users: Keys) -> tuple[Contributions, Floats]:
-    """The E step afresh, on all the ratings of the users with these keys."""
-    residuals, means = _predict(model, space, ratings)
-    offsets = _offsets(ratings, residuals, np.zeros(len(users)), np.zeros(len(users)))
-    own = offsets[ratings.raters]
-    posteriors = model.topics.infer(residuals - own, means, ratings.raters)
-    for founder, slot in model.topics.unfounded().items():
-        posteriors[users[ratings.raters] == founder] = np.eye(TOPICS)[slot]
-    return Contributions.rounded(ratings.images, ratings.values - own, posteriors), offsets
+def held_out_count(raters: int) -> int:
+    """The number of users to hold out, which is few enough that the rest still make a model."""
+    return min(TASTE.held_out_users, 1 + raters // 4)
 
 
-def m_step(model: Model, space: TasteSpace, images: Keys, moments: Floats, held_out: Sequence[HeldOutUser]) -> Model:
-    """The M step: the model that best explains `moments`, which has a row for each of the rated `images`, in order."""
-    totals = moments.sum(2)
+def contributions(
+    model: Model, space: TasteSpace, ratings: Ratings, offsets: Floats, counts: Keys
+) -> tuple[Contributions, Floats]:
+    """What new ratings teach the shared layer, and their users' new offsets, given those from `counts` ratings.
+
+    An offset is a running mean residual, shrunk toward zero. Likes have none, as it would absorb them.
+    """
+    if not ratings.likes:
+        shared, _ = _predicted(model, space, ratings.images, np.zeros(0, np.int64))
+        weights = counts + TASTE.offset_strength
+        arrived = np.bincount(ratings.raters, minlength=len(offsets))
+        sums = sum_by(ratings.raters, ratings.values - shared, len(offsets))
+        offsets = (offsets * weights + sums) / (weights + arrived)
+    return Contributions.rounded(ratings.images, ratings.values - offsets[ratings.raters]), offsets
+
+
+def e_step(model: Model, space: TasteSpace, ratings: Contributions) -> Floats:
+    """Each rating's evidence for each topic over the shared taste, as (ratings, slots) (equation 5).
+
+    It takes a person's ratings to be independent. A revisit, with `Model.evidence`, allows for their own taste.
+    """
+    evidence = np.zeros((len(ratings.images), TOPICS))
+    if model.topics.are_several:
+        shared, means = _predicted(model, space, ratings.images, model.topics.slots)
+        variance = model.diversity.noise + model.diversity.weights
+        evidence[:, model.topics.slots] = means * ((ratings.targets - shared)[:, None] - means / 2) / variance
+    return evidence
+
+
+def m_step(model: Model, space: TasteSpace, crowd: Crowd, search: TasteParameters = TASTE) -> Model:
+    """The M step: the model that best explains the crowd's ratings. `search` has the rules for founding topics."""
     # So many images settle the weights, and the cost of a step stops growing with the library.
-    rows = np.sort(np.argsort(-totals[:, 0], kind="stable")[: TASTE.fitted_images])
-    fitted = space.taste_features(images[rows], model.centre)
+    rows = np.sort(np.argsort(-crowd.moments[:, 0], kind="stable")[: TASTE.fitted_images])
+    images, moments = crowd.images[rows], crowd.moments[rows]
+    features = space.taste_features(images, model.centre)
 
-    model = model.replace(shared=model.shared.with_spread(fitted, totals[rows]))
-    model = _regressed(model, images[rows], fitted, moments[rows])
-    held_out_model = _fitted_without(model, images[rows], fitted, moments[rows], held_out)
-    histories = [user.history for user in held_out]
-    topics = model.topics.replace(worth=worth(held_out_model, histories))
-    # The factors have seen the held-out users, who would seem less noisy beside them than they are.
-    model = model.replace(diversity=diversity(held_out_model.replace(factors=None), histories), topics=topics)
-    projections = space.taste_projections(images, model.centre, model.shared.weights)
-    return model.replace(shared=model.shared.with_effects(images, projections, totals))
+    shared = model.shared.with_spread(features, moments).with_weights(features, moments)
+    projections = space.taste_projections(crowd.images, model.centre, shared.weights)
+    model = model.replace(shared=shared.with_effects(crowd.images, projections, crowd.moments))
+
+    # Beside a model that has seen them, users would seem to stray less than they do.
+    others = _without(images, moments, crowd.held_out.values())
+    shared = shared.with_weights(features, others)
+    held_out_model = model.replace(shared=shared.with_effects(images, features @ shared.weights, others))
+
+    if members := members_of(model, crowd.panel, basis_of(features, moments[:, 0])):
+        topics = TopicStep(model, members, images, features)
+        topics.search(crowd.events, search)
+        model, held_out_model = topics.applied_to(model), topics.applied_to(held_out_model, without=crowd.held_out)
+    else:
+        model, held_out_model = model.without_topics(), held_out_model.without_topics()
+    random = np.random.default_rng(crowd.events)
+    strays = [_from_a_drawn_topic(held_out_model, user.history, random) for user in crowd.held_out.values()]
+    return model.replace(diversity=personal.population(strays, model.diversity))
 
 
-def m_step_on_likes(
-    model: Model, space: TasteSpace, images: Keys, moments: Floats, held_out: Sequence[HeldOutUser], library: Keys
-) -> Model:
+def m_step_on_likes(model: Model, space: TasteSpace, crowd: Crowd, library: Keys) -> Model:
     """The M step with sampled negatives.
 
     `library` holds every live image. Those that only stand in as negatives keep no effect.
     """
-    model = model.replace(topics=model.topics.replace(penalty=TASTE.topic_penalty_on_likes))
-    model = m_step(model, space, *likes.with_background(images, moments, library), held_out)
-    return model.replace(shared=model.shared.with_effects_of(images), exposure=likes.exposure(moments, len(library)))
+    images, moments = likes.with_background(crowd.images, crowd.moments, library)
+    model = m_step(model, space, crowd._replace(images=images, moments=moments))
+    exposure = likes.exposure(crowd.moments, len(library))
+    return model.replace(shared=model.shared.with_effects_of(crowd.images), exposure=exposure)
 
 
-def with_factors(model: Model, space: TasteSpace, panel: Panel) -> Model:
-    """The model with its factors fitted again, to what its shared layer leaves of the panel's ratings."""
-    panel = panel.of_common_images(model.shared.rated)
-    images = np.unique(panel.images)
-    if not len(images):
-        return model.replace(factors=None)
-    features = space.taste_features(images, model.centre)
-    shared = model.shared.scores(images, features)
-    return model.replace(factors=Factors.fitted(model.factors, panel, images, features, shared))
+def _predicted(model: Model, space: TasteSpace, images: Keys, slots: Keys) -> tuple[Floats, Floats]:
+    """The images' shared scores, and the departures from them of the topics in these slots."""
+    distinct, rows = np.unique(images, return_inverse=True)
+    directions = np.column_stack([model.shared.weights, model.topics.weights[:, slots]])
+    found = space.taste_projections(distinct, model.centre, directions)
+    shared = model.shared.intercept + found[:, 0] + model.shared.effects_of(distinct)
+    return shared[rows], (found[:, 1:] + model.topics.effects_of(distinct)[:, slots])[rows]
 
 
-def _predict(model: Model, space: TasteSpace, ratings: Ratings) -> tuple[Floats, Floats]:
-    """The residual of each rating after the shared layer, and each topic's prediction of that residual."""
-    images, rows = np.unique(ratings.images, return_inverse=True)
-    found = space.taste_projections(images, model.centre, np.column_stack([model.shared.weights, model.topics.weights]))
-    shared = model.shared.intercept + found[:, 0] + model.shared.effects_of(images)
-    return ratings.values - shared[rows], found[rows, 1:]
+def _from_a_drawn_topic(model: Model, history: History, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """A user's residuals and design under a topic that is drawn from their posterior.
+
+    Under their mix of topics, which is fitted to them, they would seem to stray less than they do.
+    """
+    return model.beyond_topics(history, random.multinomial(1, model.topics.posterior(model.evidence(history))) * 1.0)
 
 
-def _offsets(ratings: Ratings, residuals: Floats, before: Floats, counts: Floats) -> Floats:
-    """Each user's running mean residual, shrunk toward zero. Likes have none, as it would absorb them."""
-    if ratings.likes:
-        return np.zeros(len(before))
-    weights = counts + TASTE.offset_strength
-    users = len(before)
-    arrived = np.bincount(ratings.raters, minlength=users)
-    offsets: Floats = (before * weights + sum_by(ratings.raters, residuals, users)) / (weights + arrived)
-    return offsets
-
-
-def _regressed(model: Model, images: Keys, features: Floats, moments: Floats) -> Model:
-    totals = moments.sum(2)
-    shared = model.shared.with_weights(features, totals)
-    shared = shared.with_effects(images, features @ shared.weights, totals)
-    topics = model.topics.fitted(features, moments, shared.scores(images, features))
-    return model.replace(shared=shared, topics=topics)
-
-
-def _fitted_without(
-    model: Model, images: Keys, features: Floats, moments: Floats, held_out: Sequence[HeldOutUser]
-) -> Model:
-    """The model as it would be without the held-out users' ratings."""
+def _without(images: Keys, moments: Floats, users: Iterable[HeldOutUser]) -> Floats:
+    """The images' moments as they would be without these users' ratings."""
     seen = Statistics()
-    for _, contributions in held_out:
-        used = contributions[np.isin(contributions.images, images)]
+    for _, own in users:
+        used = own[np.isin(own.images, images)]
         seen.add(Contributions(np.searchsorted(images, used.images), used.values))
     others = moments.copy()
     rows = seen.rated()
     others[rows] -= seen.moments[rows]
     # A held-out user may have rated since the moments were summed, and then takes away what was never added.
-    held_out_model = _regressed(model, images, features, possible(others))
-    return held_out_model.replace(topics=held_out_model.topics.replace(masses=model.topics.masses))
+    return possible(others)

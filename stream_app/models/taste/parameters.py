@@ -35,6 +35,9 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     # Bounds on cost: the images that those variances are estimated from, and the fixed-point steps in an M step.
     shared_variance_images: int = 600
     shared_variance_steps: int = 2
+    # Bounds on cost: the users that an M step holds out to measure how far people stray, and their newest ratings.
+    held_out_users: int = 128
+    held_out_ratings: int = 64
     # A bound on cost: the most rated images that an M step fits the weights to.
     fitted_images: int = 20_000
     # A bound on cost: the images with the largest effects, which join the candidates of every recommendation.
@@ -44,45 +47,45 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     ridge_steps: int = 40
 
     # Layer 2: topics.
-    # By hand; the paper has a topic for each user with enough ratings. Stored rows have this many columns.
+    # A bound on cost: the most topics. Stored rows have this many columns.
     topics: int = 12
-    # The paper's A, the Dirichlet prior on a user's topics. The value is set by hand.
-    topic_prior: float = 0.1
-    # The paper's K, the ratings that a user needs to seed a topic. The value is set by hand.
-    founder_ratings: int = 20
-    # By hand: the ridge penalty on a topic's weights.
-    topic_penalty: float = 4.0
-    # A bound on cost: the rounds in which a user's topic distribution is inferred.
-    theta_steps: int = 20
-    # By hand: the prior on `Topics.worth`, which is then measured on held-out users, and the most that it can be.
-    worth_mean: float = 0.75
-    worth_variance: float = 0.1
-    most_worth: float = 1.25
-
-    # Factors, which layer 3 takes as further features.
-    # Chosen on one split each of OASIS and Vessel: their number, the prior variances of a weight and of an image's
-    # effect, and the share of the variance of the panel's places that layer 3 expects of a user's.
-    factors: int = 16
-    factor_weight_variance: float = 0.003
-    factor_effect_variance: float = 0.002
-    place_variance_share: float = 0.4
-    # By hand: the standard deviation of a factor's loadings below which it starts afresh.
-    unused_factor_spread: float = 0.005
-    # By hand: the ratings that a rater needs to join the panel that the factors are learned from.
+    # A rule of privacy: a topic has three people besides any one who looks at it.
+    fewest_members: int = 4
+    # Chosen on simulated raters of Corel-5k: the log Bayes factor that founds a topic.
+    founding_evidence: float = 2.0
+    # By hand: the prior share of people who belong to no topic.
+    outsiders: float = 0.05
+    # By hand: the strength of the prior that a rater is as noisy as the population.
+    own_scale_strength: int = 10
+    # Chosen on OASIS: the directions of the features in which topics are sought. More let a topic learn its own people.
+    topic_directions: int = 64
+    # By hand: the bands of those directions. Each M step estimates the variance between topics in each.
+    topic_bands: tuple[int, ...] = (8, 24)
+    # By hand: the prior variance of a topic's effect on an image. Each M step estimates it.
+    topic_effect_variance: float = 0.02
+    # Bounds on cost: the images that have such effects, and the images and steps from which it is estimated.
+    topic_images: int = 1000
+    topic_variance_images: int = 600
+    topic_variance_steps: int = 10
+    # By hand: the ratings that a rater needs to join the panel that the topics are learned from.
     member_ratings: int = 5
-    # Bounds on cost: the panel's raters and ratings, and its most rated images, which alone have effects.
+    # Bounds on cost: the panel's raters and ratings, and the newest ratings of each that place them among the topics.
     panel_raters: int = 1000
-    panel_ratings: int = 120_000
-    factored_images: int = 1000
-    # Bounds on cost: the rounds of EM in an M step, and in the first that has factors.
-    factor_rounds: int = 1
-    first_factor_rounds: int = 6
+    panel_ratings: int = 60_000
+    placing_ratings: int = 128
+    # Bounds on cost: the images and the steps from which those directions are found.
+    basis_images: int = 2000
+    basis_steps: int = 3
+    # Bounds on cost: the rounds of EM, the gain in the bound at which it stops, and the factor by which a library's
+    # events grow between two searches for other topics.
+    em_rounds: int = 25
+    em_tolerance: float = 0.3
+    search_growth: float = 1.1
 
     # Layer 3: personal.
     # By hand: the prior variances of a user's coefficients and of a rating. Each M step estimates them.
     offset_variance: float = 0.2
     gain_variance: float = 0.1
-    leanings_variance: float = 0.2
     weights_variance: float = 0.3
     noise_variance: float = 0.5
     # By hand: the variance between users of what a flaw costs. It is wide, so that a few ratings can reverse a cost.
@@ -94,15 +97,13 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     # By hand: the strength of those priors when the population's variances are estimated.
     diversity_strength: int = 2
     # By hand: the strength of the population's variances, in that order, when one user's are estimated.
-    population_strength: tuple[int, ...] = (4, 4, 4, 4, 10)
-    # By hand: the variance of the leanings of a user who may belong wholly to any one topic.
-    widest_leanings: float = 1.0
+    population_strength: tuple[int, ...] = (4, 4, 4, 10)
     # By hand: the strength of the prior of zero in the E step's quick estimate of a user's offset.
     offset_strength: int = 3
     # Bounds on cost: the newest ratings that a user's variances are estimated from, and the fixed-point steps.
     personal_variance_ratings: int = 200
     personal_variance_steps: int = 3
-    # A bound on cost: the newest ratings that layer 3 is solved from. The older ones still teach layers 1 and 2.
+    # A bound on cost: the newest ratings that layer 3 is solved from. The older ones still teach layer 1.
     solved_ratings: int = 4000
 
     # Changes of taste.
@@ -121,11 +122,10 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     negatives_per_like: int = 2
     # By hand: how many of a user's showings, for each of their likes, may stand in for those in layer 3.
     showings_per_like: float = 0.25
-    # By hand: stronger than `topic_penalty`, as topics would otherwise learn which images a user was shown.
-    topic_penalty_on_likes: float = 40.0
     # By hand: the powers of the share of a history that the user gave, and that was not sampled, which scale
-    # the variance of the gain and the weight of each rating.
+    # the variance of the gain, the topics' part in a score and the weight of each rating.
     given_gain_power: int = 2
+    given_topic_power: int = 2
     given_weight_power: float = 0.5
     # A bound on cost: the unrated images that stand for all negatives in an M step.
     background_images: int = 20_000
@@ -135,15 +135,20 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     traced_images: int = 300
     # A bound on cost: the images of the library, and of the user's ratings, that words are chosen from.
     described_images: int = 2000
-    # By hand, on Corel-1k: a word fits an image from this cosine on, if that is so far above the library's mean.
+    # By hand, on Corel-1k: an image shows a word from this cosine on, if that is within the margin of its best word's.
     word_cosine: float = 0.05
-    word_margin: float = 0.025
-    # By hand: the rated images that a word must fit.
-    word_ratings: int = 2
-    # By hand: the most words, and how far a word's images must lead, in steps and as a share of the first word's lead.
+    word_margin: float = 0.02
+    # By hand: the most words. Each needs so many rated images, which lead by so many steps and standard errors, and
+    # by this share of the first word's.
     words: int = 4
-    word_lead: float = 0.15
-    word_share: float = 0.5
+    word_ratings: int = 2
+    word_lead: float = 0.1
+    word_deviations: float = 3.0
+    word_share: float = 0.4
+    # By hand: the variance that a topic's score of one image is taken to have.
+    topic_word_noise: float = 0.03
+    # By hand: the log Bayes factor over the shared taste from which a topic is said to describe a person.
+    fitting_evidence: float = 1.0
 
     # Variety and questions.
     # By hand: with this power, a cosine of 0.97 costs 1.5 steps of a five-star scale, 0.9 costs 0.6, and 0.7 0.06.

@@ -1,10 +1,10 @@
 """Layer 3: a Bayesian linear correction from one user's own ratings.
 
-The columns of a design are a constant, the shared score, each topic's departure from the user's mix, the flaws, and
-the features. Their coefficients are the user's offset, gain, leanings, care and own weights. The images' loadings come
-last, if the model has factors, and their coefficients are the user's places on those.
+The columns of a design are a constant, the shared score, the flaws and the features. Their coefficients are the user's
+offset, gain, care and own weights.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -13,17 +13,14 @@ from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.statistics import TOPICS
 from stream_app.models.taste.variances import Evidence, estimate, whitening
 
 FLAW_COLUMNS = 7
 OFFSET = slice(0, 1)
 GAIN = slice(1, 2)
-LEANINGS = slice(2, 2 + TOPICS)
-CARE = slice(LEANINGS.stop, LEANINGS.stop + FLAW_COLUMNS)
+CARE = slice(GAIN.stop, GAIN.stop + FLAW_COLUMNS)
 WEIGHTS = slice(CARE.stop, None)
-COLUMNS = OFFSET, GAIN, LEANINGS, WEIGHTS
-PLACES = slice(-TASTE.factors, None)
+COLUMNS = OFFSET, GAIN, WEIGHTS
 
 
 class Flaws:
@@ -51,7 +48,6 @@ class Diversity(NamedTuple):
 
     offset: float = TASTE.offset_variance
     gain: float = TASTE.gain_variance
-    leanings: float = TASTE.leanings_variance
     weights: float = TASTE.weights_variance
     noise: float = TASTE.noise_variance
 
@@ -59,23 +55,34 @@ class Diversity(NamedTuple):
         """The variances for a user whose taste has changed, and may now be the reverse of everyone's."""
         return self._replace(gain=self.gain + TASTE.change_gain_variance)
 
-    def prior(self, columns: int, ratings: int) -> Floats:
+    def prior(self, columns: int) -> Floats:
         """The variance of each coefficient."""
         prior = np.empty(columns)
         for block, variance in zip(COLUMNS, self, strict=False):
             prior[block] = variance
         prior[CARE] = TASTE.care_variance
-        # Until some ratings have placed the user among the topics, they may belong wholly to any one.
-        prior[LEANINGS] = min(self.leanings, TASTE.widest_leanings) + TASTE.widest_leanings / (1 + ratings)
         return prior
 
-    def covariance(self, design: Floats, ratings: int) -> Floats:
+    def covariance(self, design: Floats) -> Floats:
         """The prior covariance of ratings with this design."""
-        scaled = design * np.sqrt(self.prior(design.shape[1], ratings), dtype=np.float32)
+        scaled = design * np.sqrt(self.prior(design.shape[1]), dtype=np.float32)
         return scaled @ scaled.T + self.noise * np.eye(len(design))
 
 
-def evidence(design: Floats, residuals: Floats) -> Evidence:
+def population(users: Sequence[tuple[Floats, Floats]], before: Diversity) -> Diversity:
+    """The population's variances, from some users' residuals and designs.
+
+    Each M step has other users, so each estimate goes only halfway from the one `before`.
+    """
+    prior = np.array(Diversity())
+    start = np.array(before)
+    strength = np.full(len(prior), TASTE.diversity_strength)
+    observed = [_evidence(design, residuals) for residuals, design in users]
+    variances = estimate(observed, start=start, prior=prior, strength=strength, steps=TASTE.personal_variance_steps)
+    return Diversity(*np.sqrt(start * variances).tolist())
+
+
+def _evidence(design: Floats, residuals: Floats) -> Evidence:
     kernels = [design[:, block] @ design[:, block].T for block in COLUMNS]
     return Evidence(np.stack([*kernels, np.eye(len(design))]), residuals)
 
@@ -91,24 +98,13 @@ class Correction:
     rating_weight: float
 
     @classmethod
-    def solve(
-        cls,
-        design: Floats,
-        residuals: Floats,
-        population: Diversity,
-        rating_weight: float = 1.0,
-        places: Floats | None = None,
-    ) -> Self:
+    def solve(cls, residuals: Floats, design: Floats, population: Diversity, rating_weight: float = 1.0) -> Self:
         """The posterior from one user's ratings, each of which counts as `rating_weight` observations.
 
-        `design` is (ratings, columns), oldest first; `residuals` is what layers 1 and 2 leave. `places` has
-        the variance of the raters' places on each factor, if the design has loadings.
+        `residuals` is what layers 1 and 2 leave, and `design` is (ratings, columns), oldest first.
         """
-        # The factors may have been fitted to these very ratings, which would then seem less noisy than they are.
-        own = _own_diversity(design if places is None else design[:, : PLACES.start], residuals, population)
-        prior = own.prior(design.shape[1], len(design))
-        if places is not None:
-            prior[PLACES] = TASTE.place_variance_share * places
+        own = _own_diversity(design, residuals, population)
+        prior = own.prior(design.shape[1])
         noise = own.noise
 
         if len(design) > design.shape[1]:
@@ -125,6 +121,11 @@ class Correction:
         """The posterior covariances between the rows of two designs."""
         return (left * self.prior - (left @ self.learned.T) @ self.learned) @ right.T
 
+    def remains_of(self, shifts: Floats) -> Floats:
+        """How far the posterior mean would move with these `shifts` (width, n) of the weights' prior mean."""
+        shifts = np.pad(shifts, ((WEIGHTS.start, 0), (0, 0)))
+        return shifts - self.learned.T @ (self.learned @ (shifts / self.prior[:, None]))
+
     def variances(self, design: Floats) -> Floats:
         """The posterior variance of each row, without the noise of a rating."""
         variances: Floats = design**2 @ self.prior - ((design @ self.learned.T) ** 2).sum(1)
@@ -134,7 +135,7 @@ class Correction:
 def _own_diversity(design: Floats, residuals: Floats, population: Diversity) -> Diversity:
     """One user's variances, estimated from their newest ratings with the population's as the prior."""
     newest = slice(-TASTE.personal_variance_ratings, None)
-    recent = evidence(design[newest], residuals[newest])
+    recent = _evidence(design[newest], residuals[newest])
     usual = np.array(population)
     strength = np.array(TASTE.population_strength)
     variances = estimate([recent], start=usual, prior=usual, strength=strength, steps=TASTE.personal_variance_steps)

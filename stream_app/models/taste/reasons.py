@@ -15,7 +15,7 @@ from stream_app.models.taste.parameters import TASTE
 
 
 class Parts(NamedTuple):
-    """A score as what it owes to all raters but the user, to others in their topics, and to the user.
+    """A score as what it owes to all raters but the user, to the user's topics, and to the user.
 
     `effects` has, for each rating, how far it moves the score beside one that was just as the prior expected.
     A rating `attracts` if a higher one would raise the score. Only such a rating reads as a reason: among several
@@ -48,12 +48,9 @@ def parts(taste: Taste, space: TasteSpace, image: Keys, history: History) -> Par
         residuals -= residuals.sum() / (len(rows) + TASTE.offset_strength)
         own_shared = float(on_image @ np.linalg.solve(np.eye(len(rows)) - on_rated, residuals))
 
-    # A topic that holds little but this user's ratings is not other people.
-    own_topics = topics * float(taste.theta @ (history.topic_counts / model.topics.masses.clip(min=1)).clip(0, 1))
     expected = model.shared.expected(history.features) - model.cost_of(history.images, taste.flaws)
     effects = sensitivities * (history.ratings - expected)
-    personal += own_shared + own_topics
-    return Parts(shared - own_shared, topics - own_topics, personal, effects, attracts=sensitivities > 0)
+    return Parts(shared - own_shared, topics, personal + own_shared, effects, attracts=sensitivities > 0)
 
 
 def _pulls(taste: Taste, space: TasteSpace, image: Keys, own: Keys) -> Floats:

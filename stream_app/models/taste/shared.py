@@ -60,10 +60,10 @@ class Shared(Record, frozen=True, kw_only=True):
         return self.intercept + features @ self.weights + self.effects_of(images)
 
     def effects_of(self, images: Keys) -> Floats:
-        return self._of(images, self.effects)
+        return of_images(self.rated, self.effects, images)
 
     def variances(self, images: Keys) -> Floats:
-        return 1 / (1 / self.novelty + self._of(images, self.counts) / self.spread.noise)
+        return 1 / (1 / self.novelty + of_images(self.rated, self.counts, images) / self.spread.noise)
 
     def with_spread(self, features: Floats, moments: Floats) -> "Shared":
         """The layer with its variances estimated from each image's count, sum and sum of squares, (images, 3)."""
@@ -132,11 +132,15 @@ class Shared(Record, frozen=True, kw_only=True):
             favourites = rated[np.argpartition(effects, -TASTE.favourites)[-TASTE.favourites :]]
         return self.replace(rated=rated, effects=effects, counts=counts, favourites=favourites)
 
-    def _of(self, images: Keys, values: Floats) -> Floats:
-        if not len(self.rated):
-            return np.zeros(len(images))
-        rows = np.searchsorted(self.rated, images).clip(max=len(self.rated) - 1)
-        return np.where(self.rated[rows] == images, values[rows], 0)
+
+def of_images(rated: Keys, values: Floats, images: Keys) -> Floats:
+    """The images' rows of `values`, which has one for each of those `rated`, in order. Any other image gets zeros."""
+    found = np.zeros((len(images), *values.shape[1:]), values.dtype)
+    if len(rated):
+        rows = np.searchsorted(rated, images).clip(max=len(rated) - 1)
+        is_rated = rated[rows] == images
+        found[is_rated] = values[rows[is_rated]]
+    return found
 
 
 def _precisions(counts: Floats, spread: Spread) -> Floats:

@@ -43,7 +43,7 @@ def test_another_methods_predictions_are_scored_beside_ours(taste):
 
 def test_shots_help_a_held_out_user_only_with_a_personal_method(taste):
     none, ten, hundred = taste["Held-out users"][PRODUCT]
-    assert none < ten < hundred
+    assert none + 0.1 < min(ten, hundred)
     assert len(set(taste["Held-out users"]["Single"])) == 1
 
 

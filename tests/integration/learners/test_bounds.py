@@ -1,5 +1,6 @@
 """What churn, popularity and a small crowd must not do to a library."""
 
+import numpy as np
 import pytest
 
 from stream_app.catalog.replica import Replica
@@ -7,6 +8,7 @@ from stream_app.catalog.tables import EARLY_DELETIONS
 from stream_app.core import clock
 from stream_app.core.events import ImageDeleted, Page, Query, Rated, RatingDeleted, Selected, UserErased, UserExpired
 from stream_app.core.versions import just_now
+from stream_app.taste.panel import PanelReader
 from stream_app.users.roster import raters_in
 from stream_app.users.tables import PENDING, RATINGS, TOTALS, USERS
 from tests.rig import clustered
@@ -51,7 +53,7 @@ def test_the_m_step_samples_live_users_after_many_visitors_have_expired(rig):
     live = {user.key for user in USERS.scan(rig.store).values() if user.id}
     assert {*raters_in(rig.store, 0, range(100))} == live
     assert TOTALS.get(rig.store, 0).raters == len(live) == 20
-    assert len(rig.m_step._held_out_users(rig.replica.model)) == 1 + 20 // 4
+    assert len(PanelReader(rig.replica).held_out(rig.replica.model, 20, np.random.default_rng(0))) == 1 + 20 // 4
 
 
 def test_codes_that_share_only_a_popular_image_stay_apart(rig):

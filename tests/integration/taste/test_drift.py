@@ -36,8 +36,7 @@ class Crowd(Harness):
 
 
 @pytest.fixture
-def crowd(monkeypatch):
-    monkeypatch.setattr("stream_app.taste.m_step.HELD_OUT_USERS", 2)
+def crowd():
     return Crowd.in_memory().begin()
 
 

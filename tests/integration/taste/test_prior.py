@@ -90,12 +90,26 @@ def test_a_sites_own_vectors_get_no_prior(rig):
     assert set(rig.scores("ann", range(IMAGES))) == {3}
 
 
+def with_subjects(rig, *words):
+    subjects = DIRECTIONS.words[[WORDS.index(word) for word in words]]
+    rig.add(VECTORS[: 20 * len(words)] + 0.15 * np.repeat(subjects - DIRECTIONS.words.mean(0), 20, axis=0) * 4)
+
+
 def test_a_taste_is_described_in_the_words_and_images_of_what_was_rated(tmp_path):
-    subjects = DIRECTIONS.words[[list(WORDS).index(word) for word in ("animals", "vehicles", "food", "snow")]]
     with Rig(tmp_path, "siglip") as rig:
-        rig.add(VECTORS[:80] + 0.15 * np.repeat(subjects, 20, axis=0))
+        with_subjects(rig, "dinosaurs", "buses", "food", "snow")
         assert portrait(rig.scorer, "ann", 5).more == Leaning([], [])
         rig.rate((("ann", image + start, stars) for image in range(10) for start, stars in ((0, 5), (20, 1))))
         described = portrait(rig.scorer, "ann", 5)
-    assert (described.more.words[0], described.less.words[0]) == ("animals", "vehicles")
+    assert (described.more.words, described.less.words) == (["dinosaurs"], ["buses"])
     assert [{int(image) // 20 for image in side.images} for side in (described.more, described.less)] == [{0}, {1}]
+
+
+def test_middling_stars_give_no_word_however_the_crowd_rates(tmp_path):
+    with Rig(tmp_path, "siglip") as rig:
+        with_subjects(rig, "horses", "food")
+        rig.rate((user, image, 3 if image < 20 else 1) for user in range(8) for image in range(40))
+        rig.rate(("ann", image, 3) for image in range(40))
+        rig.settle()
+        described = portrait(rig.scorer, "ann", 5)
+    assert (described.more.words, described.less.words) == ([], [])

@@ -120,7 +120,7 @@ def test_the_sensitivities_to_a_users_ratings_add_up_to_the_personal_layer(strea
     keys = np.arange(10)
     features = streamed.replica.catalog.taste_features(keys, taste.model.centre)
     history = streamed.scorer.with_features(history, taste)
-    personal = taste.sensitivities(keys, features, history) @ taste.model.unexplained(history)[1]
+    personal = taste.sensitivities(keys, features, history) @ taste.model.beyond_topics(history, taste.theta)[0]
     assert personal == pytest.approx(taste.layers(keys, features)[2], abs=1e-3)
 
 
@@ -182,14 +182,14 @@ def test_scores_follow_the_scale(tmp_path_factory):
 
 def test_ratings_that_change_during_an_m_step_leave_the_model_sound(rig, monkeypatch):
     rig.add(clustered(2, 10))
-    rig.rate((user, image, 3) for user in range(4) for image in range(20))
-    held_out = rig.m_step._held_out_users
+    rig.rate((user, image, 3) for user in range(6) for image in range(20))
+    held_out = rig.m_step._panel.held_out
 
-    def after_more_ratings(centre):
-        rig.rate((user, image, 1 + 4 * (image % 2)) for user in range(4) for image in range(20))
-        return held_out(centre)
+    def after_more_ratings(*given):
+        rig.rate((user, image, 1 + 4 * (image % 2)) for user in range(6) for image in range(20))
+        return held_out(*given)
 
-    monkeypatch.setattr(rig.m_step, "_held_out_users", after_more_ratings)
+    monkeypatch.setattr(rig.m_step._panel, "held_out", after_more_ratings)
     assert rig.m_step.step()
     assert rig.replica.model.is_finite()
 

@@ -69,9 +69,9 @@ def play(rig, steps):
 
 
 @pytest.fixture(autouse=True, scope="module")
-def so_few_ratings_seed_topics_and_save_statistics():
+def so_few_ratings_make_a_model_and_save_statistics():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("stream_app.taste.m_step.TASTE", TASTE.replace(founder_ratings=1, fewest_raters=1))
+        patch.setattr("stream_app.taste.m_step.TASTE", TASTE.replace(fewest_raters=1))
         patch.setattr("stream_app.taste.m_step.UNSAVED_ROWS", 10)
         yield
 
@@ -97,7 +97,6 @@ def test_facts_and_statistics_are_those_of_the_surviving_ratings(steps, partitio
             assert rows.keys() == {pair for pair, each in RATINGS.scan(rig.store, own).items() if each.value}
             contributions = Contributions.unpack([image for _, image in rows], list(rows.values()))
             counts = user_listings.user_summary(rig.replica, name).topic_counts
-            assert counts == contributions.posteriors.sum(0).tolist()
             assert sum(counts) == learned[name]
             expected.add(contributions)
 

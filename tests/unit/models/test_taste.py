@@ -4,7 +4,7 @@ import pytest
 from stream_app.core.scale import Scale
 from stream_app.models.taste import personal
 from stream_app.models.taste.ridge import ridge
-from stream_app.models.taste.statistics import TOPICS, Contributions
+from stream_app.models.taste.statistics import Contributions
 from stream_app.models.taste.variances import Evidence, estimate
 
 
@@ -33,7 +33,7 @@ def test_planted_variances_are_recovered(random):
 @pytest.mark.parametrize("ratings", [0, 5, 400])
 def test_the_personal_correction_is_the_exact_posterior_however_many_ratings_there_are(random, ratings):
     design, residuals = random.standard_normal((ratings, 30)), random.standard_normal(ratings)
-    correction = personal.Correction.solve(design, residuals, personal.Diversity())
+    correction = personal.Correction.solve(residuals, design, personal.Diversity())
     covariance = np.linalg.inv(np.diag(1 / correction.prior) + design.T @ design / correction.noise)
     assert correction.mean == pytest.approx(covariance @ design.T @ residuals / correction.noise, abs=1e-4)
     assert correction.variances(np.eye(30)) == pytest.approx(covariance.diagonal(), abs=1e-4)
@@ -45,16 +45,13 @@ def test_thousands_of_ratings_of_a_few_pictures_are_solved_in_single_precision(r
     rows = random.integers(5, size=4000)
     means = np.linspace(-1, 1, 5)
     residuals = means[rows] + random.normal(0, 0.5, len(rows))
-    correction = personal.Correction.solve(pictures[rows], residuals, personal.Diversity())
+    correction = personal.Correction.solve(residuals, pictures[rows], personal.Diversity())
     assert pictures @ correction.mean == pytest.approx(means, abs=0.06)
 
 
-def test_a_rounded_posterior_sums_to_exactly_one_and_survives_packing(random):
-    rounded = Contributions.rounded(np.arange(500), random.normal(0, 3, 500), random.dirichlet([0.2] * TOPICS, 500))
-    unpacked = Contributions.unpack(rounded.images, rounded.pack())
-    assert np.array_equal(unpacked.moments(), rounded.moments())
-    assert set(unpacked.posteriors.sum(1)) == {1}
-    assert unpacked.posteriors.min() == 0
+def test_rounded_contributions_survive_packing(random):
+    rounded = Contributions.rounded(np.arange(500), random.normal(0, 3, 500))
+    assert np.array_equal(Contributions.unpack(rounded.images, rounded.pack()).targets, rounded.targets)
 
 
 def test_scores_beyond_the_scale_stay_inside_it_and_in_order():

@@ -125,7 +125,7 @@ def list_active_users(worker: Worker, n: PageSize = 100) -> user_listings.Active
 
 @get("/users", opt=FOR_TOKENS, sync_to_thread=True)
 def get_user(request: AnyRequest, worker: Worker, id: Name) -> user_listings.UserSummary:
-    """How many ratings a user has given, and their mix of topics."""
+    """How many ratings a user has given, and the probability that they belong to each topic."""
     check_user(request, id)
     return user_listings.user_summary(worker.replica, id)
 

@@ -15,6 +15,7 @@ from stream_app.library.validation import Id, Input, Tags
 from stream_app.ranking.results import Result, results
 from stream_app.taste.descriptions import Portrait, Topic, portrait, topics
 from stream_app.taste.scores import Score
+from stream_app.users.user_listings import TopicUserPage, of_topic
 from workers.query.auth import FOR_TOKENS
 from workers.query.ranking_params import (
     MOST_EXCLUDED,
@@ -194,14 +195,20 @@ def ask_with_body(request: AnyRequest, data: JSONBody[QuestionRequest], worker: 
 
 @get("/taste", opt=FOR_TOKENS, sync_to_thread=True)
 def describe_taste(worker: Worker, user: Name, n: Few = 10) -> Portrait:
-    """What a user likes more and less than is usual, in images and, with the default encoder, in words."""
+    """What a user likes more and less than is usual, in images and words, and the topics that describe them."""
     return portrait(worker.scorer, user, n)
 
 
 @get("/topics", opt=FOR_TOKENS, sync_to_thread=True)
 def list_topics(worker: Worker, n: Few = 10) -> TopicList:
-    """Each topic's share of users, and the images that it rates most above and below the shared taste."""
+    """Each topic's name and size, and the subjects and images that it rates most above and below the shared taste."""
     return TopicList(topics(worker.replica, n))
+
+
+@get("/topics/users", sync_to_thread=True)
+def list_topic_users(worker: Worker, topic: int, n: PageSize = 100, cursor: Cursor = None) -> TopicUserPage:
+    """The people whose likeliest topic this is, as an audience to address."""
+    return of_topic(worker.replica, topic, cursor, n)
 
 
 def _scores(worker: QueryWorker, visibility: Visibility, asked: ScoreRequest) -> list[Score]:
@@ -234,4 +241,5 @@ ROUTES = [
     ask_with_body,
     describe_taste,
     list_topics,
+    list_topic_users,
 ]
