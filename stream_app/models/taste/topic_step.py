@@ -12,7 +12,7 @@ from stream_app.models.taste.model import History, Model
 from stream_app.models.taste.parameters import TASTE, TasteParameters
 from stream_app.models.taste.ridge import ridge
 from stream_app.models.taste.statistics import sum_by
-from stream_app.models.taste.topics import TOPICS, Topics
+from stream_app.models.taste.topics import TOPICS
 from stream_app.models.taste.variances import Evidence, estimate
 
 
