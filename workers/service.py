@@ -32,7 +32,7 @@ from workers.indexer.index_requests import IndexRequests
 from workers.indexer.indexer import Indexer, Watching
 from workers.learner.loops import expire, maintain_replica, remove_discarded
 from workers.query.app import create_app, create_health_app
-from workers.query.auth import is_loopback
+from workers.query.auth import Keys, is_loopback
 from workers.query.connections import ConnectionLimits, LimitedProtocol, limit_unsent_bytes
 from workers.query.worker import QueryWorker
 from workers.runtime.encoders import encoder_for, keep_copy, name_of
@@ -56,6 +56,7 @@ class Role:
     port: int | None
     host: str = "127.0.0.1"
     api_key: str | None = field(default=None, repr=False)
+    read_key: str | None = field(default=None, repr=False)
     folders: Sequence[Path] = ()
     excluded: Sequence[str] = ()
     sets_owner: bool = False
@@ -136,8 +137,10 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
             f"--host {role.host} would open the library to the network; "
             f"set EYEFUL_API_KEY to a secret of {SHORTEST_KEY} characters or more"
         )
-    if role.api_key:
-        check_key(role.api_key)
+    if role.read_key and (len(role.read_key) < SHORTEST_KEY or role.api_key in (None, "", role.read_key)):
+        raise SetupError(f"EYEFUL_READ_KEY needs {SHORTEST_KEY} characters or more, and another key in EYEFUL_API_KEY")
+    for key in filter(None, (role.api_key, role.read_key)):
+        check_key(key)
     if not (setting.redis or (role.learns and role.answers)):
         raise SetupError("workers that run apart need --redis; without it, run `eyeful serve`")
     share_one_heap()
@@ -173,7 +176,7 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         worker = QueryWorker(replica, encoder, setting.data, supervisor, indexer, role.backlog, role.sessions)
         if role.answers:
             loops["upload removal"] = partial(remove_discarded, worker.uploads)
-        app = create_app(worker, role.api_key) if role.answers else create_health_app(worker)
+        app = create_app(worker, Keys(role.api_key, role.read_key)) if role.answers else create_health_app(worker)
         service = Service(app, listener)
         if encoder and encoder.reads_text and role.answers and not role.brief:
             loops["text encoder"] = partial(_load_text_encoder, encoder, service)

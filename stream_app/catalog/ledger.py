@@ -89,6 +89,9 @@ class ImageLedger:
             case UploadRemoved():
                 self._transaction[DISCARDED][event.digest] = None
 
+    def note_tokens(self) -> None:
+        self._summary = self._summary.replace(has_tokens=True)
+
     def close(self, events: int) -> None:
         for _, id_, time in map(astuple, self._tombstones.close()):
             if (deletion := self._deletions[id_]) and deletion.time == time:

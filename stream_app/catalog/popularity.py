@@ -38,6 +38,12 @@ class Popularities:
             self._follow(trends.edition)
             return likes_at(self._rows.take(images, mode="clip"), trends.time)
 
+    def people(self, trends: Trends, images: Keys) -> Keys:
+        """The number of people who like each image."""
+        with self._lock:
+            self._follow(trends.edition)
+            return self._rows["people"].take(images, mode="clip").astype(np.int64)
+
     def _follow(self, edition: int) -> None:
         epoch = self._store.epoch
         if edition <= self._edition and epoch == self._epoch:

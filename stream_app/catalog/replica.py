@@ -1,7 +1,8 @@
 """A worker's copy of the library partition and the model, kept current from the changes that the store lists."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from stream_app.catalog import snapshots
 from stream_app.catalog.catalog import Catalog
 from stream_app.catalog.groups import Grouper
 from stream_app.catalog.popularity import Popularities
+from stream_app.catalog.public_codes import PublicCodes
 from stream_app.catalog.tables import (
     ALIASES,
     CHANGES_KEPT,
@@ -29,7 +31,7 @@ from stream_app.core.errors import DiskFullError, SetupError
 from stream_app.encoders.directions import Directions, directions_of
 from stream_app.library.library import Library
 from stream_app.library.tables import ONLY, SETTINGS
-from stream_app.models.retrieval.codes import CodeBook
+from stream_app.models.retrieval.codes import CodeBook, CodeRows
 from stream_app.models.retrieval.index import Index, Wanted, never, shortlist_size
 from stream_app.models.retrieval.parameters import QueryKind
 from stream_app.models.taste.model import Model
@@ -79,6 +81,7 @@ class Replica:
         self.space: VectorSpace | None = None
         self.catalog = Catalog(data, bool(library.settings.split), grouper)
         self.codes = CodeBook()
+        self._public_codes: PublicCodes | None = None
         self.activities = Activities(library)
         self.popularities = Popularities(library.store)
         self._indexes: list[Index] = []
@@ -131,6 +134,20 @@ class Replica:
     def blank_model(self) -> Model:
         """The model of a library without a crowd."""
         return Model.blank(self.taste_centre, self._prior())
+
+    @contextmanager
+    def codes_seen_by(self, person: int | None) -> Iterator[CodeBook]:
+        """The label codes, which stand still meanwhile: all of them, or as the token of this `person` sees them."""
+        with self.lock.read_lock():
+            if person is None:
+                yield self.codes
+                return
+            if not (public := self._public_codes):
+                public = PublicCodes()
+                public.put(CodeRows(dict(self.codes.labels), dict(self.codes.judgments)), self.summary.code_steps)
+                self._public_codes = public
+            with public.seen_by(person) as book:
+                yield book
 
     def search_features(self, keys: Keys) -> Floats:
         return self.catalog.for_search.features(keys, self.search_centre)
@@ -280,7 +297,10 @@ class Replica:
             self._follow_images(summary.edition)
         if whole:
             self.codes = CodeBook()
+            self._public_codes = None
         self.codes.put(codes)
+        if self._public_codes:
+            self._public_codes.put(codes, summary.code_steps)
         self.summary = summary
         self.commits = commits
 

@@ -4,6 +4,7 @@ from stream_app.core.arrays import Floats
 from stream_app.core.events import Source, StarsRead
 from stream_app.core.fields import Value
 from stream_app.core.photos import CopiesMade, FolderRestored, FolderWatched, Shot
+from stream_app.core.privacy import Step
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.versions import Version
 from stream_app.storage.table import Table
@@ -123,7 +124,8 @@ def encoded_in(space: str) -> Table[int, str]:
 class Summary(Record, frozen=True, kw_only=True, rename={"ids_with_late_picks": "awakened"}):
     """The library partition's totals and cursors.
 
-    `arrived` is the last commit that brought a new id; `revised` the last that calls for an M step.
+    `arrived` is the last commit that brought a new id; `revised` the last that calls for an M step. For tokens, the
+    label codes have taken `code_steps`, and `searchers` is the next.
     """
 
     keys: int = 0
@@ -133,6 +135,9 @@ class Summary(Record, frozen=True, kw_only=True, rename={"ids_with_late_picks": 
     events: int = 0
     late_picks: int = 0  # the rows of LATE_PICKS
     ids_with_late_picks: list[str] = []  # ids that have just arrived, whose late picks the next commit learns
+    has_tokens: bool = False
+    code_steps: int = 0
+    searchers: Step = Step()
 
 
 class VectorSpace(Record, frozen=True, kw_only=True):

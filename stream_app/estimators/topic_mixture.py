@@ -8,6 +8,7 @@ from river import base
 from river.reco.base import Ranker
 
 from stream_app.core.arrays import Floats
+from stream_app.core.privacy import STEP_PEOPLE
 from stream_app.core.scale import Scale
 from stream_app.estimators.space import Images, ImageSpace
 from stream_app.models.taste import online_em
@@ -106,7 +107,7 @@ class TopicMixture(Ranker, base.Regressor):
 
     def refit(self) -> None:
         """Runs a round of EM now, on all the ratings so far."""
-        if len(self._ratings) < TASTE.fewest_raters:
+        if len(self._ratings) < STEP_PEOPLE:
             return
         users = [*self._ratings]
         raters = np.repeat(np.arange(len(users)), [len(own) for own in self._ratings.values()])

@@ -11,6 +11,7 @@ import numpy as np
 from stream_app.catalog.replica import Replica
 from stream_app.core import clock
 from stream_app.core.arrays import Floats, Keys, Mask, distinct
+from stream_app.core.privacy import ENTRY_PEOPLE, STEP_PEOPLE
 from stream_app.feed.tables import LIKERS, LIKES, RANKER, TRENDS, USER_KEY, RankerWeights
 from stream_app.library.tables import ONLY
 from stream_app.models.copies import copy_cosine
@@ -22,20 +23,36 @@ from stream_app.models.feed.popularity import Trends, decay
 from stream_app.models.feed.ranker import DEFAULT_WEIGHTS
 from stream_app.models.retrieval.space import Ranking, nearest
 from stream_app.models.taste.model import Taste
-from stream_app.models.taste.parameters import TASTE
+from stream_app.ranking.filters import Asker
 from stream_app.ranking.view import View
 from stream_app.users.activity import Activity
+from stream_app.users.people import profile_of
 
 
 class Crowd:
-    """Everyone's likes, for one query. With fewer than five users it is empty, as it would reveal their likes."""
+    """Everyone's likes, for one query. With fewer than five users it is empty, as it would reveal their likes.
 
-    def __init__(self, replica: Replica) -> None:
+    For an `asker` with a token, it knows nothing of an image that fewer than three others like.
+    """
+
+    def __init__(self, replica: Replica, asker: Asker | None = None) -> None:
         self._store = replica.library.store
         self._popularities = replica.popularities
         trends = TRENDS.get(self._store, ONLY) or Trends()
-        self.exists = trends.users >= TASTE.fewest_raters
+        self.exists = trends.users >= STEP_PEOPLE
         self.trends = trends if self.exists else Trends()
+        self._asker = asker
+        self._replica = replica
+
+    def may_tell_of(self, images: Keys) -> Mask:
+        if not self._asker:
+            return np.ones(len(images), bool)
+        return self._popularities.people(self.trends, images) - np.isin(images, self._askers_own) >= ENTRY_PEOPLE
+
+    @cached_property
+    def _askers_own(self) -> Keys:
+        user, _ = profile_of(self._replica, self._asker.user_hash) if self._asker else (None, None)
+        return np.zeros(0, np.int64) if user is None else images_of(self.likes_of(user))
 
     @cached_property
     def ranker(self) -> RankerWeights:
@@ -57,7 +74,7 @@ class Crowd:
             _, places, own = np.intersect1d(images, images_of(without), return_indices=True)
             ages = self.trends.time - without["time"][own].astype(float)
             popularity[places] -= without["strength"][own, None] * decay(ages)
-        return popularity.clip(min=0)
+        return np.where(self.may_tell_of(images)[:, None], popularity.clip(min=0), 0)
 
     def votes(self, own: Likes, user: int | None, before: int | None = None) -> Votes:
         """The votes of the users most like one with these likes, that user aside, as they stood `before` a second."""
@@ -71,7 +88,9 @@ class Crowd:
         voters = np.repeat(np.arange(len(packed)), [len(each) // LIKE.itemsize for each in packed])
         if before is not None:
             voters, theirs = voters[theirs["time"] < before], theirs[theirs["time"] < before]
-        return crowd.votes(own, theirs, voters)
+        votes = crowd.votes(own, theirs, voters)
+        told = self.may_tell_of(votes.images)
+        return Votes(votes.images[told], votes.shares[told], votes.people[told])
 
 
 class Described(NamedTuple):
@@ -125,6 +144,7 @@ class Candidates:
             return Ranking(images[is_live], scores[is_live]).best(max(count, depth * most)).images
 
         popular = np.array(self._crowd.trends.images, np.int64)
+        popular = popular[self._crowd.may_tell_of(popular)]
         popularity = np.log1p(self._crowd.popularity(popular)) @ self.weights[ranker.POPULARITY].clip(min=1e-3)
         sources = [
             best(self._votes.images, self._votes.shares.sum(1), FEED.from_crowd),

@@ -9,6 +9,7 @@ from stream_app.core.arrays import Keys
 from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
 from stream_app.feed.feed import Feed, Why, left_out
+from stream_app.ranking.filters import Asker
 from stream_app.ranking.view import View
 from stream_app.taste.scores import REASONS, ScoreParts, Scorer
 from stream_app.users.activity import Activity
@@ -40,12 +41,12 @@ class Explanation(ScoreParts, frozen=True):
     absent: Absence | None
 
 
-def explanation(scorer: Scorer, user: str, id_: str) -> Explanation:
+def explanation(scorer: Scorer, user: str, id_: str, asker: Asker | None = None) -> Explanation:
     replica = scorer.replica
     keys = replica.catalog.required(id_)
     user_model = scorer.user_model(user)
     activity = user_model.activity
-    why, resembled, is_copy = Feed(replica, user_model).explained(keys.item())
+    why, resembled, is_copy = Feed(replica, user_model, asker).explained(keys.item())
     resembles = [Resemblance(replica.catalog.ids[key], activity.interaction_with(key)) for key in resembled[:REASONS]]
     absent = _absence(View(replica), activity, keys) or ("copy" if is_copy else None)
     if is_held_out(replica.library, user):

@@ -15,6 +15,7 @@ from stream_app.models.feed.page import Choices, Rules, filled
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.feed.popularity import EVER
 from stream_app.models.retrieval.space import Ranking
+from stream_app.ranking.filters import Asker
 from stream_app.ranking.pipeline import Order, Request, ScoredCandidates
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import UserModel
@@ -53,11 +54,11 @@ def left_out_under(wanted: Filter | None, activity: Activity) -> Keys:
 class Feed:
     """One person's feed, for the length of a query."""
 
-    def __init__(self, replica: Replica, user_model: UserModel) -> None:
+    def __init__(self, replica: Replica, user_model: UserModel, asker: Asker | None = None) -> None:
         self._replica = replica
         self._user_model = user_model
         self._activity = activity = user_model.activity.rows(replica.live(user_model.activity.images))
-        crowd = Crowd(replica)
+        crowd = Crowd(replica, asker)
         self._aversion_to_copies = crowd.ranker.aversion_to_copies
         self._candidates = Candidates(replica, crowd, user_model.user, activity, user_model.taste)
 

@@ -1,14 +1,16 @@
 """The feed's learner. It takes in the changed likes, and fits the ranker to examples from them."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import numpy as np
 
 from stream_app.catalog.replica import Replica
+from stream_app.catalog.tables import SUMMARY, Summary
 from stream_app.core import clock
 from stream_app.core.arrays import Keys
+from stream_app.core.privacy import STEP_PEOPLE, Step
 from stream_app.feed.candidates import Candidates, Crowd
 from stream_app.feed.ledger import learn_likes
 from stream_app.feed.tables import (
@@ -28,7 +30,6 @@ from stream_app.models.feed.likes import LIKE
 from stream_app.models.feed.newest import NewestLikers
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.feed.popularity import Trends, decay
-from stream_app.models.taste.parameters import TASTE
 from stream_app.ranking.view import View
 from stream_app.storage.partitions import FEED_PARTITION
 from stream_app.taste.histories import personal_history
@@ -103,11 +104,12 @@ class FeedLearner:
 
     def learn_likes(self) -> bool:
         """Takes the next queued likes into the crowd, and tells whether there were any."""
+        progress = self._with_new_batches(self._progress)
         transaction = Transaction(self._store, FEED_PARTITION, self._checkpoint)
-        taken = dict(self._progress.batches)
+        taken = dict(progress.batches)
         batches: list[LikeChanges] = []
         size = 0
-        for partition, number, batch in self._queued():
+        for partition, number, batch in self._queued(progress.batches, progress.released):
             batches.append(batch)
             transaction[LIKE_CHANGES][partition, number] = None
             taken[partition] = number + 1
@@ -115,6 +117,8 @@ class FeedLearner:
             if size >= LIKES_PER_COMMIT:
                 break
         if not batches:
+            if progress != self._progress:
+                self._commit(transaction, progress)
             return False
 
         users = np.frombuffer(b"".join(batch.users for batch in batches), USER_KEY).astype(np.int64)
@@ -130,7 +134,7 @@ class FeedLearner:
         room = _room(trends)
         paid = max(1, len(changes) // LIKES_PER_EXAMPLE) if len(changes) else 0
         earned = max(paid, room - len(self._window) - self._progress.budget)
-        self._commit(transaction, FeedProgress(batches=taken, budget=min(self._progress.budget + earned, max(room, 1))))
+        self._commit(transaction, progress.replace(batches=taken, budget=min(progress.budget + earned, max(room, 1))))
         return True
 
     def train(self) -> bool:
@@ -161,12 +165,28 @@ class FeedLearner:
         self._commit(transaction, self._progress.replace(budget=budget))
         return True
 
-    def _queued(self) -> Iterator[tuple[int, int, LikeChanges]]:
-        """The batches that wait, with their partitions and numbers. The partitions take turns to go first."""
-        totals = list(TOTALS.read(self._store, self._library.rating_partitions).items())
-        first = self._checkpoint.commits % max(1, len(totals))
-        for partition, own in totals[first:] + totals[:first]:
-            keys = ((partition, n) for n in range(self._progress.batches.get(partition, 0), own.like_batches))
+    def _with_new_batches(self, progress: FeedProgress) -> FeedProgress:
+        """The progress with all queued batches seen. They are released, unless tokens could tell whose they are."""
+        all_totals = TOTALS.read(self._store, self._library.rating_partitions)
+        queued = {partition: totals.like_batches for partition, totals in all_totals.items() if totals.like_batches}
+        erasures = sum(totals.erasures for totals in all_totals.values())
+        if (queued, erasures) == (progress.seen, progress.step.erasures):
+            return progress
+        if (SUMMARY.get(self._store, ONLY) or Summary()).has_tokens:
+            step = progress.step
+            batches = self._queued(progress.batches | progress.seen, queued)
+            while not step.is_due(erasures):
+                if not (found := next(batches, None)):
+                    return progress.replace(seen=queued, step=step)
+                step = step.joined(np.unique(np.frombuffer(found[-1].users, USER_KEY)).tolist())
+        return progress.replace(released=queued, seen=queued, step=Step(erasures=erasures))
+
+    def _queued(self, starts: Mapping[int, int], ends: Mapping[int, int]) -> Iterator[tuple[int, int, LikeChanges]]:
+        """The batches in these ranges, with their partitions and numbers. The partitions take turns to go first."""
+        partitions = [*ends]
+        first = self._checkpoint.commits % max(1, len(partitions))
+        for partition in partitions[first:] + partitions[:first]:
+            keys = ((partition, number) for number in range(starts.get(partition, 0), ends[partition]))
             while some := list(islice(keys, BATCHES_PER_READ)):
                 for (_, number), batch in sorted(LIKE_CHANGES.read(self._store, some).items()):
                     yield partition, number, batch
@@ -194,4 +214,4 @@ class FeedLearner:
 
 def _room(trends: Trends) -> int:
     """The window's size. With fewer than five users the ranker is not trained, as it would reveal their likes."""
-    return min(FEED.window, EXAMPLES_PER_RATER * trends.users) if trends.users >= TASTE.fewest_raters else 0
+    return min(FEED.window, EXAMPLES_PER_RATER * trends.users) if trends.users >= STEP_PEOPLE else 0

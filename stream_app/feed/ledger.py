@@ -122,6 +122,7 @@ def _update_popularity(transaction: Transaction, likes: Likes, signs: Floats, ti
     np.add.at(sums, rows, (signs * likes["strength"])[:, None] * decay(time - likes["time"].astype(float)))
     popularity["likes"] = sums.clip(0, sums[:, [EVER]])
     popularity["time"] = time
+    popularity["people"] = popularity["people"] + np.bincount(rows, signs, len(images))
     packed = popularity.view(f"V{POPULARITY.itemsize}").tolist()
     for image, row, is_liked in zip(images.tolist(), packed, (sums[:, EVER] > 0).tolist(), strict=True):
         table[image] = row if is_liked else None

@@ -4,12 +4,10 @@ import numpy as np
 
 from stream_app.catalog.replica import Replica
 from stream_app.core.records import Record
+from stream_app.feed.candidates import Crowd
 from stream_app.feed.feed import left_out_under
-from stream_app.feed.tables import TRENDS
-from stream_app.library.tables import ONLY
 from stream_app.models.feed.popularity import Measure
 from stream_app.models.retrieval.space import Ranking
-from stream_app.models.taste.parameters import TASTE
 from stream_app.ranking.cursors import served
 from stream_app.ranking.pipeline import Request, ScoredCandidates, ranked
 from stream_app.ranking.results import Result
@@ -76,12 +74,15 @@ def most_popular(replica: Replica, view: View, count: int, measure: Measure = "e
 
 
 def _liked(replica: Replica, view: View, count: int, measure: Measure) -> Ranking:
-    """The best of the view that score above 0. With fewer than five users none does, as it would reveal their likes."""
-    trends = TRENDS.get(replica.library.store, ONLY)
-    if not trends or trends.users < TASTE.fewest_raters:
+    """The best of the view that score above 0."""
+    crowd = Crowd(replica, view.asker)
+    if not crowd.exists:
         return Ranking(np.zeros(0, np.int64), np.zeros(0))
-    everything = replica.popularities.scores(trends, measure)
-    shortlist = everything.best(SHORTLIST * count)
-    images, scores = shortlist if view.live(shortlist.images).sum() >= count else everything
-    live = view.live(images)
-    return Ranking(images[live], scores[live]).best(count)
+
+    def listable(ranking: Ranking) -> Ranking:
+        rows = view.live(ranking.images) & crowd.may_tell_of(ranking.images)
+        return Ranking(ranking.images[rows], ranking.scores[rows])
+
+    everything = replica.popularities.scores(crowd.trends, measure)
+    shortlist = listable(everything.best(SHORTLIST * count))
+    return (shortlist if len(shortlist.images) >= count else listable(everything)).best(count)

@@ -56,9 +56,12 @@ def recommendations(
     why = Why("appeal" if user_model.taste.is_prior else "taste")
     source: Source
     if is_control:
-        source, why = partial(Feed(replica, scorer.user_model(())).pool, variety or 1, earlier, {}), Why("holdout")
+        source, why = (
+            partial(Feed(replica, scorer.user_model(()), view.asker).pool, variety or 1, earlier, {}),
+            Why("holdout"),
+        )
     elif variety:
-        source = partial(Feed(replica, user_model).pool, variety, earlier, whys)
+        source = partial(Feed(replica, user_model, view.asker).pool, variety, earlier, whys)
     else:
         source = partial(_by_score, scorer, user_model.taste)
     page = ranked(view, source, count)

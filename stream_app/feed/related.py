@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stream_app.core.privacy import ENTRY_PEOPLE
 from stream_app.feed.candidates import Crowd
 from stream_app.feed.feed import left_out_under
 from stream_app.feed.popular import Popular, PopularPage
@@ -11,6 +12,7 @@ from stream_app.ranking.pipeline import Request, ScoredCandidates, ranked
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer
 from stream_app.users.activity import Activity
+from stream_app.users.people import profile_of
 
 
 def related(
@@ -20,22 +22,24 @@ def related(
     person: Person = (),
     wanted: Filter | None = None,
     cursor: str | None = None,
-    fewest_people: int = 1,
 ) -> PopularPage:
-    """A page of the images that so many of this image's likers have chosen, without those that the person knows.
+    """A page of the images that this image's likers have chosen, without those that the person knows.
 
-    A score, from 0 to 1, is an image's share of their choices, allowing for its popularity.
+    A score, from 0 to 1, is an image's share of their choices, allowing for its popularity. For a token, three
+    likers besides its user must have chosen it.
     """
     replica, catalog = scorer.replica, scorer.replica.catalog
-    user_model, before, crowd = scorer.user_model(person), served(cursor), Crowd(replica)
+    asker = wanted.asker if wanted else None
+    user_model, before, crowd = scorer.user_model(person), served(cursor), Crowd(replica, asker)
+    left_aside = profile_of(replica, asker.user_hash)[0] if asker else user_model.user
     scale = replica.library.settings.scale
     key = catalog.required(image)
-    images, shares, people = crowd.votes(Activity.liking(key, scale).likes(scale), user_model.user)
+    images, shares, people = crowd.votes(Activity.liking(key, scale).likes(scale), left_aside)
     scores = shares.mean(1) * np.sqrt(FEED.rare_below / (crowd.popularity(images)[:, -1] + FEED.rare_below))
     view = View(replica, wanted, np.concatenate([key, before, left_out_under(wanted, user_model.activity)]))
 
     def pool(request: Request) -> ScoredCandidates:
-        rows = request.view.live(images) & (people >= fewest_people)
+        rows = request.view.live(images) & (people >= (ENTRY_PEOPLE if asker else 1))
         return ScoredCandidates(images[rows], scores[rows], star=0)
 
     page = ranked(view, pool, count)

@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_app.core import clock
 from stream_app.core.arrays import Keys
+from stream_app.core.privacy import Step
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.scale import Scale
 from stream_app.library.transaction import Transaction
@@ -24,10 +25,14 @@ class LikeChanges(CompactRecord, frozen=True):
 class FeedProgress(Record, frozen=True, kw_only=True):
     """How far the feed's learner has come.
 
-    `batches` has, by rating partition, how many `LikeChanges` it has taken. The ranker is due `budget` more examples.
+    `batches` has, by rating partition, how many `LikeChanges` it has taken. After those, the ones up to `released`
+    are to be taken, and the ones up to `seen` wait for the next `step`. The ranker is due `budget` more examples.
     """
 
     batches: dict[int, int] = {}
+    released: dict[int, int] = {}
+    seen: dict[int, int] = {}
+    step: Step = Step()
     budget: int = 0
 
 

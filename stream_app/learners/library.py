@@ -18,7 +18,7 @@ from stream_app.core.events import (
     SearchEvent,
     teaches_codes,
 )
-from stream_app.core.events.library import HoldoutSet
+from stream_app.core.events.library import HoldoutSet, TokensInUse
 from stream_app.core.photos import FolderEvent
 from stream_app.learners.base import EventLearner, library_events
 from stream_app.learners.dead_letters import DeadLetterLedger, note_erasure
@@ -132,6 +132,8 @@ class LibraryLearner(EventLearner[LibraryEvent]):
                 apply_to_folders(transaction, event)
             elif isinstance(event, HoldoutSet):
                 set_holdout(transaction, event)
+            elif isinstance(event, TokensInUse):
+                images.note_tokens()
             elif isinstance(event, FileImported):
                 transaction[IMPORTS][event.digest] = transaction[IMPORTS][event.digest] or event.time
             elif isinstance(event, PersonEvent):

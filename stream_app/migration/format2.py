@@ -7,12 +7,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from stream_app.catalog.tables import EARLY_DELETIONS, IMAGES, IMPORTS, UPLOADS
+from stream_app.core.privacy import STEP_PEOPLE
 from stream_app.core.versions import Version
 from stream_app.library.letter_index import TERM_BYTES, LetterIndex, terms
 from stream_app.library.tables import DEAD_LETTER_TOTALS, DEAD_LETTERS, ONLY, DeadLetterTotals, Settings, group_of
 from stream_app.migration import commits
 from stream_app.migration.commits import begin, in_commits
-from stream_app.models.taste.parameters import TASTE
 from stream_app.storage.partitions import LIBRARY, MODEL
 from stream_app.storage.store import Store
 from stream_app.storage.table import Table
@@ -100,7 +100,7 @@ def _index_users(store: Store, settings: Settings, partition: int) -> None:
 def _withhold_a_small_crowds_model(store: Store) -> None:
     transaction = begin(store, MODEL)
     all_totals: list[Totals] = list(TOTALS.scan(store).values())
-    if sum(totals.raters for totals in all_totals) < TASTE.fewest_raters and (coverage := transaction[COVERAGE][ONLY]):
+    if sum(totals.raters for totals in all_totals) < STEP_PEOPLE and (coverage := transaction[COVERAGE][ONLY]):
         transaction[MODELS][ONLY] = None
         transaction[COVERAGE][ONLY] = Coverage(saved=coverage.saved)
         transaction.commit()

@@ -1,6 +1,7 @@
 """The step of format 3 that takes the topics out of each rating's row. They are found afresh, for whole people."""
 
 from stream_app.core.arrays import Floats
+from stream_app.core.privacy import STEP_PEOPLE, Step
 from stream_app.core.records import Record
 from stream_app.library.tables import ONLY, Settings
 from stream_app.migration.commits import USERS_PER_COMMIT, begin, in_commits
@@ -10,7 +11,7 @@ from stream_app.models.taste.topics import TOPICS
 from stream_app.storage.partitions import MODEL, MODEL_PARTS
 from stream_app.storage.store import Store
 from stream_app.storage.table import Table
-from stream_app.taste.tables import MODELS, PACKED_PROFILES, PROFILES, STATISTICS
+from stream_app.taste.tables import COVERAGE, MODELS, PACKED_PROFILES, PROFILES, STATISTICS, Coverage
 from stream_app.users.tables import CONTRIBUTIONS, DELTAS, TOTALS, Totals
 
 TARGET_BYTES = 2  # A contribution began with its target.
@@ -44,12 +45,15 @@ def migrate(store: Store, settings: Settings) -> None:
     by_topic = (row for row in STATISTICS.scan(store).items() if row[1].ndim > 2)
     for transaction, (block, moments) in in_commits(store, MODEL_PARTS, by_topic):
         transaction[STATISTICS][block] = moments.sum(2)
-    _keep_the_shared_layer(store)
+    _keep_the_shared_layer(store, [user for user, profile in profiles.items() if profile.ratings])
 
 
-def _keep_the_shared_layer(store: Store) -> None:
+def _keep_the_shared_layer(store: Store, raters: list[int]) -> None:
     old = Table[int, _OldModel](MODELS.name, _OldModel).get(store, ONLY)
+    transaction = begin(store, MODEL)
     if old:
-        transaction = begin(store, MODEL)
         transaction[MODELS][ONLY] = Model.blank(old.centre).replace(shared=old.shared, exposure=old.exposure)
-        transaction.commit()
+    # The first step has the raters who are there already.
+    step = Step(tuple(raters[:STEP_PEOPLE]))
+    transaction[COVERAGE][ONLY] = (transaction[COVERAGE][ONLY] or Coverage()).replace(step=step)
+    transaction.commit()

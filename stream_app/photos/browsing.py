@@ -71,6 +71,8 @@ def listing(
     catalog = replica.catalog
     everything = catalog.live_keys()
     everything = everything[catalog.hidden(everything) == hidden]
+    if wanted and wanted.asker:
+        everything = View(replica, Filter(asker=wanted.asker)).live_keys()
     keys = _matching(replica, everything, wanted or Filter(), words)
     months: list[Month] = []
     if order == "best":

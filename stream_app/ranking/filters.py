@@ -30,12 +30,24 @@ class Boost(Record, frozen=True):
     weight: float
 
 
+class Asker(Record, frozen=True):
+    """A caller with a user's token, who may name only the `readable` fields, and see only images that meet `where`.
+
+    `user_hash` is their keyed hash, and `person` their number in the label codes.
+    """
+
+    user_hash: str
+    person: int
+    readable: frozenset[str]
+    where: Where | None = None
+
+
 class Filter(Record, frozen=True, dict=True, gc=True):
     """A limit on results. An image must have every one of the `tags`, lie below the `folder`, and meet `where`.
 
     The field `rating` is that of the user whose keyed hash is `user_hash`. A page has at most so many images for
-    each value of a field in `caps`, and the `boosts` move images up or down it. An error suggests only a field
-    that is `readable`, if that is given.
+    each value of a field in `caps`, and the `boosts` move images up or down it. It has an `asker` if a token
+    asks, and then `core.privacy` applies.
     """
 
     tags: list[str] = []
@@ -45,7 +57,12 @@ class Filter(Record, frozen=True, dict=True, gc=True):
     user_hash: str = ""
     caps: dict[str, int] = {}
     boosts: list[Boost] = []
-    readable: frozenset[str] | None = None
+    asker: Asker | None = None
+
+    @property
+    def readable(self) -> frozenset[str] | None:
+        """The only fields that an error may suggest, if there is such a limit."""
+        return self.asker.readable if self.asker else None
 
     @cached_property
     def condition(self) -> Condition | None:
@@ -61,14 +78,18 @@ class Filter(Record, frozen=True, dict=True, gc=True):
 
 
 def passing(replica: Replica, wanted: Filter) -> Mask | None:
-    """Which images meet a filter's condition, by key, or `None` if it has none. They need not be live."""
-    condition = wanted.condition
-    if condition is None:
+    """Which images meet a filter's condition and its asker's, by key, or `None` if it has neither.
+
+    They need not be live.
+    """
+    bound = wanted.asker and wanted.asker.where and conditions.parse(wanted.asker.where)
+    if not (parts := tuple(each for each in (wanted.condition, bound) if each)):
         return None
     ratings = _ratings(replica, wanted.user_hash) if "rating" in wanted.tested else Column()
     with replica.lock.read_lock():
-        _check_spelling(condition, replica.catalog.fields.names() | BUILT_IN, wanted.readable)
-        return _Evaluation(replica, ratings).of(condition)
+        if wanted.condition:
+            _check_spelling(wanted.condition, replica.catalog.fields.names() | BUILT_IN, wanted.readable)
+        return _Evaluation(replica, ratings).of(AllOf(parts))
 
 
 def _check_spelling(condition: Condition, known: set[str], readable: frozenset[str] | None) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from stream_app.catalog.replica import Replica
 from stream_app.core.arrays import Floats, Keys, Mask, distinct
 from stream_app.core.errors import InvalidInputError
+from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.parameters import QueryKind
 from stream_app.ranking.filters import Filter, check_caps, passing
 
@@ -22,9 +24,7 @@ class Boosts:
         self._totals = np.zeros(1)
         for number, boost in enumerate(wanted.boosts):
             try:
-                meets = passing(
-                    replica, Filter(where=boost.where, user_hash=wanted.user_hash, readable=wanted.readable)
-                )
+                meets = passing(replica, Filter(where=boost.where, user_hash=wanted.user_hash, asker=wanted.asker))
             except InvalidInputError as error:
                 raise InvalidInputError(f"boost[{number}].{error}") from None
             if meets is not None:
@@ -65,6 +65,7 @@ class View:
         wanted = wanted or Filter()
         catalog = replica.catalog
         self.replica = replica
+        self.asker = wanted.asker
         self._catalog = catalog
         self._without = np.sort(np.concatenate([catalog.find_all(wanted.exclude), np.asarray(without, np.int64), [-1]]))
         allowed = passing(replica, wanted)
@@ -103,6 +104,10 @@ class View:
         groups = self._catalog.groups
         self._without = np.sort(np.concatenate([self._without, groups.no_better_than(known)]))
         self._without = np.sort(np.concatenate([self._without, groups.leaders(self.live)[0]]))
+
+    def codes(self) -> AbstractContextManager[CodeBook]:
+        """The label codes as the view's asker sees them, for the length of a block."""
+        return self.replica.codes_seen_by(self.asker.person if self.asker else None)
 
     def search_features(self, keys: Keys) -> Floats:
         return self.replica.search_features(keys)

@@ -10,14 +10,18 @@ from stream_app.models.retrieval.lessons import Lessons
 from stream_app.models.retrieval.pages import SearchCandidates
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import nearest
-from stream_app.ranking.view import View
+from stream_app.ranking.view import Filter, View
 from stream_app.search.embedding import QueryEmbedding
 
 
-def lessons_on(replica: Replica, query: int, person: int) -> Lessons:
+def lessons_on(replica: Replica, query: int, person: int, wanted: Filter | None) -> Lessons:
     """What a query has been taught about the images that are not deleted."""
+    asker = wanted and wanted.asker
     with replica.lock.read_lock():
         lessons = replica.codes.lessons.on(query, person)
+    if asker:
+        with replica.codes_seen_by(asker.person) as book:
+            lessons = lessons._replace(agreed=book.lessons.on(query, person).agreed)
     named = np.array([*lessons.picks, *lessons.rejected, *lessons.agreed], np.int64)
     deleted = set(named[~replica.live(named)].tolist())
     agreed = {image: gain for image, gain in lessons.agreed.items() if image not in deleted}
@@ -33,8 +37,8 @@ def before_picks(
     near = embedding.matches(view, depth).images
     gathered = view.gather(lambda tier: embedding.matches(tier, depth).images, near)
     query = pages.Query(embedding.cosines, embedding.text, embedding.vector)
-    with replica.lock.read_lock():
-        found = pages.before_picks(view, replica.codes, query, asked, lessons, near, gathered, hedged=hedged)
+    with view.codes() as book:
+        found = pages.before_picks(view, book, query, asked, lessons, near, gathered, hedged=hedged)
     searched = len(near) if len(near) < depth else replica.catalog.count
     return found._replace(fits=found.fits or embedding.is_met_by(near, searched))
 
@@ -45,5 +49,5 @@ def after_picks(view: View, query: Floats, said: Feedback, lessons: Lessons, cou
     depth = max(RETRIEVAL.candidates, count + len(said.dismissed))
     near = nearest(view, direction, depth).images
     gathered = view.gather(lambda tier: nearest(tier, direction, depth).images, near)
-    with view.replica.lock.read_lock():
-        return pages.after_picks(view, view.replica.codes, direction, said, lessons, near, gathered)
+    with view.codes() as book:
+        return pages.after_picks(view, book, direction, said, lessons, near, gathered)

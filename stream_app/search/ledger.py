@@ -19,6 +19,7 @@ from stream_app.core.events import (
 )
 from stream_app.core.marks import Mark, Marks, verdicts
 from stream_app.core.people import Person
+from stream_app.core.privacy import Step
 from stream_app.core.spelling import composed
 from stream_app.core.versions import Stamp, Write, place
 from stream_app.library.tables import ONLY, group_of
@@ -62,6 +63,8 @@ class CodeLedger:
         self._summary = transaction[SUMMARY]
         self._replica = replica
         self._book = book
+        self._next_step = (self._summary[ONLY] or Summary()).code_steps + 1
+        self._searchers: list[int] = []
         self._late_rows = 0  # how many rows of LATE_PICKS this transaction adds
 
     def apply(self, event: SearchEvent) -> None:
@@ -150,6 +153,10 @@ class CodeLedger:
         late_picks = summary.late_picks + self._late_rows
         awaited = {group for group, _ in self._waiting_for(arrived if late_picks else [])}
         ids_with_late_picks = [id_ for id_ in arrived if group_of(LIBRARY, id_) in awaited] if awaited else []
+        step = summary.searchers.joined(self._searchers)
+        if step.is_full:
+            summary, step = summary.replace(code_steps=self._next_step), Step()
+        summary = summary.replace(searchers=step)
         self._summary[ONLY] = summary.replace(late_picks=late_picks, ids_with_late_picks=ids_with_late_picks)
         return bool(ids_with_late_picks)
 
@@ -186,9 +193,10 @@ class CodeLedger:
         for each, judgment in judgments({one: own for one in sessions if (own := self._selections[one])}).items():
             old = self._book.judgments.get(each)
             judgment = judgment.replace(code=self._standing(old.code) if old and old.code is not None else None)
-            if old and old.replace(doubted=()) == judgment:
+            if old and old.replace(doubted=(), step=0) == judgment:
                 continue
-            judgment = with_doubts(self._replica, judgment)
+            judgment = with_doubts(self._replica, judgment).replace(step=self._next_step)
+            self._searchers.append(judgment.person)
             if not placement:
                 self._learner.learn(each, judgment, founded_by(each))
             elif each == session and judgment.code is None:  # An archive's codes have done their merging.

@@ -45,8 +45,9 @@ def reranked(
 ) -> list[Result]:
     """The caller's results, ordered with the viewer's taste and with what people have picked among them.
 
-    An id out of `view` is dropped. An unknown one keeps its place, unless it would have to meet a condition. Relevance
-    is 0 for the caller's worst result and 1 for their best, before picks and `avoided` texts move it.
+    An id out of `view` is dropped. An unknown one keeps its place, unless it would have to meet a condition, or a
+    token could tell it from a hidden one. Relevance is 0 for the caller's worst result and 1 for their best,
+    before picks and `avoided` texts move it.
     """
     keys = np.array([scorer.replica.catalog.keys.get(each.image, -1) for each in candidates], np.int64)
     stated = [each.relevance for each in candidates]
@@ -58,7 +59,7 @@ def reranked(
     span = np.ptp(relevance) if len(keys) else 0
     relevance = (relevance - relevance.min()) / span if span else np.ones(len(keys))
     relevance[known] += bonuses
-    liked = liking(scorer, keys[known], viewer, as_in_the_feed=True)
+    liked = liking(scorer, keys[known], viewer, feed_of=view)
     if liked.any() or bonuses.any() or view.boosts.of(keys[known]).any():
         star = RETRIEVAL.taste_in_span
         pool = ScoredCandidates(keys[known], relevance[known] + star * liked, star=star)
@@ -67,7 +68,7 @@ def reranked(
         for row in np.flatnonzero(known)[::-1].tolist():
             rows_of[keys.item(row)].append(row)
         rows[known] = [rows_of[key].pop() for key in order]
-    rows = rows[known if view.has_condition else known | (keys < 0)]
+    rows = rows[known if view.has_condition or view.asker else known | (keys < 0)]
     hits = results(scorer.replica.catalog, [candidates[row].image for row in rows.tolist()])
     return [
         hit.replace(relevance=each)
@@ -75,16 +76,19 @@ def reranked(
     ]
 
 
-def liking(scorer: Scorer, images: Keys, viewer: Viewer | None, *, as_in_the_feed: bool = False) -> Floats:
-    """The viewer's weighted scores, in steps of a five-star scale. They are 0 before any rating or like."""
+def liking(scorer: Scorer, images: Keys, viewer: Viewer | None, *, feed_of: View | None = None) -> Floats:
+    """The viewer's weighted scores, in steps of a five-star scale. They are 0 before any rating or like.
+
+    With `feed_of`, they are the scores that a feed of that view would give.
+    """
     nothing = np.zeros(len(images))
     if not (len(images) and viewer and viewer.weight and (viewer.user_hash or viewer.liked)):
         return nothing
     user_model = scorer.user_model_by_hash(viewer.user_hash) if viewer.user_hash else scorer.user_model(viewer.liked)
     if user_model.activity.where("shown").all():
         return nothing
-    if as_in_the_feed:
-        return viewer.weight * Feed(scorer.replica, user_model).scores(images) / FEED.odds_per_star
+    if feed_of:
+        return viewer.weight * Feed(scorer.replica, user_model, feed_of.asker).scores(images) / FEED.odds_per_star
     return (
         viewer.weight * scorer.standard_scores(user_model.taste, images) if len(user_model.history.images) else nothing
     )

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from msgspec import msgpack, structs
@@ -17,7 +18,7 @@ from stream_app.models.retrieval.feedback import Feedback, person_key, query_key
 from stream_app.models.retrieval.lessons import Lessons
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.ranking.caps import CapCounter
-from stream_app.ranking.filters import Filter, passing
+from stream_app.ranking.filters import Asker, Filter, passing
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import View
 from stream_app.search.candidates import after_picks, before_picks, lessons_on
@@ -30,6 +31,7 @@ from stream_app.users.people import People
 LIFETIME = 3600
 MOST_SESSIONS = 1_000_000
 MOST_WORKERS = 1000  # So many may each open their share of the room that is left, without a count.
+MOST_TOKEN_MARKS = 200
 LARGEST_SESSION = 2 * 2**20
 
 
@@ -56,10 +58,10 @@ class Session(Record, frozen=True, kw_only=True):
     options: SearchOptions = DEFAULT_OPTIONS
     dismissed: bool = False
 
-    def narrowed(self, where: Where | None, readable: frozenset[str] | None) -> Filter:
-        """Its filter, with a further condition from a caller who may know of the `readable` fields."""
+    def narrowed(self, where: Where | None, asker: Asker | None) -> Filter:
+        """Its filter, with a further condition, for whoever asks now."""
         wanted = self.wanted or Filter()
-        return wanted.replace(where=both(wanted.where, where), readable=readable)
+        return wanted.replace(where=both(wanted.where, where), asker=asker)
 
 
 class Taught(Record, frozen=True):
@@ -157,7 +159,7 @@ class Searcher:
         owner: str | None = None,
         withdrawn: Sequence[str] = (),
         where: Where | None = None,
-        readable: frozenset[str] | None = None,
+        asker: Asker | None = None,
     ) -> Selected:
         """The event for more picks and rejections in a session, which must be the `owner`'s if one is given.
 
@@ -167,16 +169,18 @@ class Searcher:
         session, _ = self._session(id_, owner)
         self._check_author(session)
         if where:
-            passing(self._replica, session.narrowed(where, readable))
-        picks, rejections = accept_marks(
-            self._known(session, selected, "selected"), self._known(session, rejected, "rejected")
-        )
+            passing(self._replica, session.narrowed(where, asker))
+        known = partial(self._known, session, View(self._replica, Filter(asker=asker)) if asker else None)
+        picks, rejections = accept_marks(known(selected, "selected"), known(rejected, "rejected"))
         event = Selected(
             session=id_, query=session.query, page=session.page, selected=picks, rejected=rejections, **times
         )
-        withdrawals = accept_withdrawals(self._known(session, withdrawn, "withdrawn"), picks + rejections)
+        withdrawals = accept_withdrawals(known(withdrawn, "withdrawn"), picks + rejections)
         event = event.replace(withdrawn=withdrawals, author=session.owner, aliases=session.aliases)
-        _packed(_marked(session, event))  # A session that would grow too large is refused before it is published.
+        marked = _marked(session, event)
+        if asker and len(marked.versions) > MOST_TOKEN_MARKS:  # A session is learned again whole with each mark.
+            raise InvalidInputError(f"a token may mark {MOST_TOKEN_MARKS} images in one session; open another")
+        _packed(marked)  # A session that would grow too large is refused before it is published.
         return event
 
     def record(self, event: Selected, *, may_dismiss: bool = True) -> Session:
@@ -248,7 +252,7 @@ class Searcher:
         person = person_key(self._author(session), session.id)
         turned_down = [*(shown if session.dismissed else []), *self._keys(dismissed)]
         said = Feedback(key, person, shown, selected, rejected, [each for each in turned_down if each not in selected])
-        return said, lessons_on(self._replica, key, person)
+        return said, lessons_on(self._replica, key, person, session.wanted)
 
     def _session(self, id_: str, owner: str | None) -> tuple[Session, bytes]:
         """An open session, and the bytes that it is stored as."""
@@ -268,7 +272,8 @@ class Searcher:
         self._uncounted -= 1
         self._sessions.put(session.id, _packed(session), self._lifetime)
         own = (np.array(keys, np.int64) for keys in (lessons.picks, lessons.rejected))
-        taught = Taught(*(self._ids(keys[self._catalog.shown(keys)].tolist()) for keys in own))
+        visible = View(self._replica, Filter(asker=session.wanted.asker if session.wanted else None))
+        taught = Taught(*(self._ids(keys[visible.live(keys)].tolist()) for keys in own))
         return Opened(**structs.asdict(session), results=results, nothing_fits=not fits, taught=taught)
 
     def _ids(self, keys: Sequence[int]) -> list[str]:
@@ -277,10 +282,15 @@ class Searcher:
     def _keys(self, ids: Sequence[str]) -> list[int]:
         return [self._catalog.keys[id_] for id_ in ids if id_ in self._catalog.keys]
 
-    def _known(self, session: Session, ids: Sequence[str], field: str) -> list[str]:
-        """The present ids. The caller's own results may be unknown here, and picks of those wait for them."""
+    def _known(self, session: Session, visible: View | None, ids: Sequence[str], field: str) -> list[str]:
+        """The present ids. The caller's own results may be unknown here, and picks of those wait for them.
+
+        For a token, an image that is not `visible` is unknown.
+        """
         for position, id_ in enumerate(ids):
-            if id_ not in self._catalog.keys and id_ not in session.page.shown:
+            key = self._catalog.keys.get(id_)
+            is_known = id_ in session.page.shown if key is None else not visible or visible.live(np.array([key]))[0]
+            if not is_known:
                 raise InvalidInputError(f"{field}[{position}]: {id_!r} is not in the library; use an id that is")
         return [self._catalog.ids[self._catalog.keys[id_]] if id_ in self._catalog.keys else id_ for id_ in ids]
 

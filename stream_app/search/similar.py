@@ -40,7 +40,7 @@ def similar(
         People(replica.library).author([viewer.user_hash, *viewer.aliases]) if viewer and viewer.user_hash else None
     )
     asked = Feedback(key, person_key(author, session=""))
-    lessons = lessons_on(replica, key, asked.person)
+    lessons = lessons_on(replica, key, asked.person, wanted)
     view = View(replica, wanted, [key, *before, *lessons.rejected])
     embedding = QueryEmbedding(replica, Query(image=image))
     ranker = SearchRanker(scorer, embedding, viewer, options, lessons.rejected, lessons.picks)

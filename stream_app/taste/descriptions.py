@@ -14,9 +14,8 @@ from stream_app.encoders.prompts import WORDS
 from stream_app.models.taste import words
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.variety import showcase
-from stream_app.ranking.view import View
+from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Scorer
-from stream_app.users.tables import TOTALS
 
 NAMING_WORDS = 3
 
@@ -38,15 +37,13 @@ class Topic(Record, frozen=True):
     worst: list[str]
 
 
-def topics(replica: Replica, count: int) -> list[Topic]:
+def topics(replica: Replica, count: int, wanted: Filter | None = None) -> list[Topic]:
     """The topics, the largest first. Where people do not fall into groups, the only one is the shared taste."""
     model = replica.model
     if not model.has_a_crowd:
         return []
-    all_totals = TOTALS.read(replica.library.store, replica.library.rating_partitions).values()
-    raters = sum(totals.with_ratings for totals in all_totals)
     rated = model.shared.rated[:: 1 + len(model.shared.rated) // TASTE.described_images]
-    rated = rated[replica.catalog.shown(rated)]
+    rated = rated[View(replica, wanted).live(rated)]
     vocabulary, shows = _subjects(replica, rated)
     features = replica.catalog.taste_features(rated, model.centre)
     shared = model.shared.scores(rated, features)
@@ -62,15 +59,15 @@ def topics(replica: Replica, count: int) -> list[Topic]:
         )
         name = _name(slot, likes, dislikes) if model.topics.are_several else "Everyone"
         share = float(model.topics.shares[slot])
-        best, worst = (favourites(replica, model.centre, sign * weights, count) for sign in (1, -1))
-        return Topic(slot, name, share, round(share * raters), likes, dislikes, best, worst)
+        best, worst = (favourites(View(replica, wanted), model.centre, sign * weights, count) for sign in (1, -1))
+        return Topic(slot, name, share, round(share * model.raters), likes, dislikes, best, worst)
 
     return sorted(map(described, model.topics.slots.tolist()), key=lambda topic: -topic.share)
 
 
-def favourites(replica: Replica, centre: Floats, weights: Floats, count: int) -> list[str]:
+def favourites(view: View, centre: Floats, weights: Floats, count: int) -> list[str]:
     """The images that these weights score highest, without near copies."""
-    view = View(replica)
+    replica = view.replica
     view.fold_bursts(known=np.zeros(0, np.int64))
     keys = view.candidates(weights, count, "taste")
     features = replica.catalog.taste_features(keys, centre)
@@ -105,7 +102,7 @@ class Portrait(Record, frozen=True):
     topics: list[Membership]
 
 
-def portrait(scorer: Scorer, user: str, count: int) -> Portrait:
+def portrait(scorer: Scorer, user: str, count: int, wanted: Filter | None = None) -> Portrait:
     taste, own = scorer.taste_of(user)
     replica = scorer.replica
     if not own.given.any():
@@ -114,13 +111,14 @@ def portrait(scorer: Scorer, user: str, count: int) -> Portrait:
     start = max(taste.start, len(own.images) - TASTE.described_images)
     recent = scorer.with_features(own.rows(slice(start, None)), taste)
     vocabulary, shows = _subjects(replica, recent.images)
+    shows &= View(replica, wanted).live(recent.images)[:, None]
     residuals, _ = model.unexplained(recent)
     residuals -= residuals.sum() / (len(residuals) + TASTE.offset_strength)
 
     def leaning(sign: int) -> Leaning:
         counted = shows & (recent.given | (sign > 0))[:, None]  # A sampled negative is no dislike.
         found = words.favoured(counted, sign * recent.ratings, sign * residuals, taste.correction.noise)
-        images = favourites(replica, model.centre, sign * (taste.direction - model.shared.weights), count)
+        images = favourites(View(replica, wanted), model.centre, sign * (taste.direction - model.shared.weights), count)
         return Leaning([vocabulary[word] for word in found], images)
 
     evidence = model.evidence(recent)

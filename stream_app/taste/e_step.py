@@ -7,7 +7,8 @@ from itertools import compress
 import numpy as np
 
 from stream_app.catalog.replica import Replica
-from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.core.arrays import Floats, Keys, Mask, distinct
+from stream_app.core.privacy import STEP_PEOPLE
 from stream_app.library.transaction import Transaction
 from stream_app.models.taste import online_em
 from stream_app.models.taste.model import Model
@@ -54,6 +55,7 @@ class Profiles:
         self._unrated: Keys = self._before["unrated"].astype(np.int64)
         self._added = self._removed = Contributions.unpack([], [])
         self._test_sample: list[Pair] = []
+        self._contributors: tuple[int, ...] = ()
         self._changes: Changes | None = None
 
     def replace(self, changes: Changes) -> None:
@@ -64,6 +66,8 @@ class Profiles:
         had, has = np.isfinite(before.ratings), np.isfinite(after.ratings)
         np.add.at(self._unrated, raters, (after.standing() & ~has).astype(np.int64) - (before.standing() & ~had))
         is_changed = before.ratings != after.ratings
+        says_more = is_changed & ((had & ~before.where("shown")) | (has & ~after.where("shown")))
+        self._contributors = tuple(distinct(users[says_more])[:STEP_PEOPLE].tolist())
         goes, comes = is_changed & had, is_changed & has
         if withdrawn := _where(goes, pairs):
             stored = CONTRIBUTIONS.read(self._replica.library.store, withdrawn)
@@ -108,10 +112,8 @@ class Profiles:
         totals["with_ratings"] = int((self._counts > 0).sum() - (self._before["ratings"] > 0).sum())
         totals["ratings"] = len(self._added.images) - len(self._removed.images)
         totals["pending"] = pending.total()
-        delta = Delta(
-            (self._added.images, self._added.values), (self._removed.images, self._removed.values), self._test_sample
-        )
-        return delta, totals
+        added, removed = ((each.images, each.values) for each in (self._added, self._removed))
+        return Delta(added, removed, self._test_sample, self._contributors), totals
 
     def turnover(self) -> tuple[list[int], list[int]]:
         """The users who have their first rating or interaction now, and those who have lost their last."""

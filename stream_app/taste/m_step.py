@@ -1,16 +1,14 @@
 """The M step: sums the rating partitions' deltas, fits the model, and publishes it."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from stream_app.catalog.replica import Replica
 from stream_app.core.arrays import Keys
+from stream_app.core.privacy import STEP_PEOPLE, Step
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.models.taste.model import Model
 from stream_app.models.taste.online_em import Crowd, m_step, m_step_on_likes
-from stream_app.models.taste.parameters import TASTE
 from stream_app.storage.partitions import LIBRARY, MODEL
 from stream_app.storage.store import Checkpoint
 from stream_app.taste.drift_monitor import DriftMonitor
@@ -39,8 +37,8 @@ class MStep:
         self.statistics = self._sums.statistics
 
     def step(self) -> bool:
-        """Publishes a new model if anything has changed, and tells whether it has."""
-        checkpoints, raters = self._crowd()
+        """Takes in all that has changed, and tells whether anything has. As a rule that publishes a new model."""
+        checkpoints, before = self._crowd()
         due = {p: checkpoints[p].commits for p in self._library.rating_partitions if p in checkpoints}
         self._replica.follow_model()
         with self._replica.lock.read_lock():
@@ -48,18 +46,24 @@ class MStep:
             model = self._replica.model.replace(centre=self._replica.taste_centre)
         if {**due, LIBRARY: revised} == {LIBRARY: 0, **self._coverage.fitted}:
             return False
-        test_sample = self._sums.add_up_to(due, self._coverage.fitted)
+        news = self._sums.add_up_to(due, self._coverage.fitted)
 
         transaction = Transaction(self._store, MODEL, self._checkpoint)
-        if test_sample:
+        if test_sample := [pair for each in news for pair in each.test_sample]:
             transaction[ERRORS][ONLY] = self._drift_monitor.test(model, test_sample)
+        step = self._coverage.step.joined(user for each in news for user in each.contributors)
+        has_had_a_crowd = self._coverage.has_had_a_crowd or step.is_full
         rated = self.statistics.rated()
         images = rated[self._replica.catalog.live(rated)]
-        has_a_crowd = len(images) > 0 and raters >= TASTE.fewest_raters
         self._panel.activities.forget_erased()
-        self._parts.put_model(transaction, self._fitted(model, images) if has_a_crowd else None)
+        if not (len(images) and before.with_ratings >= STEP_PEOPLE and has_had_a_crowd):
+            self._parts.put_model(transaction, None)
+        elif fitted := self._next_model(model, images, step, before):
+            self._parts.put_model(transaction, fitted.replace(raters=before.with_ratings))
+            step = Step(erasures=before.erasures)
 
-        self._coverage = self._coverage.replace(fitted={**due, LIBRARY: revised})
+        fitted_to = {**due, LIBRARY: revised}
+        self._coverage = self._coverage.replace(fitted=fitted_to, step=step, has_had_a_crowd=has_had_a_crowd)
         if self._sums.unsaved_rows >= max(UNSAVED_ROWS, len(rated)):
             self._sums.save()
             self._coverage = self._coverage.replace(saved=dict(self._sums.summed))
@@ -68,7 +72,17 @@ class MStep:
         self._replica.follow_model()
         return True
 
-    def _fitted(self, model: Model, images: Keys) -> Model:
+    def _next_model(self, model: Model, images: Keys, step: Step, before: Totals) -> Model | None:
+        """The model to publish, unless a token could tell from it what one of a few people has done."""
+        if not (self._replica.summary.has_tokens and model.has_a_crowd) or step.is_due(before.erasures):
+            return self._fitted(model, images, before)
+        if step.people:
+            return None
+        # With nothing new it only converges. But the panel is read as it stands, so it may have met a newer rating.
+        fitted = self._fitted(model, images, before)
+        return fitted if self._totals().events == before.events else None
+
+    def _fitted(self, model: Model, images: Keys, totals: Totals) -> Model:
         """The model after one M step on these rated images."""
         catalog = self._replica.catalog
         random = np.random.default_rng(self._checkpoint.commits)
@@ -76,8 +90,8 @@ class MStep:
             images=images,
             moments=self.statistics.moments[images],
             panel=self._panel.members(model, random),
-            held_out=self._panel.held_out(model, self._raters(), random),
-            events=sum(totals.events for totals in self._all_totals()),
+            held_out=self._panel.held_out(model, totals.with_ratings, random),
+            events=totals.events,
         )
         if self._library.settings.scale.likes:
             model = m_step_on_likes(model, catalog, crowd, catalog.live_keys())
@@ -87,18 +101,17 @@ class MStep:
             raise ArithmeticError("the M step has given a model that is not finite")
         return model
 
-    def _crowd(self) -> tuple[dict[int, Checkpoint], int]:
-        """The partitions' checkpoints, and the number of raters at them. While it is in doubt, they are read again."""
+    def _crowd(self) -> tuple[dict[int, Checkpoint], Totals]:
+        """The partitions' checkpoints, and their totals just before. Both agree on the crowd and on erasures."""
         while True:
-            before = self._raters()
+            before = self._totals()
             checkpoints = self._store.checkpoints()
-            after = self._raters()
-            if (before >= TASTE.fewest_raters) == (after >= TASTE.fewest_raters):
-                return checkpoints, after
+            after = self._totals()
+            if len({(each.with_ratings >= STEP_PEOPLE, each.erasures) for each in (before, after)}) == 1:
+                return checkpoints, before
 
-    def _raters(self) -> int:
-        """The number of users who have ratings. The roster's is larger, since it has those who have only clicked."""
-        return sum(totals.with_ratings for totals in self._all_totals())
-
-    def _all_totals(self) -> Collection[Totals]:
-        return TOTALS.read(self._store, self._library.rating_partitions).values()
+    def _totals(self) -> Totals:
+        """The sums over the partitions of the counts that an M step needs."""
+        each = TOTALS.read(self._store, self._library.rating_partitions).values()
+        events, erasures = sum(own.events for own in each), sum(own.erasures for own in each)
+        return Totals(events=events, erasures=erasures, with_ratings=sum(own.with_ratings for own in each))

@@ -1,6 +1,7 @@
 """The M step's sums: the rating partitions' deltas added up in memory, and saved now and then."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,13 @@ from stream_app.users.tables import DELTAS, Delta
 IMAGES_PER_BLOCK = 256
 BLOCKS_PER_COMMIT = 1000  # 6 MB
 DELTAS_PER_SUM = 16
+
+
+class News(NamedTuple):
+    """A sample of a commit's ratings, and some of the users who have contributed to it."""
+
+    test_sample: list[Pair]
+    contributors: tuple[int, ...]
 
 
 class SummedStatistics:
@@ -39,13 +47,13 @@ class SummedStatistics:
             self._block(block)[:] = moments
         writer.check_fence()  # A rival's save would have mixed the blocks.
 
-    def add_up_to(self, due: Mapping[int, int], fitted: Mapping[int, int]) -> list[Pair]:
-        """Adds the deltas up to the commits that are `due`. Returns the sampled ratings of those after `fitted`."""
-        test_sample = []
+    def add_up_to(self, due: Mapping[int, int], fitted: Mapping[int, int]) -> list[News]:
+        """Adds the deltas up to the commits that are `due`. Returns the news of those after `fitted`."""
+        news = []
         if self._save.before != self._save.after:
-            test_sample += self._add(self._save.after, fitted, first_block=self._save.next_block)
+            news += self._add(self._save.after, fitted, first_block=self._save.next_block)
             self.save()
-        return test_sample + self._add(due, fitted, first_block=0)
+        return news + self._add(due, fitted, first_block=0)
 
     def save(self) -> None:
         blocks = sorted(self._unsaved_blocks)
@@ -64,8 +72,8 @@ class SummedStatistics:
         self._unsaved_blocks = set()
         self.unsaved_rows = 0
 
-    def _add(self, due: Mapping[int, int], fitted: Mapping[int, int], first_block: int) -> list[Pair]:
-        test_sample = []
+    def _add(self, due: Mapping[int, int], fitted: Mapping[int, int], first_block: int) -> list[News]:
+        news = []
         for partition, commits in due.items():
             numbers = range(self.summed.get(partition, 0) + 1, commits + 1)
             for deltas in self._deltas(partition, numbers):
@@ -76,9 +84,9 @@ class SummedStatistics:
                     self._unsaved_blocks.update(distinct(rows.images // IMAGES_PER_BLOCK).tolist())
                     self.unsaved_rows += len(deltas) + len(rows.images)
                 seen = fitted.get(partition, 0)
-                test_sample += [pair for number, delta in deltas if number > seen for pair in delta.test_sample]
+                news += [News(delta.test_sample, delta.contributors) for number, delta in deltas if number > seen]
             self.summed[partition] = commits
-        return test_sample
+        return news
 
     def _deltas(self, partition: int, numbers: range) -> Iterator[list[tuple[int, Delta]]]:
         """The deltas of these commits with their numbers, a few at a time."""

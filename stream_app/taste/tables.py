@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.core.errors import UnavailableError
+from stream_app.core.privacy import Step
 from stream_app.core.records import Record
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
@@ -73,10 +74,15 @@ EDITS: Table[int, Edits] = Table("edited_images", Edits)  # by the key of a user
 
 
 class Coverage(Record, frozen=True, kw_only=True):
-    """By partition, the last commit that the model has seen, and the last that all of STATISTICS includes."""
+    """By partition, the last commit that an M step has seen, and the last that all of STATISTICS includes.
+
+    What the model has not been given waits for the next `step`. The library `has_had_a_crowd` once one was full.
+    """
 
     fitted: dict[int, int] = {}
     saved: dict[int, int] = {}
+    step: Step = Step()
+    has_had_a_crowd: bool = False
 
 
 class SaveProgress(Record, frozen=True, kw_only=True):

@@ -81,12 +81,13 @@ class Totals(Record, frozen=True, kw_only=True, rename=_STORED_NAMES):
 
 class Delta(CompactRecord, frozen=True):
     """The contributions that one commit added and removed, as image keys and values, and a sample of its new
-    ratings, by user and image key.
+    ratings, by user and image key. `contributors` are enough of the users who have done more than see an image.
     """
 
     added: tuple[Keys, Floats]
     removed: tuple[Keys, Floats]
     test_sample: list[tuple[int, int]]
+    contributors: tuple[int, ...] = ()
 
 
 CONTRIBUTIONS: Table[tuple[int, int], bytes] = Table("contributions", bytes)  # keyed as RATINGS is

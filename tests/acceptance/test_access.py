@@ -1,6 +1,7 @@
 """Every route, with each kind of credential."""
 
 import json
+import re
 import time
 import uuid
 
@@ -11,6 +12,7 @@ from tests.photos import photo
 from tests.service import Service, eventually, run
 
 KEY = "the-operators-own-secret"
+READ_KEY = "the-key-that-only-reads"
 ANNS = {"user": "ann"}
 
 # A valid call of each route that is about Ann, and of each that is about no one. The others are the operator's.
@@ -56,6 +58,13 @@ SHARED = {
 OPEN = {"GET /livez", "GET /readyz"}
 BY_TICKET = {"GET /v1/downloads"}
 TESTED_APART = {"POST /v1/selections", "GET /v1/codes/images"}
+WRITES = {f"{method} /v1/{path}" for method in ("POST", "DELETE") for path in ("ratings", "interactions")}
+WRITES |= {"POST /v1/events", "POST /v1/selections"}
+MARKS = "selected", "rejected", "withdrawn", "dismissed"
+LISTS = "recommendations", "popular", "trending", "related", "similar", "questions"
+FOR_THE_READ_KEY = {f"{method} /v1/{path}" for method in ("GET", "POST") for path in LISTS}
+FOR_THE_READ_KEY |= {f"POST /v1/{path}" for path in ("scores", "feeds", "sessions", "best", "worst")}
+FOR_THE_READ_KEY |= {"GET /v1/status", "GET /v1/time", "GET /metrics"}
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +73,9 @@ def service(tmp_path_factory):
     photos = tmp_path_factory.mktemp("photos")  # Apart from the log, which every request changes.
     for seed in range(4):
         (photos / f"{seed}.png").write_bytes(photo(seed))
-    with Service(folder, photos, "--encoder", "classic", "--log-format", "json", EYEFUL_API_KEY=KEY) as service:
+    with Service(
+        folder, photos, "--encoder", "classic", "--log-format", "json", EYEFUL_API_KEY=KEY, EYEFUL_READ_KEY=READ_KEY
+    ) as service:
         service.http.headers["Authorization"] = f"Bearer {KEY}"
         service.settle()
         yield service
@@ -104,6 +115,76 @@ def test_every_route_with_no_key_a_wrong_key_an_expired_token_and_another_users_
         assert call(service, route, anns, **request).is_success, route
     assert all(call(service, route, None).is_success for route in OPEN)
     assert not any(secret in service.output() for secret in (KEY[:-1], anns, bobs, "ann"))
+
+
+def test_every_route_is_closed_to_each_kind_of_key_and_token_unless_it_is_listed_here(service):
+    paths = call(service, "GET /openapi.json", None).json()["paths"]
+    routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]} - OPEN - BY_TICKET
+    for_tokens = {*PERSONAL, *SHARED, *TESTED_APART}
+    for credential, expected in (
+        (READ_KEY, FOR_THE_READ_KEY),
+        (token(service, "ann"), for_tokens),
+        (token(service, "ann", read_only=True), for_tokens - WRITES),
+        (token(service, "ann", where={"added": {"$exists": True}}), for_tokens),
+    ):
+        answers = {route: call(service, route, credential, **(PERSONAL | SHARED).get(route, {})) for route in routes}
+        assert {route for route, answer in answers.items() if answer.status_code not in (401, 403)} == expected
+
+
+@pytest.mark.parametrize("labels", [{"hidden": True}, {"fields": {"shop": "other"}}])
+def test_no_route_tells_a_token_an_image_that_it_may_not_see_from_an_unknown_one(service, labels):
+    user = uuid.uuid4().hex
+    secret = f"secret-{user}.png"
+    service.http.post("images", params={"wait": True}, files={"file": (secret, photo(len(str(labels))))})
+    service.http.patch("images?wait=true", json={"images": [{"id": secret, **labels}]}).raise_for_status()
+    granted = token(service, user, where={"$not": {"shop": "other"}})
+    session = call(service, "POST /v1/sessions", granted, json={"image": "1.png"}).json()["session"]
+    requests = [
+        *(PERSONAL | SHARED).items(),
+        ("POST /v1/sessions", {"json": {"candidates": [{"image": "0.png"}]}}),
+        ("POST /v1/recommendations", {"json": {"liked": ["0.png"]}}),
+        ("DELETE /v1/ratings", {"params": ANNS | {"image": "0.png"}}),
+        *(("POST /v1/selections", {"json": {"session": session, "selected": [], mark: ["0.png"]}}) for mark in MARKS),
+    ]
+
+    def answer(route, request, id_):
+        request = json.loads(json.dumps(request).replace("0.png", id_).replace('"ann"', f'"{user}"'))
+        answered = call(service, route, granted, **request)
+        return answered.status_code, re.sub(r'"session":"[^"]*"', "", answered.text.replace(id_, "ID"))
+
+    for route, request in requests:
+        if "0.png" in json.dumps(request):
+            assert answer(route, request, secret) == answer(route, request, "absent.png"), route
+        else:
+            assert secret not in answer(route, request, "")[1], route
+    listed = call(service, "GET /v1/images", granted).json()["images"]
+    assert call(service, "GET /v1/status", granted).json()["images"] == len(listed)
+    service.http.delete("images", params={"id": secret, "wait": True})
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ({"ratings": [ANNS | {"image": "0.png", "rating": 5}], "imported": 1.7e9}, 403, "imported: it needs"),
+        ({"ratings": [ANNS | {"image": "0.png", "rating": 5}] * 1001}, 400, "1,000 events in one call"),
+    ],
+)
+def test_a_token_cannot_send_what_only_an_import_needs(service, body, status, cause):
+    answer = call(service, "POST /v1/ratings", token(service, "ann"), json=body)
+    assert answer.status_code == status
+    assert cause in answer.text
+
+
+def test_a_tokens_form_has_no_more_room_for_json_than_its_body(service):
+    options = json.dumps({"where": {"tags": {"$in": [[[]]] * 200_000}}})
+    answer = call(
+        service, "POST /v1/sessions", token(service, "nested"), files={"file": b"x"}, data={"options": options}
+    )
+    assert "the form's fields are over 1 MB" in answer.text
+
+
+def test_a_token_cannot_be_bound_to_its_users_own_ratings(service):
+    assert service.http.post("tokens", json=ANNS | {"where": {"rating": 5}}).status_code == 400
 
 
 @pytest.mark.parametrize(

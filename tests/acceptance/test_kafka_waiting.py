@@ -25,6 +25,7 @@ from tests.service import eventually
 from workers.learner import faust_app
 from workers.query.app import create_app
 from workers.query.appending import Appender
+from workers.query.auth import Keys
 from workers.query.worker import QueryWorker
 from workers.runtime.supervisor import Supervisor
 
@@ -165,7 +166,7 @@ def test_faust_delivers_a_backlog_without_a_race_for_each_message(member, monkey
 
 def client_of(library, folder):
     worker = QueryWorker(Replica(library, folder), None, folder, Supervisor())
-    return httpx.AsyncClient(transport=httpx.ASGITransport(create_app(worker)), base_url="http://127.0.0.1")
+    return httpx.AsyncClient(transport=httpx.ASGITransport(create_app(worker, Keys())), base_url="http://127.0.0.1")
 
 
 @pytest.mark.faults

@@ -11,7 +11,8 @@ from litestar.types import ASGIApp
 
 from workers import web
 from workers.query import openapi, problems
-from workers.query.auth import Authentication, RateLimiter
+from workers.query.auth import Authentication, Keys, principal
+from workers.query.budgets import Budgets
 from workers.query.middleware import BodyBudget, traced
 from workers.query.parameters import check_parameters
 from workers.query.ranking_params import url_filter
@@ -42,7 +43,7 @@ from workers.web import reference
 ANY_SITE = CORSConfig(expose_headers=["Retry-After", "X-Request-Id"])
 
 
-def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
+def create_app(worker: QueryWorker, keys: Keys) -> ASGIApp:
     """The application of a query worker: the API, the health checks and the web page."""
     parts = (
         status,
@@ -63,13 +64,15 @@ def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
 
     async def begin(request: AnyRequest) -> None:
         await check_parameters(request)
+        if principal(request):
+            await worker.note_tokens()
         refresh_first(worker.replica)
 
     routers = [
         Router("/v1", route_handlers=each.ROUTES, tags=[each.__name__.rpartition(".")[2]], before_request=begin)
         for each in parts
     ]
-    signer = Tokens(worker.library, api_key) if api_key else None
+    signer = Tokens(worker.library, keys.api_key) if keys.api_key else None
     return _app(
         worker,
         [
@@ -79,9 +82,9 @@ def create_app(worker: QueryWorker, api_key: str | None = None) -> ASGIApp:
             reference.page,
             openapi.document,
         ],
-        middleware=[DefineMiddleware(Authentication, api_key=api_key, tokens=signer, rate_limiter=RateLimiter())],
+        middleware=[DefineMiddleware(Authentication, keys=keys, tokens=signer, budgets=Budgets())],
         state=State({"tokens": signer}),
-        cors_config=ANY_SITE if api_key else None,
+        cors_config=ANY_SITE if signer else None,
         openapi_config=openapi.config(),
     )
 

@@ -1,66 +1,44 @@
-"""Authentication: who may call, and how often.
+"""Authentication: who may call what.
 
-Without an API key, only this machine may. With one, whoever has the key may, and a token may act for its own user.
+Without an API key, only this machine may. With one, whoever has the key may, the read key may call the rankings,
+and a token may act for its own user.
 """
 
 import hmac
 import ipaddress
-import math
 import re
-import time
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from litestar import Request
 from litestar.concurrency import sync_to_thread
 from litestar.datastructures import Headers
-from litestar.exceptions import HTTPException, PermissionDeniedException, TooManyRequestsException
+from litestar.exceptions import HTTPException, PermissionDeniedException
 from litestar.types import ASGIApp, Receive, ReceiveMessage, Scope, Send
 
+from workers.query.budgets import BYTES_PER_POINT, Budget, Budgets, payer
 from workers.query.tokens import Grant, Tokens
 
-POINTS_PER_SECOND = 100
-BURST = 2000
-BYTES_PER_POINT = 1024
-
-
-class RateLimiter:
-    """A budget of points for each user, which refills at a steady rate. Only one thread may use it.
-
-    For each user it keeps only the time at which all that they have spent is paid off.
-    """
-
-    def __init__(self) -> None:
-        self._paid_off: dict[str, float] = {}
-        self._swept = time.monotonic()
-
-    def admit(self, user: str) -> None:
-        """Refuses a user who has spent more than `BURST` points ahead of the rate."""
-        now = time.monotonic()
-        if now - self._swept > 60:
-            self._paid_off = {each: due for each, due in self._paid_off.items() if due > now}
-            self._swept = now
-        wait = self._paid_off.get(user, now) - now - BURST / POINTS_PER_SECOND
-        if wait > 0:
-            raise TooManyRequestsException(
-                f"this token has used up its {POINTS_PER_SECOND} points a second; wait, and send this again",
-                headers={"Retry-After": str(math.ceil(wait))},
-            )
-
-    def spend(self, user: str, points: float) -> None:
-        """Charges points to a user."""
-        now = time.monotonic()
-        self._paid_off[user] = max(now, self._paid_off.get(user, now)) + points / POINTS_PER_SECOND
-
-
-# A route's `opt`. One that has none of these is the operator's alone.
+# A route's `opt`. One that has none of these is the operator's alone. A token's call costs so many `points`, and its
+# processor time unless the work `is_kept` for everyone.
 OPEN = {"open": True}
-FOR_TOKENS = {"points": 1}
-SEARCH_FOR_TOKENS = {"points": 10, "takes_a_file": True}
+FOR_THE_READ_KEY = {"read_key": True}
+WRITE_FOR_TOKENS = {"points": 1}
+READ_FOR_TOKENS = {"points": 1, "read_only": True}
+FOR_ALL_READERS = READ_FOR_TOKENS | FOR_THE_READ_KEY
+SEARCH_FOR_ALL_READERS = FOR_ALL_READERS | {"points": 10, "takes_a_file": True}
+THUMBNAIL_FOR_TOKENS = READ_FOR_TOKENS | {"is_kept": True}
 
 LARGEST_TOKEN_JSON = 2**20
 LARGEST_TOKEN_FILE = 64 * 2**20
 POINTS_FOR_A_FILE = 100
+
+
+class Keys(NamedTuple):
+    """The operator's key, and the one that only reads."""
+
+    api_key: str | None = None
+    read_key: str | None = None
 
 
 @lru_cache
@@ -103,55 +81,74 @@ def check_operator(request: Request[Any, Any, Any], what: str) -> None:
 class Authentication:
     """Middleware that checks each request's key or token, and applies a token's limits."""
 
-    def __init__(self, app: ASGIApp, api_key: str | None, tokens: Tokens | None, rate_limiter: RateLimiter) -> None:
+    def __init__(self, app: ASGIApp, keys: Keys, tokens: Tokens | None, budgets: Budgets) -> None:
         self._app = app
-        self._api_key = (api_key or "").encode()
+        self._keys = keys
         self._tokens = tokens
-        self._rate_limiter = rate_limiter
+        self._budgets = budgets
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not scope["route_handler"].opt.get("open"):
-            receive = await self._authenticate(scope, receive)
-        await self._app(scope, receive, send)
+        options = scope["route_handler"].opt
+        granted = None if options.get("open") else await self._authenticate(scope)
+        if not granted:
+            await self._app(scope, receive, send)
+            return
+        scope["state"]["grant"] = granted
+        request: Request[Any, Any, Any] = Request(scope)
+        if "points" not in options:
+            check_operator(request, _route(scope))
+        if granted.read_only and not options.get("read_only"):
+            raise PermissionDeniedException(f"{_route(scope)} writes, and this token only reads; ask for another")
+        budget = self._budgets.of(granted.user)
+        async with budget.turn():
+            paying = payer.set(None if options.get("is_kept") else budget)
+            try:
+                await self._app(scope, _metered(request, budget, receive), send)
+            finally:
+                payer.reset(paying)
 
-    async def _authenticate(self, scope: Scope, receive: Receive) -> Receive:
+    async def _authenticate(self, scope: Scope) -> Grant | None:
+        """What the request's token stands for, or `None` if it has a key or needs none."""
         headers = Headers.from_scope(scope)
         scheme, _, given = headers.get("authorization", "").partition(" ")
         given = given if scheme.lower() == "bearer" else ""
+        is_operator, is_reader = (
+            key and hmac.compare_digest(given.encode("latin-1"), key.encode()) for key in self._keys
+        )
+        if self._tokens and not (is_operator or is_reader):
+            return await sync_to_thread(self._tokens.grant_of, given)
+        _check_site(headers)
         if not self._tokens:
-            _check_site(headers)
             _check_host(headers.get("host", ""))
-        elif hmac.compare_digest(given.encode("latin-1"), self._api_key):
-            _check_site(headers)
-        else:
-            granted = await sync_to_thread(self._tokens.grant_of, given)
-            scope["state"]["grant"] = granted
-            return self._metered(Request(scope), granted.user, receive)
-        return receive
+        elif not (is_operator or scope["route_handler"].opt.get("read_key")):
+            raise PermissionDeniedException(f"{_route(scope)} needs the operator's key, not the one that only reads")
+        return None
 
-    def _metered(self, request: Request[Any, Any, Any], user: str, receive: Receive) -> Receive:
-        """A `receive` that charges the user for the body as it arrives, since a body need not state its length."""
-        route_options = request.route_handler.opt
-        received = 0
-        if "points" not in route_options:
-            check_operator(request, f"{request.method} {request.scope['path']}")
-        is_file = route_options.get("takes_a_file") and request.content_type[0] == "multipart/form-data"
-        largest = LARGEST_TOKEN_FILE if is_file else LARGEST_TOKEN_JSON
-        self._rate_limiter.admit(user)
-        self._rate_limiter.spend(user, POINTS_FOR_A_FILE if is_file else route_options["points"])
 
-        async def metered() -> ReceiveMessage:
-            nonlocal received
-            message = await receive()
-            if message["type"] == "http.request":
-                size = len(message.get("body", b""))
-                received += size
-                self._rate_limiter.spend(user, 0 if is_file else size / BYTES_PER_POINT)
-                if received > largest:
-                    raise HTTPException(f"a token may send {largest // 2**20} MB here; send less", status_code=413)
-            return message
+def _route(scope: Scope) -> str:
+    return f"{scope.get('method')} {scope['path']}"
 
-        return metered
+
+def _metered(request: Request[Any, Any, Any], budget: Budget, receive: Receive) -> Receive:
+    """A `receive` that charges for the body as it arrives, since a body need not state its length."""
+    options = request.route_handler.opt
+    received = 0
+    is_file = options.get("takes_a_file") and request.content_type[0] == "multipart/form-data"
+    largest = LARGEST_TOKEN_FILE if is_file else LARGEST_TOKEN_JSON
+    budget.spend(POINTS_FOR_A_FILE if is_file else options["points"])
+
+    async def metered() -> ReceiveMessage:
+        nonlocal received
+        message = await receive()
+        if message["type"] == "http.request":
+            size = len(message.get("body", b""))
+            received += size
+            budget.spend(size / (LARGEST_TOKEN_JSON if is_file else BYTES_PER_POINT))
+            if received > largest:
+                raise HTTPException(f"a token may send {largest // 2**20} MB here; send less", status_code=413)
+        return message
+
+    return metered
 
 
 def _check_site(headers: Headers) -> None:

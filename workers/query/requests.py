@@ -16,14 +16,17 @@ from stream_app.core import conditions
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.limits import LONGEST_ID
 from stream_app.core.records import Record
-from workers.query.auth import check_user
+from workers.query.auth import LARGEST_TOKEN_JSON, check_user, principal
+from workers.query.budgets import BYTES_PER_POINT, charge
 
 MOST_PARTS = 1000
 LONGEST_FIELDS = 16 * 2**20
 
 
-async def parse_form(chunks: AsyncIterator[bytes], boundary: str) -> tuple[list[tuple[str, bytes]], dict[str, str]]:
-    """The files, as names with their content, and the other fields."""
+async def parse_form(
+    chunks: AsyncIterator[bytes], boundary: str, longest: int = LONGEST_FIELDS
+) -> tuple[list[tuple[str, bytes]], dict[str, str]]:
+    """The files, as names with their content, and the other fields, which have `longest` bytes at most."""
     try:
         parts = await _parts(chunks, boundary)
     except (MultipartError, UnicodeError) as error:
@@ -31,8 +34,8 @@ async def parse_form(chunks: AsyncIterator[bytes], boundary: str) -> tuple[list[
     files = [(part.filename, content.getvalue()) for part, content in parts if part.filename]
     if not files:
         raise InvalidInputError("body: the form holds no file; attach an image with its file name")
-    if sum(content.tell() for part, content in parts if not part.filename) > LONGEST_FIELDS:
-        raise InvalidInputError(f"body: the form's fields are over {LONGEST_FIELDS // 2**20} MB; send shorter lists")
+    if sum(content.tell() for part, content in parts if not part.filename) > longest:
+        raise InvalidInputError(f"body: the form's fields are over {longest // 2**20} MB; send shorter lists")
     fields: dict[str, str] = {}
     for part, content in parts:
         if part.filename:
@@ -82,7 +85,7 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=LONGEST_PAGE, description="How many
 async def json_bytes(request: AnyRequest) -> bytes:
     """The body, unless it holds too many values to decode."""
     body = await request.body()
-    if body.count(b",") > MOST_VALUES:
+    if body.count(b",") + body.count(b"[") + body.count(b"{") > MOST_VALUES:
         raise InvalidInputError(f"body: it holds over {MOST_VALUES:,} values; send smaller batches, or base64 vectors")
     return body
 
@@ -136,7 +139,9 @@ def is_multipart(request: AnyRequest) -> bool:
 
 async def form_body(request: AnyRequest) -> tuple[list[tuple[str, bytes]], dict[str, Any]]:
     """The files, as names with their content, and the other fields, with those of the JSON object in `options`."""
-    files, fields = await parse_form(request.stream(), request.content_type[1].get("boundary", ""))
+    longest = LARGEST_TOKEN_JSON if principal(request) else LONGEST_FIELDS
+    files, fields = await parse_form(request.stream(), request.content_type[1].get("boundary", ""), longest)
+    charge(sum(map(len, fields.values())) / BYTES_PER_POINT)
     try:
         text = fields.pop("options", "{}")
         options = msgspec.json.decode(text, type=dict)

@@ -1,12 +1,14 @@
 """The threads that requests run on."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from typing import ParamSpec, TypeVar
 
 from stream_app.catalog.replica import Replica
+from workers.query.budgets import SECONDS_PER_POINT, payer
 from workers.runtime.priority import urgent
 
 Arguments = ParamSpec("Arguments")
@@ -22,19 +24,25 @@ def refresh_first(replica: Replica) -> None:
 
 
 class UrgentThreads(ThreadPoolExecutor):
-    """Threads to which background work gives way."""
+    """Threads to which background work gives way. A token pays for the processor time that it takes on them."""
 
     def submit(
         self, work: Callable[Arguments, Outcome], /, *arguments: Arguments.args, **keywords: Arguments.kwargs
     ) -> Future[Outcome]:
         replica = _unrefreshed.get()
         _unrefreshed.set(None)
+        budget = payer.get()
 
         def run() -> Outcome:
             with urgent():
                 if replica:
                     replica.refresh()
-                return work(*arguments, **keywords)
+                start = time.thread_time()
+                try:
+                    return work(*arguments, **keywords)
+                finally:
+                    if budget:
+                        budget.spend((time.thread_time() - start) / SECONDS_PER_POINT)
 
         return super().submit(run)
 

@@ -3,18 +3,19 @@
 import hmac
 import json
 import time
-from collections.abc import Collection
 from datetime import UTC, datetime
 
 import jwt
+import msgspec
 
+from stream_app.core.conditions import Where
 from stream_app.core.errors import InvalidInputError, RefusedError
 from stream_app.core.records import Record
 from stream_app.library.library import Library
 from stream_app.users.people import People
 
 ALGORITHM = "HS256"
-LONGEST_FIELDS = 2000  # as JSON. A token travels in a header, and proxies refuse long ones.
+LONGEST_GRANT = 2000  # as JSON. A token travels in a header, and proxies refuse long ones.
 
 
 class Token(Record, frozen=True):
@@ -24,11 +25,16 @@ class Token(Record, frozen=True):
     expires: datetime
 
 
-class Grant(Record, frozen=True):
-    """The user whom a token stands for, and the images' fields that it may read beside the built-in ones."""
+class Grant(Record, frozen=True, omit_defaults=True, rename={"user": "sub"}):
+    """The user whom a token stands for, and the images' `fields` that it may read beside the built-in ones.
+
+    To it, an image that does not meet `where` is not in the library.
+    """
 
     user: str
-    fields: frozenset[str]
+    fields: frozenset[str] = frozenset()
+    read_only: bool = False
+    where: Where | None = None
 
 
 class Tokens:
@@ -39,17 +45,18 @@ class Tokens:
         # With the library's secret mixed in, a token is no help in guessing the API key.
         self._key = hmac.digest(library.settings.secret, api_key.encode(), "sha256")
 
-    def issue(self, user: str, seconds: int, fields: Collection[str]) -> Token:
-        """A token for the user that lasts so many seconds, and may read these fields."""
-        names = sorted(set(fields))
-        if len(json.dumps(names)) > LONGEST_FIELDS:
-            raise InvalidInputError(f"fields: the names take over {LONGEST_FIELDS:,} bytes of the token; name fewer")
+    def issue(self, grant: Grant, seconds: int) -> Token:
+        """A token that lasts so many seconds."""
+        user = grant.user
+        granted = msgspec.to_builtins(grant)
+        if len(json.dumps(granted | {"sub": ""})) > LONGEST_GRANT:
+            raise InvalidInputError(f"fields and where: they take over {LONGEST_GRANT:,} bytes of the token; give less")
         people = People(self._library)
         hashed = people.named(user)
         if people.is_merged(hashed):
             raise InvalidInputError("user: it has merged into an account; ask for that account's token")
         expires = int(time.time()) + seconds
-        claims = {"sub": user, "exp": expires, "erased": people[hashed].erased, "fields": names}
+        claims = granted | {"exp": expires, "erased": people[hashed].erased}
         return Token(jwt.encode(claims, self._key, ALGORITHM), datetime.fromtimestamp(expires, UTC))
 
     def grant_of(self, token: str) -> Grant:
@@ -64,4 +71,4 @@ class Tokens:
         hashed = people.named(claims["sub"])
         if people.is_merged(hashed) or people[hashed].erased != claims["erased"]:
             raise RefusedError("the token's user has been erased or merged; ask for a new one")
-        return Grant(str(claims["sub"]), frozenset(claims.get("fields", ())))
+        return msgspec.convert(claims, Grant)

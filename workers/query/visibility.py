@@ -1,9 +1,12 @@
 """What a token may name. The operator may name anything.
 
-To a token, a hidden image is not in the library, and an image has only the built-in fields and those it was granted.
+To a token, an image that is hidden or outside its filter is not in the library, and is refused as an unknown one is.
+An image has only the built-in fields and those that it was granted.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from litestar.exceptions import PermissionDeniedException
@@ -14,16 +17,18 @@ from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.events import Feedback, RatingDeleted
 from stream_app.core.spelling import composed
 from stream_app.library.validation import Id
-from stream_app.ranking.filters import BUILT_IN, Filter
+from stream_app.models.retrieval.feedback import person_key
+from stream_app.ranking.filters import BUILT_IN, Asker, Filter
 from stream_app.ranking.listings import ImagePage
+from stream_app.ranking.view import View
 from stream_app.search.reranking import Viewer
 from stream_app.taste.scores import Person
-from stream_app.users.people import identity
+from stream_app.users.people import People, identity
 from stream_app.users.tables import PENDING, USERS
 from workers.query.ranking_params import FilterParams, TasteParams
 from workers.query.tokens import Grant
 
-MOST_PENDING = 1000  # ratings, interactions and deletions that a token may leave for images that have not arrived
+MOST_EVENTS = 1000  # in one call by a token
 
 
 class Visibility:
@@ -34,12 +39,26 @@ class Visibility:
 
     def __init__(self, replica: Replica, grant: Grant | None) -> None:
         self._replica = replica
-        self._principal = grant.user if grant else None
+        self._grant = grant
         self.readable = frozenset(map(composed, grant.fields)) | BUILT_IN if grant else None
+
+    @cached_property
+    def asker(self) -> Asker | None:
+        if not (self._grant and self.readable):
+            return None
+        library = self._replica.library
+        people = People(library)
+        person = person_key(people.author(people.hashes_of(self._grant.user)), session="")
+        return Asker(identity(library, self._grant.user), person, self.readable, self._grant.where)
+
+    @cached_property
+    def view(self) -> View:
+        """All the images that the caller may be shown."""
+        return View(self._replica, Filter(asker=self.asker))
 
     def filter(self, asked: FilterParams) -> Filter:
         """A request's filter, unless its conditions, caps or boosts name a field that the caller may not read."""
-        wanted = asked.filter(self._replica.library).replace(readable=self.readable)
+        wanted = asked.filter(self._replica.library).replace(asker=self.asker)
         self._check_fields(wanted.tested, "where")  # It also refuses a bad `where`, even in an empty library.
         self._check_fields(map(composed, wanted.caps), "cap")
         for number, boost in enumerate(wanted.boosts):
@@ -62,14 +81,12 @@ class Visibility:
         return page.replace(images=images)
 
     def withheld(self, ids: Iterable[Id | None]) -> set[str]:
-        """Those of the ids that the caller may not know of."""
-        if self._principal is None:
+        """Those of the ids that a token may not know of, whether or not the library has them."""
+        if self._grant is None:
             return set()
-        catalog = self._replica.catalog
-        found = {str(id_): catalog.keys.get(str(id_)) for id_ in ids if id_ is not None}
-        keys = {id_: key for id_, key in found.items() if key is not None}
-        hidden = catalog.hidden(np.array([*keys.values()], np.int64))
-        return {id_ for id_, is_hidden in zip(keys, hidden.tolist(), strict=True) if is_hidden}
+        named = [*{str(id_) for id_ in ids if id_ is not None}]
+        keys = np.array([self._replica.catalog.keys.get(id_, -1) for id_ in named], np.int64)
+        return set(compress(named, ~self.view.live(keys))) if len(self._replica.catalog) else set(named)
 
     def check(self, ids: Iterable[Id | None]) -> None:
         """Refuses an id that the caller may not know of, as if it were not in the library."""
@@ -93,23 +110,19 @@ class Visibility:
             return Viewer(identity(self._replica.library, person), weight)
         return Viewer("", weight, person)
 
-    def check_feedback(self, events: Sequence[Feedback]) -> None:
-        """Refuses a token's ratings and interactions for hidden images, or for too many unknown ones. A hidden image's
-        rating may be deleted.
-        """
-        if self._principal is None:
-            return
+    def accepted(self, events: Sequence[Feedback]) -> Sequence[Feedback]:
+        """The events to publish. A token may name only images that it can see, unless it takes something back."""
+        if self._grant is None:
+            return events
+        if len(events) > MOST_EVENTS:
+            raise InvalidInputError(f"body: a token may send {MOST_EVENTS:,} events in one call; send smaller batches")
         self.check(event.image for event in events if not isinstance(event, RatingDeleted))
-        unknown = {event.image for event in events if event.image not in self._replica.catalog.keys}
-        if unknown:
-            library = self._replica.library
-            user = USERS.get(library.store, library.user_hash(self._principal))
-            pending = {id_ for _, id_ in PENDING.scan(library.store, [user.key] if user else [])}
-            if len(pending | unknown) > max(MOST_PENDING, len(pending)):
-                raise InvalidInputError(
-                    f"image: {min(unknown)!r} is not in the library, and a token may rate {MOST_PENDING:,} such "
-                    "images at most; add the images first"
-                )
+        library = self._replica.library
+        user = USERS.get(library.store, library.user_hash(self._grant.user))
+        # A deletion for an unknown image would be stored until the image comes, so it needs something to delete.
+        unknown = {composed(event.image) for event in events if event.image not in self._replica.catalog.keys}
+        unknown -= {id_ for _, id_ in PENDING.read(library.store, [(user.key, id_) for id_ in unknown] if user else [])}
+        return [event for event in events if composed(event.image) not in unknown]
 
     def _check_fields(self, names: Iterable[str], place: str) -> None:
         """The library is not consulted, so that a refusal does not tell whether any image has the field."""

@@ -14,7 +14,7 @@ from stream_app.catalog.replica import Replica
 from stream_app.catalog.uploads import Digests, UploadFolder
 from stream_app.core import disk
 from stream_app.core.errors import InvalidInputError, UnavailableError, UnreadableImageError
-from stream_app.core.events import Event, Feedback, ImageAdded, UserErased, UserMerged, pack_vector
+from stream_app.core.events import Event, Feedback, ImageAdded, TokensInUse, UserErased, UserMerged, pack_vector
 from stream_app.core.versions import just_now
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
@@ -26,7 +26,7 @@ from stream_app.taste.scores import Scorer
 from stream_app.users.tables import USERS
 from workers.indexer.indexer import Indexer
 from workers.query.appending import Appender
-from workers.query.auth import grant
+from workers.query.auth import check_user, grant
 from workers.query.metrics import Metrics
 from workers.query.requests import AnyRequest
 from workers.query.visibility import Visibility
@@ -69,6 +69,19 @@ class QueryWorker:
         self.metrics.accepted(events)
         if wait:
             await self.wait(self._until_passed_on(receipt, events), receipt)
+
+    async def publish_feedback(self, request: AnyRequest, events: Sequence[Feedback], wait: bool) -> None:
+        """Publishes ratings, interactions and their deletions, if the request's token may send them."""
+        if grant(request):
+            for event in events:
+                check_user(request, event.user)
+            events = await sync_to_thread(self.visibility(request).accepted, events)
+        await self.publish(events, wait)
+
+    async def note_tokens(self) -> None:
+        """Has the learners know that tokens are in use, before one reads anything."""
+        if not self.replica.summary.has_tokens:
+            await self.until_learned(await self.appender.at_once([TokensInUse()]))
 
     async def until_learned(self, receipt: Receipt) -> None:
         """Waits until the events of a receipt are learned."""

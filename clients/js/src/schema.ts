@@ -15,6 +15,7 @@ export interface paths {
          * GetStatus
          * @description Counts, and three gauges that are 0 at rest: `lag` until every accepted event is learned and visible
          *     here, `fitting` until the M step has covered it too, and `indexing` until the folders are fully read.
+         *     A token's counts are its user's own.
          */
         get: operations["get_status"];
         put?: never;
@@ -2083,6 +2084,8 @@ export interface components {
         /**
          * NewToken
          * @description The user whom a token is for, how long it lasts, and the images' own `fields` that it may read and use.
+         *
+         *     A `read_only` one sends no feedback. With `where`, it sees only the images that meet that, in all its calls.
          */
         NewToken: {
             user: string | number;
@@ -2090,6 +2093,10 @@ export interface components {
             seconds?: number;
             /** @default [] */
             fields?: string[];
+            /** @default false */
+            read_only?: boolean;
+            /** @default null */
+            where?: Record<string, unknown> | null;
         };
         /**
          * Page

@@ -72,12 +72,21 @@ def stop_holdout() -> Call[None]:
     yield Request("DELETE", "holdout", {"wait": True})
 
 
-def token(user: Id, *, seconds: int = 3600, fields: Iterable[str] = ()) -> Call[Token]:
+def token(
+    user: Id,
+    *,
+    seconds: int = 3600,
+    fields: Iterable[str] = (),
+    read_only: bool = False,
+    where: Mapping[str, Any] | None = None,
+) -> Call[Token]:
     """A key for a browser or a phone, good for this user's ratings, scores and sessions alone.
 
-    Of the fields that you have given images, it can read and use only those in `fields`.
+    Of the fields that you have given images, it can read and use only those in `fields`. A `read_only` one sends no
+    feedback. With `where`, it sees only the images that meet that.
     """
-    body = {"user": user, "seconds": seconds, "fields": [fields] if isinstance(fields, str) else list(fields)}
+    names = [fields] if isinstance(fields, str) else list(fields)
+    body = {"user": user, "seconds": seconds, "fields": names, "read_only": read_only, "where": where}
     return msgspec.convert((yield Request("POST", "tokens", body=body)), Token)
 
 

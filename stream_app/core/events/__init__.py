@@ -19,7 +19,14 @@ from stream_app.core.events.images import (
     pack_vector,
     unpack_vector,
 )
-from stream_app.core.events.library import DeadLetter, DeadLetterDropped, DeadLetterEvent, FileImported, HoldoutSet
+from stream_app.core.events.library import (
+    DeadLetter,
+    DeadLetterDropped,
+    DeadLetterEvent,
+    FileImported,
+    HoldoutSet,
+    TokensInUse,
+)
 from stream_app.core.events.people import FormerSecret, PersonEvent, PersonKnown, UserErased, UserMerged
 from stream_app.core.events.ratings import (
     Feedback,
@@ -89,6 +96,7 @@ __all__ = [
     "Selected",
     "Source",
     "StarsRead",
+    "TokensInUse",
     "UploadRemoved",
     "UserErased",
     "UserExpired",
@@ -102,7 +110,9 @@ __all__ = [
     "unpack_vector",
 ]
 
-LibraryEvent = ImageEvent | FolderEvent | FileImported | PersonEvent | SearchEvent | DeadLetterEvent | HoldoutSet
+LibraryEvent = (
+    ImageEvent | FolderEvent | FileImported | PersonEvent | SearchEvent | DeadLetterEvent | HoldoutSet | TokensInUse
+)
 Event = RatingEvent | LibraryEvent
 
 

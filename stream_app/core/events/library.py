@@ -1,4 +1,4 @@
-"""The library partition's other events: dead letters, imports, and the holdout's share."""
+"""The library partition's other events: dead letters, imports, the holdout's share, and the first token."""
 
 from stream_app.core.records import Record
 
@@ -31,3 +31,7 @@ class HoldoutSet(Record, frozen=True, kw_only=True, tag="holdout"):
     """A new share of users to hold out. 0 stops the comparison, and the share that is running changes nothing."""
 
     share: float
+
+
+class TokensInUse(Record, frozen=True, kw_only=True, tag="tokens_in_use"):
+    """The first sign of a user's token. From then on, what all share moves in the steps of `core.privacy`."""

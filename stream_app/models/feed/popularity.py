@@ -10,8 +10,8 @@ from stream_app.core.arrays import Floats, Keys
 from stream_app.core.records import Record
 from stream_app.models.feed.parameters import DAY, FEED
 
-POPULARITY = np.dtype([("likes", "<f8", len(FEED.half_lives)), ("time", "<u4")])
-"""An image's summed strengths, with each like decayed to `time` at each of the half-lives."""
+POPULARITY = np.dtype([("likes", "<f8", len(FEED.half_lives)), ("time", "<u4"), ("people", "<u4")])
+"""An image's summed strengths, with each like decayed to `time` at each of the half-lives, and its likers."""
 
 SPIKE, TREND, EVER = (FEED.half_lives.index(each) for each in (DAY, 7 * DAY, math.inf))
 

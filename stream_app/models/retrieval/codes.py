@@ -74,15 +74,19 @@ class Code:
     def is_backed_by(self, person: int, image: int) -> bool:
         return (person, image, "people") in self._sessions_that_say
 
+    def pickers_besides(self, person: int, image: int) -> int:
+        return self.tallies[image].confidence - ((person, image, "confidence") in self._sessions_that_say)
+
     def speaks_for(self, person: int) -> bool:
         """Whether it is this person's work, has been named, or is the work of several."""
         return len(self.authors) > 1 or person in self.authors or bool(self.label.name)
 
-    def words(self, fewest_people: int) -> str:
-        """The words that most people have searched for it by, if so many have."""
-        said = {(-self.tallies[each.query].people, each.words) for each in self.sessions.values() if each.words}
-        people, words = min(said, default=(0, ""))
-        return words if -people >= fewest_people else ""
+    def words(self, fewest_people: int = 1, besides: int | None = None) -> str:
+        """The words that most people have searched for it by, if so many have `besides` one person."""
+        searchers = {(each.words, each.person) for each in self.sessions.values() if each.words}
+        people = Counter(words for words, person in searchers if person != besides)
+        words = min(people, key=lambda each: (-people[each], each), default="")
+        return words if people[words] >= fewest_people else ""
 
     def count(self, judgment: Judgment, step: int) -> Iterator[tuple[int, int]]:
         """Adds a session's marks or, with a `step` of -1, takes them back. Gives each credit that has changed."""

@@ -39,7 +39,7 @@ class Judgment(CompactRecord, frozen=True):
 
     `time` is that of its last mark, and `passed` are the images that were read past. `doubted` are the picks that do
     not fit the others. A text query has its `words`, and its `embedding` in a byte for each dimension. It counts in
-    its `code` for as long as it has picks.
+    its `code` for as long as it has picks. Other people's tokens see it from this `step` of the codes on.
     """
 
     person: int
@@ -52,6 +52,7 @@ class Judgment(CompactRecord, frozen=True):
     words: str = ""
     embedding: bytes = b""
     code: int | None = None
+    step: int = 0
 
 
 def read_past(shown: Sequence[int], picks: Sequence[int]) -> list[int]:

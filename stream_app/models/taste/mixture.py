@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from stream_app.core.arrays import Floats, Keys
+from stream_app.core.privacy import ENTRY_PEOPLE
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.topics import log_likelihoods
 
@@ -94,7 +95,7 @@ def fitted(panel: Panel, slots: Keys, posteriors: Floats) -> Mixture:
             break
 
     mixture = Mixture(slots, posteriors, precisions, weights, variances, bound)
-    is_too_small = len(slots) > 1 and round(mixture.people.min()) < TASTE.fewest_members
+    is_too_small = len(slots) > 1 and round(mixture.people.min()) <= ENTRY_PEOPLE
     return _without(panel, mixture, int(mixture.people.argmin())) if is_too_small else mixture
 
 

@@ -38,7 +38,8 @@ class History(NamedTuple):
 class Model(Record, frozen=True, kw_only=True):
     """The parameters that all users share. The weights apply to features taken about `centre`.
 
-    `exposure` is how often an unrated image is drawn as a negative for likes, beside a rated one.
+    `exposure` is how often an unrated image is drawn as a negative for likes, beside a rated one. The library
+    had so many `raters` when it was fitted.
     """
 
     centre: Floats
@@ -46,6 +47,7 @@ class Model(Record, frozen=True, kw_only=True):
     topics: Topics
     diversity: Diversity = Diversity()
     exposure: float = 1.0
+    raters: int = 0
 
     @classmethod
     def blank(cls, centre: Floats, prior: Floats | None = None) -> Self:

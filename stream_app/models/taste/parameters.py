@@ -10,9 +10,6 @@ from stream_app.core.records import Record
 class TasteParameters(Record, frozen=True, kw_only=True):
     """The hand-set numbers of the three layers and of what is built on them."""
 
-    # A rule of privacy: with fewer raters, a shared model would tell each of them what the others have rated.
-    fewest_raters: int = 5
-
     # By hand: the rating that layer 3 takes a frame for which the user has swapped in while culling.
     kept_rating: float = 1.0
     # By hand: how far above its shared score a clicked image is taken to be. A bound on cost: the clicks that count.
@@ -49,8 +46,6 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     # Layer 2: topics.
     # A bound on cost: the most topics. Stored rows have this many columns.
     topics: int = 12
-    # A rule of privacy: a topic has three people besides any one who looks at it.
-    fewest_members: int = 4
     # Chosen on simulated raters of Corel-5k: the log Bayes factor that founds a topic.
     founding_evidence: float = 2.0
     # By hand: the prior share of people who belong to no topic.

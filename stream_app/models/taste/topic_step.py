@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
+from stream_app.core.privacy import STEP_PEOPLE
 from stream_app.models.taste import mixture
 from stream_app.models.taste.model import History, Model
 from stream_app.models.taste.parameters import TASTE, TasteParameters
@@ -111,7 +112,7 @@ class TopicStep:
         start = np.zeros((self._features.shape[1], masses.shape[1]))
         weights = ridge(self._features, kept * counts, kept * sums, 1 / weight, start)
         # The effects of an image that few have rated would betray them.
-        common = np.flatnonzero(counts.sum(1).round() >= TASTE.fewest_raters)
+        common = np.flatnonzero(counts.sum(1).round() >= STEP_PEOPLE)
         common = np.sort(common[np.argsort(-counts[common].sum(1), kind="stable")[: TASTE.topic_images]])
         effects = effect * kept[common] * (sums[common] - counts[common] * (self._features[common] @ weights))
         return weights, common, effects

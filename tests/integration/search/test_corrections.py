@@ -102,14 +102,14 @@ def test_all_of_a_codes_images_can_be_paged_through(rig):
 def test_a_code_goes_by_the_words_of_most_people_and_one_persons_are_not_public(rig):
     for _ in range(2):
         rig.select(by_words(rig, "ann", "My Rex"), [1, 2, 3])
-    assert (names(rig), names(rig, public=True)) == ([("my rex", False)], [(None, False)])
+    assert names(rig) == [("my rex", False)]
     for user in "bo", "cy":
         rig.select(by_words(rig, user, "the dog"), [1, 2, 3])
-    assert names(rig) == names(rig, public=True) == [("the dog", False)]
+    assert names(rig) == [("the dog", False)]
     rig.learn(*(UserErased(user=user, **just_now()) for user in ("bo", "cy")))
     assert names(rig) == [("my rex", False)]
     rig.learn(CodeNamed(code=next(iter(rig.codes())), name="Rex", time=1))
-    assert names(rig, public=True) == [("Rex", True)]
+    assert names(rig) == [("Rex", True)]
 
 
 def test_an_exclusion_and_a_name_outlast_the_withdrawal_of_every_pick(rig):

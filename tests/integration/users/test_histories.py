@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_app.core.events import ImageDeleted, Rated, RatingDeleted, UserErased
-from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.users import user_listings
 from stream_app.users.tables import CONTRIBUTIONS, RATINGS, USERS
@@ -71,7 +70,8 @@ def play(rig, steps):
 @pytest.fixture(autouse=True, scope="module")
 def so_few_ratings_make_a_model_and_save_statistics():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("stream_app.taste.m_step.TASTE", TASTE.replace(fewest_raters=1))
+        patch.setattr("stream_app.taste.m_step.STEP_PEOPLE", 1)
+        patch.setattr("stream_app.core.privacy.STEP_PEOPLE", 1)
         patch.setattr("stream_app.taste.m_step.UNSAVED_ROWS", 10)
         yield
 

@@ -33,6 +33,7 @@ class HttpOptions:
     port: int | None
     host: str
     api_key: str | None = field(default=None, repr=False)
+    read_key: str | None = field(default=None, repr=False)
     backlog: int = BACKLOG
     sessions: int = MOST_SESSIONS
 
@@ -54,6 +55,7 @@ _answering = together(
     option("--port", type=click.IntRange(0, 65535), default=8000, help="With 0, any free port."),
     option("--host", default="127.0.0.1", help="Any but a loopback address needs an API key."),
     option("--api-key", help="Callers must send it as `Authorization: Bearer KEY`."),
+    option("--read-key", help="A second key, for rankings, the status and the metrics only."),
     option("--backlog", type=click.IntRange(1), default=BACKLOG, help="Writes are refused while so many events wait."),
     option("--sessions", type=click.IntRange(1), default=MOST_SESSIONS, help="The most searches that may be open."),
     as_record("http", HttpOptions),
@@ -152,6 +154,7 @@ def _run(
             port=http.port,
             host=http.host,
             api_key=http.api_key,
+            read_key=http.read_key,
             backlog=http.backlog,
             sessions=http.sessions,
             folders=folders,

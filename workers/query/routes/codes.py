@@ -12,7 +12,7 @@ from stream_app.core.events import CodeDeleted, CodeNamed, CodesMerged, ImageExc
 from stream_app.library.validation import Input
 from stream_app.models.retrieval.feedback import LAST_CODE
 from stream_app.search import codes
-from workers.query.auth import FOR_TOKENS, principal
+from workers.query.auth import READ_FOR_TOKENS
 from workers.query.requests import AnyRequest, Cursor, Name, PageSize, Wait
 from workers.query.worker import Worker
 
@@ -34,18 +34,18 @@ class NewMerge(Input, frozen=True):
     into: Number
 
 
-@get("/codes", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/codes", opt=READ_FOR_TOKENS, sync_to_thread=True)
 def list_codes(request: AnyRequest, worker: Worker, cursor: Cursor = None, n: PageSize = 100) -> codes.CodePage:
     """The label codes, each with its 100 most confident images."""
-    return codes.codes(worker.replica, cursor, n, public=principal(request) is not None)
+    return codes.codes(worker.replica, cursor, n, worker.visibility(request).asker)
 
 
-@get("/codes/images", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/codes/images", opt=READ_FOR_TOKENS, sync_to_thread=True)
 def list_code_images(
-    worker: Worker, code: NumberInUrl, cursor: Cursor = None, n: PageSize = 100
+    request: AnyRequest, worker: Worker, code: NumberInUrl, cursor: Cursor = None, n: PageSize = 100
 ) -> codes.CodeImagePage:
     """All the images of a code, the most confident first."""
-    return codes.code_images(worker.replica, code, cursor, n)
+    return codes.code_images(worker.replica, code, cursor, n, worker.visibility(request).asker)
 
 
 @delete("/codes/images")

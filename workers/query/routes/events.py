@@ -15,7 +15,7 @@ from stream_app.learners.status import until_at_rest
 from stream_app.library import external_events
 from stream_app.library.tables import DEAD_LETTERS
 from stream_app.library.validation import Input
-from workers.query.auth import FOR_TOKENS, check_operator, check_user, principal
+from workers.query.auth import WRITE_FOR_TOKENS, check_operator
 from workers.query.openapi import described
 from workers.query.requests import LONGEST_BATCH, Accepted, AnyRequest, Batch, Cursor, Name, PageSize, Wait, json_bytes
 from workers.query.worker import QueryWorker, Worker
@@ -34,19 +34,16 @@ class Replayed(Record, frozen=True):
     refused: dict[str, str]
 
 
-@post("/events", opt=FOR_TOKENS, status_code=200, operation_class=described(Batch[external_events.PublicEvent]))
+@post("/events", opt=WRITE_FOR_TOKENS, status_code=200, operation_class=described(Batch[external_events.PublicEvent]))
 async def add_events(request: AnyRequest, worker: Worker, wait: Wait = False) -> Accepted:
     """Takes what the public topic takes: one event, or a list of them. A token may send its own feedback."""
     events = await sync_to_thread(_accept_all, worker, await json_bytes(request))
-    if principal(request):
-        for event in events:
-            if isinstance(event, Feedback):
-                check_user(request, event.user)
-            else:
-                check_operator(request, "an event that is not about a rating or an interaction")
-        feedback = [event for event in events if isinstance(event, Feedback)]
-        await sync_to_thread(worker.visibility(request).check_feedback, feedback)
-    await worker.publish(events, wait)
+    feedback = [event for event in events if isinstance(event, Feedback)]
+    if len(feedback) < len(events):
+        check_operator(request, "an event that is not about a rating or an interaction")
+        await worker.publish(events, wait)
+    else:
+        await worker.publish_feedback(request, feedback, wait)
     return Accepted(len(events))
 
 

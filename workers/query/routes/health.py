@@ -5,7 +5,7 @@ from prometheus_client import generate_latest
 
 from stream_app.core.errors import UnavailableError
 from stream_app.library.publishing import recently_unlearned
-from workers.query.auth import OPEN
+from workers.query.auth import FOR_THE_READ_KEY, OPEN
 from workers.query.worker import Worker
 
 
@@ -26,7 +26,7 @@ def ready(worker: Worker) -> None:
         raise UnavailableError(f"failing: {', '.join(failing)}; the service's log has the cause")
 
 
-@get("/metrics", media_type="text/plain", sync_to_thread=True)
+@get("/metrics", opt=FOR_THE_READ_KEY, media_type="text/plain", sync_to_thread=True)
 def metrics(worker: Worker) -> Response[bytes]:
     """This process's metrics, in Prometheus's text format."""
     return Response(generate_latest(worker.metrics.registry), media_type="text/plain; version=0.0.4")

@@ -31,7 +31,7 @@ from stream_app.library.validation import (
     accept_times,
 )
 from stream_app.ranking import listings
-from workers.query.auth import FOR_TOKENS, check_operator
+from workers.query.auth import READ_FOR_TOKENS, THUMBNAIL_FOR_TOKENS, check_operator
 from workers.query.openapi import FILE, described
 from workers.query.ranking_params import Exclude, FilterParams, Folder, Tag, WhereText
 from workers.query.requests import (
@@ -141,7 +141,7 @@ async def label_images(data: JSONBody[Relabelling], worker: Worker, wait: Wait =
     return Accepted(len(images))
 
 
-@get("/images", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/images", opt=READ_FOR_TOKENS, sync_to_thread=True)
 def list_images(
     request: AnyRequest,
     worker: Worker,
@@ -197,7 +197,7 @@ async def delete_image(worker: Worker, id: Name, time: EventTime = None, wait: W
         await sync_to_thread(worker.uploads.remove_discarded)
 
 
-@get("/thumbnails", opt=FOR_TOKENS, media_type=MEDIA_TYPE, sync_to_thread=True)
+@get("/thumbnails", opt=THUMBNAIL_FOR_TOKENS, media_type=MEDIA_TYPE, sync_to_thread=True)
 def get_thumbnail(
     request: AnyRequest,
     worker: Worker,
@@ -208,6 +208,7 @@ def get_thumbnail(
     """An image as WebP, with 360 or 1,440 pixels at most on its shorter side, and no metadata."""
     if hidden:
         check_operator(request, "hidden: it")
+    worker.visibility(request).check([id])
     file, known = _file_of(worker, id, hidden)
     headers = {"ETag": f'"{known[:32]}-{size}"', "Cache-Control": "private, max-age=60"}
     if headers["ETag"] in request.headers.get("if-none-match", ""):

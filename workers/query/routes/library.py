@@ -25,15 +25,13 @@ from stream_app.photos.browsing import Listing, Order, listing
 from stream_app.ranking import listings
 from stream_app.transfer.originals import files_of, zipped
 from stream_app.transfer.tables.spreadsheet import write_csv
-from workers.query.auth import OPEN, check_operator, principal
+from workers.query.auth import OPEN, READ_FOR_TOKENS, check_operator, principal
 from workers.query.openapi import FILE, described
 from workers.query.ranking_params import FilterParams, TasteParams
 from workers.query.requests import LONGEST_BATCH, AnyRequest, Batch, Name, form_body, is_multipart
 from workers.query.threads import run_on, upload_threads
 from workers.query.worker import QueryWorker, Worker
 
-# Each of these calls may visit every image.
-WHOLE_LIBRARY_FOR_TOKENS = {"points": 25}
 TICKET_SECONDS = 60
 ZIP = "application/zip"
 CSV = "text/csv"
@@ -77,7 +75,7 @@ class Received(Record, frozen=True):
     hidden: bool
 
 
-@post("/listings", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/listings", opt=READ_FOR_TOKENS, status_code=200, sync_to_thread=True)
 def list_in_order(request: AnyRequest, data: JSONBody[ListingRequest], worker: Worker) -> Listing:
     """The images by when they were taken or added, or the user's best first, from any place in that order."""
     if data.hidden:
@@ -91,7 +89,7 @@ def list_in_order(request: AnyRequest, data: JSONBody[ListingRequest], worker: W
     return listing(worker.scorer, person, data.order, stretch, visibility.filter(data), words, data.hidden)
 
 
-@post("/lists", opt=WHOLE_LIBRARY_FOR_TOKENS, status_code=200, media_type=CSV, sync_to_thread=True)
+@post("/lists", opt=READ_FOR_TOKENS, status_code=200, media_type=CSV, sync_to_thread=True)
 def write_list(request: AnyRequest, data: JSONBody[ListRequest], worker: Worker) -> Response[bytes]:
     """The images as CSV, in the order asked, with the user's ratings and scores. Only the operator gets their paths."""
     return Response(_list(request, worker, data), media_type=CSV, headers=_saved_as("csv"))

@@ -10,12 +10,11 @@ from stream_app.feed.popular import PopularPage, popular
 from stream_app.feed.related import related
 from stream_app.library.validation import Id
 from stream_app.models.feed.popularity import Measure
-from workers.query.auth import FOR_TOKENS, principal
+from workers.query.auth import FOR_ALL_READERS
 from workers.query.ranking_params import CappedParams, CapText, Liked, UrlFilter
 from workers.query.requests import PAGE, AnyRequest, Count, Cursor, Name, PageSize, converted
 from workers.query.worker import QueryWorker, Worker
 
-PEOPLE_FOR_A_TOKEN = 3  # With fewer, a related image would tell what one person chose.
 LATELY = "Whether a like's weight halves with each week of its age"
 
 
@@ -41,7 +40,7 @@ class RelatedRequest(TrendingRequest, frozen=True, kw_only=True):
     image: Id
 
 
-@get("/popular", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/popular", opt=FOR_ALL_READERS, sync_to_thread=True)
 def list_popular(
     request: AnyRequest,
     worker: Worker,
@@ -57,13 +56,13 @@ def list_popular(
     return _page(request, worker, asked, asked.measure())
 
 
-@post("/popular", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/popular", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def find_popular(request: AnyRequest, data: JSONBody[PopularRequest], worker: Worker) -> PopularPage:
     """The images with the most likes or high stars, as `GET /v1/popular` gives, for lists too long for a URL."""
     return _page(request, worker, data, data.measure())
 
 
-@get("/trending", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/trending", opt=FOR_ALL_READERS, sync_to_thread=True)
 def list_trending(
     request: AnyRequest,
     worker: Worker,
@@ -82,13 +81,13 @@ def list_trending(
     )
 
 
-@post("/trending", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/trending", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def find_trending(request: AnyRequest, data: JSONBody[TrendingRequest], worker: Worker) -> PopularPage:
     """The images that are rising most, as `GET /v1/trending` gives, for lists too long for a URL."""
     return _page(request, worker, data, "rising")
 
 
-@get("/related", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/related", opt=FOR_ALL_READERS, sync_to_thread=True)
 def list_related(
     request: AnyRequest,
     worker: Worker,
@@ -103,7 +102,7 @@ def list_related(
     return _related(request, worker, asked)
 
 
-@post("/related", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/related", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def find_related(request: AnyRequest, data: JSONBody[RelatedRequest], worker: Worker) -> PopularPage:
     """What this image's likers and buyers also chose, as `GET /v1/related` gives, for lists too long for a URL."""
     return _related(request, worker, data)
@@ -113,8 +112,7 @@ def _related(request: AnyRequest, worker: QueryWorker, asked: RelatedRequest) ->
     visibility = worker.visibility(request)
     visibility.check([asked.image])
     person, wanted = visibility.person(asked), visibility.filter(asked)
-    fewest = 1 if principal(request) is None else PEOPLE_FOR_A_TOKEN
-    return related(worker.scorer, str(asked.image), asked.n, person, wanted, asked.cursor, fewest)
+    return related(worker.scorer, str(asked.image), asked.n, person, wanted, asked.cursor)
 
 
 def _page(request: AnyRequest, worker: QueryWorker, asked: TrendingRequest, measure: Measure) -> PopularPage:

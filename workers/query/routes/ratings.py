@@ -25,7 +25,7 @@ from stream_app.library.validation import (
 from stream_app.transfer.personal_data import PersonalData, personal_data
 from stream_app.users import user_listings
 from stream_app.users.people import AT_PRESENT, People, without_erased_rows
-from workers.query.auth import FOR_TOKENS, check_user, principal
+from workers.query.auth import READ_FOR_TOKENS, WRITE_FOR_TOKENS, check_operator, check_user
 from workers.query.requests import Accepted, AnyRequest, Batch, Cursor, EventTime, Name, PageSize, Wait
 from workers.query.worker import QueryWorker, Worker
 
@@ -55,20 +55,20 @@ class Merge(Input, frozen=True):
     time: Time | None = None
 
 
-@post("/ratings", opt=FOR_TOKENS, status_code=200)
+@post("/ratings", opt=WRITE_FOR_TOKENS, status_code=200)
 async def add_ratings(request: AnyRequest, data: JSONBody[NewRatings], worker: Worker, wait: Wait = False) -> Accepted:
     """Adds or replaces ratings. One for an image that has not arrived is kept until it does."""
     events = accept_ratings(data.ratings, worker.library.settings.scale, data.imported)
     return await _add(request, worker, events, data.imported, wait)
 
 
-@get("/ratings", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/ratings", opt=READ_FOR_TOKENS, sync_to_thread=True)
 def list_ratings(worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000) -> user_listings.RatingPage:
     """A user's ratings, pending ones too, in the order of their images' ids. Some interactions imply one."""
     return user_listings.ratings(worker.replica, user, cursor, n)
 
 
-@post("/interactions", opt=FOR_TOKENS, status_code=200)
+@post("/interactions", opt=WRITE_FOR_TOKENS, status_code=200)
 async def add_interactions(
     request: AnyRequest, data: JSONBody[NewInteractions], worker: Worker, wait: Wait = False
 ) -> Accepted:
@@ -77,7 +77,7 @@ async def add_interactions(
     return await _add(request, worker, events, data.imported, wait)
 
 
-@get("/interactions", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/interactions", opt=READ_FOR_TOKENS, sync_to_thread=True)
 def list_interactions(
     worker: Worker, user: Name, cursor: Cursor = None, n: PageSize = 1000
 ) -> user_listings.InteractionPage:
@@ -85,17 +85,15 @@ def list_interactions(
     return user_listings.interactions(worker.replica, user, cursor, n)
 
 
-@delete("/ratings", opt=FOR_TOKENS)
+@delete("/ratings", opt=WRITE_FOR_TOKENS)
 async def delete_rating(
     request: AnyRequest, worker: Worker, user: Name, image: Name, time: EventTime = None, wait: Wait = False
 ) -> None:
     """Deletes a user's rating of an image and all their interactions with it, and takes back what they taught."""
-    events = [RatingDeleted(user=user, image=image, **accept_times(time))]
-    await sync_to_thread(worker.visibility(request).check_feedback, events)
-    await worker.publish(events, wait)
+    await worker.publish_feedback(request, [RatingDeleted(user=user, image=image, **accept_times(time))], wait)
 
 
-@delete("/interactions", opt=FOR_TOKENS)
+@delete("/interactions", opt=WRITE_FOR_TOKENS)
 async def delete_interaction(
     request: AnyRequest,
     worker: Worker,
@@ -107,8 +105,7 @@ async def delete_interaction(
 ) -> None:
     """Takes back one kind of interaction, as when a like is undone. The user's others with the image stay."""
     events = [RatingDeleted(user=user, image=image, interaction=type, **accept_times(time))]
-    await sync_to_thread(worker.visibility(request).check_feedback, events)
-    await worker.publish(events, wait)
+    await worker.publish_feedback(request, events, wait)
 
 
 @get("/raters", sync_to_thread=True)
@@ -123,7 +120,7 @@ def list_active_users(worker: Worker, n: PageSize = 100) -> user_listings.Active
     return user_listings.most_active(worker.library, n)
 
 
-@get("/users", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/users", opt=READ_FOR_TOKENS, sync_to_thread=True)
 def get_user(request: AnyRequest, worker: Worker, id: Name) -> user_listings.UserSummary:
     """How many ratings a user has given, and the probability that they belong to each topic."""
     check_user(request, id)
@@ -157,13 +154,10 @@ async def merge_users(data: JSONBody[Merge], worker: Worker, wait: Wait = False)
 async def _add(
     request: AnyRequest, worker: QueryWorker, events: Sequence[Rated | Interacted], imported: Time | None, wait: bool
 ) -> Accepted:
-    if principal(request):
-        for event in events:
-            check_user(request, event.user)
-        await sync_to_thread(worker.visibility(request).check_feedback, events)
     if imported is not None:
+        check_operator(request, "imported: it")
         events = await sync_to_thread(without_erased_rows, worker.library, events)
-    await worker.publish(events, wait)
+    await worker.publish_feedback(request, events, wait)
     return Accepted(len(events))
 
 

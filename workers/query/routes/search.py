@@ -15,10 +15,11 @@ from stream_app.models.retrieval.answers import ANSWERS
 from stream_app.ranking.results import Result
 from stream_app.search.ranker import SearchOptions
 from stream_app.search.reranking import Candidate
-from stream_app.search.sessions import Taught
+from stream_app.search.sessions import Session, Taught
 from stream_app.search.similar import Similar, similar
 from stream_app.users.people import People
-from workers.query.auth import FOR_TOKENS, SEARCH_FOR_TOKENS, check_user, principal
+from workers.query.auth import FOR_ALL_READERS, SEARCH_FOR_ALL_READERS, WRITE_FOR_TOKENS, check_user, principal
+from workers.query.budgets import STORED_BYTES_PER_POINT, charge, payer
 from workers.query.openapi import FILE, described
 from workers.query.ranking_params import (
     BoostText,
@@ -124,7 +125,7 @@ class Final(Record, frozen=True):
 
 @post(
     "/sessions",
-    opt=SEARCH_FOR_TOKENS,
+    opt=SEARCH_FOR_ALL_READERS,
     status_code=200,
     operation_class=described(
         NewSession,
@@ -159,7 +160,7 @@ async def open_session(request: AnyRequest, worker: Worker) -> Preliminary:
     )
 
 
-@post("/selections", opt=FOR_TOKENS, status_code=200)
+@post("/selections", opt=WRITE_FOR_TOKENS, status_code=200)
 async def select(request: AnyRequest, data: JSONBody[NewSelection], worker: Worker, wait: Wait = False) -> Final:
     """The final query. The picks also teach the label codes. Post again to refine."""
     avoided = await sync_to_thread(_avoided, worker, data.avoid) if data.avoid else ()
@@ -172,7 +173,7 @@ async def select(request: AnyRequest, data: JSONBody[NewSelection], worker: Work
     return Final(final)
 
 
-@get("/similar", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/similar", opt=FOR_ALL_READERS, sync_to_thread=True)
 def list_similar(
     request: AnyRequest,
     worker: Worker,
@@ -195,7 +196,7 @@ def list_similar(
     return _similar(worker, worker.visibility(request), asked)
 
 
-@post("/similar", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/similar", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def find_similar(request: AnyRequest, data: JSONBody[SimilarRequest], worker: Worker) -> Similar:
     """The images that are most like one image, as `GET /v1/similar` gives, for lists too long for a URL."""
     return _similar(worker, worker.visibility(request), data)
@@ -208,9 +209,9 @@ def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection,
     times = accept_times(asked.time)
     visibility.check_where(asked.where)
     event = worker.searcher.selection(
-        asked.session, selected, rejected, times, owner, withdrawn, asked.where, visibility.readable
+        asked.session, selected, rejected, times, owner, withdrawn, asked.where, visibility.asker
     )
-    visibility.check([event.query.image, *selected, *rejected, *withdrawn, *map(str, asked.dismissed)])
+    visibility.check([event.query.image])
     return event
 
 
@@ -220,10 +221,17 @@ def _refined(
     session = worker.searcher.record(event, may_dismiss=not asked.dismissed)
     fold = session.options.fold if asked.fold is None or session.hits is not None else asked.fold
     options = SearchOptions(avoid=avoided or session.options.avoid, fold=fold)
-    wanted = session.narrowed(asked.where, visibility.readable)
-    return worker.searcher.refined(
-        session.replace(options=options, wanted=wanted), asked.n, [*map(str, asked.dismissed)]
-    )
+    wanted = session.narrowed(asked.where, visibility.asker)
+    _charge_for(session)
+    withheld = visibility.withheld(asked.dismissed)
+    dismissed = [id_ for id_ in map(str, asked.dismissed) if id_ not in withheld]
+    return worker.searcher.refined(session.replace(options=options, wanted=wanted), asked.n, dismissed)
+
+
+def _charge_for(session: Session) -> None:
+    """Has a token pay for what it has just stored."""
+    if payer.get():
+        charge(len(msgspec.msgpack.encode(session)) / STORED_BYTES_PER_POINT)
 
 
 def _avoided(worker: QueryWorker, words: str | None) -> tuple[Query, ...]:
@@ -266,6 +274,7 @@ def _preliminary(
         candidates = [Candidate(accept_id(each.image, "candidates"), each.relevance) for each in asked.candidates]
         count = asked.n or len(candidates)
         session = worker.searcher.rerank(query, candidates, count, viewer, wanted, owner, options)
+    _charge_for(session.replace(results=[]))
     return Preliminary(session.id, session.results, session.nothing_fits, session.taught)
 
 

@@ -10,7 +10,7 @@ from stream_app.core.events import Query
 from stream_app.photos.best import Best, best
 from stream_app.photos.cleanup import Worst, worst
 from stream_app.photos.duplicates import Duplicates, duplicates
-from workers.query.auth import FOR_TOKENS
+from workers.query.auth import FOR_ALL_READERS, READ_FOR_TOKENS
 from workers.query.ranking_params import FilterParams, RankingParams
 from workers.query.requests import PAGE, AnyRequest, Count
 from workers.query.worker import Worker
@@ -38,7 +38,7 @@ class DuplicatesRequest(FilterParams, frozen=True, kw_only=True):
     cursor: str | None = None
 
 
-@post("/best", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/best", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def list_best(request: AnyRequest, data: JSONBody[BestRequest], worker: Worker) -> Best:
     """A varied choice of a user's best images, rated or not, with one frame of each burst."""
     visibility = worker.visibility(request)
@@ -47,14 +47,14 @@ def list_best(request: AnyRequest, data: JSONBody[BestRequest], worker: Worker) 
     return best(worker.scorer, person, data.n, data.variety, visibility.filter(data), words)
 
 
-@post("/worst", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/worst", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def list_worst(request: AnyRequest, data: JSONBody[WorstRequest], worker: Worker) -> Worst:
     """The images that have most against them, each with its reasons. None that the user likes is among them."""
     visibility = worker.visibility(request)
     return worst(worker.scorer, visibility.person(data), data.n, visibility.filter(data))
 
 
-@post("/duplicates", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/duplicates", opt=READ_FOR_TOKENS, status_code=200, sync_to_thread=True)
 def list_duplicates(request: AnyRequest, data: JSONBody[DuplicatesRequest], worker: Worker) -> Duplicates:
     """The copies and near copies among the photos, each set with the one to keep."""
     visibility = worker.visibility(request)

@@ -10,9 +10,11 @@ from stream_app.core import clock
 from stream_app.core.records import Record
 from stream_app.learners.status import Accuracy, Progress, progress
 from stream_app.users.holdout import Comparison, comparison
-from workers.query.auth import FOR_TOKENS, principal
+from stream_app.users.people import identity, profile_of
+from workers.query.auth import FOR_ALL_READERS, principal
 from workers.query.requests import AnyRequest, PageSize
 from workers.query.threads import run_on, status_threads
+from workers.query.visibility import Visibility
 from workers.query.worker import QueryWorker, Worker
 
 
@@ -52,20 +54,21 @@ class SkippedFiles(Record, frozen=True):
     files: list[Skipped]
 
 
-@get("/status", opt=FOR_TOKENS)
+@get("/status", opt=FOR_ALL_READERS)
 async def get_status(request: AnyRequest, worker: Worker) -> Status:
     """Counts, and three gauges that are 0 at rest: `lag` until every accepted event is learned and visible
     here, `fitting` until the M step has covered it too, and `indexing` until the folders are fully read.
+    A token's counts are its user's own.
     """
-    return await run_on(status_threads, _status, worker, principal(request))
+    return await run_on(status_threads, _status, worker, worker.visibility(request), principal(request))
 
 
-def _status(worker: QueryWorker, user: str | None) -> Status:
+def _status(worker: QueryWorker, visibility: Visibility, user: str | None) -> Status:
     indexer = worker.indexer
     settings = worker.library.settings
     counts = progress(worker.replica)
-    if user is not None:  # The error moves with each rating, and so would tell a token how others have rated.
-        counts = counts.replace(error=Accuracy(rmse=None, tested=0, drifts=0, last_drift=None))
+    if user is not None:
+        counts = _for_a_token(counts, worker, visibility, user)
     owner = None
     if indexer and user is None:
         owner = next((rules.user for rules in indexer.folders.values()), None)
@@ -86,7 +89,24 @@ def _status(worker: QueryWorker, user: str | None) -> Status:
     )
 
 
-@get("/time", opt=FOR_TOKENS, sync_to_thread=False)
+def _for_a_token(counts: Progress, worker: QueryWorker, visibility: Visibility, user: str) -> Progress:
+    """The counts with the user's own in place of everyone's, which move with each thing that another person does."""
+    _, profile = profile_of(worker.replica, identity(worker.library, user))
+    return Progress(
+        images=len(visibility.view.live_keys()),
+        users=1,
+        ratings=profile.ratings,
+        codes=0,
+        pending=profile.pending,
+        dead_letters=0,
+        events=profile.ratings + profile.unrated + profile.pending,
+        lag=min(counts.lag, 1),
+        fitting=min(counts.fitting, 1),
+        error=Accuracy(rmse=None, tested=0, drifts=0, last_drift=None),
+    )
+
+
+@get("/time", opt=FOR_ALL_READERS, sync_to_thread=False)
 def get_time() -> Time:
     """The service's clock, for a client to stamp its events by."""
     return Time(clock.to_datetime(clock.stamp()))

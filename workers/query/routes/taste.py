@@ -12,11 +12,12 @@ from stream_app.core.records import Record
 from stream_app.feed.explanation import Explanation, explanation
 from stream_app.feed.recommendations import Recommendation, Recommendations, recommendations
 from stream_app.library.validation import Id, Input, Tags
+from stream_app.ranking.filters import Filter
 from stream_app.ranking.results import Result, results
 from stream_app.taste.descriptions import Portrait, Topic, portrait, topics
 from stream_app.taste.scores import Score
 from stream_app.users.user_listings import TopicUserPage, of_topic
-from workers.query.auth import FOR_TOKENS
+from workers.query.auth import FOR_ALL_READERS, FOR_THE_READ_KEY, READ_FOR_TOKENS
 from workers.query.ranking_params import (
     MOST_EXCLUDED,
     Boosts,
@@ -116,13 +117,13 @@ class TopicList(Record, frozen=True):
     topics: list[Topic]
 
 
-@post("/scores", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/scores", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def score_images(request: AnyRequest, data: JSONBody[ScoreRequest], worker: Worker) -> Scores:
     """The ratings that a user would give, in the order asked. An unknown user gets the shared taste."""
     return Scores(_scores(worker, worker.visibility(request), data))
 
 
-@get("/recommendations", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/recommendations", opt=FOR_ALL_READERS, sync_to_thread=True)
 def list_recommendations(
     request: AnyRequest,
     worker: Worker,
@@ -141,13 +142,13 @@ def list_recommendations(
     )
 
 
-@post("/recommendations", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/recommendations", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def recommend(request: AnyRequest, data: JSONBody[RecommendationRequest], worker: Worker) -> Recommendations:
     """The best unrated images, as `GET /v1/recommendations` gives, for lists too long for a URL."""
     return _recommend(worker, worker.visibility(request), data)
 
 
-@post("/feeds", status_code=200)
+@post("/feeds", opt=FOR_THE_READ_KEY, status_code=200)
 async def recommend_to_many(request: AnyRequest, data: JSONBody[FeedsRequest], worker: Worker) -> Feeds:
     """Several users' recommendations, as for an email run. Each gets what their own call would give."""
     if len(data.users) * data.n > MOST_FEED_RESULTS:
@@ -164,14 +165,15 @@ async def recommend_to_many(request: AnyRequest, data: JSONBody[FeedsRequest], w
     return Feeds(feeds)
 
 
-@get("/explanation", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/explanation", opt=READ_FOR_TOKENS, sync_to_thread=True)
 def explain(request: AnyRequest, worker: Worker, user: Name, image: Name) -> Explanation:
     """A score split into its three layers, and the image's place in the feed, with what the user did to cause both."""
-    worker.visibility(request).check([image])
-    return explanation(worker.scorer, user, image)
+    visibility = worker.visibility(request)
+    visibility.check([image])
+    return explanation(worker.scorer, user, image, visibility.asker)
 
 
-@get("/questions", opt=FOR_TOKENS, sync_to_thread=True)
+@get("/questions", opt=FOR_ALL_READERS, sync_to_thread=True)
 def ask(
     request: AnyRequest,
     worker: Worker,
@@ -187,22 +189,22 @@ def ask(
     return _questions(worker, worker.visibility(request), converted({**which, "n": n}, QuestionRequest))
 
 
-@post("/questions", opt=FOR_TOKENS, status_code=200, sync_to_thread=True)
+@post("/questions", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def ask_with_body(request: AnyRequest, data: JSONBody[QuestionRequest], worker: Worker) -> Questions:
     """The images whose ratings would teach most, as `GET /v1/questions` gives, for lists too long for a URL."""
     return _questions(worker, worker.visibility(request), data)
 
 
-@get("/taste", opt=FOR_TOKENS, sync_to_thread=True)
-def describe_taste(worker: Worker, user: Name, n: Few = 10) -> Portrait:
+@get("/taste", opt=READ_FOR_TOKENS, sync_to_thread=True)
+def describe_taste(request: AnyRequest, worker: Worker, user: Name, n: Few = 10) -> Portrait:
     """What a user likes more and less than is usual, in images and words, and the topics that describe them."""
-    return portrait(worker.scorer, user, n)
+    return portrait(worker.scorer, user, n, Filter(asker=worker.visibility(request).asker))
 
 
-@get("/topics", opt=FOR_TOKENS, sync_to_thread=True)
-def list_topics(worker: Worker, n: Few = 10) -> TopicList:
+@get("/topics", opt=READ_FOR_TOKENS, sync_to_thread=True)
+def list_topics(request: AnyRequest, worker: Worker, n: Few = 10) -> TopicList:
     """Each topic's name and size, and the subjects and images that it rates most above and below the shared taste."""
-    return TopicList(topics(worker.replica, n))
+    return TopicList(topics(worker.replica, n, Filter(asker=worker.visibility(request).asker)))
 
 
 @get("/topics/users", sync_to_thread=True)

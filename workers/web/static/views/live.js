@@ -8,7 +8,8 @@ import { count, h, heading, put } from "../dom.js";
 import { isGuest, library, onStatus } from "../library.js";
 
 function totals({ images, ratings, users, codes, error }) {
-  const figures = { Photos: images, Ratings: ratings, People: users, Concepts: codes, "Drifts seen": error.drifts };
+  const everyones = { Ratings: ratings, People: users, Concepts: codes, "Drifts seen": error.drifts };
+  const figures = { Photos: images, ...(isGuest() ? { "Your ratings": ratings } : everyones) };
   return Object.entries(figures).map(([name, value]) =>
     h("div", {}, h("dt", {}, name), h("dd", {}, value.toLocaleString("en"))),
   );
