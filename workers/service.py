@@ -30,7 +30,7 @@ from stream_app.storage.store import Store
 from stream_app.users.expiry import Expiry
 from workers.indexer.index_requests import IndexRequests
 from workers.indexer.indexer import Indexer, Watching
-from workers.learner.loops import expire, maintain_replica, remove_discarded
+from workers.learner.loops import expire, index_texts, maintain_replica, remove_discarded
 from workers.query.app import create_app, create_health_app
 from workers.query.auth import Keys, is_loopback
 from workers.query.connections import ConnectionLimits, LimitedProtocol, limit_unsent_bytes
@@ -160,6 +160,8 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         loops = backends.learners(replica, supervisor) if role.learns else {}
         loops |= backends.followers(replica)
         loops["upkeep"] = partial(maintain_replica, replica)
+        if role.answers:
+            loops["words"] = partial(index_texts, replica)
         if role.expire_after:
             loops["expiry"] = partial(expire, replica.library, Expiry(role.expire_after, role.expire_prefix))
         indexer = None

@@ -1,9 +1,10 @@
-"""A stock-photo site that keeps its own files, search and accounts, and gets its rankings from Eyeful.
+"""A stock-photo site that keeps its own files and accounts, and gets its search and rankings from Eyeful.
 
     python examples/gallery/gallery.py CATALOGUE.csv [PORT]
 
-The catalogue is the one that docs/integration.md embeds and imports. Its columns are id, path, tags, photographer,
-price and licence. This is an example: anyone may sign in under any name, buy without paying, and hide a photo.
+The catalogue is the one that docs/integration.md embeds and imports. Its columns are id, path, title, tags,
+photographer, price and licence. This is an example: anyone may sign in under any name, buy without paying, and hide a
+photo.
 """
 
 import csv
@@ -32,20 +33,15 @@ TEMPLATE = jinja2.Template(Path(__file__).with_name("page.html").read_text("utf-
 # The condition that each checkbox stands for, and the interaction that each button sends.
 FILTERS = {"cheap": {"price": {"$lte": 10}}, "commercial": {"licence": {"$in": ["commercial", "free"]}}}
 BUTTONS = {"like": "Like", "save": "Save", "purchase": "Buy", "dislike": "Not for me"}
+FACETS = ["licence", "photographer"]
+SORTS = {"": "Best match", "price": "Cheapest", "-price": "Dearest"}
+SHOWN = ["title", "photographer", "price", "licence"]
 CAP = {"photographer": 2}
 PAGE = 12
 
 Visit = Request[Any, Any, Any]
 
 eyeful = AsyncClient(timeout=5)
-
-
-def own_search(words: str) -> list[tuple[str, float]]:
-    """The hits of the site's own search engine, which here counts words in the tags."""
-    asked = words.lower().split()
-    counts = {id_: sum(word in row["tags"].lower() for word in asked) for id_, row in CATALOGUE.items()}
-    hits = [(id_, float(count)) for id_, count in counts.items() if count]
-    return sorted(hits, key=lambda hit: -hit[1])[:48]
 
 
 def taste(visit: Visit) -> dict[str, Any]:
@@ -55,8 +51,9 @@ def taste(visit: Visit) -> dict[str, Any]:
 
 
 def where(visit: Visit) -> dict[str, Any] | None:
-    """The condition of the boxes that are ticked."""
-    ticked = [condition for name, condition in FILTERS.items() if name in visit.query_params]
+    """The condition of the boxes that are ticked, and of the facets that are chosen."""
+    ticked: list[Any] = [condition for name, condition in FILTERS.items() if name in visit.query_params]
+    ticked += [{name: value} for name in FACETS if (value := visit.query_params.get(name))]
     return {"$and": ticked} if ticked else None
 
 
@@ -84,24 +81,45 @@ async def record(visit: Visit, images: list[str], interaction: str) -> None:
 
 def render(visit: Visit, title: str, page: Page, **extras: Any) -> Response[str]:
     kept = [(name, value) for name, value in visit.query_params.multi_items() if name not in ("cursor", "session")]
-    html = TEMPLATE.render(
-        title=title,
-        photos=[CATALOGUE[image] for image in page.images if image in CATALOGUE],
-        more=page.next and "?" + urlencode([*kept, ("cursor", page.next)]),
-        query=visit.query_params,
-        filters=[(name, "on") for name in FILTERS if name in visit.query_params],
-        **extras,
-    )
+
+    def link(**changes: str | None) -> str:
+        """This page's address with other parameters, and without the empty ones."""
+        pairs = [*(pair for pair in kept if pair[0] not in changes), *changes.items()]
+        return "?" + urlencode([(name, value) for name, value in pairs if value])
+
+    filters = [(name, "on") for name in FILTERS if name in visit.query_params]
+    html = TEMPLATE.render(title=title, page=page, link=link, query=visit.query_params, filters=filters, **extras)
     return Response(html, media_type="text/html", cookies=cookies(visitor(visit)))
+
+
+@get("/search")
+async def search(request: Visit) -> Response[str] | Redirect:
+    query = request.query_params
+    if not (words := query.get("q", "").strip()):
+        return Redirect(f"/?{request.url.query}")
+    if query.get("sort", "") not in SORTS:
+        raise ValidationException("sort: give price or -price")
+    if (session := query.get("session")) and (cursor := query.get("cursor")):
+        with suppress(NotFoundError):  # A session that has expired starts again.
+            return render(request, words, await eyeful.next_page(session, cursor), session=session, sorts=SORTS)
+    first = await eyeful.search(
+        words,
+        **taste(request),
+        where=where(request),
+        facets=FACETS,
+        sort=query.get("sort") or None,
+        n=PAGE,
+        include=SHOWN,
+    )
+    return render(request, words, first, session=first.session, sorts=SORTS, facets=first.facets)
 
 
 @get("/")
 async def home(request: Visit) -> Response[str]:
-    if words := request.query_params.get("q", "").strip():
-        session = await eyeful.rerank(own_search(words), text=words, taste=2, where=where(request), **taste(request))
-        return render(request, f"Results for {words}", session, session=session.session)
     cursor = request.query_params.get("cursor")
-    page = await eyeful.recommendations(**taste(request), where=where(request), cap=CAP, cursor=cursor, n=PAGE)
+    page = await eyeful.recommendations(
+        **taste(request), where=where(request), cap=CAP, cursor=cursor, n=PAGE, include=SHOWN
+    )
     # A longer page would report from the browser, as each image comes into view.
     await record(request, page.images, "shown")
     return render(request, "For you", page)
@@ -110,23 +128,24 @@ async def home(request: Visit) -> Response[str]:
 @get("/popular")
 async def popular(request: Visit) -> Response[str]:
     cursor = request.query_params.get("cursor")
-    page = await eyeful.popular(lately=True, where=where(request), cap=CAP, cursor=cursor, n=PAGE)
+    page = await eyeful.popular(lately=True, where=where(request), cap=CAP, cursor=cursor, n=PAGE, include=SHOWN)
     return render(request, "Popular", page)
 
 
 @get("/photo")
 async def photo(request: Visit) -> Response[str]:
-    chosen = listed(request.query_params.get("id", ""))
-    image = chosen["id"]
+    image = listed(request.query_params.get("id", ""))["id"]
     await record(request, [image], "click")
     if session := request.query_params.get("session"):
         with suppress(NotFoundError):  # The session has expired.
             await eyeful.select(session, [image], n=1)
+    [chosen] = await eyeful.look_up([image])
+    if not chosen or chosen.hidden:
+        raise NotFoundException("this photo is not on sale")
     cursor = request.query_params.get("cursor")
-    page = Page([])
-    with suppress(NotFoundError):  # The photo has yet to be imported.
-        page = await eyeful.similar(image, **taste(request), where=where(request), cursor=cursor, n=PAGE)
-    return render(request, "More like this", page, chosen=chosen, buttons=BUTTONS)
+    page = await eyeful.similar(image, **taste(request), where=where(request), cursor=cursor, n=PAGE, include=SHOWN)
+    related = await eyeful.related(image, where=where(request), n=4, include=SHOWN)
+    return render(request, "More like this", page, chosen=chosen, related=related.results, buttons=BUTTONS)
 
 
 @get("/file")
@@ -165,5 +184,5 @@ async def lifespan(_: Litestar) -> AsyncIterator[None]:
 
 
 if __name__ == "__main__":
-    site = Litestar([home, popular, photo, file, interact, sign_in, hide], lifespan=[lifespan])
+    site = Litestar([home, search, popular, photo, file, interact, sign_in, hide], lifespan=[lifespan])
     uvicorn.run(site, port=int(sys.argv[2]) if sys.argv[2:] else 8080)

@@ -39,6 +39,7 @@ class Catalog:
         self.keys = KeysById({})
         self.arrivals: list[str] = []  # every id, composed, in the order that it became known here
         self.count = 0
+        self.edits = 0  # counts the batches of images that have been put
         self.fields = FieldIndex()
         self.copies = [Vectors(scratch) for _ in range(2 if split else 1)]
         self.for_search = self.copies[0]
@@ -48,6 +49,7 @@ class Catalog:
         self._measured: Mask = np.zeros(1, bool)
         self._hidden: Mask = np.zeros(1, bool)
         self._aspects: Floats = np.zeros(1, np.float32)
+        self._last_edits = np.zeros(0, np.uint32)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -96,6 +98,10 @@ class Catalog:
     def live_keys(self) -> Keys:
         return np.flatnonzero(self._live)
 
+    def edited_since(self, edits: int) -> Keys:
+        """The images that have been put since there were so many `edits`."""
+        return np.flatnonzero(self._last_edits > edits)
+
     def unmeasured(self) -> Keys:
         """The live images whose pixels the library has, but no shot."""
         keys = self.live_keys()
@@ -135,6 +141,9 @@ class Catalog:
         live = np.array([image.live for image in rows], bool)
         self.count += int(live.sum() - self._live[keys].sum())
         self._live[keys] = live
+        self._last_edits = grown(self._last_edits, size)
+        self._last_edits[keys] = self.edits + 1
+        self.edits += 1
 
     def put_aliases(self, aliases: Mapping[str, int]) -> None:
         for id_, key in aliases.items():
@@ -167,3 +176,5 @@ class Catalog:
         self.arrivals = list(map(composed, self.keys))
         self.count = int(self._live.sum())
         self.fields.restore(contents.fields)
+        self.edits += 1
+        self._last_edits = np.full(len(self.ids), self.edits, np.uint32)

@@ -125,6 +125,11 @@ class Postings:
                 found[key].append(text)
         return found
 
+    def counts(self, keys: Keys) -> dict[str, int]:
+        """How many of the images have each text that any of them has."""
+        wanted = BitMap(keys.tolist())
+        return {text: n for text, images in self._images.items() if (n := images.intersection_cardinality(wanted))}
+
     def holding(self, texts: Iterable[str], size: int) -> Mask:
         images = BitMap.union(BitMap(), *(self._images[text] for text in texts if text in self._images))
         keys = np.frombuffer(images.to_array(), np.uint32)

@@ -23,6 +23,8 @@ from stream_app.core.spelling import composed
 Stored = Kind | Literal["list"]
 Group = tuple[Stored, float]
 """A value as a cap counts it: its kind and its number. All the dates of one day are one value."""
+Counts = tuple[dict[str, int], list[tuple[Stored, int, int]]]
+"""How many images have each text of a field's lists; and its other values, each as its kind, an image and a count."""
 
 _DAY = 24 * 3600 * clock.SECOND
 _EPOCH_BITS = 2**62  # those of the float 2.0
@@ -70,6 +72,9 @@ class Field:
         """The kinds of value that some image has."""
         return {"text" if kind == "list" else kind for kind in self._columns}
 
+    def usual_kind(self) -> Stored:
+        return max(self._columns, key=lambda kind: self._columns[kind].count)
+
     def dates(self, keys: Keys) -> Floats:
         codes = self._columns.get("date", Column()).get(keys)
         return np.where(np.isnan(codes), np.nan, _microseconds(codes))
@@ -95,6 +100,23 @@ class Field:
                 own.append(("text", _text_digest(text)))
                 texts[own[-1]] = text
         return groups
+
+    def counts(self, keys: Keys, most: int) -> Counts:
+        single = []
+        for kind in self._columns.keys() - {"list"}:
+            numbers = self._columns[kind].get(keys)
+            held = np.isfinite(numbers)
+            values = _microseconds(numbers[held]) // _DAY if kind == "date" else numbers[held]
+            _, firsts, counts = np.unique(values, return_index=True, return_counts=True)
+            examples = keys[held][firsts]
+            single += [(kind, examples.item(row), counts.item(row)) for row in np.argsort(-counts, stable=True)[:most]]
+        return self._postings.counts(keys), single
+
+    def sortable(self, keys: Keys) -> Floats | None:
+        """The images' numbers or else their dates, with NaN for none, unless the field has only other kinds."""
+        if "number" in self._columns:
+            return self._columns["number"].get(keys)
+        return self.dates(keys) if "date" in self._columns or not self._columns else None
 
     def in_groups(self, groups: Sequence[Group], texts: Mapping[Group, str], size: int) -> Mask:
         masks = [self._postings.holding([texts[group] for group in groups if group in texts], size)]
@@ -184,6 +206,10 @@ class FieldIndex:
         """The fields that some image has."""
         return set(self._fields)
 
+    def types(self) -> dict[str, Stored]:
+        """Each field with the kind of value that most images have there."""
+        return {name: field.usual_kind() for name, field in self._fields.items()}
+
     def dates(self, name: str, keys: Keys) -> Floats:
         """The microseconds since 1970 that these images have in a field, or NaN."""
         return self._field(name).dates(keys)
@@ -191,6 +217,16 @@ class FieldIndex:
     def since(self, name: str, microseconds: int, size: int) -> Mask:
         """Which of the first `size` images have a date in a field that is no earlier than this."""
         return self._field(name).since(microseconds, size)
+
+    def counts(self, name: str, keys: Keys, most: int) -> Counts:
+        """How many of these images have each value of a field, for the `most` common of each kind at least."""
+        return self._field(name).counts(keys, most)
+
+    def sortable(self, name: str, keys: Keys) -> Floats:
+        values = None if name == "folder" else self._field(name).sortable(keys)
+        if values is None:
+            raise InvalidInputError(f"sort: {name!r} holds no numbers or dates; sort by a field that does")
+        return values
 
     def folder_sizes(self, keys: Keys) -> dict[str, int]:
         """How many of these images are in each folder itself. A folder's name ends with a slash."""
@@ -278,7 +314,7 @@ def any_of(masks: Sequence[Mask], size: int) -> Mask:
 
 def _gather(values: dict[str, Values], row: int, image: Image) -> None:
     """Adds an image's fields to a batch's. The caller's own stand in place of built-in ones."""
-    own = _own_fields(image.labels)
+    own = own_fields(image.labels)
     for name, value in own.items():
         values[name].add(row, value)
     if image.labels.tags:
@@ -291,7 +327,7 @@ def _gather(values: dict[str, Values], row: int, image: Image) -> None:
         values["camera"].add(row, image.shot.camera)
 
 
-def _own_fields(labels: Labels) -> dict[str, Value]:
+def own_fields(labels: Labels) -> dict[str, Value]:
     """The caller's fields, by their names in NFC. Where a name was written in two forms, the later write stands."""
     if all(map(str.isascii, labels.field_edits)):
         return labels.fields

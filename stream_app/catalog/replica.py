@@ -25,6 +25,7 @@ from stream_app.catalog.tables import (
     VectorSpace,
     vectors_in,
 )
+from stream_app.catalog.text_index import TextIndex
 from stream_app.catalog.waiters import Signal, Waiters
 from stream_app.core.arrays import Floats, Keys, Mask, blocks
 from stream_app.core.errors import DiskFullError, SetupError
@@ -80,6 +81,7 @@ class Replica:
         self.stalled = False
         self.space: VectorSpace | None = None
         self.catalog = Catalog(data, bool(library.settings.split), grouper)
+        self.texts = TextIndex(self.catalog, library.store)
         self.codes = CodeBook()
         self._public_codes: PublicCodes | None = None
         self.activities = Activities(library)
@@ -314,8 +316,8 @@ class Replica:
             self._read_images(rows, vectors)
         else:
             # At the start, after falling so far behind that the changes are trimmed, or when the store has gone back.
-            if (SETTINGS.get(self._store, ONLY) or self.library.settings).encoder != self.library.settings.encoder:
-                raise SetupError("the library has been given another encoder; start this process again")
+            if (SETTINGS.get(self._store, ONLY) or self.library.settings).space != self.library.settings.space:
+                raise SetupError("the library has been given other vectors; start this process again")
             changes = IMAGE_CHANGES.read(self._store, [edition])
             aliases = ALIASES.scan(self._store)
             self.catalog.cut((SUMMARY.get(self._store, ONLY) or Summary()).keys, aliases)
@@ -327,8 +329,8 @@ class Replica:
     def _read_images(self, rows: Iterable[int], vectors: Iterable[int], afresh: bool = False) -> None:
         """Reads these rows and vectors again, and those of every new image."""
         size = (SUMMARY.get(self._store, ONLY) or Summary()).keys
-        encoder = self.library.settings.encoder
-        space = SPACES.get(self._store, encoder)
+        name = self.library.settings.space
+        space = SPACES.get(self._store, name)
         new = range(len(self.catalog), size)
         changed = np.array(sorted({*vectors, *new}), np.int64)
         copies = self.catalog.copies
@@ -336,7 +338,7 @@ class Replica:
         for copy in copies:
             copy.reserve(size, len(centre) // len(copies))
         for keys in blocks(changed):
-            packed = vectors_in(encoder).read(self._store, keys.tolist())
+            packed = vectors_in(name).read(self._store, keys.tolist())
             if packed:  # A stale image has none.
                 numbers = np.frombuffer(b"".join(packed.values()), "<f4").reshape(len(packed), -1)
                 for copy, part in zip(copies, np.split(numbers, len(copies), axis=1), strict=True):

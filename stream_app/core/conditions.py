@@ -106,22 +106,6 @@ def field_tests(condition: Condition) -> Iterator[FieldTest]:
             yield condition
 
 
-def negated_fields(condition: Condition, is_negated: bool = False) -> Iterator[str]:
-    """The fields whose value is tested under a negation, which an image without the field passes.
-
-    >>> list(negated_fields(parse({"a": {"$ne": 1}, "b": 1, "c": {"$not": {"$nin": [1]}}, "d": {"$exists": False}})))
-    ['a']
-    """
-    match condition:
-        case AllOf(parts) | AnyOf(parts):
-            for part in parts:
-                yield from negated_fields(part, is_negated)
-        case Not(part):
-            yield from negated_fields(part, not is_negated)
-        case Equals(field) | Within(field) if is_negated:
-            yield field
-
-
 class _Parser:
     """The reader of one `where`, which counts its size as it goes. A `place` is a path into it, for errors."""
 

@@ -1,6 +1,7 @@
 """Writing to a disk: whole files or none, and why a write has failed."""
 
 import errno
+import hashlib
 import os
 import sys
 import tempfile
@@ -93,3 +94,8 @@ def write_atomically(path: Path, content: bytes, *, draft: Path | None = None, s
 def unique_draft(folder: Path) -> Path:
     """A name in `folder` that no other writer uses."""
     return folder / f".{uuid.uuid4().hex}.partial"
+
+
+def digest_of(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()

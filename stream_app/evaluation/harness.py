@@ -23,7 +23,8 @@ from stream_app.library.publishing import Receipt, publish
 from stream_app.models.retrieval.index import never
 from stream_app.opening import open_library
 from stream_app.photos.bursts import Photos
-from stream_app.search.sessions import Searcher, Session
+from stream_app.search.pages import Session
+from stream_app.search.sessions import Searcher
 from stream_app.storage.memory import MemoryLog, MemoryStore
 from stream_app.storage.partitions import LIBRARY
 from stream_app.taste.m_step import MStep

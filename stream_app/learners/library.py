@@ -118,7 +118,7 @@ class LibraryLearner(EventLearner[LibraryEvent]):
     def _change(self, transaction: Transaction, people: PeopleLedger, events: Sequence[LibraryEvent]) -> None:
         codes = CodeLedger(transaction, self.replica, self._book, people)
         codes.learn_late_picks()
-        images = PhotoLedger(transaction, self.library.settings.encoder)
+        images = PhotoLedger(transaction, self.library.settings.space)
         letters = DeadLetterLedger(transaction, self.library, people)
         images.prefetch([event.id for event in events if isinstance(event, ImageAdded | ImageLabelled)])
         for event in events:

@@ -11,6 +11,7 @@ from stream_app.core.errors import InvalidInputError
 from stream_app.core.interactions import Interaction
 from stream_app.core.scale import Scale
 from stream_app.core.versions import Times
+from stream_app.library import faults
 from stream_app.library.validation import (
     Id,
     Input,
@@ -173,6 +174,8 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
     """
     try:
         given = _decode(content)
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(faults.described(error, content, PublicEvent)) from error
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidInputError(f"{error}; send an event as JSON in UTF-8") from error
     unstated = arrived if sent is None else sent

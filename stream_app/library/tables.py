@@ -26,7 +26,8 @@ FORMAT = 3
 
 
 class Settings(Record, frozen=True, kw_only=True):
-    """What a library is made with. Its vectors are in the space named after its encoder.
+    """What a library is made with. Its vectors are in the space named after its encoder, or after the `vectors`
+    file that replaced them.
 
     If `split` is not 0, search takes so many of a vector's numbers and taste the rest, each half of one length.
     """
@@ -38,10 +39,15 @@ class Settings(Record, frozen=True, kw_only=True):
     secret: bytes
     transport: str
     split: int = 0
+    vectors: str = ""
+
+    @property
+    def space(self) -> str:
+        return self.vectors or self.encoder
 
 
 SETTINGS: Table[int, Settings] = Table("settings", Settings)
-SWITCHING: Table[int, str] = Table("switching", str)  # the new encoder, until the images are marked for it
+SWITCHING: Table[int, str] = Table("switching", str)  # the new space, until the images are marked for it
 
 
 LAST_MESSAGES: Table[int, MessageChecksum] = Table("marks", MessageChecksum)  # by partition, the last message learned

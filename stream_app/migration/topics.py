@@ -25,7 +25,6 @@ class _OldModel(Record, frozen=True, kw_only=True):
 
 def migrate(store: Store, settings: Settings) -> None:
     profiles = PROFILES.scan(store)
-    deltas = DELTAS.scan(store)
     for partition in range(settings.partitions):
         own = sorted(user for user in profiles if user % settings.partitions == partition)
         with_ratings = sum(profiles[user].ratings > 0 for user in own)
@@ -38,7 +37,7 @@ def migrate(store: Store, settings: Settings) -> None:
             totals = transaction[TOTALS][partition] or Totals()
             transaction[TOTALS][partition] = totals.replace(with_ratings=with_ratings, revisit_budget=totals.ratings)
             transaction.commit()
-        wide = (row for row in deltas.items() if row[0][0] == partition and row[1].added[1].ndim > 1)
+        wide = (row for row in DELTAS.scan(store, [partition]).items() if row[1].added[1].ndim > 1)
         for transaction, (key, delta) in in_commits(store, partition, wide):
             added, removed = ((images, values[:, 0].copy()) for images, values in (delta.added, delta.removed))
             transaction[DELTAS][key] = delta.replace(added=added, removed=removed)

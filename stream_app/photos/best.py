@@ -14,6 +14,7 @@ from stream_app.ranking.pipeline import Order, Request, ScoredCandidates, ranked
 from stream_app.ranking.results import Result
 from stream_app.ranking.view import Filter, View
 from stream_app.search.embedding import QueryEmbedding
+from stream_app.search.matching import Matches
 from stream_app.taste.scores import Person, Scorer, UserModel
 
 # Variety chooses among so many of the best for each place, and at least `POOL`.
@@ -78,10 +79,12 @@ def _showcase(
     photos = photo_table(scorer.replica)
     view = view.narrowed(without=photos.with_their_groups(shown))
     pool = max(POOL, POOL_PER_PLACE * count)
+    whole = View(scorer.replica, Filter(asker=view.asker))
 
     def candidates(among: View) -> Keys:
         if words:
-            return QueryEmbedding(scorer.replica, words).subjects(among, MOST_MATCHES)
+            embedding = QueryEmbedding(scorer.replica, words)
+            return Matches(whole, embedding, words).fitting(among, MOST_MATCHES)
         shortlist = among.candidates(user_model.taste.direction, pool, "taste")
         return np.concatenate([shortlist, user_model.taste.favourites(), user_model.activity.images])
 

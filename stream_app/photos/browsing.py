@@ -6,17 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from stream_app.catalog.catalog import Catalog
 from stream_app.catalog.replica import Replica
-from stream_app.core.arrays import Floats, Keys, Mask
+from stream_app.core.arrays import Floats, Keys
 from stream_app.core.events import Query
 from stream_app.core.records import Record
-from stream_app.core.spelling import composed
 from stream_app.models.taste.variety import merits
 from stream_app.photos.best import MOST_MATCHES, standard_ratings
 from stream_app.ranking.filters import Filter, passing
 from stream_app.ranking.view import View
 from stream_app.search.embedding import QueryEmbedding
+from stream_app.search.matching import Matches, whole_view
 from stream_app.taste.scores import Person, Scorer
 
 Order = Literal["newest", "oldest", "added", "best"]
@@ -66,14 +65,14 @@ def listing(
     words: Query | None = None,
     hidden: bool = False,
 ) -> Listing:
-    """The `wanted` images that show the `words` or have them in their ids: the hidden ones, or else the others."""
+    """The `wanted` images that fit the `words`, as in a search: the hidden ones, or else the others."""
     replica = scorer.replica
     catalog = replica.catalog
     everything = catalog.live_keys()
     everything = everything[catalog.hidden(everything) == hidden]
     if wanted and wanted.asker:
         everything = View(replica, Filter(asker=wanted.asker)).live_keys()
-    keys = _matching(replica, everything, wanted or Filter(), words)
+    keys = _matching(replica, everything, wanted or Filter(), words, hidden)
     months: list[Month] = []
     if order == "best":
         keys = _best_first(scorer, person, keys)
@@ -90,25 +89,15 @@ def listing(
     return Listing(entries, len(keys), months, _folders(replica, everything))
 
 
-def _matching(replica: Replica, keys: Keys, wanted: Filter, words: Query | None) -> Keys:
+def _matching(replica: Replica, keys: Keys, wanted: Filter, words: Query | None, hidden: bool) -> Keys:
     allowed = passing(replica, wanted)
     if allowed is not None:
         keys = keys[allowed[keys]]
     keys = keys[~np.isin(keys, replica.catalog.find_all(wanted.exclude))]
     if not (words and len(keys)):
         return keys
-    found = _named(replica.catalog, keys, words.text or "")
-    if words.vector:
-        found |= np.isin(keys, QueryEmbedding(replica, words).subjects(View(replica, wanted), MOST_MATCHES))
-    return keys[found]
-
-
-def _named(catalog: Catalog, keys: Keys, text: str) -> Mask:
-    """Which ids hold every word of the text. A word must stand between other things than letters."""
-    words = composed(text).casefold().split()
-    patterns = [re.compile(rf"{re.escape(word)}(?<![^\W\d_]{re.escape(word)})(?![^\W\d_])") for word in words]
-    names = (composed(catalog.ids[key]).casefold() for key in keys.tolist())
-    return np.fromiter((all(each.search(name) for each in patterns) for name in names), bool, len(keys))
+    whole = whole_view(replica, wanted).of_hidden() if hidden else whole_view(replica, wanted)
+    return Matches(whole, QueryEmbedding(replica, words), words).fitting(whole.among(keys), MOST_MATCHES)
 
 
 def _best_first(scorer: Scorer, person: Person, keys: Keys) -> Keys:

@@ -81,7 +81,7 @@ class Identifier:
 
     def __init__(self, library: Library, indexed: IndexedFiles) -> None:
         self._store = library.store
-        self._space = library.settings.encoder
+        self._space = library.settings.space
         self._indexed = indexed
 
     def place(

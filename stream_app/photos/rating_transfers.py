@@ -79,7 +79,7 @@ def _copies(library: Library, indexed: IndexedFiles, folders: Collection[Path]) 
         gone = [key for key in set(keys).difference(staying) if _has_left(key, indexed, folders)]
         if not (staying and gone):
             continue
-        vectors = unit_vectors(library.store, library.settings.encoder, keys)
+        vectors = unit_vectors(library.store, library.settings.space, keys)
         for key in vectors.keys() & gone:
             distances = {each: np.linalg.norm(vectors[key] - vectors[each]) for each in staying if each in vectors}
             same = [each for each, distance in distances.items() if distance < IDENTICAL]

@@ -202,7 +202,7 @@ def _keys(replica: Replica, folder: str | None) -> Keys:
 def _known(scorer: Scorer, shoot: Shoot, user: str) -> FrameData:
     library = scorer.replica.library
     keys = shoot.keys.tolist()
-    vectors = vectors_in(library.settings.encoder).read(library.store, keys)
+    vectors = vectors_in(library.settings.space).read(library.store, keys)
     images = IMAGES.read(library.store, keys)
     scores = scorer.scores(user, [photo.id for photo in shoot.photos], before_swaps=True)
     activity = scorer.user_model(user).activity

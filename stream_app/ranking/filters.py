@@ -93,23 +93,23 @@ def passing(replica: Replica, wanted: Filter) -> Mask | None:
 
 
 def _check_spelling(condition: Condition, known: set[str], readable: frozenset[str] | None) -> None:
-    """Refuses a negated test of a misspelt field, which every image would pass."""
-    optional = {test.field for test in conditions.field_tests(condition) if isinstance(test, Exists)}
-    for name in sorted(set(conditions.negated_fields(condition)) - optional):
+    """Refuses a test of a misspelt field, which no image would pass, or every image if it is negated."""
+    tests = list(conditions.field_tests(condition))
+    for name in sorted({test.field for test in tests} - {test.field for test in tests if isinstance(test, Exists)}):
         if meant := _meant_by(name, known, readable):
             raise InvalidInputError(
-                f"where.{name}: no image has this field, so all would pass; write {meant!r}, "
+                f"where.{name}: no image has this field; write {meant!r}, "
                 "or test it with $exists too if the name is right"
             )
 
 
-def check_caps(replica: Replica, caps: Collection[str], readable: frozenset[str] | None) -> None:
-    """Refuses a cap on a misspelt field, which would cap nothing."""
-    for name in map(composed, caps):
+def check_names(replica: Replica, place: str, names: Collection[str], readable: frozenset[str] | None) -> None:
+    """Refuses a misspelt field to cap, count, sort by or include, which would do nothing."""
+    for name in map(composed, names):
         with replica.lock.read_lock():
             meant = _meant_by(name, replica.catalog.fields.names() | BUILT_IN, readable)
         if meant:
-            raise InvalidInputError(f"cap.{name}: no image has this field, so nothing is capped; write {meant!r}")
+            raise InvalidInputError(f"{place}.{name}: no image has this field; write {meant!r}")
 
 
 def _meant_by(name: str, known: set[str], readable: frozenset[str] | None) -> str | None:

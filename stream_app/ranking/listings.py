@@ -98,7 +98,7 @@ def _listed(
 ) -> list[ListedImage]:
     store = replica.library.store
     filed = keys if with_files else []
-    vectors = vectors_in(replica.library.settings.encoder).read(store, keys if with_vectors else [])
+    vectors = vectors_in(replica.library.settings.space).read(store, keys if with_vectors else [])
     rows = IMAGES.read(store, keys)
     sources = SOURCES.read(store, filed)
     listed = []

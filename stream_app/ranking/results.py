@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from stream_app.catalog.catalog import Catalog
+from stream_app.core.fields import Value
 from stream_app.core.records import Record
 
 
@@ -10,12 +11,14 @@ class Result(Record, frozen=True, kw_only=True, omit_defaults=True):
     """An image in an answer. `aspect` is width over height, for an image whose pixels the library has.
 
     A search's result has a `relevance` from 0 to 1, and the ids of the near `copies` that are folded into it.
+    `fields` are those that the request asked to `include`.
     """
 
     image: str
     aspect: float | None = None
     relevance: float | None = None
     copies: list[str] = []
+    fields: dict[str, Value] | None = None
 
 
 def results(catalog: Catalog, ids: Iterable[str]) -> list[Result]:

@@ -12,7 +12,7 @@ from stream_app.core.arrays import Floats, Keys, Mask, distinct
 from stream_app.core.errors import InvalidInputError
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.models.retrieval.parameters import QueryKind
-from stream_app.ranking.filters import Filter, check_caps, passing
+from stream_app.ranking.filters import Filter, check_names, passing
 
 
 class Boosts:
@@ -53,29 +53,20 @@ FEW = 4000
 
 
 class View:
-    """A `SearchSpace` without hidden images, or those that the filter, `without` or `among` rules out."""
+    """A `SearchSpace` without hidden images, or those that the filter or `without` rules out."""
 
-    def __init__(
-        self,
-        replica: Replica,
-        wanted: Filter | None = None,
-        without: Sequence[int] | Keys = (),
-        among: Sequence[int] | None = None,
-    ) -> None:
+    def __init__(self, replica: Replica, wanted: Filter | None = None, without: Sequence[int] | Keys = ()) -> None:
         wanted = wanted or Filter()
         catalog = replica.catalog
         self.replica = replica
         self.asker = wanted.asker
         self._catalog = catalog
+        self._is_hidden = False
         self._without = np.sort(np.concatenate([catalog.find_all(wanted.exclude), np.asarray(without, np.int64), [-1]]))
         allowed = passing(replica, wanted)
         self.has_condition = allowed is not None
-        if among is not None:
-            chosen = np.zeros(len(catalog), bool)
-            chosen[np.array(among, np.int64)] = True
-            allowed = chosen if allowed is None else allowed & chosen[: len(allowed)]
         self._allowed: Mask | None = None if allowed is None else np.append(allowed, False)
-        check_caps(replica, wanted.caps, wanted.readable)
+        check_names(replica, "cap", wanted.caps, wanted.readable)
         self.caps = wanted.caps
         self.boosts = Boosts(replica, wanted)
 
@@ -87,6 +78,18 @@ class View:
             own = np.append(allowed, False) if self._allowed is None else self._allowed
             size = min(len(allowed), len(own) - 1)
             view._allowed = np.append(allowed[:size] & own[:size], False)
+        return view
+
+    def among(self, keys: Keys) -> Self:
+        """The part of the view that is these images."""
+        allowed = np.zeros(len(self._catalog), bool)
+        allowed[keys] = True
+        return self.narrowed(allowed)
+
+    def of_hidden(self) -> Self:
+        """The same view of the hidden images, in place of the others."""
+        view = copy.copy(self)
+        view._is_hidden = True
         return view
 
     def without_caps(self) -> Self:
@@ -116,7 +119,7 @@ class View:
         return self.replica.search_projections(keys, direction)
 
     def live(self, keys: Keys) -> Mask:
-        live = self._catalog.shown(keys)
+        live: Mask = self._catalog.live(keys) & (self._catalog.hidden(keys) == self._is_hidden)
         if self._allowed is not None:
             live &= self._allowed.take(keys, mode="clip")
         unwanted: Mask = self._without.take(self._without.searchsorted(keys), mode="clip") == keys

@@ -65,7 +65,8 @@ def codes(replica: Replica, cursor: str | None, count: int, asker: Asker | None 
                 words = code.words(ENTRY_PEOPLE, besides=asker.person) if asker else code.words()
                 images, _ = _most_confident(view, confidences, IMAGES_PER_CODE)
                 name = code.label.name
-                listed += [ListedCode(number, name or words or None, bool(name), sum(confidences.values()), images)]
+                total = sum((confidences if asker else book.confidences(number)).values())
+                listed += [ListedCode(number, name or words or None, bool(name), total, images)]
             if len(listed) > count:
                 break
     return CodePage(listed[:count], next_cursor([each.code for each in listed], count))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_app.catalog.replica import Replica
-from stream_app.core.arrays import Floats, Keys, Mask, unit
+from stream_app.core.arrays import Floats, Keys, unit
 from stream_app.core.errors import InvalidInputError
-from stream_app.core.events import Query, unpack_vector
+from stream_app.core.events import Query, pack_vector, unpack_vector
 from stream_app.models.retrieval.answers import ANSWERS, fits, subject_cosine
-from stream_app.models.retrieval.parameters import RETRIEVAL
+from stream_app.models.retrieval.parameters import RETRIEVAL, QueryKind
 from stream_app.models.retrieval.space import Ranking
 from stream_app.ranking.view import View
 
@@ -23,30 +23,34 @@ class QueryEmbedding:
         self._is_text = query.text is not None
         self.vector = _vector(replica, query)
         self._features = unit(self.vector - replica.search_centre)
+        self._typical = float(replica.search_centre @ self.vector)
         self._is_picture = not self._is_text and bool(self.vector.any())
         self._matched: Ranking | None = None
+        self._shortlists: dict[tuple[View, int], Ranking] = {}
 
     def matches(self, view: View, count: int) -> Ranking:
         """The images that are most like the query, in order."""
-        if self._is_text:
-            images = view.candidates(self.vector, count, "text")
-        else:
-            images = view.candidates(self._features, count)
-        found = self._likeness(images)
-        if len(images):
-            self._matched = found
-        return found.best(count)
+        return self._shortlist(view, count).best(count)
 
-    def subjects(self, view: View, count: int) -> Keys:
-        """The images that show what a text says, or so many of them. The whole library sets the bar."""
-        whole = View(self._replica)
-        first = self.matches(whole, 1).images
-        if not self.is_met_by(first, self._replica.catalog.count):
-            return first[:0]
-        bar = subject_cosine(float(self._replica.catalog.vectors(first)[0] @ self.vector))
-        images = view.candidates(self.vector, count, "text")
-        shows: Mask = self._replica.catalog.products(images, self.vector) >= bar
-        return images[shows]
+    def bar(self, whole: View) -> float:
+        """The likeness from which an image fits the query. It is infinite if no picture of the library does."""
+        first_page = self.matches(whole, RETRIEVAL.first_page).scores
+        if not len(first_page):
+            return np.inf
+        if not self._is_text:
+            return RETRIEVAL.plausible_likeness * float(first_page.mean())
+        best = float(first_page[0]) + self._typical
+        return subject_cosine(best) - self._typical if fits(best, self._replica.catalog.count) else np.inf
+
+    def is_clear(self, whole: View) -> bool:
+        """Whether the query is a picture, or a text that some picture of the library shows clearly."""
+        best = self.matches(whole, 1).scores.max(initial=-np.inf)
+        return bool(best + self._typical >= ANSWERS.clear_cosine) if self._is_text else self._is_picture
+
+    def above(self, view: View, bar: float, count: int) -> Keys:
+        """The images with at least this likeness, among the best `count` or more."""
+        images, scores = self._shortlist(view, count)
+        return images[scores >= bar]
 
     def likeness(self, images: Keys) -> Ranking:
         """The images' likeness to the query. That of the last matches is remembered, which spares their vectors."""
@@ -67,12 +71,6 @@ class QueryEmbedding:
         """The features of a query that is a picture."""
         return self._features if self._is_picture else None
 
-    def is_met_by(self, matches: Keys, size: int) -> bool:
-        """Whether the first of the `matches`, the best of `size` images, fits. Only a text can fail to be met."""
-        if not self._is_text:
-            return True
-        return bool(len(matches)) and fits(float(self._replica.catalog.vectors(matches[:1])[0] @ self.vector), size)
-
     def direction(self, matches: Keys) -> Floats:
         """The query as an example among the images. A text lies where its best `matches` do."""
         if self._is_picture:
@@ -80,12 +78,33 @@ class QueryEmbedding:
         best = self._replica.search_features(matches[: RETRIEVAL.best_matches])
         return unit(self.vector + best.sum(0) / max(1, len(best)))
 
+    def _shortlist(self, view: View, count: int) -> Ranking:
+        count = max(count, RETRIEVAL.candidates)
+        if (view, count) not in self._shortlists:
+            kind: QueryKind = "text" if self._is_text else "image"
+            direction = self.vector if self._is_text else self._features
+            images = view.candidates(direction, count, kind) if self.vector.any() else np.zeros(0, np.int64)
+            self._shortlists[view, count] = self._likeness(images)
+        if len((found := self._shortlists[view, count]).images):
+            self._matched = found
+        return found
+
     def _likeness(self, images: Keys) -> Ranking:
         if self._is_text:
             # Texts lie apart from all images, and the encoder was trained to match them with uncentred vectors.
-            typical = self._replica.search_centre @ self.vector
-            return Ranking(images, self._replica.catalog.products(images, self.vector) - typical)
+            return Ranking(images, self._replica.catalog.products(images, self.vector) - self._typical)
         return Ranking(images, self._replica.search_projections(images, self._features))
+
+
+def combined(replica: Replica, picture: Query, text: Query) -> Query:
+    """One vector for a picture and words, in which a good match of either counts about as much."""
+    centre, example = replica.search_centre, _vector(replica, picture)
+    offset = example - centre
+    direction = unit(unit(offset) + ANSWERS.text_scale * np.linalg.norm(offset) * _vector(replica, text))
+    # A query is scaled to length 1 and then centred, so this is the point of length 1 that lies that way.
+    along = centre @ direction
+    vector = centre + direction * (np.sqrt(along**2 + 1 - centre @ centre) - along)
+    return Query(vector=pack_vector(np.resize(vector, replica.width or 0)))
 
 
 def avoidance(replica: Replica, avoided: Sequence[Query], images: Keys) -> Floats:

@@ -22,10 +22,16 @@ from stream_app.taste.scores import Scorer
 
 
 class SearchOptions(Record, frozen=True, kw_only=True):
-    """What a request asks beside its query: texts to `avoid`, and whether to `fold` near copies."""
+    """What a request asks beside its query: texts to `avoid`, and whether to `fold` near copies.
+
+    A session may also have a field to `sort` by, `facets` to count, and fields to `include`.
+    """
 
     avoid: tuple[Query, ...] = ()
     fold: bool = True
+    sort: str | None = None
+    facets: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
 
 
 DEFAULT_OPTIONS = SearchOptions()

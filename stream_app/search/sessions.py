@@ -7,22 +7,24 @@ from functools import partial
 import numpy as np
 from msgspec import msgpack, structs
 
-from stream_app.core.conditions import Where, both
+from stream_app.catalog.replica import Replica
+from stream_app.core.conditions import Where
 from stream_app.core.errors import InvalidInputError, NotFoundError, UnavailableError
 from stream_app.core.events import Page, Query, Selected
 from stream_app.core.marks import Mark, Marks
 from stream_app.core.records import Record
-from stream_app.core.versions import Times, Version
+from stream_app.core.versions import Times
 from stream_app.library.validation import accept_marks, accept_withdrawals
 from stream_app.models.retrieval.feedback import Feedback, person_key, query_key
 from stream_app.models.retrieval.lessons import Lessons
 from stream_app.models.retrieval.parameters import RETRIEVAL
-from stream_app.ranking.caps import CapCounter
 from stream_app.ranking.filters import Asker, Filter, passing
-from stream_app.ranking.results import Result
+from stream_app.ranking.results import Result, results
 from stream_app.ranking.view import View
-from stream_app.search.candidates import after_picks, before_picks, lessons_on
-from stream_app.search.embedding import QueryEmbedding
+from stream_app.search.candidates import after_picks, lessons_on
+from stream_app.search.embedding import QueryEmbedding, combined
+from stream_app.search.matching import Matches, whole_view
+from stream_app.search.pages import ResultPage, Session, hits_page, query_page
 from stream_app.search.ranker import DEFAULT_OPTIONS, SearchOptions, SearchRanker
 from stream_app.search.reranking import Candidate, Viewer, reranked
 from stream_app.taste.scores import Scorer
@@ -33,35 +35,6 @@ MOST_SESSIONS = 1_000_000
 MOST_WORKERS = 1000  # So many may each open their share of the room that is left, without a count.
 MOST_TOKEN_MARKS = 200
 LARGEST_SESSION = 2 * 2**20
-
-
-class Session(Record, frozen=True, kw_only=True):
-    """An open search, with all that any query worker needs to go on with it.
-
-    `owner` is the hash of its user, `aliases` are their hashes in archives, and `erased` is the time of their last
-    erasure before it opened. `hits` are the caller's own results in a re-ranking. It is `dismissed` once the searcher
-    has said "none of these" of its first page.
-    """
-
-    id: str
-    query: Query
-    page: Page
-    hits: list[str] | None = None
-    owner: str | None = None
-    aliases: list[str] = []
-    erased: int | None = None
-    viewer: Viewer | None = None
-    wanted: Filter | None = None
-    selected: list[str] = []
-    rejected: list[str] = []
-    versions: dict[str, Version] = {}
-    options: SearchOptions = DEFAULT_OPTIONS
-    dismissed: bool = False
-
-    def narrowed(self, where: Where | None, asker: Asker | None) -> Filter:
-        """Its filter, with a further condition, for whoever asks now."""
-        wanted = self.wanted or Filter()
-        return wanted.replace(where=both(wanted.where, where), asker=asker)
 
 
 class Taught(Record, frozen=True):
@@ -75,6 +48,9 @@ class Opened(Session, frozen=True, kw_only=True):
     """A new session with its first answer, which is not stored."""
 
     results: list[Result]
+    next: str | None
+    total: int
+    facets: dict[str, dict[str, int]]
     nothing_fits: bool
     taught: Taught
 
@@ -106,25 +82,39 @@ class Searcher:
         wanted: Filter | None = None,
         owner: str | None = None,
         options: SearchOptions = DEFAULT_OPTIONS,
+        words: Query | None = None,
     ) -> Opened:
-        """A new session, whose page has the nearest images and the likeliest code's, the most relevant first."""
+        """A new session, whose page has the nearest images and the likeliest code's, the most relevant first.
+
+        A query that is a picture may have `words` too.
+        """
         if query.image is not None:
             self._catalog.required(query.image)
-        session = self._new(query, viewer, wanted, owner).replace(options=options)
+        session = self._new(query, viewer, wanted, owner).replace(options=options, count=count)
+        if words and self._catalog.count:
+            session = _with_words(self._replica, session, words)
         if not self._catalog.count:
-            return self._opened(session, [], Lessons([], [], {}), fits=query.text is None)
+            return self._opened(session, ResultPage([]), Lessons([], [], {}))
         asked, lessons = self._feedback(session)
-        view = View(self._replica, wanted, [asked.query, *lessons.rejected])
-        embedding = QueryEmbedding(self._replica, query)
-        ranker = SearchRanker(self._scorer, embedding, viewer, options, lessons.rejected, lessons.picks)
-        shown = ranker.ranked(
-            view, lambda left, depth: before_picks(left, embedding, asked, lessons, depth, hedged=True), count
-        ).images[:count]
-        code = ranker.found.code
+        page, code = query_page(self._scorer, session, asked, lessons, count)
+        shown = [each.image for each in page.results]
         with self._replica.lock.read_lock():
-            set_b = [key for key in shown if code in self._replica.codes.codes_of(key)]
-        page = Page(shown=self._ids(shown), set_b=self._ids(set_b), code=code)
-        return self._opened(session.replace(page=page), ranker.results(shown), lessons, fits=ranker.found.fits)
+            set_b = [id_ for id_ in shown if code in self._replica.codes.codes_of(self._catalog.keys[id_])]
+        return self._opened(session.replace(page=Page(shown=shown, set_b=set_b, code=code)), page, lessons)
+
+    def next_page(
+        self, id_: str, cursor: str, count: int | None, owner: str | None, asker: Asker | None
+    ) -> tuple[Session, ResultPage]:
+        """A session, which must be the `owner`'s if one is given, and its page after the cursor."""
+        session, _ = self._session(id_, owner)
+        session = session.replace(wanted=session.narrowed(None, asker), options=session.options.replace(facets=()))
+        if session.hits is not None:
+            hits = results(self._catalog, session.hits)
+            return session, hits_page(self._replica, session, hits, count or session.count, cursor)
+        if not self._catalog.count:
+            return session, ResultPage([])
+        asked, lessons = self._feedback(session.replace(page=Page(shown=[]), selected=[], rejected=[]))
+        return session, query_page(self._scorer, session, asked, lessons, count or session.count, cursor)[0]
 
     def rerank(
         self,
@@ -144,11 +134,9 @@ class Searcher:
         session = self._new(query, viewer, wanted, owner).replace(options=options.replace(fold=False))
         _, lessons = self._feedback(session)
         hits = reranked(self._scorer, View(self._replica, wanted, own), left, viewer, lessons, options.avoid)
-        ids = [each.image for each in hits]
-        keys = [self._catalog.keys.get(id_, -1) for id_ in ids]
-        admitted = set(CapCounter(self._replica, wanted.caps).admit(keys, count))
-        page = [hit for hit, key in zip(hits, keys, strict=True) if key in admitted][:count]
-        return self._opened(session.replace(page=Page(shown=[each.image for each in page]), hits=ids), page, lessons)
+        page = hits_page(self._replica, session, hits, count)
+        shown = Page(shown=[each.image for each in page.results])
+        return self._opened(session.replace(page=shown, hits=[each.image for each in hits], count=count), page, lessons)
 
     def selection(
         self,
@@ -210,19 +198,23 @@ class Searcher:
         stale = [image for image in lessons.picks if image in withdrawn]
         lessons = lessons.apart_from(withdrawn)
         without = [said.query, *said.selected, *said.rejected, *lessons.rejected]
-        among = None if session.hits is None else self._keys(session.hits)
-        view = View(self._replica, session.wanted, without, among)
+        view = View(self._replica, session.wanted, without)
+        if session.hits is not None:
+            view = view.among(np.array(self._keys(session.hits), np.int64))
         embedding = QueryEmbedding(self._replica, session.query)
+        whole = whole_view(self._replica, session.wanted)
+        matches = Matches(whole, embedding, session.keywords)
         best = np.array(said.shown, np.int64)
-        if session.query.text is not None and session.query.vector is not None:
-            best = embedding.matches(View(self._replica, session.wanted), RETRIEVAL.best_matches).images
+        if session.query.text is not None and session.query.vector is not None and matches.is_by_pictures:
+            filtered = View(self._replica, session.wanted) if session.wanted and session.wanted.condition else whole
+            best = embedding.matches(filtered, RETRIEVAL.best_matches).images
         direction = embedding.direction(best)
         unwanted = [*said.dismissed, *said.rejected, *lessons.rejected, *stale]
         ranker = SearchRanker(self._scorer, embedding, session.viewer, session.options, unwanted)
-        order = ranker.ranked(
-            view, lambda left, depth: after_picks(left, direction, said, lessons, depth), count
-        ).images
-        return ranker.results(order[:count])
+        page = ranker.ranked(
+            view, lambda left, depth: after_picks(left, direction, said, lessons, depth, matches), count
+        )
+        return ranker.results(page.images[:count])
 
     def _new(self, query: Query, viewer: Viewer | None, wanted: Filter | None, owner: str | None) -> Session:
         session = Session(id=self._new_id(), query=query, page=Page(shown=[]), viewer=viewer, wanted=wanted)
@@ -263,7 +255,7 @@ class Searcher:
                 return session, stored
         raise NotFoundError(f"session: {id_!r} is unknown or has expired; open another with POST /v1/sessions")
 
-    def _opened(self, session: Session, results: list[Result], lessons: Lessons, *, fits: bool = True) -> Opened:
+    def _opened(self, session: Session, page: ResultPage, lessons: Lessons) -> Opened:
         if self._uncounted <= 0:
             room = self._most - self._sessions.count()
             if room <= 0:
@@ -274,7 +266,8 @@ class Searcher:
         own = (np.array(keys, np.int64) for keys in (lessons.picks, lessons.rejected))
         visible = View(self._replica, Filter(asker=session.wanted.asker if session.wanted else None))
         taught = Taught(*(self._ids(keys[visible.live(keys)].tolist()) for keys in own))
-        return Opened(**structs.asdict(session), results=results, nothing_fits=not fits, taught=taught)
+        nothing_fits = session.keywords is not None and not page.total
+        return Opened(**structs.asdict(session), **structs.asdict(page), nothing_fits=nothing_fits, taught=taught)
 
     def _ids(self, keys: Sequence[int]) -> list[str]:
         return [self._catalog.ids[key] for key in keys]
@@ -293,6 +286,13 @@ class Searcher:
             if not is_known:
                 raise InvalidInputError(f"{field}[{position}]: {id_!r} is not in the library; use an id that is")
         return [self._catalog.ids[self._catalog.keys[id_]] if id_ in self._catalog.keys else id_ for id_ in ids]
+
+
+def _with_words(replica: Replica, session: Session, words: Query) -> Session:
+    """A session for a picture and words together. It is a query of its own, so its picks teach neither one alone."""
+    wanted, image = session.wanted or Filter(), session.query.image
+    wanted = wanted.replace(exclude=[*wanted.exclude, *([] if image is None else [image])])
+    return session.replace(query=combined(replica, session.query, words), words=words, wanted=wanted)
 
 
 def _last_erasure(people: People, session: Session) -> int | None:

@@ -160,6 +160,20 @@ class Export:
         yield from (events.FileImported(digest=d, time=time) for d, time in IMPORTS.scan(store).items())
         yield from self._deletions
 
+    def feedback(self) -> Iterator[Fact]:
+        """The ratings, interactions, deletions and selections alone."""
+        self._ids = [image.id for _, image in sorted(IMAGES.scan(self._store).items())]
+        people = self._settled_people()
+        selections = SELECTIONS.scan(self._store)
+        for each in self._users(people):
+            if isinstance(each, _Holder):
+                yield from self._user_facts(*each)
+        yield from self._new_images()
+        users = USERS.read(self._store, {each.author for each in selections.values() if each.author})
+        for session, selection in selections.items():
+            user = users.get(selection.author or "")
+            yield from self._selected(session, selection, user.id if user else None, None)
+
     def ratings(self) -> Iterator[Fact]:
         """The ratings alone, with those that interactions imply."""
         self._ids = [image.id for _, image in sorted(IMAGES.scan(self._store).items())]
@@ -177,7 +191,7 @@ class Export:
         for start in range(len(self._ids), count, _AT_ONCE):
             keys = range(start, min(start + _AT_ONCE, count))
             images = IMAGES.read(store, keys)
-            vectors = vectors_in(self._library.settings.encoder).read(store, keys)
+            vectors = vectors_in(self._library.settings.space).read(store, keys)
             sources = SOURCES.read(store, keys)
             stars = STARS.read(store, keys)
             for key, image in sorted(images.items()):
@@ -260,7 +274,7 @@ class Export:
             yield events.UserNamed(user=user.id, time=user.named)
 
     def _selected(
-        self, session: str, selection: Selection, user: str | None, placement: events.Placement
+        self, session: str, selection: Selection, user: str | None, placement: events.Placement | None
     ) -> Iterator[events.Selected]:
         image = None if selection.query_image is None else self._id(selection.query_image)
         query = events.Query(image=image, vector=selection.query_vector, text=selection.query_text)

@@ -1,7 +1,7 @@
 """Changing a library's encoder: the new space is filled beside the old one, and one small commit switches to it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from stream_app.catalog.encoder_switch import IMAGES_PER_COMMIT, finish_switch
 from stream_app.catalog.ledger import recentred
-from stream_app.catalog.tables import IMAGES, SOURCES, SPACES, Image, encoded_in, vectors_in
-from stream_app.core.arrays import blocks, unit
-from stream_app.core.events import unpack_vector
+from stream_app.catalog.tables import ALIASES, IMAGES, SOURCES, SPACES, Image, encoded_in, vectors_in
+from stream_app.core.arrays import Floats, blocks, unit
+from stream_app.core.events import pack_vector, unpack_vector
+from stream_app.core.spelling import composed
 from stream_app.images.uploads import upload_path
 from stream_app.library.library import Library
 from stream_app.library.tables import ONLY, SETTINGS, SWITCHING
@@ -32,19 +33,19 @@ class Original(NamedTuple):
 class Reindexing:
     """One change of encoder.
 
-    It takes the learners' place, so they must be stopped. Until `switch`, the library is as it was.
+    It takes the learners' place, so they must be stopped. Until `switch`, the library is as it was. `vectors` names a
+    file of the caller's own, which then stand for all the images.
     """
 
-    def __init__(self, library: Library, encoder: str, split: int, uploads: Path) -> None:
+    def __init__(self, library: Library, encoder: str, split: int, uploads: Path, vectors: str = "") -> None:
         self._library = library
         self._store = library.store
-        self._encoder = encoder
+        self._settings = library.settings.replace(encoder=encoder, split=split, vectors=vectors)
         self._uploads = uploads
-        self._split = split
-        self._vectors = vectors_in(encoder)
-        self._encoded = encoded_in(encoder)
+        self._vectors = vectors_in(self._settings.space)
+        self._encoded = encoded_in(self._settings.space)
         self._images = IMAGES.scan(self._store)
-        self._originals = dict(self._find_originals())
+        self._originals = {} if vectors else dict(self._find_originals())
         self._checkpoint = library.checkpoint(LIBRARY)
 
     def remaining(self) -> list[Original]:
@@ -65,6 +66,17 @@ class Reindexing:
             transaction[self._encoded][original.key] = original.digest
         self._checkpoint = transaction.commit()
 
+    def put_by_id(self, ids: Sequence[str], vectors: Floats) -> list[str]:
+        """Stores a caller's vectors, and returns the ids that the library does not have."""
+        keys = ALIASES.read(self._store, {*ids, *map(composed, ids)})
+        found = [keys.get(id_, keys.get(composed(id_))) for id_ in ids]
+        transaction = Transaction(self._store, LIBRARY, self._checkpoint)
+        for key, vector in zip(found, vectors, strict=True):
+            if key is not None:
+                transaction[self._vectors][key] = pack_vector(vector)
+        self._checkpoint = transaction.commit()
+        return [id_ for id_, key in zip(ids, found, strict=True) if key is None]
+
     def switch(self) -> None:
         """The model goes first. If nothing follows, the old encoder's is simply fitted again."""
         forgetting = Transaction(self._store, MODEL, self._library.checkpoint(MODEL))
@@ -83,9 +95,9 @@ class Reindexing:
             packed = self._vectors.read(self._store, keys.tolist()).values()
             space = recentred(space, unit(np.array([unpack_vector(each) for each in packed], float)))
         transaction = Transaction(self._store, LIBRARY, self._checkpoint)
-        transaction[SPACES][self._encoder] = space
-        transaction[SETTINGS][ONLY] = self._library.settings.replace(encoder=self._encoder, split=self._split)
-        transaction[SWITCHING][ONLY] = self._encoder
+        transaction[SPACES][self._settings.space] = space
+        transaction[SETTINGS][ONLY] = self._settings
+        transaction[SWITCHING][ONLY] = self._settings.space
         self._checkpoint = transaction.commit()
         finish_switch(self._store)
 

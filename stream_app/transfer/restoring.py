@@ -120,7 +120,7 @@ def _clashes(library: Library, images: Sequence[events.ImageAdded]) -> list[str]
     keys = ALIASES.read(store, (image.id for image in images))
     rows = IMAGES.read(store, keys.values())
     sources = SOURCES.read(store, keys.values())
-    vectors = vectors_in(library.settings.encoder).read(store, keys.values())
+    vectors = vectors_in(library.settings.space).read(store, keys.values())
 
     def is_same(theirs: events.ImageAdded, key: int) -> bool:
         if theirs.origin and theirs.origin == rows[key].origin:

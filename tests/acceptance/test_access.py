@@ -57,14 +57,14 @@ SHARED = {
 }
 OPEN = {"GET /livez", "GET /readyz"}
 BY_TICKET = {"GET /v1/downloads"}
-TESTED_APART = {"POST /v1/selections", "GET /v1/codes/images"}
+TESTED_APART = {"GET /v1/sessions", "POST /v1/selections", "GET /v1/codes/images"}
 WRITES = {f"{method} /v1/{path}" for method in ("POST", "DELETE") for path in ("ratings", "interactions")}
 WRITES |= {"POST /v1/events", "POST /v1/selections"}
 MARKS = "selected", "rejected", "withdrawn", "dismissed"
 LISTS = "recommendations", "popular", "trending", "related", "similar", "questions"
 FOR_THE_READ_KEY = {f"{method} /v1/{path}" for method in ("GET", "POST") for path in LISTS}
 FOR_THE_READ_KEY |= {f"POST /v1/{path}" for path in ("scores", "feeds", "sessions", "best", "worst")}
-FOR_THE_READ_KEY |= {"GET /v1/status", "GET /v1/time", "GET /metrics"}
+FOR_THE_READ_KEY |= {"GET /v1/status", "GET /v1/time", "GET /metrics", "GET /v1/sessions"}
 
 
 @pytest.fixture(scope="module")

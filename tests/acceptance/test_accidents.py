@@ -87,11 +87,12 @@ def test_to_a_token_a_hidden_photo_and_its_copy_are_not_in_the_library(tmp_path)
                 lambda: ann.request("POST", "ratings", {"ratings": [{"user": "ann", "image": "0.png", "rating": 5}]}),
                 lambda: ann.similar("0.png"),
                 lambda: ann.search(image="0.png"),
-                lambda: ann.select(ann.search(image="1.png").session, ["0.png"]),
                 lambda: ann.request("GET", "explanation", user="ann", image="0.png"),
             ):
                 with pytest.raises(NotFoundError):
                     call()
+            with pytest.raises(InvalidInputError, match="is not in the library"):
+                ann.select(ann.search(image="1.png").session, ["0.png"])
             assert ann.scores("ann", ["0.png"])[0].score is None
             assert ann.scores(None, ["1.png"], liked=["0.png"]) == ann.scores(None, ["1.png"], liked=["unknown"])
             with pytest.raises(InvalidInputError, match="one or the other"):

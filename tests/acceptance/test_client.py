@@ -172,12 +172,12 @@ def test_the_client_withdraws_a_pick_and_lists_and_edits_codes(tmp_path):
         with pytest.raises(NotFoundError):
             client.remove_from_code(code.code, "unknown")
         with Client(service.url, client.token("bo").token) as guest:
-            assert [each.image for each in guest.code_images(code.code)] == ["1"]
-            assert guest.codes()[0].name is None
+            assert guest.codes() == []
             with pytest.raises(RefusedError):
                 guest.remove_from_code(code.code, 1)
-            client.name_code(code.code, "Rex", wait=True)
-            assert guest.codes()[0].name == "Rex"
+        client.name_code(code.code, "Rex", wait=True)
+        assert [each.image for each in client.code_images(code.code)] == ["1"]
+        assert client.codes()[0].name == "Rex"
 
 
 def test_idle_users_expire_when_the_operator_says_so(tmp_path):

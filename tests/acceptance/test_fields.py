@@ -79,7 +79,7 @@ def ways_to_name(url, field):
             schema = document["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2], schema)
             names = {each["name"] for each in route.get("parameters", [])} | set(schema.get("properties", []))
             rest = {name: value for name, value in needed.items() if name in names}
-            for name in sorted(names & options.keys()) if path != "/v1/feeds" else ():
+            for name in sorted(names & options.keys()) if path not in ("/v1/feeds", "/v1/tokens") else ():
                 if method == "get":
                     yield method, path, rest | {name: json.dumps(options[name])}, None
                 else:
@@ -113,7 +113,7 @@ def test_a_token_is_listed_only_the_fields_it_was_given(site):
     with Client(url, link.strip().partition("?token=")[2]) as anns:
         listed = anns.request("GET", "images", where=CHEAP)["images"]
     assert [each["fields"] for each in listed] == [{"price": price} for price in range(4)]
-    with pytest.raises(InvalidInputError, match="name fewer"):
+    with pytest.raises(InvalidInputError, match="give less"):
         client.token("ann", fields=[f"field {number}" for number in range(200)])
 
 

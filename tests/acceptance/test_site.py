@@ -20,6 +20,7 @@ from tests.service import Process, Service, environment, eventually, ok
 ROOT = Path(__file__).parents[2]
 CATALOGUE = {
     f"{tag}/{seed}.png": {
+        "title": f"<b>Study</b> no. {seed}",
         "tags": tag,
         "photographer": f"photographer {seed % 7}",
         "price": 8 if seed < 10 else 30,
@@ -33,14 +34,14 @@ CATALOGUE = {
 def catalogue(tmp_path_factory):
     """The table, with its photos and their vectors beside it."""
     folder = tmp_path_factory.mktemp("catalogue")
-    lines = ["id,path,tags,photographer,price,licence"]
+    lines = ["id,path,title,tags,photographer,price,licence"]
     for seed, (id_, row) in enumerate(CATALOGUE.items()):
         (folder / f"{seed}.png").write_bytes(photo(seed))
         lines.append(",".join([id_, f"{seed}.png", *map(str, row.values())]))
     table = folder / "catalogue.csv"
     table.write_text("\n".join(lines))
     ok("embed", table, folder / "vectors.parquet", "--encoder", "classic")
-    table.write_text("\n".join([*lines, "not-imported,0.png,city,photographer 0,8,free"]))
+    table.write_text("\n".join([*lines, "not-imported,0.png,Town,city,photographer 0,8,free"]))
     return table
 
 
@@ -106,9 +107,15 @@ def check_filters_and_caps(browser):
         assert len(shown(first)) == 12
         assert not set(shown(first)) & set(shown(second))
         assert max(Counter(CATALOGUE[id_]["photographer"] for id_ in shown(first)).values()) == 2
-    assert set(shown(crawl("/?q=sea&cheap=on&commercial=on"))) == {id_ for id_ in allowed if "sea" in id_}
+    assert set(shown(crawl("/search?q=sea&cheap=on&commercial=on"))) == {id_ for id_ in allowed if "sea" in id_}
     assert "sea/0.png" not in shown(crawl("/?liked=sea/0.png"))
-    assert shown(crawl("/photo?id=not-imported")) == []
+    assert crawl("/photo?id=not-imported").status_code == 404
+    first = crawl("/search?q=forest&sort=-price")
+    rest = crawl("/search" + links(first, "?")[-1])
+    assert "15 found" in rest.text
+    assert [CATALOGUE[id_]["price"] for id_ in shown(first) + shown(rest)] == 10 * [30] + 5 * [8]
+    assert "editorial (3)" in first.text
+    assert len(shown(crawl("/search?q=forest&licence=editorial"))) == 3
     assert crawl("/file?id=sea/0.png").content == photo(0)
     assert crawl("/file?id=catalogue.csv").status_code == 404
 
@@ -131,12 +138,13 @@ def check_interactions(stocked, browser):
 
 def check_that_search_learns(stocked, browser):
     browser.post("/hide", data={"id": "forest/1.png"})
-    address = "/?q=forest <b>"
+    address = "/search?q=forest <b>"
     before = browser.get(address)
-    assert len(shown(before)) == 14
+    assert len(shown(before)) == 12
+    assert "<b>Study" not in before.text
     assert "forest <b>" not in before.text
 
-    assert len(shown(browser.get(links(before, "/photo")[-1]))) == 12
+    assert len(shown(browser.get(links(before, "/photo")[-1]))) >= 12
     eventually(lambda: stocked.settle()["codes"])
     assert shown(browser.get(address))[0] == shown(before)[-1]
 

@@ -59,7 +59,9 @@ def test_an_invitation_signs_one_person_in_to_every_view(blank_page, tmp_path):
     with Service(tmp_path, tmp_path, "--encoder", "classic", EYEFUL_API_KEY="right") as service:
         service.http.headers["Authorization"] = "Bearer right"
         service.settle()
-        service.post("selections", session=service.post("sessions", image="0.png")["session"], selected=["1.png"])
+        for _ in range(5):
+            session = service.post("sessions", image="0.png")["session"]
+            service.post("selections", session=session, selected=["1.png"])
         page.goto(ok("invite", MARKUP_NAME, "--data", tmp_path / "data", EYEFUL_API_KEY="right").strip())
         expect(page.get_by_text("Knows you")).to_be_visible()
         assert "token" not in page.url

@@ -39,7 +39,7 @@ def test_the_topic_mixture_agrees_with_the_service(rig):
     rig.settle()
     for user in 0, 1, "unknown":
         own = [model.predict_one(user, image) for image in range(len(VECTORS))]
-        assert own == pytest.approx(rig.scores(user, range(len(VECTORS))), abs=0.15)
+        assert np.abs(np.subtract(own, rig.scores(user, range(len(VECTORS))))).mean() < 0.05
     pairs = {
         (
             max(posterior := model.posterior(user), key=posterior.get),

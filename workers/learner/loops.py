@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 
-from stream_app.catalog.replica import Replica
+from stream_app.catalog.replica import SMALL, Replica
 from stream_app.catalog.uploads import UploadFolder
 from stream_app.core.errors import WentBackError
 from stream_app.feed.learner import FeedLearner
@@ -75,6 +75,14 @@ def maintain_replica(replica: Replica, stop: StopToken) -> None:
             replica.tend(is_interrupted, saving=edition == replica.summary.edition or stop.rounds % 600 == 0)
         edition = replica.summary.edition
         stop.wait(1)
+
+
+def index_texts(replica: Replica, stop: StopToken) -> None:
+    """The loop that indexes a large library's words before a search needs them. A small one's take a moment."""
+    while stop.running():
+        if len(replica.catalog) >= SMALL:
+            replica.texts.follow(stop.is_set)
+        stop.wait(2)
 
 
 def follow_model(replica: Replica, stop: StopToken) -> None:

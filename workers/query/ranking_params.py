@@ -33,13 +33,21 @@ Caps = Annotated[dict[FieldName, Annotated[int, Meta(ge=1, le=1000)]], Meta(max_
 CapText = Annotated[str | None, QueryParameter(description=f"{CAP}, as JSON")]
 BOOST = 'Conditions whose images move up by so many stars, such as [{"where": {"licence": "free"}, "weight": 0.5}]'
 BoostText = Annotated[str | None, QueryParameter(description=f"{BOOST}, as JSON")]
+INCLUDE = "Fields that each result is to bring along"
+Include = Annotated[list[FieldName], Meta(max_length=100, description=INCLUDE)]
+IncludeText = Annotated[list[str] | None, QueryParameter(description=f"{INCLUDE}; repeat it for each")]
 
 
 def url_filter(
-    user: Name | None = None, tag: Tag = None, folder: Folder = None, exclude: Exclude = None, where: WhereText = None
+    user: Name | None = None,
+    tag: Tag = None,
+    folder: Folder = None,
+    exclude: Exclude = None,
+    where: WhereText = None,
+    include: IncludeText = None,
 ) -> dict[str, Any]:
     """The URL parameters that every GET of a ranking takes, by their names in a body."""
-    return {"user": user, "tags": tag, "folder": folder, "exclude": exclude, "where": where}
+    return {"user": user, "tags": tag, "folder": folder, "exclude": exclude, "where": where, "include": include}
 
 
 UrlFilter = NamedDependency[SkipValidation[dict[str, Any]]]
@@ -76,7 +84,13 @@ class FilterParams(TasteParams, frozen=True, kw_only=True):
         return Filter(self.tags, self.folder, list(map(str, self.exclude)), self.where, user_hash)
 
 
-class CappedParams(FilterParams, frozen=True, kw_only=True):
+class ResultParams(FilterParams, frozen=True, kw_only=True):
+    """Whose taste applies, which images may be results, and which of their fields to give."""
+
+    include: Include = []
+
+
+class CappedParams(ResultParams, frozen=True, kw_only=True):
     """Whose taste applies, which images may be results, and the caps on a page."""
 
     cap: Caps = {}

@@ -16,6 +16,7 @@ from stream_app.core import conditions
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.limits import LONGEST_ID
 from stream_app.core.records import Record
+from stream_app.library import faults
 from workers.query.auth import LARGEST_TOKEN_JSON, check_user, principal
 from workers.query.budgets import BYTES_PER_POINT, charge
 
@@ -98,8 +99,7 @@ async def json_body(request: AnyRequest, shape: type[Body]) -> Body:
         if hasattr(body, "where") and '"where"' in text:
             conditions.check_repeats(text)
     except msgspec.ValidationError as error:
-        fault, _, place = str(error).partition(" - at `$.")
-        raise InvalidInputError(f"{place.rstrip('`') or 'body'}: {fault}; see /docs") from error
+        raise InvalidInputError(faults.described(error, text, shape)) from error
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidInputError(f"body: {error}; send JSON in UTF-8") from error
     check_user(request, getattr(body, "user", None))

@@ -4,9 +4,10 @@ To a token, an image that is hidden or outside its filter is not in the library,
 An image has only the built-in fields and those that it was granted.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import compress
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from litestar.exceptions import PermissionDeniedException
@@ -18,17 +19,29 @@ from stream_app.core.events import Feedback, RatingDeleted
 from stream_app.core.spelling import composed
 from stream_app.library.validation import Id
 from stream_app.models.retrieval.feedback import person_key
-from stream_app.ranking.filters import BUILT_IN, Asker, Filter
+from stream_app.ranking.fields import with_fields
+from stream_app.ranking.filters import BUILT_IN, Asker, Filter, check_names
 from stream_app.ranking.listings import ImagePage
 from stream_app.ranking.view import View
 from stream_app.search.reranking import Viewer
 from stream_app.taste.scores import Person
 from stream_app.users.people import People, identity
 from stream_app.users.tables import PENDING, USERS
-from workers.query.ranking_params import FilterParams, TasteParams
+from workers.query.ranking_params import FilterParams, ResultParams, TasteParams
 from workers.query.tokens import Grant
 
 MOST_EVENTS = 1000  # in one call by a token
+
+
+class HasResults(Protocol):
+    """The answer of any ranking."""
+
+    @property
+    def results(self) -> Sequence[Any]: ...
+    def replace(self, **changes: Any) -> Self: ...
+
+
+AnyPage = TypeVar("AnyPage", bound=HasResults)
 
 
 class Visibility:
@@ -63,7 +76,21 @@ class Visibility:
         self._check_fields(map(composed, wanted.caps), "cap")
         for number, boost in enumerate(wanted.boosts):
             self.check_where(boost.where, f"boost[{number}].where")
+        if isinstance(asked, ResultParams):
+            self.check_names(asked.include, "include")
         return wanted
+
+    def check_names(self, names: Collection[str], place: str) -> None:
+        """Refuses fields to count, sort by or include that are misspelt, or are not in an image's row."""
+        self._check_fields(map(composed, names), place)
+        if refused := {*names} & {"rating", "flaws"}:
+            raise InvalidInputError(f"{place}.{min(refused)}: only `where` takes this field; leave it out")
+        check_names(self._replica, place, names, self.readable)
+
+    def including(self, page: AnyPage, names: Sequence[str]) -> AnyPage:
+        """A page whose results bring along those of the named fields that the caller may read."""
+        readable = [name for name in names if self.readable is None or composed(name) in self.readable]
+        return page.replace(results=with_fields(self._replica, page.results, readable)) if names else page
 
     def check_where(self, where: conditions.Where | None, place: str = "where") -> None:
         """Refuses a condition on a field that the caller may not read."""

@@ -14,7 +14,7 @@ from stream_app.catalog.replica import Replica
 from stream_app.catalog.uploads import Digests, UploadFolder
 from stream_app.core import disk
 from stream_app.core.errors import InvalidInputError, UnavailableError, UnreadableImageError
-from stream_app.core.events import Event, Feedback, ImageAdded, TokensInUse, UserErased, UserMerged, pack_vector
+from stream_app.core.events import Event, Feedback, ImageAdded, Query, TokensInUse, UserErased, UserMerged, pack_vector
 from stream_app.core.versions import just_now
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import UPLOAD_MEMORY, decode
@@ -127,6 +127,10 @@ class QueryWorker:
     def encode_text(self, text: str) -> bytes:
         """The packed vector of a search text."""
         return pack_vector(self._encoder_for("text").encode_text(text))
+
+    def words(self, text: str) -> Query:
+        """A search by words. Without an encoder that reads text, they are sought only in the catalogue."""
+        return Query(text=text, vector=self.encode_text(text) if self.encoder and self.encoder.reads_text else None)
 
     def _until_passed_on(self, receipt: Receipt, events: Sequence[Event]) -> Iterator[bool]:
         """Merges, erasures and what a merged user does are passed on, behind them in the log."""

@@ -117,7 +117,7 @@ export class Client {
     return this.request("POST /v1/similar", { ...options, body, retry: true });
   }
 
-  /** Opens a session, by one of a `text`, a library `image`, a `vector` and a `file`. */
+  /** Opens a session, by a `text`, by one of a library `image`, a `vector` and a `file`, or by both. */
   async search({ file, ...search }: Search, options?: CallOptions) {
     const body = file ? form(file, search) : search;
     return this.request("POST /v1/sessions", { ...options, body, retry: true });
@@ -127,6 +127,11 @@ export class Client {
   async rerank(reranking: Reranking, options?: CallOptions) {
     const candidates = reranking.candidates.map((each) => (typeof each === "object" ? each : { image: each }));
     return this.request("POST /v1/sessions", { ...options, body: { ...reranking, candidates }, retry: true });
+  }
+
+  /** A session's page after the one whose `next` is the `cursor`. It teaches nothing. */
+  nextPage(query: Query<"GET /v1/sessions">, options?: CallOptions) {
+    return this.request("GET /v1/sessions", { ...options, query });
   }
 
   /** Refines a session by what was picked or rejected, which also teaches later searches. */

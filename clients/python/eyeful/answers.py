@@ -194,6 +194,7 @@ class Result(Struct, frozen=True):
     copies: tuple[str, ...] = ()
     rating: float | None = None
     reasons: tuple[str, ...] = ()
+    fields: dict[str, Any] = {}
 
 
 class Spare(Struct, frozen=True):
@@ -211,10 +212,11 @@ class Duplicate(Struct, frozen=True):
 
 
 class Page(Struct, frozen=True):
-    """Pass `next` as `cursor` for the page after it."""
+    """Pass `next` as `cursor` for the page after it. A session's pages have the `total` of the images that fit."""
 
     results: list[Result]
     next: str | None = None
+    total: int | None = None
 
     def __iter__(self) -> Iterator[Result]:
         return iter(self.results)
@@ -235,5 +237,6 @@ class Session(Page, frozen=True, kw_only=True):
     """A search's first page. If `nothing_fits` its text, the results are merely the nearest."""
 
     session: str
+    facets: dict[str, dict[str, int]] = {}
     nothing_fits: bool = False
     taught: Taught = Taught()

@@ -28,9 +28,10 @@ class Filters(TypedDict, total=False):
 
 
 class Options(Filters, total=False):
-    """What every ranking takes."""
+    """What every ranking takes. Each result brings along the `fields` that it is to `include`."""
 
     n: int
+    include: Iterable[str]
     liked: Iterable[Id]
 
 
@@ -56,6 +57,7 @@ class RankingOptions(CappedOptions, total=False):
 class FeedOptions(Filters, total=False):
     """What the feeds of many users take."""
 
+    include: Iterable[str]
     cap: Mapping[str, int]
     boost: Iterable[Boost]
 
@@ -67,9 +69,16 @@ class SearchOptions(RankingOptions, total=False):
     fold: bool
 
 
+class SessionOptions(SearchOptions, total=False):
+    """What a session takes too: the `facets` to count, and a field to `sort` by, such as "price" or "-price"."""
+
+    facets: Iterable[str]
+    sort: str | None
+
+
 def for_json(options: Filters) -> dict[str, Any]:
     return {
-        name: value if name in ("n", "folder", "avoid", "fold", "where", "cap") else as_list(value)
+        name: value if name in ("n", "folder", "avoid", "fold", "where", "cap", "sort") else as_list(value)
         for name, value in dict[str, Any](options).items()
     }
 

@@ -33,6 +33,7 @@ from eyeful.arguments import (
     Options,
     RankingOptions,
     SearchOptions,
+    SessionOptions,
     as_base64,
     as_list,
     for_json,
@@ -280,7 +281,7 @@ def similar(
 def best(
     user: Id | None = None, *, text: str | None = None, variety: float = 1, **options: Unpack[RankingOptions]
 ) -> Call[Page]:
-    """A varied choice of a user's best images, rated or not. With a `text`, they show what it says."""
+    """A varied choice of a user's best images, rated or not. With a `text`, they fit it as in a search."""
     body = {"user": user, "text": text, "variety": variety, **for_json(options)}
     return msgspec.convert((yield Request("POST", "best", body=body)), Page)
 
@@ -301,9 +302,9 @@ def duplicates(user: Id | None = None, *, bursts: bool = False, **options: Unpac
     return msgspec.convert(found, list[Duplicate])
 
 
-def questions(user: Id, *, n: int = 10, **filters: Unpack[Filters]) -> Call[Page]:
-    """The images whose ratings would teach most."""
-    return msgspec.convert((yield Request("GET", "questions", {"user": user, "n": n, **for_url(filters)})), Page)
+def questions(user: Id, **options: Unpack[Options]) -> Call[Page]:
+    """The images whose ratings would teach most; 10 by default."""
+    return msgspec.convert((yield Request("POST", "questions", body={"user": user, **for_json(options)})), Page)
 
 
 def taste(user: Id, *, n: int = 10) -> Call[Portrait]:
@@ -319,9 +320,9 @@ def search(
     file: bytes | None = None,
     user: Id | None = None,
     taste: float = 1,
-    **options: Unpack[SearchOptions],
+    **options: Unpack[SessionOptions],
 ) -> Call[Session]:
-    """The preliminary query, by one of a text, a library image, a vector and the content of a file."""
+    """The preliminary query, by a text, by one of a library image, a vector and a file's content, or by both."""
     packed = None if vector is None else as_base64(vector)
     body = {"text": text, "image": image, "vector": packed, "user": user, "taste": taste, **for_json(options)}
     files = [] if file is None else [("query", file)]
@@ -334,13 +335,18 @@ def rerank(
     text: str | None = None,
     user: Id | None = None,
     taste: float = 1,
-    **options: Unpack[SearchOptions],
+    **options: Unpack[SessionOptions],
 ) -> Call[Session]:
     """Orders your own results, given as ids or as ids with their relevance. `text` is what was searched for."""
     pairs = (each if isinstance(each, tuple | list) else (each, None) for each in candidates)
     listed = [{"image": image, "relevance": relevance} for image, relevance in pairs]
     body = {"candidates": listed, "text": text, "user": user, "taste": taste, **for_json(options)}
     return msgspec.convert((yield Request("POST", "sessions", body=body)), Session)
+
+
+def next_page(session: str, cursor: str, *, n: int | None = None) -> Call[Page]:
+    """A session's page after the one whose `next` is the `cursor`. It teaches nothing."""
+    return msgspec.convert((yield Request("GET", "sessions", {"session": session, "cursor": cursor, "n": n})), Page)
 
 
 def select(

@@ -13,7 +13,7 @@ from stream_app.evaluation.collection import Collection
 from stream_app.evaluation.findings import PRODUCT, Cell, Finding, Report, Table
 from stream_app.evaluation.harness import Harness
 from stream_app.evaluation.retrieval.methods import FIRST_SCREEN, PAGE
-from stream_app.search.sessions import Session
+from stream_app.search.pages import Session
 
 TESTED_ONE_IN = 5
 

@@ -28,6 +28,21 @@ class AnswerParameters(Record, frozen=True, kw_only=True):
     # match's, with the bar kept between the two bounds.
     subject_margin: float = 0.035
     subject_cosines: tuple[float, float] = (0.02, 0.06)
+    # Corel and OASIS: the pictures show a text clearly from this SigLIP cosine on. Most subjects that are present
+    # reach it, and most names of people and places do not.
+    clear_cosine: float = 0.085
+
+    # By hand, in relevance: what an image gains if a whole value of its is the query, which only a searcher's own pick
+    # outweighs; if it has all the words of a query that the pictures show clearly; and for the best BM25 score.
+    exact_lift: float = 5.0
+    partial_lift: float = 0.5
+    bm25_lift: float = 0.2
+    # By hand: what the most liked of the candidates gains, if it has so many likes.
+    popularity_lift: float = 0.1
+    many_likes: int = 10
+    # Bounds on cost: a longer text matches only a whole value.
+    most_words: int = 16
+    most_slipped_words: int = 5
 
 
 ANSWERS = AnswerParameters()

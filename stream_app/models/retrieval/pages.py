@@ -29,13 +29,12 @@ class Query(NamedTuple):
 class SearchCandidates(NamedTuple):
     """Candidates in no order, and the likeliest `code`.
 
-    A relevance of 1 stands for a cosine of `unit`. Unless one of them `fits`, they are merely the nearest.
+    A relevance of 1 stands for a cosine of `unit`.
     """
 
     relevant: Ranking
     code: int | None
     unit: float
-    fits: bool = True
 
 
 def before_picks(
@@ -49,13 +48,13 @@ def before_picks(
     *,
     hedged: bool,
 ) -> SearchCandidates:
-    """What a query finds by itself. It `fits` if people have taught it what it means.
+    """What a query finds by itself.
 
     A text takes nothing from the codes of its matches, unless it is a code's name. It may describe one photo exactly,
     and then that photo's neighbours are no answer, however many people have picked them.
     """
     codes = ranking.beliefs(book, asked, near)
-    named = [key for number in book.named(query.text or "") for key in book[number].core()]
+    named = named_by(book, query.text)
     taught, like_taught = _taught(space, lessons.favoured(), named)
     supporting = codes if query.text is None else {}
     images = ranking.with_members(space, book, supporting, np.concatenate([gathered, like_taught]))
@@ -68,8 +67,7 @@ def before_picks(
     scores = scores + ranking.pull_of(space, taught, images) + lessons.bonuses(images)
     if named:
         scores += RETRIEVAL.own_weight / 2 * np.isin(images, named)
-    is_taught = bool({*named, *lessons.favoured()}.intersection(like_taught.tolist()))
-    return SearchCandidates(Ranking(images, scores), next(iter(codes), None), cosine, is_taught)
+    return SearchCandidates(Ranking(images, scores), next(iter(codes), None), cosine)
 
 
 def after_picks(
@@ -84,6 +82,11 @@ def after_picks(
     if not said.selected:
         scores = scores + lessons.bonuses(images)
     return SearchCandidates(Ranking(images, scores), next(iter(codes), None), cosine)
+
+
+def named_by(book: CodeBook, text: str | None) -> list[int]:
+    """The best images of the codes that have this text as their name."""
+    return [key for number in book.named(text or "") for key in book[number].core()]
 
 
 def _taught(space: SearchSpace, favoured: dict[int, float], named: list[int]) -> tuple[Floats, Keys]:

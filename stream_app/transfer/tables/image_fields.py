@@ -1,6 +1,7 @@
 """A table of images with their tags and fields."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import msgspec
 
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.fields import DERIVED, Value, kind_of, moment
+from stream_app.core.spelling import composed
 from stream_app.library.validation import LabelInput
 from stream_app.transfer.tables.cells import SpoiltCell, is_missing, shown, to_text
 from stream_app.transfer.tables.field_types import LONGEST_ITEM, LONGEST_LIST, FieldColumn, texts_in, written_list
@@ -34,18 +36,19 @@ _ROW_NUMBERS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
 
 class Labelled(NamedTuple):
-    """An image in a table, with what its row says of it."""
+    """An image in a table, with what its row says of it, and what is wrong with each cell that is left out."""
 
     line: int
     image: str
     labels: LabelInput
+    misfits: list[str]
 
 
 class FieldTable:
     """A table whose columns are fields, but for the `tags`, `hidden`, the `unread`, and the `own`, the id first.
 
     It is read through once at the start. Then `types` describes each field, and `passed_over` has the reason for each
-    column that is not carried.
+    column that is not carried. Its `ids` are those of all its rows.
     """
 
     def __init__(
@@ -68,12 +71,23 @@ class FieldTable:
         self._columns: dict[str, FieldColumn] = {}
         self._names: dict[str, str] = {}
         self._has_tags = False
-        self._separators: set[str] = set()
+        self._separators = Counter[str]()
+        self._known: Mapping[str, str] = {}
+        self.ids: dict[str, None] = {}
         for row in self._read():
             if isinstance(row, Row):
                 self._see(row)
+        self.settle({})
+
+    def settle(self, known: Mapping[str, str]) -> None:
+        """Chooses each column's type. A field that the library has keeps its `known` one."""
+        self._known = known
+        self._names.clear()
         for name, column in self._columns.items():
-            column.settle(partial(self._scan, name), options.get("dates"))
+            try:
+                column.settle(partial(self._scan, name), self._options.get("dates"), known.get(composed(name)))
+            except InvalidInputError as error:
+                raise InvalidInputError(f"{self.path}: {name}: {error}") from None
             self._admit(name, column)
 
     def rows(self) -> Iterator[Labelled | BadRow]:
@@ -85,16 +99,16 @@ class FieldTable:
                 continue
             image = row.values[0]
             try:
-                labels = self._labels(row)
+                labels, misfits = self._labels(row)
             except ValueError as error:
                 yield BadRow(row.line, str(error))
                 continue
             digest = hash(msgspec.msgpack.encode(labels))
             if known.get(image, digest) != digest:
                 yield BadRow(row.line, f"the id {image!r} has other values further up; give each image one row")
-            elif image not in known and labels != LabelInput():
+            elif image not in known and (labels != LabelInput() or misfits):
                 known[image] = digest
-                yield Labelled(row.line, image, labels)
+                yield Labelled(row.line, image, labels, misfits)
 
     def _read(self) -> Iterator[Row | BadRow]:
         return read_found(self.path, self._finder, self._options)
@@ -103,12 +117,13 @@ class FieldTable:
         return (dict(row.values[-1]).get(name) for row in self._read() if isinstance(row, Row))
 
     def _see(self, row: Row) -> None:
-        *_, tags, hidden, embedded, others = row.values
+        image, *_, tags, hidden, embedded, others = row.values
+        self.ids[image] = None
         if tags is not _ABSENT:
             self._has_tags = True
             self.types["tags"] = "list"
         if isinstance(tags, str) and written_list(tags) is None:
-            self._separators.update(each for each in _SEPARATORS if each in tags)
+            self._separators.update([each for each in _SEPARATORS if each in tags][:1])
         if hidden is not None:
             self.types["hidden"] = "boolean"
         if embedded:
@@ -152,26 +167,40 @@ class FieldTable:
             self._names[name] = field
             self.types[field] = f"{column.type}, as {column.doubt}" if column.doubt else column.type
 
-    def _labels(self, row: Row) -> LabelInput:
+    def _labels(self, row: Row) -> tuple[LabelInput, list[str]]:
+        """A row's labels and its misfits.
+
+        A misfit removes its field, as the value before may no longer hold, unless a spreadsheet has merely spoilt it.
+        """
         *_, tags, hidden, embedded, others = row.values
         earlier = _decode(embedded) if embedded else LabelInput()
         fields = {name: value for name, value in (earlier.fields or {}).items() if folded(name) not in self._left_out}
+        misfits = []
+        for name, value in fields.items():
+            known = self._known.get(composed(name))
+            if value is not None and known in ("number", "boolean", "date") and _type_of(value) != known:
+                fields[name] = None
+                misfits.append(f"{name} {shown(value)} is not a {known}")
+            elif known == "text" and isinstance(value, int | float):
+                fields[name] = str(value).lower()
         cells = dict(others)
         for name, field in self._names.items():
             try:
                 fields[field] = self._columns[name].read(cells.get(name))
-            except ValueError as error:
-                raise ValueError(f"{name} {error}") from None
-        earlier_tags = None if "tags" in self._left_out else earlier.tags
+            except (ValueError, OverflowError) as error:
+                fields |= {} if isinstance(cells.get(name), SpoiltCell) else {field: None}
+                misfits.append(f"{name} {error}")
+        own_tags = None if "tags" in self._left_out else earlier.tags
+        try:
+            own_tags = self._tags(tags) if self._has_tags else own_tags
+        except ValueError as error:
+            misfits.append(str(error))
         earlier_hidden = None if "hidden" in self._left_out else earlier.hidden
-        return LabelInput(
-            tags=self._tags(tags) if self._has_tags else earlier_tags,
-            hidden=earlier_hidden if is_missing(hidden) else _hidden(hidden),
-            fields=fields or None,
-        )
+        is_hidden = earlier_hidden if is_missing(hidden) else _hidden(hidden)
+        return LabelInput(tags=own_tags, hidden=is_hidden, fields=fields or None), misfits
 
     def _tags(self, cell: object) -> list[str]:
-        """The tags in a cell. Text is split at the first kind of separator that the column has anywhere."""
+        """The tags in a cell. Text is split at the column's usual separator, and at any rarer one."""
         if cell is _ABSENT or is_missing(cell):
             return []
         if isinstance(cell, SpoiltCell | float | int) and not isinstance(cell, bool):
@@ -181,8 +210,8 @@ class FieldTable:
                 raise ValueError(f"tags {error}") from None
         listed = written_list(cell) if isinstance(cell, str) else cell
         if listed is None and isinstance(cell, str):
-            separator = min(self._separators, key=_SEPARATORS.index, default="|")
-            listed = [each.strip() for each in re.split(rf"[{separator}\r\n]", cell)]
+            usual = _SEPARATORS.index(max(_SEPARATORS, key=self._separators.__getitem__))
+            listed = [each.strip() for each in re.split(rf"[{_SEPARATORS[: usual + 1]}\r\n]", cell)]
         tags = texts_in(listed)
         if tags is None:
             raise ValueError(

@@ -17,6 +17,11 @@ _SPELLINGS: dict[DecimalMark, re.Pattern[str]] = {
     "point": re.compile(r"[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+|(?=\.\d))(\.\d+)?([eE][+-]?\d+)?"),
     "comma": re.compile(r"[+-]?(\d+|[1-9]\d{0,2}(\.\d{3})+|(?=,\d))(,\d+)?([eE][+-]?\d+)?"),
 }
+_CODES = "USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|KRW|RUB|TRY"
+_CURRENCY = rf"(?:[A-Z]{{1,2}})?\$|[£¥\u20a0-\u20c0]|{_CODES}|kr\.?|zł|Kč|Fr\.|[円元]"
+_AMOUNT = r"[.,]?\d[\d.,'\u2019\s]*"
+_PRICE = re.compile(rf"(-?)(?:({_CURRENCY})\s*(-?{_AMOUNT})(?:[.,]-)?|({_AMOUNT})(?:[.,]-)?\s*({_CURRENCY}))")
+_SYMBOLS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "円": "¥"}
 
 
 class NumberParser:
@@ -60,6 +65,18 @@ class NumberParser:
             if len(marks) == 1:
                 return marks[0]
         return None
+
+
+def without_currency(text: str) -> tuple[str, str]:
+    """A price's amount and its currency, or else the text itself and no currency.
+
+    >>> without_currency("$12.50"), without_currency("12,- EUR"), without_currency("12 kg")
+    (('12.50', '$'), ('12', '€'), ('12 kg', ''))
+    """
+    if not (price := _PRICE.fullmatch(text)):
+        return text, ""
+    currency = price[2] or price[5]
+    return price[1] + re.sub("['\u2019]", "", price[3] or price[4]).strip(), _SYMBOLS.get(currency, currency)
 
 
 @lru_cache(maxsize=4096)

@@ -1,9 +1,10 @@
-"""Rows of Parquet."""
+"""Rows of Parquet, read and written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
+from typing import BinaryIO
 
 from stream_app.core.errors import InvalidInputError, needs_extra
 from stream_app.transfer.tables.cells import Row
@@ -35,6 +36,15 @@ def read_parquet(path: Path, finder: ColumnFinder) -> Iterator[Row]:
         for batch in file.iter_batches(8192, columns=present, use_threads=False):
             for cells in zip(*(_cells(batch[name]) for name in present), strict=True):
                 yield Row(next(lines), finder.pick(positions, cells, present))
+
+
+def write_parquet(file: BinaryIO, types: Mapping[str, str], rows: Iterable[Sequence[object]]) -> None:
+    """Writes rows with these columns, each a "string", a "double" or a "time"."""
+    schema = pa.schema([(name, pa.timestamp("us", "UTC") if kind == "time" else kind) for name, kind in types.items()])
+    rest = iter(rows)
+    with pq.ParquetWriter(file, schema) as writer:
+        while batch := list(islice(rest, 100_000)):
+            writer.write_table(pa.table([list(column) for column in zip(*batch, strict=True)], schema=schema))
 
 
 def holds_lists_of_numbers(kind: pa.DataType) -> bool:

@@ -13,6 +13,7 @@ from stream_app.feed.recommendations import recommendations
 from stream_app.feed.related import related
 from stream_app.models.feed.parameters import DAY
 from stream_app.models.retrieval.lessons import Lessons
+from stream_app.ranking.filters import Asker, Filter
 from stream_app.ranking.view import View
 from stream_app.search.reranking import Candidate, Viewer, reranked
 from tests.rig import Rig, clustered
@@ -130,7 +131,7 @@ def test_related_images_are_what_the_likers_also_chose(clubs):
     act(clubs, "ann", "like", [20, 399])
     clubs.settle()
     assert images() == [*range(21, 30), 399]
-    assert images(fewest_people=3) == images(person="ann") == [*range(21, 30)]
+    assert images(wanted=Filter(asker=Asker("", 1, frozenset()))) == images(person="ann") == [*range(21, 30)]
     assert related(clubs.scorer, "300", 24).results == []
 
 

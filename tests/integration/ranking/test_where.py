@@ -14,7 +14,7 @@ from stream_app.core.events import ImageDeleted, ImageLabelled, Query
 from stream_app.feed.recommendations import recommendations
 from stream_app.ranking import listings
 from stream_app.ranking.caps import CapCounter
-from stream_app.ranking.filters import Boost, Filter, check_caps, passing
+from stream_app.ranking.filters import Boost, Filter, check_names, passing
 from stream_app.ranking.view import Boosts
 from stream_app.search.reranking import Candidate
 from stream_app.search.similar import similar
@@ -243,7 +243,7 @@ def test_required_tags_are_blind_to_the_unicode_form(accented, asked):
 
 @pytest.mark.parametrize("field", ["tags", "word", "words", NFC, NFD])
 def test_a_cap_counts_both_unicode_forms_as_one_value(accented, field):
-    check_caps(accented.replica, [field], None)
+    check_names(accented.replica, "cap", [field], None)
     assert CapCounter(accented.replica, {field: 1}).admit(range(3), 3) == [0, 2]
 
 
@@ -350,7 +350,7 @@ def nested(depth):
         ({"folder": {"$ne": 2024}}, "compare it with a text"),
         ({"rating": {"$ne": "5"}}, "compare it with a number"),
         ({"flaws": {"$ne": "ugly"}}, "'ugly' is not a flaw"),
-        ({"prcie": {"$ne": 5}}, "where.prcie: no image has this field, so all would pass; write 'price'"),
+        ({"prcie": {"$ne": 5}}, "where.prcie: no image has this field; write 'price'"),
         ({"Price": {"$nin": [5]}}, "write 'price'"),
         ({"$nor": [{"prices": {"$gt": 5}}]}, "write 'price'"),
         ({"$not": {"tag": "private"}}, "write 'tags'"),

@@ -30,8 +30,8 @@ def by_words(rig, user, text):
     return rig.searcher.preliminary(Query(text=text, vector=pack_vector(VECTORS[0] - 1)), 24, owner=user)
 
 
-def names(rig, public=False):
-    return [(code.name, code.named) for code in codes(rig.replica, None, 10, public=public).codes]
+def names(rig):
+    return [(code.name, code.named) for code in codes(rig.replica, None, 10).codes]
 
 
 def test_a_session_whose_marks_are_all_withdrawn_has_said_nothing(rig):
@@ -99,7 +99,7 @@ def test_all_of_a_codes_images_can_be_paged_through(rig):
     assert listed == [(image, 2) for image in range(240, 251)] + [(image, 1) for image in range(1, 240)]
 
 
-def test_a_code_goes_by_the_words_of_most_people_and_one_persons_are_not_public(rig):
+def test_a_code_goes_by_the_words_of_most_people(rig):
     for _ in range(2):
         rig.select(by_words(rig, "ann", "My Rex"), [1, 2, 3])
     assert names(rig) == [("my rex", False)]

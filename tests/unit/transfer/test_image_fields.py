@@ -113,8 +113,6 @@ def test_every_column_is_carried_or_named(tmp_path):
     [
         ("id,tags\na,x\na,y\n", "line 3: the id 'a' has other values"),
         ("id,hidden\na,maybe\n", "line 2: hidden 'maybe' is neither"),
-        ("id,sku\na,1.23457E+11\n", "line 2: sku 1.23457E.11 is what a spreadsheet left"),
-        ("id,tags\na," + "x" * 201 + "\n", "line 2: tags .* are not up to 100 texts"),
         ("id,size,size\na,1,2\n", "two columns are named 'size'"),
     ],
 )
@@ -122,3 +120,39 @@ def test_bad_tables_are_refused(tmp_path, text, message):
     (tmp_path / "t.csv").write_text(text)
     with pytest.raises(InvalidInputError, match=message):
         read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("cells", "known", "values"),
+    [
+        (["$12.50", "$1,200", "USD 3", "4"], None, [12.5, 1200, 3, 4]),
+        (["12,50 €", "1.200,00 €", "€ 7,-", "1 300 EUR"], None, [12.5, 1200, 7, 1300]),
+        (["10", "20", "30", "POA"], None, [10, 20, 30, None]),
+        (["1.50", "2", "3", "from 4"], None, [1.5, 2, 3, None]),
+        (["$1", "$2", "$3", "€4"], None, [1, 2, 3, None]),
+        (["POA", "POA", "007"], "number", [None, None, None]),
+        (["10", "20", "30", "0712"], None, ["10", "20", "30", "0712"]),
+        (["10", "20"], "text", ["10", "20"]),
+        (["31/01/2024", "soon"], "date", ["2024-01-31", None]),
+        (["true", "ask"], "boolean", [True, None]),
+        (["a", "b", "c", "x" * 1001], None, ["a", "b", "c", None]),
+    ],
+)
+def test_a_field_keeps_its_type_and_a_misfit_harms_no_other_row(tmp_path, cells, known, values):
+    table = FieldTable(column(tmp_path, "price", cells))
+    table.settle({"price": known} if known else {})
+    rows = list(table.rows())
+    assert [row.labels.fields["price"] for row in rows] == values
+    assert [bool(row.misfits) for row in rows] == [value is None for value in values]
+
+
+def test_a_spoilt_cell_and_bad_tags_are_named_and_leave_what_the_image_has(tmp_path):
+    (tmp_path / "t.csv").write_text("id,sku,tags\na,1.23457E+11," + "x" * 201 + "\nb,7,sea\n")
+    spoilt, _ = FieldTable(tmp_path / "t.csv").rows()
+    assert (spoilt.labels.fields, spoilt.labels.tags) == (None, None)
+    assert [each.split()[0] for each in spoilt.misfits] == ["sku", "tags"]
+
+
+def test_one_rows_separator_does_not_unsplit_the_others(tmp_path):
+    _, labels = read(column(tmp_path, "keywords", ["sea, boat", "red|white, blue", "a, b"]))
+    assert [each.tags for each in labels] == [["sea", "boat"], ["red", "white", "blue"], ["a", "b"]]

@@ -29,7 +29,7 @@ from workers.cli.options import (
 from workers.cli.output import check_left_out, column_lines, counted, tell
 from workers.cli.reporting import reporting
 from workers.cli.table_options import field_options, refuse_other_options
-from workers.runtime.console import progress_bar, start_logging
+from workers.runtime.console import printable, progress_bar, start_logging
 from workers.runtime.encoders import encoder_for
 
 IMAGES_PER_PART = 64
@@ -85,7 +85,10 @@ def embed(
         images = list(checked(read_manifest(source, columns, **table.reading()), source))
         fields = FieldTable(source, MANIFEST_COLUMNS, table.columns, leave_out=leave_out, **table.reading())
         labels = {image.id: "" for image in images}
-        labels |= {row.image: msgspec.json.encode(row.labels).decode() for row in checked(fields.rows(), source)}
+        for row in checked(fields.rows(), source):
+            labels[row.image] = msgspec.json.encode(row.labels).decode()
+            for misfit in row.misfits:
+                click.echo(printable(f"Left out of {row.image!r}: {misfit}"), err=True)
         types = fields.types
         passed_over = fields.passed_over
     check_left_out(leave_out, passed_over)

@@ -15,29 +15,51 @@ from eyeful import Client, NotFoundError, UnavailableError
 from stream_app.core import clock
 from stream_app.core.disk import open_atomically, unique_draft
 from stream_app.core.events import Rated
+from stream_app.core.fields import period
 from stream_app.transfer.archive_file import END, write_archive
+from stream_app.transfer.event_table import EventRow, event_rows
+from stream_app.transfer.exporting import Fact
 from stream_app.transfer.tables.spreadsheet import write_csv
 from workers.cli.connection import connect
 from workers.cli.options import ClientOptions, OutputOptions, client_options, is_given, option
 from workers.cli.output import tell
+from workers.cli.parsing import parse_date
 from workers.cli.reporting import reporting
-from workers.cli.unused_options import is_on_command_line, unused
+from workers.cli.unused_options import is_on_command_line, not_with, only_with, unused
 from workers.runtime.console import progress_bar
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--scores", is_flag=True, help="Write the user's score for every image, as CSV.")
+@click.option("--events", is_flag=True, help="Write all ratings, interactions and picks, as CSV or Parquet.")
+@click.option("--since", metavar="TIME", callback=parse_date, help="Only the events from this day or moment on.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @option("--user", default="me", help="Whose scores. Without --scores, write only this person's data.")
 @client_options
 @reporting
-def export(file: Path, scores: bool, force: bool, user: str, library: ClientOptions, output: OutputOptions) -> None:
+@only_with("events", "since")
+@not_with("events", "scores", "user")
+def export(
+    file: Path,
+    scores: bool,
+    events: bool,
+    since: str | None,
+    force: bool,
+    user: str,
+    library: ClientOptions,
+    output: OutputOptions,
+) -> None:
     """Write the whole library to an archive, or its ratings to a FILE that ends in .csv.
 
     With --user, a .csv has only that person's ratings, and a .json has all that is held on them.
     """
     suffix = file.suffix.lower()
+    if file.exists() and not force:
+        raise click.UsageError(f"{file} exists; choose another name, or pass --force")
+    if events:
+        _write_events(file, since, library, output)
+        return
     if suffix in (".xlsx", ".parquet", ".tsv", ".jsonl", ".npz"):
         raise click.UsageError("FILE is written as CSV, if it ends in .csv, or else as a zip; end it in one of those")
     if suffix == ".json":
@@ -50,8 +72,6 @@ def export(file: Path, scores: bool, force: bool, user: str, library: ClientOpti
     is_personal = scores or suffix == ".json" or is_on_command_line("user")
     if is_given("user") and not is_personal:
         click.echo(f"{file} will hold everyone's data, whatever EYEFUL_USER says", err=True)
-    if file.exists() and not force:
-        raise click.UsageError(f"{file} exists; choose another name, or pass --force")
     _write(file, scores, user if is_personal else None, library, output)
 
 
@@ -71,6 +91,28 @@ def _write(path: Path, scores: bool, user: str | None, library: ClientOptions, o
         else:
             status = client.status()
             write_archive(file, status.encoder, status.scale, facts(client, "all"), lambda each: _upload(client, each))
+    _tell_size(path, output)
+
+
+def _write_events(path: Path, since: str | None, library: ClientOptions, output: OutputOptions) -> None:
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise click.UsageError("--events are written as CSV or Parquet; end FILE in .csv or .parquet")
+    start = period(since or "")
+    with connect(library, scratch=path.parent) as connection, _whole_or_not_at_all(path) as file:
+        decoded = map(msgspec.json.Decoder(Fact).decode, facts(connection.client, "events"))
+        rows = event_rows(decoded, start.start if start else 0)
+        if path.suffix.lower() == ".parquet":
+            from stream_app.transfer.tables.parquet import write_parquet
+
+            write_parquet(file, dict.fromkeys(EventRow._fields, "string") | {"rating": "double", "time": "time"}, rows)
+        else:
+            text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+            write_csv(text, EventRow._fields, rows)
+            text.detach()
+    _tell_size(path, output)
+
+
+def _tell_size(path: Path, output: OutputOptions) -> None:
     size = path.stat().st_size
     tell({"file": str(path), "bytes": size}, f"Wrote {path} ({filesize.decimal(size)})", output)
 
@@ -89,7 +131,7 @@ def _ratings(client: Client, user: str | None) -> Iterator[tuple[str | float | d
 
 
 def facts(client: Client, part: str) -> Iterator[bytes]:
-    """The library's facts as lines of JSON. `part` is "all" or "ratings"."""
+    """The library's facts as lines of JSON. `part` is "all", "ratings" or "events"."""
     rest = b""
     with progress_bar("Exporting") as bar:
         for piece in client.download("archive", part=part):

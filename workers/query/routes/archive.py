@@ -40,6 +40,8 @@ RestoreNumber = Annotated[
     int | None, QueryParameter(ge=0, le=LAST_RESTORE, description="A random number that names the restore")
 ]
 
+Part = Literal["all", "ratings", "events"]
+
 
 class Import(Input, frozen=True):
     """A file that is about to be imported, named by its SHA-256."""
@@ -68,11 +70,12 @@ class Upload(Record, frozen=True):
 
 
 @get("/archive", media_type=JSON_LINES)
-async def export_facts(worker: Worker, part: Annotated[Literal["all", "ratings"], QueryParameter()] = "all") -> Stream:
+async def export_facts(worker: Worker, part: Annotated[Part, QueryParameter()] = "all") -> Stream:
     """The library's facts as JSON Lines, with all that was accepted before the call, and then an `end`."""
     await worker.wait(until_at_rest(worker.replica))
     export = exporting.Export(worker.library, partial(_settle, worker))
-    return Stream(_lines(export.facts() if part == "all" else export.ratings()), media_type=JSON_LINES)
+    facts = {"all": export.facts, "ratings": export.ratings, "events": export.feedback}[part]
+    return Stream(_lines(facts()), media_type=JSON_LINES)
 
 
 @post("/archive", status_code=200)

@@ -9,6 +9,7 @@ from litestar.concurrency import sync_to_thread
 from litestar.params import JSONBody, QueryParameter
 from msgspec import Meta
 
+from stream_app.catalog.field_index import Stored
 from stream_app.catalog.tables import IMAGES, SOURCES
 from stream_app.core.errors import InvalidInputError, NotFoundError, UnreadableImageError
 from stream_app.core.events import ImageDeleted
@@ -90,6 +91,12 @@ class Found(Record, frozen=True):
     """The images in the order asked, with null for one that is not in the library."""
 
     images: list[listings.ListedImage | None]
+
+
+class FieldTypes(Record, frozen=True):
+    """The fields by name, with their types."""
+
+    fields: dict[str, Stored]
 
 
 @post(
@@ -177,6 +184,13 @@ def list_images(
 def list_folders(worker: Worker) -> listings.Folders:
     """The photo folders, each with the prefix of its photos' ids."""
     return listings.folders(worker.replica)
+
+
+@get("/fields", sync_to_thread=True)
+def list_fields(worker: Worker) -> FieldTypes:
+    """The fields that images have, each with the type of most of its values."""
+    with worker.replica.lock.read_lock():
+        return FieldTypes(worker.replica.catalog.fields.types())
 
 
 @post("/lookups", status_code=200, sync_to_thread=True)
@@ -271,4 +285,14 @@ def _file_of(worker: QueryWorker, id_: str, even_if_hidden: bool) -> tuple[Path,
     raise NotFoundError(f"id: the library has no pixels for {id_!r}; it is unknown, or came as a vector")
 
 
-ROUTES = [add_images, label_images, list_images, list_folders, look_up_images, delete_image, get_thumbnail, get_crop]
+ROUTES = [
+    add_images,
+    label_images,
+    list_images,
+    list_folders,
+    list_fields,
+    look_up_images,
+    delete_image,
+    get_thumbnail,
+    get_crop,
+]

@@ -15,7 +15,7 @@ from msgspec import Meta
 
 from stream_app.catalog.tables import vectors_in
 from stream_app.core.errors import InvalidInputError, NotFoundError
-from stream_app.core.events import ImageAdded, Query
+from stream_app.core.events import ImageAdded
 from stream_app.core.records import Record
 from stream_app.images.uploads import digest
 from stream_app.library.publishing import Receipt
@@ -38,7 +38,7 @@ CSV = "text/csv"
 
 
 class ListingRequest(FilterParams, frozen=True, kw_only=True):
-    """A request for `n` images from the place `offset` on. With a `text`, they must show it or have it in their ids."""
+    """A request for `n` images from the place `offset` on. With a `text`, they must fit it as in a search."""
 
     order: Order = "newest"
     text: Annotated[str, Meta(min_length=1, max_length=1000)] | None = None
@@ -82,9 +82,7 @@ def list_in_order(request: AnyRequest, data: JSONBody[ListingRequest], worker: W
         check_operator(request, "hidden: it")
     visibility = worker.visibility(request)
     person = visibility.person(data)
-    words = Query(text=data.text) if data.text else None
-    if data.text and worker.encoder and worker.encoder.reads_text:
-        words = Query(text=data.text, vector=worker.encode_text(data.text))
+    words = worker.words(data.text) if data.text else None
     stretch = slice(data.offset, data.offset + data.n)
     return listing(worker.scorer, person, data.order, stretch, visibility.filter(data), words, data.hidden)
 
@@ -200,7 +198,7 @@ def _is_free(worker: QueryWorker, id_: str, photo: ImageAdded) -> bool:
     key = catalog.keys.get(id_)
     if key is None:
         return True
-    vector = vectors_in(worker.library.settings.encoder).get(worker.library.store, key)
+    vector = vectors_in(worker.library.settings.space).get(worker.library.store, key)
     return catalog.find(id_) is None and vector == photo.vector
 
 

@@ -112,13 +112,15 @@ def _related(request: AnyRequest, worker: QueryWorker, asked: RelatedRequest) ->
     visibility = worker.visibility(request)
     visibility.check([asked.image])
     person, wanted = visibility.person(asked), visibility.filter(asked)
-    return related(worker.scorer, str(asked.image), asked.n, person, wanted, asked.cursor)
+    page = related(worker.scorer, str(asked.image), asked.n, person, wanted, asked.cursor)
+    return visibility.including(page, asked.include)
 
 
 def _page(request: AnyRequest, worker: QueryWorker, asked: TrendingRequest, measure: Measure) -> PopularPage:
     visibility = worker.visibility(request)
     person = visibility.person(asked)
-    return popular(worker.scorer, person, asked.n, measure, visibility.filter(asked), asked.cursor)
+    page = popular(worker.scorer, person, asked.n, measure, visibility.filter(asked), asked.cursor)
+    return visibility.including(page, asked.include)
 
 
 ROUTES = [list_popular, find_popular, list_trending, find_trending, list_related, find_related]

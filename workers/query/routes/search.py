@@ -10,12 +10,24 @@ from litestar.params import JSONBody, QueryParameter
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.events import Query, Selected
 from stream_app.core.records import Record
-from stream_app.library.validation import Id, Input, Picks, Text, Time, Vector, accept_id, accept_times, accept_vector
+from stream_app.library.validation import (
+    FieldName,
+    Id,
+    Input,
+    Picks,
+    Text,
+    Time,
+    Vector,
+    accept_id,
+    accept_times,
+    accept_vector,
+)
 from stream_app.models.retrieval.answers import ANSWERS
 from stream_app.ranking.results import Result
+from stream_app.search.pages import Session
 from stream_app.search.ranker import SearchOptions
 from stream_app.search.reranking import Candidate
-from stream_app.search.sessions import Session, Taught
+from stream_app.search.sessions import Taught
 from stream_app.search.similar import Similar, similar
 from stream_app.users.people import People
 from workers.query.auth import FOR_ALL_READERS, SEARCH_FOR_ALL_READERS, WRITE_FOR_TOKENS, check_user, principal
@@ -24,6 +36,7 @@ from workers.query.openapi import FILE, described
 from workers.query.ranking_params import (
     BoostText,
     CapText,
+    Include,
     Liked,
     RankingParams,
     UrlFilter,
@@ -63,9 +76,10 @@ class NewCandidate(Input, frozen=True):
 class NewSession(RankingParams, frozen=True, kw_only=True):
     """A search.
 
-    Give one of `image`, `text` and `vector`; or `candidates` to re-rank, with or without their query.
+    Give a `text`, an `image` or a `vector`, or a `text` with either of those. Or give `candidates` to re-rank,
+    with or without their query.
 
-    `n` is 24 by default, or all the candidates.
+    `n` is 24 by default, or all the candidates. With `facets` or `sort`, the results are only what fits.
     """
 
     image: Id | None = None
@@ -74,6 +88,8 @@ class NewSession(RankingParams, frozen=True, kw_only=True):
     candidates: Annotated[list[NewCandidate], msgspec.Meta(max_length=LONGEST_PAGE)] | None = None
     taste: Weight = 1.0
     n: Count | None = None
+    facets: Annotated[list[FieldName], msgspec.Meta(max_length=20, description="Fields whose values to count")] = []
+    sort: Annotated[FieldName, msgspec.Meta(description='A number or date, as "price" or "-price"')] | None = None
     avoid: Avoid | None = None
     fold: Fold = True
 
@@ -93,7 +109,7 @@ class NewSelection(Input, frozen=True):
     """The images that were picked or rejected in a session, or whose marks are withdrawn.
 
     With a `time`, a retry changes nothing. The rest holds for this answer alone, and teaches nothing: it turns away
-    from the `dismissed` images, `avoid` and `fold` replace the session's own, and `where` narrows its filter.
+    from the `dismissed` images, `avoid`, `fold` and `include` replace the session's, and `where` narrows its filter.
     """
 
     session: str
@@ -106,15 +122,30 @@ class NewSelection(Input, frozen=True):
     avoid: Avoid | None = None
     fold: Fold | None = None
     where: Where | None = None
+    include: Include | None = None
 
 
 class Preliminary(Record, frozen=True):
-    """A new session, and its first page of results. If `nothing_fits` a text, they are merely the nearest."""
+    """A new session, and its first page. If `nothing_fits` a text, the results are merely the nearest.
+
+    The `total` and the `facets` count the images that fit, with their near copies.
+    """
 
     session: str
     results: list[Result]
+    next: str | None
+    total: int
+    facets: dict[str, dict[str, int]]
     nothing_fits: bool
     taught: Taught
+
+
+class NextPage(Record, frozen=True):
+    """A further page of a session."""
+
+    results: list[Result]
+    next: str | None
+    total: int
 
 
 class Final(Record, frozen=True):
@@ -132,6 +163,7 @@ class Final(Record, frozen=True):
         {
             "file": FILE,
             "options": {"type": "string"},
+            "text": {"type": "string"},
             "user": {"type": "string"},
             "taste": {"type": "number"},
             "n": {"type": "integer"},
@@ -160,6 +192,20 @@ async def open_session(request: AnyRequest, worker: Worker) -> Preliminary:
     )
 
 
+@get("/sessions", opt=FOR_ALL_READERS, sync_to_thread=True)
+def continue_session(
+    request: AnyRequest,
+    worker: Worker,
+    session: Name,
+    cursor: Annotated[str, QueryParameter(min_length=1, description="The `next` of the page before")],
+    n: Annotated[int | None, QueryParameter(ge=1, le=LONGEST_PAGE, description="The first page's by default")] = None,
+) -> NextPage:
+    """The session's next page. It teaches nothing."""
+    visibility = worker.visibility(request)
+    opened, page = worker.searcher.next_page(session, cursor, n, principal(request), visibility.asker)
+    return visibility.including(NextPage(page.results, page.next, page.total), opened.options.include)
+
+
 @post("/selections", opt=WRITE_FOR_TOKENS, status_code=200)
 async def select(request: AnyRequest, data: JSONBody[NewSelection], worker: Worker, wait: Wait = False) -> Final:
     """The final query. The picks also teach the label codes. Post again to refine."""
@@ -170,7 +216,7 @@ async def select(request: AnyRequest, data: JSONBody[NewSelection], worker: Work
     final = await sync_to_thread(_refined, worker, visibility, event, data, avoided)
     if wait:
         await worker.until_learned(receipt)
-    return Final(final)
+    return final
 
 
 @get("/similar", opt=FOR_ALL_READERS, sync_to_thread=True)
@@ -208,6 +254,7 @@ def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection,
     withdrawn = list(map(str, asked.withdrawn))
     times = accept_times(asked.time)
     visibility.check_where(asked.where)
+    visibility.check_names(asked.include or (), "include")
     event = worker.searcher.selection(
         asked.session, selected, rejected, times, owner, withdrawn, asked.where, visibility.asker
     )
@@ -217,7 +264,7 @@ def _selection(worker: QueryWorker, visibility: Visibility, asked: NewSelection,
 
 def _refined(
     worker: QueryWorker, visibility: Visibility, event: Selected, asked: NewSelection, avoided: tuple[Query, ...]
-) -> list[Result]:
+) -> Final:
     session = worker.searcher.record(event, may_dismiss=not asked.dismissed)
     fold = session.options.fold if asked.fold is None or session.hits is not None else asked.fold
     options = SearchOptions(avoid=avoided or session.options.avoid, fold=fold)
@@ -225,7 +272,8 @@ def _refined(
     _charge_for(session)
     withheld = visibility.withheld(asked.dismissed)
     dismissed = [id_ for id_ in map(str, asked.dismissed) if id_ not in withheld]
-    return worker.searcher.refined(session.replace(options=options, wanted=wanted), asked.n, dismissed)
+    final = worker.searcher.refined(session.replace(options=options, wanted=wanted), asked.n, dismissed)
+    return visibility.including(Final(final), session.options.include if asked.include is None else asked.include)
 
 
 def _charge_for(session: Session) -> None:
@@ -253,39 +301,46 @@ def _similar(worker: QueryWorker, visibility: Visibility, asked: SimilarRequest)
     if asked.user is not None:
         viewer = viewer.replace(aliases=tuple(People(worker.library).hashes_of(str(asked.user))[1:]))
     options = SearchOptions(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
-    return similar(worker.scorer, str(asked.image), asked.n, viewer, visibility.filter(asked), asked.cursor, options)
+    page = similar(worker.scorer, str(asked.image), asked.n, viewer, visibility.filter(asked), asked.cursor, options)
+    return visibility.including(page, asked.include)
 
 
 def _preliminary(
     worker: QueryWorker, visibility: Visibility, asked: NewSession, files: list[tuple[str, bytes]], owner: Id | None
 ) -> Preliminary:
-    queries = len(files) + sum(each is not None for each in (asked.image, asked.text, asked.vector))
-    if queries > 1 or not (queries or asked.candidates is not None):
-        raise InvalidInputError("body: a session has one query; give one of image, text, vector or a file")
+    pictures = len(files) + (asked.image is not None) + (asked.vector is not None)
+    is_reranking = asked.candidates is not None
+    if pictures + (is_reranking and asked.text is not None) > 1 or not (pictures or asked.text or is_reranking):
+        raise InvalidInputError("body: a session has one query; give text, or one of image, vector and a file, or both")
     visibility.check([asked.image])
-    query = _query(worker, asked, files)
+    visibility.check_names(asked.facets, "facets")
+    visibility.check_names([asked.sort.removeprefix("-")] if asked.sort else [], "sort")
+    picture = _picture(worker, asked, files)
     viewer = visibility.viewer(asked, asked.taste)
     owner = None if owner is None else str(owner)
-    options = SearchOptions(avoid=_avoided(worker, asked.avoid), fold=asked.fold)
+    options = SearchOptions(avoid=_avoided(worker, asked.avoid), fold=asked.fold, sort=asked.sort)
+    options = options.replace(facets=tuple(asked.facets), include=tuple(asked.include))
     wanted = visibility.filter(asked)
     if asked.candidates is None:
-        session = worker.searcher.preliminary(query, asked.n or PAGE, viewer, wanted, owner, options)
+        words = None if asked.text is None else worker.words(asked.text)
+        query, words = (picture, words) if picture else (words or Query(), None)
+        opened = worker.searcher.preliminary(query, asked.n or PAGE, viewer, wanted, owner, options, words)
     else:
         candidates = [Candidate(accept_id(each.image, "candidates"), each.relevance) for each in asked.candidates]
-        count = asked.n or len(candidates)
-        session = worker.searcher.rerank(query, candidates, count, viewer, wanted, owner, options)
-    _charge_for(session.replace(results=[]))
-    return Preliminary(session.id, session.results, session.nothing_fits, session.taught)
+        query = picture or Query(text=asked.text)
+        opened = worker.searcher.rerank(query, candidates, asked.n or len(candidates), viewer, wanted, owner, options)
+    _charge_for(opened.replace(results=[], facets={}))
+    counts = opened.next, opened.total, opened.facets
+    answer = Preliminary(opened.id, opened.results, *counts, opened.nothing_fits, opened.taught)
+    return visibility.including(answer, asked.include)
 
 
-def _query(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Query:
+def _picture(worker: QueryWorker, asked: NewSession, files: list[tuple[str, bytes]]) -> Query | None:
     if files:
         return Query(vector=worker.encode_example(*files[0]))
-    if asked.text is not None:
-        return Query(text=asked.text, vector=worker.encode_text(asked.text) if asked.candidates is None else None)
     if asked.vector is not None:
         return Query(vector=accept_vector(asked.vector, worker.width(), "vector"))
-    return Query(image=None if asked.image is None else str(asked.image))
+    return None if asked.image is None else Query(image=str(asked.image))
 
 
-ROUTES = [open_session, select, list_similar, find_similar]
+ROUTES = [open_session, continue_session, select, list_similar, find_similar]

@@ -6,25 +6,24 @@ from litestar import post
 from litestar.params import JSONBody
 from msgspec import Meta
 
-from stream_app.core.events import Query
 from stream_app.photos.best import Best, best
 from stream_app.photos.cleanup import Worst, worst
 from stream_app.photos.duplicates import Duplicates, duplicates
 from workers.query.auth import FOR_ALL_READERS, READ_FOR_TOKENS
-from workers.query.ranking_params import FilterParams, RankingParams
+from workers.query.ranking_params import FilterParams, RankingParams, ResultParams
 from workers.query.requests import PAGE, AnyRequest, Count
 from workers.query.worker import Worker
 
 
 class BestRequest(RankingParams, frozen=True, kw_only=True):
-    """A request for the best images. With a `text`, they must show what it says."""
+    """A request for the best images. With a `text`, they must fit it as in a search."""
 
     text: Annotated[str, Meta(min_length=1, max_length=1000)] | None = None
     variety: Annotated[float, Meta(ge=0, le=100)] = 1.0
     n: Count = PAGE
 
 
-class WorstRequest(FilterParams, frozen=True, kw_only=True):
+class WorstRequest(ResultParams, frozen=True, kw_only=True):
     """A request for the worst images."""
 
     n: Count = PAGE
@@ -43,15 +42,17 @@ def list_best(request: AnyRequest, data: JSONBody[BestRequest], worker: Worker) 
     """A varied choice of a user's best images, rated or not, with one frame of each burst."""
     visibility = worker.visibility(request)
     person = visibility.person(data)
-    words = Query(text=data.text, vector=worker.encode_text(data.text)) if data.text else None
-    return best(worker.scorer, person, data.n, data.variety, visibility.filter(data), words)
+    words = worker.words(data.text) if data.text else None
+    page = best(worker.scorer, person, data.n, data.variety, visibility.filter(data), words)
+    return visibility.including(page, data.include)
 
 
 @post("/worst", opt=FOR_ALL_READERS, status_code=200, sync_to_thread=True)
 def list_worst(request: AnyRequest, data: JSONBody[WorstRequest], worker: Worker) -> Worst:
     """The images that have most against them, each with its reasons. None that the user likes is among them."""
     visibility = worker.visibility(request)
-    return worst(worker.scorer, visibility.person(data), data.n, visibility.filter(data))
+    page = worst(worker.scorer, visibility.person(data), data.n, visibility.filter(data))
+    return visibility.including(page, data.include)
 
 
 @post("/duplicates", opt=READ_FOR_TOKENS, status_code=200, sync_to_thread=True)

@@ -24,16 +24,13 @@ from workers.query.ranking_params import (
     BoostText,
     Caps,
     CapText,
-    Exclude,
-    FilterParams,
-    Folder,
+    Include,
     Liked,
     RankingParams,
-    Tag,
+    ResultParams,
     TasteParams,
     UrlFilter,
     Where,
-    WhereText,
 )
 from workers.query.requests import PAGE, AnyRequest, Batch, Count, Cursor, Name, PageSize, converted
 from workers.query.visibility import Visibility
@@ -60,7 +57,7 @@ class RecommendationRequest(RankingParams, frozen=True, kw_only=True):
     cursor: str | None = None
 
 
-class QuestionRequest(FilterParams, frozen=True, kw_only=True):
+class QuestionRequest(ResultParams, frozen=True, kw_only=True):
     """A request for the images to ask a user about."""
 
     n: Annotated[int, Meta(ge=1, le=100)] = 10
@@ -76,6 +73,7 @@ class FeedsRequest(Input, frozen=True, kw_only=True):
     where: Where | None = None
     cap: Caps = {}
     boost: Boosts = []
+    include: Include = []
     variety: Annotated[float, Meta(ge=0, le=100)] = 1.0
     n: Count = PAGE
 
@@ -174,18 +172,8 @@ def explain(request: AnyRequest, worker: Worker, user: Name, image: Name) -> Exp
 
 
 @get("/questions", opt=FOR_ALL_READERS, sync_to_thread=True)
-def ask(
-    request: AnyRequest,
-    worker: Worker,
-    user: Name,
-    tag: Tag = None,
-    folder: Folder = None,
-    exclude: Exclude = None,
-    where: WhereText = None,
-    n: Few = 10,
-) -> Questions:
-    """The images whose ratings would teach most about a user, the most telling first."""
-    which = {"user": user, "tags": tag, "folder": folder, "exclude": exclude, "where": where}
+def ask(request: AnyRequest, worker: Worker, which: UrlFilter, n: Few = 10) -> Questions:
+    """The images whose ratings would teach most about a `user`, the most telling first."""
     return _questions(worker, worker.visibility(request), converted({**which, "n": n}, QuestionRequest))
 
 
@@ -225,12 +213,14 @@ def _questions(worker: QueryWorker, visibility: Visibility, asked: QuestionReque
         raise InvalidInputError("user: it is missing; name whom the questions are for")
     user = str(asked.user)
     images = worker.scorer.questions(user, asked.n, wanted=visibility.filter(asked))
-    return Questions(results(worker.replica.catalog, images), *worker.scorer.acquaintance(user))
+    page = Questions(results(worker.replica.catalog, images), *worker.scorer.acquaintance(user))
+    return visibility.including(page, asked.include)
 
 
 def _recommend(worker: QueryWorker, visibility: Visibility, asked: RecommendationRequest) -> Recommendations:
     person = visibility.person(asked)
-    return recommendations(worker.scorer, person, asked.n, asked.variety, visibility.filter(asked), asked.cursor)
+    page = recommendations(worker.scorer, person, asked.n, asked.variety, visibility.filter(asked), asked.cursor)
+    return visibility.including(page, asked.include)
 
 
 ROUTES = [

@@ -1,10 +1,9 @@
 """Importing files. Each is read twice: once to check all of it, and once to send it."""
 
-import hashlib
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from itertools import islice
@@ -13,6 +12,7 @@ from typing import Any
 
 from eyeful import Client, InvalidInputError, Status
 from stream_app.core import clock
+from stream_app.core.disk import digest_of
 from stream_app.core.limits import LONGEST_ID
 from stream_app.core.scale import Scale
 from stream_app.library.validation import accept_encoder
@@ -26,16 +26,20 @@ from stream_app.transfer.vectors.reading import encoder_of, holds_vectors, read_
 from workers.cli.commands.import_.labelling import (
     FIELD_COLUMNS,
     KnownImages,
+    changes,
     field_table,
     holds_fields,
+    listing_changes,
     may_hold_fields,
     send_labels,
+    synchronized,
     unread_columns,
 )
+from workers.cli.commands.import_.report import MISFITS_NAMED, ImportCounts, summary
 from workers.cli.commands.import_.restoring import restore
 from workers.cli.connection import connect, is_new
 from workers.cli.options import ClientOptions, OutputOptions, TableOptions
-from workers.cli.output import check_left_out, column_lines, counted, tell
+from workers.cli.output import check_left_out, column_lines, tell
 from workers.cli.table_options import feedback_options, field_options, refuse_other_options
 from workers.cli.unused_options import unused
 from workers.runtime.console import progress_bar
@@ -55,32 +59,22 @@ class RatingFormat:
     from_scale: Scale | None
 
 
-@dataclass
-class ImportCounts:
-    """What an import has done.
+@dataclass(frozen=True)
+class Mode:
+    """Whether to hide what the catalogue lacks, even if that is most of the library, and whether only to report."""
 
-    `erased` counts the rows left out as their user was erased. `again` lists files imported before, and `examples` some
-    images that are missing. `matched` counts the rows that name an image by other than its id. `labelled` counts the
-    images that were given tags or `fields`, and `passed_over` has the reason for each column that was not read.
-    """
-
-    images: int = 0
-    ratings: int = 0
-    interactions: int = 0
-    empty: int = 0
-    erased: int = 0
-    again: list[str] = field(default_factory=list)
-    unmatched: int = 0
-    examples: list[str] = field(default_factory=list)
-    matched: int = 0
-    matched_examples: dict[str, str] = field(default_factory=dict)
-    labelled: int = 0
-    fields: dict[str, str] = field(default_factory=dict)
-    passed_over: dict[str, str] = field(default_factory=dict)
+    sync: bool = False
+    force: bool = False
+    dry_run: bool = False
 
 
 def import_files(
-    files: Sequence[Path], form: RatingFormat, leave_out: Collection[str], library: ClientOptions, output: OutputOptions
+    files: Sequence[Path],
+    form: RatingFormat,
+    leave_out: Collection[str],
+    mode: Mode,
+    library: ClientOptions,
+    output: OutputOptions,
 ) -> None:
     """Imports tags and fields, then vectors, and then ratings or interactions, or restores one archive."""
     archives = [file for file in files if is_archive(file)]
@@ -88,7 +82,7 @@ def import_files(
         if len(files) > 1:
             raise InvalidInputError(f"{archives[0]} is an archive; import it by itself")
         refuse_other_options((), *files)
-        unused(["leave_out"], "on an archive, which is restored whole")
+        unused(["leave_out", "sync", "dry_run"], "on an archive, which is restored whole")
         restore(archives[0], library, output)
         return
 
@@ -111,31 +105,46 @@ def import_files(
     applying = [*map(field_options, described), *(feedback_options(file, form.table) for file in tables)]
     refuse_other_options(set().union(*applying), *files)
     new_encoder = next((encoder_of(file) or "none" for file in vectors), None)
-    outcome = ImportCounts()
-    labelled = {file: _check_labels(table, outcome) for file, table in described.items()}
+    if not (described or vectors):
+        unused(["sync"], "without a catalogue")
+    outcome = ImportCounts(dry_run=mode.dry_run)
+    labelled = _check_labels(described, outcome)
     for file in files:
         outcome.passed_over |= {} if file in described else unread_columns(file, form.table, form.user)
     check_left_out(leave_out, outcome.passed_over)
     for file in described.keys() - vectors.keys():
-        if not labelled[file]:
+        if not (labelled[file] or mode.sync):
             raise InvalidInputError(f"{file}: it gives no tags and no fields{column_lines({}, outcome.passed_over)}")
 
     @cache
     def count_rows(scale: Scale) -> dict[Path, Counter[str]]:
         return {file: _check_rows(file, scale, form, outcome) for file in tables}
 
+    def arriving() -> Iterator[str]:
+        return (id_ for file in vectors for ids, _ in read_vectors(file, columns) for id_ in ids)
+
     creates = bool(vectors or library.encoder)
     if creates and is_new(library):
         # A library keeps its scale, so it is made only once the tables are known to fit.
-        count_rows(library.scale or DEFAULT_SCALE)
+        counts = count_rows(library.scale or DEFAULT_SCALE)
+        if mode.dry_run:
+            outcome.changed = outcome.labelled
+            _tell_plan(vectors, counts, outcome, output)
+            return
         library = replace(library, encoder=library.encoder or new_encoder)
     with connect(library, creates=creates) as connection:
         client = connection.client
         status = client.status()
         _check_fit(vectors, status)
+        if described:
+            connection.settle(patience=60)  # The table is compared with the library as it is now.
+            types = client.request("GET", "fields")["fields"]
+            for table in described.values():
+                table.settle(types)
+            labelled = _check_labels(described, outcome)
         scale = Scale.parse(status.scale)
         counts = count_rows(scale)
-        known = KnownImages(client, (id_ for file in vectors for ids, _ in read_vectors(file, columns) for id_ in ids))
+        known = KnownImages(client, arriving())
         matches = {file: known.match(names) for file, names in counts.items()}
         for file in tables:
             if matches[file].ambiguous:
@@ -144,15 +153,33 @@ def import_files(
         for file, found in named.items():
             if found.ambiguous:
                 raise InvalidInputError(f"{file}: {next(iter(found.ambiguous.values()))}")
-        first_imported = cache(lambda file: _first_imported(client, file, outcome))
-        # Labels wait for their image, so one that is hidden or filtered out never shows.
-        for file, names in labelled.items():
-            if names:
-                with progress_bar(f"Labelling from {file.name}", len(names)) as bar:
-                    rows = bar.counting(checked(described[file].rows(), file))
-                    outcome.labelled += send_labels(client, rows, named[file].ids, first_imported(file))
+        gone: list[str] = []
+        back: list[str] = []
+        if mode.sync:
+            listed = {named[file].ids.get(id_, id_) for file, table in described.items() for id_ in table.ids}
+            gone, back = synchronized(client, listed.union(arriving()), force=mode.force)
+        outcome.hidden, outcome.hidden_examples, outcome.restored = len(gone), gone[:EXAMPLES], len(back)
+        for file, names in (labelled | counts).items():
             if file not in vectors:
-                _count_matches(names, named[file], known, outcome)
+                _count_matches(names, (named | matches)[file], known, outcome)
+        labels = {
+            file: changes(client, checked(described[file].rows(), file), named[file].ids)
+            for file, names in labelled.items()
+            if names
+        }
+        if mode.dry_run:
+            outcome.changed = sum(1 for each in labels.values() for _ in each)
+            _tell_plan(vectors, counts, outcome, output)
+            return
+        first_imported = cache(lambda file: _first_imported(client, file, outcome))
+        # A row's own `hidden` is later than this, and so has the last word.
+        if send_labels(client, listing_changes(gone, back), status.time):
+            connection.settle(patience=60)
+        # Labels wait for their image, so one that is hidden or filtered out never shows.
+        for file, changed in labels.items():
+            with progress_bar(f"Labelling from {file.name}") as bar:
+                as_of = first_imported(file) if file in vectors else client.status().time
+                outcome.changed += send_labels(client, bar.counting(changed), as_of)
         for file, (count, _) in vectors.items():
             with progress_bar(f"Importing {file.name}", count) as bar:
                 pairs = (pair for block in read_vectors(file, columns) for pair in zip(*block, strict=True))
@@ -161,38 +188,8 @@ def import_files(
         for file, names in counts.items():
             with progress_bar(f"Importing {file.name}", names.total()) as bar:
                 _send_rows(client, file, bar.counting(_rows(file, scale, form, matches[file])), outcome)
-            _count_matches(names, matches[file], known, outcome)
         connection.settle(patience=60)
-    tell(vars(outcome), _summary(outcome), output)
-
-
-def _summary(outcome: ImportCounts) -> str:
-    parts = []
-    if outcome.images:
-        parts.append(counted(outcome.images, "vector"))
-    if outcome.ratings:
-        parts.append(counted(outcome.ratings, "rating"))
-    if outcome.interactions:
-        parts.append(counted(outcome.interactions, "interaction"))
-    if outcome.labelled:
-        parts.append(f"the fields of {counted(outcome.labelled, 'image')}")
-    sentence = f"Imported {' and '.join(parts) or 'nothing'}{column_lines(outcome.fields, outcome.passed_over)}"
-    if outcome.empty:
-        sentence += f"\nEmpty ratings passed over: {outcome.empty:,}"
-    if outcome.matched:
-        name, id_ = next(iter(outcome.matched_examples.items()))
-        sentence += f"\nRows matched by path or file name: {outcome.matched:,}, such as {name!r} to {id_!r}"
-    if outcome.erased:
-        sentence += f"\nRows left out because their user was erased: {outcome.erased:,}"
-    if outcome.again:
-        sentence += f"\nImported before: {', '.join(outcome.again)}. What was changed, deleted or erased since stays so"
-    if outcome.unmatched:
-        rows = "Rows" if outcome.interactions or outcome.labelled else "Ratings"
-        sentence += (
-            f"\n{rows} that match no image: {outcome.unmatched:,}, such as {', '.join(map(repr, outcome.examples))}. "
-            "They are kept, and learned when images with those ids come"
-        )
-    return sentence
+    tell(vars(outcome), summary(outcome), output)
 
 
 def _check_vectors(file: Path, columns: dict[str, str]) -> tuple[int, int]:
@@ -211,11 +208,27 @@ def _check_vectors(file: Path, columns: dict[str, str]) -> tuple[int, int]:
     return count, width
 
 
-def _check_labels(table: FieldTable, outcome: ImportCounts) -> Counter[str]:
-    """Checks a table of tags and fields, and returns the images that it names."""
-    outcome.fields |= table.types
-    outcome.passed_over |= table.passed_over
-    return Counter(row.image for row in checked(table.rows(), table.path)) if table.types else Counter()
+def _check_labels(tables: dict[Path, FieldTable], outcome: ImportCounts) -> dict[Path, Counter[str]]:
+    """Checks the tables of tags and fields, and returns the images that each names."""
+    named: dict[Path, Counter[str]] = {file: Counter() for file in tables}
+    misfits = []
+    for file, table in tables.items():
+        outcome.fields |= table.types
+        outcome.passed_over |= table.passed_over
+        for row in checked(table.rows(), file) if table.types else ():
+            named[file][row.image] += 1
+            misfits += [f"{file.name}:{row.line}, {row.image!r}: {each}" for each in row.misfits]
+    outcome.labelled = sum(map(len, named.values()))
+    outcome.misfits, outcome.misfit_examples = len(misfits), misfits[:MISFITS_NAMED]
+    return named
+
+
+def _tell_plan(
+    vectors: dict[Path, tuple[int, int]], counts: dict[Path, Counter[str]], outcome: ImportCounts, output: OutputOptions
+) -> None:
+    outcome.images = sum(count for count, _ in vectors.values())
+    outcome.interactions = sum(names.total() for names in counts.values()) - outcome.ratings
+    tell(vars(outcome), summary(outcome), output)
 
 
 def _check_fit(vectors: dict[Path, tuple[int, int]], status: Status) -> None:
@@ -241,7 +254,10 @@ def _check_rows(
         empty += 1
 
     with progress_bar(f"Checking {file.name}") as bar:
-        names = Counter(row.image for row in bar.counting(_rows(file, scale, form, matches, count_empty)))
+        names = Counter[str]()
+        for row in bar.counting(_rows(file, scale, form, matches, count_empty)):
+            names[row.image] += 1
+            outcome.ratings += outcome.dry_run and isinstance(row, RatingRow)
     if not names:
         cause = "every rating is empty" if empty else "it has a header and no ratings or interactions"
         raise InvalidInputError(f"{file}: {cause}; check that it is the right file, and the right column")
@@ -313,9 +329,7 @@ def _as_json(row: FeedbackRow) -> dict[str, Any]:
 
 
 def _first_imported(client: Client, file: Path, outcome: ImportCounts) -> datetime:
-    with file.open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256").hexdigest()
-    first = client.request("POST", "imports", {"digest": digest})
+    first = client.request("POST", "imports", {"digest": digest_of(file)})
     if first["again"]:
         outcome.again.append(str(file))
     return datetime.fromisoformat(first["time"])

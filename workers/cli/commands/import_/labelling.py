@@ -1,17 +1,19 @@
 """Importing tags and fields, and matching a table's names to the library's images."""
 
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from eyeful import Client
+from eyeful import Client, Image
+from eyeful.arguments import in_batches
 from stream_app.core.errors import InvalidInputError
+from stream_app.library.validation import LabelInput
 from stream_app.transfer.tables.headers import Heading, OthersFinder
 from stream_app.transfer.tables.image_fields import ID, LABEL_COLUMNS, TAGS, FieldTable, Labelled
 from stream_app.transfer.tables.matching import Matches, match_images
@@ -49,7 +51,7 @@ class KnownImages:
 
 
 FIELD_COLUMNS = (ID.name, *LABEL_COLUMNS)
-BATCH = 1000
+UNLISTED = "unlisted"
 
 
 def holds_fields(file: Path, table: TableOptions, user: str | None) -> bool:
@@ -82,15 +84,46 @@ def may_hold_fields(vectors: Path) -> bool:
     return vectors.suffix.lower() in PARQUET
 
 
-def send_labels(client: Client, rows: Iterable[Labelled], ids: Mapping[str, str], imported: datetime) -> int:
-    """Sends the rows, as of their file's first import, and returns their number. `ids` replace some images' names."""
+def changes(client: Client, rows: Iterable[Labelled], ids: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+    """The labels of the rows that say something other than the library does. `ids` replace some images' names."""
+    for batch in in_batches(rows):
+        names = [ids.get(row.image, row.image) for row in batch]
+        for id_, row, image in zip(names, batch, client.look_up(names), strict=True):
+            if not (image and _has(image, row.labels)):
+                yield {"id": id_, **msgspec.to_builtins(row.labels)}
+
+
+def _has(image: Image, labels: LabelInput) -> bool:
+    # Python takes True for 1.
+    fields = ((image.fields.get(name), value) for name, value in (labels.fields or {}).items())
+    has_fields = all(own == value and isinstance(own, bool) == isinstance(value, bool) for own, value in fields)
+    return has_fields and labels.hidden in (None, image.hidden) and labels.tags in (None, list(image.tags))
+
+
+def synchronized(client: Client, listed: Collection[str], *, force: bool) -> tuple[list[str], list[str]]:
+    """The images that a catalogue no longer lists, and those that it lists again, which were hidden for that."""
+    present = {image.id for image in client.look_up(listed) if image}
+    shown = [image.id for image in client.images()]
+    gone = [id_ for id_ in shown if id_ not in present]
+    if 2 * len(gone) > len(shown) and not force:
+        raise InvalidInputError(
+            f"--sync would hide {len(gone):,} of {len(shown):,} images, such as {gone[0]!r}; "
+            "check that the table is whole, or pass --force"
+        )
+    unlisted = (image.id for image in client.images(hidden=True) if image.fields.get(UNLISTED))
+    return gone, [id_ for id_ in unlisted if id_ in present]
+
+
+def listing_changes(gone: Iterable[str], back: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """The labels that hide and show those. The mark keeps an image that was hidden for another reason hidden."""
+    yield from ({"id": id_, "hidden": True, "fields": {UNLISTED: True}} for id_ in gone)
+    yield from ({"id": id_, "hidden": False, "fields": {UNLISTED: None}} for id_ in back)
+
+
+def send_labels(client: Client, labels: Iterable[dict[str, Any]], as_of: datetime) -> int:
     sent = 0
-    rest = iter(rows)
-    while batch := list(islice(rest, BATCH)):
-        images = [
-            {"id": ids.get(row.image, row.image), "time": imported, **msgspec.to_builtins(row.labels)} for row in batch
-        ]
-        sent += client.request("PATCH", "images", {"images": images})["accepted"]
+    for batch in in_batches(labels):
+        sent += client.request("PATCH", "images", {"images": [each | {"time": as_of} for each in batch]})["accepted"]
         while client.status().lag > 100_000:
             time.sleep(0.2)
     return sent
