@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_app.catalog.field_index import FieldIndex
 from stream_app.catalog.groups import Grouper, Groups
@@ -23,7 +24,7 @@ class Contents(Record, frozen=True):
     live: Mask
     hidden: Mask
     aspects: Floats
-    measured: Mask
+    methods: NDArray[np.int8]
     fields: FieldIndex.Contents
     groups: bytes
 
@@ -46,7 +47,7 @@ class Catalog:
         self.for_taste = self.copies[-1]
         self._grouper = grouper(self.for_search)
         self._live: Mask = np.zeros(1, bool)
-        self._measured: Mask = np.zeros(1, bool)
+        self._methods = np.zeros(1, np.int8)
         self._hidden: Mask = np.zeros(1, bool)
         self._aspects: Floats = np.zeros(1, np.float32)
         self._last_edits = np.zeros(0, np.uint32)
@@ -102,10 +103,10 @@ class Catalog:
         """The images that have been put since there were so many `edits`."""
         return np.flatnonzero(self._last_edits > edits)
 
-    def unmeasured(self) -> Keys:
-        """The live images whose pixels the library has, but no shot."""
+    def unmeasured(self, method: int) -> Keys:
+        """The live images whose pixels the library has, but no shot by this method or a later one."""
         keys = self.live_keys()
-        return keys[(self._aspects[keys] > 0) & ~self._measured[keys]]
+        return keys[(self._aspects[keys] > 0) & (self._methods[keys] < method)]
 
     def vectors(self, keys: Keys) -> Floats:
         """The vectors that search uses, of unit length and not centred."""
@@ -127,7 +128,7 @@ class Catalog:
         size = max(images, default=0) + 1
         self._hidden = grown(self._hidden, size)
         self._aspects = grown(self._aspects, size)
-        self._measured = grown(self._measured, size)
+        self._methods = grown(self._methods, size)
         self._live = grown(self._live, size)
         keys = np.array(sorted(images), np.int64)
         rows = [images[key] for key in sorted(images)]
@@ -136,7 +137,7 @@ class Catalog:
         self.fields.put(keys, rows)
         self._hidden[keys] = [image.labels.hidden for image in rows]
         self._aspects[keys] = [image.aspect or 0 for image in rows]
-        self._measured[keys] = [image.shot is not None for image in rows]
+        self._methods[keys] = [image.shot.method if image.shot else 0 for image in rows]
         self._grouper.put(keys, rows, search_centre)
         live = np.array([image.live for image in rows], bool)
         self.count += int(live.sum() - self._live[keys].sum())
@@ -162,7 +163,7 @@ class Catalog:
     def contents(self) -> Contents:
         ids = self.ids
         former = {} if len(self.keys) == len(ids) else {id_: key for id_, key in self.keys.items() if ids[key] != id_}
-        arrays = self._live.copy(), self._hidden.copy(), self._aspects.copy(), self._measured.copy()
+        arrays = self._live.copy(), self._hidden.copy(), self._aspects.copy(), self._methods.copy()
         return Contents(ids.copy(), former, *arrays, self.fields.contents(), self._grouper.contents())
 
     def restore(self, contents: Contents) -> None:
@@ -171,7 +172,7 @@ class Catalog:
         self._live = contents.live
         self._hidden = contents.hidden
         self._aspects = contents.aspects
-        self._measured = contents.measured
+        self._methods = contents.methods
         self._grouper.restore(contents.groups)
         self.arrivals = list(map(composed, self.keys))
         self.count = int(self._live.sum())

@@ -127,7 +127,7 @@ class Postings:
 
     def counts(self, keys: Keys) -> dict[str, int]:
         """How many of the images have each text that any of them has."""
-        wanted = BitMap(keys.tolist())
+        wanted = BitMap(keys.tolist(), optimize=False)
         return {text: n for text, images in self._images.items() if (n := images.intersection_cardinality(wanted))}
 
     def holding(self, texts: Iterable[str], size: int) -> Mask:

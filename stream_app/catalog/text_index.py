@@ -12,7 +12,7 @@ from tantivy import Occur, Query
 
 from stream_app.catalog.catalog import Catalog
 from stream_app.catalog.tables import IMAGES, Image
-from stream_app.core.arrays import blocks
+from stream_app.core.arrays import Mask, blocks
 from stream_app.core.fields import moment
 from stream_app.core.spelling import composed
 from stream_app.models.retrieval.index import never
@@ -23,6 +23,7 @@ ID = "$id"  # No field of a caller's begins with $.
 SHORTEST_SLIP = 4  # letters; a shorter word is one slip away from too many others
 SMALLEST_SERIAL = 10_000  # A whole number from here on may be an article's, and is indexed as a text.
 WRITER_BYTES = 30_000_000
+_WHOLE_SCORE = 4096  # more than any BM25 score
 
 _SCHEMA = (
     tantivy.SchemaBuilder()
@@ -63,16 +64,19 @@ class TextIndex:
         self._edits = 0
         self._following = threading.Lock()
 
-    def equal_to(self, words: list[str], fields: Collection[str] | None, *, slip: bool) -> Ranking:
-        """The images with a value that is these words and no more, or would be but for one `slip`."""
-        self.follow()
-        return self._hits(self._anywhere(_whole(words), fields, slip=slip and all(map(str.isalpha, words))))
+    def search(
+        self, words: list[str], fields: Collection[str] | None, *, slip: bool, whole: bool, apart: bool
+    ) -> tuple[Ranking, Mask]:
+        """The images that have the words, with their BM25 scores, and which of them have a value that is just those.
 
-    def holding(self, words: list[str], fields: Collection[str] | None, *, slip: bool) -> Ranking:
-        """The images that have every word somewhere, with their BM25 scores. Each word may have a `slip`."""
+        It seeks them as a `whole` value, `apart` in any fields, or both. Each may have a `slip`, unless it has a digit.
+        """
         self.follow()
-        each = [self._anywhere(word, fields, slip=slip and word.isalpha()) for word in words]
-        return self._hits(Query.boolean_query([(Occur.Must, query) for query in each]))
+        value = self._anywhere(_whole(words), fields, slip=slip and all(map(str.isalpha, words)))
+        each = [(Occur.Must, self._anywhere(word, fields, slip=slip and word.isalpha())) for word in words if apart]
+        ways = [Query.boolean_query(each), *([Query.const_score_query(value, _WHOLE_SCORE)] if whole else [])]
+        images, scores = self._hits(Query.boolean_query([(Occur.Should, way) for way in ways]))
+        return Ranking(images, scores % _WHOLE_SCORE), scores >= _WHOLE_SCORE
 
     def follow(self, interrupted: Callable[[], bool] = never) -> None:
         """Indexes the images that have changed."""
@@ -113,7 +117,7 @@ class TextIndex:
         hits = searcher.search(query, count, count=False).hits if count else []
         keys = np.array(searcher.fast_field_values("key", [address for _, address in hits]), np.int64)
         order = keys.argsort()
-        return Ranking(keys[order], np.array([score for score, _ in hits])[order])
+        return Ranking(keys[order], np.array([score for score, _ in hits], float)[order])
 
 
 def _whole(words: list[str]) -> str:

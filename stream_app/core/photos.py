@@ -1,24 +1,35 @@
 """What the log and the store hold of photos: their shots, their files' stars, and their folders."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
 from stream_app.core.records import CompactRecord, Record
 
 MINIATURE_SIDE = 24
+PLAIN, WITH_FACES = 1, 2
 
 Stops = Annotated[float, Meta(ge=-64, le=64)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Junk = Literal["", "screenshot", "document", "accident", "nothing in focus"]
 
 
+class Face(NamedTuple):
+    """A face's centre and width in pixels, and its more open eye's height over its width."""
+
+    x: float
+    y: float
+    width: float
+    openness: float
+
+
 class Craft(Record, frozen=True):
     """What a photo's pixels say of how it was made.
 
-    The first four are the log2 of fine detail over coarse detail, which hardly moves with exposure: `focus` in the
-    sharpest parts, `subject` in the middle, `steadiness` in the direction that has least, and `edges` at the strongest
-    edges, however faint. `highlights` and `mean` are shares of white. `clipped` is a share of the pixels,
+    `focus` is the log2 of fine detail over coarse detail in the sharpest parts, and `edges` that at the strongest
+    edges, however faint. `subject` is the log2 of the crispness of the bold outlines near the middle, `steadiness` that
+    in their worst direction, and `face` that of the main faces, whose `eyes` have these heights over their widths.
+    `highlights` and `mean` are shares of white. `clipped` is a share of the pixels,
     `flatness` the share that equal their neighbour, and `paper` the share that are pale and colourless.
     """
 
@@ -31,6 +42,8 @@ class Craft(Record, frozen=True):
     clipped: Share
     flatness: Share
     paper: Share
+    face: Stops | None = None
+    eyes: tuple[float, ...] = ()
 
 
 class Shot(Record, frozen=True, omit_defaults=True):
@@ -39,7 +52,8 @@ class Shot(Record, frozen=True, omit_defaults=True):
     `outline` is a perceptual hash, which a smaller or recompressed copy nearly keeps. `pixels` is the size of the
     file's picture. `taken` is in seconds since 1970 on the camera's clock, which knows no time zone. The exposure
     took `seconds`. Its `bias` is in stops, as is `light`: what the shutter, aperture and ISO let in.
-    `miniature` is the picture in a few grey pixels, by which a crop of it is known.
+    `miniature` is the picture in a few grey pixels, by which a crop of it is known. `body` tells two cameras of one
+    model apart. The `method` is 0 for an earlier release's measures, and otherwise `PLAIN` or `WITH_FACES`.
     """
 
     craft: Craft
@@ -52,6 +66,8 @@ class Shot(Record, frozen=True, omit_defaults=True):
     bias: float | None = None
     light: float | None = None
     miniature: Annotated[bytes, Meta(min_length=MINIATURE_SIDE**2, max_length=MINIATURE_SIDE**2)] | None = None
+    body: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    method: Annotated[int, Meta(ge=0, le=100)] = 0
 
 
 REJECTED = -1

@@ -1,6 +1,7 @@
 """When and how a photo was taken, as its file tells."""
 
 import math
+import zlib
 from contextlib import suppress
 from datetime import UTC, datetime
 from io import BytesIO
@@ -10,6 +11,7 @@ from PIL import ExifTags, Image
 
 from stream_app.images.decoding import opened
 from stream_app.images.raw import holds_raw
+from stream_app.images.xmp import taken_in
 
 TAGS = ExifTags.Base
 
@@ -24,6 +26,7 @@ class Capture(NamedTuple):
     seconds: float | None = None
     bias: float | None = None
     light: float | None = None
+    body: int = 0
 
 
 def capture_in(content: bytes, name: str) -> Capture:
@@ -40,6 +43,9 @@ def _from_picture(content: bytes) -> Capture:
         with suppress(Exception):
             # A PNG's own method would decode all its pixels, in case the metadata follows them.
             capture = _with_exif(capture, Image.Image.getexif(image))
+            if capture.taken is None:
+                packet = image.info.get("xmp") or b""
+                capture = capture._replace(taken=taken_in(packet.encode() if isinstance(packet, str) else packet))
         return capture
 
 
@@ -73,6 +79,7 @@ def _with_exif(capture: Capture, exif: Image.Exif) -> Capture:
         taken=_moment(_text(tags.get(TAGS.DateTimeOriginal)), _text(tags.get(TAGS.SubsecTimeOriginal))),
         has_camera=bool(tags.keys() & {TAGS.Make, TAGS.ExposureTime, TAGS.ExposureBiasValue}),
         camera=_camera(_text(tags.get(TAGS.Make)), _text(tags.get(TAGS.Model))),
+        body=zlib.crc32(_text(tags.get(TAGS.BodySerialNumber)).encode(errors="replace")),
         seconds=seconds,
         bias=bias,
         light=_light(seconds, aperture, iso),

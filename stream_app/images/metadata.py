@@ -1,11 +1,11 @@
-"""The metadata inside a picture's file: its XMP packet, and the stars in its EXIF."""
+"""The metadata inside a picture's file: its XMP packet, the stars in its EXIF, and its IPTC texts."""
 
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile, IptcImagePlugin
 
 from stream_app.images.decoding import FORMATS
 from stream_app.images.raw import is_raw
@@ -15,11 +15,13 @@ BLOCK = 1 << 20
 LONGEST_PACKET = 16 << 20
 _OPENING = re.compile(rb"<x:x[ma][pm]meta")
 _CLOSING = re.compile(rb"</x:x[ma][pm]meta>")
+_IPTC = {5: "dc:title", 25: "dc:subject", 80: "dc:creator", 116: "dc:rights", 120: "dc:description"}
 
 
 class Metadata(NamedTuple):
     packet: bytes
     exif_stars: int | None
+    iptc: dict[str, list[str]] = {}  # by the names that XMP has for them
 
 
 def metadata_of(file: Path) -> Metadata | None:
@@ -34,7 +36,7 @@ def metadata_of(file: Path) -> Metadata | None:
         return Metadata(packet, stars) if packet or is_raw(file.name) else None
 
 
-def _from_image(image: Image.Image) -> Metadata:
+def _from_image(image: ImageFile.ImageFile) -> Metadata:
     if image.format == "PNG" and "xmp" not in image.info:
         image.load()  # Its text may follow the pixels.
     packet = image.info.get("xmp") or b""
@@ -42,7 +44,21 @@ def _from_image(image: Image.Image) -> Metadata:
     with suppress(Exception):
         # A PNG's own method would decode all its pixels.
         stars = _exif_stars(Image.Image.getexif(image))
-    return Metadata(packet.encode() if isinstance(packet, str) else packet, stars)
+    iptc = {}
+    with suppress(Exception):
+        for (record, number), value in (IptcImagePlugin.getiptcinfo(image) or {}).items():
+            if record == 2 and number in _IPTC and value:
+                iptc[_IPTC[number]] = list(map(_iptc_text, value if isinstance(value, list) else [value]))
+    return Metadata(packet.encode() if isinstance(packet, str) else packet, stars, iptc)
+
+
+def _iptc_text(value: bytes) -> str:
+    """Programs write UTF-8 without declaring it, and older ones Windows-1252."""
+    try:
+        text = value.decode()
+    except UnicodeDecodeError:
+        text = value.decode("cp1252", "replace")
+    return re.sub(r"[\0-\x08\x0b\x0c\x0e-\x1f]", "", text).strip()
 
 
 def _tiff_stars(content: BinaryIO) -> int | None:

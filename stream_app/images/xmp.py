@@ -1,7 +1,8 @@
-"""The reading of an XMP packet: its stars, flags and keywords."""
+"""The reading of an XMP packet: its stars, flags, keywords and capture time."""
 
 import re
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from lxml import etree
 
@@ -13,6 +14,9 @@ NAMESPACES = {
     "xmp": "http://ns.adobe.com/xap/1.0/",
     "xmpDM": "http://ns.adobe.com/xmp/1.0/DynamicMedia/",
     "dc": "http://purl.org/dc/elements/1.1/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "lr": "http://ns.adobe.com/lightroom/1.0/",
     "acdsee": "http://ns.acdsee.com/iptc/1.0/",
     "darktable": "http://darktable.sf.net/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
@@ -20,11 +24,15 @@ NAMESPACES = {
     "photomechanic": "http://ns.camerabits.com/photomechanic/1.0/",
     "eyeful": "urn:eyeful:xmp:1/",
 }
+PICK_KEYWORD = "Eyeful pick"
 PREDICTION_KEYWORD = re.compile(r"Eyeful predicted ([1-5]) stars")
+# Lightroom's and digiKam's trees of keywords. An editor that finds one of these ignores the plain list.
+KEYWORD_TREES = ("lr:hierarchicalSubject", "digiKam:TagsList")
 
 # Lightroom's, digiKam's and Photo Mechanic's flags.
 _PICKS = {("xmpDM:pick", "1"), ("xmpDM:good", "true"), ("digiKam:PickLabel", "3"), ("photomechanic:Tagged", "true")}
 _REJECTS = {("xmpDM:pick", "-1"), ("xmpDM:good", "false"), ("digiKam:PickLabel", "1")}
+JUDGMENTS = {"xmp:Rating", "xmp:RatingPercent", "acdsee:rating", "MicrosoftPhoto:Rating"} | {name for name, _ in _PICKS}
 # Programs differ on the slash at the end.
 _PREFIXES = {uri.rstrip("/#"): prefix for prefix, uri in NAMESPACES.items()}
 # Text in another encoding, a prefix that is not declared, and padding after the end.
@@ -82,9 +90,31 @@ def properties(root: Element) -> dict[str, str]:
     return found
 
 
-def keyword_items(root: Element) -> list[Element]:
-    subjects = (child for each in descriptions(root) for child in each if name_of(child.tag) == "dc:subject")
+def keyword_items(root: Element, name: str = "dc:subject") -> list[Element]:
+    subjects = (child for each in descriptions(root) for child in each if name_of(child.tag) == name)
     return [item for subject in subjects for item in subject.iterfind("*/*")]
+
+
+def persons_keywords(root: Element) -> list[str]:
+    """The keywords without Eyeful's own, or those that darktable gives by itself, as in "darktable|format|jpg"."""
+    paths = [(item.text or "").split("|") for item in keyword_items(root, KEYWORD_TREES[0])]
+    automatic = {part for path in paths if path[0] == "darktable" for part in path}
+    automatic -= {part for path in paths if path[0] != "darktable" for part in path}
+    keywords = ((item.text or "").strip() for item in keyword_items(root))
+    return [
+        each for each in keywords if each not in {"", PICK_KEYWORD, *automatic} and not PREDICTION_KEYWORD.match(each)
+    ]
+
+
+def taken_in(packet: bytes) -> float | None:
+    """The capture time in a packet, in seconds on the camera's clock. A date without a time is none."""
+    found = {} if is_blank(packet) else properties(parse_leniently(packet))
+    for name in "exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate":
+        with suppress(ValueError):
+            # darktable writes the date with colons, as EXIF does.
+            if len(text := re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", found.get(name, ""))) > len("2024-06-30"):
+                return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
+    return None
 
 
 def stars_in(root: Element) -> FileStars:

@@ -1,7 +1,7 @@
 """The changing of an XMP packet's stars and keywords, and the putting of a packet into a picture."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from lxml import etree
 
@@ -15,6 +15,7 @@ _EMPTY = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
  </rdf:RDF>
 </x:xmpmeta>""".encode()
 _WRAPPER = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>\n{}\n<?xpacket end="w"?>\n'
+_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 
 _exiv2_lock = threading.Lock()  # Its XMP parser has global state.
 
@@ -73,28 +74,46 @@ class Packet:
             xmp.descriptions(self._root)[0].set(_tag(name), str(value))
 
     def add_keywords(self, keywords: Iterable[str]) -> None:
-        for keyword in keywords:
-            if keyword not in self.keywords:
-                _append(self._keyword_list(), "rdf:li").text = keyword
+        """Adds keywords to the plain list, and to each tree of them that the packet has."""
+        wanted = list(keywords)
+        for name in "dc:subject", *filter(self._property, xmp.KEYWORD_TREES):
+            for keyword in wanted:
+                if keyword not in (item.text for item in xmp.keyword_items(self._root, name)):
+                    _append(self._list(name, "rdf:Bag"), "rdf:li").text = keyword
 
     def remove_keywords(self, keywords: Iterable[str]) -> None:
         unwanted = set(keywords)
-        for item in xmp.keyword_items(self._root):
+        for item in (
+            each for name in ("dc:subject", *xmp.KEYWORD_TREES) for each in xmp.keyword_items(self._root, name)
+        ):
             if item.text in unwanted and (items := item.getparent()) is not None:
                 items.remove(item)
 
-    def _keyword_list(self) -> Element:
-        descriptions = xmp.descriptions(self._root)
-        subjects = (child for each in descriptions for child in each if xmp.name_of(child.tag) == "dc:subject")
-        subject = next(subjects, None)
+    def fill_in(self, name: str, texts: Sequence[str]) -> None:
+        """Gives a list of Dublin Core these texts, unless it has any."""
+        if name == "dc:subject":
+            self.add_keywords([] if self.keywords else texts)
+        elif not self._property(name):
+            items = self._list(name, "rdf:Seq" if name == "dc:creator" else "rdf:Alt")
+            for text in texts if name == "dc:creator" else texts[:1]:
+                item = _append(items, "rdf:li")
+                item.text = text
+                item.attrib.update({} if name == "dc:creator" else {_LANGUAGE: "x-default"})
+
+    def _property(self, name: str) -> list[Element]:
+        return [child for each in xmp.descriptions(self._root) for child in each if xmp.name_of(child.tag) == name]
+
+    def _list(self, name: str, kind: str) -> Element:
+        first = xmp.descriptions(self._root)[0]
+        subject = next(iter(self._property(name)), None)
         if subject is None:
-            subject = _append(descriptions[0], "dc:subject")
-            subject.text = str(descriptions[0].attrib.pop(subject.tag, ""))
+            subject = _append(first, name)
+            subject.text = str(first.attrib.pop(subject.tag, ""))
         items = subject.find("*")
         if items is None:
             lone = (subject.text or "").strip()  # Some programs write one keyword without its list.
             subject.text = None
-            items = _append(subject, "rdf:Bag")
+            items = _append(subject, kind)
             if lone:
                 _append(items, "rdf:li").text = lone
         return items

@@ -7,6 +7,7 @@ from itertools import groupby
 from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import ALIASES, IMPORTS, SUMMARY, Summary
 from stream_app.core.events import (
+    CullEvent,
     DeadLetterEvent,
     FileImported,
     ImageAdded,
@@ -28,6 +29,7 @@ from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.models.retrieval.codes import CodeBook
 from stream_app.photos.ledger import PhotoLedger, apply_to_folders
+from stream_app.photos.stored_culls import erase_culls, store_cull
 from stream_app.search.ledger import CodeLedger
 from stream_app.search.tables import all_codes
 from stream_app.storage.log import Entry
@@ -130,6 +132,8 @@ class LibraryLearner(EventLearner[LibraryEvent]):
                 letters.apply(event)
             elif isinstance(event, FolderEvent):
                 apply_to_folders(transaction, event)
+            elif isinstance(event, CullEvent):
+                store_cull(transaction, people, event)
             elif isinstance(event, HoldoutSet):
                 set_holdout(transaction, event)
             elif isinstance(event, TokensInUse):
@@ -144,5 +148,6 @@ class LibraryLearner(EventLearner[LibraryEvent]):
             codes.review(review)
         for hashed, id_ in people.erased.items():
             letters.erase(hashed, id_)
+            erase_culls(transaction, people, hashed)
         images.close(len(events))
         self._has_late_picks = codes.close(list(transaction[ALIASES].written))

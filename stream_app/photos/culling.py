@@ -16,6 +16,7 @@ from stream_app.models.culling import grouping, sets
 from stream_app.models.culling.choice import Frames
 from stream_app.models.culling.parameters import CULLING
 from stream_app.photos.folders import Photo
+from stream_app.photos.stars import rating_for
 from stream_app.photos.statements import read_stars
 
 LARGEST_SHOOT = 20_000
@@ -24,13 +25,16 @@ LARGEST_SHOOT = 20_000
 class FrameData(NamedTuple):
     """What the library knows of the frames. `scores` and the user's `ratings`, or NaN, are on its `scale`.
 
-    The user has `swapped` some frames in. The scores leave out what those swaps taught, so none moves another pick.
+    The user has `swapped` some frames in and `dropped` others. Not every rating was `given`: some are assumed. The
+    scores leave out what the swaps taught, so none moves another pick.
     """
 
     vectors: Floats
     scores: Floats
     ratings: Floats
+    given: Mask
     swapped: Mask
+    dropped: Mask
     scale: Scale
     shots: list[Shot]
 
@@ -51,17 +55,28 @@ def frames_of(photos: Sequence[Photo], known: FrameData, stars_by_id: Mapping[st
     usual = 1 if np.mean(stars == 1) > 0.5 else 0
     rejected = stars == REJECTED
     looks = grouping.Looks(known.vectors, outlines=np.array([shot.outline for shot in known.shots]))
+    bursts = grouping.bursts(looks, times)
+    faceless = bursts[[shot.craft.face is None for shot in known.shots]]
+    crafts = [
+        shot.craft.replace(subject=shot.craft.face) if has_faces else shot.craft
+        for shot, has_faces in zip(known.shots, ~np.isin(bursts, faceless), strict=True)
+    ]
+    # Many give one star to whatever they want to keep, so few stars count against a frame only if they are Eyeful's.
+    is_from_file = known.ratings == [rating_for(each, known.scale) if each > 0 else np.nan for each in stars]
+    disliked = known.given & (own < 0) & ~is_from_file & ~rejected
     return Frames(
         looks=looks,
         times=times,
-        bursts=grouping.bursts(looks, times),
+        bursts=bursts,
         sets=_sets(tuple(photos), tuple(known.shots)),
         scores=np.where(np.isnan(own), predicted, (own + predicted) / 2),
-        crafts=[shot.craft for shot in known.shots],
+        crafts=crafts,
         junk=[shot.junk for shot in known.shots],
-        starred=(stars > usual) | ((own > 0) & ~rejected),
+        starred=((stars > usual) | (own > 0)) & ~(rejected | disliked | known.dropped),
         rejected=rejected,
         swapped=known.swapped,
+        dropped=known.dropped,
+        disliked=disliked,
     )
 
 
@@ -78,7 +93,8 @@ def stars_of(photo: Photo) -> int:
 def _sets(photos: tuple[Photo, ...], shots: tuple[Shot, ...]) -> sets.Sets:
     times = np.array([shot.taken for shot in shots], np.float64)
     exposures = sets.Exposures(*np.array([(shot.seconds, shot.bias, shot.light) for shot in shots], np.float64).T)
-    return sets.find_sets(times, exposures, cache(lambda frame: _layout(photos[frame])))
+    cameras = np.unique([f"{shot.camera} {shot.body}" for shot in shots], return_inverse=True)[1]
+    return sets.find_sets(times, exposures, cache(lambda frame: _layout(photos[frame])), cameras)
 
 
 def _layout(photo: Photo) -> Floats:

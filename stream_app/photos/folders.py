@@ -17,7 +17,7 @@ from stream_app.photos import apple, not_photos
 from stream_app.photos.files import File, file_at
 from stream_app.photos.likeness import are_twins
 from stream_app.photos.scope import Exclusions, Scope, shot_name
-from stream_app.photos.takeout import takeout_names
+from stream_app.photos.takeout import is_in_the_bin, takeout_names
 
 
 def new_prefixes(known: Mapping[Path, str], folders: Sequence[Path], ids: Collection[str]) -> dict[Path, str]:
@@ -172,7 +172,8 @@ def photos_in(
             for number, (file, twins, sidecars) in enumerate(_sorted_out(files, indexed)):
                 if only is None or any(each.path in only for each in (file, *twins)):
                     takeout = _takeout_files((file, *twins), json_files)
-                    yield Photo(prefix + printable(file.path.name), *file, twins, sidecars + takeout, number > 0)
+                    if not any(map(is_in_the_bin, takeout)):
+                        yield Photo(prefix + printable(file.path.name), *file, twins, sidecars + takeout, number > 0)
 
 
 def photos_of(files: Collection[Path]) -> dict[Path, Photo]:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from lxml import etree
+
 import eyeful
 from stream_app.core import clock
 from stream_app.core.disk import open_atomically, unique_draft
@@ -15,13 +17,13 @@ from stream_app.core.photos import FileStars
 from stream_app.core.scale import Scale
 from stream_app.images import xmp
 from stream_app.images.metadata import metadata_of
+from stream_app.images.xmp import PICK_KEYWORD
 from stream_app.images.xmp_editing import Packet, embedded
 from stream_app.photos.folders import Photo
 from stream_app.photos.stars import FIRST_REAL, rating_for
 from stream_app.photos.statements import Said, holds_its_xmp, is_xmp, read_files, standing_stars
 from stream_app.users.user_listings import ListedInteraction, ListedRating
 
-PICK_KEYWORD = "Eyeful pick"
 FEWEST_PREDICTED = 3  # Editors' filters take fewer stars for a verdict against a photo.
 
 Edit = Callable[[Packet], None]
@@ -54,7 +56,10 @@ def mark_pick(photo: Photo, stars: int, *, predicted: bool = True, is_copy: bool
     Only sidecars are written, unless the photo `is_copy`: then the marks also go inside its pictures.
     """
     said = _read(photo)
-    is_judged = any(map(_is_a_persons, said.values()))
+    # A copy of the owner's rating follows that rating, and is no business of a prediction.
+    is_judged = any(
+        _is_a_persons(each) and (predicted or each.flag or not each.is_as_written) for each in said.values()
+    )
     shown = _shown_stars(photo, said)
 
     def edit(packet: Packet) -> None:
@@ -66,7 +71,7 @@ def mark_pick(photo: Photo, stars: int, *, predicted: bool = True, is_copy: bool
         elif xmp.stars_in(packet.root).is_prediction:
             _set_prediction(packet, None)
         # An editor that reads only this file would show no stars otherwise.
-        if shown and xmp.stars_in(packet.root) == FileStars():
+        if is_judged and shown and xmp.stars_in(packet.root) == FileStars():
             _set_copy(packet, shown)
 
     _edit_sidecars(photo, edit)
@@ -175,12 +180,15 @@ def _edit_sidecars(photo: Photo, edit: Edit) -> bool:
 
 
 def _new_packet(picture: Path | None) -> Packet:
-    """A packet for a new sidecar. Editors prefer a sidecar's keywords, so it starts with those in the picture."""
-    packet = Packet()
+    """A packet for a new sidecar. It hides the picture's own from an editor, so it starts with all but its stars."""
     metadata = metadata_of(picture) if picture else None
-    if metadata and not xmp.is_blank(metadata.packet):
-        items = xmp.keyword_items(xmp.parse_leniently(metadata.packet))
-        packet.add_keywords(item.text for item in items if item.text)
+    if metadata is None:
+        return Packet()
+    packet = Packet(b"" if xmp.is_blank(metadata.packet) else etree.tostring(xmp.parse_leniently(metadata.packet)))
+    for name in xmp.JUDGMENTS:
+        packet.set(name, None)
+    for name, texts in metadata.iptc.items():
+        packet.fill_in(name, texts)
     return packet
 
 

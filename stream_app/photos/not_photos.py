@@ -39,6 +39,8 @@ _BESIDE = {
     ".luminar": {"cache", "cachedocuments", "backups"},
     "encoded-video": {"thumbs"},  # Immich
 }
+# Google Takeout's. In other languages, each photo's JSON tells.
+_BINS = {"trash", "bin"}
 # Libraries in which only the imported files are photos. The rest is made from these.
 _BUNDLES = (*apple.LIBRARIES, ".cocatalog")
 _ORIGINALS = {"originals", "masters"}
@@ -62,6 +64,7 @@ def photo_folders(place: Path, folders: Collection[str], files: Collection[str])
         return [name for name in folders if name.lower() in _ORIGINALS]
     names = [name.lower() for name in (*folders, *files)]
     owned = {own for mark, owns in _BESIDE.items() if any(name.endswith(mark) for name in names) for own in owns}
+    owned |= _BINS if place.parent.name == "Takeout" else set()
     return [name for name in folders if not _is_other_folder(name) and name.lower() not in owned]
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.core import clock
-from stream_app.core.events import Event, Rated, RatingDeleted, StarsRead
+from stream_app.core.events import Event, ImageLabelled, Rated, RatingDeleted, StarsRead
 from stream_app.core.photos import REJECTED, UNRATED
 from stream_app.core.scale import Scale
 from stream_app.core.versions import Times, just_now
+from stream_app.photos.descriptions import keywords_of
 from stream_app.photos.files import File
 from stream_app.photos.folders import Photo, Skip
 from stream_app.photos.statements import Said, Statement, flagged_stars, newest_change, newest_statement, read_files
@@ -44,18 +45,22 @@ def owners_rules(folder: Path, known: Mapping[Path, StarRules], unstarred_low: b
 def star_events(
     photos: Sequence[Photo], known: Callable[[str], StarsRead | None], rules: StarRules, scale: Scale, skip: Skip
 ) -> Iterator[Event]:
-    """The events for the photos' stars.
+    """The events for the photos' stars, and for their keywords, which become tags.
 
     Only a change of stars is a new rating, so saving a sidecar again does not undo one given in Eyeful.
     """
     before = {photo: known(photo.id) for photo in photos}
-    changed = [photo for photo, state in before.items() if not state or state.stamp != photo.stamp]
+    changed = [photo for photo, state in before.items() if not state or _is_outdated(state, photo)]
     readings = dict(_read(changed, skip))
     trusted = _folders_without_default_star(readings)
     states: dict[Photo, StarsRead] = {}
     for photo, old in before.items():
         if photo in readings:
             state, times = _updated(photo, old, readings[photo], trusts_darktable=photo.path.parent in trusted)
+            state = state.replace(keywords=keywords_of(photo))
+            if (had := set(old.keywords or () if old else ())) != (has := set(state.keywords or ())):
+                added = tuple(each for each in state.keywords or () if each not in had)
+                yield ImageLabelled(id=photo.id, add_tags=added, remove_tags=tuple(had - has), **just_now())
         elif old:
             state, times = old.replace(id=photo.id), None
         else:
@@ -70,6 +75,10 @@ def star_events(
         states[photo] = state
     if rules.unstarred_low is not None:
         yield from _assumed(states, rules, scale)
+
+
+def _is_outdated(state: StarsRead, photo: Photo) -> bool:
+    return state.stamp != photo.stamp or state.keywords is None
 
 
 def rating_for(stars: int, scale: Scale) -> float:

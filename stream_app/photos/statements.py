@@ -9,9 +9,9 @@ from stream_app.core.photos import FAVOURITE, REJECTED, UNRATED, FileStars
 from stream_app.images import xmp
 from stream_app.images.metadata import metadata_of
 from stream_app.images.raw import is_raw
-from stream_app.photos.files import File
+from stream_app.photos.files import File, file_at
 from stream_app.photos.folders import Photo, Skip
-from stream_app.photos.takeout import is_favourite
+from stream_app.photos.takeout import description
 
 SAME_SAVE = 2_000_000_000  # nanoseconds; a picture that is no newer than its sidecar by this was saved along with it
 
@@ -28,7 +28,7 @@ class Statement(NamedTuple):
 def stars_of(file: Path) -> FileStars | None:
     """What a sidecar or a picture says, or `None` if it is blank or broken, as a file is while it is being saved."""
     if file.suffix.lower() == ".json":
-        return FileStars(flag=FAVOURITE if is_favourite(file) else 0)
+        return FileStars(flag=FAVOURITE if description(file_at(file) or File(file, 0, 0)).favorited else 0)
     if is_xmp(file):
         packet = file.read_bytes()
         return None if xmp.is_blank(packet) else xmp.stars_in(xmp.parse_leniently(packet))

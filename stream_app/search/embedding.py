@@ -42,10 +42,10 @@ class QueryEmbedding:
         best = float(first_page[0]) + self._typical
         return subject_cosine(best) - self._typical if fits(best, self._replica.catalog.count) else np.inf
 
-    def is_clear(self, whole: View) -> bool:
-        """Whether the query is a picture, or a text that some picture of the library shows clearly."""
-        best = self.matches(whole, 1).scores.max(initial=-np.inf)
-        return bool(best + self._typical >= ANSWERS.clear_cosine) if self._is_text else self._is_picture
+    def best_cosine(self, whole: View) -> float:
+        """A text's uncentred cosine with its best match. A picture has 1, as it surely shows something."""
+        best = self.matches(whole, 1).scores.max(initial=-1)
+        return float(best + self._typical) if self._is_text else 1
 
     def above(self, view: View, bar: float, count: int) -> Keys:
         """The images with at least this likeness, among the best `count` or more."""

@@ -34,9 +34,11 @@ class Matches:
         self._embedding = embedding
         is_name = bool(embedding.text and _NAME.fullmatch(embedding.text.strip()))
         is_unread = words is not None and words.vector is None
-        is_clear = words is not None and not (is_name or is_unread) and embedding.is_clear(whole)
-        self._lifts = self._lifted(words.text or "", is_clear) if words else NOTHING
-        is_title = bool(len(self._lifts.images)) and not is_clear  # or anything else that describes no scene
+        cosine = 0 if words is None or is_name or is_unread else embedding.best_cosine(whole)
+        self._lifts = self._lifted(words.text or "", cosine >= ANSWERS.shown_cosine) if words else NOTHING
+        # The pictures match any text a little, so a title or a person's name needs more to count as a scene too.
+        least = ANSWERS.clear_cosine if (self._lifts.scores >= ANSWERS.exact_lift).any() else ANSWERS.shown_cosine
+        is_title = bool(len(self._lifts.images)) and cosine < least
         self.may_fill = not (is_unread or is_title)
         self.is_by_pictures = self.may_fill and not is_name
 
@@ -45,7 +47,7 @@ class Matches:
         named = self._lifts.images[view.live(self._lifts.images)]
         if not self.is_by_pictures:
             return named
-        return np.union1d(named, self._embedding.above(view, self._embedding.bar(self._whole), depth))
+        return distinct(np.concatenate([named, self._embedding.above(view, self._embedding.bar(self._whole), depth)]))
 
     def candidates(self, view: View, depth: int) -> Keys:
         """The view's matches of the words that may be among the first `depth` results."""
@@ -71,25 +73,19 @@ class Matches:
         exact = self._lifts.images[self._lifts.scores >= ANSWERS.exact_lift]
         return exact.tolist() if len(exact) == 1 else []
 
-    def _lifted(self, text: str, is_clear: bool) -> Ranking:
-        """The matches of the words as they are typed, or else with a slip, each with its lift.
-
-        If the pictures show the text clearly, a word is taken as typed: a search for "horse" is not one for "house".
-        """
+    def _lifted(self, text: str, is_shown: bool) -> Ranking:
+        """The matches of the words as they are typed, or else with a slip, each with its lift."""
         replica, asker, words = self._whole.replica, self._whole.asker, words_of(text)
+        if not words:
+            return NOTHING
         fields = asker.readable if asker else None
-        for slip in (False, True) if words else ():
-            exact = partial = NOTHING
-            if not (slip and is_clear and len(words) == 1):
-                exact = replica.texts.equal_to(words, fields, slip=slip)
-            if not (slip and is_clear) and len(words) <= (ANSWERS.most_slipped_words if slip else ANSWERS.most_words):
-                partial = replica.texts.holding(words, fields, slip=slip)
-            images = np.union1d(exact.images, partial.images)
-            lifts = np.full(len(images), ANSWERS.partial_lift if is_clear else ANSWERS.exact_lift / 2)
-            lifts[images.searchsorted(exact.images)] = ANSWERS.exact_lift
+        may_slip = not is_shown or len("".join(words)) >= ANSWERS.shortest_doubted
+        for slip in (False, True) if may_slip else (False,):
+            most = ANSWERS.most_words if not slip else 1 if is_shown else ANSWERS.most_slipped_words
+            ways = {"whole": not (slip and is_shown and len(words) == 1), "apart": len(words) <= most}
+            (images, scores), is_exact = replica.texts.search(words, fields, slip=slip, **ways)
+            lifts = np.where(is_exact, ANSWERS.exact_lift, ANSWERS.partial_lift if is_shown else ANSWERS.exact_lift / 2)
             lifts[images == replica.catalog.keys.get(text.strip(), -1)] = 2 * ANSWERS.exact_lift
-            scores = np.zeros(len(images))
-            scores[images.searchsorted(partial.images)] = partial.scores
             if (rows := self._whole.live(images)).any():
                 return Ranking(images[rows], lifts[rows] + ANSWERS.bm25_lift * scores[rows] / (scores[rows].max() or 1))
         return NOTHING

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_app.catalog.replica import Replica
-from stream_app.core.arrays import Keys
+from stream_app.core.arrays import Keys, distinct
 from stream_app.core.conditions import Where, both
 from stream_app.core.events import Page, Query
 from stream_app.core.records import Record
@@ -89,7 +89,7 @@ def query_page(
     matches = Matches(view if is_whole else whole_view(replica, wanted, [asked.query]), embedding, session.keywords)
     with view.codes() as book:
         taught = np.array([*lessons.favoured(), *named_by(book, session.query.text)], np.int64)
-    fitting = np.union1d(matches.fitting(view, RETRIEVAL.candidates), taught[view.live(taught)])
+    fitting = distinct(np.concatenate([matches.fitting(view, RETRIEVAL.candidates), taught[view.live(taught)]]))
     if cursor or options.facets or options.sort or not matches.may_fill:
         view = view.among(fitting).narrowed(without=before)
     if sort := options.sort:
@@ -107,7 +107,7 @@ def query_page(
         shown = order.images[:count]
         page, copies, code = ranker.results(shown), ranker.copies_of(shown), ranker.found.code
     behind = np.union1d(before, np.array([*shown, *copies], np.int64))
-    has_more = shown and not np.isin(fitting, behind).all()
+    has_more = shown and (len(fitting) > len(behind) or not np.isin(fitting, behind).all())
     cursor = encode_cursor(behind) if has_more else None
     return ResultPage(page, cursor, len(fitting), _facets(replica, options, fitting)), code
 

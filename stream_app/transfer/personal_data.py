@@ -6,12 +6,14 @@ from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import ImageName
 from stream_app.core import clock
 from stream_app.core.actions import Kind, undeleted
+from stream_app.core.events import CullEvent
 from stream_app.core.records import Record
 from stream_app.core.spelling import spellings
 from stream_app.learners import dead_letters
 from stream_app.library.letter_index import author_in, names
 from stream_app.library.tables import DEAD_LETTERS
 from stream_app.models.retrieval.feedback import person_key
+from stream_app.photos.stored_culls import culls_of
 from stream_app.search.tables import AUTHORED, SELECTIONS
 from stream_app.users import user_listings
 from stream_app.users.people import People
@@ -52,6 +54,7 @@ class PersonalData(Record, frozen=True, kw_only=True):
     interactions: list[user_listings.ListedInteraction]
     history: list[PastAction]
     searches: list[Search]
+    culls: list[CullEvent]
     dead_letters: list[dead_letters.ListedDeadLetter]
     topics: list[float]
 
@@ -85,6 +88,7 @@ def personal_data(replica: Replica, user: str) -> PersonalData:
         interactions=interactions,
         history=history,
         searches=_searches(replica, authors),
+        culls=culls_of(library, user),
         dead_letters=letters,
         topics=user_listings.user_summary(replica, user).topics if ratings else [],
     )

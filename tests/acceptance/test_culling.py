@@ -77,11 +77,34 @@ def test_a_swap_moves_one_pick_teaches_stores_no_rating_and_can_be_undone(servic
     assert service.interactions("bo") == {"shoot/1-2.jpg": "keep"}
 
 
+def test_a_stored_cull_changes_only_by_decisions_until_new_picks_are_asked_for(service, tmp_path):
+    service.post("culls", user="di", folder="shoot", keep=4, store=True)
+    first = picks(service, "di")
+    service.rate([("di", first[0], 1), ("di", "shoot/2-0.jpg", 5)])
+    assert picks(service, "di") == first
+    swap(service, "di", dropped=[first[1]]).raise_for_status()
+    command = "cull", service.shoot, "--keep", 4, "--user", "di", "--data", service.data, "--json"
+    assert [f"shoot/{each['image']}" for each in json.loads(ok(*command, EYEFUL_API_KEY=KEY))] == [first[0], *first[2:]]
+
+    service.post("culls", user="di", folder="shoot", keep=4, store=True, again=True)
+    fresh = picks(service, "di")
+    assert "shoot/2-0.jpg" in fresh
+    assert not {*first[:2]} & {*fresh}
+    ok("export", tmp_path / "all.zip", "--data", service.data, EYEFUL_API_KEY=KEY)
+    ok("import", tmp_path / "all.zip", "--data", tmp_path / "data")
+    with Service(tmp_path) as restored:
+        assert restored.get("users/export", id="di")["culls"] == service.get("users/export", id="di")["culls"] != []
+    service.delete("users", id="di")
+    assert service.get("shoots", user="di")["culls"] == service.get("users/export", id="di")["culls"] == []
+
+
 def test_neither_a_swap_nor_its_undoing_changes_a_rating(service):
     swap(service, "cy", kept=["shoot/1-0.jpg"]).raise_for_status()
     service.rate([("cy", "shoot/1-0.jpg", 2)])
     swap(service, "cy", withdrawn=["shoot/1-0.jpg"]).raise_for_status()
-    assert "has your rating" in swap(service, "cy", kept=["shoot/1-0.jpg"]).json()["detail"]
+    assert "shoot/1-0.jpg" not in picks(service, "cy", keep=15)
+    swap(service, "cy", kept=["shoot/1-0.jpg"]).raise_for_status()
+    assert "shoot/1-0.jpg" in picks(service, "cy")
     assert service.ratings("cy") == {"shoot/1-0.jpg": 2}
 
 

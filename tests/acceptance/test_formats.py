@@ -185,13 +185,16 @@ def test_a_migration_killed_before_any_commit_ends_as_an_unbroken_one(tmp_path, 
             packed.extractall(tmp_path / name)
         return next((tmp_path / name).rglob("store.db")).parent
 
-    unbroken = migrated(unpacked("unbroken"))
+    unbroken = [*migrated(unpacked("unbroken"))]
     assert unbroken[0]
     for commits in itertools.count():
         data = unpacked(str(commits))
         if migrate_in_part(data, commits):
             break
-        assert migrated(data) == unbroken, f"killed after {commits} commits"
+        scores, *rest = migrated(data)
+        assert rest == unbroken[1:], f"killed after {commits} commits"
+        # The number of commits seeds the M step's samples.
+        assert scores == {user: pytest.approx(own, abs=0.05) for user, own in unbroken[0].items()}
     assert commits >= 3
 
 

@@ -53,6 +53,8 @@ def test_a_swap_by_keyboard_outlasts_a_reload_is_undone_and_stores_no_stars(page
     press(page, "ArrowDown", "ArrowRight", "k", "k")
     shows_pick(page, "1-1.jpg")
     press(page, "ArrowRight", "k")
+    expect(page.locator(".frame.kept")).to_have_count(2)
+    press(page, "ArrowLeft", "x", "ArrowRight")
     shows_pick(page, "1-2.jpg")
     assert service.interactions(name) == {f"{SHOOT}/1-2.jpg": "keep"}
     assert service.ratings(name) == {}
@@ -61,7 +63,7 @@ def test_a_swap_by_keyboard_outlasts_a_reload_is_undone_and_stores_no_stars(page
     shows_pick(page, "1-2.jpg")
     expect(page.get_by_role("button", name="Zoom 1-2.jpg")).to_be_focused()
     expect(page.get_by_text("4 picks of 12")).to_be_visible()
-    press(page, "z")
+    press(page, "z", "z")
     shows_pick(page, "1-1.jpg")
     press(page, "z")
     shows_pick(page, "1-0.jpg")
@@ -75,19 +77,26 @@ def test_a_double_click_swaps_once_and_back_returns_to_the_burst(page, service, 
     visit(page, "For you")
     page.go_back()
     shows_pick(page, "2-1.jpg")
-    page.get_by_role("button", name="Take back 2-1.jpg").click()
+    page.get_by_role("button", name="Undo").click()
     shows_pick(page, "2-0.jpg")
     assert service.interactions(name) == {}
 
 
-def test_a_swap_leaves_the_persons_stars_alone(page, service, name):
-    stars = {f"{SHOOT}/0-0.jpg": 5, f"{SHOOT}/0-1.jpg": 2}
+def test_picks_and_decisions_outlast_ratings_and_leaving_until_new_picks_are_asked_for(page, service, name):
+    page.get_by_role("button", name="Drop 0-0.jpg").click()
+    expect(page.get_by_text("3 picks of 12")).to_be_visible()
+    stars = {f"{SHOOT}/1-0.jpg": 1, f"{SHOOT}/1-1.jpg": 5}
     service.rate([(name, image, rating) for image, rating in stars.items()])
-    expect(page.locator(".frame.kept")).to_contain_text("Has your stars")
-    press(page, "ArrowRight", "k")
-    expect(page.get_by_text("A swap changes no rating")).to_be_visible()
-    press(page, "ArrowRight", "k")
-    expect(page.locator(".frame.kept")).to_have_count(2)
+    visit(page, "For you")
+    page.goto(f"{service.url}/#/cull")
+    expect(page.get_by_label("How many")).to_have_value("4")
+    page.get_by_role("button", name="Burst 2:").click()
+    shows_pick(page, "1-0.jpg")
+    page.get_by_role("button", name="Pick again").click()
+    page.get_by_role("dialog").get_by_role("button", name="Pick").click()
+    shows_pick(page, "1-1.jpg")
+    page.get_by_role("button", name="Burst 1:").click()
+    expect(page.get_by_text("Dropped by you")).to_be_visible()
     assert service.ratings(name) == stars
 
 

@@ -13,13 +13,16 @@ from eyeful import Client
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.scale import Scale
 from stream_app.images.metadata import metadata_of
+from stream_app.images.xmp import PICK_KEYWORD
 from stream_app.photos.folders import Photo, photos_of
-from stream_app.photos.marking import PICK_KEYWORD, given_ratings, mark_pick, stars_for, unmark_pick
+from stream_app.photos.marking import given_ratings, mark_pick, stars_for, unmark_pick
 from stream_app.photos.stars import StarRules, owners_rules
 from stream_app.photos.statements import holds_its_xmp
 from workers.cli.lookup import FileIndex
 from workers.cli.output import counted
 from workers.runtime.console import printable, progress_bar
+
+CLIPS = (".mov", ".mp4")  # A Live Photo's lies beside it, under its name.
 
 logger = logging.getLogger(__name__)
 
@@ -38,22 +41,24 @@ def check_copy_folder(folder: Path | None) -> None:
         raise InvalidInputError(f"--copy-to {folder} is not empty; name a new folder")
 
 
-def check_owner(client: Client, paths: Collection[Path], user: str, *, allow_unowned: bool = False) -> None:
-    """Refuses to write one person's stars or picks beside another's photos.
+def check_owner(client: Client, paths: Collection[Path], user: str, *, may_claim: bool = False) -> bool:
+    """Refuses to write one person's stars or picks beside another's photos, and tells if they have no owner yet.
 
-    In a library that has no owner yet, the photos are the default user's, or with `allow_unowned` anyone's.
+    Such photos are the default user's, unless this user `may_claim` them.
     """
     known = {Path(path): StarRules(owner) for path, owner in client.request("GET", "folders")["owners"].items()}
-    if allow_unowned and not known:
-        return
     inside = [folder for folder in known if any(map(folder.is_relative_to, paths))]
-    for path in *paths, *inside:
-        owner = owners_rules(path, known, None).user
+    owners = {path: owners_rules(path, known, None).user for path in (*paths, *inside)}
+    default = StarRules().user
+    if may_claim and {*owners.values()} == {default} != {user} and not (known and client.ratings(default)):
+        return True
+    for path, owner in owners.items():
         if owner != user:
             raise InvalidInputError(
                 f"the stars in {path} belong to {owner!r}; pass --user {owner}, "
                 f"or first run `eyeful add --user {user}` on it if they are yours"
             )
+    return False
 
 
 def hand_over(
@@ -65,7 +70,7 @@ def hand_over(
     root: Path | None = None,
     passed_over: Sequence[Photo] = (),
 ) -> None:
-    """Marks the picks, copies them with their RAW files and sidecars, or does both.
+    """Marks the picks, copies them with their RAW files, clips and sidecars, or does both.
 
     Copies keep their paths below `root`, which is by default the folder that holds all the picks. The photos that are
     `passed_over` lose the marks of an earlier run. One photo's failure stops no other, and is raised at the end.
@@ -171,7 +176,10 @@ def _copy(picks: Sequence[PickedFile], root: Path, target: Path, attempt: Callab
     files: set[Path] = set()
 
     def copy(pick: PickedFile) -> None:
-        for file in {each.path for each in _photo(photos, pick.file).files} - files:
+        photo = _photo(photos, pick.file)
+        clips = (photo.path.with_suffix(suffix) for each in CLIPS for suffix in (each, each.upper()))
+        own = {each.path for each in photo.files} | {next(filter(Path.is_file, clips), photo.path)}
+        for file in own - files:
             new = target / file.relative_to(root)
             new.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(file, new)

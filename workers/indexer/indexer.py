@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Literal
 
 from stream_app.catalog.replica import Replica
-from stream_app.catalog.tables import STARS
-from stream_app.core.events import Event, PhotoLost, RatingEvent, StarsRead
+from stream_app.catalog.tables import IMAGES, SOURCES, STARS
+from stream_app.core.events import Event, ImageLabelled, PhotoLost, PhotoMeasured, RatingEvent, StarsRead
 from stream_app.core.photos import CopiesMade, FileLeft
 from stream_app.encoders.encoder import Encoder
 from stream_app.learners.status import until_learned
 from stream_app.library.publishing import publish
+from stream_app.photos.descriptions import with_sidecar_time
 from stream_app.photos.folders import Photo
 from stream_app.photos.identity import Identifier, Reading
 from stream_app.photos.indexed_files import IndexedFiles
@@ -125,7 +126,7 @@ class Indexer:
             self._wait_until_learned(stop)
             # The ratings go first: if the record of having read them is lost, they are only read again.
             events = [event for folder, rules in folders.items() for event in self._stars(found, folder, rules)]
-            for kind in RatingEvent, StarsRead:
+            for kind in RatingEvent, ImageLabelled | PhotoMeasured, StarsRead:
                 self._publish(event for event in events if isinstance(event, kind))
 
         read_stars()
@@ -139,6 +140,14 @@ class Indexer:
                 self._pass_on_ratings(IndexedFiles(self._library.store) if is_outdated else found.indexed)
             self.remaining = 0
         return seconds
+
+    def give(self, folder: Path, user: str) -> None:
+        """Makes a user the owner of a folder, and returns once the library says so, or after a while."""
+        self._index_requests.submit(IndexRequest(os.fsencode(folder), user, None, [], sets_owner=True))
+        for _ in range(200):
+            if Watchlist(self._library).rules.get(folder, StarRules()).user == user:
+                return
+            time.sleep(0.05)
 
     def _is_wanted(self) -> bool:
         return any(self._index_requests.waiting())
@@ -216,7 +225,16 @@ class Indexer:
         own = {id_: key for id_, key in keys.items() if key is not None and catalog.ids[key] == id_}
         states = STARS.read(self._library.store, own.values())
         indexed = [photo for photo in photos if photo.id in own]
-        return star_events(indexed, lambda id_: states.get(own[id_]), rules, self._library.settings.scale, self._skip)
+        events = [
+            *star_events(indexed, lambda id_: states.get(own[id_]), rules, self._library.settings.scale, self._skip)
+        ]
+        read = {event.id for event in events if isinstance(event, StarsRead)}
+        described = {own[photo.id]: photo for photo in indexed if photo.id in read and photo.sidecars}
+        sources = SOURCES.read(self._library.store, described)
+        for key, image in IMAGES.read(self._library.store, sources).items():
+            if image.shot and (shot := with_sidecar_time(image.shot, described[key])) != image.shot:
+                events.append(PhotoMeasured(key=key, digest=sources[key].digest, shot=shot))
+        return events
 
     def _encode(self, found: Scan, interrupted: Callable[[], bool], read_stars: Callable[[], None]) -> bool:
         """Encodes and publishes the unread photos. Returns whether it finished without being interrupted."""

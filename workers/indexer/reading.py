@@ -9,6 +9,7 @@ from stream_app.core.versions import just_now
 from stream_app.encoders.encoder import Encoder
 from stream_app.images.decoding import decode
 from stream_app.images.uploads import digest
+from stream_app.photos.descriptions import with_sidecar_time
 from stream_app.photos.files import File
 from stream_app.photos.folders import Photo, Skip
 from stream_app.photos.identity import Identifier, Reading
@@ -41,7 +42,7 @@ class PhotoReader:
             self._skip(photo.path, str(error))
             return self.read(photo.by_its_twin()) if photo.twins else None
         vector = self._encoder.encode_image(image)
-        shot = shot_of(image, content, photo.id, self._encoder, vector)
+        shot = with_sidecar_time(shot_of(image, content, photo.id, self._encoder, vector), photo)
         source = source_of(photo.file, digest(content))
         return Reading(
             photo, source, vector, shot, fingerprint_of_picture(image, shot.taken), image.width / image.height

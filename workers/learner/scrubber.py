@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from stream_app.core.errors import UnavailableError
 from stream_app.library.tables import DEAD_LETTER_TOTALS, DEAD_LETTERS, ONLY, STAGED, DeadLetterTotals
+from stream_app.photos.stored_culls import CULLS
 from stream_app.search.tables import JUDGMENTS, SELECTIONS
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
@@ -15,7 +16,8 @@ from workers.runtime.supervisor import StopToken
 POLL = 0.5
 # It folds the journal and rewrites the log, which delays the learners, so it takes at most this share of the time.
 DUTY = 1 / 20
-PERSONAL = [USERS.name, DEAD_LETTERS.name, SELECTIONS.name, JUDGMENTS.name]  # the tables whose values have ids or words
+# The tables whose values have ids or words.
+PERSONAL = [USERS.name, DEAD_LETTERS.name, SELECTIONS.name, JUDGMENTS.name, CULLS.name]
 
 
 def scrub(log: SqliteLog, store: SqliteStore, stop: StopToken) -> None:

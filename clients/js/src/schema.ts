@@ -122,6 +122,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/fields": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * ListFields
+         * @description The fields that images have, each with the type of most of its values.
+         */
+        get: operations["list_fields"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/lookups": {
         parameters: {
             query?: never;
@@ -519,7 +539,7 @@ export interface paths {
         };
         /**
          * Ask
-         * @description The images whose ratings would teach most about a user, the most telling first.
+         * @description The images whose ratings would teach most about a `user`, the most telling first.
          */
         get: operations["ask"];
         put?: never;
@@ -735,7 +755,7 @@ export interface paths {
         };
         /**
          * ListShoots
-         * @description The folders that can be culled.
+         * @description The folders that can be culled, and a user's stored culls.
          */
         get: operations["list_shoots"];
         put?: never;
@@ -757,7 +777,7 @@ export interface paths {
         put?: never;
         /**
          * CullShoot
-         * @description A shoot's bursts, with the picks of `eyeful cull` and the reasons. It changes nothing.
+         * @description A shoot's bursts, with the picks of `eyeful cull` and the reasons.
          */
         post: operations["cull_shoot"];
         delete?: never;
@@ -777,7 +797,7 @@ export interface paths {
         put?: never;
         /**
          * SwapFrames
-         * @description Swaps frames in, as `keep` interactions, or withdraws that. It changes no rating, and always waits.
+         * @description Keeps or drops frames, or withdraws that. It changes no rating, and always waits.
          */
         post: operations["swap_frames"];
         delete?: never;
@@ -797,7 +817,7 @@ export interface paths {
         put?: never;
         /**
          * MarkPicks
-         * @description Writes the picks into XMP sidecars, as `eyeful cull --write-xmp` does. The user must be the photos' owner.
+         * @description Writes the picks into XMP sidecars, as `eyeful cull --write-xmp` does. The user is, or becomes, their owner.
          */
         post: operations["mark_picks"];
         delete?: never;
@@ -813,7 +833,11 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /**
+         * ContinueSession
+         * @description The session's next page. It teaches nothing.
+         */
+        get: operations["continue_session"];
         put?: never;
         /**
          * OpenSession
@@ -1240,7 +1264,7 @@ export interface components {
         };
         /**
          * BestRequest
-         * @description A request for the best images. With a `text`, they must show what it says.
+         * @description A request for the best images. With a `text`, they must fit it as in a search.
          */
         BestRequest: {
             /** @default null */
@@ -1255,6 +1279,11 @@ export interface components {
             exclude?: (string | number)[];
             /** @default null */
             where?: Record<string, unknown> | null;
+            /**
+             * @description Fields that each result is to bring along
+             * @default []
+             */
+            include?: string[];
             /**
              * @description The most images on a page for each value of a field, such as {"photographer": 2}
              * @default {}
@@ -1280,6 +1309,8 @@ export interface components {
         /** Burst */
         Burst: {
             frames: components["schemas"]["Frame"][];
+            /** @default  */
+            best?: string;
         };
         /** CodeDeleted */
         CodeDeleted: {
@@ -1294,6 +1325,9 @@ export interface components {
             aspect?: number | null;
             relevance?: number | null;
             copies?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[];
+            } | null;
             confidence: number;
         };
         /** CodeImagePage */
@@ -1336,9 +1370,10 @@ export interface components {
          * Craft
          * @description What a photo's pixels say of how it was made.
          *
-         *     The first four are the log2 of fine detail over coarse detail, which hardly moves with exposure: `focus` in the
-         *     sharpest parts, `subject` in the middle, `steadiness` in the direction that has least, and `edges` at the strongest
-         *     edges, however faint. `highlights` and `mean` are shares of white. `clipped` is a share of the pixels,
+         *     `focus` is the log2 of fine detail over coarse detail in the sharpest parts, and `edges` that at the strongest
+         *     edges, however faint. `subject` is the log2 of the crispness of the bold outlines near the middle, `steadiness` that
+         *     in their worst direction, and `face` that of the main faces, whose `eyes` have these heights over their widths.
+         *     `highlights` and `mean` are shares of white. `clipped` is a share of the pixels,
          *     `flatness` the share that equal their neighbour, and `paper` the share that are pale and colourless.
          */
         Craft: {
@@ -1351,6 +1386,10 @@ export interface components {
             clipped: number;
             flatness: number;
             paper: number;
+            /** @default null */
+            face?: number | null;
+            /** @default [] */
+            eyes?: number[];
         };
         /** Cull */
         Cull: {
@@ -1359,6 +1398,9 @@ export interface components {
         /**
          * CullRequest
          * @description A request for so many picks from a folder, or else from these `frames`.
+         *
+         *     A stored cull of the same photos for so many picks stands, unless they are picked `again`. New picks are stored if
+         *     the request says to `store` them.
          */
         CullRequest: {
             user: string | number;
@@ -1367,6 +1409,23 @@ export interface components {
             keep: number;
             /** @default [] */
             frames?: components["schemas"]["NamedFrame"][];
+            /** @default false */
+            store?: boolean;
+            /** @default false */
+            again?: boolean;
+        };
+        /**
+         * Culled
+         * @description The picks that were made for a person from a shoot, when they asked to `keep` so many.
+         */
+        Culled: {
+            /** @enum {unknown} */
+            type: "cull";
+            user: string;
+            folder: string;
+            keep: number;
+            picks: string[];
+            time: number;
         };
         /**
          * DeadLetter
@@ -1494,6 +1553,11 @@ export interface components {
              * @default []
              */
             boost?: components["schemas"]["NewBoost"][];
+            /**
+             * @description Fields that each result is to bring along
+             * @default []
+             */
+            include?: string[];
             /** @default 1 */
             variety?: number;
             /**
@@ -1501,6 +1565,12 @@ export interface components {
              * @default 24
              */
             n?: number;
+        };
+        /** FieldTypes */
+        FieldTypes: {
+            fields: {
+                [key: string]: ("text" | "number" | "boolean" | "date") | "list";
+            };
         };
         /**
          * FileImported
@@ -1585,18 +1655,34 @@ export interface components {
             aspect?: number | null;
             relevance?: number | null;
             copies?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[];
+            } | null;
             kept: boolean;
             reason: string;
             score: number;
             rating: number | null;
             starred: boolean;
             swapped: boolean;
+            dropped: boolean;
             swappable: boolean;
             place: number;
             set?: string | null;
             scene?: number | null;
             alternates?: string[];
             instead?: string | null;
+        };
+        /**
+         * FrameDecided
+         * @description A person's word that a frame is `kept` or dropped. `None` takes it back.
+         */
+        FrameDecided: {
+            /** @enum {unknown} */
+            type: "frame_decided";
+            user: string;
+            image: string;
+            kept: boolean | null;
+            time: number;
         };
         /** GroupSizes */
         GroupSizes: {
@@ -1774,6 +1860,11 @@ export interface components {
             confidence: number;
             images: components["schemas"]["CodeImage"][];
         };
+        /** ListedCull */
+        ListedCull: {
+            folder: string;
+            keep: number;
+        };
         /** ListedDeadLetter */
         ListedDeadLetter: {
             id: string;
@@ -1837,7 +1928,7 @@ export interface components {
         };
         /**
          * ListingRequest
-         * @description A request for `n` images from the place `offset` on. With a `text`, they must show it or have it in their ids.
+         * @description A request for `n` images from the place `offset` on. With a `text`, they must fit it as in a search.
          */
         ListingRequest: {
             /** @default null */
@@ -2045,7 +2136,7 @@ export interface components {
          * @description The images that were picked or rejected in a session, or whose marks are withdrawn.
          *
          *     With a `time`, a retry changes nothing. The rest holds for this answer alone, and teaches nothing: it turns away
-         *     from the `dismissed` images, `avoid` and `fold` replace the session's own, and `where` narrows its filter.
+         *     from the `dismissed` images, `avoid`, `fold` and `include` replace the session's, and `where` narrows its filter.
          */
         NewSelection: {
             session: string;
@@ -2069,15 +2160,19 @@ export interface components {
             fold?: boolean | null;
             /** @default null */
             where?: Record<string, unknown> | null;
+            /** @default null */
+            include?: string[] | null;
         };
         /**
          * NewSwap
-         * @description The frames that a user swaps in, and those whose earlier swap is withdrawn.
+         * @description The frames that a user keeps or drops, and those whose earlier decision is withdrawn.
          */
         NewSwap: {
             user: string | number;
             /** @default [] */
             kept?: (string | number)[];
+            /** @default [] */
+            dropped?: (string | number)[];
             /** @default [] */
             withdrawn?: (string | number)[];
         };
@@ -2097,6 +2192,12 @@ export interface components {
             read_only?: boolean;
             /** @default null */
             where?: Record<string, unknown> | null;
+        };
+        /** NextPage */
+        NextPage: {
+            results: components["schemas"]["Result"][];
+            next: string | null;
+            total: number;
         };
         /**
          * Page
@@ -2160,6 +2261,7 @@ export interface components {
             interactions: components["schemas"]["ListedInteraction"][];
             history: components["schemas"]["PastAction"][];
             searches: components["schemas"]["Search"][];
+            culls: (components["schemas"]["Culled"] | components["schemas"]["FrameDecided"])[];
             dead_letters: components["schemas"]["ListedDeadLetter"][];
             topics: number[];
         };
@@ -2182,6 +2284,9 @@ export interface components {
             aspect?: number | null;
             relevance?: number | null;
             copies?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[];
+            } | null;
             score: number;
         };
         /** PopularPage */
@@ -2206,6 +2311,11 @@ export interface components {
             exclude?: (string | number)[];
             /** @default null */
             where?: Record<string, unknown> | null;
+            /**
+             * @description Fields that each result is to bring along
+             * @default []
+             */
+            include?: string[];
             /**
              * @description The most images on a page for each value of a field, such as {"photographer": 2}
              * @default {}
@@ -2237,6 +2347,13 @@ export interface components {
         Preliminary: {
             session: string;
             results: components["schemas"]["Result"][];
+            next: string | null;
+            total: number;
+            facets: {
+                [key: string]: {
+                    [key: string]: number;
+                };
+            };
             nothing_fits: boolean;
             taught: components["schemas"]["Taught"];
         };
@@ -2269,6 +2386,11 @@ export interface components {
             exclude?: (string | number)[];
             /** @default null */
             where?: Record<string, unknown> | null;
+            /**
+             * @description Fields that each result is to bring along
+             * @default []
+             */
+            include?: string[];
             /** @default 10 */
             n?: number;
         };
@@ -2374,6 +2496,9 @@ export interface components {
             aspect?: number | null;
             relevance?: number | null;
             copies?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[];
+            } | null;
             score: number;
             why: components["schemas"]["Why"];
         };
@@ -2394,6 +2519,11 @@ export interface components {
             exclude?: (string | number)[];
             /** @default null */
             where?: Record<string, unknown> | null;
+            /**
+             * @description Fields that each result is to bring along
+             * @default []
+             */
+            include?: string[];
             /**
              * @description The most images on a page for each value of a field, such as {"photographer": 2}
              * @default {}
@@ -2446,6 +2576,11 @@ export interface components {
             /** @default null */
             where?: Record<string, unknown> | null;
             /**
+             * @description Fields that each result is to bring along
+             * @default []
+             */
+            include?: string[];
+            /**
              * @description The most images on a page for each value of a field, such as {"photographer": 2}
              * @default {}
              */
@@ -2488,6 +2623,9 @@ export interface components {
             aspect?: number | null;
             relevance?: number | null;
             copies?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[];
+            } | null;
         };
         /**
          * SampleFile
@@ -2523,6 +2661,9 @@ export interface components {
             aspect?: number | null;
             relevance?: number | null;
             copies?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[];
+            } | null;
             score: number;
             rating: number | null;
         };
@@ -2590,6 +2731,7 @@ export interface components {
         /** Shoots */
         Shoots: {
             shoots: components["schemas"]["ListedShoot"][];
+            culls: components["schemas"]["ListedCull"][];
         };
         /**
          * Shot
@@ -2598,7 +2740,8 @@ export interface components {
          *     `outline` is a perceptual hash, which a smaller or recompressed copy nearly keeps. `pixels` is the size of the
          *     file's picture. `taken` is in seconds since 1970 on the camera's clock, which knows no time zone. The exposure
          *     took `seconds`. Its `bias` is in stops, as is `light`: what the shutter, aperture and ISO let in.
-         *     `miniature` is the picture in a few grey pixels, by which a crop of it is known.
+         *     `miniature` is the picture in a few grey pixels, by which a crop of it is known. `body` tells two cameras of one
+         *     model apart. The `method` is 0 for an earlier release's measures, and otherwise `PLAIN` or `WITH_FACES`.
          */
         Shot: {
             craft: components["schemas"]["Craft"];
@@ -2618,6 +2761,10 @@ export interface components {
             light?: number | null;
             /** @default null */
             miniature?: string | null;
+            /** @default 0 */
+            body?: number;
+            /** @default 0 */
+            method?: number;
         };
         /** Similar */
         Similar: {
@@ -2641,6 +2788,11 @@ export interface components {
             exclude?: (string | number)[];
             /** @default null */
             where?: Record<string, unknown> | null;
+            /**
+             * @description Fields that each result is to bring along
+             * @default []
+             */
+            include?: string[];
             /**
              * @description The most images on a page for each value of a field, such as {"photographer": 2}
              * @default {}
@@ -2699,7 +2851,8 @@ export interface components {
          *
          *     `assumed` counts the times that a low rating was assumed for it or taken back, so it is odd while one stands.
          *     `given` are the stars without those that a flag stands for. `files` has what each file said, by its suffixes;
-         *     format 1 did not keep it. `is_guess` means that nobody has yet said whose the stars are.
+         *     format 1 did not keep it. `is_guess` means that nobody has yet said whose the stars are. The `keywords` have
+         *     become tags; earlier formats did not read them.
          */
         StarsRead: {
             /** @enum {unknown} */
@@ -2717,6 +2870,8 @@ export interface components {
             } | null;
             /** @default false */
             is_guess?: boolean;
+            /** @default null */
+            keywords?: string[] | null;
         };
         /** Status */
         Status: {
@@ -2802,6 +2957,11 @@ export interface components {
             exclude?: (string | number)[];
             /** @default null */
             where?: Record<string, unknown> | null;
+            /**
+             * @description Fields that each result is to bring along
+             * @default []
+             */
+            include?: string[];
             /**
              * @description The most images on a page for each value of a field, such as {"photographer": 2}
              * @default {}
@@ -2891,6 +3051,9 @@ export interface components {
             aspect?: number | null;
             relevance?: number | null;
             copies?: string[];
+            fields?: {
+                [key: string]: string | number | boolean | string[];
+            } | null;
             score: number;
             rating: number | null;
             reasons: string[];
@@ -2912,6 +3075,11 @@ export interface components {
             exclude?: (string | number)[];
             /** @default null */
             where?: Record<string, unknown> | null;
+            /**
+             * @description Fields that each result is to bring along
+             * @default []
+             */
+            include?: string[];
             /**
              * @description How many results to give
              * @default 24
@@ -3308,6 +3476,45 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Folders"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_fields: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FieldTypes"];
                 };
             };
             /** @description A backend is away or the backlog is full; send again */
@@ -4264,6 +4471,8 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description Fields that each result is to bring along; repeat it for each */
+                include?: string[] | null;
                 /** @description Repeat it for each image that a visitor likes */
                 liked?: string[] | null;
                 /** @description 0 orders by score alone */
@@ -4443,8 +4652,8 @@ export interface operations {
     };
     ask: {
         parameters: {
-            query: {
-                user: string;
+            query?: {
+                user?: string | null;
                 /** @description Repeat it for each tag that a result must have */
                 tag?: string[] | null;
                 /** @description Only images whose ids lie below this folder */
@@ -4453,6 +4662,8 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description Fields that each result is to bring along; repeat it for each */
+                include?: string[] | null;
                 /** @description How many images to give */
                 n?: number;
             };
@@ -4677,6 +4888,8 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description Fields that each result is to bring along; repeat it for each */
+                include?: string[] | null;
                 /** @description Whether a like's weight halves with each week of its age */
                 lately?: boolean;
                 /** @description Repeat it for each image that a visitor likes */
@@ -4779,6 +4992,8 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description Fields that each result is to bring along; repeat it for each */
+                include?: string[] | null;
                 /** @description Repeat it for each image that a visitor likes */
                 liked?: string[] | null;
                 /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
@@ -4879,6 +5094,8 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description Fields that each result is to bring along; repeat it for each */
+                include?: string[] | null;
                 image: string;
                 /** @description The most images on a page for each value of a field, such as {"photographer": 2}, as JSON */
                 cap?: string | null;
@@ -5097,7 +5314,9 @@ export interface operations {
     };
     list_shoots: {
         parameters: {
-            query?: never;
+            query?: {
+                user?: string | null;
+            };
             header?: never;
             path?: never;
             cookie?: never;
@@ -5261,6 +5480,51 @@ export interface operations {
             };
         };
     };
+    continue_session: {
+        parameters: {
+            query: {
+                session: string;
+                /** @description The `next` of the page before */
+                cursor: string;
+                /** @description The first page's by default */
+                n?: number | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Request fulfilled, document follows */
+            200: {
+                headers: {
+                    "X-Content-Type-Options"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NextPage"];
+                };
+            };
+            /** @description A backend is away or the backlog is full; send again */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description Refused; nothing has changed */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     open_session: {
         parameters: {
             query?: never;
@@ -5280,6 +5544,11 @@ export interface operations {
                     /** @default [] */
                     exclude?: (string | number)[];
                     where?: Record<string, unknown> | null;
+                    /**
+                     * @description Fields that each result is to bring along
+                     * @default []
+                     */
+                    include?: string[];
                     /**
                      * @description The most images on a page for each value of a field, such as {"photographer": 2}
                      * @default {}
@@ -5309,6 +5578,12 @@ export interface operations {
                      */
                     taste?: number;
                     n?: number | null;
+                    /**
+                     * @description Fields whose values to count
+                     * @default []
+                     */
+                    facets?: string[];
+                    sort?: string | null;
                     avoid?: string | null;
                     /**
                      * @description Whether near copies are folded into the best of them
@@ -5320,6 +5595,7 @@ export interface operations {
                     /** Format: binary */
                     file?: string;
                     options?: string;
+                    text?: string;
                     user?: string;
                     taste?: number;
                     n?: number;
@@ -5420,6 +5696,8 @@ export interface operations {
                 exclude?: string[] | null;
                 /** @description A condition on fields, such as {"price": {"$lt": 20}, "$or": [{"licence": "free"}, {"tags": "sale"}]}, as JSON */
                 where?: string | null;
+                /** @description Fields that each result is to bring along; repeat it for each */
+                include?: string[] | null;
                 image: string;
                 /** @description Repeat it for each image that a visitor likes */
                 liked?: string[] | null;
@@ -6087,7 +6365,7 @@ export interface operations {
     export_facts: {
         parameters: {
             query?: {
-                part?: "all" | "ratings";
+                part?: "all" | "ratings" | "events";
             };
             header?: never;
             path?: never;
@@ -6141,7 +6419,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": (components["schemas"]["ImageAdded"] | components["schemas"]["ImageLabelled"] | components["schemas"]["StarsRead"] | components["schemas"]["Rated"] | components["schemas"]["Interacted"] | components["schemas"]["RatingDeleted"] | components["schemas"]["Moved"] | components["schemas"]["UserNamed"] | components["schemas"]["UserErased"] | components["schemas"]["PersonKnown"] | components["schemas"]["FormerSecret"] | components["schemas"]["Selected"] | components["schemas"]["ImageExcluded"] | components["schemas"]["CodeNamed"] | components["schemas"]["CodesMerged"] | components["schemas"]["CodeDeleted"] | components["schemas"]["ImageDeleted"] | components["schemas"]["DeadLetter"] | components["schemas"]["FileImported"] | components["schemas"]["FolderRestored"])[];
+                "application/json": (components["schemas"]["ImageAdded"] | components["schemas"]["ImageLabelled"] | components["schemas"]["StarsRead"] | components["schemas"]["Rated"] | components["schemas"]["Interacted"] | components["schemas"]["RatingDeleted"] | components["schemas"]["Moved"] | components["schemas"]["UserNamed"] | components["schemas"]["UserErased"] | components["schemas"]["PersonKnown"] | components["schemas"]["FormerSecret"] | components["schemas"]["Selected"] | components["schemas"]["ImageExcluded"] | components["schemas"]["CodeNamed"] | components["schemas"]["CodesMerged"] | components["schemas"]["CodeDeleted"] | components["schemas"]["ImageDeleted"] | components["schemas"]["DeadLetter"] | components["schemas"]["FileImported"] | components["schemas"]["Culled"] | components["schemas"]["FrameDecided"] | components["schemas"]["FolderRestored"])[];
             };
         };
         responses: {

@@ -27,7 +27,16 @@ from stream_app.core.events.library import (
     HoldoutSet,
     TokensInUse,
 )
-from stream_app.core.events.people import FormerSecret, PersonEvent, PersonKnown, UserErased, UserMerged
+from stream_app.core.events.people import (
+    Culled,
+    CullEvent,
+    FormerSecret,
+    FrameDecided,
+    PersonEvent,
+    PersonKnown,
+    UserErased,
+    UserMerged,
+)
 from stream_app.core.events.ratings import (
     Feedback,
     Interacted,
@@ -62,6 +71,8 @@ __all__ = [
     "CodeEdit",
     "CodeNamed",
     "CodesMerged",
+    "CullEvent",
+    "Culled",
     "DeadLetter",
     "DeadLetterDropped",
     "DeadLetterEvent",
@@ -69,6 +80,7 @@ __all__ = [
     "Feedback",
     "FileImported",
     "FormerSecret",
+    "FrameDecided",
     "ImageAdded",
     "ImageDeleted",
     "ImageEvent",
@@ -111,7 +123,15 @@ __all__ = [
 ]
 
 LibraryEvent = (
-    ImageEvent | FolderEvent | FileImported | PersonEvent | SearchEvent | DeadLetterEvent | HoldoutSet | TokensInUse
+    ImageEvent
+    | FolderEvent
+    | FileImported
+    | PersonEvent
+    | SearchEvent
+    | DeadLetterEvent
+    | HoldoutSet
+    | TokensInUse
+    | CullEvent
 )
 Event = RatingEvent | LibraryEvent
 

@@ -108,7 +108,8 @@ class StarsRead(Record, frozen=True, kw_only=True, tag="stars"):
 
     `assumed` counts the times that a low rating was assumed for it or taken back, so it is odd while one stands.
     `given` are the stars without those that a flag stands for. `files` has what each file said, by its suffixes;
-    format 1 did not keep it. `is_guess` means that nobody has yet said whose the stars are.
+    format 1 did not keep it. `is_guess` means that nobody has yet said whose the stars are. The `keywords` have
+    become tags; earlier formats did not read them.
     """
 
     id: str
@@ -118,6 +119,7 @@ class StarsRead(Record, frozen=True, kw_only=True, tag="stars"):
     given: int = 0
     files: dict[str, FileStars] | None = None
     is_guess: bool = False
+    keywords: tuple[str, ...] | None = None
 
 
 PhotoEvent = PhotoFound | PhotoLost | PhotoMeasured | StarsRead

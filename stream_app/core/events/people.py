@@ -33,4 +33,24 @@ class FormerSecret(Record, frozen=True, kw_only=True, tag="former_secret"):
     secret: bytes
 
 
+class Culled(Record, frozen=True, kw_only=True, tag="cull"):
+    """The picks that were made for a person from a shoot, when they asked to `keep` so many."""
+
+    user: str
+    folder: str
+    keep: int
+    picks: list[str]
+    time: int
+
+
+class FrameDecided(Record, frozen=True, kw_only=True, tag="frame_decided"):
+    """A person's word that a frame is `kept` or dropped. `None` takes it back."""
+
+    user: str
+    image: str
+    kept: bool | None
+    time: int
+
+
+CullEvent = Culled | FrameDecided
 PersonEvent = UserErased | UserMerged | PersonKnown | FormerSecret

@@ -30,8 +30,24 @@ class CraftParameters(Record, frozen=True, kw_only=True):
     # By hand: the quantile of the grey levels that stands for the highlights, and the level at which a channel clips.
     highlight_quantile: float = 0.995
     clipping_level: int = 250
+    # Synthetic defects of Corel and Vessel, against the spread within the bursts of a riding show: the fine and the
+    # coarse smoothing of an outline, the power of its energy by which it counts, and the spreads of a small and a
+    # large subject about the middle, as shares of the frame.
+    outline_smoothings: tuple[float, float] = (0.6, 2.5)
+    boldness: float = 1.5
+    subject_spreads: tuple[float, float] = (0.08, 0.18)
+    # By hand: the same spread within a face's portrait, and the share of all outlines that each direction starts with.
+    face_spread: float = 0.3
+    direction_prior: float = 0.03
+    # By hand: a face is a main one if it has this share of the largest one's width.
+    main_face: float = 0.5
 
     # Faults, in stops: halvings of detail, or of light.
+    # By hand: the share of the sharpest parts in a frame's blur, beside its subject.
+    focus_share: float = 0.2
+    # CEW and UTKFace: three open eyes in four have this height over their width. By hand: the cost of each 1 less.
+    open_eye: float = 0.3
+    blink_cost: float = 7
     # By hand: highlights under this share of white are dark, and a mean over this one is pale.
     dim_highlights: float = 0.8
     pale_mean: float = 0.6

@@ -18,7 +18,7 @@ from stream_app.models.culling.sets import Sets
 class Frames(NamedTuple):
     """A shoot's frames, with an entry for each. `scores` are on the standard scale, and `junk` is a kind or "".
 
-    The person has `swapped` some frames in.
+    The person has `swapped` some frames in and `dropped` others, and given low ratings to the `disliked`.
     """
 
     looks: grouping.Looks
@@ -31,6 +31,12 @@ class Frames(NamedTuple):
     starred: Mask
     rejected: Mask
     swapped: Mask
+    dropped: Mask
+    disliked: Mask
+
+    @property
+    def unwanted(self) -> Mask:
+        return self.rejected | self.dropped | self.disliked
 
 
 class Pick(NamedTuple):
@@ -43,22 +49,24 @@ class Pick(NamedTuple):
 
 
 class Drop(NamedTuple):
-    """A frame that is not kept, with the reason. `kept` is the pick from its burst, if there is one."""
+    """A frame that is not kept, with the reason. `kept` is the pick from its burst, if any, and `best` its best."""
 
     frame: int
     reason: str
     kept: int | None
+    best: int
 
 
-def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
+def choose(frames: Frames, keep: int, earlier: Mask | None = None) -> tuple[list[Pick], list[Drop]]:
     """The picks and the rest, each in the order of their times.
 
-    Every starred frame is kept, even past `keep`, and no other that is rejected or junk. A set counts as one pick.
+    Every starred frame is kept, even past `keep`, and no other that is unwanted or junk. A set counts as one pick.
     A frame that was swapped in takes the place of its burst's weakest pick, or else is kept past `keep`.
+    Given the `earlier` picks, only the person's decisions change them.
     """
     bursts = frames.bursts
     is_junk = np.array([bool(kind) for kind in frames.junk])
-    usable = ~(frames.rejected | is_junk) | frames.starred
+    usable = ~(frames.unwanted | is_junk) | frames.starred
     excess = _excess_faults(frames, usable)
     is_flawed = excess > CULLING.fault_tolerance
     merit = frames.scores - CULLING.fault_cost * excess
@@ -69,26 +77,31 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
     merit -= is_flawed * (CULLING.same_burst_cost + np.ptp(merit))
     merit[~usable] = -np.inf
 
-    best_first = np.argsort(-merit, kind="stable")
+    best_first = np.lexsort([np.where(usable, 0, [sum(faults(craft).values()) for craft in frames.crafts]), -merit])
     leaders = best_first[np.unique(bursts[best_first], return_index=True)[1]]
     scenes = grouping.scenes(frames.looks, leaders, frames.times)[bursts]
-    kept = _with_swaps(frames, _kept(frames, merit, scenes, keep), merit)
+    kept = _with_swaps(frames, _kept(frames, merit, scenes, keep), merit) if earlier is None else earlier
+    kept = (kept | frames.swapped) & ~frames.dropped
 
-    sizes = np.bincount(bursts)
+    sizes, unwanted = np.bincount(bursts), frames.unwanted
     spare = defaultdict(list)
     best_kept = dict[int, int]()
     for frame in best_first.tolist():
         if kept[frame]:
             best_kept.setdefault(bursts[frame], frame)
-        elif not frames.rejected[frame] and (usable[frame] or usable[leaders[bursts[frame]]]):
+        elif not unwanted[frame] and (usable[frame] or usable[leaders[bursts[frame]]]):
             spare[bursts[frame]].append(frame)
     in_time = np.argsort(frames.times, kind="stable")
     picked = in_time[kept[in_time]].tolist()
     names = {scene: number for number, scene in enumerate(dict.fromkeys(scenes[picked].tolist()), 1)}
 
     def reason(frame: int) -> str:
-        if frames.rejected[frame]:
-            return "rejected by you"
+        if frames.dropped[frame]:
+            return "dropped by you"
+        if unwanted[frame]:
+            return "rejected by you" if frames.rejected[frame] else "rated low by you"
+        if frames.starred[frame]:
+            return "starred since the picks were made"
         if is_junk[frame]:
             return frames.junk[frame]
         if is_flawed[frame]:
@@ -100,10 +113,12 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
         return "another frame of its scene is kept" if scenes[frame] in names else "no room among the picks"
 
     def ground(frame: int) -> str:
-        if frames.starred[frame]:
-            return "has your stars"
         if frames.swapped[frame]:
             return "your choice"
+        if frames.starred[frame]:
+            return "has your stars"
+        if unwanted[frame]:
+            return "picked before you rated it low"
         if frames.sets.kinds[frame]:
             return f"part of a {frames.sets.kinds[frame]}"
         if frame != leaders[bursts[frame]]:
@@ -111,7 +126,8 @@ def choose(frames: Frames, keep: int) -> tuple[list[Pick], list[Drop]]:
         return "the best of its burst" if sizes[bursts[frame]] > 1 else "a shot of its own"
 
     picks = [Pick(frame, names[scenes[frame]], spare[bursts[frame]], ground(frame)) for frame in picked]
-    drops = [Drop(frame, reason(frame), best_kept.get(bursts[frame])) for frame in in_time[~kept[in_time]].tolist()]
+    rest = in_time[~kept[in_time]].tolist()
+    drops = [Drop(frame, reason(frame), best_kept.get(bursts[frame]), int(leaders[bursts[frame]])) for frame in rest]
     return picks, drops
 
 
@@ -143,7 +159,7 @@ def _kept(frames: Frames, merit: Floats, scenes: Keys, keep: int) -> Mask:
 
     def take(frame: int) -> None:
         members = firsts == firsts[frame]
-        kept[members & ~frames.rejected] = True
+        kept[members & ~frames.unwanted] = True
         kept[frame] = True
         worth[members] = -np.inf
         scene = scenes[frame]
@@ -163,7 +179,7 @@ def _kept(frames: Frames, merit: Floats, scenes: Keys, keep: int) -> Mask:
 def _with_swaps(frames: Frames, picked: Mask, merit: Floats) -> Mask:
     """The picks after the person's swaps. They come after the choice, so that each changes only its own burst."""
     firsts = frames.sets.firsts
-    wanted = frames.swapped & ~frames.rejected
+    wanted = frames.swapped
     stays = np.isin(firsts, firsts[wanted | frames.starred])
     kept = picked.copy()
     for frame in np.flatnonzero(wanted).tolist():
@@ -171,7 +187,7 @@ def _with_swaps(frames: Frames, picked: Mask, merit: Floats) -> Mask:
             rivals = np.flatnonzero(kept & ~stays & (frames.bursts == frames.bursts[frame]))
             if len(rivals):
                 kept[firsts == firsts[rivals[merit[rivals].argmin()]]] = False
-            kept[(firsts == firsts[frame]) & ~frames.rejected] = True
+            kept[(firsts == firsts[frame]) & ~frames.unwanted] = True
     return kept
 
 

@@ -40,7 +40,7 @@ class CullingParameters(Record, frozen=True, kw_only=True):
     least_bias_step: float = 0.25
     least_settings_step: float = 0.9
     # By hand: the seconds between a panorama's frames. Faster ones follow a moving subject.
-    panorama_seconds: tuple[float, float] = (0.5, 15)
+    panorama_seconds: tuple[float, float] = (0.5, 60)
     # By hand: the side of the thumbnails that are slid over each other, and the shift as a share of it.
     layout_side: int = 48
     panorama_shift: tuple[float, float] = (0.2, 0.8)
@@ -49,8 +49,9 @@ class CullingParameters(Record, frozen=True, kw_only=True):
     least_overlap_match: float = 0.75
 
     # Choice. Costs are in steps of a five-star scale, and faults in halvings of detail.
-    # By hand: taste chooses only among the frames whose faults are within this of their burst's least.
-    fault_tolerance: float = 0.2
+    # A riding show's bursts, whose sharp frames differ by less: taste chooses only among the frames whose faults are
+    # within this of their burst's least.
+    fault_tolerance: float = 0.3
     # By hand: the cost of a halving of detail beside the burst's best frame.
     fault_cost: float = 1.5
     # By hand: what a frame that seems blurred costs beyond a repeat of a scene.

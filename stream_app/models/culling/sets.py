@@ -35,8 +35,8 @@ def layout(image: Image.Image) -> Floats:
     return edges.astype(np.float16)
 
 
-def find_sets(times: Floats, exposures: Exposures, layout_of: Callable[[int], Floats]) -> Sets:
-    """The shoot's brackets, and the panoramas among its other frames."""
+def find_sets(times: Floats, exposures: Exposures, layout_of: Callable[[int], Floats], cameras: Keys) -> Sets:
+    """Each camera's brackets, and the panoramas among its other frames."""
     sets = Sets(np.arange(len(times)), [""] * len(times))
 
     def mark(runs: Iterator[list[int]], kind: str) -> None:
@@ -45,9 +45,11 @@ def find_sets(times: Floats, exposures: Exposures, layout_of: Callable[[int], Fl
             for frame in run:
                 sets.kinds[frame] = kind
 
-    order = np.argsort(times, kind="stable")[: np.isfinite(times).sum()].tolist()
-    mark(_brackets(order, times, exposures), "bracket")
-    mark(_panoramas([frame for frame in order if not sets.kinds[frame]], times, layout_of), "panorama")
+    timed = np.argsort(times, kind="stable")[: np.isfinite(times).sum()]
+    for camera in np.unique(cameras):
+        order = timed[cameras[timed] == camera].tolist()
+        mark(_brackets(order, times, exposures), "bracket")
+        mark(_panoramas([frame for frame in order if not sets.kinds[frame]], times, layout_of), "panorama")
     return sets
 
 

@@ -28,12 +28,15 @@ class AnswerParameters(Record, frozen=True, kw_only=True):
     # match's, with the bar kept between the two bounds.
     subject_margin: float = 0.035
     subject_cosines: tuple[float, float] = (0.02, 0.06)
-    # Corel and OASIS: the pictures show a text clearly from this SigLIP cosine on. Most subjects that are present
-    # reach it, and most names of people and places do not.
+    # Corel and OASIS: nearly every subject that is present has a match from the first SigLIP cosine on, and half the
+    # names of people do. Three quarters of subjects reach the second, and under a quarter of names.
+    shown_cosine: float = 0.068
     clear_cosine: float = 0.085
+    # By hand: a shorter word that the pictures show is taken as typed, so "horse" is no slip for "house".
+    shortest_doubted: int = 6
 
     # By hand, in relevance: what an image gains if a whole value of its is the query, which only a searcher's own pick
-    # outweighs; if it has all the words of a query that the pictures show clearly; and for the best BM25 score.
+    # outweighs; if it has all the words of a query that the pictures show; and for the best BM25 score.
     exact_lift: float = 5.0
     partial_lift: float = 0.5
     bm25_lift: float = 0.2

@@ -160,6 +160,8 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     # By hand: what a pick costs an image of the very same subject, and one taken within so many seconds of it.
     same_subject_cost: float = 0.5
     same_day_cost: float = 0.15
+    # By hand: all those costs together stay under this, so variety never prefers an image that is a star worse.
+    most_variety_cost: float = 1.0
     same_day_seconds: float = 8 * 3600
 
 

@@ -31,7 +31,7 @@ def merits(predicted: Floats, own: Floats) -> Floats:
 
 
 def showcase(worth: Floats, features: Floats, taken: Floats, count: int, variety: float = 1.0) -> list[int]:
-    """The rows to show, in order. Each pick makes those like it, and those of its day, cost more.
+    """The rows to show, in order. Each pick makes those like it, and those of its day, cost more, up to a bound.
 
     `taken` is in seconds, or NaN.
 
@@ -44,7 +44,7 @@ def showcase(worth: Floats, features: Floats, taken: Floats, count: int, variety
     rows = []
     for _ in range(min(count, len(worth))):
         costs = likeness + TASTE.same_day_cost * np.log2(1 + same_day)
-        row = int((left - variety * costs).argmax())
+        row = int((left - variety * TASTE.most_variety_cost * np.tanh(costs / TASTE.most_variety_cost)).argmax())
         rows.append(row)
         left[row] = -np.inf
         likeness += crowding(features, features[row, None])

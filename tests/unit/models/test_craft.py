@@ -72,3 +72,11 @@ def test_junk_is_told_by_pixels_words_and_file():
 def test_any_image_has_measures_that_can_be_stored(size):
     craft = measure(Image.new("RGB", size))
     assert msgspec.convert(msgspec.to_builtins(craft), Craft) == craft
+
+
+def test_a_sharp_subject_on_a_plain_background_beats_a_soft_one_before_foliage():
+    subject = np.hypot(*np.mgrid[-180:180, -240:240]) < 60
+    foliage = 150 + gaussian_filter(np.random.default_rng(0).normal(0, 90, SCENE.shape), 1)
+    soft = gaussian_filter(subject.astype(float), 3)
+    sharp, blurred = craft(np.where(subject, 30, 150 + SCENE / 20)), craft(30 * soft + foliage * (1 - soft))
+    assert min(sharp.subject - blurred.subject, sharp.steadiness - blurred.steadiness) > 0.5

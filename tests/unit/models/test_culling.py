@@ -30,6 +30,8 @@ def shoot(looks=LOOKS, times=TIMES, **given):
         "starred": np.zeros(count, bool),
         "rejected": np.zeros(count, bool),
         "swapped": np.zeros(count, bool),
+        "dropped": np.zeros(count, bool),
+        "disliked": np.zeros(count, bool),
     }
     return Frames(looks=looks, times=times, bursts=grouping.bursts(looks, times), **plain | given)
 
@@ -120,7 +122,9 @@ def test_a_set_is_kept_whole_and_counts_as_one_pick():
 )
 def test_a_bracket_is_a_quick_run_of_different_exposures(bias, light, firsts):
     exposures = sets.Exposures(np.full(6, 0.01), np.array(bias), np.array(light))
-    assert sets.find_sets(np.arange(6) / 5, exposures, lambda _: np.zeros((48, 48))).firsts.tolist() == firsts
+    assert (
+        sets.find_sets(np.arange(6) / 5, exposures, lambda _: np.zeros((48, 48)), np.zeros(6)).firsts.tolist() == firsts
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,7 +141,9 @@ def test_a_panorama_is_a_sweep_of_overlapping_frames(lefts, kind):
     view = (128 + 600 * gaussian_filter(np.random.default_rng(0).normal(size=(220, 900)), 5)).clip(0, 255)
     crops = [view[5 * step : 200 + 5 * step, left : left + 300] for step, left in enumerate(lefts)]
     layouts = [sets.layout(Image.fromarray(crop.astype(np.uint8))) for crop in crops]
-    found = sets.find_sets(2.0 * np.arange(3), sets.Exposures(*np.full((3, 3), np.nan)), layouts.__getitem__)
+    found = sets.find_sets(
+        2.0 * np.arange(3), sets.Exposures(*np.full((3, 3), np.nan)), layouts.__getitem__, np.zeros(3)
+    )
     assert found.kinds == [kind] * 3
 
 
@@ -159,3 +165,18 @@ def test_a_swap_replaces_its_bursts_pick_or_else_is_kept_as_well():
     assert kept(2, scores=scores, swapped=marked(3)) == [0, 3, 6]
     assert kept(2, scores=scores, swapped=marked(1), starred=marked(0)) == [0, 1, 6]
     assert kept(2, scores=scores, swapped=marked(1), rejected=marked(1)) == [0, 6]
+
+
+def test_a_blink_loses_its_burst_but_narrow_eyes_in_every_frame_cost_nothing():
+    crafts = [SOUND.replace(eyes=(0.35, eye)) for eye in (0.1, 0.33, 0.2, 0.2)] + [SOUND] * 8
+    picks, drops = choose(shoot(scores=1.0 * marked(0, 2), crafts=crafts), 6)
+    assert [pick.frame for pick in picks[:2]] == [1, 2]
+    assert drops[0].reason == "eyes closed"
+
+
+def test_the_frames_of_three_cameras_make_no_bracket_and_another_cameras_break_none():
+    exposures = sets.Exposures(np.zeros(4), np.array([-1.0, 0, 0, 1]), np.full(4, np.nan))
+    for cameras, kinds in ([0, 1, 2, 3], [""] * 4), ([0, 1, 0, 0], ["bracket", "", "bracket", "bracket"]):
+        assert (
+            sets.find_sets(np.arange(4) / 5, exposures, lambda _: np.zeros((48, 48)), np.array(cameras)).kinds == kinds
+        )

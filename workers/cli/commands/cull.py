@@ -37,6 +37,7 @@ logger = logging.getLogger(__name__)
 @click.option("--keep", type=click.IntRange(1), required=True, help="How many photos to pick.")
 @pick_options
 @click.option("--dropped", is_flag=True, help="List the other frames in place of the picks, each with its reason.")
+@click.option("--again", is_flag=True, help="Pick afresh, in place of the picks that the page has stored.")
 @user_option
 @unstarred_option
 @listing_options
@@ -48,22 +49,22 @@ def cull(
     copy_to: Path | None,
     write_xmp: bool,
     dropped: bool,
+    again: bool,
     user: str,
     unstarred_low: bool | None,
     library: ClientOptions,
     output: OutputOptions,
 ) -> None:
     """Pick the best of a shoot by your taste. No original is changed or deleted."""
-    stars = StarOptions(user=user, unstarred_low=unstarred_low, is_owner=False)
     if copy_to and copy_to.is_relative_to(folder):
         raise InvalidInputError(f"--copy-to {copy_to} is inside the shoot; name a folder outside it")
     check_copy_folder(copy_to)
     found = sorted(photos_in(folder, {folder: ""}, _ignore))
     check_size(folder, len(found))
     with connect(library, creates=True) as connection:
-        if write_xmp:
-            check_owner(connection.client, [folder], stars.user, allow_unowned=True)
-        add_photos(connection, [folder], stars)
+        claims = write_xmp and check_owner(connection.client, [folder], user, may_claim=True)
+        stars = StarOptions(user=user, unstarred_low=unstarred_low, is_owner=claims and not library.url)
+        add_photos(connection, [folder], stars, sets_owner=claims)
         connection.settle(patience=30)
         client = connection.client
         known = in_library(FileIndex(client), found)
@@ -73,7 +74,7 @@ def cull(
         if not client.request("GET", "ratings", user=stars.user, n=1)["ratings"]:
             logger.warning("%r has no ratings yet, so this goes by scenes, craft and general taste", stars.user)
         named = [{"image": id_, "stars": stars_of(photos[id_])} for id_ in dict.fromkeys(each.id for each in known)]
-        request = {"user": stars.user, "keep": min(keep, LARGEST_SHOOT), "frames": named}
+        request = {"user": stars.user, "keep": min(keep, LARGEST_SHOOT), "frames": named, "again": again}
         bursts = client.request("POST", "culls", request)["bursts"]
         frames = sorted((frame for burst in bursts for frame in burst["frames"]), key=lambda frame: frame["place"])
         picks, drops = ([frame for frame in frames if frame["kept"] is is_kept] for is_kept in (True, False))
@@ -88,7 +89,8 @@ def cull(
         reasons = Counter(drop["reason"] for drop in drops).most_common()
         logger.info("Dropped, as --dropped lists: %s", ", ".join(f"{reason} ({count:,})" for reason, count in reasons))
     chosen = [PickedFile(photos[pick["image"]].path, pick["score"], ratings.get(pick["image"])) for pick in picks]
-    passed_over = [photos[drop["image"]] for drop in drops]
+    picked = {pick.file for pick in chosen}
+    passed_over = [photo for photo in found if photo.path not in picked]  # with the hidden ones
     hand_over(chosen, scale, write_xmp=write_xmp, copy_to=copy_to, root=folder, passed_over=passed_over)
     names = {id_: photo.path.relative_to(folder).as_posix() for id_, photo in photos.items()}
     rows = [_row(frame, names) | {"path": str(photos[frame["image"]].path)} for frame in (drops if dropped else picks)]

@@ -12,11 +12,17 @@ export function sentence(text) {
   return text[0].toUpperCase() + text.slice(1);
 }
 
-/** What the frame's button does, given its burst: `null` if it has none. */
+/** What the frame's button does, given its burst. */
 function offer(frame, frames) {
-  if (frame.swapped) return "Take back";
-  if (frame.kept || !frame.swappable) return null;
-  return frames.some((each) => each.kept && !each.starred) ? "Swap in" : "Keep";
+  if (frame.kept) return "Drop";
+  if (frame.set) return "Keep";
+  return replaced(frames).length ? "Swap in" : "Keep";
+}
+
+/** The picks that give way to a frame of their burst: the last that is not the person's own, with its set. */
+export function replaced(frames) {
+  const rival = frames.findLast((each) => each.kept && !each.starred && !each.swapped);
+  return rival ? frames.filter((each) => each === rival || (each.kept && rival.set && each.set === rival.set)) : [];
 }
 
 /** The shares of a photo's width and height at which it was clicked. The keyboard gives its middle. */
@@ -49,7 +55,7 @@ export class Burst {
       card.element.classList.toggle("kept", frame.kept);
       card.element.ariaCurrent = frame.image === current;
       put(card.verdict, frame.kept && [icon("check"), h("b", {}, "Pick")], h("span", {}, sentence(frame.reason)));
-      put(card.button, verb).hidden = !verb;
+      put(card.button, verb);
       card.button.ariaLabel = `${verb} ${shortName(frame.image)}`;
       this.#zoomTo(card, frame.image, spot);
     }

@@ -2,12 +2,12 @@
 
 import { get, post, send } from "../api.js";
 import { downloadOriginals } from "../bulk.js";
-import { Burst, sentence } from "../burst.js";
+import { Burst, replaced, sentence } from "../burst.js";
 import { keepFresh } from "../changes.js";
 import { blank, count, h, heading, icon, iconButton, isShortcut, put } from "../dom.js";
 import { Grid } from "../grid.js";
 import { user } from "../library.js";
-import { attempt, notice, tell } from "../notices.js";
+import { attempt, tell } from "../notices.js";
 import { picture, shortName } from "../picture.js";
 import { confirmed } from "../questions.js";
 import { amend, go, place, recall, remember } from "../router.js";
@@ -17,15 +17,16 @@ const USUAL_SHARE = 1 / 5; // of a shoot, offered as the number to keep
 const LARGEST_SHOOT = 20_000;
 const PAN = 0.05;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const KEYS = "← → frame · ↑ ↓ burst · K keeps · Z undoes · Space zooms · Shift with arrows pans · V opens";
+const KEYS = "← → frame · ↑ ↓ burst · K keeps · X drops · Z undoes · Space zooms · Shift with arrows pans · V opens";
 
-function chooser(shoots, query) {
+function chooser({ shoots, culls }, query) {
   const option = ({ folder, photos }) => {
     const selected = folder === (query.get("folder") ?? (query.has("keep") ? "" : shoots[1]?.folder));
     return h("option", { value: folder, selected }, `${folder || "All photos"} (${photos.toLocaleString("en")})`);
   };
   const offerCount = () => {
-    keep.value = Math.ceil(USUAL_SHARE * shoots[folder.selectedIndex].photos);
+    const stored = culls.find((each) => each.folder === folder.value);
+    keep.value = stored?.keep ?? Math.ceil(USUAL_SHARE * shoots[folder.selectedIndex].photos);
   };
   const folder = h("select", { onchange: offerCount }, shoots.map(option));
   const keep = h("input", { type: "number", min: 1, max: LARGEST_SHOOT, required: true, value: query.get("keep") });
@@ -49,15 +50,15 @@ function spotIn(query) {
 }
 
 /** The frame that stands for a burst. */
-function leader({ frames }) {
-  return frames.find((frame) => frame.kept) ?? frames[0];
+function leader({ frames, best }) {
+  return frames.find((frame) => frame.image === best);
 }
 
-/** The swap that keeps a frame. An earlier swap gives way if the burst has no other pick that can. */
-function swapFor(frame, frames) {
-  const hasRoom = frames.some((each) => each.kept && !each.starred && !each.swapped);
-  const earlier = !hasRoom && frames.find((each) => each.swapped);
-  return { kept: [frame.image], withdrawn: earlier ? [earlier.image] : [] };
+/** The request that gives frames the decisions that they have in this list. */
+function decisions(frames) {
+  const images = (test) => frames.filter(test).map((frame) => frame.image);
+  const [kept, dropped] = [images((frame) => frame.swapped), images((frame) => frame.dropped)];
+  return { kept, dropped, withdrawn: images((frame) => !frame.swapped && !frame.dropped) };
 }
 
 async function writeMarks(shoot, picks) {
@@ -93,8 +94,8 @@ async function review(main, signal, query) {
     return done;
   }
 
-  async function load() {
-    ({ bursts } = await post("culls", { ...shoot, keep: Number(query.get("keep")) }, signal));
+  async function load(again = false) {
+    ({ bursts } = await post("culls", { ...shoot, keep: Number(query.get("keep")), store: true, again }, signal));
     if (!burstOf(current)) current = leader(bursts[0]).image;
     const photos = bursts.reduce((sum, { frames }) => sum + frames.length, 0);
     const text = `${count(picks().length, "pick")} of ${photos.toLocaleString("en")}`;
@@ -138,43 +139,43 @@ async function review(main, signal, query) {
     note();
   }
 
-  async function apply({ kept, withdrawn }, done) {
-    await attempt("The swap was not made", async () => {
-      await send("POST", "culls/swaps", { body: { user: shoot.user, kept, withdrawn } });
+  async function apply(change, done) {
+    await attempt("Your decision was not stored", async () => {
+      await send("POST", "culls/swaps", { body: { user: shoot.user, ...change } });
       done();
       if (!signal.aborted) remember({ swaps });
       await load();
     });
   }
 
-  function keep(image) {
+  /** Keeps or drops a frame. `swaps` notes the request that undoes it. */
+  function decide(image, kept) {
     return inTurn(async () => {
       const frame = frameOf(image);
-      if (!frame || frame.kept) return;
-      if (!frame.swappable) return tell("swap", "A swap changes no rating or rejection. Rate it higher to keep it.");
-      notice("swap", null);
-      const swap = swapFor(frame, burstOf(image).frames);
-      await apply(swap, () => swaps.push(swap));
+      if (!frame || frame.kept === kept) return;
+      const rivals = kept && !frame.set ? replaced(burstOf(image).frames) : [];
+      const change = kept ? { kept: [image], dropped: rivals.map((each) => each.image) } : { dropped: [image] };
+      await apply(change, () => swaps.push(decisions([frame, ...rivals])));
       put(said, `${shortName(image)}: ${frameOf(image)?.reason}`);
     });
-  }
-
-  function takeBack(image) {
-    const swap = { kept: [], withdrawn: [image] };
-    return inTurn(() => frameOf(image)?.swapped && apply(swap, () => swaps.push(swap)));
   }
 
   function undo() {
     return inTurn(async () => {
       if (!swaps.length) return;
-      const { kept, withdrawn } = swaps.at(-1);
-      const [image] = [...withdrawn, ...kept];
-      await apply({ kept: withdrawn.filter((id) => frameOf(id)?.swappable), withdrawn: kept }, () => swaps.pop());
+      const [image] = Object.values(swaps.at(-1)).flat();
+      await apply(swaps.at(-1), () => swaps.pop());
       if (signal.aborted || !burstOf(image)) return;
       moveTo(leader(burstOf(image)).image);
       note();
       put(said, "Undone");
     });
+  }
+
+  async function pickAgain() {
+    const text = "The picks are made afresh, by your ratings as they are now. What you have kept or dropped stays so.";
+    if (!(await confirmed("Pick again?", text, "Pick", { kind: "primary" }))) return;
+    await attempt("No new picks were made", () => load(true));
   }
 
   function open() {
@@ -190,7 +191,10 @@ async function review(main, signal, query) {
     else if (event.repeat) return;
     else if (arrow) zoom({ x: spot.x + PAN * arrow[0], y: spot.y + PAN * arrow[1] });
     else if (event.key === "Escape") zoom(null);
-    else ({ k: () => keep(current), z: undo, v: open })[event.key.toLowerCase()]?.();
+    else
+      ({ k: () => decide(current, true), x: () => decide(current, false), z: undo, v: open })[
+        event.key.toLowerCase()
+      ]?.();
   }
 
   const turnTo = (image) => {
@@ -199,7 +203,7 @@ async function review(main, signal, query) {
   };
   const burst = new Burst({
     zoom: (clicked) => zoom(spot ? null : clicked),
-    act: (image) => (frameOf(image).swapped ? takeBack(image) : keep(image)),
+    act: (image) => decide(image, !frameOf(image).kept),
     enter(image) {
       if (image === current) return;
       current = image;
@@ -236,6 +240,7 @@ async function review(main, signal, query) {
   const [title, said] = [h("h2", { "aria-live": "polite" }), h("span.unseen", { role: "status" })];
   const tally = h("span", { role: "status" });
   const undoing = h("button.quiet", { type: "button", onclick: undo }, icon("undo"), "Undo");
+  const repicking = h("button.quiet", { type: "button", onclick: () => inTurn(pickAgain) }, "Pick again");
   const marking = h("button.primary", { type: "button", onclick: () => inTurn(() => writeMarks(shoot, picks())) });
   const copying = h(
     "button.quiet",
@@ -245,7 +250,7 @@ async function review(main, signal, query) {
   const parts = h(
     "section.culling",
     { "aria-busy": "true" },
-    h("div.turning", {}, previous, title, next, undoing, said),
+    h("div.turning", {}, previous, title, next, undoing, repicking, said),
     burst.element,
     h("p.aside.keys", {}, KEYS),
     h("h2", {}, "All bursts"),
@@ -259,7 +264,6 @@ async function review(main, signal, query) {
   addEventListener("keyup", ({ key }) => key in ARROWS && !document.querySelector("dialog[open]") && note(), {
     signal,
   });
-  signal.addEventListener("abort", () => notice("swap", null));
   await keepFresh(signal, () => inTurn(load), ["ratings", "images"]);
   if (!recall().swaps) burst.focus(current);
   remember({ swaps });
@@ -267,10 +271,15 @@ async function review(main, signal, query) {
 
 export async function cull(main, signal) {
   const { query } = place();
-  const { shoots } = await get("shoots", {}, signal);
-  put(main, heading("Cull", null, shoots.length > 0 && chooser(shoots, query)));
+  const { shoots, culls } = await get("shoots", { user: user() }, signal);
+  if (!(Number.isInteger(Number(query.get("keep"))) && query.get("keep") >= 1)) query.delete("keep");
+  if (!query.has("keep") && !query.has("folder") && culls.length) {
+    for (const [name, value] of Object.entries(culls[0])) if (value) query.set(name, value);
+    amend(Object.fromEntries(query));
+  }
+  put(main, heading("Cull", null, shoots.length > 0 && chooser({ shoots, culls }, query)));
   if (query.has("keep")) return review(main, signal, query);
-  const text = "Eyeful picks the best frame of each burst, and says why. Swap any that you would rather have.";
+  const text = "Eyeful picks the best frame of each burst, and says why. Keep or drop any as you see fit.";
   if (shoots.length) main.append(blank("burst", "Choose a shoot, and how many to keep", text));
   else main.append(blank("burst", "There is nothing to cull", "It takes a folder of up to 20,000 photos."));
 }
