@@ -1,14 +1,22 @@
 """The culls that people have made, and what they have decided of single frames. The latest word stands."""
 
+from collections.abc import Iterable
+
 from stream_app.core.events import Culled, CullEvent
 from stream_app.library.library import Library
 from stream_app.library.tables import group_of_hash
 from stream_app.library.transaction import Transaction
+from stream_app.storage.store import Store
 from stream_app.storage.table import Table
 from stream_app.users.people import People
 from stream_app.users.people_ledger import PeopleLedger
 
 CULLS: Table[tuple[int, str], CullEvent] = Table("culls", CullEvent)  # by person, and shoot or frame
+CULLERS: Table[int, bool] = Table("cullers", bool)  # the people who have any
+
+
+def all_culls(store: Store) -> Iterable[CullEvent]:
+    return CULLS.scan(store, [*CULLERS.scan(store)]).values()
 
 
 def culls_of(library: Library, user: str) -> list[CullEvent]:
@@ -23,6 +31,7 @@ def store_cull(transaction: Transaction, people: PeopleLedger, event: CullEvent)
     before = transaction[CULLS][row]
     if event.time > max(before.time if before else 0, people[hashed].erased or 0):
         transaction[CULLS][row] = event
+        transaction[CULLERS][group_of_hash(hashed)] = True
 
 
 def erase_culls(transaction: Transaction, people: PeopleLedger, hashed: str) -> None:

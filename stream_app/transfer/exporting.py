@@ -34,7 +34,7 @@ from stream_app.library.library import Library
 from stream_app.library.tables import DEAD_LETTERS, ONLY
 from stream_app.models.retrieval.codes import Label
 from stream_app.models.retrieval.feedback import founded_by
-from stream_app.photos.stored_culls import CULLS
+from stream_app.photos.stored_culls import all_culls
 from stream_app.search.tables import EDITS, SELECTIONS, Selection, all_codes
 from stream_app.storage.store import Store
 from stream_app.users.people import People
@@ -158,7 +158,7 @@ class Export:
             yield from (events.ImageExcluded(code=code, image=self._id(image)) for image in images)
         for each in self._users(people):
             yield from self._user_facts(*each) if isinstance(each, _Holder) else [each]
-        yield from CULLS.scan(store).values()
+        yield from all_culls(store)
         yield from DEAD_LETTERS.scan(store).values()
         yield from (events.FileImported(digest=d, time=time) for d, time in IMPORTS.scan(store).items())
         yield from self._deletions

@@ -113,7 +113,7 @@ def test_a_shoot_goes_to_darktable_and_back_under_the_photographers_own_name(tmp
         sidecar.write_bytes(re.sub(rb'xmp:Rating="\d"', b'xmp:Rating="2"', sidecar.read_bytes()))
         assert eventually(lambda: service.ratings("Ann").get("0.jpg")) == 2
         assert service.ratings("me") == {}
-        assert service.get("images", id="0.jpg")["images"][0]["tags"] == ["Bride"]
+        assert service.get("images", id="0.jpg")["images"][0]["tags"] == ["Bride", "People"]
         assert "belong to 'Ann'" in mark("Bo", "2.jpg").json()["detail"]
 
         service.rate([("Ann", "1.jpg", 5)])

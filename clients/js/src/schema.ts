@@ -3760,6 +3760,8 @@ export interface operations {
         parameters: {
             query: {
                 ticket: string;
+                /** @description With false, a ticket for one image gives its file by itself */
+                zip?: boolean;
             };
             header?: never;
             path?: never;
@@ -3767,7 +3769,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description Stream Response */
+            /** @description Request fulfilled, document follows */
             200: {
                 headers: {
                     "X-Content-Type-Options"?: string;

@@ -151,14 +151,14 @@ class CodeBook(dict[int, Code]):
         """The images that were picked into a code, each with the number of people who picked it.
 
         A code of many sessions leaves out a likely slip: one person's pick that is doubted, or that has far more credit
-        in other codes.
+        in other codes. One that an operator has merged keeps all that its parts had.
         """
         code = self[number]
-        is_young = len(code.sessions) <= 2 * RETRIEVAL.crowd
+        lists_all = len(code.sessions) <= 2 * RETRIEVAL.crowd or code.label.merged
         return {
             image: tally.confidence
             for image, tally in code.tallies.items()
-            if tally.confidence > (0 if is_young or RETRIEVAL.crowd * tally.credit > self.credit(image) else 1)
+            if tally.confidence > (0 if lists_all or RETRIEVAL.crowd * tally.credit > self.credit(image) else 1)
         }
 
     def credit(self, image: int) -> int:

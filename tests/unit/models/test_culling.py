@@ -97,7 +97,7 @@ def test_each_dropped_frame_has_a_reason():
     )
     drops = {drop.frame: drop for drop in choose(frames, 1)[1]}
     assert list(drops) == list(range(1, 12))
-    assert drops[1] == (1, "underexposed", 0)
+    assert drops[1] == (1, "underexposed", 0, 0)
     assert [drops[frame].reason for frame in (2, 3, 6, 11)] == [
         "rejected by you",
         "another frame of its scene is kept",
@@ -164,7 +164,7 @@ def test_a_swap_replaces_its_bursts_pick_or_else_is_kept_as_well():
     assert kept(2, scores=scores, swapped=marked(1)) == [1, 6]
     assert kept(2, scores=scores, swapped=marked(3)) == [0, 3, 6]
     assert kept(2, scores=scores, swapped=marked(1), starred=marked(0)) == [0, 1, 6]
-    assert kept(2, scores=scores, swapped=marked(1), rejected=marked(1)) == [0, 6]
+    assert kept(2, scores=scores, swapped=marked(1), rejected=marked(1)) == [1, 6]
 
 
 def test_a_blink_loses_its_burst_but_narrow_eyes_in_every_frame_cost_nothing():

@@ -5,12 +5,12 @@ import secrets
 from collections.abc import Iterator
 from itertools import count
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from litestar import Response, get, post
 from litestar.params import JSONBody, QueryParameter
-from litestar.response import Stream
+from litestar.response import File, Stream
 from msgspec import Meta
 
 from stream_app.catalog.tables import vectors_in
@@ -23,7 +23,7 @@ from stream_app.library.validation import Id, Input, accept_id, accept_times
 from stream_app.photos.best import scored_images
 from stream_app.photos.browsing import Listing, Order, listing
 from stream_app.ranking import listings
-from stream_app.transfer.originals import files_of, zipped
+from stream_app.transfer.originals import files_of, safe_names, zipped
 from stream_app.transfer.tables.spreadsheet import write_csv
 from workers.query.auth import OPEN, READ_FOR_TOKENS, check_operator, principal
 from workers.query.openapi import FILE, described
@@ -35,6 +35,8 @@ from workers.query.worker import QueryWorker, Worker
 TICKET_SECONDS = 60
 ZIP = "application/zip"
 CSV = "text/csv"
+
+AsZip = Annotated[bool, QueryParameter(description="With false, a ticket for one image gives its file by itself")]
 
 
 class ListingRequest(FilterParams, frozen=True, kw_only=True):
@@ -100,12 +102,18 @@ def prepare_download(data: JSONBody[DownloadRequest], worker: Worker) -> Downloa
 
 
 @get("/downloads", opt=OPEN, media_type=ZIP, sync_to_thread=True)
-def download(worker: Worker, ticket: Name) -> Stream:
+def download(worker: Worker, ticket: Name, zip: AsZip = True) -> Response[Any]:
     """The zip that a ticket stands for. It takes no key, as a browser can send none with a link."""
     keys = worker.library.store.sessions.get(_stored_name(worker, ticket))
     if keys is None:
         raise NotFoundError("ticket: it is wrong, or over a minute old; ask for the download again")
-    chunks, size = zipped(files_of(worker.library.store, worker.uploads.folder, np.frombuffer(keys, "<u4").tolist()))
+    files = files_of(worker.library.store, worker.uploads.folder, np.frombuffer(keys, "<u4").tolist())
+    if not zip:
+        if len(files) != 1:
+            raise InvalidInputError(f"zip: the ticket stands for {len(files)} files; leave it out")
+        [name], [path] = safe_names([*files]), files.values()
+        return File(path, filename=name, media_type="application/octet-stream", headers={"Cache-Control": "no-store"})
+    chunks, size = zipped(files)
     return Stream(chunks, media_type=ZIP, headers=_saved_as("zip") | {"Content-Length": str(size)})
 
 

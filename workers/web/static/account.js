@@ -9,6 +9,16 @@ export function randomId() {
   return crypto.getRandomValues(new Uint32Array(2)).join("-");
 }
 
+/** What a token says: its user as `sub`, and when they were last `erased`. Only the service can tell if it holds. */
+export function claimsIn(key) {
+  try {
+    const claims = atob(key.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
+    return JSON.parse(new TextDecoder().decode(Uint8Array.from(claims, (each) => each.charCodeAt(0)))) ?? {};
+  } catch {
+    return {};
+  }
+}
+
 function keep(key, name) {
   const kept = { id: randomId(), key, name, lastSignOut: localStorage.getItem(SIGNED_OUT) };
   sessionStorage.setItem("account", JSON.stringify(kept));

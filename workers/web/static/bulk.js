@@ -3,8 +3,9 @@
 import { address, post, send, write } from "./api.js";
 import { changed } from "./changes.js";
 import { count, h, iconButton } from "./dom.js";
-import { user } from "./library.js";
+import { isGuest, user } from "./library.js";
 import { attempt, notice, tell } from "./notices.js";
+import { shortName } from "./picture.js";
 import { confirmed } from "./questions.js";
 
 const LOOKUPS = 1000;
@@ -24,12 +25,27 @@ export function downloadOriginals(images) {
   });
 }
 
+/** The original for the owner. A guest gets the large picture, which has no metadata. */
+export function downloadPhoto(image) {
+  return attempt("The photo was not downloaded", async () => {
+    if (isGuest()) {
+      const answer = await send("GET", "thumbnails", { query: { id: image, size: "large" } });
+      return saveAnswer(answer, `${shortName(image).replace(/\.\w+$/, "")}.webp`);
+    }
+    const { ticket } = await post("downloads", { images: [image] });
+    save(address("downloads", { ticket, zip: false }), "");
+  });
+}
+
+async function saveAnswer(answer, name) {
+  const href = URL.createObjectURL(await answer.blob());
+  save(href, name);
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export function downloadList(images) {
   return attempt("The list was not made", async () => {
-    const answer = await send("POST", "lists", { body: { images, user: user() } });
-    const href = URL.createObjectURL(await answer.blob());
-    save(href, "photos.csv");
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    await saveAnswer(await send("POST", "lists", { body: { images, user: user() } }), "photos.csv");
   });
 }
 

@@ -87,5 +87,10 @@ export class Burst {
     card.crop = JSON.stringify(crop);
     put(card.detail, crop && picture(image, { crop, lazy: true }));
     card.detail.style.objectPosition = crop ? `${100 * crop.x}% ${100 * crop.y}%` : "";
+    card.detail.style.setProperty("--spot", card.detail.style.objectPosition);
+    card.detail.querySelector("img")?.addEventListener("load", ({ target }) => {
+      const isSmall = target.naturalWidth < card.photo.clientWidth || target.naturalHeight < card.photo.clientHeight;
+      card.detail.classList.toggle("enlarged", isSmall);
+    });
   }
 }

@@ -5,10 +5,11 @@ import { library } from "./library.js";
 import { FILTERS, ORDERS, orderOf, showsHidden, starFilters } from "./listing.js";
 import { amend, go, place, recall, remember } from "./router.js";
 
-/** Goes to the Library with these parameters changed. The control that has the focus keeps it. */
+/** Goes to the Library with these parameters changed, and the words as typed. The control that has the focus keeps it. */
 export function narrow(changes) {
   const state = { control: document.activeElement.name, showsFilters: recall().showsFilters };
-  go("library", { ...Object.fromEntries(place().query), ...changes }, state);
+  const text = document.querySelector(".filters [name=text]").value.trim();
+  go("library", { ...Object.fromEntries(place().query), text, ...changes }, state);
 }
 
 function options(pairs, chosen) {
@@ -24,8 +25,8 @@ function menu(name, label, pairs, chosen) {
 export function filterBar(query, redraw) {
   function day(name, label) {
     const onchange = ({ target }) => {
-      if (!target.validity.valid) return;
-      amend({ [name]: target.value });
+      // A date that is incomplete filters nothing.
+      amend({ [name]: target.validity.valid ? target.value : null });
       redraw();
     };
     const limits = { min: "1000-01-01", max: "9998-12-31" };
@@ -46,7 +47,7 @@ export function filterBar(query, redraw) {
     put(folderMenu, options([["", "All folders"], ...pairs], chosen));
   }
 
-  const placeholder = library.status.reads_text && !showsHidden(query) ? "Words" : "Name";
+  const placeholder = library.status.reads_text ? "Words or a name" : "Name or keyword";
   const words = h("input", { type: "search", name: "text", "aria-label": "Words", placeholder, maxlength: 1000 });
   words.value = query.get("text") ?? "";
   words.addEventListener("input", () => !words.value && query.has("text") && narrow({ text: null }));
@@ -60,7 +61,7 @@ export function filterBar(query, redraw) {
   showFilters(recall().showsFilters ?? FILTERS.some((name) => name !== "text" && query.has(name)));
   const onsubmit = (event) => {
     event.preventDefault();
-    narrow({ text: words.value.trim() });
+    narrow({});
   };
   const element = h(
     "form.filters",

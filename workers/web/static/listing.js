@@ -1,7 +1,7 @@
 // The photos that an address of the Library stands for: #/library?order=best&folder=trip&from=2024-06-01&stars=4.
 
 import { post } from "./api.js";
-import { isGuest, library, user } from "./library.js";
+import { isGuest, user } from "./library.js";
 import { choices, isLikes } from "./stars.js";
 
 export const SHOWCASE = 50;
@@ -73,11 +73,6 @@ export async function listingOf(query, signal) {
 
 async function showcaseOf(query, signal) {
   const filter = filterOf(query);
-  if (filter.text && !library.status.reads_text) {
-    // Then the words match only names, which `best` does not look at.
-    const named = await post("listings", { ...filter, order: "best", n: SHOWCASE }, signal);
-    return { ...named, months: [] };
-  }
   const asked = [page(query, 0, 1, signal), post("best", { ...filter, n: SHOWCASE }, signal)];
   const [listing, { results }] = await Promise.all(asked);
   return { ...listing, results, months: [] };

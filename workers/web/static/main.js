@@ -1,11 +1,11 @@
 // The shell: navigation, who is looking, and what happens to a dropped file.
 
-import { acceptInvitation } from "./access.js";
+import { acceptInvitation, followNewKey, refusedLink } from "./access.js";
 import { connection } from "./api.js";
 import { onChange } from "./changes.js";
 import { blank, count, h, icon, put } from "./dom.js";
 import { isGuest, library, onStatus, refresh, user, watch } from "./library.js";
-import { notice, plainly, tell } from "./notices.js";
+import { notice, plainly, removeNoticesOfView, tell } from "./notices.js";
 import { ignoreRepeatedPresses } from "./presses.js";
 import { loadRatings } from "./ratings.js";
 import { leaveView, place, restoreView, router } from "./router.js";
@@ -19,7 +19,7 @@ import { live } from "./views/live.js";
 import { rating } from "./views/rate.js";
 import { search, searchByFile } from "./views/search.js";
 import { taste } from "./views/taste.js";
-import { askForKey, chooseName, confirmSignOut, emptyLibrary } from "./views/welcome.js";
+import { askForKey, askWhoItIs, chooseName, confirmSignOut, emptyLibrary } from "./views/welcome.js";
 
 // A phone has room for five tabs, so it shows the `minor` views in its top bar.
 const VIEWS = {
@@ -42,11 +42,20 @@ function current() {
   return Object.hasOwn(VIEWS, place().name) ? place().name : "rate";
 }
 
+function hasFiles() {
+  return library.status.encoder !== "none" && !isGuest();
+}
+
+function notOnOffer(main) {
+  const text = isGuest() ? "Only the library's owner can do this." : "This library has vectors, and no photos' files.";
+  const onward = h("a.button.primary", { href: "#/library" }, "Go to the Library");
+  put(main, blank("burst", `${VIEWS[current()].title} is not on offer`, text, onward));
+}
+
 function drawRail() {
-  const hasFiles = library.status.encoder !== "none" && !isGuest();
   const links = (minor) =>
     Object.entries(VIEWS)
-      .filter(([, view]) => Boolean(view.minor) === minor && (hasFiles || !view.needsFiles))
+      .filter(([, view]) => Boolean(view.minor) === minor && (hasFiles() || !view.needsFiles))
       .map(([name, view]) => {
         const attributes = { href: `#/${name}`, title: view.title, "aria-current": name === current() && "page" };
         return h("a", attributes, icon(view.icon), h("span", {}, view.title));
@@ -55,7 +64,7 @@ function drawRail() {
     rail,
     h("div.brand", {}, h("img", { src: "static/icon.svg", alt: "" }), "Eyeful"),
     h("nav", { "aria-label": "Views" }, h("div.tabs", {}, links(false)), h("div.minor", {}, links(true))),
-    hasFiles && filePicker("quiet.add", "plus", "Add photos", upload),
+    hasFiles() && filePicker("quiet.add", "plus", "Add photos", upload),
     h(
       "a.person",
       { href: "#/name", "aria-label": `${user()}: ${isGuest() ? "sign out" : "change the name or sign out"}` },
@@ -71,7 +80,9 @@ function lockedOut(main) {
 
 function chosenView() {
   if (locked) return lockedOut;
+  if (refusedLink()) return askWhoItIs;
   if (!user() || place().name === "name") return isGuest() ? confirmSignOut : chooseName;
+  if (VIEWS[current()].needsFiles && !hasFiles()) return notOnOffer;
   return library.status.images || current() === "live" ? VIEWS[current()].show : emptyLibrary;
 }
 
@@ -82,8 +93,9 @@ async function render() {
   visit = new AbortController();
   const [show, { signal }] = [chosenView(), visit];
   put(main);
+  removeNoticesOfView();
   showPhoto(null);
-  rail.hidden = [lockedOut, confirmSignOut, chooseName].includes(show);
+  rail.hidden = [lockedOut, askWhoItIs, confirmSignOut, chooseName].includes(show);
   if (!rail.hidden) drawRail();
   document.title = rail.hidden ? "Eyeful" : `${VIEWS[current()].title} · Eyeful`;
   main.focus({ preventScroll: true });
@@ -146,9 +158,11 @@ router.addEventListener("photo", followPhoto);
 connection.addEventListener("locked", ({ detail: problem }) => {
   if (locked) return;
   locked = problem;
+  followNewKey();
   notice("indexing", null);
   render();
 });
+addEventListener("storage", ({ key }) => locked && key === "key" && followNewKey());
 library.addEventListener("status", () => {
   locked = null;
   showIndexing();

@@ -3,6 +3,8 @@
 import { h, iconButton, put } from "./dom.js";
 
 const LONGEST = 240;
+// These are about the whole page. Any other notice goes with the view that it was given in.
+const LASTING = /^(connection|failing|indexing|outbox|upload)/;
 
 const region = document.getElementById("notices");
 const shown = new Map();
@@ -19,7 +21,11 @@ export function notice(name, content, kind = "plain") {
   if (shown.get(name).textContent !== content) put(shown.get(name), content);
 }
 
-/** A notice that stays until it is dismissed, or removed by its name. */
+export function removeNoticesOfView() {
+  for (const name of shown.keys()) if (!LASTING.test(name)) notice(name, null);
+}
+
+/** A notice that can be dismissed. */
 export function tell(name, text, kind = "plain") {
   if (shown.get(name)?.textContent === text) return;
   const dismiss = iconButton("cross", "Dismiss", () => notice(name, null), "bare");
@@ -58,7 +64,7 @@ export function keepNoticesInReach() {
   else document.getElementById("view").before(region);
 }
 
-// On a small screen the notices take room of their own, which a view that fills the window must leave.
+// The notices take room of their own, which a view that fills the window must leave.
 new ResizeObserver(() => {
   const height = getComputedStyle(region).position === "sticky" ? region.offsetHeight : 0;
   requestAnimationFrame(() => document.documentElement.style.setProperty("--notices", `${height}px`));

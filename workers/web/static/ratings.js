@@ -70,6 +70,12 @@ async function load() {
     for (const { image, rating } of page.ratings) listed.set(image, rating);
     cursor = page.next;
   }
+  // With likes, a photo that was only shown is listed as a 0, and that is no cross of the person's.
+  for (let cursor; isLikes() && cursor !== null; ) {
+    const page = await get("interactions", { user: user(), cursor });
+    for (const { image, type } of page.interactions) if (type === "shown") listed.delete(image);
+    cursor = page.next;
+  }
   stored = new Map([...listed, ...learned]);
   announce();
 }

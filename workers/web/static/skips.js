@@ -1,4 +1,4 @@
-// The photos that each person has skipped on this device. A skip teaches nothing, so the service is not told.
+// The photos that each person has skipped on this device.
 
 const KEPT = 9000; // A request leaves out 10,000 images at most, and others than these must fit.
 

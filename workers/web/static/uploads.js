@@ -8,7 +8,6 @@ import { notice, plainly, tell } from "./notices.js";
 import { link } from "./router.js";
 
 const TRIES = 5;
-const NAMED_FAILURES = 3;
 const UNFINISHED = "unfinished-upload";
 // What lies beside photos in a folder. The service judges all other files by their content.
 const COMPANIONS = /\.(xmp|aae|json|txt|db|ini|pp3|dop|mov|mp4|m4v|avi|mts|3gp|wav|mp3|pdf|zip)$/i;
@@ -117,9 +116,12 @@ function showOutcome({ files, done, added, known, hidden, leftOut, failures }) {
   const show = added > 0 && h("a", { href: link("library", { order: "added" }) }, "Show");
   tell("upload", [sentences.filter(Boolean).join(" "), " ", show]);
   if (!failures.length) return;
-  const rest = failures.length > NAMED_FAILURES ? `, and ${failures.length - NAMED_FAILURES} more` : "";
-  const named = failures.slice(0, NAMED_FAILURES).join(", ");
-  tell("upload-failures", `Could not add ${count(failures.length, "file")}: ${named}${rest}`, "bad");
+  const named = h(
+    "ul",
+    {},
+    failures.map((failure) => h("li", {}, failure)),
+  );
+  tell("upload-failures", [`Could not add ${count(failures.length, "file")}: `, named], "bad");
 }
 
 /** Says so if the page was left during an upload. A page that has loaded again may no longer read the files. */

@@ -1,9 +1,10 @@
 // The photo that the address names, large: rate it, see why it scores as it does, or look for its like.
 
 import { get } from "./api.js";
+import { downloadPhoto } from "./bulk.js";
 import { onChange } from "./changes.js";
 import { h, icon, iconButton, isShortcut, put } from "./dom.js";
-import { user } from "./library.js";
+import { library, user } from "./library.js";
 import { keepNoticesInReach, plainly } from "./notices.js";
 import { largePicture, picture } from "./picture.js";
 import { onRatings, rate, ratingOf } from "./ratings.js";
@@ -62,6 +63,7 @@ function createViewer({ ids, closed }) {
   const previous = iconButton("left", "Previous photo", () => turnTo(index - 1), "round.previous");
   const next = iconButton("right", "Next photo", () => turnTo(index + 1), "round.next");
   for (const button of [previous, next]) button.dataset.repeats = "";
+  const hasPixels = library.status.encoder !== "none";
   const similar = () => go("search", { image: ids[index] });
   const dialog = h(
     "dialog.viewer",
@@ -75,6 +77,7 @@ function createViewer({ ids, closed }) {
       stars.element,
       h("div.given", {}, said, undoing, put(removing, "Remove rating")),
       h("button.wide", { type: "button", onclick: similar }, icon("search"), "Find similar"),
+      hasPixels && h("button.wide", { type: "button", onclick: () => downloadPhoto(ids[index]) }, "Download"),
       why,
     ),
   );

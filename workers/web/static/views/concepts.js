@@ -27,9 +27,26 @@ function card(code, isChosen, choose) {
   const name = h("input.name", { value: code.name, maxlength: 200, readonly: isGuest() });
   name.placeholder = isGuest() ? "Unnamed" : "Name it";
   name.ariaLabel = `Name of ${title}`;
-  name.addEventListener("change", () =>
-    attempt("The name was not saved", () => write("PATCH", "codes", { code: code.code, name: name.value })),
-  );
+  const standing = h("p.standing", { role: "status" });
+  let saved = code.name ?? "";
+  function say(isGuess) {
+    name.classList.toggle("guess", isGuess);
+    put(standing, name.value !== saved ? "Not saved yet; Enter saves it" : isGuess && "Guessed from searches");
+  }
+  say(Boolean(code.name) && !code.named);
+  name.addEventListener("input", () => say(name.value === code.name && !code.named));
+  let sent = null;
+  async function save() {
+    if (name.value === saved || name.value === sent) return;
+    sent = name.value;
+    if (await attempt("The name was not saved", () => write("PATCH", "codes", { code: code.code, name: sent }))) {
+      saved = sent;
+    }
+    sent = null;
+    say(false);
+  }
+  name.addEventListener("change", save);
+  name.addEventListener("keydown", ({ key }) => key === "Enter" && save());
   const onchange = ({ target }) => choose(code.code, target.checked);
   const pile = code.images.slice(0, 3).map(({ image }) => picture(image, { lazy: true }));
   const photos = code.images.length < 100 ? count(code.images.length, "photo") : "100 photos or more";
@@ -40,6 +57,7 @@ function card(code, isChosen, choose) {
     h("button.pile", { type: "button", "aria-label": `Open ${title}`, onclick }, pile.reverse()),
     !isGuest() && h("input", { type: "checkbox", "aria-label": `Choose ${title}`, checked: isChosen, onchange }),
     name,
+    standing,
     h("p", {}, `${photos} · ${count(code.confidence, "pick")}`),
   );
 }
@@ -55,7 +73,7 @@ async function merge(codes) {
     return h("label", {}, h("input", { type: "radio", name: "heir", checked: code === heir, onchange }), code.name);
   };
   const fields = named.length > 1 && h("fieldset.heirs", {}, h("legend", {}, "Which name stays?"), named.map(choice));
-  const text = "They become one, for everyone. This cannot be undone.";
+  const text = "They become one, for everyone. A photo that was taken out of one stays out. This cannot be undone.";
   if (!(await confirmed(`Merge ${count(codes.length, "concept")}?`, text, "Merge", { fields }))) return false;
   return attempt("Could not merge", async () => {
     // A name that came from search words would give way to any other.
@@ -121,11 +139,12 @@ async function overview(main, signal) {
     for (const [index, element] of elements.entries()) {
       if (list.children[index] !== element) list.insertBefore(element, list.children[index]);
     }
+    const empty = `Search, and pick the photos that you mean.${isGuest() ? " A concept shows once three others agree." : ""}`;
     const onward = h("a.button.primary", { href: "#/search" }, "Search");
     put(
       bottom,
       cards.size < codes.length && h("button.wide", { type: "button", onclick: extend }, "Show more"),
-      !codes.length && blank("stack", "No concepts yet", "Search, and pick the photos that you mean.", onward),
+      !codes.length && blank("stack", "No concepts yet", empty, onward),
     );
   }
 

@@ -250,12 +250,12 @@ async function review(main, signal, query) {
   const parts = h(
     "section.culling",
     { "aria-busy": "true" },
-    h("div.turning", {}, previous, title, next, undoing, repicking, said),
+    h("div.actions", {}, tally, repicking, copying, put(marking, "Write XMP")),
+    h("div.turning", {}, previous, title, next, undoing, said),
     burst.element,
     h("p.aside.keys", {}, KEYS),
     h("h2", {}, "All bursts"),
     grid.element,
-    h("div.actions", {}, tally, copying, put(marking, "Write XMP")),
   );
   main.append(parts);
   put(title, "Culling…");

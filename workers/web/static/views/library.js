@@ -71,8 +71,9 @@ function headingOf(query, summary) {
 function nothing(query) {
   if (FILTERS.some((name) => query.has(name))) {
     const onclick = () => narrow(Object.fromEntries(FILTERS.map((name) => [name, null])));
-    const text =
-      query.has("from") || query.has("to") ? "A date leaves out photos that have none." : "Try fewer filters.";
+    const [from, to] = [query.get("from"), query.get("to")];
+    const dated = from && to && from > to ? "From is later than To." : "A date leaves out photos that have none.";
+    const text = from || to ? dated : "Try fewer filters.";
     return blank(
       "search",
       "No photo matches",

@@ -27,7 +27,7 @@ function unreadable(files, total) {
   const head = h("tr", {}, h("th", { scope: "col" }, "File"), h("th", { scope: "col" }, "Cause"));
   return [
     h("h2", {}, total ? `${count(total, "file")} could not be read` : "Every file could be read"),
-    total > 0 && h("table", {}, h("thead", {}, head), h("tbody", {}, rows)),
+    total > 0 && h("div.files", { tabindex: 0 }, h("table", {}, h("thead", {}, head), h("tbody", {}, rows))),
   ];
 }
 
@@ -60,9 +60,9 @@ export async function live(main, signal) {
     main,
     heading("Live", `Encoder ${library.status.encoder}, scale ${library.status.scale}`),
     figures,
+    skipped,
     compared,
     charts,
-    skipped,
   );
   draw(library.status);
   onStatus(signal, draw);

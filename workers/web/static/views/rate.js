@@ -6,11 +6,11 @@ import { post } from "../api.js";
 import { onChange } from "../changes.js";
 import { blank, count, h, icon, iconButton, isShortcut, put } from "../dom.js";
 import { stillShown, user } from "../library.js";
-import { unsent } from "../outbox.js";
+import { enqueueShowing, unsent } from "../outbox.js";
 import { largePicture, picture } from "../picture.js";
 import { onRatings, rate, ratingOf } from "../ratings.js";
 import { amend, place, recall, remember } from "../router.js";
-import { forgetSkips, setSkipped, skipsOf } from "../skips.js";
+import { setSkipped, skipsOf } from "../skips.js";
 import { figure, inStars, isLikes, pressed, spoken, starBar } from "../stars.js";
 
 const AHEAD = 5;
@@ -19,6 +19,16 @@ const MOST_EXCLUDED = 10_000;
 function given(rating) {
   if (rating === null) return "It has no rating";
   return isLikes() ? `You said “${spoken(rating)}”` : `You gave ${spoken(rating)}`;
+}
+
+/** With likes, a skip is a showing. With stars it teaches nothing, and stays on this device. */
+function skip(image, isSkipped) {
+  if (isLikes() && isSkipped !== skipsOf(user()).includes(image)) enqueueShowing(image, isSkipped);
+  setSkipped(user(), image, isSkipped);
+}
+
+function question() {
+  return words(`How do you like it, ${user()}?`, "Go with your first feeling");
 }
 
 function words(title, text) {
@@ -59,7 +69,7 @@ export async function rating(main, signal) {
   let askAgain = () => {};
 
   const stage = h("div.stage");
-  const told = h("div.verdict", { role: "status" }, words("How do you like it?", "Go with your first feeling"));
+  const told = h("div.verdict", { role: "status" }, question());
   const known = h("div.known");
   const stars = starBar(answer);
   const backing = iconButton("left", "Previous photo", back, "bare");
@@ -124,7 +134,7 @@ export async function rating(main, signal) {
   }
 
   function askSkipped() {
-    forgetSkips(user());
+    for (const image of skipsOf(user())) skip(image, false);
     isExhausted = false;
     draw();
     askAgain();
@@ -145,7 +155,7 @@ export async function rating(main, signal) {
     state.at = at;
     const isEarlier = at < trail.length - 1 || (at < trail.length && ratingOf(trail[at]) !== null);
     if (isEarlier) put(told, words("An earlier photo", given(ratingOf(trail[at]))));
-    else put(told, words("How do you like it?", "Go with your first feeling"));
+    else put(told, question());
     draw();
   }
 
@@ -156,7 +166,11 @@ export async function rating(main, signal) {
   function onward() {
     const image = trail[state.at];
     if (image === undefined) return;
-    if (ratingOf(image) === null) setSkipped(user(), image, true);
+    if (ratingOf(image) === null && !skipsOf(user()).includes(image)) {
+      done.push({ image, isSkip: true });
+      undone.length = 0;
+      skip(image, true);
+    }
     moveTo(state.at + 1);
     askAgain();
   }
@@ -168,6 +182,11 @@ export async function rating(main, signal) {
     to.push(change);
     if (!trail.includes(change.image)) trail.splice(state.at, 0, change.image);
     state.at = trail.lastIndexOf(change.image);
+    if (change.isSkip) {
+      skip(change.image, side === "after");
+      put(told, words(title, side === "after" ? "It is skipped" : "It is no longer skipped"));
+      return draw();
+    }
     put(told, words(title, given(change[side])));
     rate(change.image, change[side]);
   }

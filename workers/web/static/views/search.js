@@ -1,41 +1,46 @@
 // The two-step search. The address holds the query, and each page of results is a history entry with its marks.
 
-import { post } from "../api.js";
+import { get, post } from "../api.js";
 import { keepFresh, onChange } from "../changes.js";
 import { blank, h, heading, icon, iconButton, isShortcut, put } from "../dom.js";
 import { Grid } from "../grid.js";
 import { library, stillShown, user } from "../library.js";
-import { attempt } from "../notices.js";
+import { attempt, plainly } from "../notices.js";
 import { picture, shortName } from "../picture.js";
 import { go, place, recall, remember } from "../router.js";
 import { filePicker } from "../uploads.js";
 import { opener, view } from "../viewer.js";
 
 const [FIRST_PAGE, LATER_PAGES] = [24, 60];
-const MOST_DISMISSED = 1000;
+const [MOST_DISMISSED, LONGEST_PAGE] = [1000, 1000];
 const LAST_ADDED = 200;
 
 /** A page of results. `picks` came from earlier pages, and lead this one. `selected` and `rejected` are all that stand. */
-function firstPage({ session, results, taught, nothing_fits: nothingFits }) {
-  return { session, results, taught, nothingFits, picks: [], selected: [], rejected: [], dismissed: [] };
+function firstPage({ session, results, next, taught, nothing_fits: nothingFits }) {
+  return { session, results, next, taught, nothingFits, picks: [], selected: [], rejected: [], dismissed: [] };
 }
+
+/** The picture that the view is about to search by. */
+let dropped = null;
 
 export function searchByFile(file) {
-  const form = new FormData();
-  form.append("file", file, file.name || "pasted");
-  form.append("user", user());
-  return attempt("That picture cannot be searched by", async () => {
-    go("search", { file: file.name || "pasted" }, { page: firstPage(await post("sessions", form)) });
-  });
+  dropped = file;
+  go("search", { file: file.name || "pasted" });
 }
 
-function openSession(query, signal) {
+function openSession(query, signal, file = null) {
+  if (file) {
+    const form = new FormData();
+    form.append("file", file, file.name || "pasted");
+    form.append("user", user());
+    return post("sessions", form, signal);
+  }
   const kind = query.get("text") ? "text" : "image";
   return post("sessions", { [kind]: query.get(kind), avoid: query.get("avoid"), user: user(), n: FIRST_PAGE }, signal);
 }
 
 /** Makes the session's marks those of this page. After Back, that withdraws what later pages had said. */
-async function select({ session, selected, rejected, dismissed }, signal) {
+async function select({ session, selected, rejected, dismissed, n = LATER_PAGES }, signal) {
   const storage = `marks:${session}`;
   const before = JSON.parse(sessionStorage.getItem(storage)) ?? { marked: [], rejected: [] };
   const marked = [...selected, ...rejected];
@@ -45,7 +50,7 @@ async function select({ session, selected, rejected, dismissed }, signal) {
   const surelyRejected = before.rejected.filter((image) => rejected.includes(image));
   sessionStorage.setItem(storage, JSON.stringify({ marked: [...marked, ...withdrawn], rejected: surelyRejected }));
   const said = { selected, rejected: newlyRejected, withdrawn, dismissed };
-  const { results } = await post("selections", { session, ...said, n: LATER_PAGES }, signal);
+  const { results } = await post("selections", { session, ...said, n }, signal);
   sessionStorage.setItem(storage, JSON.stringify({ marked, rejected }));
   return { session, results };
 }
@@ -65,9 +70,9 @@ async function selectOrReopen(query, page, signal) {
 function searchBar(query) {
   const text = query.get("text");
   const { reads_text: readsText, encoder } = library.status;
-  const placeholder = readsText ? "Describe a photo, or drop or paste one" : "Drop or paste a picture, or open a photo";
+  const placeholder = readsText ? "Describe a photo, or drop or paste one" : "A name or a keyword, or drop a picture";
   const input = h("input", { type: "search", "aria-label": "Search by words", placeholder, value: text });
-  Object.assign(input, { disabled: !readsText, maxLength: 1000 });
+  Object.assign(input, { maxLength: 1000 });
   const without = h("input.avoid", { type: "search", "aria-label": "Words to avoid", placeholder: "Avoid…" });
   Object.assign(without, { value: query.get("avoid") ?? "", maxLength: 1000 });
   const onsubmit = (event) => {
@@ -139,12 +144,21 @@ function lesson(query, { session, taught: { selected = [], rejected = [] } = {} 
   return h("details.lesson", {}, summary, strip("Picked", selected), strip("Marked as wrong", rejected), button);
 }
 
+let turn = Promise.resolve();
+
+/** Marks are sent as they are made, in their order, and also after the view is left. */
+function inTurn(failure, step) {
+  turn = turn.then(() => attempt(failure, step));
+  return turn;
+}
+
 function results(main, signal, query, state) {
   const tally = h("span", { role: "status" });
   const refining = h("button.primary", { type: "button", onclick: () => refine(state.dismissed) }, "Refine");
   // It comes after the last photo, so that it is said only of photos that were seen.
   const refusing = h("button.wide.refusal", { type: "button", onclick: refuse }, "None of these");
   let items = [...state.picks, ...state.results];
+  const extending = h("button.wide.refusal", { type: "button", onclick: more }, "More results");
   let isBusy = false;
   const ids = () => items.map((each) => each.image);
 
@@ -153,6 +167,9 @@ function results(main, signal, query, state) {
     for (const each of ["selected", "rejected"]) state[each] = state[each].filter((id) => id !== image);
     if (!had) state[list].push(image);
     draw();
+    inTurn("Your mark was not saved", async () => {
+      ({ session: state.session } = await selectOrReopen(query, { ...state, dismissed: [], n: 1 }));
+    });
   }
 
   function tile({ image, copies = [] }) {
@@ -183,7 +200,31 @@ function results(main, signal, query, state) {
     put(tally, `${state.selected.length} picked${wrong ? `, ${wrong} wrong` : ""}`);
     refining.disabled = !(wrong || hasNewPicks || state.selected.length < state.picks.length);
     refusing.hidden = hasNewPicks || !state.results.length;
+    const isFull = state.results.length >= (state.n ?? LATER_PAGES) && state.results.length < LONGEST_PAGE;
+    extending.hidden = !(state.refined ? isFull : state.next);
     grid.show(items);
+  }
+
+  /** Runs one search at a time, and says meanwhile that it is running. */
+  async function searching(failure, step) {
+    if (isBusy) return;
+    isBusy = true;
+    put(tally, "Searching…");
+    await inTurn(failure, step);
+    isBusy = false;
+    draw();
+  }
+
+  function more() {
+    return searching("No more results came", async () => {
+      const n = Math.min(LONGEST_PAGE, state.results.length + LATER_PAGES);
+      const page = state.refined
+        ? await selectOrReopen(query, { ...state, n }, signal)
+        : await get("sessions", { session: state.session, cursor: state.next }, signal);
+      const fresh = page.results.filter(({ image }) => !ids().includes(image));
+      Object.assign(state, { results: [...state.results, ...fresh], next: page.next, n });
+      items = [...items, ...fresh];
+    });
   }
 
   /** It holds for this search alone. A later one shows these photos again. */
@@ -192,16 +233,13 @@ function results(main, signal, query, state) {
     return refine([...new Set([...(state.dismissed ?? []), ...unmarked])].slice(-MOST_DISMISSED));
   }
 
-  async function refine(dismissed = []) {
-    if (isBusy) return;
-    isBusy = true;
+  function refine(dismissed = []) {
     const picks = items.filter(({ image }) => state.selected.includes(image));
     const marks = { selected: picks.map((pick) => pick.image), rejected: [...state.rejected], dismissed };
-    await attempt("The search was not refined", async () => {
+    return searching("The search was not refined", async () => {
       const answer = await selectOrReopen(query, { session: state.session, ...marks }, signal);
       go("search", query, { page: { ...answer, ...marks, picks, refined: true } });
     });
-    isBusy = false;
   }
 
   async function dropMissing() {
@@ -214,6 +252,7 @@ function results(main, signal, query, state) {
     describe(query, state),
     lesson(query, state, signal),
     grid.element,
+    extending,
     refusing,
     h("div.actions", {}, tally, refining),
   );
@@ -225,8 +264,20 @@ export async function search(main, signal) {
   const { query } = place();
   put(main, searchBar(query));
   const wasOpen = Boolean(recall().page);
-  if (!wasOpen && (query.get("text") || query.get("image"))) {
-    remember({ page: firstPage(await openSession(query, signal)) });
+  const file = query.has("file") && dropped;
+  dropped = null;
+  if (!wasOpen && (file || query.get("text") || query.get("image"))) {
+    const running = main.appendChild(h("p.aside", { role: "status" }, "Searching…"));
+    try {
+      await turn;
+      remember({ page: firstPage(await openSession(query, signal, file)) });
+    } catch (error) {
+      if (error.status !== 400) throw error;
+      const title = file ? "That picture cannot be searched by" : "That cannot be searched for";
+      return main.append(blank("cross", title, plainly(error).replace(/^avoid: it/, "Avoid")));
+    } finally {
+      running.remove();
+    }
   }
   if (recall().page) {
     const renew = results(main, signal, query, recall().page);

@@ -1,6 +1,6 @@
 // Before there is anything to see: the key, a name, and the first photos.
 
-import { refusal, tryKey } from "../access.js";
+import { refusal, refusedLink, tryKey } from "../access.js";
 import { account, signIn, signOut } from "../account.js";
 import { get } from "../api.js";
 import { blank, count, h, heading, put } from "../dom.js";
@@ -41,9 +41,12 @@ function ask(main, { title, text, label, button, submit, before, after, ...field
 export function askForKey(main, problem) {
   ask(main, {
     title: account.key ? "You are signed out" : "This library is private",
-    text: account.key
-      ? refusal(account.key, problem)
-      : "Open your invitation, or enter a key. It is kept in this browser.",
+    text: refusedLink()
+      ? `That link was not used. ${refusedLink()}`
+      : account.key
+        ? refusal(account.key, problem)
+        : "Open your invitation, or enter a key. It is kept in this browser.",
+    after: account.key && h("button.quiet", { type: "button", onclick: signOut }, "Sign out"),
     label: "Key",
     button: "Sign in",
     type: "password",
@@ -69,6 +72,21 @@ export function confirmSignOut(main) {
   const text = "Signing out holds for every tab of this browser. To come back, open your invitation again.";
   const icon = h("img", { src: "static/icon.svg", alt: "" });
   put(main, h("div.welcome", {}, icon, h("h1", {}, `You are ${user()}`), h("p", {}, text), leaving()));
+}
+
+/** After a bad link. Whoever opened it may not be the person who is signed in. */
+export function askWhoItIs(main) {
+  const onclick = () => {
+    refusedLink({ settled: true });
+    go("rate");
+  };
+  const buttons = [
+    h("button.quiet", { type: "button", onclick }, user() ? `Go on as ${user()}` : "Go on"),
+    h("button.primary", { type: "button", onclick: signOut }, "Sign out"),
+  ];
+  const whose = user() && h("p", {}, "This browser is signed in as ", h("b", {}, user()), ". Is that you?");
+  const text = [h("h1", {}, "That link was not used"), h("p", {}, refusedLink()), whose];
+  put(main, h("div.welcome", {}, h("img", { src: "static/icon.svg", alt: "" }), text, h("div.buttons", {}, buttons)));
 }
 
 function become(name) {
