@@ -9,7 +9,8 @@ RUN pip install --no-cache-dir '.[all]' \
     && useradd --create-home --uid 1000 eyeful \
     && install -d -o eyeful /data /cache
 
-USER eyeful
+# By number, or Kubernetes cannot tell that it is not root.
+USER 1000:1000
 WORKDIR /home/eyeful
 ENV EYEFUL_DATA=/data EYEFUL_HOST=0.0.0.0 XDG_CACHE_HOME=/cache
 EXPOSE 8000

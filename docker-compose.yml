@@ -1,4 +1,5 @@
-# EYEFUL_API_KEY=$(openssl rand -hex 24) docker compose up --build
+# echo EYEFUL_API_KEY=$(openssl rand -hex 24) > .env
+# docker compose up --build
 
 x-worker: &worker
   build: .
@@ -10,8 +11,6 @@ x-worker: &worker
   depends_on:
     kafka: { condition: service_healthy }
     redis: { condition: service_healthy }
-  deploy:
-    replicas: 2
 
 x-library: &library
   EYEFUL_REDIS: redis://redis:6379
@@ -21,18 +20,26 @@ x-library: &library
   EYEFUL_LOG_FORMAT: json
 
 services:
-  query:
+  query: &query
     <<: *worker
     command: [query]
     environment:
       <<: *library
-      EYEFUL_API_KEY: ${EYEFUL_API_KEY:?set EYEFUL_API_KEY to a long random secret}
+      EYEFUL_API_KEY: ${EYEFUL_API_KEY:?set EYEFUL_API_KEY to a long random secret, in a file named .env}
     ports:
-      - "${EYEFUL_BIND:-127.0.0.1}:8000-8001:8000"
+      - "${EYEFUL_BIND:-127.0.0.1}:8000:8000"
+
+  # Replicas of one service would race for the ports of a range.
+  query-2:
+    <<: *query
+    ports:
+      - "${EYEFUL_BIND:-127.0.0.1}:8001:8000"
 
   learner:
     <<: *worker
     command: [learn]
+    deploy:
+      replicas: 2
     environment:
       <<: *library
       EYEFUL_HEALTH_PORT: "8000"

@@ -8,12 +8,12 @@ from stream_app.catalog.encoder_switch import finish_switch
 from stream_app.core.errors import FencedError, SetupError
 from stream_app.core.scale import Scale
 from stream_app.library.library import Library
-from stream_app.library.tables import FORMAT, ONLY, SETTINGS, SWITCHING, Settings
+from stream_app.library.tables import ONLY, SETTINGS, SWITCHING, Settings
 from stream_app.library.transaction import Transaction
 from stream_app.migration import migrate
 from stream_app.storage.log import Log
 from stream_app.storage.partitions import LIBRARY, is_public
-from stream_app.storage.store import Checkpoint, Store
+from stream_app.storage.store import FORMAT, Checkpoint, Store
 
 DEFAULT_ENCODER = "siglip"
 DEFAULT_SCALE = Scale(1, 5)

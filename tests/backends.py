@@ -1,6 +1,6 @@
-"""Runs a command with EYEFUL_ARGS pointing at a Redis, or at a Redis and a Kafka broker, that end with it.
+"""Runs a command with EYEFUL_ARGS pointing at a Redis or a cluster, or at a Redis and a Kafka broker, that end with it.
 
-Usage: `python -m tests.backends redis|kafka COMMAND...`
+Usage: `python -m tests.backends redis|cluster|kafka COMMAND...`
 """
 
 import os
@@ -10,12 +10,15 @@ import tempfile
 from contextlib import ExitStack
 
 from tests.kafka.cluster import shared
+from tests.redis_cluster import Cluster
 from tests.redis_server import Redis
 
 
 def main(kind, *command):
     with ExitStack() as stack:
-        arguments = f"--redis {stack.enter_context(Redis(stack.enter_context(tempfile.TemporaryDirectory()))).url}"
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        server = stack.enter_context((Cluster if kind == "cluster" else Redis)(folder))
+        arguments = f"--redis {server.url}"
         if kind == "kafka":
             arguments += f" --kafka {shared().address}"
         return subprocess.call(command, env=os.environ | {"EYEFUL_ARGS": arguments})

@@ -11,10 +11,10 @@ from tests.service import Process, Service
 class Deployment(ExitStack):
     """One library on Redis, or on Redis and Kafka, and the processes that a test starts on it."""
 
-    def __init__(self, folder, namespace=None):
+    def __init__(self, folder, namespace=None, server=Redis):
         super().__init__()
         self.folder, self.namespace = folder, namespace or f"test{uuid.uuid4().hex[:8]}"
-        self.redis = self.enter_context(Redis(folder))
+        self.redis = self.enter_context(server(folder))
         self.arguments = ["--redis", self.redis.url, "--namespace", self.namespace]
         self.cluster = None
 

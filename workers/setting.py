@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from stream_app.catalog.replica import Replica
 from stream_app.core import disk
@@ -15,12 +15,16 @@ from stream_app.library.library import Library
 from stream_app.library.tables import ONLY, SETTINGS
 from stream_app.opening import Transport, open_library
 from stream_app.storage.log import Log
+from stream_app.storage.partitions import LIBRARY
 from stream_app.storage.store import Store
 from workers.learner.loops import follow_model, learning_loops
 from workers.runtime.location import Location
 from workers.runtime.lockfile import hold_lock
 from workers.runtime.priority import YieldingStore
 from workers.runtime.supervisor import Loop, Supervisor
+
+if TYPE_CHECKING:
+    from stream_app.storage.redis.server import Homes
 
 
 @dataclass(frozen=True)
@@ -64,12 +68,10 @@ class Setting(Location):
         """Whether a library has been made here."""
         if not self.redis:
             return (self.data / "store.db").exists()
-        from stream_app.storage.redis.server import RedisServer
         from stream_app.storage.redis.store import RedisStore
 
-        server = RedisServer.connect(self.redis, self.namespace, disposable=self.disposable, holds_log=False)
-        with closing(server):
-            return bool(RedisStore(server).checkpoints())
+        with closing(self._connected(self.redis, holds_log=False)) as homes:
+            return bool(RedisStore(homes).checkpoints())
 
     @contextmanager
     def open(self, creates: bool = True) -> Iterator[Backends]:
@@ -110,13 +112,34 @@ class Setting(Location):
 
         return Backends(log, store, "sqlite", learners)
 
-    def _on_redis(self, stack: ExitStack, url: str) -> Backends:
-        from stream_app.storage.redis.log import RedisLog
+    def _connected(self, url: str, *, holds_log: bool) -> "Homes":
+        from stream_app.storage.redis.cluster import SCHEMES, RedisCluster
         from stream_app.storage.redis.server import RedisServer
+        from stream_app.storage.redis.store import RedisStore
+
+        connect = partial(
+            RedisServer.connect, namespace=self.namespace, disposable=self.disposable, holds_log=holds_log
+        )
+        if url.partition(":")[0] not in SCHEMES:
+            return connect(url)
+        cluster = RedisCluster(url, self.namespace, partial(connect, is_shard=True))
+        store = RedisStore(cluster)
+
+        def partitions() -> int:
+            if settings := SETTINGS.get(store, ONLY):
+                cluster.partitions = lambda: settings.partitions  # It never changes.
+            return settings.partitions if settings else 0
+
+        cluster.partitions = partitions
+        return cluster
+
+    def _on_redis(self, stack: ExitStack, url: str) -> Backends:
+        from stream_app.storage.redis.cluster import RATING_PARTITIONS, RedisCluster
+        from stream_app.storage.redis.log import RedisLog
         from stream_app.storage.redis.store import RedisStore
         from workers.learner.leader_election import learn_while_leader, watch_commits
 
-        server = RedisServer.connect(url, self.namespace, disposable=self.disposable, holds_log=not self.kafka)
+        server = self._connected(url, holds_log=not self.kafka)
         stack.callback(server.close)
         store = RedisStore(server)
 
@@ -134,20 +157,28 @@ class Setting(Location):
             log.mend(dict.fromkeys(range(settings.partitions), 0) | _learned_offsets(store))
 
         def learners(replica: Replica, supervisor: Supervisor) -> dict[str, Loop]:
-            return {"lease": partial(learn_while_leader, server, replica, supervisor)}
+            return {"lease": partial(learn_while_leader, server.home(LIBRARY), replica, supervisor)}
 
-        return Backends(log, store, "redis", learners, followers=followers)
+        partitions = settings.partitions if settings else RATING_PARTITIONS if isinstance(server, RedisCluster) else 1
+        return Backends(log, store, "redis", learners, partitions, followers=followers)
 
     def _on_kafka(self, stack: ExitStack, addresses: str, store: Store) -> Backends:
         with needs_extra("kafka", "--kafka"):
             from stream_app.learners.kafka_gaps import accept_loss, begin_public_topic
             from stream_app.storage.kafka.log import Brokers, KafkaLog
+            from stream_app.storage.kafka.oauth import TokenProvider
             from stream_app.storage.kafka.topics import RATING_PARTITIONS
             from workers.learner.faust_app import GroupMember
         if bool(self.kafka_user) != bool(self.kafka_password):
             raise SetupError("SASL needs both --kafka-user and --kafka-password")
         listed = addresses.replace(",", " ").split()
-        brokers = Brokers(listed, self._tls(), self.kafka_user, self.kafka_password, self.kafka_mechanism)
+        login = self.kafka_user, self.kafka_password
+        brokers = Brokers(listed, self._tls(), *login, self.kafka_mechanism)
+        if self.kafka_token_url:
+            tokens = TokenProvider(self.kafka_token_url, *login, self.kafka_scope)
+            brokers = Brokers(listed, brokers.tls, mechanism="OAUTHBEARER", tokens=tokens)
+        elif self.kafka_mechanism == "OAUTHBEARER" or (self.kafka_mechanism != "PLAIN" and not self.kafka_user):
+            raise SetupError("--kafka-mechanism needs --kafka-user, or for OAUTHBEARER --kafka-token-url")
         settings = SETTINGS.get(store, ONLY)
         partitions = settings.partitions if settings and settings.transport == "kafka" else RATING_PARTITIONS
         log = stack.enter_context(closing(KafkaLog(brokers, self.namespace, partitions)))

@@ -80,7 +80,10 @@ class Replica:
         self.summary = Summary()
         self.stalled = False
         self.space: VectorSpace | None = None
-        self.catalog = Catalog(data, bool(library.settings.split), grouper)
+        # Workers on Redis may share `data` over a network, where mapped vectors would be slow.
+        self.catalog = Catalog(
+            data if library.settings.transport == "sqlite" else None, bool(library.settings.split), grouper
+        )
         self.texts = TextIndex(self.catalog, library.store)
         self.codes = CodeBook()
         self._public_codes: PublicCodes | None = None
@@ -316,7 +319,9 @@ class Replica:
             self._read_images(rows, vectors)
         else:
             # At the start, after falling so far behind that the changes are trimmed, or when the store has gone back.
-            if (SETTINGS.get(self._store, ONLY) or self.library.settings).space != self.library.settings.space:
+            if not (settings := SETTINGS.get(self._store, ONLY)):
+                raise SetupError("the store has been emptied; restore it from a backup, and start this process again")
+            if settings.space != self.library.settings.space:
                 raise SetupError("the library has been given other vectors; start this process again")
             changes = IMAGE_CHANGES.read(self._store, [edition])
             aliases = ALIASES.scan(self._store)

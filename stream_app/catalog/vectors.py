@@ -114,4 +114,4 @@ def _reporting() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise DiskFullError(f"the vectors cannot be copied to the data folder: {disk.cause_of(error)}") from error
+        raise DiskFullError(f"the vectors cannot be copied to this worker's disk: {disk.cause_of(error)}") from error

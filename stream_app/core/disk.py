@@ -9,8 +9,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import BinaryIO
+from urllib.parse import quote
 
 FULL = "the disk is full; make room on it"
 READ_ONLY = "the disk is read-only; mount it for writing"
@@ -26,6 +27,8 @@ _CAUSES: dict[int | None, str] = {
     errno.EACCES: FORBIDDEN,
     errno.EPERM: FORBIDDEN,
 }
+
+IN_THE_CLOUD = "it is only in the cloud; have it kept on this device, or pass --exclude"
 
 
 def cause_of(error: OSError) -> str:
@@ -99,3 +102,26 @@ def unique_draft(folder: Path) -> Path:
 def digest_of(file: Path) -> str:
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def is_in_the_cloud(status: os.stat_result) -> bool:
+    """Whether a file is a placeholder of OneDrive's, iCloud's or the like, which reading would download."""
+    on_windows = getattr(status, "st_file_attributes", 0) & 0x441000  # offline, or recalled on opening or on access
+    return bool(on_windows or getattr(status, "st_flags", 0) & 0x40000000)  # macOS's SF_DATALESS
+
+
+def read_local(file: Path) -> bytes:
+    """A file's content, unless that would have to be downloaded."""
+    if is_in_the_cloud(file.stat()):
+        raise OSError(errno.ENODATA, IN_THE_CLOUD, str(file))
+    return file.read_bytes()
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """An absolute path's URI for SQLite, which takes a share's server only as part of the path.
+
+    >>> from pathlib import PureWindowsPath
+    >>> sqlite_uri(PureWindowsPath("//nas/photos/a b.db")), sqlite_uri(PureWindowsPath("C:/a.db"))
+    ('file:////nas/photos/a%20b.db', 'file:///C:/a.db')
+    """
+    return "file://" + ("" if path.as_posix().startswith("/") else "/") + quote(os.fsencode(path.as_posix()), "/:")

@@ -49,7 +49,9 @@ class Custom:
             raise SetupError(
                 f"{self._folder / MANIFEST} names the model {self._manifest.model!r}; put that file beside it"
             )
-        self._tower = Tower(model, self._manifest.output, remedy="export it again as ONNX")
+        self._tower = Tower(
+            model, self._manifest.output, "export it again as ONNX", self._input(Image.new("RGB", (16, 16)))
+        )
         self._files = [model, *_weight_files(model)]
         self.name = f"custom-{self._digest()}"
         self.side = self._manifest.side
@@ -85,9 +87,11 @@ class Custom:
                     draft.rename(folder / self.name)
 
     def _run(self, image: Image.Image) -> Floats:
+        return np.asarray(self._tower(self._input(image)), np.float32)
+
+    def _input(self, image: Image.Image) -> Floats:
         pixels = self._manifest(image)
-        batch = {"HWC": pixels, "NHWC": pixels[None], "NCHW": pixels.transpose(2, 0, 1)[None]}[self._manifest.layout]
-        return np.asarray(self._tower(batch), np.float32)
+        return {"HWC": pixels, "NHWC": pixels[None], "NCHW": pixels.transpose(2, 0, 1)[None]}[self._manifest.layout]
 
     def _try_out(self, model: Path) -> int:
         """Returns the width of the vectors."""

@@ -31,7 +31,7 @@ class Dinov2:
     reads_text = False
 
     def __init__(self, cache: Path) -> None:
-        self._tower = WEIGHTS.image_tower(cache, BACKBONE.graph)
+        self._tower = WEIGHTS.image_tower(cache, BACKBONE)
 
     def encode_image(self, image: Image.Image) -> Floats:
         return self._tower(BACKBONE.preprocessing(image))

@@ -42,7 +42,7 @@ class Siglip:
     reads_text = True
 
     def __init__(self, cache: Path) -> None:
-        self._tower = WEIGHTS.image_tower(cache, BACKBONE.graph)
+        self._tower = WEIGHTS.image_tower(cache, BACKBONE)
         self._reader = Reader(cache)
         self.device = self._tower.device
 

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
+from PIL import Image
 from safetensors import safe_open
 
 from stream_app.core.arrays import Floats
@@ -16,6 +18,9 @@ from stream_app.core.disk import write_atomically
 from stream_app.core.errors import SetupError
 from stream_app.encoders.onnx.graph import Affine
 from stream_app.encoders.onnx.tower import Tower, gpus
+
+if TYPE_CHECKING:
+    from stream_app.encoders.backbone import Backbone
 
 GRAPH_VERSION = 2  # Raise it with any change to the graphs, or caches will go on serving the old ones.
 UNWRITABLE = errno.ENOSPC, errno.EFBIG, errno.EACCES, errno.EROFS
@@ -71,11 +76,12 @@ class PretrainedWeights:
                 "start again with a network connection, or pass --encoder classic, which needs no download"
             ) from error
 
-    def image_tower(self, cache: Path, build: Callable[[bool], bytes]) -> Tower:
-        """In float32 on a GPU, and in int8 on a CPU."""
+    def image_tower(self, cache: Path, backbone: "Backbone") -> Tower:
+        """In float32 on a GPU, and in int8 on a CPU, for which alone that has operators."""
         for exact in [True, False] if gpus() else [False]:
             name = "image-exact.onnx" if exact else "image.onnx"
-            tower = Tower(self.cached(cache, name, partial(build, exact)))
+            sample = backbone.preprocessing(Image.new("RGB", (256, 256))) if exact else None
+            tower = Tower(self.cached(cache, name, partial(backbone.graph, exact)), sample=sample)
             if tower.device != "CPU":
                 break
         logger.info("The encoder runs on the %s", "CPU" if tower.device == "CPU" else f"GPU, through {tower.device}")

@@ -45,7 +45,7 @@ class RankerWeights(Record, frozen=True):
 
 
 # By rating partition and serial number. That partition adds a row, and the feed's learner removes it.
-LIKE_CHANGES: Table[tuple[int, int], LikeChanges] = Table("like_changes", LikeChanges)
+LIKE_CHANGES: Table[tuple[int, int], LikeChanges] = Table("like_changes", LikeChanges, owner="key")
 LIKES: Table[int, bytes] = Table("likes", bytes)  # user key -> their newest likes, as packed `LIKE`s
 LIKERS: Table[int, bytes] = Table("likers", bytes)  # image key -> the keys of its newest likers, packed
 POPULARITIES: Table[int, bytes] = Table("popularities", bytes)  # image key -> a packed `POPULARITY`

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
+from stream_app.core.cores import decoding_threads
 from stream_app.core.disk import write_atomically
 from stream_app.core.errors import EyefulError
 from stream_app.encoders.backbone import Backbone
@@ -50,7 +51,7 @@ class FrozenTokens:
                 return nothing
             return self._tower(self._backbone.preprocessing(image))
 
-        with ThreadPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(decoding_threads()) as pool:
             for start in range(0, len(self._ids), IMAGES_PER_FILE):
                 some = self._ids[start : start + IMAGES_PER_FILE]
                 file = self._file(start)

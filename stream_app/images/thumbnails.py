@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from stream_app.core.disk import unique_draft, write_atomically
+from stream_app.core.disk import read_local, unique_draft, write_atomically
 from stream_app.images.decoding import decode
 from stream_app.images.uploads import digest
 
@@ -21,7 +21,7 @@ def thumbnail(cache: Path, file: Path, known_digest: str, size: str, name: str =
         content = cached.read_bytes()
         if _is_whole(content):
             return content
-    original = file.read_bytes()
+    original = read_local(file)
     content = _shrunk(decode(original, side=SIDES[size], name=name), SIDES[size])
     if digest(original) == known_digest:  # or else the file has changed since it was indexed
         with suppress(OSError):  # A full disk only makes the next request slower.
@@ -56,7 +56,7 @@ def crop(file: Path, x: float, y: float, side: int, name: str = "") -> bytes:
     """A square of `side` pixels at most, as WebP. The spot at the shares `x` and `y` of the picture is at the same
     shares of the square, so 0 and 1 reach the edges.
     """
-    picture = decode(file.read_bytes(), name=name)
+    picture = decode(read_local(file), name=name)
     width = min(side, picture.width)
     height = min(side, picture.height)
     left = round(x * (picture.width - width))

@@ -22,9 +22,6 @@ def group_of_hash(hashed: str) -> int:
     return group_of(0, hashed)
 
 
-FORMAT = 3
-
-
 class Settings(Record, frozen=True, kw_only=True):
     """What a library is made with. Its vectors are in the space named after its encoder, or after the `vectors`
     file that replaced them.
@@ -50,9 +47,10 @@ SETTINGS: Table[int, Settings] = Table("settings", Settings)
 SWITCHING: Table[int, str] = Table("switching", str)  # the new space, until the images are marked for it
 
 
-LAST_MESSAGES: Table[int, MessageChecksum] = Table("marks", MessageChecksum)  # by partition, the last message learned
+# By partition, the last message learned.
+LAST_MESSAGES: Table[int, MessageChecksum] = Table("marks", MessageChecksum, owner="key")
 # The last timestamp, and the next time within it.
-CLOCKS: Table[int, tuple[int, int]] = Table("clocks", tuple[int, int])
+CLOCKS: Table[int, tuple[int, int]] = Table("clocks", tuple[int, int], owner="key")
 
 
 class Tombstone(CompactRecord, frozen=True):
@@ -67,8 +65,10 @@ class Tombstone(CompactRecord, frozen=True):
     time: int
 
 
-TOMBSTONES: Table[tuple[int, int], Tombstone] = Table("tombstones", Tombstone)  # by partition and serial number
-TOMBSTONE_SPANS: Table[int, tuple[int, int]] = Table("tombstone_spans", tuple[int, int])  # its first and next number
+# By partition and serial number.
+TOMBSTONES: Table[tuple[int, int], Tombstone] = Table("tombstones", Tombstone, owner="key")
+# Its first and next number.
+TOMBSTONE_SPANS: Table[int, tuple[int, int]] = Table("tombstone_spans", tuple[int, int], owner="key")
 
 
 class DeadLetterTotals(CompactRecord, frozen=True):

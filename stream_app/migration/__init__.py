@@ -7,11 +7,11 @@ import logging
 from contextlib import suppress
 
 from stream_app.core.errors import FencedError
-from stream_app.library.tables import FORMAT, ONLY, SETTINGS, Settings
+from stream_app.library.tables import ONLY, SETTINGS, Settings
 from stream_app.migration import format2, format3, judgments, likes, topics
 from stream_app.migration.commits import AlreadyDoneError, begin
 from stream_app.storage.partitions import LIBRARY
-from stream_app.storage.store import Store
+from stream_app.storage.store import FORMAT, Store
 
 logger = logging.getLogger(__name__)
 

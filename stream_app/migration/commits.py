@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from stream_app.library.tables import FORMAT, ONLY, SETTINGS
+from stream_app.library.tables import ONLY, SETTINGS
 from stream_app.library.transaction import Transaction
 from stream_app.models.taste.statistics import Contributions
 from stream_app.storage.partitions import is_rating
-from stream_app.storage.store import Store, checkpoint_of
+from stream_app.storage.store import FORMAT, Store, checkpoint_of
 from stream_app.storage.table import Table
 from stream_app.users.tables import DELTAS, Delta
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
 
+from stream_app.core.disk import sqlite_uri
 from stream_app.core.errors import InvalidInputError
 from stream_app.core.spelling import composed
 from stream_app.photos.files import File, file_at
@@ -79,7 +80,7 @@ def _private(database: File, journal: File | None) -> frozenset[str]:
     The `journal` is part of the cache's key, as a recent change is only there.
     """
     try:
-        with closing(sqlite3.connect(f"{database.path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(f"{sqlite_uri(database.path.absolute())}?mode=ro", uri=True)) as connection:
             if database.path.name != Path(_DATABASE).name:
                 return frozenset(_shot(path) for (path,) in connection.execute(_PRIVATE_MASTERS))
             is_recent = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'ZASSET'").fetchone()

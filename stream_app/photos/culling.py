@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Mask
+from stream_app.core.disk import read_local
 from stream_app.core.errors import InvalidInputError, UnreadableImageError
 from stream_app.core.photos import REJECTED, UNRATED, Shot
 from stream_app.core.scale import Scale
@@ -100,5 +101,5 @@ def _sets(photos: tuple[Photo, ...], shots: tuple[Shot, ...]) -> sets.Sets:
 def _layout(photo: Photo) -> Floats:
     for path in photo.pictures:
         with suppress(OSError, UnreadableImageError):
-            return sets.layout(decode(path.read_bytes(), side=CULLING.layout_side, name=path.name))
+            return sets.layout(decode(read_local(path), side=CULLING.layout_side, name=path.name))
     return np.zeros((CULLING.layout_side,) * 2)

@@ -2,13 +2,16 @@
 
 import itertools
 import os
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from stream_app.core.disk import IN_THE_CLOUD, is_in_the_cloud
 from stream_app.core.errors import InvalidInputError
 from stream_app.images import raw
 from stream_app.images.decoding import FORMATS, SUFFIXES
@@ -59,12 +62,25 @@ def moved_prefixes(known: Mapping[Path, str], folders: Sequence[Path], sizes: Ma
     return moved
 
 
+def as_known(path: Path, known: Iterable[Path]) -> Path:
+    """A path in the spelling of the known folder that it is in or above, on a disk that ignores case."""
+    for folder in known:
+        depth = min(len(folder.parts), len(path.parts))
+        theirs, own = Path(*folder.parts[:depth]), Path(*path.parts[:depth])
+        with suppress(OSError):
+            if str(theirs).casefold() == str(own).casefold() and theirs.samefile(own):
+                return theirs.joinpath(*path.parts[depth:])
+    return path
+
+
 def printable(name: str) -> str:
     """A file's name as an id. It can hold bytes that are not text, which are spelled out."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
 _WANTED = {*SUFFIXES, ".xmp"}
+_ICLOUD_STUB = re.compile(r"\.(.+)\.icloud")  # what macOS left in a file's place before version 14
+_JUNCTION = 0xA0000003
 # Formats of photos that begin with no signature of their own.
 _UNSIGNED = {".tga": "Targa", ".pcd": "Photo CD", ".eip": "Capture One EIP", ".pxd": "Pixelmator"}
 _FROM_CAMERAS = {*raw.SUFFIXES, *FORMATS["JPEG"], *FORMATS["HEIF"]}
@@ -149,8 +165,11 @@ def photos_in(
         here = Path(place)
         below = (here / name for name in not_photos.photo_folders(here, folders, names))
         entered = [each for each in below if scope.leads_into(each) and str(each) not in excluded]
-        folders[:] = [each.name for each in entered]
+        folders[:] = [each.name for each in entered if not _is_link(each)]
         _name_links(entered, prefixes, skip)
+        for stub in filter(None, map(_ICLOUD_STUB.fullmatch, names)):
+            if Path(stub[1]).suffix.lower() in _WANTED and str(here / stub[1]) not in excluded:
+                skip(here / stub[1], IN_THE_CLOUD)
         start = place.rstrip(os.sep) + os.sep
         try:
             public = apple.without_private(here, not_photos.photo_files(here, names), named=folder)
@@ -208,11 +227,20 @@ def _format_in(file: File) -> Format | None:
 
 def _takeout_files(pictures: Sequence[File], json_files: Collection[str]) -> tuple[File, ...]:
     names = dict.fromkeys(name for each in pictures if json_files for name in takeout_names(each.path.name))
-    return tuple(filter(None, (file_at(pictures[0].path.with_name(name)) for name in names if name in json_files)))
+    paths = (pictures[0].path.with_name(name) for name in names if name in json_files)
+    return tuple(file for path in paths if (file := file_at(path)) and not is_in_the_cloud(path.stat()))
+
+
+def _is_link(folder: Path) -> bool:
+    """Whether it is a link, or a junction on Windows, which `os.walk` would follow."""
+    with suppress(OSError):
+        status = folder.lstat()
+        return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+    return False
 
 
 def _name_links(folders: Iterable[Path], known: Iterable[Path], skip: Skip) -> None:
-    for link in filter(os.path.islink, folders):
+    for link in filter(_is_link, folders):
         target = link.resolve()
         if not any(map(target.is_relative_to, known)):
             skip(link, f"links to folders are not followed; add {target} itself, or pass --exclude")
@@ -224,6 +252,8 @@ def _files(paths: Iterable[str], skip: Skip) -> Iterator[File]:
         is_wanted = path[path.rfind(".") :].lower() in _WANTED
         try:
             status = os.stat(path)  # noqa: PTH116
+            if is_in_the_cloud(status):
+                raise OSError(IN_THE_CLOUD)
             file = File(Path(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
             found = None if is_wanted else _format_in(file)
         except OSError as error:

@@ -142,8 +142,8 @@ def _shoot(replica: Replica, keys: list[int], uploads: Path) -> Shoot:
     paths = {key: Path(os.fsdecode(source.path)) for key, source in sources.items() if source.path}
     found = photos_of(paths.values())
     in_folders = {key: found[path]._replace(id=ids[key]) for key, path in paths.items() if path in found}
-    paths |= {key: upload_path(uploads, image.upload) for key, image in images.items() if image.upload}
-    photos = [in_folders.get(key) or Photo(ids[key], paths.get(key, Path()), 0, 0) for key in keys]
+    uploaded = {key: upload_path(uploads, image.upload) for key, image in images.items() if image.upload}
+    photos = [in_folders.get(key) or Photo(ids[key], uploaded.get(key, Path()), 0, 0) for key in keys]
     return Shoot(np.array(keys), photos, list(in_folders.values()))
 
 

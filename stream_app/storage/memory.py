@@ -90,7 +90,7 @@ class MemoryStore:
         with self._lock:
             return {key: value for group in wanted for key, value in self._groups[table, group].items()}
 
-    def checkpoints(self) -> dict[int, Checkpoint]:
+    def checkpoints(self, of: int | None = None) -> dict[int, Checkpoint]:
         with self._lock:
             return dict(self._checkpoints)
 

@@ -1,7 +1,7 @@
 """The store: named tables of bytes, changed only by atomic, fenced commits."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from stream_app.core.errors import FencedError, WentBackError
 
@@ -10,6 +10,16 @@ Key = int | str | tuple[int, int] | tuple[int, str]
 
 Writes = Mapping[str, Mapping[Key, bytes | None]]
 """New values by table and key; `None` deletes the row."""
+
+FORMAT = 3
+"""The version of all that is stored."""
+
+Owner = Literal["key", "member"]
+OWNERS: dict[str, Owner] = {}
+"""The tables that rating partitions write, by name, each with the part of a row's key that tells its partition.
+
+That is the key or its group, or else the pair's second member. It is a user's key or hash, or a partition's number.
+"""
 
 
 class Checkpoint(NamedTuple):
@@ -55,8 +65,8 @@ class Store(Protocol):
     def scan(self, table: str, groups: Sequence[int] | None = None) -> dict[Key, bytes]:
         """All rows in the groups or, given none, all rows of a table whose keys are not pairs."""
 
-    def checkpoints(self) -> dict[int, Checkpoint]:
-        """The checkpoint of each partition that has had a commit."""
+    def checkpoints(self, of: int | None = None) -> dict[int, Checkpoint]:
+        """The checkpoint of each partition that has had a commit. If one is asked `of`, the others may be left out."""
 
     def commit(self, partition: int, checkpoint: Checkpoint, writes: Writes) -> None:
         """Stores the writes and the checkpoint durably, all or nothing.
@@ -72,7 +82,7 @@ def checkpoint_of(store: Store, partition: int) -> Checkpoint:
     """The checkpoint that a partition's writer starts from. It reads this before any state."""
     while True:
         epoch = store.epoch
-        stored = store.checkpoints().get(partition, Checkpoint())
+        stored = store.checkpoints(partition).get(partition, Checkpoint())
         if store.epoch == epoch:
             return Checkpoint(stored.commits, stored.offset, epoch)
 

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import msgpack
 from numpy.lib import format as npy
 
-from stream_app.storage.store import Key, Store
+from stream_app.storage.store import OWNERS, Key, Owner, Store
 
 K = TypeVar("K", bound=Key)
 V = TypeVar("V")
@@ -50,10 +50,15 @@ def decoder(holds: type[V] | UnionType) -> Callable[[bytes], V]:
 
 
 class Table(Generic[K, V]):
-    """A table whose values are one type, stored as MessagePack with arrays in NumPy's own format."""
+    """A table whose values are one type, stored as MessagePack with arrays in NumPy's own format.
 
-    def __init__(self, name: str, holds: type[V] | UnionType) -> None:
+    One that rating partitions write says by its `owner` which of them has a row.
+    """
+
+    def __init__(self, name: str, holds: type[V] | UnionType, owner: Owner | None = None) -> None:
         self.name = name
+        if owner:
+            OWNERS[name] = owner
         self._decode: Callable[[bytes], V] = decoder(holds)
 
     def read_as(self, convert: Callable[[V], Other]) -> "Table[K, Other]":

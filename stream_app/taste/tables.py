@@ -68,9 +68,9 @@ class Edits(NamedTuple):
     images: tuple[int, ...]
 
 
-PACKED_PROFILES: Table[int, bytes] = Table("tastes", bytes)  # by user key
+PACKED_PROFILES: Table[int, bytes] = Table("tastes", bytes, owner="key")  # by user key
 PROFILES = PACKED_PROFILES.read_as(Profile.unpacked)
-EDITS: Table[int, Edits] = Table("edited_images", Edits)  # by the key of a user who has many ratings
+EDITS: Table[int, Edits] = Table("edited_images", Edits, owner="key")  # by the key of a user who has many ratings
 
 
 class Coverage(Record, frozen=True, kw_only=True):
@@ -121,7 +121,7 @@ class Errors(Record, frozen=True, kw_only=True):
     drifted: int | None = None
 
 
-ERRORS: Table[int, Errors] = Table("errors", Errors)
+ERRORS: Table[int, Errors] = Table("errors", Errors, owner="key")
 MODELS: Table[int, Model] = Table("models", Model)  # Read it with `stored_model`.
 PARTS: Table[int, ModelParts] = Table("model_parts", ModelParts)
 EFFECTS: Table[int, Effects] = Table("effects", Effects)  # by the number of the commit that wrote them

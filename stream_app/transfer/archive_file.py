@@ -12,8 +12,8 @@ import msgspec
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.records import Record
 from stream_app.images.uploads import digest
-from stream_app.library.tables import FORMAT
 from stream_app.migration.events import upgraded_facts
+from stream_app.storage.store import FORMAT
 
 HEADER, FACTS, UPLOADS = "library.json", "facts.jsonl", "uploads/"
 END = b'{"type":"end"}'  # The service sends it after the last fact.

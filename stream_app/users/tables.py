@@ -37,7 +37,7 @@ class User(CompactRecord, frozen=True):
 
 
 ACTIVITY_GRAIN = 1_000_000  # `active` may be this far behind, which spares most writes of it
-USERS: Table[str, User] = Table("users", User)  # by the keyed hash of the id
+USERS: Table[str, User] = Table("users", User, owner="key")  # by the keyed hash of the id
 PEOPLE: Table[str, Person] = Table("people", Person)  # by the keyed hash of the id
 # By `group_of_hash` of a person, and each hash that has ever merged into them or is the same as theirs.
 PREDECESSORS: Table[tuple[int, str], bool] = Table("predecessors", bool)
@@ -48,8 +48,9 @@ FORMER_SECRETS: Table[str, bytes] = Table("former_secrets", bytes)  # the secret
 # Facts
 
 
-RATINGS: Table[tuple[int, int], Rating] = Table("ratings", Rating)  # by user key and image key
-PENDING: Table[tuple[int, str], Rating] = Table("pending", Rating)  # by user key and a composed id yet to arrive
+RATINGS: Table[tuple[int, int], Rating] = Table("ratings", Rating, owner="key")  # by user key and image key
+# By user key and a composed id yet to arrive.
+PENDING: Table[tuple[int, str], Rating] = Table("pending", Rating, owner="key")
 
 
 # Learned state
@@ -90,12 +91,14 @@ class Delta(CompactRecord, frozen=True):
     contributors: tuple[int, ...] = ()
 
 
-CONTRIBUTIONS: Table[tuple[int, int], bytes] = Table("contributions", bytes)  # keyed as RATINGS is
-WAITING: Table[tuple[int, int], str] = Table("awaited", str)  # by `group_of` a pending id, and user key -> that id
-ROSTER: Table[tuple[int, int], int] = Table("roster", int)  # by partition and slot, the key of a user with ratings
-SLOTS: Table[int, int] = Table("slots", int)  # such a user's key -> their slot
-TOTALS: Table[int, Totals] = Table("tallies", Totals)  # by partition
-DELTAS: Table[tuple[int, int], Delta] = Table("deltas", Delta)  # by partition and commit number
+CONTRIBUTIONS: Table[tuple[int, int], bytes] = Table("contributions", bytes, owner="key")  # keyed as RATINGS is
+# By `group_of` a pending id, and user key -> that id.
+WAITING: Table[tuple[int, int], str] = Table("awaited", str, owner="member")
+# By partition and slot, the key of a user with ratings.
+ROSTER: Table[tuple[int, int], int] = Table("roster", int, owner="key")
+SLOTS: Table[int, int] = Table("slots", int, owner="key")  # such a user's key -> their slot
+TOTALS: Table[int, Totals] = Table("tallies", Totals, owner="key")  # by partition
+DELTAS: Table[tuple[int, int], Delta] = Table("deltas", Delta, owner="key")  # by partition and commit number
 
 
 class Holdout(Record, frozen=True, kw_only=True):
@@ -165,6 +168,6 @@ class HoldoutSums(Record, frozen=True, kw_only=True):
 
 
 HOLDOUT: Table[int, Holdout] = Table("holdout", Holdout)
-OUTCOMES: Table[tuple[int, str], Outcome] = Table("outcomes", Outcome)  # by user key and image id
-PARTICIPANTS: Table[int, Participant] = Table("participants", Participant)  # by user key
-HOLDOUT_SUMS: Table[int, HoldoutSums] = Table("holdout_sums", HoldoutSums)  # by partition
+OUTCOMES: Table[tuple[int, str], Outcome] = Table("outcomes", Outcome, owner="key")  # by user key and image id
+PARTICIPANTS: Table[int, Participant] = Table("participants", Participant, owner="key")  # by user key
+HOLDOUT_SUMS: Table[int, HoldoutSums] = Table("holdout_sums", HoldoutSums, owner="key")  # by partition

@@ -29,7 +29,7 @@ def services():
 
 def test_it_needs_a_key_and_publishes_only_the_api(services):
     assert "set EYEFUL_API_KEY" in config().stderr
-    assert [name for name, service in services.items() if "ports" in service] == ["query"]
+    assert [name for name, service in services.items() if "ports" in service] == ["query", "query-2"]
 
 
 def test_its_commands_make_a_working_service(services, tmp_path):

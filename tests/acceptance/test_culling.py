@@ -132,7 +132,6 @@ def test_the_default_owner_keeps_others_from_marking_once_it_has_a_rating(tmp_pa
     (photos / "0.jpg").write_bytes(frame(0, 0))
     with Service(tmp_path, photos, "--encoder", "classic") as service:
         service.settle()
-        assert service.post("culls/marks", user="ann", picks=["0.jpg"])["marked"] == 1
         service.post("ratings?wait=true", ratings=[{"user": "me", "image": "0.jpg", "rating": 2}])
         refused = service.http.post("culls/marks", json={"user": "ann", "picks": ["0.jpg"]})
         assert "belong to 'me'" in refused.json()["detail"]

@@ -1,8 +1,13 @@
 """TLS and SASL on a real broker, and what an operator is told when a connection fails."""
 
 import asyncio
+import base64
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
+import jwt
 import pytest
 from confluent_kafka.admin import AclBinding
 
@@ -38,7 +43,9 @@ def secured(tmp_path_factory):
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
         "listener.name.login.plain.sasl.jaas.config": plain_logins,
         "listener.name.login.scram-sha-512.sasl.jaas.config": f"{MODULES}.scram.ScramLoginModule required;",
-        "listener.name.clear.sasl.enabled.mechanisms": "PLAIN",
+        "listener.name.clear.sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER",
+        # It takes unsigned tokens.
+        "listener.name.clear.oauthbearer.sasl.jaas.config": f"{MODULES}.oauthbearer.OAuthBearerLoginModule required;",
         "listener.name.clear.plain.sasl.jaas.config": plain_logins,
     }
     listeners = {"login": "SASL_SSL", "mutual": "SSL", "clear": "SASL_PLAINTEXT"}
@@ -96,6 +103,29 @@ def test_a_failed_connection_ends_with_its_cause(on_redis, secured, options, cau
     assert cause in learner.output().splitlines()[-1]
     assert "Traceback" not in learner.output()
     assert PASSWORD not in learner.output()
+
+
+class IdentityProvider(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        is_known = self.headers["Authorization"] == "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()
+        token = jwt.encode({"sub": "me", "iat": int(time.time()), "exp": int(time.time()) + 600}, None, "none")
+        self.send_response(200 if is_known else 401)
+        self.end_headers()
+        self.wfile.write(f'{{"access_token": "{token}"}}'.encode() if is_known else b"")
+
+
+def test_a_worker_logs_in_with_the_tokens_of_an_identity_provider(on_redis, secured):
+    with HTTPServer(("127.0.0.1", 0), IdentityProvider) as provider:
+        threading.Thread(target=provider.serve_forever, daemon=True).start()
+        options = f"{{clear}} --kafka-token-url http://127.0.0.1:{provider.server_port}/token {LOGIN}"
+        service = on_redis.start("serve", *secured.options(options))
+        service.rate([("ann", "a", 5)])
+        assert service.ratings("ann") == {"a": 5}
+        refused = on_redis.start("learn", *secured.options(options + "x"))
+        assert refused.process.wait(60) == 1
+        assert "gives none (it answers 401)" in refused.output()
+        provider.shutdown()
 
 
 def test_a_password_that_changes_under_a_worker_is_named_and_the_worker_recovers(on_redis, secured):

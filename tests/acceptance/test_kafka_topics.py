@@ -193,3 +193,14 @@ def test_three_brokers_give_three_replicas_and_a_leaderless_public_partition_hol
     cluster.start(broker)
     rate_in_public(deployment, 1, "cy")
     eventually(lambda: service.ratings("cy"))
+
+
+def test_a_setting_that_the_broker_refuses_is_left_out_and_a_short_retention_is_named(on_kafka, monkeypatch, caplog):
+    wanted = {"cleanup.policy": "delete", "retention.ms": "3600000", "flush.messages": "forbidden"}
+    monkeypatch.setattr("stream_app.storage.kafka.topics._new_settings", lambda _: wanted)
+    for _ in range(2):
+        with open_log(on_kafka):
+            eventually(lambda: topic(on_kafka, "events") in on_kafka.cluster.topics())
+    assert settings(on_kafka, "ratings")["retention.ms"] == "3600000"
+    assert "these settings: flush.messages" in caplog.text
+    assert "keeps events for 1.0 hours" in caplog.text

@@ -131,8 +131,8 @@ def test_an_expired_link_says_so_and_leaves_a_working_session_alone(blank_page, 
     accept(blank_page, keyed, "Cy")
     eventually(lambda: keyed.http.get("time", headers={"Authorization": f"Bearer {old.split('=')[1]}"}).is_error)
     blank_page.goto(old)
-    expect(blank_page.get_by_role("alert")).to_contain_text("has expired. Ask the library's owner")
-    blank_page.reload()
+    expect(blank_page.get_by_role("main")).to_contain_text("has expired. Ask the library's owner")
+    blank_page.get_by_role("button", name="Go on as Cy").click()
     expect(blank_page.locator(".person")).to_contain_text("Cy")
 
 

@@ -140,10 +140,10 @@ def test_the_librarys_filters_are_what_they_show(page):
     expect(page.get_by_text("From is later than To.")).to_be_visible()
     for label in "From", "To":
         page.get_by_label(label, exact=True).press("Backspace")
-    expect(page.get_by_text("40 photos", exact=True)).to_be_visible()
+    expect(page.locator(".heading").get_by_text("40 photos")).to_be_visible()
     page.get_by_label("Words").fill("17.png")
     page.get_by_label("Order").select_option("oldest")
-    expect(page.get_by_text("1 photo", exact=True)).to_be_visible()
+    expect(page.locator(".heading").get_by_text("1 photo")).to_be_visible()
 
     page.get_by_role("button", name="17.png", exact=True).click()
     with page.expect_download() as download:

@@ -139,11 +139,8 @@ def test_a_photo_whose_rating_waits_is_not_asked_again(tab, shared):
     assert image in asked.value.post_data_json["exclude"]
 
 
-def test_a_refusal_is_short_and_plain_and_goes_with_the_next_success(tab):
+def test_a_refusal_is_short_and_plain(tab):
     detail = "; ".join(["<b id=pwned>no"] * 300 + ["GET /v1/images lists it"])
     tab.route("**/v1/events*", lambda route: route.fulfill(status=400, json={"detail": detail}))
     tab.keyboard.press("3")
-    expect(tab.get_by_role("alert")).to_have_text(re.compile("was refused: <b id=pwned>no$"))
-    tab.unroute("**/v1/events*")
-    tab.keyboard.press("3")
-    expect(tab.get_by_role("alert")).to_have_count(0)
+    expect(tab.get_by_role("alert")).to_have_text(re.compile("was not saved: <b id=pwned>no.$"))

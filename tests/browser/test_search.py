@@ -16,7 +16,7 @@ def test_a_search_is_refined_by_keyboard_and_back_returns_to_each_step(page, ser
     expect(page.get_by_role("heading", name=f"Like {MARKUP_ID}")).to_be_visible()
     first = picks(page)
     page.locator(".pick").first.focus()
-    for key in "Space", "ArrowRight", "Space", "ArrowRight", "x", "Tab", "Tab", "Tab":
+    for key in "Space", "ArrowRight", "Space", "ArrowRight", "x", "Tab", "Tab", "Tab", "Tab":
         page.keyboard.press(key)
     expect(page.get_by_role("status")).to_have_text("2 picked, 1 wrong")
     page.keyboard.press("Enter")
@@ -66,7 +66,7 @@ def search(tab, shared):
 
 
 def refine(tab, click="click"):
-    with tab.expect_response("**/v1/selections"):
+    with tab.expect_response(lambda answer: "/selections" in answer.url and answer.request.post_data_json["n"] > 1):
         getattr(tab.get_by_role("button", name="Refine"), click)()
     expect(tab.get_by_role("button", name="Refine")).to_be_disabled()
 
@@ -78,7 +78,7 @@ def test_a_double_click_on_refine_rejects_nothing_and_the_pick_stays_in_sight(ta
     refine(tab, "dblclick")
     expect(tab.get_by_role("button", name=f"Pick {pick}", exact=True)).to_have_attribute("aria-pressed", "true")
     assert picks(tab)[0] == pick
-    assert [(each["selected"], each["rejected"]) for each in selections] == [([pick], [])]
+    assert [(each["selected"], each["rejected"]) for each in selections] == 2 * [([pick], [])]
 
 
 def test_a_pick_that_is_taken_back_after_back_and_a_reload_is_withdrawn(tab, shared):
@@ -92,7 +92,7 @@ def test_a_pick_that_is_taken_back_after_back_and_a_reload_is_withdrawn(tab, sha
     tab.locator(".pick").first.click()
     tab.locator(".pick").nth(1).click()
     refine(tab)
-    assert (selections[1]["selected"], selections[1]["withdrawn"]) == ([second], [first])
+    assert (selections[2]["withdrawn"], selections[-1]["selected"]) == ([first], [second])
 
 
 def test_an_expired_search_is_refined_in_a_new_session(tab, shared):

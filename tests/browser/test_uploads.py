@@ -76,7 +76,7 @@ def test_nothing_is_doubled_or_replaced_even_when_dropped_twice(blank_page, libr
     assert not ids(library, text="copy")
 
 
-def test_an_upload_waits_out_an_outage_and_its_failures_stay_short(blank_page, library):
+def test_an_upload_waits_out_an_outage_and_its_failures_are_named(blank_page, library):
     open_at(blank_page, library, "library")
     cut_off(blank_page)
     hand_over(blank_page, "drop", [("late.png", photo(30))] + [(f"{number}.txt", b"text") for number in range(9)])
@@ -84,7 +84,7 @@ def test_an_upload_waits_out_an_outage_and_its_failures_stay_short(blank_page, l
     reconnect(blank_page)
     expect(blank_page.get_by_text("Added 1 photo.")).to_be_visible()
     expect(blank_page.get_by_role("alert")).to_contain_text("Could not add 9 files: 0.txt")
-    expect(blank_page.get_by_role("alert")).to_contain_text("and 6 more")
+    expect(blank_page.get_by_role("alert")).to_contain_text("8.txt")
     hand_over(blank_page, "drop", [("later.png", photo(31))])
     expect(blank_page.get_by_role("alert")).to_have_count(0)
 

@@ -1,6 +1,7 @@
 """The `eyeful` command. A subcommand's module is imported only when it is run, so that `--help` is quick."""
 
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -36,6 +37,11 @@ COMMANDS = {
 
 class LazyGroup(CommandGroup):
     """The group of `COMMANDS`."""
+
+    def main(self, *arguments: Any, **named: Any) -> Any:
+        """On Windows, Click would expand the pattern of `--exclude '*.png'` as if it named files."""
+        named["windows_expand_args"] = False
+        return super().main(*arguments, **named)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -34,7 +34,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     start_logging()
     request = json.loads(sys.stdin.readline())
-    threading.Thread(target=_end_with_the_caller, daemon=True).start()
+    # On Windows, a library that is being loaded waits for any read of the standard input to end.
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    threading.Thread(target=_end_with_the_caller, args=[pipe], daemon=True).start()
     with ExitStack() as stack:
         with _answering() as answer:
             library = _options(request)
@@ -104,8 +108,8 @@ def _answering() -> Iterator[dict[str, str | None]]:
         print(json.dumps(answer), file=output)
 
 
-def _end_with_the_caller() -> None:
-    os.read(0, 1)
+def _end_with_the_caller(pipe: int) -> None:
+    os.read(pipe, 1)
     signal.raise_signal(signal.SIGTERM)
     time.sleep(PATIENCE)
     os._exit(1)  # What was accepted is in the log, and is learned at the next start.

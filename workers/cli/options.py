@@ -116,10 +116,17 @@ class TableOptions:
         }
 
 
+class _Setting(click.Option):
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        """Kubernetes sets EYEFUL_PORT=tcp://... for a Service that is named eyeful, which is no setting of ours."""
+        value = super().resolve_envvar_value(ctx)
+        return None if value and value.startswith("tcp://") else value
+
+
 def option(name: str, **settings: Any) -> Decorator:
     """An option that is also an environment variable: --api-key is EYEFUL_API_KEY."""
     variable = "EYEFUL_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
-    return click.option(name, envvar=variable, show_envvar=True, **settings)
+    return click.option(name, cls=_Setting, envvar=variable, show_envvar=True, **settings)
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -165,7 +172,7 @@ def location_options(hidden: bool) -> Decorator:
             default=platformdirs.user_data_path("eyeful", appauthor=False),
             help="The folder that holds the library or, with --redis, its uploads.",
         ),
-        option("--redis", metavar="URL", help="Keep the store, and the log, in this Redis primary or Sentinel group."),
+        option("--redis", metavar="URL", help="Keep the store, and the log, in this Redis: one, Sentinel or Cluster."),
         kafka("--disposable", is_flag=True, help="Accept a Redis that may evict keys or lose its last writes."),
         kafka("--namespace", default="eyeful", callback=parse_namespace, help="Prefixes Redis keys and Kafka names."),
         kafka("--kafka", metavar="HOST:PORT,...", help="Keep the log in Kafka. Needs --redis."),
@@ -174,11 +181,19 @@ def location_options(hidden: bool) -> Decorator:
         kafka("--kafka-certificate", type=_pem, help="A client certificate with its key, as PEM."),
         kafka("--kafka-user", help="For SASL."),
         kafka("--kafka-password", help="For SASL."),
-        kafka("--kafka-mechanism", type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]), default="PLAIN"),
+        kafka(
+            "--kafka-mechanism",
+            type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]),
+            default="PLAIN",
+        ),
+        kafka(
+            "--kafka-token-url", metavar="URL", help="Log in by OAUTHBEARER, with tokens from here or from a file: URL."
+        ),
+        kafka("--kafka-scope", help="The scope to ask --kafka-token-url for."),
         only_with("redis", "namespace", harmless=True),
         only_with("redis", "disposable", "kafka"),
         only_with("kafka", *(name for name in LOCATION_OPTIONS if name.startswith("kafka_"))),
-        only_with("kafka_user", "kafka_mechanism"),
+        only_with("kafka_token_url", "kafka_scope"),
         as_record("location", Location, _location),
     )
 

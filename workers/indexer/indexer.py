@@ -11,13 +11,14 @@ from typing import Literal
 
 from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import IMAGES, SOURCES, STARS
+from stream_app.core.cores import decoding_threads
 from stream_app.core.events import Event, ImageLabelled, PhotoLost, PhotoMeasured, RatingEvent, StarsRead
 from stream_app.core.photos import CopiesMade, FileLeft
 from stream_app.encoders.encoder import Encoder
 from stream_app.learners.status import until_learned
 from stream_app.library.publishing import publish
 from stream_app.photos.descriptions import with_sidecar_time
-from stream_app.photos.folders import Photo
+from stream_app.photos.folders import Photo, as_known
 from stream_app.photos.identity import Identifier, Reading
 from stream_app.photos.indexed_files import IndexedFiles
 from stream_app.photos.rating_transfers import rating_transfers, surviving_copies
@@ -65,6 +66,7 @@ class Indexer:
     ) -> None:
         self._library = replica.library
         self._watchlist = Watchlist(self._library)
+        folders = {as_known(folder, self._watchlist.rules): rules for folder, rules in folders.items()}
         self._watching = watching
         self._watched = {*folders, *(self._watchlist.rules if watching == "remembered" else ())}
         self._named = [(folder, rules, excluded, sets_owner) for folder, rules in folders.items()]
@@ -163,7 +165,7 @@ class Indexer:
                 case IndexRequest():
                     self._add(request, stop)
                 case RemoveRequest():
-                    self._remove([Path(os.fsdecode(path)) for path in request.paths], stop)
+                    self._remove([*map(self._path, request.paths)], stop)
                 case CopyRequest():
                     keys = self._replica.catalog.find_all(request.ids)
                     self._publish([CopiesMade(path=request.folder, keys=tuple(keys.tolist()))])
@@ -171,9 +173,12 @@ class Indexer:
             if not stop.is_set():
                 file.unlink(missing_ok=True)
 
+    def _path(self, given: bytes) -> Path:
+        return as_known(Path(os.fsdecode(given)), self._watchlist.rules)
+
     def _add(self, request: IndexRequest, stop: StopToken) -> None:
-        folder = Path(os.fsdecode(request.folder))
-        only = {Path(os.fsdecode(each)) for each in request.only}
+        folder = self._path(request.folder)
+        only = set(map(self._path, request.only))
         low = request.unstarred_low
         rules = StarRules(request.user, low) if request.user else owners_rules(folder, self.folders, low)
         self.remaining = self.remaining or 1
@@ -244,8 +249,7 @@ class Indexer:
         self.remaining = len(photos) + 1  # The last step is the wait for them to be learned.
         added = 0
         identifier = Identifier(self._library, found.indexed)
-        # With two threads, one photo is decoded while the encoder has the other.
-        with progress_bar("Indexing", len(photos)) as bar, ThreadPoolExecutor(2) as pool:
+        with progress_bar("Indexing", len(photos)) as bar, ThreadPoolExecutor(decoding_threads()) as pool:
             for start in range(0, len(photos), PHOTOS_PER_MESSAGE):
                 if interrupted():
                     return False

@@ -11,6 +11,7 @@ import numpy as np
 from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import IMAGES, SOURCES, Image
 from stream_app.core.arrays import Keys, blocks
+from stream_app.core.disk import read_local
 from stream_app.core.errors import UnreadableImageError
 from stream_app.core.events import PhotoMeasured
 from stream_app.core.photos import WITH_FACES
@@ -77,7 +78,7 @@ class Measurer:
 
     def _measured(self, key: int, image: Image, file: Path) -> PhotoMeasured | None:
         try:
-            content = file.read_bytes()
+            content = read_local(file)
             picture = decode(content, side=side_for(self._encoder), name=image.id)
         except (OSError, UnreadableImageError):
             return None  # The indexer names the files that cannot be read.

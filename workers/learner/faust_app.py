@@ -186,6 +186,8 @@ def _call_on_loop(loop: asyncio.AbstractEventLoop, call: Callable[[], object]) -
 
 
 def _credentials(brokers: Brokers) -> Any:
+    if brokers.tokens:
+        return faust.auth.OAuthCredentials(oauth_cb=brokers.tokens, ssl_context=brokers.tls)
     if brokers.user:
         return faust.SASLCredentials(
             username=brokers.user, password=brokers.password, mechanism=brokers.mechanism, ssl_context=brokers.tls

@@ -10,7 +10,7 @@ from redis.exceptions import LockNotOwnedError, RedisError
 from redis.lock import Lock
 
 from stream_app.catalog.replica import Replica
-from stream_app.storage.redis.server import RedisServer
+from stream_app.storage.redis.server import Home
 from stream_app.storage.redis.store import RedisStore
 from workers.learner.loops import learning_loops
 from workers.runtime.supervisor import StopToken, Supervisor
@@ -34,7 +34,7 @@ LEASE = 4.0
 logger = logging.getLogger(__name__)
 
 
-def learn_while_leader(server: RedisServer, replica: Replica, supervisor: Supervisor, stop: StopToken) -> None:
+def learn_while_leader(server: Home, replica: Replica, supervisor: Supervisor, stop: StopToken) -> None:
     """Competes for the lease, and runs the learning loops for as long as this process holds it."""
     loops = learning_loops(replica)
     with server.client() as client:

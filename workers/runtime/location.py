@@ -19,3 +19,5 @@ class Location:
     kafka_user: str | None = None
     kafka_password: str | None = field(default=None, repr=False)
     kafka_mechanism: str = "PLAIN"
+    kafka_token_url: str | None = None
+    kafka_scope: str | None = None

@@ -135,8 +135,8 @@ class YieldingStore:
         give_way()
         return self._store.scan(table, groups)
 
-    def checkpoints(self) -> dict[int, Checkpoint]:
-        return self._store.checkpoints()
+    def checkpoints(self, of: int | None = None) -> dict[int, Checkpoint]:
+        return self._store.checkpoints(of)
 
     def commit(self, partition: int, checkpoint: Checkpoint, writes: Writes) -> None:
         give_way()

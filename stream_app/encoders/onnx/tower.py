@@ -1,5 +1,8 @@
 """The runner of a built graph, on ONNX Runtime."""
 
+import functools
+import importlib.metadata
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -7,25 +10,38 @@ from typing import Any
 from numpy.typing import NDArray
 
 from stream_app.core.arrays import Floats
+from stream_app.core.cores import MOST_THREADS, usable_cores
 from stream_app.core.errors import SetupError
 
-MOST_THREADS = 8
 # DirectML is left out, as it cannot be called from two threads.
 CPU = "CPUExecutionProvider"
 GPUS = ("CUDAExecutionProvider", "MIGraphXExecutionProvider")
 
+logger = logging.getLogger(__name__)
+
 
 class Tower:
-    """A graph from one input to one vector. Any number of threads may call it at once."""
+    """A graph from one input to one vector. Any number of threads may call it at once.
 
-    def __init__(self, path: Path, output: str | None = None, remedy: str = "delete it to have it built again") -> None:
+    It runs on a GPU only if it is given a `sample` of its input, and the GPU gets through that.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        output: str | None = None,
+        remedy: str = "delete it to have it built again",
+        sample: NDArray[Any] | None = None,
+    ) -> None:
         onnxruntime = _runtime()
         options = onnxruntime.SessionOptions()
         # Left to choose, the runtime pins a thread to each core of the host, whatever this process may use.
-        options.intra_op_num_threads = min(_usable_cores(), MOST_THREADS)
+        options.intra_op_num_threads = min(usable_cores(), MOST_THREADS)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=[*gpus(), CPU])
+            self._session = onnxruntime.InferenceSession(
+                path, options, providers=[*(() if sample is None else gpus()), CPU]
+            )
         except Exception as error:  # The runtime's errors share no base class.
             raise SetupError(f"cannot load {path} ({error}); {remedy}") from error
         inputs = self._session.get_inputs()
@@ -35,6 +51,13 @@ class Tower:
         self.signature = " and ".join(f"{each.name}, a {each.type} of {each.shape}" for each in inputs) or "no input"
         self._input = inputs[0].name if inputs else ""
         self._output = output or outputs[0]
+        if sample is not None and self.device != "CPU":
+            try:
+                self._session.disable_fallback()
+                self(sample)
+            except Exception as error:
+                logger.warning("The GPU fails, so the CPU is used: %s", str(error).partition("\n")[0][:300])
+                self._session.set_providers([CPU])
 
     @property
     def device(self) -> str:
@@ -46,8 +69,16 @@ class Tower:
         return vector
 
 
+@functools.cache
 def gpus() -> list[str]:
-    return [provider for provider in GPUS if provider in _runtime().get_available_providers()]
+    offered = [provider for provider in GPUS if provider in _runtime().get_available_providers()]
+    if "CUDAExecutionProvider" in offered:
+        _runtime().preload_dlls()  # It finds the CUDA and cuDNN that pip has installed.
+    elif list(importlib.metadata.distributions(name="onnxruntime-gpu")):
+        logger.warning(
+            "onnxruntime has overwritten onnxruntime-gpu; run `pip install --force-reinstall --no-deps` on that"
+        )
+    return offered
 
 
 def _runtime() -> Any:
@@ -56,7 +87,3 @@ def _runtime() -> Any:
 
     onnxruntime.disable_telemetry_events()  # Older Windows builds know only this switch.
     return onnxruntime
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

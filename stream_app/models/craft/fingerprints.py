@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import faiss
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -27,6 +26,8 @@ class OutlineIndex:
     """An index of images by their outlines. It finds those that differ in up to seven bits, and only grows."""
 
     def __init__(self) -> None:
+        import faiss  # here, so that `finetune` does not load its OpenMP beside PyTorch's
+
         # Two outlines that differ in seven bits differ in at most one bit of some quarter.
         quarters = faiss.IndexBinaryMultiHash(64, 4, 16)
         quarters.nflip = 1

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Protocol, Self
 
-import faiss
 import numpy as np
 from fasteners import ReaderWriterLock
 from numpy.typing import NDArray
@@ -139,11 +138,13 @@ class Index:
 
     def contents(self) -> Contents:
         with self._lock.read_lock():
-            return self.Contents(faiss.serialize_index(self._faiss_index), self._keys, self._centre, self._built_for)
+            return self.Contents(_faiss().serialize_index(self._faiss_index), self._keys, self._centre, self._built_for)
 
     @classmethod
     def restore(cls, images: VectorSource, contents: Contents) -> Self:
-        return cls(images, faiss.deserialize_index(contents.codes), contents.keys, contents.centre, contents.built_for)
+        return cls(
+            images, _faiss().deserialize_index(contents.codes), contents.keys, contents.centre, contents.built_for
+        )
 
     def _best(self, direction: Floats, depth: int, effort: float, reach: Reach, passes: Mask | None) -> Keys:
         """Images among which are the best `depth` of the entries that a filter `passes`."""
@@ -156,7 +157,7 @@ class Index:
                 entries = index.search(rotated, deep_enough)[1]
             elif passes is None:
                 lists = round(index.nlist * min(1, scanned))
-                entries = index.search(rotated, depth, params=faiss.SearchParametersIVF(nprobe=lists))[1]
+                entries = index.search(rotated, depth, params=_faiss().SearchParametersIVF(nprobe=lists))[1]
             else:
                 entries = self._best_passing(rotated, depth, scanned, reach.growth, passes[: index.ntotal])
         best: Keys = self._keys[entries[entries >= 0]]
@@ -171,7 +172,9 @@ class Index:
         entries = np.flatnonzero(passes)
         if not len(entries):
             return entries
-        places = faiss.rev_swig_ptr(index.direct_map.array.data(), index.ntotal)  # The upper half of each is its list.
+        places = _faiss().rev_swig_ptr(
+            index.direct_map.array.data(), index.ntotal
+        )  # The upper half of each is its list.
         order = index.quantizer.search(rotated, index.nlist)[1][0]
         sample = entries[:: 1 + len(entries) // INDEX.sampled_entries]
         held = np.bincount(places[sample] >> 32, minlength=index.nlist)[order].cumsum() / len(sample)
@@ -183,8 +186,10 @@ class Index:
             near: Keys = entries[ranks[places[entries] >> 32] < lists]
             return near
         bitmap = np.packbits(passes, bitorder="little")
-        selector = faiss.IDSelectorBitmap(bitmap)
-        found: Keys = index.search(rotated, depth, params=faiss.SearchParametersIVF(sel=selector, nprobe=lists))[1][0]
+        selector = _faiss().IDSelectorBitmap(bitmap)
+        found: Keys = index.search(rotated, depth, params=_faiss().SearchParametersIVF(sel=selector, nprobe=lists))[1][
+            0
+        ]
         return found
 
     def _rotated(self, keys: Keys) -> Floats:
@@ -194,24 +199,24 @@ class Index:
         lists = min(int(INDEX.lists_per_root * np.sqrt(size)), INDEX.most_lists)
         width = self._rotation.width
         sample = np.random.default_rng(0).choice(size, min(size, INDEX.training_per_list * lists), replace=False)
-        clusters = faiss.Kmeans(width, lists, niter=INDEX.training_rounds, spherical=True, min_points_per_centroid=1)
+        clusters = _faiss().Kmeans(width, lists, niter=INDEX.training_rounds, spherical=True, min_points_per_centroid=1)
         clusters.train(self._rotated(np.sort(sample)))
         # The lists' centroids are coded as the entries are. In full, they would take as long to read as the lists do.
         coding = f"PQ{width // 2}x4fs"
-        faiss_index = faiss.index_factory(width, f"IVF{lists}({coding}),{coding}", faiss.METRIC_INNER_PRODUCT)
-        _trained(faiss.downcast_index(faiss_index.quantizer)).add(clusters.centroids)
+        faiss_index = _faiss().index_factory(width, f"IVF{lists}({coding}),{coding}", _faiss().METRIC_INNER_PRODUCT)
+        _trained(_faiss().downcast_index(faiss_index.quantizer)).add(clusters.centroids)
         faiss_index.make_direct_map()
         faiss_index.implem = SCAN_FOR_ONE_QUERY
         return _trained(faiss_index)
 
 
 def _flat(width: int) -> Any:
-    return _trained(faiss.IndexPQFastScan(width, width // 2, 4, faiss.METRIC_INNER_PRODUCT))
+    return _trained(_faiss().IndexPQFastScan(width, width // 2, 4, _faiss().METRIC_INNER_PRODUCT))
 
 
 def _trained(faiss_index: Any) -> Any:
     centroids = np.tile(_normal_centroids() / np.sqrt(faiss_index.d), (faiss_index.d // 2, 1))
-    faiss.copy_array_to_vector(centroids.astype(np.float32).ravel(), faiss_index.pq.centroids)
+    _faiss().copy_array_to_vector(centroids.astype(np.float32).ravel(), faiss_index.pq.centroids)
     faiss_index.is_trained = True
     return faiss_index
 
@@ -219,7 +224,14 @@ def _trained(faiss_index: Any) -> Any:
 @cache
 def _normal_centroids() -> Floats:
     """The quantiser's 16 centroids. After the rotation any pair of dimensions is about normal in any library."""
-    clusters = faiss.Kmeans(2, 16, niter=50, seed=0)
+    clusters = _faiss().Kmeans(2, 16, niter=50, seed=0)
     clusters.train(np.random.default_rng(0).standard_normal((4000, 2), np.float32))
     centroids: Floats = clusters.centroids
     return centroids
+
+
+def _faiss() -> Any:
+    """Faiss is loaded on first use. Its OpenMP cannot share a process with PyTorch's on macOS."""
+    import faiss
+
+    return faiss

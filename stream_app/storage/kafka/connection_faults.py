@@ -11,10 +11,11 @@ from aiokafka import errors
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
+from stream_app.storage.kafka.oauth import TokenError
+
 TIMEOUT = 5
 CHECK_EVERY = 2
 NAME_MISMATCHES = 62, 64  # OpenSSL's codes for a certificate of another host name, and of another IP address
-CONNECTION_SETTINGS = "security_protocol", "ssl_context", "sasl_mechanism", "sasl_plain_username", "sasl_plain_password"
 
 Address = tuple[str, int]
 
@@ -34,7 +35,7 @@ async def report_connection_faults(client_settings: dict[str, Any], is_failing: 
 
 async def connection_fault(client_settings: dict[str, Any]) -> str | None:
     """The cause and the remedy, or `None` if a broker answers at the address that the cluster gives for it."""
-    settings = {name: client_settings[name] for name in CONNECTION_SETTINGS}
+    settings = {name: value for name, value in client_settings.items() if name.startswith(("security", "ssl", "sasl"))}
     given = [(host, port) for host, port, _ in collect_hosts(client_settings["bootstrap_servers"], randomize=False)]
     advertised, faults = await _ask_all(given, settings)
     if not advertised:
@@ -68,7 +69,7 @@ async def _ask(address: Address, settings: dict[str, Any]) -> list[Address]:
     try:
         metadata = await connection.send(MetadataRequest([]))
     except errors.KafkaConnectionError:
-        if settings["sasl_plain_username"]:
+        if settings["security_protocol"].startswith("SASL"):
             raise
         raise _LoginExpectedError from None
     finally:
@@ -79,6 +80,10 @@ async def _ask(address: Address, settings: dict[str, Any]) -> list[Address]:
 def _cause(error: BaseException, settings: dict[str, Any]) -> str:
     speaks_tls = settings["ssl_context"] is not None
     match error:
+        case TokenError():
+            return f"needs a token, and --kafka-token-url gives none ({error.args[0]}); check it, and the login"
+        case errors.SaslAuthenticationFailed() if settings["sasl_oauth_token_provider"]:
+            return "refuses the token; check --kafka-token-url and --kafka-scope"
         case errors.SaslAuthenticationFailed():
             user = settings["sasl_plain_username"]
             return f"refuses the password of the user {user!r}; check --kafka-user and --kafka-password"

@@ -20,6 +20,7 @@ from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from stream_app.core.errors import SetupError, UnavailableError
 from stream_app.storage.kafka.connection_faults import connection_fault, report_connection_faults
+from stream_app.storage.kafka.oauth import TokenProvider
 from stream_app.storage.kafka.offsets import AWAY_AFTER, EARLIEST, LATEST, RETRY, OffsetWatch
 from stream_app.storage.kafka.topics import RATING_PARTITIONS, UNTIL_LEARNED, TopicNames, prepare_topics, settings_of
 from stream_app.storage.log import OLDER_THAN_STORE, Entry, Message, MessageChecksum, RemoteLog
@@ -37,13 +38,14 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Brokers:
-    """The address of a cluster and its login. With a `user`, the client speaks SASL."""
+    """The address of a cluster and its login. With a `user` or `tokens`, the client speaks SASL."""
 
     addresses: list[str]
     tls: ssl.SSLContext | None = None
     user: str | None = None
     password: str | None = field(default=None, repr=False)
     mechanism: str = "PLAIN"
+    tokens: TokenProvider | None = None
 
     def __post_init__(self) -> None:
         for address in self.addresses or [""]:
@@ -53,11 +55,12 @@ class Brokers:
     def client_settings(self) -> dict[str, Any]:
         return {
             "bootstrap_servers": self.addresses,
-            "security_protocol": ("SASL_" if self.user else "") + ("SSL" if self.tls else "PLAINTEXT"),
+            "security_protocol": ("SASL_" if self.user or self.tokens else "") + ("SSL" if self.tls else "PLAINTEXT"),
             "ssl_context": self.tls,
             "sasl_mechanism": self.mechanism,
             "sasl_plain_username": self.user,
             "sasl_plain_password": self.password,
+            "sasl_oauth_token_provider": self.tokens,
             "metadata_max_age_ms": METADATA_AGE * 1000,
         }
 

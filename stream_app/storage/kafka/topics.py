@@ -10,6 +10,8 @@ from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
     IncompatibleBrokerVersion,
+    InvalidConfigurationError,
+    PolicyViolationError,
     TopicAlreadyExistsError,
     TopicAuthorizationFailedError,
     for_code,
@@ -25,6 +27,7 @@ MOST_REPLICAS = 3
 # A century, so that the broker drops nothing. Unlike -1, which an operator may choose in order to keep everything,
 # it tells that Eyeful is to delete what it has learned.
 UNTIL_LEARNED = str(100 * 365 * 24 * 3600 * 1000)
+SHORT_RETENTION = 3 * 24 * 3600 * 1000  # A learner may be down for a long weekend.
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +73,7 @@ async def prepare_topics(admin: Any, names: TopicNames, rating_partitions: int) 
             _check_replicas(topic, existing[topic], replicas)
             await _check_settings(admin, topic)
         else:
-            await _create(admin, NewTopic(topic, partitions, replicas, topic_configs=_new_settings(replicas)))
+            await _create(admin, topic, partitions, replicas)
 
 
 async def settings_of(admin: Any, topic: str) -> dict[str, str] | None:
@@ -100,9 +103,34 @@ def _new_settings(replicas: int) -> dict[str, str]:
     return settings
 
 
-async def _create(admin: Any, topic: NewTopic) -> None:
+async def _allowed(admin: Any, name: str, partitions: int, replicas: int) -> dict[str, str]:
+    """Those of a new topic's settings that the cluster's policy allows. None of them is essential."""
+
+    async def allows(settings: dict[str, str]) -> bool:
+        answer = await admin.create_topics(
+            [NewTopic(name, partitions, replicas, topic_configs=settings)], validate_only=True
+        )
+        return answer.topic_errors[0][1] not in (PolicyViolationError.errno, InvalidConfigurationError.errno)
+
+    wanted = _new_settings(replicas)
+    if await allows(wanted):
+        return wanted
+    allowed = {setting: value for setting, value in wanted.items() if await allows({setting: value})}
+    logger.warning(
+        "Kafka forbids the topic %s these settings: %s", name, ", ".join(sorted(wanted.keys() - allowed.keys()))
+    )
+    return allowed
+
+
+async def _create(admin: Any, name: str, partitions: int, replicas: int) -> None:
+    settings = await _allowed(admin, name, partitions, replicas)
+    topic = NewTopic(name, partitions, replicas, topic_configs=settings)
     [(_, code, message)] = (await admin.create_topics([topic])).topic_errors
     if not code:
+        if "retention.ms" not in settings:
+            logger.warning(
+                "The topic %s keeps events only for the broker's usual time; no learner may stop for longer", name
+            )
         logger.info(
             "Made the topic %s (partitions: %d, replicas: %d)",
             topic.name,
@@ -147,7 +175,13 @@ async def _check_settings(admin: Any, topic: str) -> None:
             f"the topic {topic} is compacted, so Kafka may drop events that are not yet learned; "
             "set its cleanup.policy to delete"
         )
-    elif settings.get("unclean.leader.election.enable") == "true":
+    elif 0 <= int(settings.get("retention.ms", -1)) < SHORT_RETENTION:
+        logger.warning(
+            "The topic %s keeps events for %.1f hours, and loses those not learned by then; raise its retention.ms",
+            topic,
+            int(settings["retention.ms"]) / 3_600_000,
+        )
+    if settings and settings.get("unclean.leader.election.enable") == "true":
         logger.warning(
             "The topic %s can lose acknowledged events when a broker fails; "
             "set its unclean.leader.election.enable to false",

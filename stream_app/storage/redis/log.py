@@ -4,8 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 
 from stream_app.storage.log import POSSIBLE_LOSS, Entry, Message
-from stream_app.storage.redis.server import RedisServer
-from stream_app.storage.redis.sync import replica_checks
+from stream_app.storage.redis.server import Homes, hashes_named
 
 # Each is under a megabyte. What is learned from them is one argument of a commit, and Redis takes 512 MB in one.
 MESSAGES_PER_READ = 256
@@ -56,27 +55,33 @@ logger = logging.getLogger(__name__)
 class RedisLog:
     """A `Log` in Redis streams."""
 
-    def __init__(self, server: RedisServer) -> None:
-        self._server = server
-        self._ends = server.key("log", "ends")
+    def __init__(self, homes: Homes) -> None:
+        self._homes = homes
 
     def append(self, messages: Sequence[Message]) -> dict[int, int]:
-        streams = [self._stream(message.partition) for message in messages]
+        by_home: dict[str, list[Message]] = {}
+        for message in messages:
+            by_home.setdefault(self._homes.home(message.partition).key(), []).append(message)
+        return {partition: offset for own in by_home.values() for partition, offset in self._append(own).items()}
+
+    def _append(self, messages: Sequence[Message]) -> dict[int, int]:
+        home = self._homes.home(messages[0].partition)
+        streams = [home.key("log", message.partition) for message in messages]
         arguments = [part for each in messages for part in (each.partition, each.events, each.payload)]
-        sync = self._server.sync
-        with self._server.pipeline() as calls:
-            checks = [sync, *replica_checks(self._server.primary)] if sync else []
-            calls.eval(_APPEND, 1 + len(streams), self._ends, *streams, *arguments)
+        with home.pipeline() as calls:
+            checks = [*filter(None, [home.server.sync]), *home.server.replica_checks()]
+            calls.eval(_APPEND, 1 + len(streams), home.key("log", "ends"), *streams, *arguments)
             for check in checks:
                 check.send(calls)
             offsets, *answers = calls.execute()
-        for check, answer in zip(checks, answers, strict=True):
-            check.confirm(answer)
+            for check, answer in zip(checks, answers, strict=True):
+                check.confirm(answer)
         return {message.partition: offset for message, offset in zip(messages, offsets, strict=True)}
 
     def read(self, partition: int, after: int, limit: int, timeout: float) -> list[Entry]:
-        stream = self._stream(partition)
-        with self._server.client() as client:
+        home = self._homes.home(partition)
+        stream = home.key("log", partition)
+        with home.client() as client:
             rows = client.xrange(stream, after + 1, after + limit, MESSAGES_PER_READ)
             if not rows:
                 found = client.xread({stream: after}, count=1, block=round(timeout * 1000) or None)
@@ -85,22 +90,20 @@ class RedisLog:
         return [Entry(int(id_.partition(b"-")[0]), fields[b""]) for id_, fields in rows]
 
     def ends(self) -> dict[int, int]:
-        with self._server.client() as client:
-            return {int(partition): int(end) for partition, end in client.hgetall(self._ends).items()}
+        return {int(partition): int(end) for partition, end in hashes_named(self._homes.homes(), "log", "ends").items()}
 
     def trim(self, partition: int, through: int) -> None:
-        with self._server.client() as client:
-            client.eval(_TRIM, 2, self._stream(partition), self._server.key("checkpoints"), partition, through)
+        home = self._homes.home(partition)
+        with home.client() as client:
+            client.eval(_TRIM, 2, home.key("log", partition), home.key("checkpoints"), partition, through)
 
     def mend(self, learned: Mapping[int, int]) -> None:
         """Makes a log that has lost keys go on from the store's offsets. It is safe beside running workers."""
-        with self._server.client() as client:
-            for partition, offset in learned.items():
-                if client.eval(_MEND, 2, self._ends, self._stream(partition), partition, offset):
+        for partition, offset in learned.items():
+            home = self._homes.home(partition)
+            with home.client() as client:
+                if client.eval(_MEND, 2, home.key("log", "ends"), home.key("log", partition), partition, offset):
                     logger.warning("Redis has lost keys of the log's partition %d. %s", partition, POSSIBLE_LOSS)
 
     def close(self) -> None:
-        self._server.close()
-
-    def _stream(self, partition: int) -> str:
-        return self._server.key("log", partition)
+        self._homes.close()

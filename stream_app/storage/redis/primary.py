@@ -19,12 +19,14 @@ logger = logging.getLogger(__name__)
 class Primary:
     """The primary, as it was last seen.
 
-    `epoch` counts its restarts and failovers. `replicas` is how many must have a write before it is acknowledged.
+    `epoch` counts its restarts and failovers. `replicas` is how many must have a write before it is acknowledged,
+    and a server without an append-only file needs `least_replicas`, however long they are away.
     """
 
     def __init__(self) -> None:
         self.epoch = 0
         self.replicas = 0
+        self.least_replicas = 0
         self._missed_since: float | None = None
         self._run: str | None = None
         self._history: str | None = None
@@ -41,12 +43,13 @@ class Primary:
         with self._lock:
             # The replication id also changes when a first replica comes, but only a promotion keeps the one before.
             is_promoted = info.get("master_replid") != self._history and info.get("master_replid2", "").strip("0")
-            if self._run and (info["run_id"] != self._run or is_promoted):
+            run = info.get("run_id") or info.get("master_replid")
+            if self._run and (run != self._run or is_promoted):
                 self.epoch += 1
                 self._missed_since = None
             if is_promoted:  # One that has only restarted still misses its replicas, of which one may be taking over.
                 self.replicas = 0
-            self._run = info["run_id"]
+            self._run = run
             self._history = info.get("master_replid")
             self._count_replicas(_replicas_online(info))
             return self.epoch

@@ -64,7 +64,7 @@ class Replicated(NamedTuple):
 
 def replica_checks(primary: Primary) -> list[SyncCheck]:
     """The check for the next write, if there are replicas. It waits for all, since any may be the next primary."""
-    replicas = primary.replicas
+    replicas = max(primary.replicas, primary.least_replicas)
     if primary.misses_a_replica:
         raise UnavailableError(
             "Redis has lost a replica, which may be taking over from it; "

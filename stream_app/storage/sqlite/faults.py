@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from stream_app.core import disk
+from stream_app.core.disk import sqlite_uri
 from stream_app.core.errors import SetupError
 
 # The last two are damage only in a statement that is known to be right for a sound file.
@@ -48,7 +49,7 @@ def files_of(path: Path) -> tuple[Path, Path, Path]:
 def read_only(path: Path, *, with_wal: bool = True) -> sqlite3.Connection:
     """A connection that changes neither the file nor its write-ahead log. Text is read as bytes."""
     mode = "mode=ro" if with_wal else "immutable=1"
-    connection = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True, timeout=30, isolation_level=None)
+    connection = sqlite3.connect(f"{sqlite_uri(path.resolve())}?{mode}", uri=True, timeout=30, isolation_level=None)
     connection.text_factory = bytes
     return connection
 

@@ -75,7 +75,7 @@ class SqliteStore:
         with self._database.reading() as sql:
             return _updated(statements.scan(sql, table, groups), newer)
 
-    def checkpoints(self) -> dict[int, Checkpoint]:
+    def checkpoints(self, of: int | None = None) -> dict[int, Checkpoint]:
         with self._visible:
             return self._checkpoints.copy()
 

@@ -15,12 +15,14 @@ import pytest
 from stream_app.core.errors import FencedError
 from stream_app.storage.log import Entry, Message
 from stream_app.storage.memory import MemoryLog, MemoryStore
+from stream_app.storage.redis.cluster import RedisCluster
 from stream_app.storage.redis.log import RedisLog
 from stream_app.storage.redis.server import RedisServer
 from stream_app.storage.redis.store import RedisStore
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
 from stream_app.storage.store import Checkpoint
+from tests.redis_cluster import Cluster
 from tests.redis_server import Redis
 
 
@@ -30,7 +32,13 @@ def redis_url(tmp_path_factory):
         yield server.url
 
 
-@pytest.fixture(params=["memory", "sqlite", "fakeredis", "redis"])
+@pytest.fixture(scope="module")
+def cluster_url(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster.url
+
+
+@pytest.fixture(params=["memory", "sqlite", "fakeredis", "redis", "cluster"])
 def backend(request, tmp_path, monkeypatch):
     """How to connect to one log and one store."""
     if request.param == "memory":
@@ -41,6 +49,10 @@ def backend(request, tmp_path, monkeypatch):
         monkeypatch.setenv("LUA_PATH", str(Path(__file__).parents[2] / "lua" / "?.lua"))
         client = partial(fakeredis.FakeRedis, server=fakeredis.FakeServer(), lua_modules={"cmsgpack"})
         return lambda: RedisLog(RedisServer(client(), "test")), lambda: RedisStore(RedisServer(client(), "test"))
+    if request.param == "cluster":
+        url, namespace = request.getfixturevalue("cluster_url"), uuid.uuid4().hex
+        shards = partial(RedisCluster, url, namespace, partial(RedisServer.connect, namespace=namespace, is_shard=True))
+        return lambda: RedisLog(shards()), lambda: RedisStore(shards())
     connect = partial(RedisServer.connect, request.getfixturevalue("redis_url"), uuid.uuid4().hex)
     return lambda: RedisLog(connect()), lambda: RedisStore(connect())
 

@@ -5,12 +5,13 @@ import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
+import redis
 
 from stream_app.core.errors import SetupError, UnavailableError, WentBackError
 from stream_app.storage.log import Message
 from stream_app.storage.partitions import STAGING
 from stream_app.storage.redis.log import RedisLog
-from stream_app.storage.redis.server import RedisServer
+from stream_app.storage.redis.server import RedisServer, check
 from stream_app.storage.redis.store import RedisStore
 from stream_app.storage.store import Checkpoint, check_fence, checkpoint_of
 from tests.programs import free_port, require
@@ -218,3 +219,24 @@ def test_sentinels_are_asked_with_passwords_and_tls(start, connect, tmp_path):
         with pytest.raises(SetupError, match=cause) as refusal:
             connect(url.replace(right, wrong))
         assert "s3cret" not in str(refusal.value)
+
+
+def test_no_worker_writes_after_a_newer_format_has(start, connect, monkeypatch):
+    server = start()
+    _, store = connect(server.url)
+    commit(store, b"first")
+    with pytest.raises(redis.ResponseError):  # as formats 1 and 2 check their fence
+        server.client.eval('return (redis.call("GET", KEYS[1]) or 0) + 1', 1, "test:commits:0")
+    monkeypatch.setattr("stream_app.storage.redis.store.FORMAT", 2)
+    with pytest.raises(SetupError, match="upgrade this worker"):
+        commit(store, b"second")
+    assert store.scan("rows") == {1: b"first"}
+
+
+def test_a_server_that_lacks_what_is_needed_is_named_at_the_start(start, connect):
+    with pytest.raises(SetupError, match="cannot run a Lua script"):
+        connect(start("--user", "default", "on", "nopass", "~*", "+@all", "-eval").url)
+    info = {"redis_version": "7.1", "maxmemory_policy": "noeviction", "aof_enabled": 1}
+    check(info | {"master_replid": "a"}, disposable=False)
+    with pytest.raises(SetupError, match="run_id"):
+        check(info, disposable=False)

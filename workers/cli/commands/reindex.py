@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from stream_app.catalog.replica import Replica
-from stream_app.core.disk import digest_of
+from stream_app.core.cores import decoding_threads
+from stream_app.core.disk import digest_of, read_local
 from stream_app.core.errors import FencedError, SetupError, UnreadableImageError
 from stream_app.core.events import pack_vector
 from stream_app.encoders.encoder import Encoder
@@ -111,7 +112,7 @@ def _drain(backends: Backends, library: Library, scratch: Path) -> None:
 
 def _encode(work: Reindexing, encoder: Encoder) -> None:
     originals = work.remaining()
-    with progress_bar("Encoding", len(originals)) as bar, ThreadPoolExecutor(2) as pool:
+    with progress_bar("Encoding", len(originals)) as bar, ThreadPoolExecutor(decoding_threads()) as pool:
         for start in range(0, len(originals), IMAGES_PER_COMMIT):
             some = originals[start : start + IMAGES_PER_COMMIT]
             vectors = zip(some, pool.map(partial(_vector, encoder), some), strict=True)
@@ -121,8 +122,6 @@ def _encode(work: Reindexing, encoder: Encoder) -> None:
 
 def _vector(encoder: Encoder, original: Original) -> bytes | None:
     try:
-        return pack_vector(
-            encoder.encode_image(decode(original.file.read_bytes(), side=encoder.side, name=original.id))
-        )
+        return pack_vector(encoder.encode_image(decode(read_local(original.file), side=encoder.side, name=original.id)))
     except (OSError, UnreadableImageError):
         return None

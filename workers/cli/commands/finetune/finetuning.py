@@ -26,7 +26,7 @@ from stream_app.transfer.tables.ratings import RatingRow
 from stream_app.transfer.tables.reading import IMAGE, BadRow, Heading, read_table
 from workers.cli.commands.export import facts
 from workers.cli.commands.finetune import TrainingOptions
-from workers.cli.connection import connect
+from workers.cli.connection import check_settings, connect, is_new
 from workers.cli.options import ClientOptions, OutputOptions, TableOptions
 from workers.cli.output import tell
 from workers.runtime.console import progress_bar, start_logging
@@ -57,9 +57,13 @@ def finetune(
     with ExitStack() as stack:
         if training.ratings and training.images:
             data, read = _from_files(training.ratings, training.images, library.scale, table)
+        elif library.url or library.location.redis or is_new(library):
+            data, read = _from_library(stack.enter_context(connect(library)).client)
         else:
-            connection = stack.enter_context(connect(library))
-            data, read = _from_library(connection.client)
+            # The library gets a process of its own, as Faiss and PyTorch each bring an OpenMP that clash on macOS.
+            client = stack.enter_context(Client.open(library.location.data, key=library.api_key))
+            check_settings(client, library)
+            data, read = _from_library(client)
         rated = np.unique(data.ratings.images)
         if len(rated) < FEWEST_IMAGES:
             raise InvalidInputError(
