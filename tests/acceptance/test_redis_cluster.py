@@ -35,7 +35,7 @@ def test_ratings_spread_over_the_shards_and_every_kind_of_row_finds_its_home(sha
     service.add(clustered(2, 10))
     service.interact([(f"user {user}", 10 + user % 3, "purchase") for user in range(120)])
     service.post("selections", session=service.post("sessions", image=0, user="user 1")["session"], selected=[1])
-    service.post("users/merges", user="user 1", into="user 2")
+    service.http.post("users/merges?wait=true", json={"user": "user 1", "into": "user 2"}).raise_for_status()
     service.delete("users", id="user 3")
     service.delete("ratings", user="user 4", image=0)
     status = service.settle()
