@@ -36,7 +36,7 @@ from workers.query.auth import Keys, is_loopback
 from workers.query.connections import ConnectionLimits, LimitedProtocol, limit_unsent_bytes
 from workers.query.worker import QueryWorker
 from workers.runtime.encoders import encoder_for, keep_copy, name_of
-from workers.runtime.heap import share_one_heap
+from workers.runtime.heap import share_one_heap, shrink_when_idle
 from workers.runtime.lockfile import announce
 from workers.runtime.supervisor import StopToken, Supervisor
 from workers.setting import Setting
@@ -159,7 +159,7 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
         replica.library.check_log()
         loops = backends.learners(replica, supervisor) if role.learns else {}
         loops |= backends.followers(replica)
-        loops["upkeep"] = partial(maintain_replica, replica)
+        loops |= {"upkeep": partial(maintain_replica, replica), "heap": shrink_when_idle}
         if role.answers:
             loops["words"] = partial(index_texts, replica)
         if role.expire_after:

@@ -1,9 +1,11 @@
 """The images' fields as a worker holds them, and which images pass a test of one."""
 
 import hashlib
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Literal
 
 import msgspec
@@ -26,6 +28,7 @@ Group = tuple[Stored, float]
 Counts = tuple[dict[str, int], list[tuple[Stored, int, int]]]
 """How many images have each text of a field's lists; and its other values, each as its kind, an image and a count."""
 
+DEEPEST_FOLDER = 20  # Folders below so many levels are not listed.
 _DAY = 24 * 3600 * clock.SECOND
 _EPOCH_BITS = 2**62  # those of the float 2.0
 _FARTHEST_DATE = 2**61  # microseconds from 1970, which is 73,000 years
@@ -172,11 +175,17 @@ class FieldIndex:
         fields: dict[str, Field.Contents]
         folders: list[str]
         folder_of: NDArray[np.int32]
+        name_sets: list[tuple[str, ...]]
+        names_of: NDArray[np.int32]
 
     def __init__(self) -> None:
         self._fields: dict[str, Field] = {}
         self._folders: dict[str, int] = {}
         self._folder_of = np.zeros(0, np.int32)
+        # The names of each image's fields, so that a write visits only those. Most images have the same.
+        self._name_sets: list[tuple[str, ...]] = [()]
+        self._name_set_numbers: dict[tuple[str, ...], int] = {(): 0}
+        self._names_of = np.zeros(0, np.int32)
 
     def put(self, keys: Keys, images: Sequence[Image]) -> None:
         """Adds or replaces images, whose keys are in order. One that is not live has no fields but its folder."""
@@ -184,10 +193,12 @@ class FieldIndex:
         self._folder_of = grown(self._folder_of, int(keys.max(initial=0)) + 1)
         self._folder_of[keys] = [folders.setdefault(_folder(each.id), len(folders)) for each in images]
         values: dict[str, Values] = defaultdict(Values)
-        for row, image in enumerate(images):
-            if image.live:
-                _gather(values, row, image)
-        for name in {*self._fields, *values}:
+        self._names_of = grown(self._names_of, len(self._folder_of))
+        before = {name for number in set(self._names_of[keys].tolist()) for name in self._name_sets[number]}
+        self._names_of[keys] = [
+            self._number_of(_gather(values, row, image) if image.live else ()) for row, image in enumerate(images)
+        ]
+        for name in {*before, *values}:
             field = self._field(name)
             field.put(keys, values[name])
             self._fields[name] = field
@@ -228,10 +239,13 @@ class FieldIndex:
             raise InvalidInputError(f"sort: {name!r} holds no numbers or dates; sort by a field that does")
         return values
 
-    def folder_sizes(self, keys: Keys) -> dict[str, int]:
-        """How many of these images are in each folder itself. A folder's name ends with a slash."""
-        sizes = np.bincount(self._folder_of[keys], minlength=len(self._folders)).tolist()
-        return {folder: size for folder, size in zip(self._folders, sizes, strict=True) if size}
+    def folder_sizes(self, keys: Keys) -> Counter[str]:
+        """How many of these images lie below each folder."""
+        sizes = Counter[str]()
+        for folder, size in zip(self._folders, np.bincount(self._folder_of[keys]).tolist(), strict=False):
+            for slash in islice(re.finditer("(?<=[^/])/", folder), DEEPEST_FOLDER if size else 0):
+                sizes[folder[: slash.start()]] += size
+        return sizes
 
     def groups(self, field: str, keys: Keys, texts: dict[Group, str]) -> list[list[Group]]:
         """Each image's values of a field, as a cap counts them. Of its folders, only its own counts."""
@@ -249,12 +263,21 @@ class FieldIndex:
 
     def contents(self) -> Contents:
         fields = {name: field.contents() for name, field in self._fields.items()}
-        return self.Contents(fields, list(self._folders), self._folder_of.copy())
+        names = self._name_sets.copy(), self._names_of.copy()
+        return self.Contents(fields, list(self._folders), self._folder_of.copy(), *names)
 
     def restore(self, contents: Contents) -> None:
         self._fields = {name: Field(each) for name, each in contents.fields.items()}
         self._folders = {folder: number for number, folder in enumerate(contents.folders)}
         self._folder_of = contents.folder_of
+        self._name_sets = contents.name_sets
+        self._name_set_numbers = {names: number for number, names in enumerate(contents.name_sets)}
+        self._names_of = contents.names_of
+
+    def _number_of(self, names: tuple[str, ...]) -> int:
+        number = self._name_set_numbers.setdefault(names, len(self._name_sets))
+        self._name_sets[number : number + 1] = [names]
+        return number
 
     def _field(self, name: str) -> Field:
         return self._fields.get(composed(name)) or Field()
@@ -312,8 +335,8 @@ def any_of(masks: Sequence[Mask], size: int) -> Mask:
     return union
 
 
-def _gather(values: dict[str, Values], row: int, image: Image) -> None:
-    """Adds an image's fields to a batch's. The caller's own stand in place of built-in ones."""
+def _gather(values: dict[str, Values], row: int, image: Image) -> tuple[str, ...]:
+    """Adds an image's fields to a batch's, and names all that it may have. Its own stand in place of built-in ones."""
     own = own_fields(image.labels)
     for name, value in own.items():
         values[name].add(row, value)
@@ -325,6 +348,7 @@ def _gather(values: dict[str, Values], row: int, image: Image) -> None:
         values["taken"].add_number(row, "date", round(image.shot.taken * clock.SECOND))
     if image.shot and image.shot.camera and "camera" not in own:
         values["camera"].add(row, image.shot.camera)
+    return *own, "tags", "added", "taken", "camera"
 
 
 def own_fields(labels: Labels) -> dict[str, Value]:

@@ -17,7 +17,7 @@ from stream_app.storage.table import decoder, encode
 
 # The file is `_LAYOUT`, a checksum of all that follows it, the length of the head, the head, and the vectors.
 _NAME = "1"
-_LAYOUT = b"eyeful 9"  # Raise it with any change to what is saved or to how the index codes a vector.
+_LAYOUT = b"eyeful 10"  # Raise it with any change to what is saved or to how the index codes a vector.
 _BODY = len(_LAYOUT) + 4
 
 logger = logging.getLogger(__name__)

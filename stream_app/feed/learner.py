@@ -77,7 +77,7 @@ def example_of(
     return example._replace(copies=float(described.is_copy[rows].mean()))
 
 
-LIKES_PER_COMMIT = 30_000
+LIKES_PER_COMMIT = 90_000
 BATCHES_PER_READ = 100
 LIKES_PER_EXAMPLE = 5  # So many changed likes pay for one example, which keeps the cost of a like constant.
 EXAMPLES_PER_RATER = 2  # A small crowd fills only so much of the window.

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from stream_app.core.arrays import Floats, Keys
+from stream_app.core.arrays import Floats, Keys, distinct
 from stream_app.feed.tables import (
     KEYS_PER_RUN,
     LIKERS,
@@ -98,17 +98,21 @@ def _newest(likes: Likes, owners: Keys, rows: Keys) -> Keys:
 
 def _update_likers(transaction: Transaction, likes: Likes, users: Keys, signs: Floats) -> None:
     table = transaction[LIKERS]
-    by_time = np.argsort(likes["time"], kind="stable")
-    by_image: dict[int, list[tuple[int, float]]] = defaultdict(list)
-    for image, user, sign in zip(*(column[by_time].tolist() for column in (likes["image"], users, signs)), strict=True):
-        by_image[image].append((user, sign))
-    table.prefetch(by_image)
-    for image, changes in by_image.items():
-        likers = np.frombuffer(table[image] or b"", USER_KEY).tolist()
-        if gone := {user for user, sign in changes if sign < 0}:
-            likers = [user for user in likers if user not in gone]
-        likers += [user for user, sign in changes if sign > 0]
-        table[image] = np.array(likers[-FEED.likers_per_image :], USER_KEY).tobytes() or None
+    order = np.lexsort((likes["time"], likes["image"]))
+    images, users, comes = images_of(likes)[order], users[order].astype(USER_KEY), signs[order] > 0
+    gone: dict[int, list[int]] = defaultdict(list)
+    for image, user in zip(images[~comes].tolist(), users[~comes].tolist(), strict=True):
+        gone[image].append(user)
+    keys = distinct(images)
+    table.prefetch(keys.tolist())
+    packed, size = users[comes].tobytes(), users.itemsize
+    ends = (size * images[comes].searchsorted(keys, "right")).tolist()
+    for image, start, end in zip(keys.tolist(), [0, *ends], ends, strict=False):
+        likers = table[image] or b""
+        if image in gone:
+            stored = np.frombuffer(likers, USER_KEY)
+            likers = stored[~np.isin(stored, gone[image])].tobytes()
+        table[image] = (likers + packed[start:end])[-size * FEED.likers_per_image :] or None
 
 
 def _update_popularity(transaction: Transaction, likes: Likes, signs: Floats, time: int) -> tuple[Keys, Floats]:

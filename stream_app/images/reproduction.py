@@ -7,10 +7,9 @@ its reduced original by no more than that in any block. A blink, a retouch or an
 from typing import Literal, NamedTuple
 
 import numpy as np
+import scipy  # Its parts are loaded on first use.
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageChops, ImageStat
-from scipy.fft import dctn
-from scipy.ndimage import morphological_gradient
 
 from stream_app.core.arrays import Floats
 from stream_app.images.decoding import UPLOAD_MEMORY, decode, opened
@@ -114,14 +113,14 @@ def _excess(found: Image.Image, expected: list[Image.Image], saved: SavedPicture
     allowed[..., 0, 0] += BLOCK  # A flat block may be rounded by a whole level.
     least, most = lumas.min(0), lumas.max(0)
     luma = abs(own_luma - (least + most) / 2) - (most - least) - allowed
-    bleeding = BLEEDING * morphological_gradient(colours[0], (1, 3, 3))
+    bleeding = BLEEDING * scipy.ndimage.morphological_gradient(colours[0], (1, 3, 3))
     colour = abs(own_colour - colours).min(0) - saved.chroma_steps[:2, :2].max() - COLOUR - bleeding
     return float(max(luma.max(), colour.max()))
 
 
 def _coefficients(picture: Image.Image) -> tuple[Floats, Floats]:
     """Each block's DCT of luma, as (rows, columns, 8, 8), and the first coefficients of chroma: (2, rows, columns)."""
-    luma = dctn(_blocks(picture.convert("L"))[0].astype(np.float32), axes=(-2, -1), norm="ortho")
+    luma = scipy.fft.dctn(_blocks(picture.convert("L"))[0].astype(np.float32), axes=(-2, -1), norm="ortho")
     return luma, _blocks(picture.convert("YCbCr"))[1:].sum((-2, -1), np.float32) / BLOCK
 
 

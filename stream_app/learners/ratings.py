@@ -13,16 +13,17 @@ from stream_app.library.publishing import publish
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.storage.log import Entry
-from stream_app.taste.e_step import Profiles, revisits_due
+from stream_app.taste.e_step import Profiles
 from stream_app.taste.tables import COVERAGE, PROFILES, Coverage, Profile
 from stream_app.users.ledger import RatingLedger
 from stream_app.users.roster import raters_in, update_roster
 from stream_app.users.tables import DELTAS, TOTALS, Totals
 
 # An offset and a posterior are worked out with the model of their time, so each changed rating also pays for this
-# many revisits, up to so many rounds of the partition. The cost of an event stays constant.
+# many revisits, up to one round of the partition. The cost of an event stays constant.
 REVISITS_PER_RATING = 8
-MOST_ROUNDS = 3
+# A revisit that moves a rating far pays for part of another, so that rounds go on only until they converge.
+REVISITS_PER_MOVE = 0.7
 TRIMS_PER_COMMIT = 10_000  # deltas
 RATINGS_PER_STEP = 2000
 USERS_PER_STEP = 200
@@ -37,7 +38,7 @@ class RatingLearner(EventLearner[RatingEvent]):
             self._apply([], through=None)
             return True
         # A new round waits for an M step on the last, or it would only repeat it.
-        is_due = revisits_due(self._totals, self.replica.model) > 0 and self._is_fitted(self._totals.last_sweep)
+        is_due = self._totals.revisit_budget > 0 and self._is_fitted(self._totals.last_sweep)
         # Learners that revisit at once end no sooner, and every other thread waits for the interpreter behind them all.
         if not is_due or not self.replica.revisiting.acquire(blocking=False):
             return False
@@ -96,12 +97,13 @@ class RatingLearner(EventLearner[RatingEvent]):
         self._commit(transaction, profiles, rows.pending, through)
 
     def _revisit(self) -> None:
-        """Revisits some of the users who have just changed or, if there are none, the next in the roster."""
+        """Revisits and places some users who have just changed or, if there are none, revisits the roster's next."""
         transaction = self._begin()
-        model = self.replica.model
-        budget = revisits_due(self._totals, model)
+        budget = self._totals.revisit_budget
         cursor = self._totals.cursor
         changed = [*islice(self._changed, USERS_PER_STEP)]
+        if self.library.settings.scale.likes and not changed:  # Likes have no offsets, so a round would change nothing.
+            cursor, budget = self._totals.raters, 0
         keys = changed or raters_in(self.store, self.partition, range(cursor, cursor + USERS_PER_STEP))
         stored = PROFILES.read(self.store, keys)
         users = []
@@ -113,12 +115,10 @@ class RatingLearner(EventLearner[RatingEvent]):
                 break
 
         profiles = Profiles(transaction, self.replica, users)
-        profiles.revisit()
+        earned = int(REVISITS_PER_MOVE * profiles.revisit(placing=bool(changed)))
         self._changed.difference_update(users)
         cursor += 0 if changed else len(users)
-        self._totals = self._totals.replace(
-            revisit_budget=budget - size, topic_edition=model.topics.edition, cursor=cursor
-        )
+        self._totals = self._totals.replace(revisit_budget=budget - size + earned, cursor=cursor)
         if cursor >= self._totals.raters:
             self._totals = self._totals.replace(cursor=0, last_sweep=transaction.number)
         self._commit(transaction, profiles, Counter(), through=None)
@@ -133,15 +133,15 @@ class RatingLearner(EventLearner[RatingEvent]):
             transaction[DELTAS][self.partition, number] = None
         totals = self._totals.replace(**{name: getattr(self._totals, name) + by for name, by in changes.items()})
         totals = totals.replace(raters=update_roster(transaction, self.partition, totals.raters, *profiles.turnover()))
-        self._totals = totals.replace(
-            trimmed=saved, revisit_budget=min(totals.revisit_budget, MOST_ROUNDS * totals.ratings)
-        )
+        self._totals = totals.replace(trimmed=saved, revisit_budget=min(totals.revisit_budget, totals.ratings))
         transaction[TOTALS][self.partition] = self._totals
         self.checkpoint = transaction.commit(through)
 
     def _is_fitted(self, commit: int) -> bool:
-        """Whether the replica has a model that has seen this commit of the partition."""
-        return self._coverage().fitted.get(self.partition, 0) >= commit and self.replica.has_the_newest_model()
+        """Whether the replica has a model that has converged on this commit of the partition."""
+        coverage = self._coverage()
+        has_converged = coverage.fitted.get(self.partition, 0) >= commit and not coverage.steps_left
+        return has_converged and self.replica.has_the_newest_model()
 
     def _coverage(self) -> Coverage:
         return COVERAGE.get(self.store, ONLY) or Coverage()

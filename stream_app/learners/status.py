@@ -12,7 +12,6 @@ from stream_app.library.publishing import Receipt, recently_unlearned, unlearned
 from stream_app.library.staging import Staging
 from stream_app.library.tables import DEAD_LETTER_TOTALS, ONLY, DeadLetterTotals
 from stream_app.storage.partitions import LIBRARY
-from stream_app.taste.e_step import revisits_due
 from stream_app.taste.tables import COVERAGE, ERRORS, Coverage, Errors
 from stream_app.users.tables import TOTALS, Totals
 
@@ -61,12 +60,12 @@ def progress(replica: Replica, backlog: Callable[[Library], int] = unlearned) ->
     lag += sum(_has_yet_to_follow(totals, summary.arrived) for totals in all_totals)
 
     checkpoints = library.store.checkpoints()
-    fitted = (COVERAGE.get(library.store, ONLY) or Coverage()).fitted
+    coverage = COVERAGE.get(library.store, ONLY) or Coverage()
     due = {p: checkpoints[p].commits for p in library.rating_partitions if p in checkpoints}
     due[LIBRARY] = summary.revised
-    unfitted = sum(fitted.get(partition, 0) < commits for partition, commits in due.items())
+    unfitted = coverage.steps_left + sum(coverage.fitted.get(each, 0) < commits for each, commits in due.items())
     unloaded = not replica.has_the_newest_model()
-    revisits = sum(revisits_due(totals, replica.model) for totals in all_totals)
+    revisits = sum(max(0, totals.revisit_budget) for totals in all_totals)
     return Progress(
         images=replica.catalog.count,
         users=sum(totals.users for totals in all_totals),

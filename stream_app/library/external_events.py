@@ -175,7 +175,7 @@ def accept(content: bytes, scale: Scale, width: int | None, arrived: int, sent: 
     try:
         given = _decode(content)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(faults.described(error, content, PublicEvent)) from error
+        raise InvalidInputError(faults.described(error, content, PublicEvent, "event")) from error
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidInputError(f"{error}; send an event as JSON in UTF-8") from error
     unstated = arrived if sent is None else sent

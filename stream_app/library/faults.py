@@ -10,8 +10,8 @@ from msgspec import inspect
 _STEP = re.compile(r"\.(\w+)|\[(\d+|\.\.\.)\]")
 
 
-def described(error: msgspec.ValidationError, text: str | bytes, shape: Any) -> str:
-    """The place of a fault, its cause, and what would be valid there.
+def described(error: msgspec.ValidationError, text: str | bytes, shape: Any, whole: str = "body") -> str:
+    """The place of a fault, its cause, and what would be valid there. `whole` names the text itself.
 
     >>> try:
     ...     msgspec.json.decode(text := '{"a": 1, "b": []}', type=(shape := dict[str, int]))
@@ -28,7 +28,7 @@ def described(error: msgspec.ValidationError, text: str | bytes, shape: Any) -> 
             place = place.replace("[...]", f".{key[:100]}", 1)
     valid = _valid(inspect.type_info(shape), steps) if "enum" in fault or "unknown field" in fault else []
     remedy = f"use {', '.join(valid)}" if valid else "see /docs"
-    return f"{place.lstrip('.') or 'body'}: {fault}; {remedy}"
+    return f"{place.lstrip('.') or whole}: {fault}; {remedy}"
 
 
 def _bad_key(body: Any, steps: list[str], shape: Any) -> str:

@@ -1,7 +1,7 @@
 """The writes of one commit, while a learner gathers them."""
 
 from collections.abc import Iterable
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, Generic
 
 from stream_app.library.tables import LAST_MESSAGES
@@ -36,7 +36,9 @@ class Draft(Generic[K, V]):
 
     def prefetch(self, keys: Iterable[K]) -> None:
         """Reads rows in one call that would otherwise take a call each."""
-        wanted = (key for key in keys if key not in self._stored and not self._is_in_empty_group(key))
+        wanted = filterfalse(self._stored.__contains__, keys)
+        if self._empty_groups:
+            wanted = filterfalse(self._is_in_empty_group, wanted)
         self._stored |= self._table.look_up(self._store, wanted)
 
     def assume_absent(self, key: K) -> None:

@@ -31,7 +31,9 @@ def migrate(store: Store, settings: Settings) -> None:
         for start in range(0, len(own), USERS_PER_COMMIT):
             transaction = begin(store, partition)
             for user in (some := own[start : start + USERS_PER_COMMIT]):
-                transaction[PACKED_PROFILES][user] = profiles[user]._replace(evidence=(0.0,) * TOPICS).packed()
+                transaction[PACKED_PROFILES][user] = (
+                    profiles[user]._replace(edition=0, evidence=(0.0,) * TOPICS).packed()
+                )
             for pair, row in CONTRIBUTIONS.scan(store, some).items():
                 transaction[CONTRIBUTIONS][pair] = row[:TARGET_BYTES]
             totals = transaction[TOTALS][partition] or Totals()

@@ -1,7 +1,5 @@
 """The whole library in an order, from any place in it, for a person to look through."""
 
-import re
-from collections import Counter
 from typing import Literal
 
 import numpy as np
@@ -123,10 +121,6 @@ def _months(dates: Floats) -> list[Month]:
 def _folders(replica: Replica, keys: Keys) -> list[FolderSize]:
     """The folders of these images and those above them, as a tree is read. Of too many, the largest stay."""
     with replica.lock.read_lock():
-        own = replica.catalog.fields.folder_sizes(keys)
-    sizes = Counter[str]()
-    for folder, size in own.items():
-        for slash in re.finditer("(?<=[^/])/", folder):
-            sizes[folder[: slash.start()]] += size
+        sizes = replica.catalog.fields.folder_sizes(keys)
     kept = [FolderSize(folder, size) for folder, size in sizes.most_common(MOST_FOLDERS)]
     return sorted(kept, key=lambda each: each.folder.casefold().split("/"))

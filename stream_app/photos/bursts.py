@@ -169,18 +169,23 @@ class Photos(Grouper):
         self.now = PhotoTable(self._rows)
 
     def put(self, keys: Keys, images: Sequence[Image], centre: Floats) -> None:
-        present = {key: each.shot for key, each in zip(keys.tolist(), images, strict=True) if each.shot and each.live}
-        gone = keys[self.now.has(keys)]
-        if not (present or len(gone)):
+        given = np.zeros(len(keys), ROW)
+        for row, image in enumerate(images):
+            if (shot := image.shot) and image.live:
+                taken = np.nan if shot.taken is None else shot.taken
+                cost = sum(faults(shot.craft).values())
+                given[row] = True, shot.outline, taken, shot.pixels, cost, own_levels(shot), keys[row], keys[row]
+        had = self.now.has(keys)
+        is_changed = had != given["present"]
+        is_changed[had] |= _differ(self._rows[keys[had]], given[had])  # A new label leaves the groups as they are.
+        if not is_changed.any():
             return
-        rows = self._rows = grown(self._rows.copy(), max(present, default=0) + 2)
+        gone, comes = keys[is_changed & had], is_changed & given["present"]
+        new = keys[comes]
+        rows = self._rows = grown(self._rows.copy(), new.max(initial=0) + 2)
         rows["present"][gone] = False
         orphans = {name: self._sharing(name, gone) for name in ("burst", "picture")}
-        for key, shot in present.items():
-            taken = np.nan if shot.taken is None else shot.taken
-            cost = sum(faults(shot.craft).values())
-            rows[key] = True, shot.outline, taken, shot.pixels, cost, own_levels(shot), key, key
-        new = np.array(list(present), np.int64)
+        rows[new] = given[comes]
         self._outlines.add(new, rows["outline"][new])
         self._find_copies(np.union1d(new, orphans["picture"]), centre)
         self._find_bursts(np.union1d(new, orphans["burst"]))
@@ -249,6 +254,14 @@ class Photos(Grouper):
                 looks = grouping.Looks(self._vectors[run], self._unrelated, rows["outline"][run])
                 numbers = grouping.bursts(looks, rows["taken"][run])
                 rows["burst"][run] = run[np.unique(numbers, return_index=True)[1]][numbers]
+
+
+def _differ(old: NDArray[np.void], new: NDArray[np.void]) -> Mask:
+    """Which rows are of another picture, time or measure."""
+    moved = ~np.isclose(old["taken"], new["taken"], rtol=0, atol=0, equal_nan=True)
+    measures = ["outline", "pixels", "faults", "levels"]
+    differ: Mask = moved | (old[measures] != new[measures])
+    return differ
 
 
 def photo_table(replica: Replica) -> PhotoTable:

@@ -105,10 +105,9 @@ class Shoot(NamedTuple):
 
 
 def shoots(replica: Replica, user: str | None) -> Shoots:
-    counts = Counter[str]()
-    for folder, count in Counter(replica.catalog.ids[key].rpartition("/")[0] for key in _keys(replica, None)).items():
-        parts = folder.split("/")
-        counts.update({"/".join(parts[:depth]): count for depth in range(len(parts) + 1)})
+    keys = _keys(replica, None)
+    with replica.lock.read_lock():
+        counts = replica.catalog.fields.folder_sizes(keys) + Counter({"": len(keys)})
     listed = [ListedShoot(folder, count) for folder, count in sorted(counts.items()) if count <= LARGEST_SHOOT]
     stored = (each for each in reversed(culls_of(replica.library, user) if user else []) if isinstance(each, Culled))
     return Shoots(listed, [ListedCull(each.folder, each.keep) for each in stored if each.folder in counts])

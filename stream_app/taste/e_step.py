@@ -13,14 +13,16 @@ from stream_app.library.transaction import Transaction
 from stream_app.models.taste import online_em
 from stream_app.models.taste.model import Model
 from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.statistics import Contributions, sum_by
+from stream_app.models.taste.statistics import Contributions
+from stream_app.models.taste.topics import TOPICS
 from stream_app.taste.histories import history_of
 from stream_app.taste.tables import EDITS, PACKED_PROFILES, PROFILE, Edits, Profile, Rows
-from stream_app.users.activity import Activity, Changes, activity_of
-from stream_app.users.tables import CONTRIBUTIONS, Delta, Totals
+from stream_app.users.activity import Activity, Changes, activities_of
+from stream_app.users.tables import CONTRIBUTIONS, Delta
 
-# A revisit leaves a contribution as it is unless it has moved by more than this.
+# A revisit leaves a contribution as it is unless it has moved by more than this. One that moves far may move again.
 SETTLED = 0.02
+FAR = 0.1
 # At most so many of a commit's ratings are set aside to test the model.
 TESTED_PER_COMMIT = 16
 # The images of a user's last edits are listed, up to so many, once reading all their rows takes a millisecond.
@@ -32,9 +34,20 @@ _BLANK = Profile().packed()
 Pair = tuple[int, int]
 
 
-def revisits_due(totals: Totals, model: Model) -> int:
-    """The number of a partition's ratings that are due a revisit. Once the topics have changed, all of them are."""
-    return max(totals.revisit_budget, totals.ratings if totals.topic_edition != model.topics.edition else 0)
+def evidence_of(replica: Replica, model: Model, user: int, activity: Activity) -> Floats:
+    """The E step for one user: the log Bayes factor of each slot's topic, from their newest ratings."""
+    return model.evidence(history_of(replica, activity, user, model, TASTE.placing_ratings))
+
+
+def posteriors(replica: Replica, model: Model, profiles: Mapping[int, Profile]) -> Floats:
+    """Each user's theta, as (users, slots). The E step runs now for those whom the learner has yet to place."""
+    evidence = dict.fromkeys(profiles, np.zeros(TOPICS))
+    if model.topics.are_several:
+        evidence |= {user: np.array(own.evidence) for user, own in profiles.items() if own.ratings}
+        due = [user for user, own in profiles.items() if own.ratings and own.edition != model.topics.edition]
+        for user, activity in zip(due, activities_of(replica.library, due), strict=True):
+            evidence[user] = evidence_of(replica, model, user, activity)
+    return model.topics.posterior(np.array([*evidence.values()]).reshape(-1, TOPICS))
 
 
 class Profiles:
@@ -50,7 +63,8 @@ class Profiles:
         stored = PACKED_PROFILES.read(replica.library.store, users)
         self._before: Rows = np.frombuffer(b"".join([stored.get(key, _BLANK) for key in self._users.tolist()]), PROFILE)
         self._offsets: Floats = self._before["offset"].copy()
-        self._evidence: Floats = self._before["evidence"].astype(float)
+        self._evidence: Floats = self._before["evidence"].copy()
+        self._editions: Keys = self._before["edition"].astype(np.int64)
         self._counts: Keys = self._before["ratings"].astype(np.int64)
         self._unrated: Keys = self._before["unrated"].astype(np.int64)
         self._added = self._removed = Contributions.unpack([], [])
@@ -59,7 +73,7 @@ class Profiles:
         self._changes: Changes | None = None
 
     def replace(self, changes: Changes) -> None:
-        """Takes back what the changed ratings contributed, and runs the E step on their new values."""
+        """Takes back what the changed ratings contributed, and adds their new values."""
         self._changes = changes
         pairs, users, before, after = changes
         raters = np.searchsorted(self._users, users)
@@ -77,25 +91,28 @@ class Profiles:
         added, self._offsets = online_em.contributions(self._model, self._catalog, ratings, self._offsets, self._counts)
         rated = _where(comes, pairs)
         self._contribute(rated, ratings.raters, added)
-        for sign, rows, contributions in (-1, goes, self._removed), (1, comes, added):
-            evidence = online_em.e_step(self._model, self._catalog, contributions)
-            self._evidence += sign * sum_by(raters[rows], evidence, len(self._users))
+        self._editions[raters[is_changed]] = 0
         self._test_sample = rated[:: 1 + len(rated) // TESTED_PER_COMMIT]
 
-    def revisit(self) -> None:
-        """Runs the E step afresh on all these users' ratings."""
-        activities = {user: activity_of(self._replica.library, user) for user in self._users.tolist()}
-        if self._model.topics.are_several:
-            for row, (user, activity) in enumerate(activities.items()):
-                own = history_of(self._replica, activity, user, self._model, TASTE.placing_ratings)
-                self._evidence[row] = self._model.evidence(own)
-        if activities and not self._scale.likes:
-            self._revisit_offsets([each.rows(np.isfinite(each.ratings)) for each in activities.values()])
+    def revisit(self, *, placing: bool) -> int:
+        """Works out these users' offsets afresh and, if it is `placing`, their evidence for the topics.
+
+        Returns how many of their ratings have moved far.
+        """
+        users = self._users.tolist()
+        activities = activities_of(self._replica.library, users)
+        if placing and self._model.topics.are_several:
+            self._editions[:] = self._model.topics.edition
+            for row, activity in enumerate(activities):
+                self._evidence[row] = evidence_of(self._replica, self._model, users[row], activity)
+        if self._scale.likes or not users:
+            return 0
+        return self._revisit_offsets([each.rows(np.isfinite(each.ratings)) for each in activities])
 
     def close(self, pending: Counter[int]) -> tuple[Delta, Counter[str]]:
         """Writes the profiles. Returns the change to the statistics, and that to the partition's totals."""
         after = self._before.copy()
-        after["version"] = self._transaction.number
+        after["edition"] = self._editions
         after["ratings"] = self._counts
         after["unrated"] = self._unrated
         after["offset"] = np.where(after["ratings"], self._offsets, 0)
@@ -121,7 +138,7 @@ class Profiles:
         has = self._counts + self._unrated > 0
         return self._users[has & ~had].tolist(), self._users[had & ~has].tolist()
 
-    def _revisit_offsets(self, rated: Sequence[Activity]) -> None:
+    def _revisit_offsets(self, rated: Sequence[Activity]) -> int:
         raters = np.repeat(np.arange(len(rated)), [len(own.images) for own in rated])
         images, values, *_ = map(np.concatenate, zip(*rated, strict=True))
         unknown = np.zeros(len(rated)), np.zeros(len(rated), np.int64)
@@ -129,9 +146,11 @@ class Profiles:
         fresh, self._offsets = online_em.contributions(self._model, self._catalog, ratings, *unknown)
         pairs = list(zip(self._users[raters].tolist(), images.tolist(), strict=True))
         old = _unpacked(pairs, CONTRIBUTIONS.scan(self._replica.library.store, self._users.tolist()))
-        moved = abs(fresh.targets - old.targets) > SETTLED
+        shifts = abs(fresh.targets - old.targets)
+        moved = shifts > SETTLED
         self._withdraw(_where(moved, pairs), raters[moved], old[moved])
         self._contribute(_where(moved, pairs), raters[moved], fresh[moved])
+        return int((shifts > FAR).sum())
 
     def _list_edits(self, changes: Changes, after: Rows) -> None:
         """Lists the changed images of the users who have many ratings. One who has few has no list."""

@@ -8,7 +8,7 @@ from stream_app.core.privacy import STEP_PEOPLE, Step
 from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.models.taste.model import Model
-from stream_app.models.taste.online_em import Crowd, m_step, m_step_on_likes
+from stream_app.models.taste.online_em import Crowd, is_moving, m_step, m_step_on_likes
 from stream_app.storage.partitions import LIBRARY, MODEL
 from stream_app.storage.store import Checkpoint
 from stream_app.taste.drift_monitor import DriftMonitor
@@ -19,6 +19,8 @@ from stream_app.users.tables import TOTALS, Totals
 
 # The statistics are saved once the deltas to replay after a restart outweigh them, and at least this many.
 UNSAVED_ROWS = 10_000
+# While the model moves, so many more M steps follow one that had something new.
+FURTHER_STEPS = 3
 
 
 class MStep:
@@ -34,6 +36,7 @@ class MStep:
         self._sums = SummedStatistics(self._store, self._parts, self._coverage.saved)
         self._drift_monitor = DriftMonitor(replica)
         self._panel = PanelReader(replica)
+        self._events = -1  # the library's count at the last step
         self.statistics = self._sums.statistics
 
     def step(self) -> bool:
@@ -44,9 +47,14 @@ class MStep:
         with self._replica.lock.read_lock():
             revised = self._replica.summary.revised
             model = self._replica.model.replace(centre=self._replica.taste_centre)
-        if {**due, LIBRARY: revised} == {LIBRARY: 0, **self._coverage.fitted}:
+        fitted_to = {**due, LIBRARY: revised}
+        steps_left = self._coverage.steps_left
+        if fitted_to == {LIBRARY: 0, **self._coverage.fitted} and not steps_left:
             return False
         news = self._sums.add_up_to(due, self._coverage.fitted)
+        has_news = revised != self._coverage.fitted.get(LIBRARY, 0) or before.events != self._events
+        has_news |= any(each.has_moved for each in news)
+        self._events = before.events
 
         transaction = Transaction(self._store, MODEL, self._checkpoint)
         if test_sample := [pair for each in news for pair in each.test_sample]:
@@ -56,14 +64,16 @@ class MStep:
         rated = self.statistics.rated()
         images = rated[self._replica.catalog.live(rated)]
         self._panel.activities.forget_erased()
+        fitted = None
         if not (len(images) and before.with_ratings >= STEP_PEOPLE and has_had_a_crowd):
             self._parts.put_model(transaction, None)
-        elif fitted := self._next_model(model, images, step, before):
+        elif (has_news or steps_left) and (fitted := self._next_model(model, images, step, before)):
             self._parts.put_model(transaction, fitted.replace(raters=before.with_ratings))
             step = Step(erasures=before.erasures)
-
-        fitted_to = {**due, LIBRARY: revised}
-        self._coverage = self._coverage.replace(fitted=fitted_to, step=step, has_had_a_crowd=has_had_a_crowd)
+        further = (FURTHER_STEPS if has_news else steps_left - 1) if fitted and is_moving(model, fitted) else 0
+        self._coverage = self._coverage.replace(
+            fitted=fitted_to, step=step, has_had_a_crowd=has_had_a_crowd, steps_left=further
+        )
         if self._sums.unsaved_rows >= max(UNSAVED_ROWS, len(rated)):
             self._sums.save()
             self._coverage = self._coverage.replace(saved=dict(self._sums.summed))

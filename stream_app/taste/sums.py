@@ -21,10 +21,15 @@ DELTAS_PER_SUM = 16
 
 
 class News(NamedTuple):
-    """A sample of a commit's ratings, and some of the users who have contributed to it."""
+    """A sample of a commit's ratings, some of the users who have contributed to it, and whether it changed a sum."""
 
     test_sample: list[Pair]
     contributors: tuple[int, ...]
+    has_moved: bool
+
+    @classmethod
+    def of(cls, delta: Delta) -> "News":
+        return cls(delta.test_sample, delta.contributors, bool(len(delta.added[0]) + len(delta.removed[0])))
 
 
 class SummedStatistics:
@@ -84,7 +89,7 @@ class SummedStatistics:
                     self._unsaved_blocks.update(distinct(rows.images // IMAGES_PER_BLOCK).tolist())
                     self.unsaved_rows += len(deltas) + len(rows.images)
                 seen = fitted.get(partition, 0)
-                news += [News(delta.test_sample, delta.contributors) for number, delta in deltas if number > seen]
+                news += [News.of(delta) for number, delta in deltas if number > seen]
             self.summed[partition] = commits
         return news
 

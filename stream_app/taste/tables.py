@@ -23,7 +23,7 @@ from stream_app.storage.table import Table
 
 PROFILE = np.dtype(
     [
-        ("version", "<u8"),
+        ("edition", "<u8"),
         ("edited", "<u8"),
         ("ratings", "<u4"),
         ("pending", "<u4"),
@@ -40,11 +40,11 @@ Rows = NDArray[np.void]
 class Profile(NamedTuple):
     """What the E step has learned about one user.
 
-    `version` is the commit that last changed it, and `edited` the last that changed their ratings. `unrated` counts
-    the interactions that imply no rating. `evidence` has the log Bayes factor of each slot's topic.
+    `edited` is the last commit that changed their ratings, and `unrated` counts the interactions that imply none.
+    `evidence` has the log Bayes factor of each slot's topic, for one `edition` of the topics. A new rating ends that.
     """
 
-    version: int = 0
+    edition: int = 0
     edited: int = 0
     ratings: int = 0
     pending: int = 0
@@ -77,12 +77,14 @@ class Coverage(Record, frozen=True, kw_only=True):
     """By partition, the last commit that an M step has seen, and the last that all of STATISTICS includes.
 
     What the model has not been given waits for the next `step`. The library `has_had_a_crowd` once one was full.
+    A model that is still moving has `steps_left`, which are taken even if nothing is new.
     """
 
     fitted: dict[int, int] = {}
     saved: dict[int, int] = {}
     step: Step = Step()
     has_had_a_crowd: bool = False
+    steps_left: int = 0
 
 
 class SaveProgress(Record, frozen=True, kw_only=True):
@@ -119,6 +121,7 @@ class Errors(Record, frozen=True, kw_only=True):
     tested: int = 0
     drifts: int = 0
     drifted: int | None = None
+    tested_at_drift: int = 0
 
 
 ERRORS: Table[int, Errors] = Table("errors", Errors, owner="key")

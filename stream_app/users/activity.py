@@ -3,8 +3,10 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from operator import call
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +23,7 @@ from stream_app.taste.tables import EDITS, PROFILES
 from stream_app.users.tables import RATINGS, TOTALS
 
 _CODES: dict[Interaction | None, int] = {each: code for code, each in enumerate((*INTERACTIONS, None))}
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 _STRENGTHS = np.array([FEED.strengths.get(each, 0) for each in INTERACTIONS] + [0])
 
 
@@ -72,8 +75,7 @@ class Activity(NamedTuple):
 
     def where(self, *interactions: Interaction | None) -> Mask:
         """Which rows are one of these. `None` stands for stars."""
-        is_wanted = np.array([each in interactions for each in _CODES])
-        return is_wanted.take(self.codes)
+        return _is_among(interactions).take(self.codes)
 
     def standing(self) -> Mask:
         """Which rows are more than tombstones."""
@@ -92,6 +94,11 @@ class Activity(NamedTuple):
         strengths = self.strengths(scale)
         liked = strengths > 0
         return likes_of(self.images[liked], self.times[liked] // clock.SECOND, strengths[liked])
+
+
+@cache
+def _is_among(interactions: tuple[Interaction | None, ...]) -> Mask:
+    return np.array([each in interactions for each in _CODES])
 
 
 class Changes(NamedTuple):
@@ -120,11 +127,25 @@ def in_order(images: Keys, times: Keys) -> Keys:
 
 
 CACHED_USERS = 1024
+CACHED_LISTINGS = 4
 
 
 def activity_of(library: Library, user: int | None) -> Activity:
     """A user's ratings and interactions. An unknown user has none."""
     return _ordered(_standing(RATINGS.scan(library.store, [] if user is None else [user]), library.settings.scale))
+
+
+def activities_of(library: Library, users: Sequence[int]) -> list[Activity]:
+    """The same for many users, in one read."""
+    stored = RATINGS.scan(library.store, users)
+    owners, images = columns_of(stored)
+    everyone = Activity.of_rows(images, [*stored.values()], library.settings.scale)
+    rows = in_order(images, everyone.times)
+    rows = rows[everyone.standing()[rows]]
+    rows = rows[owners[rows].argsort(stable=True)]
+    everyone = everyone.rows(rows)
+    starts, ends = (owners[rows].searchsorted(users, side).tolist() for side in _SIDES)
+    return [everyone.rows(slice(start, end)) for start, end in zip(starts, ends, strict=True)]
 
 
 class _Cached(NamedTuple):
@@ -134,9 +155,10 @@ class _Cached(NamedTuple):
 
 
 class Activities:
-    """The activity of the users who were last asked for."""
+    """The activity of the users who were last asked for. `listed` calls a function, or recalls what it gave."""
 
     def __init__(self, library: Library) -> None:
+        self.listed = lru_cache(CACHED_LISTINGS)(call)
         self._library = library
         self._cached = OrderedDict[int, _Cached]()
         self._lock = threading.Lock()
@@ -167,6 +189,7 @@ class Activities:
         erasures = sum(totals.erasures for totals in TOTALS.read(store, self._library.rating_partitions).values())
         if erasures == self._erasures:
             return
+        self.listed.cache_clear()
         with self._lock:
             commits = {user: cached.commit for user, cached in self._cached.items()}
         current = {user for user, profile in PROFILES.read(store, commits).items() if profile.edited == commits[user]}

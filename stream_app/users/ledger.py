@@ -124,14 +124,16 @@ class RatingLedger:
         """Stores a user's first action with a known image, and tells whether this is one. Most events are."""
         if not (isinstance(event, (Rated, Interacted)) and isinstance(image, int)):
             return False
-        if event.by or event.stated or event.imported or event.time != event.done or self.rows.get(user, image):
+        time = event.time
+        if event.by or event.stated or event.imported or (event.arrived is not None and event.arrived < time):
             return False
         if isinstance(event, Rated):
-            self.rows.add_first(user, image, Rating(event.rating, event.time))
+            row = Rating(event.rating, time)
         else:
-            self.rows.add_first(user, image, interaction_row(event.interaction, event.time, self._scale))
-        self._outcomes.note(user, event)
-        return True
+            row = interaction_row(event.interaction, time, self._scale)
+        if is_first := self.rows.add_first(user, image, row):
+            self._outcomes.note(user, event)
+        return is_first
 
     def _after(self, hashed: str, user: User, image: ImageName, event: RatingEvent) -> User:
         match event:

@@ -56,10 +56,14 @@ class RatingRows:
         rows = WAITING.scan(self._store, [group_of(self._partition, id_) for id_ in ids])
         return [(user, id_) for (_, user), id_ in rows.items()]
 
-    def add_first(self, user: int, image: int, rating: Rating) -> None:
-        """Stores a standing row where there is none, without the checks of `put`."""
-        self.before.setdefault((user, image), None)
-        self._ratings.written[user, image] = rating
+    def add_first(self, user: int, image: int, rating: Rating) -> bool:
+        """Stores a standing row if there is none, without the checks of `put`, and tells whether it did."""
+        pair = user, image
+        if self._ratings[pair]:
+            return False
+        self.before.setdefault(pair, None)
+        self._ratings.written[pair] = rating
+        return True
 
     def put(self, user: int, image: ImageName, rating: Rating | None) -> None:
         old = self.get(user, image)

@@ -74,7 +74,6 @@ class Totals(Record, frozen=True, kw_only=True, rename=_STORED_NAMES):
     like_batches: int = 0  # how many it has queued for the feed's learner
     library_commit: int = 0  # the library commit up to which pending ratings have met their images
     revisit_budget: int = 0  # how many ratings are due a revisit
-    topic_edition: int = 0  # the edition of the topics for which all ratings were made due
     cursor: int = 0  # the slot of the roster at which revisits go on
     last_sweep: int = 0  # the commit that ended the last round of revisits
     trimmed: int = 0  # the last commit whose delta is gone

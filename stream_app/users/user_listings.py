@@ -6,8 +6,12 @@ operator's listings read two rows for every user, however many ratings there are
 """
 
 import heapq
+from bisect import bisect_left
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import compress, islice
+from operator import itemgetter
+from time import monotonic
 
 import numpy as np
 
@@ -15,14 +19,19 @@ from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import IMAGES
 from stream_app.core import clock
 from stream_app.core.actions import Rating
+from stream_app.core.arrays import blocks
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
 from stream_app.library.library import Library
 from stream_app.models.taste.statistics import GRID
-from stream_app.taste.tables import PACKED_PROFILES, PROFILE, PROFILES, Profile
+from stream_app.taste.e_step import posteriors
+from stream_app.taste.tables import PROFILES, Profile
 from stream_app.users.people import identity, profile_of
 from stream_app.users.tables import PENDING, RATINGS, USERS
+
+LONGEST_PAGE = 5.0  # seconds, after which a page of a topic's people ends, even if it is short
+USERS_AT_ONCE = 500
 
 
 class ListedRating(Record, frozen=True):
@@ -89,24 +98,30 @@ def interactions(replica: Replica, user: str, cursor: str | None, count: int) ->
     return InteractionPage(rows[:count], rows[count].image if len(rows) > count else None)
 
 
-def rows_of(replica: Replica, user: str, cursor: str | None = None) -> list[tuple[str, Rating]]:
+def rows_of(replica: Replica, user: str, cursor: str | None = None) -> Iterator[tuple[str, Rating]]:
     """A user's rows from the cursor on. They go by image id, so a pending one keeps its place when its image comes."""
-    key, _ = profile_of(replica, identity(replica.library, user))
+    key, profile = profile_of(replica, identity(replica.library, user))
+    version = profile.edited, replica.catalog.edits, replica.library.store.epoch
+    rows: list[tuple[str, Rating]] = [] if key is None else replica.activities.listed(_by_id, replica, key, *version)
+    return map(rows.__getitem__, range(bisect_left(rows, cursor or "", key=itemgetter(0)), len(rows)))
+
+
+def _by_id(replica: Replica, user: int, *version: int) -> list[tuple[str, Rating]]:
+    """All of a user's rows. The `version` only tells the cache when they are out of date."""
     store = replica.library.store
-    own = [] if key is None else [key]
-    pending = PENDING.scan(store, own)
-    learned = RATINGS.scan(store, own)
+    pending = PENDING.scan(store, [user])
+    learned = RATINGS.scan(store, [user])
     replica.refresh()  # The rows may be of images that have just arrived.
     ids = replica.catalog.ids
     unseen = IMAGES.read(store, (image for _, image in learned if image >= len(ids)))  # if it is stalled
     by_id = {id_: rating for (_, id_), rating in pending.items()}
     by_id |= {unseen[key].id if key in unseen else ids[key]: rating for (_, key), rating in learned.items()}
-    return sorted((id_, row) for id_, row in by_id.items() if id_ >= (cursor or ""))
+    return sorted(by_id.items(), key=itemgetter(0))
 
 
 def user_summary(replica: Replica, user: str) -> UserSummary:
-    _, profile = profile_of(replica, identity(replica.library, user))
-    theta = replica.model.topics.posterior(np.array(profile.evidence))
+    key, profile = profile_of(replica, identity(replica.library, user))
+    [theta] = posteriors(replica, replica.model, {key or 0: profile})
     counts = np.diff(np.round(GRID * profile.ratings * theta.cumsum()), prepend=0) / GRID  # so that they add up exactly
     return UserSummary(profile.ratings, profile.pending, counts.tolist(), theta.tolist())
 
@@ -202,14 +217,22 @@ def of_topic(replica: Replica, topic: int, cursor: str | None, count: int) -> To
     if not model.has_a_crowd or topic not in model.topics.slots:
         raise NotFoundError(f"topic: there is no topic {topic}; GET /v1/topics lists them")
     start = _place(cursor)[1] if cursor else 0
-    packed = {key: row for key, row in PACKED_PROFILES.scan(replica.library.store).items() if key >= start}
-    profiles = np.frombuffer(b"".join(packed.values()), PROFILE)
-    theta = model.topics.posterior(profiles["evidence"])
-    belongs = (theta.argmax(1) == topic) & (profiles["ratings"] > 0)
-    members = heapq.nsmallest(count + 1, compress(zip(packed, theta[:, topic].tolist(), strict=True), belongs))
-    ids = {user.key: user.id for user in USERS.scan(replica.library.store).values()}
-    users = [TopicUser(id_, probability) for key, probability in members[:count] if (id_ := ids.get(key))]
-    return TopicUserPage(users, f"{topic}_{members[count][0]}" if len(members) > count else None)
+    ids = {user.key: user.id for user in USERS.scan(replica.library.store).values() if user.id and user.key >= start}
+    deadline = monotonic() + LONGEST_PAGE
+    members: list[tuple[int, float]] = []
+    following = None
+    for keys in blocks(np.array(sorted(ids), np.int64), USERS_AT_ONCE):
+        if len(members) >= count or monotonic() > deadline:
+            following = keys.item(0)
+            break
+        profiles = {
+            key: own for key, own in sorted(PROFILES.read(replica.library.store, keys.tolist()).items()) if own.ratings
+        }
+        theta = posteriors(replica, model, profiles)
+        members += compress(zip(profiles, theta[:, topic].tolist(), strict=True), theta.argmax(1) == topic)
+    users = [TopicUser(ids[key], probability) for key, probability in members[:count]]
+    following = members[count][0] if len(members) > count else following
+    return TopicUserPage(users, None if following is None else f"{topic}_{following}")
 
 
 def _images(profile: Profile) -> int:

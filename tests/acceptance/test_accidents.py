@@ -99,10 +99,6 @@ def test_to_a_token_a_hidden_photo_and_its_copy_are_not_in_the_library(tmp_path)
                 ann.request("POST", "scores", {"user": "ann", "images": ["1.png"], "liked": ["0.png"]})
             assert operator.scores("ann", ["0.png"])[0].score is not None
 
-            ann.add_ratings([("ann", f"unknown {number}", 3) for number in range(1000)], wait=True)
-            with pytest.raises(InvalidInputError, match="1,000 such images"):
-                ann.rate("ann", "one more", 3)
-
         shutil.copy(photos / "0.png", photos / "copy.png")
         eventually(lambda: service.get("status")["images"] == 4)
         (photos / "0.png").unlink()

@@ -145,10 +145,9 @@ def test_one_bad_vector_refuses_the_batch(service, vector, detail):
         ("POST", "ratings", b"", 400, "send JSON"),
         ("POST", "ratings", b'{"ratings": [{"user": "\xff"}]}', 400, "UTF-8"),
         ("POST", "scores", b'{"user": "\\ud800", "images": []}', 400, "body: "),
-        ("POST", "sessions", b"{}", 400, "give one of"),
-        ("POST", "sessions", b'{"image": 0, "vector": [1, 2, 3, 4]}', 400, "give one of"),
+        ("POST", "sessions", b"{}", 400, "a session has one query"),
+        ("POST", "sessions", b'{"image": 0, "vector": [1, 2, 3, 4]}', 400, "a session has one query"),
         ("POST", "sessions", b'{"image": 0, "n": 0}', 400, "n: "),
-        ("POST", "sessions", b'{"text": "a horse"}', 400, "no encoder"),
         ("POST", "sessions", b'{"image": "/etc/passwd"}', 404, "not in the library"),
         ("POST", "selections", b'{"session": "x", "selected": []}', 404, "expired"),
         ("GET", "questions", None, 400, "user"),
@@ -251,7 +250,7 @@ def test_questions_topics_and_explanations_answer_from_an_empty_library_on(tmp_p
 def test_public_events_can_be_posted_and_a_bad_one_refuses_the_batch(service):
     good = {"type": "rating", "user": "poster", "image": 0, "rating": 5}
     refused = service.http.post("events", json=[good, {"type": "rating", "user": "poster"}])
-    assert "events[1]: Object missing required field `image`" in refused.json()["detail"]
+    assert "events[1]: event: Object missing required field `image`" in refused.json()["detail"]
     assert service.ratings("poster") == {}
     service.http.post("events", params={"wait": True}, json=good).raise_for_status()
     assert service.ratings("poster") == {"0": 5}

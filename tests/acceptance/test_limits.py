@@ -54,7 +54,7 @@ def white_png(width, height):
         ("ratings", lambda: listed(RATING, 100_001, b'{"ratings":', b"}"), "length <= 100000"),
         ("events", lambda: listed(b"0", 100_001), "over 100,000 events"),
         ("events", lambda: listed(b"0", 100_000_000), "over 10,000,000 values"),
-        ("events", lambda: 1_000_000 * b"[", "send an event as JSON"),
+        ("events", lambda: 1_000_000 * b"[", "Expected `object`"),
         ("sessions", lambda: listed(b"1", 100_000_000, b'{"vector":', b"}"), "over 10,000,000 values"),
         ("sessions", lambda: listed(b"1", 9_000_000, b'{"vector":', b"}"), "it has 9000000 numbers"),
         ("sessions", lambda: b'{"image":"a.png","n":1001}', "n: Expected `int` <= 1000"),

@@ -57,7 +57,7 @@ def test_files_can_be_uploaded_and_searched_with(tmp_path):
         found = service.http.post("sessions", files={"file": ("query.png", photo(1))}, data={"n": 1}).json()
         assert found["results"] == [{"image": "../b.png", "aspect": 1.333, "relevance": 0.762}]
         assert [row["id"] for row in service.pages("images")] == ["a.png", "../b.png", "東京.png"]
-        assert service.http.post("sessions", json={"text": "a horse"}).status_code == 400
+        assert service.post("sessions", text="a horse")["results"] == []
     kept = {path.name: path.read_bytes() for path in (tmp_path / "data/uploads").glob("*/*")}
     assert kept == {hashlib.sha256(photo(seed)).hexdigest(): photo(seed) for seed in range(3)}
 

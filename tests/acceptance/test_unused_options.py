@@ -46,7 +46,7 @@ def service(tmp_path_factory):
         ("status --disposable", "--disposable has no effect without --redis"),
         ("status --kafka none", "--kafka has no effect without --redis"),
         ("reindex --encoder none --kafka-user me", "--kafka-user has no effect without --kafka"),
-        ("learn --redis none --kafka none --kafka-mechanism PLAIN", "--kafka-mechanism has no effect without"),
+        ("learn --redis none --kafka none --kafka-scope read", "--kafka-scope has no effect without"),
         ("learn --host 127.0.0.1", "--host has no effect without --health-port"),
         ("learn --expire-prefix anon-", "--expire-prefix has no effect without --expire-after"),
         ("query --user me", "--user has no effect without PHOTO_FOLDER"),

@@ -16,7 +16,7 @@ from stream_app.learners.library import LibraryLearner
 from stream_app.learners.ratings import RatingLearner
 from stream_app.learners.status import is_busy
 from stream_app.library.library import Library
-from stream_app.library.publishing import publish
+from stream_app.library.publishing import publish, recently_unlearned
 from stream_app.storage.log import Entry
 from stream_app.storage.partitions import LIBRARY, is_public, is_rating, public_number
 from stream_app.taste.m_step import MStep
@@ -32,6 +32,7 @@ POLL = 0.05
 GATHER = 0.03  # for each rating partition, as one process may have them all
 LONGEST_GATHER = 0.15
 FEED_GATHER = 0.25
+BULK_GATHER = 3.0
 TRIM = 0.5  # seconds between trims of the log, each of which is a write to sync
 CLOCK_SETTLES = 300  # seconds after a start, in which a machine's clock may still be wrong
 
@@ -170,9 +171,14 @@ def _fit(replica: Replica, stop: StopToken) -> None:
 def _learn_feed(replica: Replica, stop: StopToken) -> None:
     learner = FeedLearner(replica)
     epoch = replica.library.store.epoch
-    next_training = 0.0
+    next_training = next_likes = 0.0
     while stop.running():
         _check_epoch(replica, epoch)
+        # Behind a bulk load, likes gather for longer: the more a commit has, the more of them share a row.
+        if recently_unlearned(replica.library) > BATCH and time.monotonic() < next_likes:
+            stop.wait(FEED_GATHER)
+            continue
+        next_likes = time.monotonic() + BULK_GATHER
         with background(replica.lock):
             learned = learner.learn_likes()
         start = time.monotonic()

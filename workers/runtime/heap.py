@@ -2,11 +2,19 @@
 
 import ctypes
 import platform
+import time
+
+from workers.runtime.supervisor import StopToken
 
 # The options of `mallopt`, from malloc.h.
 M_TRIM_THRESHOLD = -1
 M_MMAP_THRESHOLD = -3
 M_ARENA_MAX = -8
+
+IDLE = 0.25  # A process is idle once it has hardly worked for so many seconds.
+SPELL_OF_WORK = 0.3  # seconds of the processor
+
+_IS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 def share_one_heap() -> None:
@@ -16,8 +24,20 @@ def share_one_heap() -> None:
 
     Large arrays stay out of the heap: NumPy asks for huge pages for them, which would outlast them there.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if _IS_GLIBC:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_ARENA_MAX, 1)
         libc.mallopt(M_MMAP_THRESHOLD, 4 * 2**20)
         libc.mallopt(M_TRIM_THRESHOLD, 16 * 2**20)
+
+
+def shrink_when_idle(stop: StopToken) -> None:
+    """The loop that returns the heap's free pages after a spell of work. Glibc returns only those at the heap's end."""
+    shrunk = before = 0.0
+    while stop.running():
+        stop.wait(IDLE)
+        now = time.process_time()
+        if _IS_GLIBC and now - before < IDLE / 4 and now - shrunk > SPELL_OF_WORK:
+            ctypes.CDLL(None).malloc_trim(0)
+            shrunk = now
+        before = now

@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
+import scipy  # Its parts are loaded on first use.
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.fft import dctn
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.core.photos import MINIATURE_SIDE
@@ -18,7 +18,7 @@ NEAREST = 16
 def outline(image: Image.Image) -> int:
     """63 bits, which tell the coarse frequencies that are above their median."""
     grey = image.convert("L").resize((SIDE, SIDE), Image.Resampling.BOX)
-    coarse = dctn(np.asarray(grey, np.float32), norm="ortho")[:FREQUENCIES, :FREQUENCIES].ravel()[1:]
+    coarse = scipy.fft.dctn(np.asarray(grey, np.float32), norm="ortho")[:FREQUENCIES, :FREQUENCIES].ravel()[1:]
     return int.from_bytes(np.packbits(coarse > np.median(coarse), bitorder="little").tobytes(), "little")
 
 

@@ -5,9 +5,9 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # Its parts are loaded on first use.
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.models.culling.parameters import CULLING
@@ -31,7 +31,7 @@ class Sets(NamedTuple):
 def layout(image: Image.Image) -> Floats:
     """A thumbnail of a frame's edges, by which its overlap with another is found."""
     grey = np.asarray(image.convert("L").resize((CULLING.layout_side,) * 2, Image.Resampling.BICUBIC), np.float32)
-    edges: Floats = gaussian_filter(grey, 0.7) - gaussian_filter(grey, 2)
+    edges: Floats = scipy.ndimage.gaussian_filter(grey, 0.7) - scipy.ndimage.gaussian_filter(grey, 2)
     return edges.astype(np.float16)
 
 

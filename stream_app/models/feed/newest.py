@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_app.core.arrays import Keys
+from stream_app.core.arrays import Keys, distinct
 from stream_app.models.feed.parameters import FEED
 
 MOST_LIKES = 5000
@@ -13,7 +13,7 @@ class NewestLikers:
 
     def __init__(self) -> None:
         self._likes = np.zeros((2, 0), np.int64)
-        self._drawn: set[int] = set()
+        self._drawn = np.zeros(0, np.int64)
 
     def add(self, users: Keys, seconds: Keys) -> None:
         likes = np.concatenate([self._likes, [users, seconds]], axis=1)
@@ -21,7 +21,7 @@ class NewestLikers:
 
     def forget(self, users: Keys) -> None:
         self._likes = self._likes[:, ~np.isin(self._likes[0], users)]
-        self._drawn.difference_update(users.tolist())
+        self._drawn = np.setdiff1d(self._drawn, users)
 
     def drawn(self, likes: float, window: int, random: np.random.Generator) -> tuple[int, int] | None:
         """One of these users and the second from which likes are the newest, among so many `likes` in all.
@@ -29,9 +29,11 @@ class NewestLikers:
         It gives none so often that each user has about one place in a `window` of examples.
         """
         users, seconds = self._likes[:, -1 - round(FEED.newest_share * likes) :]
-        distinct = set(users.tolist())
-        if random.random() >= len(distinct) / window:
+        users = distinct(users)
+        if random.random() >= len(users) / window:
             return None
-        self._drawn = self._drawn & distinct if distinct - self._drawn else set()
-        self._drawn.add(user := int(random.choice(sorted(distinct - self._drawn))))
+        is_drawn = np.isin(users, self._drawn)
+        is_drawn &= not is_drawn.all()
+        user = int(random.choice(users[~is_drawn]))
+        self._drawn = np.append(users[is_drawn], user)
         return user, int(seconds[0])

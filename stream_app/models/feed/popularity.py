@@ -65,9 +65,13 @@ class Trends(Record, frozen=True, kw_only=True):
 
     def with_images(self, images: Keys, trends: Floats, time: int) -> "Trends":
         """The trends at a later time, at which these images have these values."""
-        known = dict(zip(self.images, (np.array(self.trends) * decay(time - self.time)[TREND]).tolist(), strict=True))
-        known |= zip(images.tolist(), trends.tolist(), strict=True)
-        best = sorted((image for image in known if known[image] > 0), key=lambda image: -known[image])
+        listed = np.array(self.images, np.int64)
+        stays = ~np.isin(listed, images)
+        images = np.concatenate([listed[stays], images])
+        trends = np.concatenate([np.array(self.trends)[stays] * decay(time - self.time)[TREND], trends])
+        best = np.argsort(-trends, stable=True)[: np.count_nonzero(trends > 0)]
         kept = best[: FEED.popular_images]
         is_cut_short = self.is_cut_short or len(kept) < len(best)
-        return self.replace(time=time, images=kept, trends=[known[image] for image in kept], is_cut_short=is_cut_short)
+        return self.replace(
+            time=time, images=images[kept].tolist(), trends=trends[kept].tolist(), is_cut_short=is_cut_short
+        )

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.models.feed.parameters import FEED
@@ -146,6 +145,8 @@ def fitted(examples: Sequence[Example]) -> Floats:
         expected = np.exp(scores) * np.repeat(np.bincount(owners, explained).astype(np.float32), sizes)
         loss = FEED.prior_precision / 2 * departure @ departure - likelihoods @ (1 / counts[owners])
         return loss, (expected @ features - explained @ features[liked] + FEED.prior_precision * departure) / scale
+
+    from scipy.optimize import minimize  # It takes 11 MB, and a query worker never fits.
 
     bounds = [(None if is_free else 0, None) for is_free in _IS_FREE]
     scaled = DEFAULT_WEIGHTS * scale

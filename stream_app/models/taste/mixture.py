@@ -5,6 +5,7 @@ A topic that only fits noise lowers that bound.
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from stream_app.models.taste.topics import log_likelihoods
 class Panel(NamedTuple):
     """Each rater's sufficient statistics, from their whitened features X and residuals y.
 
-    `grams` is X'X (raters, directions, directions), `products` X'y (raters, directions), and `squares` y'y (raters,).
+    `grams` has the upper triangle of X'X, `products` X'y (raters, directions), and `squares` y'y (raters,).
     `counts` are their numbers of ratings, and `variance` is the prior of a weight's variance between topics.
     """
 
@@ -28,6 +29,24 @@ class Panel(NamedTuple):
     squares: Floats
     counts: Floats
     variance: float
+
+    def summed(self, masses: Floats) -> Floats:
+        """(sums, directions, directions): the sums of X'X in which raters count by `masses` (raters, sums)."""
+        sums: Floats = (masses.T.astype(self.grams.dtype) @ self.grams)[:, triangle(self.products.shape[1])[1]]
+        return sums
+
+
+@cache
+def triangle(size: int) -> tuple[Keys, Keys]:
+    """The flat places of a matrix's upper triangle, and the place in that triangle of each of the matrix's entries.
+
+    >>> [each.tolist() for each in triangle(2)]
+    [[0, 1, 3], [[0, 1], [1, 2]]]
+    """
+    rows, columns = np.triu_indices(size)
+    places = np.zeros((size, size), np.int64)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    return rows * size + columns, places
 
 
 class Mixture(NamedTuple):
@@ -55,15 +74,15 @@ def m_step(panel: Panel, masses: Floats, variances: Floats) -> tuple[Floats, Flo
 
     Returns the weights (topics, directions) and their covariances (topics, directions, directions).
     """
-    grams = np.tensordot(masses.T.astype(panel.grams.dtype), panel.grams, 1)
-    covariances = np.linalg.inv(grams + np.diag(1 / variances))
+    covariances = np.linalg.inv(panel.summed(masses) + np.diag(1 / variances))
     return np.vecdot(covariances, (masses.T @ panel.products)[:, None]), covariances
 
 
 def misfits(panel: Panel, weights: Floats, covariances: Floats) -> Floats:
     """Each rater's expected sum of squared residuals under each topic, as (raters, topics)."""
-    moments = (covariances + weights[:, :, None] * weights[:, None, :]).reshape(len(weights), -1)
-    explained = panel.grams.reshape(len(panel.grams), -1) @ moments.T.astype(panel.grams.dtype)
+    size = weights.shape[1]
+    moments = (covariances + weights[:, :, None] * weights[:, None, :]) * (2 - np.eye(size))
+    explained = panel.grams @ moments.reshape(len(weights), -1).T[triangle(size)[0]].astype(panel.grams.dtype)
     return (panel.squares[:, None] - 2 * panel.products @ weights.T + explained).clip(min=0)
 
 
@@ -132,9 +151,12 @@ def _without(panel: Panel, mixture: Mixture, topic: int) -> Mixture:
 def _split(panel: Panel, mixture: Mixture, topic: int, slot: int) -> Mixture:
     """The mixture with a topic's people divided where they disagree most beyond chance. The fewer get the new slot."""
     members = mixture.posteriors[:, topic]
-    pulls = panel.products - panel.grams @ mixture.weights[topic].astype(panel.grams.dtype)
+    weights = mixture.weights[topic]
+    spread = np.zeros((panel.grams.shape[1], len(weights)), panel.grams.dtype)  # X'X times the weights is grams @ this.
+    spread[triangle(len(weights))[1], np.arange(len(weights))] = weights[:, None]
+    pulls = panel.products - panel.grams @ spread
     masses = members / (panel.counts + TASTE.own_scale_strength)  # so that no one busy rater decides it
-    excess = (pulls.T * masses) @ pulls - np.tensordot(masses.astype(panel.grams.dtype), panel.grams, 1)
+    excess = (pulls.T * masses) @ pulls - panel.summed(masses[:, None])[0]
     leaves = pulls @ np.linalg.eigh(excess).eigenvectors[:, -1] > 0
     posteriors = np.column_stack([mixture.posteriors, members * leaves])
     posteriors[leaves, topic] = 0

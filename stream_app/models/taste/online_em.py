@@ -1,4 +1,7 @@
-"""The two halves of online EM: the E step on ratings as they arrive, and the M step on their sums and on a panel."""
+"""Online EM: what each rating contributes as it arrives, and the M step on those sums and on a panel.
+
+A person's E step is `Model.evidence`.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
@@ -11,7 +14,6 @@ from stream_app.models.taste.model import History, Model
 from stream_app.models.taste.parameters import TASTE, TasteParameters
 from stream_app.models.taste.statistics import Contributions, Statistics, possible, sum_by
 from stream_app.models.taste.topic_step import TopicStep, basis_of, members_of
-from stream_app.models.taste.topics import TOPICS
 
 
 class TasteSpace(Protocol):
@@ -64,25 +66,14 @@ def contributions(
     An offset is a running mean residual, shrunk toward zero. Likes have none, as it would absorb them.
     """
     if not ratings.likes:
-        shared, _ = _predicted(model, space, ratings.images, np.zeros(0, np.int64))
+        images, rows = np.unique(ratings.images, return_inverse=True)
+        projections = space.taste_projections(images, model.centre, model.shared.weights)
+        shared = (model.shared.intercept + projections + model.shared.effects_of(images))[rows]
         weights = counts + TASTE.offset_strength
         arrived = np.bincount(ratings.raters, minlength=len(offsets))
         sums = sum_by(ratings.raters, ratings.values - shared, len(offsets))
         offsets = (offsets * weights + sums) / (weights + arrived)
     return Contributions.rounded(ratings.images, ratings.values - offsets[ratings.raters]), offsets
-
-
-def e_step(model: Model, space: TasteSpace, ratings: Contributions) -> Floats:
-    """Each rating's evidence for each topic over the shared taste, as (ratings, slots) (equation 5).
-
-    It takes a person's ratings to be independent. A revisit, with `Model.evidence`, allows for their own taste.
-    """
-    evidence = np.zeros((len(ratings.images), TOPICS))
-    if model.topics.are_several:
-        shared, means = _predicted(model, space, ratings.images, model.topics.slots)
-        variance = model.diversity.noise + model.diversity.weights
-        evidence[:, model.topics.slots] = means * ((ratings.targets - shared)[:, None] - means / 2) / variance
-    return evidence
 
 
 def m_step(model: Model, space: TasteSpace, crowd: Crowd, search: TasteParameters = TASTE) -> Model:
@@ -112,6 +103,15 @@ def m_step(model: Model, space: TasteSpace, crowd: Crowd, search: TasteParameter
     return model.replace(diversity=personal.population(strays, model.diversity))
 
 
+def is_moving(before: Model, after: Model) -> bool:
+    """Whether an M step has founded topics, or changed the variances so much that another would give other scores."""
+    variances = np.array(
+        [[each.diversity.weights, each.diversity.noise, *each.shared.spread] for each in (before, after)]
+    )
+    has_more_topics = len(after.topics.slots) > len(before.topics.slots)
+    return has_more_topics or bool(abs(np.diff(np.log(variances), axis=0)).max() > TASTE.moving_variance)
+
+
 def m_step_on_likes(model: Model, space: TasteSpace, crowd: Crowd, library: Keys) -> Model:
     """The M step with sampled negatives.
 
@@ -121,15 +121,6 @@ def m_step_on_likes(model: Model, space: TasteSpace, crowd: Crowd, library: Keys
     model = m_step(model, space, crowd._replace(images=images, moments=moments))
     exposure = likes.exposure(crowd.moments, len(library))
     return model.replace(shared=model.shared.with_effects_of(crowd.images), exposure=exposure)
-
-
-def _predicted(model: Model, space: TasteSpace, images: Keys, slots: Keys) -> tuple[Floats, Floats]:
-    """The images' shared scores, and the departures from them of the topics in these slots."""
-    distinct, rows = np.unique(images, return_inverse=True)
-    directions = np.column_stack([model.shared.weights, model.topics.weights[:, slots]])
-    found = space.taste_projections(distinct, model.centre, directions)
-    shared = model.shared.intercept + found[:, 0] + model.shared.effects_of(distinct)
-    return shared[rows], (found[:, 1:] + model.topics.effects_of(distinct)[:, slots])[rows]
 
 
 def _from_a_drawn_topic(model: Model, history: History, random: np.random.Generator) -> tuple[Floats, Floats]:

@@ -39,9 +39,12 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     fitted_images: int = 20_000
     # A bound on cost: the images with the largest effects, which join the candidates of every recommendation.
     favourites: int = 300
-    # Bounds on cost: the relative residual at which conjugate gradients stop, and the most steps that they take.
+    # Bounds on cost: the relative residual at which conjugate gradients stop, for topics too, and their most steps.
     ridge_tolerance: float = 1e-3
+    topic_tolerance: float = 0.02
     ridge_steps: int = 40
+    # By hand: M steps go on while one changes the logarithm of any variance by this much.
+    moving_variance: float = 0.25
 
     # Layer 2: topics.
     # A bound on cost: the most topics. Stored rows have this many columns.
@@ -91,6 +94,8 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     unasked_flaw_cost: float = 0.5
     # By hand: the strength of those priors when the population's variances are estimated.
     diversity_strength: int = 2
+    # By hand: with more ratings than these, the estimate of the noise goes over halfway in one M step.
+    halfway_ratings: int = 1000
     # By hand: the strength of the population's variances, in that order, when one user's are estimated.
     population_strength: tuple[int, ...] = (4, 4, 4, 10)
     # By hand: the strength of the prior of zero in the E step's quick estimate of a user's offset.

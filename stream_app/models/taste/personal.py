@@ -72,14 +72,17 @@ class Diversity(NamedTuple):
 def population(users: Sequence[tuple[Floats, Floats]], before: Diversity) -> Diversity:
     """The population's variances, from some users' residuals and designs.
 
-    Each M step has other users, so each estimate goes only halfway from the one `before`.
+    Each M step has other users, so an estimate goes only halfway from the one `before`. Thousands of ratings settle
+    the noise, and it goes further.
     """
     prior = np.array(Diversity())
     start = np.array(before)
     strength = np.full(len(prior), TASTE.diversity_strength)
     observed = [_evidence(design, residuals) for residuals, design in users]
     variances = estimate(observed, start=start, prior=prior, strength=strength, steps=TASTE.personal_variance_steps)
-    return Diversity(*np.sqrt(start * variances).tolist())
+    ratings = sum(len(residuals) for residuals, _ in users)
+    steps = np.array(Diversity(0.5, 0.5, 0.5, noise=max(0.5, ratings / (ratings + TASTE.halfway_ratings))))
+    return Diversity(*(start ** (1 - steps) * variances**steps).tolist())
 
 
 def _evidence(design: Floats, residuals: Floats) -> Evidence:

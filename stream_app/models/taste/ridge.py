@@ -8,7 +8,14 @@ from stream_app.models.taste.parameters import TASTE
 ROWS_AT_ONCE = 1024  # Their features are still in the processor's cache for the second product.
 
 
-def ridge(features: Floats, masses: Floats, totals: Floats, penalty: float, start: Floats) -> Floats:
+def ridge(
+    features: Floats,
+    masses: Floats,
+    totals: Floats,
+    penalty: float,
+    start: Floats,
+    tolerance: float = TASTE.ridge_tolerance,
+) -> Floats:
     """Solves one regression for each column of `masses`, by conjugate gradients from `start`.
 
     `features` is (images, width). `masses` and `totals` are (images, regressions): the weight of an
@@ -27,7 +34,7 @@ def ridge(features: Floats, masses: Floats, totals: Floats, penalty: float, star
         return product.T
 
     right_side = (totals.T @ features).T
-    enough = TASTE.ridge_tolerance**2 * (right_side**2).sum(0) + 1e-12
+    enough = tolerance**2 * (right_side**2).sum(0) + 1e-12
     direction = residual = right_side - normal(weights)
     error = (residual**2).sum(0)
     for _ in range(TASTE.ridge_steps):

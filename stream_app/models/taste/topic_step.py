@@ -57,17 +57,22 @@ class TopicStep:
         self._images = images
         self._features = features
         self._searched = model.topics.searched
-        grams = np.array([each.sums[1:, 1:] for each in members])
+        self._edition = model.topics.edition
+        upper, _ = mixture.triangle(len(members[0].sums) - 1)
+        grams = np.array([each.sums[1:, 1:].take(upper) for each in members])
         firsts = np.array([each.sums[0] for each in members], float)
         counts = np.array([len(each.residuals) for each in members], float)
         self._panel = mixture.Panel(grams, firsts[:, 1:], firsts[:, 0], counts, model.diversity.weights)
         self._mixture = mixture.fitted(self._panel, model.topics.slots, np.array([each.posterior for each in members]))
+        self._start = model.topics.weights[:, self._mixture.slots]  # where the next regression begins
 
     def search(self, events: int, parameters: TasteParameters) -> None:
         """Founds, merges and retires topics, if the library has had enough `events` since the last time."""
         if events >= TASTE.search_growth * self._searched:
             before = self._mixture
             self._mixture = mixture.searched(self._panel, before, parameters.topics, parameters.founding_evidence)
+            self._start = self._model.topics.weights[:, self._mixture.slots]
+            self._edition = max(self._edition + 1, events)
             # New topics make people seem less noisy, and that may bring out others at the next step.
             self._searched = 0 if len(self._mixture.slots) > len(before.slots) else events
 
@@ -75,7 +80,7 @@ class TopicStep:
         """The model with these topics, fitted `without` some users."""
         found = self._mixture
         last = self._model.topics
-        edition = last.edition + (set(found.slots) != set(last.slots))
+        edition = max(self._edition, last.edition + (set(found.slots) != set(last.slots)))
         shares = np.bincount(found.slots, found.people / found.people.sum(), TOPICS)
         topics = model.without_topics().topics.replace(shares=shares, edition=edition, searched=self._searched)
         if topics.are_several:
@@ -109,8 +114,12 @@ class TopicStep:
 
         weight, effect, noise = self._variances(counts, sums)
         kept = 1 / (counts * effect + noise)
-        start = np.zeros((self._features.shape[1], masses.shape[1]))
-        weights = ridge(self._features, kept * counts, kept * sums, 1 / weight, start)
+        used = counts.any(1)
+        features = self._features if used.all() else self._features[used]
+        weights = ridge(
+            features, (kept * counts)[used], (kept * sums)[used], 1 / weight, self._start, TASTE.topic_tolerance
+        )
+        self._start = weights
         # The effects of an image that few have rated would betray them.
         common = np.flatnonzero(counts.sum(1).round() >= STEP_PEOPLE)
         common = np.sort(common[np.argsort(-counts[common].sum(1), kind="stable")[: TASTE.topic_images]])

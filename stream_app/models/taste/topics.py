@@ -23,8 +23,8 @@ class Topics(Record, frozen=True, kw_only=True):
     `weights` is (width, slots), and `shares` (slots,) are of all people. As in the shared layer, the `rated` images
     have `effects` (rated, slots), which hold what their features do not show.
 
-    `edition` counts the times that topics have been founded or retired. The last search for such changes was after
-    `searched` events.
+    The last search for topics to found or retire was after `searched` events. The `edition` rises with each search and
+    each such change, and a person's evidence holds for as long as it does not.
     """
 
     weights: Floats

@@ -35,8 +35,7 @@ class Database:
             self._writer = self._connect()
             self._writer.execute(f"PRAGMA page_size = {page_size}")
             self._writer.execute("PRAGMA journal_mode = WAL")
-            # A commit's pages must fit in the cache, and pages that many commits rewrite are copied back once.
-            self._writer.execute("PRAGMA cache_size = -65536")
+            self._writer.execute("PRAGMA cache_size = -16384")
             # Without syncs that is cheap, and a short write-ahead log is written over instead of taking new memory.
             self._writer.execute(f"PRAGMA wal_autocheckpoint = {4000 if durable else 200}")
             self._writer.execute("PRAGMA journal_size_limit = 67108864")

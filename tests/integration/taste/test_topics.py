@@ -1,5 +1,7 @@
 """Schools of raters, each of which likes some of ten subjects and dislikes others."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from stream_app.feed.recommendations import recommendations
 from stream_app.models.taste.parameters import TASTE
 from stream_app.taste.descriptions import portrait, topics
 from stream_app.users import user_listings
+from stream_app.users.people import profile_of
 from tests.rig import Rig, clustered
 
 EACH = 30
@@ -78,6 +81,24 @@ def test_the_posterior_is_as_unsure_as_the_ratings_leave_it(two):
     assert theta(two, "new")[:2] == pytest.approx([0.6, 0.4], abs=0.15)
     two.rate([("new", 0, 1), ("new", 2 * EACH, 5)])
     assert theta(two, "new")[1] > 0.99, "the E step needs no revisit for that"
+
+
+def test_the_learner_stores_the_posterior_of_someone_who_has_just_rated(two):
+    two.rate([("new", 0, 1), ("new", 2 * EACH, 5)])
+    two.settle()
+    _, profile = profile_of(two.replica, two.library.user_hash("new"))
+    assert profile.edition == two.replica.model.topics.edition
+    assert two.replica.model.topics.posterior(np.array(profile.evidence))[1] > 0.99
+
+
+def test_a_page_of_a_topics_people_that_takes_long_is_short_and_loses_nobody(two, monkeypatch):
+    monkeypatch.setattr(user_listings, "USERS_AT_ONCE", 7)
+    monkeypatch.setattr(user_listings, "monotonic", itertools.count(step=3).__next__)
+    pages = [user_listings.of_topic(two.replica, 1, None, 100)]
+    while pages[-1].next:
+        pages.append(user_listings.of_topic(two.replica, 1, pages[-1].next, 100))
+    assert len(pages) == 8
+    assert sorted(int(each.user) for page in pages for each in page.users) == [*range(30, 50)]
 
 
 def test_a_deleted_rating_takes_its_evidence_back(two):
