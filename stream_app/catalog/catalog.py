@@ -51,6 +51,7 @@ class Catalog:
         self._hidden: Mask = np.zeros(1, bool)
         self._aspects: Floats = np.zeros(1, np.float32)
         self._last_edits = np.zeros(0, np.uint32)
+        self._last_added: tuple[tuple[int, ...], Keys] = (), np.zeros(0, np.int64)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -98,6 +99,14 @@ class Catalog:
 
     def live_keys(self) -> Keys:
         return np.flatnonzero(self._live)
+
+    def added_since(self, microseconds: int) -> Keys:
+        """The images that were added from this time on. Every feed asks, so the last answer is kept."""
+        asked, keys = self._last_added
+        if asked != (question := (microseconds, self.edits)):
+            keys = np.flatnonzero(self.fields.since("added", microseconds, len(self)))
+            self._last_added = question, keys
+        return keys
 
     def edited_since(self, edits: int) -> Keys:
         """The images that have been put since there were so many `edits`."""

@@ -10,6 +10,8 @@ from stream_app.models.feed.popularity import EVER, POPULARITY, Measure, Trends,
 from stream_app.models.retrieval.space import Ranking
 from stream_app.storage.store import Store
 
+SHORTLIST = 500  # Most views leave most images in, so a page is sought among so many before it is among all.
+
 
 class Popularities:
     """The copy. It is read when it is first asked for, and then follows the lists of changes."""
@@ -20,16 +22,17 @@ class Popularities:
         self._epoch = store.epoch
         self._edition = 0
         self._rows = np.zeros(1, POPULARITY)  # The last is empty, and stands for every key beyond.
-        self._measured: dict[Measure, Ranking] = {}
+        self._measured: dict[Measure, tuple[Ranking, Ranking]] = {}
 
-    def scores(self, trends: Trends, measure: Measure) -> Ranking:
-        """The images that score above 0, in the order of their keys, as of these trends or later."""
+    def scores(self, trends: Trends, measure: Measure) -> tuple[Ranking, Ranking]:
+        """The images that score above 0, by key, and the best of them, as of these trends or later."""
         with self._lock:
             self._follow(trends.edition)
             if measure not in self._measured:
                 liked = np.flatnonzero(self._rows["likes"][:, EVER])
                 scores = measured(self._rows[liked], trends.time, measure)
-                self._measured[measure] = Ranking(liked[scores > 0], scores[scores > 0])
+                everything = Ranking(liked[scores > 0], scores[scores > 0])
+                self._measured[measure] = everything, everything.best(SHORTLIST)
             return self._measured[measure]
 
     def of(self, trends: Trends, images: Keys) -> Floats:

@@ -73,7 +73,9 @@ class Replica:
         self.lock = ReaderWriterLock()
         self.learned = Signal()  # is sent when a learner of this process has committed
         self.waiters = Waiters()
-        self.revisiting = threading.Lock()  # is held by the one learner of this process that may revisit ratings
+        # It is held for an M step, a revisit or the ranker's training. At once they would end no sooner, and every other
+        # thread would wait for the interpreter behind them all.
+        self.slow_work = threading.Lock()
         self.commits = 0
         self.fit = Fit(0, None)
         self.before_a_fit: list[Callable[[Fit], None]] = []  # are called with each new one, before queries see it

@@ -45,7 +45,7 @@ class Vectors:
             return np.zeros((len(keys), len(centre)), np.float32)
         features = self._steps(keys)
         features -= _STEPS * centre
-        features /= np.sqrt(squared_lengths(features)).clip(min=1e-20)[:, None]
+        features *= 1 / np.maximum(np.sqrt(squared_lengths(features)), 1e-20)[:, None]
         return features
 
     def projections(self, keys: Keys, centre: Floats, directions: Floats) -> Floats:

@@ -28,6 +28,24 @@ def distinct(keys: Keys) -> Keys:
     return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
 
 
+def is_among(keys: Keys, others: Keys) -> Mask:
+    """What `np.isin` gives, in a fraction of its time on a few hundred.
+
+    >>> is_among(np.array([3, 1]), np.array([5, 3])).tolist()
+    [True, False]
+    """
+    if not len(others):
+        return np.zeros(len(keys), bool)
+    others = np.sort(others)
+    found: Mask = others.take(others.searchsorted(keys), mode="clip") == keys
+    return found
+
+
+def other_than(others: Keys, keys: Keys) -> Keys:
+    """The keys that are not among the others, in order and each once."""
+    return distinct(keys[~is_among(keys, others)])
+
+
 def unit(vectors: Floats) -> Floats:
     """Scales the last axis to length 1, and leaves a zero vector as it is.
 

@@ -21,7 +21,7 @@ from stream_app.models.feed.likes import LIKE, Interests, Likes, images_of, inte
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.feed.popularity import Trends, decay
 from stream_app.models.feed.ranker import DEFAULT_WEIGHTS
-from stream_app.models.retrieval.space import Ranking, nearest
+from stream_app.models.retrieval.space import Ranking, near
 from stream_app.models.taste.model import Taste
 from stream_app.ranking.filters import Asker
 from stream_app.ranking.view import View
@@ -74,7 +74,9 @@ class Crowd:
             _, places, own = np.intersect1d(images, images_of(without), return_indices=True)
             ages = self.trends.time - without["time"][own].astype(float)
             popularity[places] -= without["strength"][own, None] * decay(ages)
-        return np.where(self.may_tell_of(images)[:, None], popularity.clip(min=0), 0)
+        if self._asker:
+            popularity[~self.may_tell_of(images)] = 0
+        return np.maximum(popularity, 0)
 
     def votes(self, own: Likes, user: int | None, before: int | None = None) -> Votes:
         """The votes of the users most like one with these likes, that user aside, as they stood `before` a second."""
@@ -82,13 +84,16 @@ class Crowd:
         seeds = images_of(own)[rows].tolist()
         stored = LIKERS.read(self._store, seeds)
         likers = [np.frombuffer(stored.get(image, b""), USER_KEY) for image in seeds]
-        neighbours = crowd.nearest_users(likers, like_weights(own).sum(0)[rows])
+        weights = like_weights(own)
+        neighbours = crowd.nearest_users(likers, weights.sum(0)[rows])
         packed = [each for _, each in sorted(LIKES.read(self._store, neighbours[neighbours != user].tolist()).items())]
         theirs = np.frombuffer(b"".join(packed), LIKE)
         voters = np.repeat(np.arange(len(packed)), [len(each) // LIKE.itemsize for each in packed])
         if before is not None:
             voters, theirs = voters[theirs["time"] < before], theirs[theirs["time"] < before]
-        votes = crowd.votes(own, theirs, voters)
+        votes = crowd.votes(own, weights, theirs, voters)
+        if not self._asker:
+            return votes
         told = self.may_tell_of(votes.images)
         return Votes(votes.images[told], votes.shares[told], votes.people[told])
 
@@ -136,6 +141,10 @@ class Candidates:
         self.mix = ranker.mix(len(likes), low_ratings) if len(likes) or crowd.exists else np.array([0.0, 0, 1])
         self.weights = ranker.signal_weights(crowd.weights, self.mix)
 
+    @cached_property
+    def _directions(self) -> Floats:
+        return self.interests.directions()
+
     def gather(self, view: View, count: int, depth: int = 1) -> Keys:
         """At least `count` images of the view, if it has so many. A greater `depth` takes more from each source."""
 
@@ -145,13 +154,13 @@ class Candidates:
 
         popular = np.array(self._crowd.trends.images, np.int64)
         popular = popular[self._crowd.may_tell_of(popular)]
-        popularity = np.log1p(self._crowd.popularity(popular)) @ self.weights[ranker.POPULARITY].clip(min=1e-3)
+        popularity = np.log1p(self._crowd.popularity(popular)) @ np.maximum(self.weights[ranker.POPULARITY], 1e-3)
         sources = [
             best(self._votes.images, self._votes.shares.sum(1), FEED.from_crowd),
             best(popular, popularity, FEED.from_popular),
         ]
         each = max(count, depth * FEED.from_each_interest)
-        sources += [nearest(view, direction, each, "interest").images for direction in self.interests.directions()]
+        sources += [near(view, direction, each, "interest") for direction in self._directions]
         # The taste of someone who only likes points where their interests and the crowd's votes already do.
         is_grader, is_covered = self.mix[-1] > 0.5, len(sources[0]) >= depth * FEED.from_crowd
         if self._taste.direction.any() and (is_grader or not is_covered):
@@ -165,11 +174,13 @@ class Candidates:
         """New images that look most like the likes or, for someone who has none, any."""
         if (launched := self._crowd.trends.launched) is None:
             return np.zeros(0, np.int64)
-        since = max(launched * clock.SECOND, clock.stamp() - round(FEED.new_for) * clock.SECOND)
-        keys = np.flatnonzero(self._replica.catalog.fields.since("added", since, len(self._replica.catalog)))
+        minute = clock.stamp() // clock.SECOND // 60
+        since = max(launched, 60 * minute - round(FEED.new_for))
+        if not len(keys := self._replica.catalog.added_since(since * clock.SECOND)):
+            return keys
         keys = random.choice(keys, min(len(keys), FEED.newest_images), replace=False)
         keys = keys[view.live(keys)]
-        likeness = (self._replica.search_features(keys) @ self.interests.directions().T).max(1, initial=0)
+        likeness = (self._replica.search_features(keys) @ self._directions.T).max(1, initial=0)
         return Ranking(keys, likeness).best(FEED.from_new).images
 
     def describe(self, images: Keys, without: Likes | None = None) -> Described:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_app.catalog.replica import Replica
 from stream_app.core import clock
-from stream_app.core.arrays import Floats, Keys, distinct
+from stream_app.core.arrays import Floats, Keys, distinct, is_among
 from stream_app.core.records import Record
 from stream_app.feed.candidates import Candidates, Crowd, Described
 from stream_app.models.feed import ranker
@@ -15,6 +15,7 @@ from stream_app.models.feed.page import Choices, Rules, filled
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.feed.popularity import EVER
 from stream_app.models.retrieval.space import Ranking
+from stream_app.models.taste.shared import of_images
 from stream_app.ranking.filters import Asker
 from stream_app.ranking.pipeline import Order, Request, ScoredCandidates
 from stream_app.ranking.view import Filter, View
@@ -75,9 +76,9 @@ class Feed:
         described = candidates.describe(distinct(np.concatenate([gathered, new])))
         parts = self._by_source(described)
         rules = Rules(min(variety, 1) * (1 - candidates.mix[-1]), variety * self._aversion_to_copies)
-        nearest_shown = (described.features @ self._replica.search_features(shown).T).max(1, initial=0)
-        costs = self._costs(described) + rules.likeness_costs(nearest_shown, described.features.shape[1])
-        costs += self._aversion_to_copies * FEED.copy_cost * described.is_copy
+        costs = self._costs(described) + self._aversion_to_copies * FEED.copy_cost * described.is_copy
+        if len(shown):
+            costs += rules.likeness_costs(self._nearest(described, shown), described.features.shape[1])
 
         def arrange(boosted: Ranking) -> Order:
             choices = Choices(
@@ -86,7 +87,7 @@ class Feed:
                 by_content=boosted.scores - parts.sum(1) + parts[:, CONTENT].sum(1),
                 features=described.features,
                 interests=candidates.interests.of_images(described.cosines),
-                is_new=np.isin(described.images, new) & (described.popularity[:, EVER] < FEED.new_until_likes),
+                is_new=is_among(described.images, new) & (described.popularity[:, EVER] < FEED.new_until_likes),
             )
             shortlist = choices.shortlist(depth * SHORTLIST * count)
             places = filled(shortlist, candidates.interests.shares, count, rules, random)
@@ -127,15 +128,19 @@ class Feed:
     def _costs(self, described: Described) -> Floats:
         costs = self._dislike_costs(described)
         seen, seen_costs = held_back(self._activity)
-        _, rows, own = np.intersect1d(described.images, seen, return_indices=True)
-        costs[rows] += seen_costs[own].clip(max=FEED.held_back_cost)
-        return costs
+        order = seen.argsort()
+        return costs + of_images(seen[order], np.minimum(seen_costs[order], FEED.held_back_cost), described.images)
+
+    def _nearest(self, described: Described, others: Keys) -> Floats:
+        cosines: Floats = (described.features @ self._replica.search_features(others).T).max(1, initial=0)
+        return cosines
 
     def _dislike_costs(self, described: Described) -> Floats:
         """What each image loses for being more like something disliked than like anything liked."""
         disliked = self._activity.images[self._activity.where("dislike")][-FEED.compared_dislikes :]
-        nearest = (described.features @ self._replica.search_features(disliked).T).max(1, initial=0)
-        excess = nearest - described.cosines.max(1, initial=FEED.interest_cosine)
+        if not len(disliked):
+            return np.zeros(len(described.images))
+        excess = self._nearest(described, disliked) - described.cosines.max(1, initial=FEED.interest_cosine)
         costs: Floats = FEED.dislike_cost * excess.clip(min=0).astype(float) / (1 - FEED.interest_cosine)
         return costs
 
@@ -157,7 +162,7 @@ class Feed:
             "taste": np.full(len(rows), not self._replica.library.settings.scale.likes and taste.direction.any()),
         }
         truths = np.column_stack([is_true[source] for source in ranker.SOURCES])
-        sources = np.where(truths, parts[rows] - np.median(parts, axis=0), -np.inf).argmax(1)
+        sources = np.where(truths, parts[rows] - np.sort(parts, axis=0)[len(parts) // 2], -np.inf).argmax(1)
         by_taste = Why("appeal" if taste.is_prior else "taste" if taste.direction.any() else "new")
 
         def why(source: ranker.Source, own: Floats) -> Why:

@@ -3,19 +3,18 @@
 import numpy as np
 
 from stream_app.catalog.replica import Replica
+from stream_app.core.arrays import Keys
 from stream_app.core.records import Record
 from stream_app.feed.candidates import Crowd
 from stream_app.feed.feed import left_out_under
 from stream_app.models.feed.popularity import Measure
 from stream_app.models.retrieval.space import Ranking
 from stream_app.ranking.cursors import served
-from stream_app.ranking.pipeline import Request, ScoredCandidates, ranked
-from stream_app.ranking.results import Result
+from stream_app.ranking.pipeline import RankedPage, Request, ScoredCandidates, ranked
+from stream_app.ranking.results import Result, named
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer
 
-# Most views leave most images in, so this many times the page is tried before every liked image is.
-SHORTLIST = 8
 # What orders the images that score 0 by a measure. After these come the newest.
 FALLBACKS: dict[Measure, tuple[Measure, ...]] = {"ever": (), "lately": ("ever",), "rising": ("lately", "ever")}
 
@@ -43,9 +42,8 @@ def popular(
 ) -> PopularPage:
     """A page of the list, without what the person has rated, liked or just seen."""
     replica = scorer.replica
-    catalog = replica.catalog
     before = served(cursor)
-    activity = scorer.user_model(person).activity
+    _, activity = scorer.activity(person)
     view = View(replica, wanted, np.concatenate([left_out_under(wanted, activity), before]))
     scores: dict[int, float] = {}
 
@@ -55,10 +53,12 @@ def popular(
         return ScoredCandidates(*best, star=0)
 
     page = ranked(view, pool, count)
-    ids = [catalog.ids[key] for key in page.images]
-    results = [
-        Popular(image=i, aspect=catalog.aspect(i), score=scores[k]) for k, i in zip(page.images, ids, strict=True)
-    ]
+    return page_of(replica, page, [scores[key] for key in page.images], before, count)
+
+
+def page_of(replica: Replica, page: RankedPage, scores: list[float], before: Keys, count: int) -> PopularPage:
+    rows = zip(named(replica.catalog, page.images), scores, strict=True)
+    results = [Popular(image=id_, aspect=aspect, score=score) for (id_, aspect), score in rows]
     return PopularPage(results, page.cursor(before, count))
 
 
@@ -83,6 +83,6 @@ def _liked(replica: Replica, view: View, count: int, measure: Measure) -> Rankin
         rows = view.live(ranking.images) & crowd.may_tell_of(ranking.images)
         return Ranking(ranking.images[rows], ranking.scores[rows])
 
-    everything = replica.popularities.scores(crowd.trends, measure)
-    shortlist = listable(everything.best(SHORTLIST * count))
+    everything, best = replica.popularities.scores(crowd.trends, measure)
+    shortlist = listable(best)
     return (shortlist if len(shortlist.images) >= count else listable(everything)).best(count)

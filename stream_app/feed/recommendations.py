@@ -10,7 +10,7 @@ from stream_app.feed.feed import Feed, Why, left_out_under
 from stream_app.models.taste.model import Taste
 from stream_app.ranking.cursors import served
 from stream_app.ranking.pipeline import Request, ScoredCandidates, Source, ranked
-from stream_app.ranking.results import Result
+from stream_app.ranking.results import Result, named
 from stream_app.ranking.view import Filter, View
 from stream_app.taste.scores import Person, Scorer
 from stream_app.users.holdout import is_held_out
@@ -68,10 +68,8 @@ def recommendations(
     keys = page.images
     scores = replica.library.settings.scale.restore(scorer.standard_scores(user_model.taste, np.array(keys, np.int64)))
     results = [
-        Recommendation(
-            image=catalog.ids[key], aspect=catalog.aspect(catalog.ids[key]), score=score, why=whys.get(key, why)
-        )
-        for key, score in zip(keys, scores.tolist(), strict=True)
+        Recommendation(image=id_, aspect=aspect, score=score, why=whys.get(key, why))
+        for key, (id_, aspect), score in zip(keys, named(catalog, keys), scores.tolist(), strict=True)
     ]
     return Recommendations(results, page.cursor(before, count))
 

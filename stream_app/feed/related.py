@@ -5,7 +5,7 @@ import numpy as np
 from stream_app.core.privacy import ENTRY_PEOPLE
 from stream_app.feed.candidates import Crowd
 from stream_app.feed.feed import left_out_under
-from stream_app.feed.popular import Popular, PopularPage
+from stream_app.feed.popular import PopularPage, page_of
 from stream_app.models.feed.parameters import FEED
 from stream_app.ranking.cursors import served
 from stream_app.ranking.pipeline import Request, ScoredCandidates, ranked
@@ -30,20 +30,17 @@ def related(
     """
     replica, catalog = scorer.replica, scorer.replica.catalog
     asker = wanted.asker if wanted else None
-    user_model, before, crowd = scorer.user_model(person), served(cursor), Crowd(replica, asker)
-    left_aside = profile_of(replica, asker.user_hash)[0] if asker else user_model.user
+    (user, activity), before, crowd = scorer.activity(person), served(cursor), Crowd(replica, asker)
+    left_aside = profile_of(replica, asker.user_hash)[0] if asker else user
     scale = replica.library.settings.scale
     key = catalog.required(image)
     images, shares, people = crowd.votes(Activity.liking(key, scale).likes(scale), left_aside)
     scores = shares.mean(1) * np.sqrt(FEED.rare_below / (crowd.popularity(images)[:, -1] + FEED.rare_below))
-    view = View(replica, wanted, np.concatenate([key, before, left_out_under(wanted, user_model.activity)]))
+    view = View(replica, wanted, np.concatenate([key, before, left_out_under(wanted, activity)]))
 
     def pool(request: Request) -> ScoredCandidates:
         rows = request.view.live(images) & (people >= (ENTRY_PEOPLE if asker else 1))
         return ScoredCandidates(images[rows], scores[rows], star=0)
 
     page = ranked(view, pool, count)
-    ids = [catalog.ids[each] for each in page.images]
-    own = scores[images.searchsorted(page.images)].tolist()
-    results = [Popular(image=id_, aspect=catalog.aspect(id_), score=each) for id_, each in zip(ids, own, strict=True)]
-    return PopularPage(results, page.cursor(before, count))
+    return page_of(replica, page, scores[images.searchsorted(page.images)].tolist(), before, count)

@@ -39,14 +39,13 @@ class RatingLearner(EventLearner[RatingEvent]):
             return True
         # A new round waits for an M step on the last, or it would only repeat it.
         is_due = self._totals.revisit_budget > 0 and self._is_fitted(self._totals.last_sweep)
-        # Learners that revisit at once end no sooner, and every other thread waits for the interpreter behind them all.
-        if not is_due or not self.replica.revisiting.acquire(blocking=False):
+        if not is_due or not self.replica.slow_work.acquire(blocking=False):
             return False
         try:
             with self._checking_fence_on_missing_rows():
                 self._revisit()
         finally:
-            self.replica.revisiting.release()
+            self.replica.slow_work.release()
         return True
 
     def _load(self) -> None:

@@ -56,7 +56,7 @@ class PhotoTable(Groups):
         return costs_at(shares) if len(self.keys) else np.zeros(len(FLAWS))
 
     def levels(self, images: Keys) -> Floats:
-        return self._levels[self._clipped(images)]
+        return self._levels[self._clipped(images)] if len(self.keys) else super().levels(images)
 
     def is_junk(self, keys: Keys) -> Mask:
         """Which images are screenshots, documents or accidents, in a library that is not made of such."""
@@ -92,7 +92,8 @@ class PhotoTable(Groups):
 
     def no_better_than(self, keys: Keys) -> Keys:
         """The copies of these images, and the frames of their bursts but for those that are clearly better made."""
-        keys = keys[self.has(keys)]
+        if not len(keys := keys[self.has(keys)]):
+            return keys
         least = np.full(len(self.rows), np.inf)
         np.minimum.at(least, self._groups[keys], self._faults[keys])
         grouped = self._best_first
@@ -141,7 +142,7 @@ class PhotoTable(Groups):
         return levels
 
     def _clipped(self, keys: Keys) -> Keys:
-        return keys.clip(-1, len(self.rows) - 1)
+        return np.minimum(np.maximum(keys, -1), len(self.rows) - 1)
 
 
 # A bound on cost: a new frame has so many of its neighbours in time, on each side, grouped again.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class CapCounter:
 
     def admit(self, images: Iterable[int], count: int) -> list[int]:
         """The first `count` of the images that there is room for. A key of -1 has no fields."""
+        if not self._caps:
+            return [*islice(images, count)]
         keys = np.fromiter(images, np.int64)
         with self._replica.lock.read_lock():
             groups = {field: self._replica.catalog.fields.groups(field, keys, self._texts) for field in self._caps}

@@ -69,16 +69,16 @@ def ranked(view: View, source: Source, count: int) -> RankedPage:
 
     Each further round ranks only the images that there is room for, so a value that crowds the top costs one round.
     """
-    order = _ordered(view, source, count, [])
     if not view.caps:
-        return RankedPage(order)
+        return RankedPage(_ordered(view, source, count, []))
+    asked = count + count // 4  # A few to spare save most second rounds.
+    order = _ordered(view, source, asked, [])[:asked]
     places = CapCounter(view.replica, view.caps)
-    page = places.admit(order[:count], count)
-    has_deferred = is_cut = len(page) < len(order[:count])
-    asked = count
+    page = places.admit(order, count)
+    has_deferred = is_cut = page != order[:count]
     while is_cut and len(page) < count:
         view = view.narrowed(places.open(), without=order[:asked])
-        asked = min(2 * asked, max(count, DEEPEST_ROUND))
+        asked = min(2 * asked, max(asked, DEEPEST_ROUND))
         order = _ordered(view, source, asked, page)[:asked]
         admitted = places.admit(order, count - len(page))
         is_cut = len(admitted) < len(order)

@@ -1,6 +1,8 @@
 """An image in an answer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
 
 from stream_app.catalog.catalog import Catalog
 from stream_app.core.fields import Value
@@ -19,6 +21,12 @@ class Result(Record, frozen=True, kw_only=True, omit_defaults=True):
     relevance: float | None = None
     copies: list[str] = []
     fields: dict[str, Value] | None = None
+
+
+def named(catalog: Catalog, keys: Sequence[int]) -> Iterator[tuple[str, float | None]]:
+    """Each image's id and aspect."""
+    aspects = catalog.aspects(np.array(keys, np.int64)).tolist()
+    return ((catalog.ids[key], aspect or None) for key, aspect in zip(keys, aspects, strict=True))
 
 
 def results(catalog: Catalog, ids: Iterable[str]) -> list[Result]:

@@ -105,6 +105,8 @@ class View:
     def fold_bursts(self, known: Keys) -> None:
         """Leaves only the best of each burst or set of copies, and not even that if a `known` image is as good."""
         groups = self._catalog.groups
+        if not len(groups.keys):
+            return
         self._without = np.sort(np.concatenate([self._without, groups.no_better_than(known)]))
         self._without = np.sort(np.concatenate([self._without, groups.leaders(self.live)[0]]))
 

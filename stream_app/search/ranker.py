@@ -14,7 +14,7 @@ from stream_app.models.retrieval.pages import SearchCandidates
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.models.retrieval.space import Ranking
 from stream_app.ranking.pipeline import Order, RankedPage, Request, ScoredCandidates, ranked
-from stream_app.ranking.results import Result
+from stream_app.ranking.results import Result, named
 from stream_app.ranking.view import View
 from stream_app.search.embedding import QueryEmbedding, avoidance
 from stream_app.search.reranking import Viewer, liking
@@ -75,16 +75,11 @@ class SearchRanker:
 
     def results(self, page: Sequence[int]) -> list[Result]:
         catalog = self._replica.catalog
-        aspects = catalog.aspects(np.array(page, np.int64)).tolist()
         relevances = bounded(np.array([self._cosines[key] for key in page])).tolist()
+        copies = ([catalog.ids[copy] for copy in self._copies.get(key, [])] for key in page)
         return [
-            Result(
-                image=catalog.ids[key],
-                aspect=aspect or None,
-                relevance=relevance,
-                copies=[catalog.ids[copy] for copy in self._copies.get(key, [])],
-            )
-            for key, aspect, relevance in zip(page, aspects, relevances, strict=True)
+            Result(image=id_, aspect=aspect, relevance=relevance, copies=own)
+            for (id_, aspect), relevance, own in zip(named(catalog, page), relevances, copies, strict=True)
         ]
 
     def _pool(self, find: Find, request: Request) -> ScoredCandidates:

@@ -13,7 +13,7 @@ from stream_app.models.feed.parameters import FEED
 from stream_app.models.retrieval.lessons import Lessons
 from stream_app.models.retrieval.parameters import RETRIEVAL
 from stream_app.ranking.pipeline import ScoredCandidates, ranked
-from stream_app.ranking.results import Result, results
+from stream_app.ranking.results import Result
 from stream_app.ranking.view import View
 from stream_app.search.embedding import avoidance
 from stream_app.taste.scores import Scorer
@@ -69,10 +69,10 @@ def reranked(
             rows_of[keys.item(row)].append(row)
         rows[known] = [rows_of[key].pop() for key in order]
     rows = rows[known if view.has_condition or view.asker else known | (keys < 0)]
-    hits = results(scorer.replica.catalog, [candidates[row].image for row in rows.tolist()])
+    aspects = (scorer.replica.catalog.aspects(keys[rows]) * known[rows]).tolist()
     return [
-        hit.replace(relevance=each)
-        for hit, each in zip(hits, relevance[rows].clip(0, 1).round(3).tolist(), strict=True)
+        Result(image=candidates[row].image, aspect=aspect or None, relevance=each)
+        for row, aspect, each in zip(rows.tolist(), aspects, relevance[rows].clip(0, 1).round(3).tolist(), strict=True)
     ]
 
 

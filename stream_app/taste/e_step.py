@@ -41,7 +41,7 @@ def evidence_of(replica: Replica, model: Model, user: int, activity: Activity) -
 
 def posteriors(replica: Replica, model: Model, profiles: Mapping[int, Profile]) -> Floats:
     """Each user's theta, as (users, slots). The E step runs now for those whom the learner has yet to place."""
-    evidence = dict.fromkeys(profiles, np.zeros(TOPICS))
+    evidence: dict[int, Floats] = dict.fromkeys(profiles, np.zeros(TOPICS))
     if model.topics.are_several:
         evidence |= {user: np.array(own.evidence) for user, own in profiles.items() if own.ratings}
         due = [user for user, own in profiles.items() if own.ratings and own.edition != model.topics.edition]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_app.catalog.replica import Replica
-from stream_app.core.arrays import Keys
+from stream_app.core.arrays import Keys, other_than
 from stream_app.models.taste import likes
 from stream_app.models.taste.model import History, Model
 from stream_app.models.taste.parameters import TASTE
@@ -20,8 +20,9 @@ def history_of(replica: Replica, activity: Activity, user: int | None, model: Mo
     given = np.ones(len(images), bool)
     if scale.likes and user is not None:
         count = int(likes.missing_negatives(np.array(len(images)), ratings.sum()))
-        drawn = np.setdiff1d(likes.drawn(user, count, model.shared.rated, len(replica.catalog), model.exposure), images)
-        times = np.concatenate([times, np.random.default_rng(user).permuted(np.resize(times[ratings > 0], len(drawn)))])
+        drawn = other_than(images, likes.drawn(user, count, model.shared.rated, len(replica.catalog), model.exposure))
+        # Each has the time of some like, so that they grow old together.
+        times = np.concatenate([times, times[ratings > 0][drawn % max(1, (ratings > 0).sum())]])
         images = np.concatenate([images, drawn])
         ratings = np.concatenate([ratings, -np.ones(len(drawn))])
         given = np.arange(len(images)) < len(taught.images)
@@ -73,7 +74,7 @@ def visitor(replica: Replica, liked: Keys, model: Model) -> History:
     scale = replica.library.settings.scale
     catalog = replica.catalog
     count = TASTE.negatives_per_like * len(liked)
-    drawn = np.setdiff1d(likes.drawn(0, count, model.shared.rated, len(catalog), model.exposure), liked)
+    drawn = other_than(liked, likes.drawn(0, count, model.shared.rated, len(catalog), model.exposure))
     images = np.concatenate([liked, drawn[catalog.live(drawn)]])
     features = catalog.taste_features(images, model.centre)
     given = np.arange(len(images)) < len(liked)

@@ -105,8 +105,8 @@ class Scorer:
         found: dict[int | None, tuple[float, float]] = {}
         for some in blocks(np.array([key for key in keys if key is not None], np.int64)):
             features = self._catalog.taste_features(some, taste.model.centre)
-            scores = self._scale.restore(taste.scores(some, features))
-            stddevs = self._scale.step * taste.stddevs(some, features)
+            means, deviations = taste.predictions(some, features)
+            scores, stddevs = self._scale.restore(means), self._scale.step * deviations
             found |= zip(some.tolist(), zip(scores.tolist(), stddevs.tolist(), strict=True), strict=True)
         return [Score(id_, *found.get(key, ())) for id_, key in zip(ids, keys, strict=True)]
 
@@ -169,6 +169,13 @@ class Scorer:
     def taste_of(self, person: Person) -> tuple[Taste, History]:
         user_model = self.user_model(person)
         return user_model.taste, user_model.history
+
+    def activity(self, person: Person) -> tuple[int | None, Activity]:
+        """A person's key, if they have one, and all that they have done, without solving for their taste."""
+        if not isinstance(person, str):
+            return None, Activity.liking(self._catalog.find_all(person), self._scale)
+        user, profile = profile_of(self.replica, identity(self.replica.library, person))
+        return user, self.replica.activities.of(user, profile.edited)
 
     def user_model(self, person: Person) -> UserModel:
         if isinstance(person, str):

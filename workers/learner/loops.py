@@ -162,7 +162,7 @@ def _fit(replica: Replica, stop: StopToken) -> None:
         start = time.thread_time()
         load = Load(events, ratings, replica.summary.revised, is_busy(library))
         if pace.allows(load, time.monotonic()):
-            with background(replica.lock, is_slow=True):
+            with replica.slow_work, background(replica.lock, is_slow=True):
                 has_fitted = m_step.step()
             pace.note_step(time.thread_time() - start if has_fitted else None)
         stop.wait(POLL)
@@ -184,8 +184,10 @@ def _learn_feed(replica: Replica, stop: StopToken) -> None:
         start = time.monotonic()
         # Likes come first: for as long as they go on, the ranker's training takes a tenth of one core.
         is_due = start >= next_training or not (learned or is_busy(replica.library))
-        with background(replica.lock):
-            has_trained = is_due and learner.train()
+        has_trained = False
+        if is_due and not replica.slow_work.locked():
+            with replica.slow_work, background(replica.lock):
+                has_trained = learner.train()
         if has_trained:
             next_training = start + 10 * (time.monotonic() - start)
         else:

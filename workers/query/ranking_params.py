@@ -39,6 +39,7 @@ IncludeText = Annotated[list[str] | None, QueryParameter(description=f"{INCLUDE}
 
 
 def url_filter(
+    worker: NamedDependency[SkipValidation[Any]],  # Litestar would resolve two unrelated ones in tasks, which is slow.
     user: Name | None = None,
     tag: Tag = None,
     folder: Folder = None,

@@ -1,10 +1,9 @@
 """Bursts and scenes, from what the frames look like and when they were taken."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 
 from stream_app.core.arrays import Floats, Keys, unit
+from stream_app.models.clusters import average_linkage
 from stream_app.models.culling.parameters import CULLING
 
 
@@ -92,5 +91,4 @@ def _linked(apart: Floats, times: Floats) -> Keys:
     time_apart = np.nan_to_num(abs(times[:, None] - times) / CULLING.scene_break_seconds).clip(
         max=CULLING.most_time_distance
     )
-    tree = linkage(squareform(apart + time_apart, checks=False), "average")
-    return np.asarray(fcluster(tree, CULLING.scene_distance, "distance"), np.int64)
+    return average_linkage(apart + time_apart, CULLING.scene_distance)

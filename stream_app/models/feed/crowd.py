@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys
-from stream_app.models.feed.likes import Likes, images_of, like_weights
+from stream_app.models.feed.likes import Likes, images_of
 from stream_app.models.feed.parameters import FEED
+from stream_app.models.taste.shared import of_images
 
 VOTES = ("together", "close", "recent", "next", "before")
 
@@ -30,10 +31,7 @@ class Votes(NamedTuple):
     people: Keys
 
     def of(self, images: Keys) -> Floats:
-        if not len(self.images):
-            return np.zeros((len(images), len(VOTES)))
-        rows = np.searchsorted(self.images, images).clip(max=len(self.images) - 1)
-        return np.where((self.images[rows] == images)[:, None], self.shares[rows], 0)
+        return of_images(self.images, self.shares, images)
 
 
 def nearest_users(likers: Sequence[Keys], weights: Floats) -> Keys:
@@ -48,16 +46,19 @@ def nearest_users(likers: Sequence[Keys], weights: Floats) -> Keys:
     return nearest
 
 
-def votes(own: Likes, theirs: Likes, voters: Keys) -> Votes:
-    """The votes for a user with the likes `own`. `theirs` are the neighbours', one after another, by their `voters`."""
+def votes(own: Likes, weights: Floats, theirs: Likes, voters: Keys) -> Votes:
+    """The votes for a user with the likes `own` and their `like_weights`.
+
+    `theirs` are the neighbours' likes, one after another, by their `voters`.
+    """
     images, columns, people = np.unique(images_of(theirs), return_inverse=True, return_counts=True)
     if not len(images):
         return Votes(images, np.zeros((0, len(VOTES))), people)
     strengths = theirs["strength"].astype(np.float32)
-    places = np.searchsorted(images, own["image"]).clip(max=len(images) - 1)
+    places = np.minimum(images.searchsorted(own["image"]), len(images) - 1)
     is_shared = images[places] == own["image"]
     on_images = np.zeros((3, len(images)), np.float32)
-    on_images[:, places[is_shared]] = like_weights(own)[:, is_shared]
+    on_images[:, places[is_shared]] = weights[:, is_shared]
     # The neighbours' likes that the user shares, each with the user's weights on it. A common one says less.
     marked = np.flatnonzero(on_images[0].take(columns))
     marks = on_images[:, columns[marked]] * strengths[marked]
@@ -68,15 +69,15 @@ def votes(own: Likes, theirs: Likes, voters: Keys) -> Votes:
         overlaps: Floats = np.bincount(voters[marked], values, len(lengths)) / np.sqrt(lengths)
         return overlaps
 
-    def nearby(steps: Keys) -> Floats:
-        rows = (marked[:, None] + steps).clip(-1, len(voters))
-        is_theirs = np.append(voters, -1)[rows] == voters[marked, None]
-        weights = (last + FEED.recent_in_next * recent)[:, None] / abs(steps) * strengths.take(rows, mode="clip")
-        return np.bincount(columns[rows[is_theirs]], weights[is_theirs], len(images)).astype(float)
+    # The likes within reach of a shared one in the same neighbour's history: those after it, and those before.
+    steps = np.arange(1, FEED.reach + 1)
+    rows = marked[:, None] + np.array([steps, -steps])[:, None]
+    is_theirs = np.append(voters, np.full(FEED.reach, -1))[rows] == voters[marked, None]
+    nearness = (last + FEED.recent_in_next * recent)[:, None] / steps * strengths.take(rows, mode="clip") * is_theirs
+    nearby = zip(columns.take(rows, mode="clip").reshape(2, -1), nearness.reshape(2, -1), strict=True)
 
     overlaps = by_voter(ever), by_voter(marks[0]) ** 4, by_voter(recent) ** 2
-    steps = np.arange(1, FEED.reach + 1)
     sums = [np.bincount(columns, each[voters] * strengths, len(images)) for each in overlaps]
-    shares = np.stack([*sums, nearby(steps), nearby(-steps)])
+    shares = np.array([*sums, *(np.bincount(*each, len(images)) for each in nearby)], float)
     shares[:, places[is_shared]] = 0
-    return Votes(images, (shares / shares.sum(1, keepdims=True).clip(min=1e-30)).T, people)
+    return Votes(images, (shares / np.maximum(shares.sum(1, keepdims=True), 1e-30)).T, people)

@@ -4,10 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 
 from stream_app.core.arrays import Floats, Keys, unit
+from stream_app.models.clusters import average_linkage
 from stream_app.models.feed.parameters import FEED
 
 LIKE = np.dtype([("image", "<u4"), ("time", "<u4"), ("strength", "<f2")])
@@ -83,10 +82,7 @@ class Interests(NamedTuple):
         >>> Interests.of(likes, np.ones(3)).shares.round(2).tolist()
         [0.63, 0.37, 0.1]
         """
-        groups = np.zeros(len(features), np.int64)
-        if len(features) > 1:
-            distances = squareform((1 - features @ features.T).clip(min=0), checks=False)
-            groups = fcluster(linkage(distances, "average"), 1 - FEED.interest_cosine, "distance").astype(np.int64) - 1
+        groups = average_linkage(1 - features @ features.T, 1 - FEED.interest_cosine)
         masses = np.bincount(groups, weights) ** FEED.interest_power
         return cls(
             features, weights, groups, np.append(masses / (masses.sum() or 1), FEED.undecided / (weights.sum() or 1))

@@ -9,7 +9,8 @@ from stream_app.models.copies import copy_cosine
 from stream_app.models.feed.parameters import FEED
 from stream_app.models.taste.variety import crowding_at
 
-MOST_AT_ONCE = 200  # For so few choices, the costs of all pairs take less time than a row for each place.
+FEW_CHOICES = 200
+AT_ONCE = 40  # The costs of so many choices take little more time than those of one.
 MOST_SHORT = 2  # An interest that has run out of good images must not force near copies onto the page.
 
 
@@ -45,8 +46,10 @@ class Choices(NamedTuple):
         order = np.lexsort((self.rows * 0.618 % 1, -self.scores))  # Equal scores are spread over the library.
         is_kept = self.is_new[order]
         is_kept[:size] = True
-        for interest in np.unique(self.interests).tolist():
-            is_kept[np.flatnonzero(self.interests[order] == interest)[: size // FEED.searched_interests]] = True
+        by_interest = self.interests[order].argsort(stable=True)
+        interests = self.interests[order[by_interest]]
+        places = np.arange(len(order)) - interests.searchsorted(interests)
+        is_kept[by_interest[places < size // FEED.searched_interests]] = True
         columns: list[Any] = [column[order[is_kept]] for column in self]
         return Choices(*columns)
 
@@ -67,22 +70,28 @@ def filled(choices: Choices, shares: Floats, count: int, rules: Rules, random: n
     """
     scores = choices.scores.astype(float)
     crowded = np.zeros(len(scores))
-    placed = np.zeros(len(shares))
-    features = choices.features
-    at_once = features if len(features) <= MOST_AT_ONCE else features[:0]
-    costs = rules.likeness_costs(at_once @ at_once.T, features.shape[1])
+    features, has_new = choices.features, choices.is_new.any()
+    at_once = features if len(features) <= FEW_CHOICES else features[:0]
+    # What every choice would lose by one of them being placed. Among many, it is known only for the likeliest.
+    costs = dict(enumerate(rules.likeness_costs(at_once @ at_once.T, features.shape[1])))
+    placed, bonuses = np.zeros(len(shares)), np.zeros(len(scores))
     rows: list[int] = []
     page: list[Place] = []
     for number in range(1, 1 + min(count, len(scores))):
-        short = (shares * placed[:-1].sum() - placed).clip(0, MOST_SHORT)
-        new_row = _new_row(choices, rows, crowded, random) if number % FEED.places_per_new == 0 else None
-        adjusted = scores - crowded + (rules.interests * FEED.interest_bonus * short**2)[choices.interests]
+        new_row = _new_row(choices, rows, crowded, random) if has_new and number % FEED.places_per_new == 0 else None
+        adjusted = scores - crowded + bonuses
         row = int(adjusted.argmax()) if new_row is None else new_row
+        if row not in costs:
+            likeliest = [row, *(-adjusted).argsort()[:AT_ONCE].tolist()]
+            block = rules.likeness_costs(features[likeliest] @ features.T, features.shape[1])
+            costs = dict(zip(likeliest, block, strict=True))
         rows.append(row)
-        page.append(Place(choices.rows.item(row), new_row is not None, scores[row] - crowded[row]))
-        placed[choices.interests[row]] += 1
+        page.append(Place(choices.rows.item(row), new_row is not None, scores.item(row) - crowded.item(row)))
         scores[row] = -np.inf
-        crowded += costs[row] if len(costs) else rules.likeness_costs(features @ features[row], features.shape[1])
+        crowded += costs[row]
+        placed[choices.interests.item(row)] += 1
+        short = np.minimum(np.maximum(shares * (number - placed.item(-1)) - placed, 0), MOST_SHORT)
+        bonuses = (rules.interests * FEED.interest_bonus * short * short).take(choices.interests)
     return page
 
 

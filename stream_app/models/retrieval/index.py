@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from fasteners import ReaderWriterLock
@@ -64,6 +64,20 @@ class VectorSource(Protocol):
     def features(self, keys: Keys, centre: Floats) -> Floats: ...
 
 
+class Passing(NamedTuple):
+    """The entries that are `allowed` by a filter: their places, their keys, their share of all, and a bitmap of them.
+
+    In an index with lists, `by_list` has the share of them that each holds.
+    """
+
+    allowed: Mask
+    entries: Keys
+    keys: Keys
+    share: float
+    bitmap: NDArray[np.uint8]
+    by_list: Floats
+
+
 class Index:
     """An approximate index: a random rotation, then 4 bits for each pair of dimensions, scanned with SIMD.
 
@@ -87,6 +101,7 @@ class Index:
         self._built_for = built_for
         self._rotation = Rotation(len(centre))
         self._lock = ReaderWriterLock()
+        self._last_passing: Passing | None = None
 
     @classmethod
     def build(cls, images: VectorSource, centre: Floats, size: int, interrupted: Callable[[], bool] = never) -> Self:
@@ -120,20 +135,20 @@ class Index:
         reach = INDEX.reach[kind]
         enough = shortlist_size(count, kind)
         entries = self._keys
-        passes = None if allowed is None else allowed.take(entries, mode="clip")
-        most = len(entries) if passes is None else int(np.count_nonzero(passes))
+        passing = None if allowed is None else self._passing(allowed, entries)
+        keys_passing = entries if passing is None else passing.keys
         effort = 1
-        while enough * effort < most:
+        while enough * effort < len(keys_passing):
             if not direction.any():  # Where all are equal, Faiss finds none.
-                keys = (entries if passes is None else entries[passes])[-enough * effort :]
+                keys = keys_passing[-enough * effort :]
             else:
-                keys = self._best(direction, enough * effort, effort, reach, passes)
+                keys = self._best(direction, enough * effort, effort, reach, passing)
             keys = distinct(keys)
             keys = keys[wanted(keys)]
             if len(keys) >= INDEX.least_filled * enough:
                 return keys
             effort *= INDEX.widening
-        keys = distinct(entries if passes is None else entries[passes])
+        keys = distinct(keys_passing)
         return keys[wanted(keys)]
 
     def contents(self) -> Contents:
@@ -146,51 +161,63 @@ class Index:
             images, _faiss().deserialize_index(contents.codes), contents.keys, contents.centre, contents.built_for
         )
 
-    def _best(self, direction: Floats, depth: int, effort: float, reach: Reach, passes: Mask | None) -> Keys:
-        """Images among which are the best `depth` of the entries that a filter `passes`."""
+    def _best(self, direction: Floats, depth: int, effort: float, reach: Reach, passing: Passing | None) -> Keys:
+        """Images among which are the best `depth` of the entries that are `passing` a filter."""
         rotated = self._rotation(unit(direction)[None])
         scanned = effort * max(reach.share, reach.fewest / len(self._keys))
         index = self._faiss_index
         with self._lock.read_lock():
             if self._built_for < INDEX.listed_from:  # Faiss's flat index takes no selector.
-                deep_enough = depth if passes is None else round(depth / passes.mean())
+                deep_enough = depth if passing is None else round(depth / passing.share)
                 entries = index.search(rotated, deep_enough)[1]
-            elif passes is None:
+            elif passing is None:
                 lists = round(index.nlist * min(1, scanned))
                 entries = index.search(rotated, depth, params=_faiss().SearchParametersIVF(nprobe=lists))[1]
             else:
-                entries = self._best_passing(rotated, depth, scanned, reach.growth, passes[: index.ntotal])
+                entries = self._best_passing(rotated, depth, scanned, reach.growth, passing)
         best: Keys = self._keys[entries[entries >= 0]]
         return best
 
-    def _best_passing(self, rotated: Floats, depth: int, scanned: float, growth: float, passes: Mask) -> Keys:
+    def _passing(self, allowed: Mask, keys: Keys) -> Passing:
+        """What a filter leaves of the entries with these keys. A feed searches several times under one filter."""
+        if (last := self._last_passing) and last.allowed is allowed:
+            return last
+        with self._lock.read_lock():
+            index = self._faiss_index
+            passes = allowed.take(keys[: index.ntotal], mode="clip")
+            entries = np.flatnonzero(passes)
+            by_list = np.zeros(0)
+            if self._built_for >= INDEX.listed_from and len(entries):
+                sample = entries[:: 1 + len(entries) // INDEX.sampled_entries]
+                by_list = np.bincount(self._lists_of(sample), minlength=index.nlist) / len(sample)
+        bitmap = np.packbits(passes, bitorder="little")
+        self._last_passing = passing = Passing(
+            allowed, entries, keys[entries], len(entries) / max(1, len(passes)), bitmap, by_list
+        )
+        return passing
+
+    def _best_passing(self, rotated: Floats, depth: int, scanned: float, growth: float, passing: Passing) -> Keys:
         """The best entries of the likeliest lists that hold a share of those that pass, or all such if they are few.
 
         The share is of the passing entries and not of the lists, as a filter may leave out all that is near the query.
         """
         index = self._faiss_index
-        entries = np.flatnonzero(passes)
-        if not len(entries):
-            return entries
-        places = _faiss().rev_swig_ptr(
-            index.direct_map.array.data(), index.ntotal
-        )  # The upper half of each is its list.
         order = index.quantizer.search(rotated, index.nlist)[1][0]
-        sample = entries[:: 1 + len(entries) // INDEX.sampled_entries]
-        held = np.bincount(places[sample] >> 32, minlength=index.nlist)[order].cumsum() / len(sample)
+        held = passing.by_list[order].cumsum()
         # The fewer pass, the further from the query are the best of them.
-        share = scanned * (len(passes) / len(entries)) ** growth
-        lists = index.nlist if share >= 1 else int(np.searchsorted(held, share)) + 1
-        if INDEX.scanned_per_scored * held[lists - 1] * len(entries) < len(passes) * lists / index.nlist:
-            ranks = np.argsort(order)
-            near: Keys = entries[ranks[places[entries] >> 32] < lists]
+        share = scanned / passing.share**growth
+        lists = index.nlist if share >= 1 else min(int(held.searchsorted(share)) + 1, index.nlist)
+        if INDEX.scanned_per_scored * held[lists - 1] * passing.share < lists / index.nlist:
+            near: Keys = passing.entries[order.argsort()[self._lists_of(passing.entries)] < lists]
             return near
-        bitmap = np.packbits(passes, bitorder="little")
-        selector = _faiss().IDSelectorBitmap(bitmap)
-        found: Keys = index.search(rotated, depth, params=_faiss().SearchParametersIVF(sel=selector, nprobe=lists))[1][
-            0
-        ]
-        return found
+        selector = _faiss().IDSelectorBitmap(passing.bitmap)
+        found: Keys = index.search(rotated, depth, params=_faiss().SearchParametersIVF(sel=selector, nprobe=lists))[1]
+        return found.ravel()
+
+    def _lists_of(self, entries: Keys) -> Keys:
+        index = self._faiss_index
+        lists: Keys = _faiss().rev_swig_ptr(index.direct_map.array.data(), index.ntotal)[entries] >> 32
+        return lists
 
     def _rotated(self, keys: Keys) -> Floats:
         return self._rotation(self._images.features(keys, self._centre))

@@ -103,7 +103,7 @@ class IndexParameters(Record, frozen=True, kw_only=True):
         {
             "image": Reach(share=0.05, fewest=8000, shortlist=250),
             "taste": Reach(share=0.2, fewest=150_000, shortlist=700, growth=0.25),
-            "interest": Reach(share=0.01, fewest=3000, shortlist=80),
+            "interest": Reach(share=0.01, fewest=3000, shortlist=44),
             "leaning": Reach(share=0.01, fewest=6000, shortlist=80),
             "text": Reach(share=0.2, fewest=150_000, shortlist=2000),
         }

@@ -41,6 +41,14 @@ class Ranking(NamedTuple):
         return Ranking(self.images[rows], self.scores[rows])
 
 
+def near(space: SearchSpace, direction: Floats, count: int, kind: QueryKind) -> Keys:
+    """About the nearest `count` images, in no order. Hardly more candidates than that are not worth scoring."""
+    images = space.candidates(direction, count, kind)
+    if len(images) <= 1.5 * count:
+        return images
+    return Ranking(images, space.search_projections(images, direction)).best(count).images
+
+
 def nearest(space: SearchSpace, direction: Floats, count: int, kind: QueryKind = "image") -> Ranking:
     images = space.candidates(direction, count, kind)
     return Ranking(images, space.search_projections(images, direction)).best(count)

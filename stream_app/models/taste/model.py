@@ -10,9 +10,19 @@ from stream_app.core.arrays import Floats, Keys, Mask, squared_lengths
 from stream_app.core.records import Record
 from stream_app.models.taste.changes import last_change
 from stream_app.models.taste.parameters import TASTE
-from stream_app.models.taste.personal import CARE, FLAWLESS, GAIN, OFFSET, WEIGHTS, Correction, Diversity, Flaws
+from stream_app.models.taste.personal import (
+    CARE,
+    FLAWLESS,
+    GAIN,
+    OFFSET,
+    WEIGHTS,
+    Correction,
+    Diversity,
+    Flaws,
+    newest_gram,
+)
 from stream_app.models.taste.shared import Shared
-from stream_app.models.taste.topics import TOPICS, Topics, log_likelihoods
+from stream_app.models.taste.topics import TOPICS, Topics, evidence_from
 from stream_app.models.taste.variances import whitening
 
 
@@ -82,8 +92,8 @@ class Model(Record, frozen=True, kw_only=True):
 
     def cost_of(self, images: Keys, flaws: Flaws) -> Floats:
         """What their flaws take off the images' shared scores. It gives way to the ratings of each image."""
-        costs: Floats = flaws.levels(images) @ flaws.costs * self.shared.variances(images) / self.shared.novelty
-        return costs
+        costs: Floats = flaws.levels(images) @ flaws.costs
+        return costs * self.shared.variances(images) / self.shared.novelty if costs.any() else costs
 
     def unexplained(self, history: History, flaws: Flaws = FLAWLESS) -> tuple[Floats, Floats]:
         """What the shared layer leaves of a user's ratings, and their design."""
@@ -92,22 +102,13 @@ class Model(Record, frozen=True, kw_only=True):
 
     def evidence(self, history: History) -> Floats:
         """The E step on a whole history: the log Bayes factor of each slot's topic over the shared taste."""
-        if not self.topics.are_several:
-            return np.zeros(TOPICS)
         history = history.rows(slice(-TASTE.placing_ratings, None))
         residuals, design = self.unexplained(history)
-        return self.whitened_evidence(history, residuals, self.whitening(design))
+        return self._placed(self.topics.means(history.images, history.features), residuals, design)
 
-    def whitening(self, design: Floats) -> Floats:
+    def whitening(self, design: Floats, gram: Floats | None = None) -> Floats:
         """The matrix that makes a user's residuals independent. Twenty ratings of horses say little more than five."""
-        return whitening(self.diversity.covariance(design)).astype(np.float32)
-
-    def whitened_evidence(self, history: History, residuals: Floats, whitening: Floats) -> Floats:
-        means = self.topics.means(history.images, history.features)
-        left = whitening @ np.column_stack([residuals[:, None] - means, residuals])
-        found = log_likelihoods(squared_lengths(left.T), len(residuals))
-        evidence: Floats = found[:-1] - found[-1]
-        return evidence
+        return whitening(self.diversity.covariance(design, gram)).astype(np.float32)
 
     def beyond_topics(self, history: History, theta: Floats, flaws: Flaws = FLAWLESS) -> tuple[Floats, Floats]:
         """What layers 1 and 2 leave of a user's ratings, and their design."""
@@ -123,15 +124,23 @@ class Model(Record, frozen=True, kw_only=True):
         if start:
             history = history.rows(slice(start, None))
             diversity = diversity.widened()
-        evidence = self.replace(diversity=diversity).evidence(history)
+        residuals, design = self.unexplained(history, flaws)
+        means, gram = self.topics.means(history.images, history.features), newest_gram(design)
+        evidence = self.replace(diversity=diversity)._placed(means, residuals, design, gram)
         # Sampled negatives cannot tell what a user dislikes from what they were never shown. So they count for
         # less, and for least as a sign that the user disagrees with everyone, or is of a topic.
         given = float(history.given.mean()) if history.given.any() else 1.0
         diversity = diversity._replace(gain=diversity.gain * given**TASTE.given_gain_power)
         theta = self.topics.posterior(evidence, TASTE.outsiders) * given**TASTE.given_topic_power
         rating_weight = given**TASTE.given_weight_power
-        correction = Correction.solve(*self.beyond_topics(history, theta, flaws), diversity, rating_weight)
+        correction = Correction.solve(residuals - means @ theta, design, diversity, rating_weight, gram)
         return Taste(self, theta, correction, start, flaws)
+
+    def _placed(self, means: Floats, residuals: Floats, design: Floats, gram: Floats | None = None) -> Floats:
+        if not self.topics.are_several:
+            return np.zeros(TOPICS)
+        newest = slice(-TASTE.placing_ratings, None)
+        return evidence_from(means[newest], residuals[newest], self.whitening(design[newest], gram))
 
     def _as_stranger(self, history: History) -> tuple[Floats, Floats]:
         """The covariance and the residuals of ratings by a user who may be like anyone, or unlike all."""
@@ -156,8 +165,7 @@ class Taste:
         return self.model.shared.prior is not None and not (self.model.has_a_crowd or self.correction.mean.any())
 
     def scores(self, images: Keys, features: Floats) -> Floats:
-        shared, mixed, personal = self.layers(images, features)
-        return shared + mixed + personal
+        return self.completed(images, features @ self.direction)
 
     def layers(self, images: Keys, features: Floats) -> tuple[Floats, Floats, Floats]:
         shared, design = self.model.layers(images, features, self.flaws)
@@ -184,10 +192,10 @@ class Taste:
         covariances = self.correction.covariances(design, design) + by_topic @ by_topic.T
         return covariances, self.model.shared.variances(images) + self.correction.noise
 
-    def stddevs(self, images: Keys, features: Floats) -> Floats:
-        """The standard deviation of the rating that the user would give to each image."""
+    def predictions(self, images: Keys, features: Floats) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation of the rating that the user would give to each image."""
         variances = self.model.shared.variances(images) + self._variances(self._design(images, features))
-        return np.sqrt(variances + self.correction.noise)
+        return self.scores(images, features), np.sqrt(variances + self.correction.noise)
 
     def completed(self, images: Keys, projections: Floats) -> Floats:
         """The scores, from the images' features times `direction`."""

@@ -151,8 +151,6 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     fitting_evidence: float = 1.0
 
     # Variety and questions.
-    # By hand: with this power, a cosine of 0.97 costs 1.5 steps of a five-star scale, 0.9 costs 0.6, and 0.7 0.06.
-    crowding_power: int = 8
     # By hand: the cosine that an exact copy counts as, which keeps its cost finite.
     crowding_cosine_limit: float = 0.999
     # A bound on cost: the images that questions are chosen from.

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
-from stream_app.core.arrays import Floats, Keys
+from stream_app.core.arrays import Floats, Keys, squared_lengths
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.variances import Evidence, estimate, whitening
 
@@ -63,10 +63,19 @@ class Diversity(NamedTuple):
         prior[CARE] = TASTE.care_variance
         return prior
 
-    def covariance(self, design: Floats) -> Floats:
-        """The prior covariance of ratings with this design."""
-        scaled = design * np.sqrt(self.prior(design.shape[1]), dtype=np.float32)
-        return scaled @ scaled.T + self.noise * np.eye(len(design))
+    def covariance(self, design: Floats, gram: Floats | None = None) -> Floats:
+        """The prior covariance of ratings with this design. A `gram_of` it, or of more ratings, spares that work."""
+        count = len(design)
+        gram = gram_of(design) if gram is None or len(gram) < count else gram[len(gram) - count :, len(gram) - count :]
+        others = design[:, : WEIGHTS.start]
+        covariance: Floats = (others * self.prior(WEIGHTS.start)) @ others.T + self.weights * gram
+        covariance.flat[:: count + 1] += self.noise
+        return covariance
+
+
+def gram_of(design: Floats) -> Floats:
+    """The products of the rated images' features with each other."""
+    return design[:, WEIGHTS] @ design[:, WEIGHTS].T
 
 
 def population(users: Sequence[tuple[Floats, Floats]], before: Diversity) -> Diversity:
@@ -78,16 +87,16 @@ def population(users: Sequence[tuple[Floats, Floats]], before: Diversity) -> Div
     prior = np.array(Diversity())
     start = np.array(before)
     strength = np.full(len(prior), TASTE.diversity_strength)
-    observed = [_evidence(design, residuals) for residuals, design in users]
+    observed = [_evidence(design, residuals, gram_of(design)) for residuals, design in users]
     variances = estimate(observed, start=start, prior=prior, strength=strength, steps=TASTE.personal_variance_steps)
     ratings = sum(len(residuals) for residuals, _ in users)
     steps = np.array(Diversity(0.5, 0.5, 0.5, noise=max(0.5, ratings / (ratings + TASTE.halfway_ratings))))
     return Diversity(*(start ** (1 - steps) * variances**steps).tolist())
 
 
-def _evidence(design: Floats, residuals: Floats) -> Evidence:
-    kernels = [design[:, block] @ design[:, block].T for block in COLUMNS]
-    return Evidence(np.stack([*kernels, np.eye(len(design))]), residuals)
+def _evidence(design: Floats, residuals: Floats, gram: Floats) -> Evidence:
+    kernels = [design[:, block] * design[:, block].T for block in (OFFSET, GAIN)]
+    return Evidence(np.array([*kernels, gram, np.eye(len(design))]), residuals)
 
 
 @dataclass(frozen=True)
@@ -101,22 +110,30 @@ class Correction:
     rating_weight: float
 
     @classmethod
-    def solve(cls, residuals: Floats, design: Floats, population: Diversity, rating_weight: float = 1.0) -> Self:
+    def solve(
+        cls,
+        residuals: Floats,
+        design: Floats,
+        population: Diversity,
+        rating_weight: float = 1.0,
+        gram: Floats | None = None,
+    ) -> Self:
         """The posterior from one user's ratings, each of which counts as `rating_weight` observations.
 
-        `residuals` is what layers 1 and 2 leave, and `design` is (ratings, columns), oldest first.
+        `residuals` is what layers 1 and 2 leave, and `design` is (ratings, columns), oldest first. `gram` is
+        its `newest_gram`, if that is at hand.
         """
-        own = _own_diversity(design, residuals, population)
+        gram = newest_gram(design) if gram is None else gram
+        own = _own_diversity(design, residuals, population, gram)
         prior = own.prior(design.shape[1])
         noise = own.noise
 
         if len(design) > design.shape[1]:
             design, residuals = _summary(design, residuals)
-        spread = np.sqrt(prior, dtype=np.float32)
-        scaled = np.multiply(design, spread, dtype=np.float32)
-        factor = whitening(scaled @ scaled.T + noise / rating_weight * np.eye(len(design)))
-        learned = factor.astype(np.float32) @ scaled
-        learned *= spread
+            gram = None
+        factor = whitening(own._replace(noise=noise / rating_weight).covariance(design, gram))
+        learned = factor.astype(np.float32) @ design.astype(np.float32, copy=False)
+        learned *= prior.astype(np.float32)
         mean = (factor @ residuals).astype(np.float32) @ learned
         return cls(mean, prior.astype(np.float32), learned, noise, rating_weight)
 
@@ -126,19 +143,24 @@ class Correction:
 
     def remains_of(self, shifts: Floats) -> Floats:
         """How far the posterior mean would move with these `shifts` (width, n) of the weights' prior mean."""
-        shifts = np.pad(shifts, ((WEIGHTS.start, 0), (0, 0)))
+        shifts = np.concatenate([np.zeros((WEIGHTS.start, shifts.shape[1]), shifts.dtype), shifts])
         return shifts - self.learned.T @ (self.learned @ (shifts / self.prior[:, None]))
 
     def variances(self, design: Floats) -> Floats:
         """The posterior variance of each row, without the noise of a rating."""
-        variances: Floats = design**2 @ self.prior - ((design @ self.learned.T) ** 2).sum(1)
-        return variances.clip(min=0)
+        variances: Floats = np.square(design) @ self.prior - squared_lengths(design @ self.learned.T)
+        return np.maximum(variances, 0)
 
 
-def _own_diversity(design: Floats, residuals: Floats, population: Diversity) -> Diversity:
+def newest_gram(design: Floats) -> Floats:
+    """The `gram_of` the ratings from which a user's own variances are estimated."""
+    return gram_of(design[-TASTE.personal_variance_ratings :])
+
+
+def _own_diversity(design: Floats, residuals: Floats, population: Diversity, gram: Floats) -> Diversity:
     """One user's variances, estimated from their newest ratings with the population's as the prior."""
     newest = slice(-TASTE.personal_variance_ratings, None)
-    recent = _evidence(design[newest], residuals[newest])
+    recent = _evidence(design[newest], residuals[newest], gram)
     usual = np.array(population)
     strength = np.array(TASTE.population_strength)
     variances = estimate([recent], start=usual, prior=usual, strength=strength, steps=TASTE.personal_variance_steps)

@@ -135,11 +135,11 @@ class Shared(Record, frozen=True, kw_only=True):
 
 def of_images(rated: Keys, values: Floats, images: Keys) -> Floats:
     """The images' rows of `values`, which has one for each of those `rated`, in order. Any other image gets zeros."""
-    found = np.zeros((len(images), *values.shape[1:]), values.dtype)
-    if len(rated):
-        rows = np.searchsorted(rated, images).clip(max=len(rated) - 1)
-        is_rated = rated[rows] == images
-        found[is_rated] = values[rows[is_rated]]
+    if not len(rated):
+        return np.zeros((len(images), *values.shape[1:]), values.dtype)
+    rows = rated.searchsorted(images)
+    found = values.take(rows, axis=0, mode="clip")
+    found[rated.take(rows, mode="clip") != images] = 0
     return found
 
 

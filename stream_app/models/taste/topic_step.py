@@ -13,7 +13,7 @@ from stream_app.models.taste.model import History, Model
 from stream_app.models.taste.parameters import TASTE, TasteParameters
 from stream_app.models.taste.ridge import ridge
 from stream_app.models.taste.statistics import sum_by
-from stream_app.models.taste.topics import TOPICS
+from stream_app.models.taste.topics import TOPICS, evidence_from
 from stream_app.models.taste.variances import Evidence, estimate
 
 
@@ -38,7 +38,8 @@ def members_of(model: Model, histories: Iterable[tuple[int, History]], basis: Fl
         residuals, design = model.unexplained(history)
         whitening = model.whitening(design)
         whitened = whitening @ np.column_stack([residuals, history.features @ basis]).astype(np.float32)
-        posterior = model.topics.posterior(model.whitened_evidence(history, residuals, whitening))
+        means = model.topics.means(history.images, history.features)
+        posterior = model.topics.posterior(evidence_from(means, residuals, whitening))
         members.append(Member(user, history.images, residuals, whitened.T @ whitened, posterior[model.topics.slots]))
         if (room := room - len(residuals)) <= 0:
             break

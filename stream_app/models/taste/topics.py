@@ -7,9 +7,8 @@ posterior of that topic. With a topic for each rating, EM would also divide the 
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
 
-from stream_app.core.arrays import Floats, Keys
+from stream_app.core.arrays import Floats, Keys, squared_lengths
 from stream_app.core.records import Record
 from stream_app.models.taste.parameters import TASTE
 from stream_app.models.taste.shared import of_images
@@ -61,15 +60,23 @@ class Topics(Record, frozen=True, kw_only=True):
 
         The last axis is slots. With a prior share of `outsiders`, who belong to no topic, it adds up to less than 1.
         """
-        with np.errstate(divide="ignore"):
-            odds = np.log(np.append(self.shares, outsiders)) + np.insert(evidence, TOPICS, 0, axis=-1)
-        theta: Floats = softmax(odds, axis=-1)[..., :TOPICS]
+        evidence = np.where(self.shares > 0, evidence, -np.inf)
+        most = evidence.max(-1, keepdims=True, initial=0 if outsiders else -np.inf)
+        odds = self.shares * np.exp(evidence - most)
+        theta: Floats = odds / (odds.sum(-1, keepdims=True) + (outsiders and outsiders * np.exp(-most)))
         return theta
 
     def spread(self, theta: Floats) -> Floats:
         """A root (width, topics) of the covariance of the weights of someone with this theta."""
-        mix = self.weights @ theta
-        return ((self.weights[:, self.slots] - mix[:, None]) * np.sqrt(theta[self.slots])).astype(np.float32)
+        return self.weights @ ((np.eye(TOPICS) - theta[:, None]) * np.sqrt(theta))[:, self.slots].astype(np.float32)
+
+
+def evidence_from(means: Floats, residuals: Floats, whitening: Floats) -> Floats:
+    """The log Bayes factor of each topic over the shared taste, from its `means` (ratings, slots) for one person."""
+    left = whitening @ np.column_stack([residuals[:, None] - means, residuals])
+    found = log_likelihoods(squared_lengths(left.T), len(residuals))
+    evidence: Floats = found[:-1] - found[-1]
+    return evidence
 
 
 def log_likelihoods(misfits: Floats, ratings: Floats | int) -> Floats:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from scipy.linalg import cholesky
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg import LinAlgError
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from stream_app.core.arrays import Floats
 
@@ -17,7 +16,10 @@ class Evidence(NamedTuple):
     observed: Floats
 
     def covariance(self, variances: Floats) -> Floats:
-        return np.tensordot(variances, self.kernels, 1)
+        return (variances @ self.flat()).reshape(self.kernels.shape[1:])
+
+    def flat(self) -> Floats:
+        return self.kernels.reshape(len(self.kernels), -1)
 
 
 def estimate(evidence: Sequence[Evidence], *, start: Floats, prior: Floats, strength: Floats, steps: int) -> Floats:
@@ -33,7 +35,7 @@ def estimate(evidence: Sequence[Evidence], *, start: Floats, prior: Floats, stre
             precision = _inverse(each.covariance(variances))
             pull = precision @ each.observed
             size = size + variances**2 * (each.kernels @ pull @ pull)
-            freedom = freedom + variances * np.tensordot(each.kernels, precision, 2)
+            freedom = freedom + variances * (each.flat() @ precision.ravel())
         variances = size / freedom
     return variances
 
@@ -41,11 +43,16 @@ def estimate(evidence: Sequence[Evidence], *, start: Floats, prior: Floats, stre
 def whitening(covariance: Floats) -> Floats:
     """The inverse of a covariance's lower Cholesky factor.
 
+    >>> import numpy as np
     >>> whitening(np.diag([4.0, 16.0])).diagonal().tolist()
     [0.5, 0.25]
     """
-    root = cholesky(covariance, lower=True)
-    inverse: Floats = dtrtri(root, lower=True, overwrite_c=True)[0] if len(root) else root
+    if not len(covariance):
+        return covariance
+    root, failure = dpotrf(covariance.T, lower=True)  # SciPy's own checks take longer than this does on one user.
+    if failure:
+        raise LinAlgError("a covariance is not positive definite")
+    inverse: Floats = dtrtri(root, lower=True, overwrite_c=True)[0]
     return inverse
 
 

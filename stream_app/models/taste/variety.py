@@ -12,9 +12,12 @@ def crowding(features: Floats, shown: Floats) -> Floats:
 
 
 def crowding_at(cosines: Floats) -> Floats:
-    """The score that each image loses, from its cosine with the nearest of those shown."""
+    """The score that each image loses, from its cosine with the nearest of those shown.
+
+    By hand: with the eighth power, 0.97 costs 1.5 steps of a five-star scale, 0.9 costs 0.6, and 0.7 costs 0.06.
+    """
     nearest = np.minimum(np.maximum(cosines, 0), TASTE.crowding_cosine_limit)
-    lost: Floats = -np.log1p(-(nearest**TASTE.crowding_power))
+    lost: Floats = -np.log1p(-np.square(np.square(np.square(nearest))))
     return lost
 
 

@@ -77,6 +77,10 @@ class Database:
         with self._write_lock, self._reporting():
             self._writer.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
+    def shrink(self) -> None:
+        """Frees the pages that the writer holds in memory."""
+        self.write("PRAGMA shrink_memory", ())
+
     def scrub(self, tables: Iterable[str]) -> None:
         """Leaves no trace in the files of rows that were deleted from these tables.
 

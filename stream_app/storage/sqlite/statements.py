@@ -18,6 +18,7 @@ ROWS_PER_STATEMENT = 640 if sqlite3.sqlite_version_info >= (3, 32) else 333
 
 # CROSS JOIN fixes the order of the loops, so that each wanted row is one look-up.
 _READ = 'SELECT grp, key, value FROM (VALUES {rows}) CROSS JOIN "{table}" ON grp = column1 AND key = column2'
+_READ_NUMBERS = 'SELECT grp, key, value FROM "{table}" WHERE grp = 0 AND key IN (SELECT value FROM json_each(?))'
 _SCAN = 'SELECT grp, key, value FROM "{table}" WHERE grp IN (VALUES {rows})'
 _GATHER = "SELECT json_group_array(grp), json_group_array(key), json_group_array(hex(value)) FROM ({query})"
 _PUT = 'REPLACE INTO "{table}" VALUES {rows}'
@@ -51,6 +52,8 @@ class Prepared(NamedTuple):
 
 
 def read(sql: sqlite3.Connection, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
+    if 1 < len(keys) <= ROWS_PER_STATEMENT and isinstance(keys[0], int):  # One statement serves any number of them.
+        return _by_key(_gathered(sql, _READ_NUMBERS.format(table=table), [json.encode(keys).decode()]))
     run = _gathered if len(keys) > 1 else _fetched
     rows = chain.from_iterable([run(sql, *each) for each in _in_bulk(_READ, table, _columns(keys))])
     return _by_pair(rows) if isinstance(keys[0], tuple) else _by_key(rows)

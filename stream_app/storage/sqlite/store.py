@@ -143,6 +143,7 @@ class SqliteStore:
         commits, self._tended = self._records - self._tended, self._records
         if not commits:
             self._sweep(pause)
+            self._database.shrink()
         elif commits >= STEPS_PER_CHECKPOINT:
             self._database.checkpoint()
 
@@ -175,7 +176,7 @@ class SqliteStore:
                     statements.Prepared.of(self._stored(number)[0]).run(sql)
                 sql.execute(_MARK_FOLDED, numbers[-1:])
             self._folded = numbers[-1]
-            self._database.write("PRAGMA shrink_memory", ())
+            self._database.shrink()
 
     def _sweep(self, pause: Callable[[], None] = lambda: None) -> None:
         """Deletes the folded records whose room no commit has taken."""

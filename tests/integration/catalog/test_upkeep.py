@@ -116,7 +116,7 @@ def test_a_restart_from_a_snapshot_catches_up_and_a_bad_one_is_passed_over(rig, 
         "cut": content[:-9],
         "changed": content[:99] + b"?" + content[100:],
         "a vector": content[:-999] + bytes([content[-999] ^ 1]) + content[-998:],
-        "layout": b"eyeful 1" + content[8:],
+        "layout": b"eyeful 0" + content[8:],
     }
     file.write_bytes(damaged.get(damage, content))
     if damage == "another history":
