@@ -5,7 +5,8 @@ import threading
 import numpy as np
 
 from stream_app.core.arrays import Floats, Keys, grown
-from stream_app.feed.tables import KEYS_PER_RUN, POPULARITIES, POPULARITY_CHANGES, POPULARITY_CHANGES_KEPT
+from stream_app.feed.tables import KEYS_PER_RUN, POPULARITIES, POPULARITY_CHANGES, POPULARITY_CHANGES_KEPT, TRENDS
+from stream_app.library.tables import ONLY
 from stream_app.models.feed.popularity import EVER, POPULARITY, Measure, Trends, likes_at, measured
 from stream_app.models.retrieval.space import Ranking
 from stream_app.storage.store import Store
@@ -19,6 +20,7 @@ class Popularities:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
+        self._following = threading.Lock()
         self._epoch = store.epoch
         self._edition = 0
         self._rows = np.zeros(1, POPULARITY)  # The last is empty, and stands for every key beyond.
@@ -26,8 +28,8 @@ class Popularities:
 
     def scores(self, trends: Trends, measure: Measure) -> tuple[Ranking, Ranking]:
         """The images that score above 0, by key, and the best of them, as of these trends or later."""
+        self._follow(trends.edition)
         with self._lock:
-            self._follow(trends.edition)
             if measure not in self._measured:
                 liked = np.flatnonzero(self._rows["likes"][:, EVER])
                 scores = measured(self._rows[liked], trends.time, measure)
@@ -35,22 +37,34 @@ class Popularities:
                 self._measured[measure] = everything, everything.best(SHORTLIST)
             return self._measured[measure]
 
-    def of(self, trends: Trends, images: Keys) -> Floats:
-        """(images, half-lives): the images' decayed likes, as of these trends or later."""
+    def of(self, trends: Trends, images: Keys, *, may_lag: bool = False) -> Floats:
+        """(images, half-lives): the decayed likes, as of these trends or, if it `may_lag`, the last `catch_up`."""
+        self._follow(min(self._edition, trends.edition) if may_lag and self._edition else trends.edition)
         with self._lock:
-            self._follow(trends.edition)
             return likes_at(self._rows.take(images, mode="clip"), trends.time)
 
     def people(self, trends: Trends, images: Keys) -> Keys:
         """The number of people who like each image."""
+        self._follow(trends.edition)
         with self._lock:
-            self._follow(trends.edition)
             return self._rows["people"].take(images, mode="clip").astype(np.int64)
 
+    def catch_up(self) -> None:
+        """Follows the changes, if the copy is in use, so that a query has few to read."""
+        if self._edition and (trends := TRENDS.get(self._store, ONLY)):
+            self._follow(trends.edition)
+
     def _follow(self, edition: int) -> None:
+        if self._is_behind(edition):
+            with self._following:
+                if self._is_behind(edition):
+                    self._read(edition)
+
+    def _is_behind(self, edition: int) -> bool:
+        return edition > self._edition or self._store.epoch != self._epoch
+
+    def _read(self, edition: int) -> None:
         epoch = self._store.epoch
-        if edition <= self._edition and epoch == self._epoch:
-            return
         missed = range(self._edition + 1, edition + 1)
         may_follow = self._edition and epoch == self._epoch and len(missed) <= POPULARITY_CHANGES_KEPT
         changes = POPULARITY_CHANGES.read(self._store, missed) if may_follow else {}
@@ -58,12 +72,14 @@ class Popularities:
             runs = np.unique(np.concatenate([*changes.values()]))
             changed = (KEYS_PER_RUN * runs[:, None] + np.arange(KEYS_PER_RUN)).ravel()
             stored = POPULARITIES.read(self._store, changed.tolist())
-            self._rows[changed[changed < len(self._rows)]] = 0
         else:
+            changed = np.arange(len(self._rows))
             stored = POPULARITIES.scan(self._store)
-            self._rows = np.zeros(0, POPULARITY)
-        self._rows = grown(self._rows, max(stored, default=0) + 2)
-        self._rows[[*stored]] = np.frombuffer(b"".join(stored.values()), POPULARITY)
-        self._measured = {}
-        self._epoch = epoch
-        self._edition = edition
+        keys, rows = np.array([*stored], np.int64), np.frombuffer(b"".join(stored.values()), POPULARITY)
+        with self._lock:
+            self._rows[changed[changed < len(self._rows)]] = 0
+            self._rows = grown(self._rows, keys.max(initial=0) + 2)
+            self._rows[keys] = rows
+            self._measured = {}
+            self._epoch = epoch
+            self._edition = edition

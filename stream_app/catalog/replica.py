@@ -226,6 +226,7 @@ class Replica:
 
     def tend(self, interrupted: Callable[[], bool], *, saving: bool) -> None:
         """Does the slow upkeep, in one thread while the others go on: a fresh index, and a snapshot."""
+        self.popularities.catch_up()
         self._rebuild_if_stale(interrupted)
         if saving:
             self._save_if_due(interrupted)

@@ -56,6 +56,7 @@ class TextIndex:
     """
 
     def __init__(self, catalog: Catalog, store: Store) -> None:
+        self.is_tended = False
         self._catalog = catalog
         self._store = store
         self._index = tantivy.Index(_SCHEMA)
@@ -77,6 +78,11 @@ class TextIndex:
         ways = [Query.boolean_query(each), *([Query.const_score_query(value, _WHOLE_SCORE)] if whole else [])]
         images, scores = self._hits(Query.boolean_query([(Occur.Should, way) for way in ways]))
         return Ranking(images, scores % _WHOLE_SCORE), scores >= _WHOLE_SCORE
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether it is kept current in the background, and has images left to index."""
+        return self.is_tended and self._edits != self._catalog.edits
 
     def follow(self, interrupted: Callable[[], bool] = never) -> None:
         """Indexes the images that have changed."""

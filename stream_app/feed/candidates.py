@@ -65,11 +65,11 @@ class Crowd:
     def likes_of(self, user: int) -> Likes:
         return np.frombuffer(LIKES.get(self._store, user) or b"", LIKE)
 
-    def popularity(self, images: Keys, without: Likes | None = None) -> Floats:
+    def popularity(self, images: Keys, without: Likes | None = None, *, may_lag: bool = False) -> Floats:
         """(images, half-lives): each one's decayed likes, not counting those of one user."""
         if not self.exists:
             return np.zeros((len(images), len(FEED.half_lives)))
-        popularity = self._popularities.of(self.trends, images)
+        popularity = self._popularities.of(self.trends, images, may_lag=may_lag and not self._asker)
         if without is not None:
             _, places, own = np.intersect1d(images, images_of(without), return_indices=True)
             ages = self.trends.time - without["time"][own].astype(float)
@@ -136,16 +136,17 @@ class Candidates:
             replica.search_features(self.compared), interest_weights(likes)[rows] * stands_for
         )
         self._like_weights = np.stack([self.interests.weights, like_weights(likes)[-1, rows]])
-        low_ratings = int((activity.where(None) & (activity.ratings < scale.liked_from)).sum())
         # With no like and no crowd there is only the predicted rating to go by, as for someone who grades.
-        self.mix = ranker.mix(len(likes), low_ratings) if len(likes) or crowd.exists else np.array([0.0, 0, 1])
+        self.mix = (
+            ranker.mix(len(likes), activity.low_ratings(scale)) if len(likes) or crowd.exists else np.array([0.0, 0, 1])
+        )
         self.weights = ranker.signal_weights(crowd.weights, self.mix)
 
     @cached_property
     def _directions(self) -> Floats:
         return self.interests.directions()
 
-    def gather(self, view: View, count: int, depth: int = 1) -> Keys:
+    def gather(self, view: View, count: int, depth: int = 1, *, roughly: bool = False) -> Keys:
         """At least `count` images of the view, if it has so many. A greater `depth` takes more from each source."""
 
         def best(images: Keys, scores: Floats, most: int) -> Keys:
@@ -164,7 +165,9 @@ class Candidates:
         # The taste of someone who only likes points where their interests and the crowd's votes already do.
         is_grader, is_covered = self.mix[-1] > 0.5, len(sources[0]) >= depth * FEED.from_crowd
         if self._taste.direction.any() and (is_grader or not is_covered):
-            sources.append(by_taste(view, self._taste, max(count, depth * FEED.from_taste), exactly=is_grader))
+            sources.append(
+                by_taste(view, self._taste, max(count, depth * FEED.from_taste), exactly=is_grader and not roughly)
+            )
         if not len(popular) or sum(map(len, sources)) < count:  # Little is known, so all the library gets a hearing.
             keys = view.live_keys()
             sources.append(keys[:: max(1, len(keys) // max(count, depth * FEED.from_popular))])
@@ -198,7 +201,10 @@ class Candidates:
         if is_itself.any():
             cosines = np.where(is_itself, cosines.max(0, where=~is_itself & (cosines < copy), initial=0), cosines)
         popularity = self._crowd.popularity(images, without)
-        projections = replica.catalog.taste_projections(images, taste.model.centre, taste.direction)
+        if replica.library.settings.split or not np.array_equal(taste.model.centre, replica.search_centre):
+            projections = replica.catalog.taste_projections(images, taste.model.centre, taste.direction)
+        else:
+            projections = features @ taste.direction
         has_effects = without is None and not replica.library.settings.scale.likes
         scores = taste.completed(images, projections) if has_effects else projections + taste.craft(images)
         signals = ranker.signals(popularity, self._votes.of(images), cosines, self._like_weights, scores)

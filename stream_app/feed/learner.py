@@ -9,7 +9,7 @@ import numpy as np
 from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import SUMMARY, Summary
 from stream_app.core import clock
-from stream_app.core.arrays import Keys
+from stream_app.core.arrays import Keys, is_among
 from stream_app.core.privacy import STEP_PEOPLE, Step
 from stream_app.feed.candidates import Candidates, Crowd
 from stream_app.feed.ledger import learn_likes
@@ -38,6 +38,8 @@ from stream_app.users.roster import sample_raters
 from stream_app.users.tables import TOTALS
 
 TASTE_RATINGS = 150  # An example's taste is solved from so many ratings at most, which bounds its cost.
+# Those who grade have a third of the ranker's weights, so they give about this many of its examples at most.
+MOST_GRADERS = FEED.window // 3
 
 
 def example_of(
@@ -62,12 +64,15 @@ def example_of(
     else:
         known = int((len(liked) + 1) ** random.random()) - 1
     before = activity.rows(slice(liked[known]))
+    is_grader = ranker.mix(known, before.low_ratings(scale))[-1] > 0.5
+    if is_grader and random.random() * _room(crowd.trends) > MOST_GRADERS:
+        return None
 
     model = replica.model
     taste = model.personalised(personal_history(replica, before, user, model, TASTE_RATINGS))
     candidates = Candidates(replica, crowd, user, before, taste, None if cut is None else seconds.item(known))
-    images = candidates.gather(View(replica, without=before.images), count=1)
-    rows = np.flatnonzero(np.isin(images, activity.images[liked[known:]]))
+    images = candidates.gather(View(replica, without=before.images), count=1, roughly=True)
+    rows = np.flatnonzero(is_among(images, activity.images[liked[known:]]))
     if not 0 < len(rows) < len(images):
         return None
     described = candidates.describe(images, without=crowd.likes_of(user))
@@ -83,6 +88,7 @@ LIKES_PER_EXAMPLE = 5  # So many changed likes pay for one example, which keeps 
 EXAMPLES_PER_RATER = 2  # A small crowd fills only so much of the window.
 EXAMPLES_PER_STEP = 10
 EXAMPLES_PER_FIT = 200
+LEAST_NEW_SHARE = 0.05  # When no more examples are due, this share of the window must be new for a fit.
 
 
 class FeedLearner:
@@ -157,7 +163,8 @@ class FeedLearner:
         transaction = Transaction(self._store, FEED_PARTITION, self._checkpoint)
         # After a restart, the stored weights stand until the window is full again. The defaults do not wait for that.
         is_enough = len(self._window) == room or transaction[RANKER][ONLY] is None
-        if not budget or (self._unfitted >= EXAMPLES_PER_FIT and is_enough):
+        least = (EXAMPLES_PER_FIT if is_enough else np.inf) if budget else LEAST_NEW_SHARE * room
+        if self._unfitted >= least:
             examples = [example for _, example in self._window if example]
             weights = ranker.fitted(examples).tolist()
             transaction[RANKER][ONLY] = RankerWeights(weights, ranker.aversion_to_copies(examples), len(examples))
@@ -204,6 +211,7 @@ class FeedLearner:
         """Drops the examples of users who have taken a like back, so that the next fit knows nothing of it."""
         self._newest.forget(users)
         if gone := set(users.tolist()):
+            self._unfitted = FEED.window
             self._window = deque((each for each in self._window if each[0] not in gone), maxlen=FEED.window)
 
     def _commit(self, transaction: Transaction, progress: FeedProgress) -> None:

@@ -137,10 +137,8 @@ class RatingLearner(EventLearner[RatingEvent]):
         self.checkpoint = transaction.commit(through)
 
     def _is_fitted(self, commit: int) -> bool:
-        """Whether the replica has a model that has converged on this commit of the partition."""
-        coverage = self._coverage()
-        has_converged = coverage.fitted.get(self.partition, 0) >= commit and not coverage.steps_left
-        return has_converged and self.replica.has_the_newest_model()
+        """Whether the replica has a model that has seen this commit of the partition."""
+        return self._coverage().fitted.get(self.partition, 0) >= commit and self.replica.has_the_newest_model()
 
     def _coverage(self) -> Coverage:
         return COVERAGE.get(self.store, ONLY) or Coverage()

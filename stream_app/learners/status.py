@@ -64,8 +64,10 @@ def progress(replica: Replica, backlog: Callable[[Library], int] = unlearned) ->
     due = {p: checkpoints[p].commits for p in library.rating_partitions if p in checkpoints}
     due[LIBRARY] = summary.revised
     unfitted = coverage.steps_left + sum(coverage.fitted.get(each, 0) < commits for each, commits in due.items())
-    unloaded = not replica.has_the_newest_model()
+    unloaded = (not replica.has_the_newest_model()) + replica.texts.is_behind
     revisits = sum(max(0, totals.revisit_budget) for totals in all_totals)
+    if not (fitting := lag + unfitted + unloaded + revisits + feed_work(library)):
+        replica.popularities.catch_up()
     return Progress(
         images=replica.catalog.count,
         users=sum(totals.users for totals in all_totals),
@@ -75,16 +77,18 @@ def progress(replica: Replica, backlog: Callable[[Library], int] = unlearned) ->
         dead_letters=(DEAD_LETTER_TOTALS.get(library.store, ONLY) or DeadLetterTotals()).letters,
         events=summary.events + sum(totals.events for totals in all_totals),
         lag=lag,
-        fitting=lag + unfitted + unloaded + revisits + feed_work(library),
+        fitting=fitting,
         error=_accuracy(library),
     )
 
 
 def is_busy(library: Library) -> bool:
-    """Whether a learner has events to learn, or is part of the way through a round of revisits."""
+    """Whether a learner has events to learn, or revisits that wait for no M step."""
     if recently_unlearned(library):
         return True
-    return any(totals.cursor and totals.revisit_budget > 0 for totals in _all_totals(library))
+    fitted = (COVERAGE.get(library.store, ONLY) or Coverage()).fitted
+    all_totals = TOTALS.read(library.store, library.rating_partitions).items()
+    return any(own.revisit_budget > 0 and fitted.get(each, 0) >= own.last_sweep for each, own in all_totals)
 
 
 def until_learned(replica: Replica, receipt: Receipt) -> Iterator[bool]:

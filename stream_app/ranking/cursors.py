@@ -36,4 +36,5 @@ def encode_cursor(keys: Keys) -> str | None:
     if len(keys) >= MOST_SERVED:
         return None
     steps = np.diff(keys, prepend=0).astype("<u4").tobytes()
-    return base64.urlsafe_b64encode(zlib.compress(steps)).decode().rstrip("=")
+    packing = zlib.compressobj(wbits=9, memLevel=2)  # Larger tables take longer to clear than a page takes to pack.
+    return base64.urlsafe_b64encode(packing.compress(steps) + packing.flush()).decode().rstrip("=")

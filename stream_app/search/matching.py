@@ -98,6 +98,6 @@ def whole_view(replica: Replica, wanted: Filter | None, without: Sequence[int] =
 
 def popularity(view: View, images: Keys) -> Floats:
     """What each image gains in relevance for its likes and purchases, against the most liked of them."""
-    likes = np.log1p(Crowd(view.replica, view.asker).popularity(images)[:, EVER])
+    likes = np.log1p(Crowd(view.replica, view.asker).popularity(images, may_lag=True)[:, EVER])
     lifts: Floats = ANSWERS.popularity_lift * likes / likes.max(initial=np.log1p(ANSWERS.many_likes))
     return lifts

@@ -21,6 +21,8 @@ from stream_app.users.tables import TOTALS, Totals
 UNSAVED_ROWS = 10_000
 # While the model moves, so many more M steps follow one that had something new.
 FURTHER_STEPS = 3
+# Revisits call for an M step if they have moved more than this share of the ratings far.
+SETTLED_SHARE = 0.05
 
 
 class MStep:
@@ -36,7 +38,7 @@ class MStep:
         self._sums = SummedStatistics(self._store, self._parts, self._coverage.saved)
         self._drift_monitor = DriftMonitor(replica)
         self._panel = PanelReader(replica)
-        self._events = -1  # the library's count at the last step
+        self._counts = -1, -1  # of the library's events and ratings at the last step
         self.statistics = self._sums.statistics
 
     def step(self) -> bool:
@@ -52,9 +54,9 @@ class MStep:
         if fitted_to == {LIBRARY: 0, **self._coverage.fitted} and not steps_left:
             return False
         news = self._sums.add_up_to(due, self._coverage.fitted)
-        has_news = revised != self._coverage.fitted.get(LIBRARY, 0) or before.events != self._events
-        has_news |= any(each.has_moved for each in news)
-        self._events = before.events
+        has_news = revised != self._coverage.fitted.get(LIBRARY, 0) or (before.events, before.ratings) != self._counts
+        has_news |= sum(each.moved for each in news) > SETTLED_SHARE * before.ratings
+        self._counts = before.events, before.ratings
 
         transaction = Transaction(self._store, MODEL, self._checkpoint)
         if test_sample := [pair for each in news for pair in each.test_sample]:
@@ -123,5 +125,5 @@ class MStep:
     def _totals(self) -> Totals:
         """The sums over the partitions of the counts that an M step needs."""
         each = TOTALS.read(self._store, self._library.rating_partitions).values()
-        events, erasures = sum(own.events for own in each), sum(own.erasures for own in each)
-        return Totals(events=events, erasures=erasures, with_ratings=sum(own.with_ratings for own in each))
+        names = "events", "erasures", "ratings", "with_ratings"
+        return Totals(**{name: sum(getattr(own, name) for own in each) for name in names})

@@ -11,7 +11,7 @@ from stream_app.library.tables import ONLY
 from stream_app.models.taste.statistics import Contributions, Statistics
 from stream_app.storage.partitions import MODEL
 from stream_app.storage.store import Store
-from stream_app.taste.e_step import Pair
+from stream_app.taste.e_step import FAR, Pair
 from stream_app.taste.tables import SAVES, STATISTICS, PartWriter, SaveProgress
 from stream_app.users.tables import DELTAS, Delta
 
@@ -21,15 +21,19 @@ DELTAS_PER_SUM = 16
 
 
 class News(NamedTuple):
-    """A sample of a commit's ratings, some of the users who have contributed to it, and whether it changed a sum."""
+    """A sample of a commit's ratings, some of its contributors, and how many ratings it has `moved` far."""
 
     test_sample: list[Pair]
     contributors: tuple[int, ...]
-    has_moved: bool
+    moved: int
 
     @classmethod
     def of(cls, delta: Delta) -> "News":
-        return cls(delta.test_sample, delta.contributors, bool(len(delta.added[0]) + len(delta.removed[0])))
+        (_, added), (_, removed) = delta.added, delta.removed
+        moved = (
+            np.count_nonzero(abs(added - removed) > FAR) if len(added) == len(removed) else len(added) + len(removed)
+        )
+        return cls(delta.test_sample, delta.contributors, int(moved))
 
 
 class SummedStatistics:

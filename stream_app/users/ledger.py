@@ -34,6 +34,8 @@ from stream_app.users.people import People
 from stream_app.users.rows import RatingRows
 from stream_app.users.tables import ACTIVITY_GRAIN, USERS, User
 
+_GIVEN = Rated, Interacted
+
 
 class RatingLedger:
     """The changes that one transaction makes to users and ratings. Publish `outgoing` before the commit."""
@@ -73,17 +75,16 @@ class RatingLedger:
         named: list[Any] = [getattr(event, "image", "") for event in events]
         names = [images[id_] if id_ in images else composed(id_) for id_ in named]
         self.rows.prefetch((users[hashed].key, name) for hashed, name in zip(owners, names, strict=True) if name != "")
-        usual = {hashed for hashed, user in users.items() if user.is_usual}
-        active = set()
+        plain = {hashed for hashed, user in users.items() if user.is_plain}
+        active: dict[str, str] = {}  # the ids of the users whose first actions are stored, and who are yet to show it
         for hashed, image, event in zip(owners, names, events, strict=True):
-            if hashed in usual and self._has_added_first(users[hashed].key, image, event):
-                active.add(hashed)
+            if hashed in plain and isinstance(event, _GIVEN) and self._has_added_first(users[hashed].key, image, event):
+                active.setdefault(hashed, event.user)
                 continue
-            user = self._active(users[hashed]) if hashed in active else users[hashed]
-            active.discard(hashed)
+            user = self._active(users[hashed], active.pop(hashed)) if hashed in active else users[hashed]
             users[hashed] = user = self._after(hashed, user, image, event)
-            (usual.add if user.is_usual else usual.discard)(hashed)
-        users |= {hashed: self._active(users[hashed]) for hashed in active}
+            (plain.add if user.is_plain else plain.discard)(hashed)
+        users |= {hashed: self._active(users[hashed], id_) for hashed, id_ in active.items()}
         self._outcomes.count(users)
         for hashed, user in users.items():
             if (row := user if user.active else None) != self._users[hashed]:
@@ -120,9 +121,9 @@ class RatingLedger:
         self.rows.assume_none(user.key)
         return user
 
-    def _has_added_first(self, user: int, image: ImageName, event: RatingEvent) -> bool:
+    def _has_added_first(self, user: int, image: ImageName, event: Rated | Interacted) -> bool:
         """Stores a user's first action with a known image, and tells whether this is one. Most events are."""
-        if not (isinstance(event, (Rated, Interacted)) and isinstance(image, int)):
+        if not isinstance(image, int):
             return False
         time = event.time
         if event.by or event.stated or event.imported or (event.arrived is not None and event.arrived < time):
@@ -144,7 +145,7 @@ class RatingLedger:
             case UserNamed():
                 if not self._people.account(hashed, Stamp(event.time, -1)):
                     return user
-                return self._active(user.replace(id=user.id or event.user, named=max(user.named, event.time)))
+                return self._active(user.replace(named=max(user.named, event.time)), event.user)
         return self._acted(hashed, user, image, event)
 
     def _acted(self, hashed: str, user: User, image: ImageName, event: Feedback | Moved) -> User:
@@ -171,9 +172,7 @@ class RatingLedger:
             action = action._replace(by=author) if author != hashed else action
             self.rows.put(user.key, image, self._with_action(old, actions, action, event))
             self._outcomes.note(user.key, event)
-            if user.id is None and isinstance(event, (Rated, Interacted)):
-                user = user.replace(id=event.user)
-            return self._active(user)
+            return self._active(user, event.user if isinstance(event, _GIVEN) else None)
         return user
 
     def _with_action(
@@ -260,7 +259,10 @@ class RatingLedger:
     def _has_changes(self, hashed: str) -> bool:
         return self._people.canonical(hashed) != hashed or bool(self._people[hashed].changes)
 
-    def _active(self, user: User) -> User:
+    def _active(self, user: User, id_: str | None = None) -> User:
+        """The user after a write, which gives a new one their id."""
+        if user.id is None and id_:
+            user = user.replace(id=id_)
         return user.replace(active=self._now) if abs(self._now - user.active) > ACTIVITY_GRAIN else user
 
 

@@ -33,7 +33,12 @@ class User(CompactRecord, frozen=True):
     @property
     def is_usual(self) -> bool:
         """Whether all that is done under their id is theirs, whatever its time."""
-        return self.id is not None and not self.has_changes and self.expired < 0
+        return self.id is not None and self.is_plain
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether they have had no merge, erasure or expiry."""
+        return not self.has_changes and self.expired < 0
 
 
 ACTIVITY_GRAIN = 1_000_000  # `active` may be this far behind, which spares most writes of it

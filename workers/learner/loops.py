@@ -81,9 +81,11 @@ def maintain_replica(replica: Replica, stop: StopToken) -> None:
 def index_texts(replica: Replica, stop: StopToken) -> None:
     """The loop that indexes a large library's words before a search needs them. A small one's take a moment."""
     while stop.running():
-        if len(replica.catalog) >= SMALL:
+        replica.texts.is_tended = len(replica.catalog) >= SMALL
+        start = time.monotonic()
+        if replica.texts.is_tended:
             replica.texts.follow(stop.is_set)
-        stop.wait(2)
+        stop.wait(min(2, 0.1 + 5 * (time.monotonic() - start)))
 
 
 def follow_model(replica: Replica, stop: StopToken) -> None:

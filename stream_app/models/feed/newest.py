@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_app.core.arrays import Keys, distinct
+from stream_app.core.arrays import Keys, distinct, is_among
 from stream_app.models.feed.parameters import FEED
 
 MOST_LIKES = 5000
@@ -32,7 +32,7 @@ class NewestLikers:
         users = distinct(users)
         if random.random() >= len(users) / window:
             return None
-        is_drawn = np.isin(users, self._drawn)
+        is_drawn = is_among(users, self._drawn)
         is_drawn &= not is_drawn.all()
         user = int(random.choice(users[~is_drawn]))
         self._drawn = np.append(users[is_drawn], user)

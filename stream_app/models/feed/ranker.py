@@ -101,7 +101,7 @@ class Example(NamedTuple):
 
 def example(candidates: Floats, liked: Keys, user_mix: Floats, weights: Floats, random: np.random.Generator) -> Example:
     """An example from the signals of all candidates. It keeps the `liked` rows, the best others, and a sample."""
-    others = np.setdiff1d(np.arange(len(candidates)), liked)
+    others = np.delete(np.arange(len(candidates)), liked)
     best_first = others[np.argsort(-candidates[others] @ signal_weights(weights, user_mix))]
     hard, easy = best_first[: FEED.hard_negatives], best_first[FEED.hard_negatives :]
     drawn = random.choice(easy, min(len(easy), FEED.sampled_negatives), replace=False)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg.blas import dtrsv
 
 from stream_app.core.arrays import Floats, Keys
 from stream_app.models.taste.parameters import TASTE
+from stream_app.models.taste.variances import root_of
 
 Residuals = Callable[[Keys], tuple[Floats, Floats]]
 """A function that gives the covariance (n, n) and the residuals (n,) of the ratings in these rows."""
@@ -50,6 +51,6 @@ def _log_odds(covariance: Floats, residuals: Floats) -> Floats:
 
 def _running(covariance: Floats, residuals: Floats) -> Floats:
     """The squared Mahalanobis length, and half the log determinant, of each prefix, as (n, 2)."""
-    root = cholesky(covariance, lower=True, check_finite=False)
-    whitened = solve_triangular(root, residuals, lower=True, check_finite=False)
+    root = root_of(covariance)
+    whitened = dtrsv(root, residuals, lower=True)
     return np.column_stack([whitened**2, np.log(root.diagonal())]).cumsum(0)

@@ -89,7 +89,7 @@ def m_step(model: Model, space: TasteSpace, crowd: Crowd, search: TasteParameter
 
     # Beside a model that has seen them, users would seem to stray less than they do.
     others = _without(images, moments, crowd.held_out.values())
-    shared = shared.with_weights(features, others)
+    shared = shared.with_weights(features, others, TASTE.rough_tolerance)
     held_out_model = model.replace(shared=shared.with_effects(images, features @ shared.weights, others))
 
     if members := members_of(model, crowd.panel, basis_of(features, moments[:, 0])):

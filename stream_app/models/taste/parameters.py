@@ -39,9 +39,9 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     fitted_images: int = 20_000
     # A bound on cost: the images with the largest effects, which join the candidates of every recommendation.
     favourites: int = 300
-    # Bounds on cost: the relative residual at which conjugate gradients stop, for topics too, and their most steps.
-    ridge_tolerance: float = 1e-3
-    topic_tolerance: float = 0.02
+    # Bounds on cost: the relative residual at which conjugate gradients stop, and the most steps that they take.
+    ridge_tolerance: float = 0.004
+    rough_tolerance: float = 0.02  # for the topics, and for the model that is tested on held-out users
     ridge_steps: int = 40
     # By hand: M steps go on while one changes the logarithm of any variance by this much.
     moving_variance: float = 0.25

@@ -101,11 +101,12 @@ def _evidence(design: Floats, residuals: Floats, gram: Floats) -> Evidence:
 
 @dataclass(frozen=True)
 class Correction:
-    """A Gaussian over the coefficients, with covariance `diag(prior) - learned.T @ learned`."""
+    """A Gaussian over the coefficients, with covariance `diag(prior) - L.T @ L` for `L = factor @ design * prior`."""
 
     mean: Floats
     prior: Floats
-    learned: Floats
+    factor: Floats
+    design: Floats
     noise: float
     rating_weight: float
 
@@ -125,31 +126,34 @@ class Correction:
         """
         gram = newest_gram(design) if gram is None else gram
         own = _own_diversity(design, residuals, population, gram)
-        prior = own.prior(design.shape[1])
+        prior = own.prior(design.shape[1]).astype(np.float32)
         noise = own.noise
 
         if len(design) > design.shape[1]:
             design, residuals = _summary(design, residuals)
             gram = None
         factor = whitening(own._replace(noise=noise / rating_weight).covariance(design, gram))
-        learned = factor.astype(np.float32) @ design.astype(np.float32, copy=False)
-        learned *= prior.astype(np.float32)
-        mean = (factor @ residuals).astype(np.float32) @ learned
-        return cls(mean, prior.astype(np.float32), learned, noise, rating_weight)
+        design = design.astype(np.float32, copy=False)
+        mean = (factor @ residuals @ factor).astype(np.float32) @ design * prior
+        return cls(mean, prior, factor.astype(np.float32), design, noise, rating_weight)
 
     def covariances(self, left: Floats, right: Floats) -> Floats:
         """The posterior covariances between the rows of two designs."""
-        return (left * self.prior - (left @ self.learned.T) @ self.learned) @ right.T
+        return (left - self._learned(left * self.prior) @ self.factor @ self.design) * self.prior @ right.T
 
     def remains_of(self, shifts: Floats) -> Floats:
         """How far the posterior mean would move with these `shifts` (width, n) of the weights' prior mean."""
         shifts = np.concatenate([np.zeros((WEIGHTS.start, shifts.shape[1]), shifts.dtype), shifts])
-        return shifts - self.learned.T @ (self.learned @ (shifts / self.prior[:, None]))
+        return shifts - (self._learned(shifts.T) @ self.factor @ self.design * self.prior).T
 
     def variances(self, design: Floats) -> Floats:
         """The posterior variance of each row, without the noise of a rating."""
-        variances: Floats = np.square(design) @ self.prior - squared_lengths(design @ self.learned.T)
+        scaled = design * self.prior
+        variances: Floats = np.vecdot(scaled, design) - squared_lengths(self._learned(scaled))
         return np.maximum(variances, 0)
+
+    def _learned(self, scaled: Floats) -> Floats:
+        return scaled @ self.design.T @ self.factor.T
 
 
 def newest_gram(design: Floats) -> Floats:

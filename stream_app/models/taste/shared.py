@@ -90,7 +90,7 @@ class Shared(Record, frozen=True, kw_only=True):
         left_out = 1 / np.linalg.inv(evidence.covariance(variances)).diagonal() - spread.noise / counts
         return self.replace(spread=spread, novelty=max(float(left_out.mean()), spread.effect))
 
-    def with_weights(self, features: Floats, moments: Floats) -> "Shared":
+    def with_weights(self, features: Floats, moments: Floats, tolerance: float = TASTE.ridge_tolerance) -> "Shared":
         """The layer with its weights fitted again.
 
         An image's mean rating counts by its precision, which the image's own effect limits.
@@ -103,7 +103,8 @@ class Shared(Record, frozen=True, kw_only=True):
         totals = precisions * (means - intercept - expected)
 
         def fitted(design: Floats, start: Floats) -> Floats:
-            return ridge(design, precisions[:, None], totals[:, None], 1 / self.spread.weight, start[:, None])[:, 0]
+            penalty = 1 / self.spread.weight
+            return ridge(design, precisions[:, None], totals[:, None], penalty, start[:, None], tolerance)[:, 0]
 
         if self.prior is None:
             return self.replace(weights=fitted(features, self.weights), intercept=intercept)

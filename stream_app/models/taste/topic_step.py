@@ -118,7 +118,7 @@ class TopicStep:
         used = counts.any(1)
         features = self._features if used.all() else self._features[used]
         weights = ridge(
-            features, (kept * counts)[used], (kept * sums)[used], 1 / weight, self._start, TASTE.topic_tolerance
+            features, (kept * counts)[used], (kept * sums)[used], 1 / weight, self._start, TASTE.rough_tolerance
         )
         self._start = weights
         # The effects of an image that few have rated would betray them.

@@ -8,6 +8,8 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from stream_app.core.arrays import Floats
 
+CONVERGED = 0.05  # The steps end once no variance changes by this share.
+
 
 class Evidence(NamedTuple):
     """Observations (n,) whose covariance is a weighted sum of `kernels` (sources, n, n)."""
@@ -36,7 +38,9 @@ def estimate(evidence: Sequence[Evidence], *, start: Floats, prior: Floats, stre
             pull = precision @ each.observed
             size = size + variances**2 * (each.kernels @ pull @ pull)
             freedom = freedom + variances * (each.flat() @ precision.ravel())
-        variances = size / freedom
+        before, variances = variances, size / freedom
+        if (abs(variances - before) < CONVERGED * before).all():
+            break
     return variances
 
 
@@ -47,13 +51,18 @@ def whitening(covariance: Floats) -> Floats:
     >>> whitening(np.diag([4.0, 16.0])).diagonal().tolist()
     [0.5, 0.25]
     """
-    if not len(covariance):
-        return covariance
-    root, failure = dpotrf(covariance.T, lower=True)  # SciPy's own checks take longer than this does on one user.
+    root = root_of(covariance)
+    inverse: Floats = dtrtri(root, lower=True, overwrite_c=True)[0] if len(root) else root
+    return inverse
+
+
+def root_of(covariance: Floats) -> Floats:
+    """The lower Cholesky factor. On one user's ratings, SciPy's own checks would take longer than the work."""
+    root: Floats
+    root, failure = dpotrf(covariance.T, lower=True) if len(covariance) else (covariance, 0)
     if failure:
         raise LinAlgError("a covariance is not positive definite")
-    inverse: Floats = dtrtri(root, lower=True, overwrite_c=True)[0]
-    return inverse
+    return root
 
 
 def _inverse(covariance: Floats) -> Floats:

@@ -135,8 +135,7 @@ def test_the_learners_of_a_process_take_turns_to_revisit_even_if_one_fails(tmp_p
     with Rig(tmp_path_factory.mktemp("two"), partitions=2) as rig:
         rig.add(clustered(2, 10))
         rig.rate((user, image, 1 + image % 5) for user in range(20) for image in range(5))
-        while rig.m_step.step():
-            pass
+        rig.m_step.step()
         _, first, second = rig.learners
         meanwhile = []
 
