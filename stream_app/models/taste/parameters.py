@@ -94,8 +94,9 @@ class TasteParameters(Record, frozen=True, kw_only=True):
     unasked_flaw_cost: float = 0.5
     # By hand: the strength of those priors when the population's variances are estimated.
     diversity_strength: int = 2
-    # By hand: with more ratings than these, the estimate of the noise goes over halfway in one M step.
-    halfway_ratings: int = 1000
+    # By hand: the most steps of that estimate, and the most that is held back of the change in its logarithm.
+    diversity_steps: int = 12
+    chance_change: float = 0.1
     # By hand: the strength of the population's variances, in that order, when one user's are estimated.
     population_strength: tuple[int, ...] = (4, 4, 4, 10)
     # By hand: the strength of the prior of zero in the E step's quick estimate of a user's offset.

@@ -81,17 +81,16 @@ def gram_of(design: Floats) -> Floats:
 def population(users: Sequence[tuple[Floats, Floats]], before: Diversity) -> Diversity:
     """The population's variances, from some users' residuals and designs.
 
-    Each M step has other users, so an estimate goes only halfway from the one `before`. Thousands of ratings settle
-    the noise, and it goes further.
+    Each M step has other users, so a change from the estimate `before` that chance could explain is halved.
     """
     prior = np.array(Diversity())
     start = np.array(before)
     strength = np.full(len(prior), TASTE.diversity_strength)
     observed = [_evidence(design, residuals, gram_of(design)) for residuals, design in users]
-    variances = estimate(observed, start=start, prior=prior, strength=strength, steps=TASTE.personal_variance_steps)
-    ratings = sum(len(residuals) for residuals, _ in users)
-    steps = np.array(Diversity(0.5, 0.5, 0.5, noise=max(0.5, ratings / (ratings + TASTE.halfway_ratings))))
-    return Diversity(*(start ** (1 - steps) * variances**steps).tolist())
+    variances = estimate(observed, start=start, prior=prior, strength=strength, steps=TASTE.diversity_steps)
+    change = np.log(variances / start)
+    damping = np.clip(change / 2, -TASTE.chance_change, TASTE.chance_change)
+    return Diversity(*(variances / np.exp(damping)).tolist())
 
 
 def _evidence(design: Floats, residuals: Floats, gram: Floats) -> Evidence:
@@ -125,7 +124,8 @@ class Correction:
         its `newest_gram`, if that is at hand.
         """
         gram = newest_gram(design) if gram is None else gram
-        own = _own_diversity(design, residuals, population, gram)
+        # Ratings that are mostly made up, and so count for little, say nothing of how far this user strays.
+        own = _own_diversity(design, residuals, population, gram) if rating_weight > 0.5**0.5 else population
         prior = own.prior(design.shape[1]).astype(np.float32)
         noise = own.noise
 
