@@ -38,8 +38,6 @@ from stream_app.users.roster import sample_raters
 from stream_app.users.tables import TOTALS
 
 TASTE_RATINGS = 150  # An example's taste is solved from so many ratings at most, which bounds its cost.
-# Those who grade have a third of the ranker's weights, so they give about this many of its examples at most.
-MOST_GRADERS = FEED.window // 3
 
 
 def example_of(
@@ -64,9 +62,6 @@ def example_of(
     else:
         known = int((len(liked) + 1) ** random.random()) - 1
     before = activity.rows(slice(liked[known]))
-    is_grader = ranker.mix(known, before.low_ratings(scale))[-1] > 0.5
-    if is_grader and random.random() * _room(crowd.trends) > MOST_GRADERS:
-        return None
 
     model = replica.model
     taste = model.personalised(personal_history(replica, before, user, model, TASTE_RATINGS))
