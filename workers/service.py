@@ -16,7 +16,6 @@ import uvicorn
 from litestar.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
-from eyeful.conversation import check_key
 from stream_app.catalog.replica import Replica
 from stream_app.core.errors import SetupError
 from stream_app.core.scale import Scale
@@ -140,6 +139,8 @@ def assembled(setting: Setting, role: Role) -> Iterator[Service]:
     if role.read_key and (len(role.read_key) < SHORTEST_KEY or role.api_key in (None, "", role.read_key)):
         raise SetupError(f"EYEFUL_READ_KEY needs {SHORTEST_KEY} characters or more, and another key in EYEFUL_API_KEY")
     for key in filter(None, (role.api_key, role.read_key)):
+        from eyeful.conversation import check_key  # A service without a key need not load the client.
+
         check_key(key)
     if not (setting.redis or (role.learns and role.answers)):
         raise SetupError("workers that run apart need --redis; without it, run `eyeful serve`")

@@ -136,9 +136,10 @@ class Candidates:
             replica.search_features(self.compared), interest_weights(likes)[rows] * stands_for
         )
         self._like_weights = np.stack([self.interests.weights, like_weights(likes)[-1, rows]])
-        low_ratings = int((activity.where(None) & (activity.ratings < scale.liked_from)).sum())
         # With no like and no crowd there is only the predicted rating to go by, as for someone who grades.
-        self.mix = ranker.mix(len(likes), low_ratings) if len(likes) or crowd.exists else np.array([0.0, 0, 1])
+        self.mix = (
+            ranker.mix(len(likes), activity.low_ratings(scale)) if len(likes) or crowd.exists else np.array([0.0, 0, 1])
+        )
         self.weights = ranker.signal_weights(crowd.weights, self.mix)
 
     @cached_property

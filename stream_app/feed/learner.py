@@ -38,6 +38,9 @@ from stream_app.users.roster import sample_raters
 from stream_app.users.tables import TOTALS
 
 TASTE_RATINGS = 150  # An example's taste is solved from so many ratings at most, which bounds its cost.
+# Those with more low ratings than this are costly examples, with many later likes in each, so fewer are taken.
+LONG_GRADING = 15
+FEWEST_GRADERS = 250
 
 
 def example_of(
@@ -62,6 +65,9 @@ def example_of(
     else:
         known = int((len(liked) + 1) ** random.random()) - 1
     before = activity.rows(slice(liked[known]))
+    chance = max(FEWEST_GRADERS / max(1, _room(crowd.trends)), LONG_GRADING / max(1, before.low_ratings(scale)))
+    if chance < 1 and random.random() > chance:
+        return None
 
     model = replica.model
     taste = model.personalised(personal_history(replica, before, user, model, TASTE_RATINGS))

@@ -24,7 +24,7 @@ from stream_app.users.activity import Activity
 from stream_app.users.people import identity, profile_of
 from stream_app.users.tables import RATINGS
 
-CACHED_TASTES = 128
+CACHED_TASTES = 32
 REASONS = 5
 # A user with so many ratings takes over 10 ms to solve. So many of those, if they were here in the last so many
 # seconds, are solved for each new model before it is used.

@@ -90,6 +90,10 @@ class Activity(NamedTuple):
         strengths: Floats = _STRENGTHS[self.codes] + (self.where(None) & (self.ratings >= scale.liked_from))
         return strengths
 
+    def low_ratings(self, scale: Scale) -> int:
+        """The number of stars that were too few to count as a like."""
+        return int((self.where(None) & (self.ratings < scale.liked_from)).sum())
+
     def likes(self, scale: Scale) -> Likes:
         strengths = self.strengths(scale)
         liked = strengths > 0

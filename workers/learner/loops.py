@@ -23,6 +23,7 @@ from stream_app.taste.m_step import MStep
 from stream_app.users.expiry import Expiry
 from stream_app.users.tables import TOTALS
 from workers.learner.pacing import Load, Pace
+from workers.runtime.heap import shrink
 from workers.runtime.priority import background, give_way, is_streaming, note_stream, urgent
 from workers.runtime.supervisor import Loop, StopToken
 
@@ -167,6 +168,8 @@ def _fit(replica: Replica, stop: StopToken) -> None:
             with replica.slow_work, background(replica.lock, is_slow=True):
                 has_fitted = m_step.step()
             pace.note_step(time.thread_time() - start if has_fitted else None)
+            if has_fitted and not is_streaming():
+                shrink()
         stop.wait(POLL)
 
 

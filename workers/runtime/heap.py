@@ -31,13 +31,19 @@ def share_one_heap() -> None:
         libc.mallopt(M_TRIM_THRESHOLD, 16 * 2**20)
 
 
+def shrink() -> None:
+    """Returns the heap's free pages to the system. By itself, glibc returns only those at the heap's end."""
+    if _IS_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def shrink_when_idle(stop: StopToken) -> None:
-    """The loop that returns the heap's free pages after a spell of work. Glibc returns only those at the heap's end."""
+    """The loop that does so after each spell of work."""
     shrunk = before = 0.0
     while stop.running():
         stop.wait(IDLE)
         now = time.process_time()
-        if _IS_GLIBC and now - before < IDLE / 4 and now - shrunk > SPELL_OF_WORK:
-            ctypes.CDLL(None).malloc_trim(0)
+        if now - before < IDLE / 4 and now - shrunk > SPELL_OF_WORK:
+            shrink()
             shrunk = now
         before = now

@@ -20,9 +20,7 @@ LONGEST_PAUSE = 0.1
 PAUSE_PER_SECOND = 3.0
 LONGEST_URGENCY = 0.05  # Work that has taken longer, such as an export, is no longer urgent.
 LINGER = 0.003  # Urgency outlasts its block by this, as the answer has yet to be sent.
-# A paused thread looks this often whether it may go on, and more often if someone may come to wait for its work.
-POLL = 0.008
-AWAITED_POLL = 0.001
+POLL = 0.001  # A paused thread looks this often whether someone has come to wait for its work.
 # Beside a stream of events, slow work rests this many times as long as it has worked, and so comes in no burst.
 REST_PER_SECOND = 4.0
 LONGEST_REST = 0.1
@@ -106,7 +104,7 @@ def give_way(longest: float = math.inf) -> None:
     allowance = min(LONGEST_PAUSE, own.allowance + PAUSE_PER_SECOND * (start - own.since))
     deadline = start + min(allowance, longest)
     while time.monotonic() < min(deadline, _calm_from()) and not (own.is_awaited and own.is_awaited()):
-        time.sleep(AWAITED_POLL if own.is_awaited else POLL)
+        time.sleep(POLL if own.is_awaited else max(0, min(LINGER, _calm_from() - time.monotonic())))
     own.since = time.monotonic()
     own.allowance = allowance - (own.since - start)
 

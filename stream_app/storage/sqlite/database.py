@@ -21,10 +21,18 @@ class Database:
     """The connections to one file.
 
     `if_damaged` is the remedy that an error gives when the file is damaged. Only a new file takes the `page_size`.
+    The writer caches so many `megabytes` of pages.
     """
 
     def __init__(
-        self, path: Path, tables: str, *, if_damaged: str, durable: bool = True, page_size: int = USUAL_PAGE_SIZE
+        self,
+        path: Path,
+        tables: str,
+        *,
+        if_damaged: str,
+        durable: bool = True,
+        page_size: int = USUAL_PAGE_SIZE,
+        megabytes: int = 2,
     ) -> None:
         self._path = path
         self._if_damaged = if_damaged
@@ -35,7 +43,7 @@ class Database:
             self._writer = self._connect()
             self._writer.execute(f"PRAGMA page_size = {page_size}")
             self._writer.execute("PRAGMA journal_mode = WAL")
-            self._writer.execute("PRAGMA cache_size = -16384")
+            self._writer.execute(f"PRAGMA cache_size = {-1024 * megabytes}")
             # Without syncs that is cheap, and a short write-ahead log is written over instead of taking new memory.
             self._writer.execute(f"PRAGMA wal_autocheckpoint = {4000 if durable else 200}")
             self._writer.execute("PRAGMA journal_size_limit = 67108864")

@@ -38,7 +38,7 @@ class SqliteStore:
     epoch = 0
 
     def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "store.db", schema("store"), if_damaged=_IF_DAMAGED)
+        self._database = Database(folder / "store.db", schema("store"), if_damaged=_IF_DAMAGED, megabytes=16)
         # A file of their own spares sessions a disk sync and a wait behind the learners' commits.
         self.sessions = SqliteSessionStore(folder / "sessions.db")
         self._committing = threading.Lock()
