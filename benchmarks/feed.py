@@ -27,14 +27,12 @@ from stream_app.feed.learner import FeedLearner
 from stream_app.feed.recommendations import recommendations
 from stream_app.learners.ratings import RatingLearner
 from stream_app.library.publishing import publish
-from stream_app.models.feed.parameters import FEED
 from stream_app.opening import open_library
 from stream_app.photos.bursts import Photos
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
 from stream_app.taste.m_step import MStep
 from stream_app.taste.scores import Scorer
-from stream_app.users.tables import TOTALS
 
 PEERS: dict[str, list[partial[Any]]] = {
     "ALS": [
@@ -122,23 +120,16 @@ def learn_here(replica: Replica, rows: list[Row]) -> str:
 
 
 def deferred_work(replica: Replica) -> str:
-    """Finishes the ranker's training, and times it with a sample of the other work that waits for an idle moment."""
-    feed_learner, m_step, rating_learner = FeedLearner(replica), MStep(replica), RatingLearner(replica, 0)
+    """Does and times the work that waits for an idle moment."""
+    feed_learner, m_step = FeedLearner(replica), MStep(replica)
 
-    def seconds(step: Callable[[], bool], most: int) -> float:
+    def seconds(step: Callable[[], bool]) -> float:
         start = time.process_time()
-        all(step() for _ in range(most))
+        while step():
+            pass
         return time.process_time() - start
 
-    fit = seconds(m_step.step, 1)
-    due = TOTALS.get(replica.library.store, 0).revisit_budget
-    revisiting = seconds(rating_learner.idle, 20)
-    revisits = due - TOTALS.get(replica.library.store, 0).revisit_budget
-    training = seconds(feed_learner.train, FEED.window)
-    return (
-        f"CPU: the ranker's window {training:.0f} s, an M step {fit:.1f} s, "
-        f"and {due:,} revisits due at {1e6 * revisiting / max(1, revisits):.0f} us each"
-    )
+    return f"CPU: the M steps {seconds(m_step.step):.1f} s, the ranker's window {seconds(feed_learner.train):.1f} s"
 
 
 def interleaved(users: list[User], first: int, random: np.random.Generator) -> list[Row]:
@@ -183,7 +174,7 @@ def heavy_user(replica: Replica, user: int) -> str:
 def measure(caller: Caller, rows: list[Row], users: list[User], tested: list[User], images: int) -> None:
     """Prints the cost of these last likes, and the feed's figures after them.
 
-    It stops the service half way, since its revisits would go on for many minutes and hide what each part costs.
+    It stops the service half way, so that each part's cost shows by itself.
     """
     served = len(rows) * 7 // 10
     print(f"  a like, over HTTP: {learn(caller, rows[:served])}")

@@ -36,15 +36,19 @@ def wabbit_rate(vectors: Floats, rows: Rows) -> float:
     return len(rows) / (time.perf_counter() - start)
 
 
-def service_rate(setting: str, vectors: Floats, rows: Rows) -> float:
+def service_rates(setting: str, vectors: Floats, rows: Rows) -> list[float]:
+    """The rate until all are durable and learned, and that until every revisit, M step and ranker is done too."""
     with staged(setting) as caller:
         caller.add(vectors)
         caller.settle("fitting")
         batches, start = bodies(rows), time.perf_counter()
         for body in batches:
             caller.send("POST", "ratings", body)
-        caller.settle()
-        return len(rows) / (time.perf_counter() - start)
+        rates = []
+        for gauge in "lag", "fitting":
+            caller.settle(gauge)
+            rates.append(len(rows) / (time.perf_counter() - start))
+        return rates
 
 
 def main() -> None:
@@ -57,8 +61,9 @@ def main() -> None:
     river, wabbit = river_rate(vectors, rows[:5000]), wabbit_rate(vectors, rows[:5000])
     print(f"River {river:,.0f}/s; Vowpal Wabbit {wabbit:,.0f}/s")
     for setting in options.settings:
-        rate = service_rate(setting, vectors, rows)
-        print(f"{setting:9} {rate:7,.0f}/s: {rate / river:.1f}x River, {rate / wabbit:.1f}x Vowpal Wabbit", flush=True)
+        for stage, rate in zip(("learned", "fitted"), service_rates(setting, vectors, rows), strict=True):
+            ratios = f"{rate / river:.1f}x River, {rate / wabbit:.1f}x Vowpal Wabbit"
+            print(f"{setting:9} {stage:8} {rate:7,.0f}/s: {ratios}", flush=True)
 
 
 if __name__ == "__main__":

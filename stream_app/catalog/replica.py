@@ -73,8 +73,8 @@ class Replica:
         self.lock = ReaderWriterLock()
         self.learned = Signal()  # is sent when a learner of this process has committed
         self.waiters = Waiters()
-        # It is held for an M step, a revisit or the ranker's training. At once they would end no sooner, and every other
-        # thread would wait for the interpreter behind them all.
+        # It is held for an M step, a revisit or the ranker's training. At once they would end no sooner, and
+        # every other thread would wait for the interpreter behind them all.
         self.slow_work = threading.Lock()
         self.commits = 0
         self.fit = Fit(0, None)
