@@ -43,7 +43,7 @@ clients/js/node_modules/.installed: clients/js/package.json
 	@touch $@
 
 $(VENV)/pyvenv.cfg:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Eyeful needs Python 3.11 or later; name one with PYTHON=")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Eyeful needs Python 3.11 to 3.14; name one with PYTHON=")'
 	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
 
 $(VENV)/.run: pyproject.toml | $(VENV)/pyvenv.cfg

@@ -17,9 +17,10 @@ from stream_app.search.embedding import QueryEmbedding
 from stream_app.search.matching import Matches
 from stream_app.taste.scores import Person, Scorer, UserModel
 
-# Variety chooses among so many of the best for each place, and at least `POOL`.
+# Variety chooses among so many of the best for each place: at least `POOL`, and at most `MOST_SPARE` beyond the page.
 POOL_PER_PLACE = 10
 POOL = 1000
+MOST_SPARE = 1500
 # A bound on cost: so many of a text's matches are looked at.
 MOST_MATCHES = 10_000
 
@@ -78,7 +79,7 @@ def _showcase(
     catalog = scorer.replica.catalog
     photos = photo_table(scorer.replica)
     view = view.narrowed(without=photos.with_their_groups(shown))
-    pool = max(POOL, POOL_PER_PLACE * count)
+    pool = max(POOL, min(POOL_PER_PLACE * count, count + MOST_SPARE))
     whole = View(scorer.replica, Filter(asker=view.asker))
 
     def candidates(among: View) -> Keys:

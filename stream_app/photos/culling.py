@@ -95,7 +95,8 @@ def _sets(photos: tuple[Photo, ...], shots: tuple[Shot, ...]) -> sets.Sets:
     times = np.array([shot.taken for shot in shots], np.float64)
     exposures = sets.Exposures(*np.array([(shot.seconds, shot.bias, shot.light) for shot in shots], np.float64).T)
     cameras = np.unique([f"{shot.camera} {shot.body}" for shot in shots], return_inverse=True)[1]
-    return sets.find_sets(times, exposures, cache(lambda frame: _layout(photos[frame])), cameras)
+    outlines = np.array([shot.outline for shot in shots])
+    return sets.find_sets(times, exposures, cache(lambda frame: _layout(photos[frame])), cameras, outlines)
 
 
 def _layout(photo: Photo) -> Floats:

@@ -15,6 +15,7 @@ from stream_app.library.tables import DEAD_LETTERS
 from stream_app.models.retrieval.feedback import person_key
 from stream_app.photos.stored_culls import culls_of
 from stream_app.search.tables import AUTHORED, SELECTIONS
+from stream_app.taste import audiences
 from stream_app.users import user_listings
 from stream_app.users.people import People
 
@@ -90,7 +91,7 @@ def personal_data(replica: Replica, user: str) -> PersonalData:
         searches=_searches(replica, authors),
         culls=culls_of(library, user),
         dead_letters=letters,
-        topics=user_listings.user_summary(replica, user).topics if ratings else [],
+        topics=audiences.user_summary(replica, user).topics if ratings else [],
     )
 
 

@@ -1,5 +1,4 @@
-"""A user's ratings, interactions and totals; and for an operator, an image's raters, the most active users and a
-topic's people.
+"""A user's ratings and interactions; and for an operator, an image's raters and the most active users.
 
 Ratings are stored by user, and an index by image would slow every write for the sake of a rare question. So an
 operator's listings read two rows for every user, however many ratings there are.
@@ -9,29 +8,20 @@ import heapq
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import compress, islice
+from itertools import islice
 from operator import itemgetter
-from time import monotonic
-
-import numpy as np
 
 from stream_app.catalog.replica import Replica
 from stream_app.catalog.tables import IMAGES
 from stream_app.core import clock
 from stream_app.core.actions import Rating
-from stream_app.core.arrays import blocks
 from stream_app.core.errors import InvalidInputError, NotFoundError
 from stream_app.core.interactions import Interaction
 from stream_app.core.records import Record
 from stream_app.library.library import Library
-from stream_app.models.taste.statistics import GRID
-from stream_app.taste.e_step import posteriors
 from stream_app.taste.tables import PROFILES, Profile
 from stream_app.users.people import identity, profile_of
 from stream_app.users.tables import PENDING, RATINGS, USERS
-
-LONGEST_PAGE = 5.0  # seconds, after which a page of a topic's people ends, even if it is short
-USERS_AT_ONCE = 500
 
 
 class ListedRating(Record, frozen=True):
@@ -62,18 +52,6 @@ class InteractionPage(Record, frozen=True):
 
     interactions: list[ListedInteraction]
     next: str | None
-
-
-class UserSummary(Record, frozen=True):
-    """A user's totals.
-
-    `topics` is the posterior of the user's topic, and `topic_counts` is that times the `ratings` that are learned.
-    """
-
-    ratings: int
-    pending: int
-    topic_counts: list[float]
-    topics: list[float]
 
 
 def ratings(replica: Replica, user: str, cursor: str | None, count: int) -> RatingPage:
@@ -119,13 +97,6 @@ def _by_id(replica: Replica, user: int, *version: int) -> list[tuple[str, Rating
     return sorted(by_id.items(), key=itemgetter(0))
 
 
-def user_summary(replica: Replica, user: str) -> UserSummary:
-    key, profile = profile_of(replica, identity(replica.library, user))
-    [theta] = posteriors(replica, replica.model, {key or 0: profile})
-    counts = np.diff(np.round(GRID * profile.ratings * theta.cumsum()), prepend=0) / GRID  # so that they add up exactly
-    return UserSummary(profile.ratings, profile.pending, counts.tolist(), theta.tolist())
-
-
 class Rater(Record, frozen=True):
     """What one user has said of an image, and the number of `images` that they have a rating or an interaction for.
 
@@ -164,7 +135,7 @@ def of_image(replica: Replica, image: str, cursor: str | None, count: int) -> Ra
     """A page of the users who have done more with an image than see it, the latest first."""
     library = replica.library
     scale = library.settings.scale
-    start = _place(cursor) if cursor else None
+    start = place_of(cursor) if cursor else None
     key = replica.catalog.keys.get(image)
     if key is None:
         raise NotFoundError(f"image: {image!r} is not in the library; GET /v1/images lists it")
@@ -197,49 +168,11 @@ def most_active(library: Library, count: int) -> ActiveUsers:
     return ActiveUsers([ActiveUser(id_, -negated, clock.to_datetime(active)) for negated, id_, active in most])
 
 
-class TopicUser(Record, frozen=True):
-    """A user, and the probability that they belong to the topic."""
-
-    user: str
-    probability: float
-
-
-class TopicUserPage(Record, frozen=True):
-    """A page of a topic's people."""
-
-    users: list[TopicUser]
-    next: str | None
-
-
-def of_topic(replica: Replica, topic: int, cursor: str | None, count: int) -> TopicUserPage:
-    """A page of the users with ratings whose likeliest topic is this one."""
-    model = replica.model
-    if not model.has_a_crowd or topic not in model.topics.slots:
-        raise NotFoundError(f"topic: there is no topic {topic}; GET /v1/topics lists them")
-    start = _place(cursor)[1] if cursor else 0
-    ids = {user.key: user.id for user in USERS.scan(replica.library.store).values() if user.id and user.key >= start}
-    deadline = monotonic() + LONGEST_PAGE
-    members: list[tuple[int, float]] = []
-    following = None
-    for keys in blocks(np.array(sorted(ids), np.int64), USERS_AT_ONCE):
-        if len(members) >= count or monotonic() > deadline:
-            following = keys.item(0)
-            break
-        profiles = {
-            key: own for key, own in sorted(PROFILES.read(replica.library.store, keys.tolist()).items()) if own.ratings
-        }
-        theta = posteriors(replica, model, profiles)
-        members += compress(zip(profiles, theta[:, topic].tolist(), strict=True), theta.argmax(1) == topic)
-    users = [TopicUser(ids[key], probability) for key, probability in members[:count]]
-    following = members[count][0] if len(members) > count else following
-    return TopicUserPage(users, None if following is None else f"{topic}_{following}")
-
-
 def _images(profile: Profile) -> int:
     return profile.ratings + profile.unrated + profile.pending
 
 
-def _place(cursor: str) -> tuple[int, int]:
+def place_of(cursor: str) -> tuple[int, int]:
     """The time or the topic, and the user key, at which a page starts."""
     try:
         time, user = map(int, cursor.split("_"))

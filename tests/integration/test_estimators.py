@@ -8,7 +8,7 @@ import pytest
 from river import evaluate, metrics
 
 from stream_app import LabelCodes, TopicMixture
-from stream_app.users.user_listings import user_summary
+from stream_app.taste.audiences import user_summary
 from tests.rig import clustered
 
 VECTORS = clustered(6, 40, width=24)

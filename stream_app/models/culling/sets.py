@@ -1,7 +1,7 @@
 """Sets: the frames of an exposure bracket or of a panorama, which are of use only together."""
 
 from collections.abc import Callable, Iterator
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +35,9 @@ def layout(image: Image.Image) -> Floats:
     return edges.astype(np.float16)
 
 
-def find_sets(times: Floats, exposures: Exposures, layout_of: Callable[[int], Floats], cameras: Keys) -> Sets:
+def find_sets(
+    times: Floats, exposures: Exposures, layout_of: Callable[[int], Floats], cameras: Keys, outlines: Keys
+) -> Sets:
     """Each camera's brackets, and the panoramas among its other frames."""
     sets = Sets(np.arange(len(times)), [""] * len(times))
 
@@ -49,7 +51,7 @@ def find_sets(times: Floats, exposures: Exposures, layout_of: Callable[[int], Fl
     for camera in np.unique(cameras):
         order = timed[cameras[timed] == camera].tolist()
         mark(_brackets(order, times, exposures), "bracket")
-        mark(_panoramas([frame for frame in order if not sets.kinds[frame]], times, layout_of), "panorama")
+        mark(_panoramas([frame for frame in order if not sets.kinds[frame]], times, outlines, layout_of), "panorama")
     return sets
 
 
@@ -68,13 +70,20 @@ def _brackets(order: list[int], times: Floats, exposures: Exposures) -> Iterator
     yield run
 
 
-def _panoramas(order: list[int], times: Floats, layout_of: Callable[[int], Floats]) -> Iterator[list[int]]:
+def _panoramas(
+    order: list[int], times: Floats, outlines: Keys, layout_of: Callable[[int], Floats]
+) -> Iterator[list[int]]:
     """Runs of frames, each of which overlaps the one before on the same side."""
     least, most = CULLING.panorama_seconds
+    gaps, hashes = np.diff(times[order]), outlines[order]
+    has_turned = (least <= gaps) & (gaps <= most) & (np.bitwise_count(hashes[1:] ^ hashes[:-1]) > CULLING.alike_bits)
+    # A layout is read from the file. So a turn is tried only beside another, as one makes no panorama.
+    is_tried = has_turned & (np.append(has_turned[1:], False) | np.append(False, has_turned[:-1]))
+    tried = set(compress(order, is_tried))
 
     def direction(pair: tuple[int, int]) -> str:
         first, second = pair
-        return _sweep(layout_of(first), layout_of(second)) if least <= times[second] - times[first] <= most else ""
+        return _sweep(layout_of(first), layout_of(second)) if first in tried else ""
 
     for way, steps in groupby(pairwise(order), direction):
         if way:

@@ -124,8 +124,7 @@ class Correction:
         its `newest_gram`, if that is at hand.
         """
         gram = newest_gram(design) if gram is None else gram
-        # Ratings that are mostly made up, and so count for little, say nothing of how far this user strays.
-        own = _own_diversity(design, residuals, population, gram) if rating_weight > 0.5**0.5 else population
+        own = _own_diversity(design, residuals, population, gram)
         prior = own.prior(design.shape[1]).astype(np.float32)
         noise = own.noise
 

@@ -6,11 +6,6 @@ from stream_app.core.arrays import Floats
 from stream_app.models.taste.parameters import TASTE
 
 
-def crowding(features: Floats, shown: Floats) -> Floats:
-    """The score that each image (images, width) loses for being like the nearest of those `shown` (n, width)."""
-    return crowding_at((features @ shown.T).max(1, initial=0))
-
-
 def crowding_at(cosines: Floats) -> Floats:
     """The score that each image loses, from its cosine with the nearest of those shown.
 
@@ -50,7 +45,7 @@ def showcase(worth: Floats, features: Floats, taken: Floats, count: int, variety
         row = int((left - variety * TASTE.most_variety_cost * np.tanh(costs / TASTE.most_variety_cost)).argmax())
         rows.append(row)
         left[row] = -np.inf
-        likeness += crowding(features, features[row, None])
-        likeness += TASTE.same_subject_cost * (features @ features[row]).clip(min=0) ** 2
+        cosines = np.maximum(features @ features[row], 0)
+        likeness += crowding_at(cosines) + TASTE.same_subject_cost * cosines**2
         same_day += abs(taken - taken[row]) < TASTE.same_day_seconds
     return rows

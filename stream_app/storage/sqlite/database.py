@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -39,8 +39,9 @@ class Database:
         self._durable = durable
         self._idle: list[sqlite3.Connection] = []
         self._write_lock = threading.Lock()
+        opened = ExitStack()
         try:
-            self._writer = self._connect()
+            self._writer = opened.enter_context(closing(self._connect()))
             self._writer.execute(f"PRAGMA page_size = {page_size}")
             self._writer.execute("PRAGMA journal_mode = WAL")
             self._writer.execute(f"PRAGMA cache_size = {-1024 * megabytes}")
@@ -51,6 +52,7 @@ class Database:
             self._writer.execute("PRAGMA temp_store = MEMORY")  # A temporary file would not be wiped.
             self._writer.executescript(tables)
         except sqlite3.DatabaseError as error:
+            opened.close()
             raise SetupError(f"{path} cannot be opened: {describe(path, error, if_damaged)}") from error
 
     @contextmanager

@@ -1,5 +1,6 @@
 """The salvage of the messages that are still whole in a damaged SQLite log."""
 
+import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -33,6 +34,8 @@ def salvage(log: Path, scratch: Path) -> Iterator[MessageRow]:
             shutil.copyfile(log, copy)
         with copy.open("r+b") as file:
             file.write(first_page)
+            size = file.seek(0, os.SEEK_END)
+            file.truncate(size + -size % len(first_page))  # Newer SQLites take a part of a page for a failing disk.
         if with_wal and files_of(log)[0].exists():
             shutil.copyfile(files_of(log)[0], files_of(copy)[0])
         with closing(sqlite3.connect(copy)) as sql:

@@ -58,6 +58,9 @@ class SqliteStore:
         except UnavailableError:  # On a full disk the library can still be read.
             for number in numbers:
                 self._tails[0].add(number, *self._stored(number))
+        except SetupError:
+            self.close()
+            raise
 
     def read(self, table: str, keys: Sequence[Key]) -> dict[Key, bytes]:
         if not (keys and table in self._tables):

@@ -9,7 +9,7 @@ from stream_app.core.events import ImageAdded, Rated, pack_vector
 from stream_app.core.versions import just_now
 from stream_app.learners import dead_letters
 from stream_app.storage.log import Message
-from stream_app.users import rows, user_listings
+from stream_app.users import rows
 from tests.rig import clustered
 
 
@@ -32,7 +32,7 @@ def test_a_rating_that_makes_the_learner_raise_is_set_aside_and_the_rest_are_lea
     monkeypatch.setattr(rows.RatingRows, "add_first", lambda *given: 1 / (given[2] != 6) and add(*given))
     rig.learn(*ratings(10))
     assert sorted(rig.ratings("ann")) == [*"012345789"]
-    assert sum(user_listings.user_summary(rig.replica, "ann").topic_counts) == 9
+    assert sum(audiences.user_summary(rig.replica, "ann").topic_counts) == 9
     [letter] = letters(rig)
     assert (json.loads(letter.event)["image"], "ZeroDivisionError" in letter.cause) == ("6", True)
 

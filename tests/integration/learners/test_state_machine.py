@@ -20,8 +20,8 @@ from stream_app.core.interactions import APPROVALS
 from stream_app.core.spelling import composed
 from stream_app.feed.recommendations import recommendations
 from stream_app.ranking import listings
+from stream_app.taste import audiences
 from stream_app.transfer.personal_data import personal_data
-from stream_app.users import user_listings
 from stream_app.users.people import People
 from tests.rig import Rig, clustered
 
@@ -318,7 +318,7 @@ class Library(RuleBasedStateMachine):
             assert {(composed(each.image), each.type) for each in held.interactions} == interactions
             sessions = set() if user in model.cut_off else model.sessions[model.account(user)]
             assert {each.session for each in held.searches} == sessions
-            summary = user_listings.user_summary(self.rig.replica, user)
+            summary = audiences.user_summary(self.rig.replica, user)
             assert sum(summary.topic_counts) == summary.ratings == len(own.keys() & model.images())
             page = recommendations(self.rig.scorer, user, len(IMAGES)).results
             assert shown - done.keys() <= {composed(each.image) for each in page} <= shown - own.keys()

@@ -141,3 +141,12 @@ def test_a_shot_of_a_file_that_has_changed_since_is_dropped(rig):
     blurred = Shot(BLURRED, "", 0, 100)
     rig.learn(PhotoMeasured(key=0, digest="1" * 64, shot=blurred), PhotoMeasured(key=1, digest="0" * 64, shot=blurred))
     assert [image.shot.craft for _, image in sorted(IMAGES.scan(rig.store).items())] == [SOUND, BLURRED]
+
+
+def test_a_label_leaves_the_groups_as_they_are_and_a_deletion_does_not(rig):
+    add(rig, [SOUND] * 3)
+    before = rig.replica.catalog.groups
+    rig.learn(ImageLabelled(id="1", tags=["kept"], time=clock.stamp()))
+    assert rig.replica.catalog.groups is before
+    rig.learn(ImageDeleted(id="1", time=clock.stamp()))
+    assert rig.replica.catalog.groups.keys.tolist() == [0, 2]

@@ -5,8 +5,8 @@ from scipy.special import softmax
 from stream_app.core.arrays import unit
 from stream_app.core.scale import Scale
 from stream_app.feed.recommendations import recommendations
+from stream_app.taste import audiences
 from stream_app.taste.descriptions import topics
-from stream_app.users import user_listings
 from tests.rig import Rig, clustered
 
 SCHOOLS, USERS, IMAGES, WIDTH, RATINGS = 3, 90, 300, 16, 40
@@ -60,7 +60,7 @@ def rmse(a, b):
 
 
 def thetas(rig):
-    return np.array([user_listings.user_summary(rig.replica, str(user)).topics for user in range(USERS)])
+    return np.array([audiences.user_summary(rig.replica, str(user)).topics for user in range(USERS)])
 
 
 def test_online_em_gives_each_planted_school_its_own_topics(streamed):

@@ -11,8 +11,8 @@ from stream_app.core.events import ImageLabelled, UserErased
 from stream_app.core.scale import Scale
 from stream_app.feed.recommendations import recommendations
 from stream_app.models.taste.parameters import TASTE
+from stream_app.taste import audiences
 from stream_app.taste.descriptions import portrait, topics
-from stream_app.users import user_listings
 from stream_app.users.people import profile_of
 from tests.rig import Rig, clustered
 
@@ -31,7 +31,7 @@ def rate(rig, school, users, ratings=30):
 
 
 def theta(rig, user):
-    return np.array(user_listings.user_summary(rig.replica, str(user)).topics)
+    return np.array(audiences.user_summary(rig.replica, str(user)).topics)
 
 
 def slots(rig):
@@ -92,11 +92,11 @@ def test_the_learner_stores_the_posterior_of_someone_who_has_just_rated(two):
 
 
 def test_a_page_of_a_topics_people_that_takes_long_is_short_and_loses_nobody(two, monkeypatch):
-    monkeypatch.setattr(user_listings, "USERS_AT_ONCE", 7)
-    monkeypatch.setattr(user_listings, "monotonic", itertools.count(step=3).__next__)
-    pages = [user_listings.of_topic(two.replica, 1, None, 100)]
+    monkeypatch.setattr(audiences, "USERS_AT_ONCE", 7)
+    monkeypatch.setattr(audiences, "monotonic", itertools.count(step=3).__next__)
+    pages = [audiences.of_topic(two.replica, 1, None, 100)]
     while pages[-1].next:
-        pages.append(user_listings.of_topic(two.replica, 1, pages[-1].next, 100))
+        pages.append(audiences.of_topic(two.replica, 1, pages[-1].next, 100))
     assert len(pages) == 8
     assert sorted(int(each.user) for page in pages for each in page.users) == [*range(30, 50)]
 
@@ -122,12 +122,12 @@ def test_a_topic_is_named_by_tags_where_the_encoder_knows_no_words(two):
 
 
 def test_a_topics_people_are_listed_in_pages(two):
-    first = user_listings.of_topic(two.replica, 1, None, 15)
-    second = user_listings.of_topic(two.replica, 1, first.next, 15)
+    first = audiences.of_topic(two.replica, 1, None, 15)
+    second = audiences.of_topic(two.replica, 1, first.next, 15)
     assert sorted(int(each.user) for each in first.users + second.users) == [*range(30, 50)]
     assert second.next is None
     with pytest.raises(NotFoundError, match="no topic 7"):
-        user_listings.of_topic(two.replica, 7, None, 15)
+        audiences.of_topic(two.replica, 7, None, 15)
 
 
 def test_likes_alone_find_the_schools(tmp_path):

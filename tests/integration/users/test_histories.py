@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from stream_app.core.events import ImageDeleted, Rated, RatingDeleted, UserErased
 from stream_app.models.taste.statistics import Contributions, Statistics
-from stream_app.users import user_listings
+from stream_app.taste import audiences
 from stream_app.users.tables import CONTRIBUTIONS, RATINGS, USERS
 from tests.rig import Rig, clustered
 
@@ -96,7 +96,7 @@ def test_facts_and_statistics_are_those_of_the_surviving_ratings(steps, partitio
             rows = CONTRIBUTIONS.scan(rig.store, own)
             assert rows.keys() == {pair for pair, each in RATINGS.scan(rig.store, own).items() if each.value}
             contributions = Contributions.unpack([image for _, image in rows], list(rows.values()))
-            counts = user_listings.user_summary(rig.replica, name).topic_counts
+            counts = audiences.user_summary(rig.replica, name).topic_counts
             assert sum(counts) == learned[name]
             expected.add(contributions)
 

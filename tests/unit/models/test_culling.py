@@ -6,6 +6,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from stream_app.core.photos import Craft
+from stream_app.models.craft import fingerprints
 from stream_app.models.culling import grouping, sets
 from stream_app.models.culling.choice import Frames, choose
 
@@ -123,7 +124,10 @@ def test_a_set_is_kept_whole_and_counts_as_one_pick():
 def test_a_bracket_is_a_quick_run_of_different_exposures(bias, light, firsts):
     exposures = sets.Exposures(np.full(6, 0.01), np.array(bias), np.array(light))
     assert (
-        sets.find_sets(np.arange(6) / 5, exposures, lambda _: np.zeros((48, 48)), np.zeros(6)).firsts.tolist() == firsts
+        sets.find_sets(
+            np.arange(6) / 5, exposures, lambda _: np.zeros((48, 48)), *np.zeros((2, 6), int)
+        ).firsts.tolist()
+        == firsts
     )
 
 
@@ -141,8 +145,9 @@ def test_a_panorama_is_a_sweep_of_overlapping_frames(lefts, kind):
     view = (128 + 600 * gaussian_filter(np.random.default_rng(0).normal(size=(220, 900)), 5)).clip(0, 255)
     crops = [view[5 * step : 200 + 5 * step, left : left + 300] for step, left in enumerate(lefts)]
     layouts = [sets.layout(Image.fromarray(crop.astype(np.uint8))) for crop in crops]
+    outlines = np.array([fingerprints.outline(Image.fromarray(crop.astype(np.uint8))) for crop in crops])
     found = sets.find_sets(
-        2.0 * np.arange(3), sets.Exposures(*np.full((3, 3), np.nan)), layouts.__getitem__, np.zeros(3)
+        2.0 * np.arange(3), sets.Exposures(*np.full((3, 3), np.nan)), layouts.__getitem__, np.zeros(3), outlines
     )
     assert found.kinds == [kind] * 3
 
@@ -178,5 +183,8 @@ def test_the_frames_of_three_cameras_make_no_bracket_and_another_cameras_break_n
     exposures = sets.Exposures(np.zeros(4), np.array([-1.0, 0, 0, 1]), np.full(4, np.nan))
     for cameras, kinds in ([0, 1, 2, 3], [""] * 4), ([0, 1, 0, 0], ["bracket", "", "bracket", "bracket"]):
         assert (
-            sets.find_sets(np.arange(4) / 5, exposures, lambda _: np.zeros((48, 48)), np.array(cameras)).kinds == kinds
+            sets.find_sets(
+                np.arange(4) / 5, exposures, lambda _: np.zeros((48, 48)), np.array(cameras), np.zeros(4, int)
+            ).kinds
+            == kinds
         )

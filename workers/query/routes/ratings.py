@@ -22,6 +22,7 @@ from stream_app.library.validation import (
     accept_ratings,
     accept_times,
 )
+from stream_app.taste import audiences
 from stream_app.transfer.personal_data import PersonalData, personal_data
 from stream_app.users import user_listings
 from stream_app.users.people import AT_PRESENT, People, without_erased_rows
@@ -121,10 +122,10 @@ def list_active_users(worker: Worker, n: PageSize = 100) -> user_listings.Active
 
 
 @get("/users", opt=READ_FOR_TOKENS, sync_to_thread=True)
-def get_user(request: AnyRequest, worker: Worker, id: Name) -> user_listings.UserSummary:
+def get_user(request: AnyRequest, worker: Worker, id: Name) -> audiences.UserSummary:
     """How many ratings a user has given, and the probability that they belong to each topic."""
     check_user(request, id)
-    return user_listings.user_summary(worker.replica, id)
+    return audiences.user_summary(worker.replica, id)
 
 
 @get("/users/export", sync_to_thread=True)

@@ -14,9 +14,9 @@ from stream_app.feed.recommendations import Recommendation, Recommendations, rec
 from stream_app.library.validation import Id, Input, Tags
 from stream_app.ranking.filters import Filter
 from stream_app.ranking.results import Result, results
+from stream_app.taste.audiences import TopicUserPage, of_topic
 from stream_app.taste.descriptions import Portrait, Topic, portrait, topics
 from stream_app.taste.scores import Score
-from stream_app.users.user_listings import TopicUserPage, of_topic
 from workers.query.auth import FOR_ALL_READERS, FOR_THE_READ_KEY, READ_FOR_TOKENS
 from workers.query.ranking_params import (
     MOST_EXCLUDED,
