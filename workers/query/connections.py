@@ -261,9 +261,10 @@ class LimitedProtocol(HttpToolsProtocol):
 
 def limit_unsent_bytes(listener: socket.socket) -> None:
     """Keeps the kernel from buffering megabytes of an answer, behind which a slow reader would look stalled."""
-    if sys.platform != "win32" and hasattr(socket, "TCP_NOTSENT_LOWAT"):
+    # Conda's Python is built with headers that lack the name, and on Linux its number is 25.
+    if option := getattr(socket, "TCP_NOTSENT_LOWAT", 25 if sys.platform == "linux" else None):
         with suppress(OSError):  # Some sandboxed kernels lack the option.
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 128 * 2**10)
+            listener.setsockopt(socket.IPPROTO_TCP, option, 128 * 2**10)
 
 
 def _response(status: int, detail: str) -> bytes:

@@ -9,6 +9,7 @@ from stream_app.core.events import ImageAdded, Rated, pack_vector
 from stream_app.core.versions import just_now
 from stream_app.learners import dead_letters
 from stream_app.storage.log import Message
+from stream_app.taste import audiences
 from stream_app.users import rows
 from tests.rig import clustered
 
