@@ -125,15 +125,19 @@ class Model(Record, frozen=True, kw_only=True):
             history = history.rows(slice(start, None))
             diversity = diversity.widened()
         residuals, design = self.unexplained(history, flaws)
-        means, gram = self.topics.means(history.images, history.features), newest_gram(design)
-        evidence = self.replace(diversity=diversity)._placed(means, residuals, design, gram)
+        gram = newest_gram(design)
         # Sampled negatives cannot tell what a user dislikes from what they were never shown. So they count for
-        # less, and for least as a sign that the user disagrees with everyone, or is of a topic.
+        # less, least as a sign that the user disagrees with everyone, and not at all as a sign of a topic.
         given = float(history.given.mean()) if history.given.any() else 1.0
+        theta: Floats = np.zeros(TOPICS)
+        if given > 0.5:
+            means = self.topics.means(history.images, history.features)
+            evidence = self.replace(diversity=diversity)._placed(means, residuals, design, gram)
+            theta = self.topics.posterior(evidence, TASTE.outsiders) * given**TASTE.given_topic_power
+            residuals = residuals - means @ theta
         diversity = diversity._replace(gain=diversity.gain * given**TASTE.given_gain_power)
-        theta = self.topics.posterior(evidence, TASTE.outsiders) * given**TASTE.given_topic_power
         rating_weight = given**TASTE.given_weight_power
-        correction = Correction.solve(residuals - means @ theta, design, diversity, rating_weight, gram)
+        correction = Correction.solve(residuals, design, diversity, rating_weight, gram)
         return Taste(self, theta, correction, start, flaws)
 
     def _placed(self, means: Floats, residuals: Floats, design: Floats, gram: Floats | None = None) -> Floats:
@@ -202,7 +206,9 @@ class Taste:
         own = self.correction.mean
         shared = self.model.shared
         scores = projections + shared.intercept + own[OFFSET] + (1 + own[GAIN]) * shared.effects_of(images)
-        return scores + self.model.topics.effects_of(images) @ self.theta + self.craft(images)
+        if self.theta.any():
+            scores = scores + self.model.topics.effects_of(images) @ self.theta
+        return scores + self.craft(images)
 
     def craft(self, images: Keys) -> Floats:
         """What the images' flaws add to this user's scores."""
@@ -238,4 +244,5 @@ class Taste:
         return self.model.layers(images, features, self.flaws)[1]
 
     def _variances(self, design: Floats) -> Floats:
-        return self.correction.variances(design) + squared_lengths(design @ self._topic_spread)
+        variances = self.correction.variances(design)
+        return variances + squared_lengths(design @ self._topic_spread) if self.theta.any() else variances
