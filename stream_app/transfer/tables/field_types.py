@@ -95,11 +95,21 @@ class FieldColumn:
         if "," in text and readings.get("point", readings.get("comma")) != readings.get("comma", readings.get("point")):
             self._unclear_number = cell
 
-    def settle(self, scan: ColumnScan, dates: Dates | None, known: str | None = None) -> None:
-        """Chooses the type. `known` is the one that the library's field has, if it has the field."""
+    @property
+    def mark(self) -> DecimalMark | None:
+        """The decimal mark that its cells show, if they are numbers written as text."""
+        point, comma = self._readable["point"], self._readable["comma"]
+        if self._is_typed or point == comma or max(point, comma) < USUAL * self._cells:
+            return None
+        return "point" if point > comma else "comma"
+
+    def settle(self, scan: ColumnScan, dates: Dates | None, known: str | None, usual_mark: DecimalMark | None) -> None:
+        """Chooses the type: the `known` one, if the library has the field. The table's `usual_mark` settles 1.200."""
         self._times, self.doubt = None, ""
         if not self._is_filled:
             return
+        if usual_mark and self._readable["point"] == self._readable["comma"]:
+            self._ways = [way for way in _WAYS if _WAYS[way] != "number" or way == usual_mark]
         self._way = self._best_way(known)
         self.type = _WAYS[self._way]
         if self._cells and not self._readable[self._way] and known is None:

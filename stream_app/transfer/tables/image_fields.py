@@ -83,9 +83,11 @@ class FieldTable:
         """Chooses each column's type. A field that the library has keeps its `known` one."""
         self._known = known
         self._names.clear()
+        marks = {column.mark for column in self._columns.values()} - {None}
+        mark = marks.pop() if len(marks) == 1 and not self._options.get("decimal") else None
         for name, column in self._columns.items():
             try:
-                column.settle(partial(self._scan, name), self._options.get("dates"), known.get(composed(name)))
+                column.settle(partial(self._scan, name), self._options.get("dates"), known.get(composed(name)), mark)
             except InvalidInputError as error:
                 raise InvalidInputError(f"{self.path}: {name}: {error}") from None
             self._admit(name, column)

@@ -67,6 +67,15 @@ def test_an_ambiguous_column_stays_text_and_names_the_option(tmp_path, cell, opt
 
 
 @pytest.mark.parametrize(
+    ("price", "stock", "value"),
+    [("12,50", "1.200", 1200), ("12.50", "1,200", 1200), ("12.50", "1.200", 1.2), ("12,50", "1.5", 1.5)],
+)
+def test_other_columns_settle_a_number_that_reads_two_ways(tmp_path, price, stock, value):
+    (tmp_path / "t.csv").write_text(f"id;price;stock\na;{price};{stock}\n")
+    assert read(tmp_path / "t.csv")[1][0].fields == {"price": 12.5, "stock": value}
+
+
+@pytest.mark.parametrize(
     ("cells", "tags"),
     [
         (["sea, boat", "new york", ""], [["sea", "boat"], ["new york"], []]),
