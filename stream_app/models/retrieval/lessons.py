@@ -1,6 +1,5 @@
 """Lessons: what people have said about one query. Label codes carry what they teach over to other queries."""
 
-import heapq
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterable
@@ -13,6 +12,7 @@ from stream_app.models.retrieval.feedback import Judgment
 from stream_app.models.retrieval.parameters import RETRIEVAL
 
 Key = TypeVar("Key")
+Timeline = list[tuple[int, str, Judgment]]  # sessions after their times, in order
 
 
 class Lessons(NamedTuple):
@@ -47,28 +47,28 @@ class LessonIndex:
     """Sessions by their query and person, and those with a text by the images that were picked in them."""
 
     def __init__(self) -> None:
-        self._by_query: dict[tuple[int, int], dict[str, Judgment]] = {}  # by query and person
+        self._by_query: dict[tuple[int, int], Timeline] = {}  # by query and person
         self._teachers: dict[int, list[tuple[int, int]]] = {}  # by query, each person after their last time, in order
-        self._by_pick: dict[int, dict[str, Judgment]] = {}
+        self._by_pick: dict[int, Timeline] = {}
 
     def replace(self, session: str, old: Judgment | None, new: Judgment | None) -> None:
-        for judgment, put in (old, None), (new, new):
+        for judgment, stands in (old, False), (new, True):
             if not judgment:
                 continue
             asker = judgment.query, judgment.person
             teachers = self._teachers.setdefault(judgment.query, [])
             if own := self._by_query.get(asker):
-                del teachers[bisect_left(teachers, (max(each.time for each in own.values()), judgment.person))]
-            if own := _put(self._by_query, asker, session, put):
-                insort(teachers, (max(each.time for each in own.values()), judgment.person))
+                del teachers[bisect_left(teachers, (own[-1][0], judgment.person))]
+            if own := _put(self._by_query, asker, session, judgment, stands=stands):
+                insort(teachers, (own[-1][0], judgment.person))
             if not teachers:
                 del self._teachers[judgment.query]
             for image in judgment.picks if judgment.embedding else ():
-                _put(self._by_pick, image, session, put)
+                _put(self._by_pick, image, session, judgment, stands=stands)
 
     def sessions(self, query: int, person: int) -> dict[str, Judgment]:
         """A person's latest sessions with this query, the newest first."""
-        return _newest(self._by_query.get((query, person), {}), RETRIEVAL.remembered)
+        return _newest(self._by_query.get((query, person), []), RETRIEVAL.remembered)
 
     def on(self, query: int, person: int) -> Lessons:
         """What a query has been taught by this person, and by the last people who searched by it."""
@@ -81,7 +81,7 @@ class LessonIndex:
 
     def texts_that_found(self, image: int) -> list[bytes]:
         """The embeddings of the last texts for which an image was picked, one for each person."""
-        latest = _newest(self._by_pick.get(image, {}), RETRIEVAL.first_page).values()
+        latest = _newest(self._by_pick.get(image, []), RETRIEVAL.first_page).values()
         return [*{each.person: each.embedding for each in latest}.values()]
 
 
@@ -109,15 +109,15 @@ def agreement(people: Iterable[Iterable[Judgment]]) -> dict[int, float]:
     }
 
 
-def _newest(sessions: dict[str, Judgment], count: int) -> dict[str, Judgment]:
-    return dict(heapq.nlargest(count, sessions.items(), key=lambda each: (each[1].time, each[0])))
+def _newest(sessions: Timeline, count: int) -> dict[str, Judgment]:
+    return {session: judgment for _, session, judgment in reversed(sessions[-count:])}
 
 
-def _put(index: dict[Key, dict[str, Judgment]], key: Key, session: str, new: Judgment | None) -> dict[str, Judgment]:
-    """Stores a session's judgment under a key or, given `None`, removes it. Returns all those under the key."""
-    sessions = index.setdefault(key, {})
-    if new:
-        sessions[session] = new
+def _put(index: dict[Key, Timeline], key: Key, session: str, judgment: Judgment, *, stands: bool) -> Timeline:
+    """Stores a session's judgment under a key, or removes one that no longer `stands`. Returns all under the key."""
+    sessions = index.setdefault(key, [])
+    if stands:
+        insort(sessions, (judgment.time, session, judgment))
     else:
-        del sessions[session]
+        del sessions[bisect_left(sessions, (judgment.time, session))]
     return sessions if sessions else index.pop(key)
