@@ -97,7 +97,7 @@ class MStep:
     def _fitted(self, model: Model, images: Keys, totals: Totals) -> Model:
         """The model after one M step on these rated images."""
         catalog = self._replica.catalog
-        random = np.random.default_rng(self._checkpoint.commits)
+        random = np.random.default_rng([totals.events, self._coverage.steps_left])
         crowd = Crowd(
             images=images,
             moments=self.statistics.moments[images],

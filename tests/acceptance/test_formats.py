@@ -193,8 +193,7 @@ def test_a_migration_killed_before_any_commit_ends_as_an_unbroken_one(tmp_path, 
             break
         scores, *rest = migrated(data)
         assert rest == unbroken[1:], f"killed after {commits} commits"
-        # The number of commits seeds the M step's samples.
-        assert scores == {user: pytest.approx(own, abs=0.05) for user, own in unbroken[0].items()}
+        assert scores == {user: pytest.approx(own, abs=0.001) for user, own in unbroken[0].items()}
     assert commits >= 3
 
 
