@@ -11,6 +11,7 @@ from stream_app.opening import open_library
 from stream_app.search import codes
 from stream_app.storage.sqlite.log import SqliteLog
 from stream_app.storage.sqlite.store import SqliteStore
+from stream_app.storage.store import OWNERS, owner_of
 from stream_app.transfer.exporting import Export, Fact
 from stream_app.transfer.restoring import accept_facts
 from stream_app.users import user_listings
@@ -28,6 +29,16 @@ class Rig(Harness):
 
     def __init__(self, folder, encoder="none", **settings):
         super().__init__(open_library(SqliteLog(folder), SqliteStore(folder), encoder, **settings))
+
+        def commit_own_rows(partition, checkpoint, writes, commit=self.store.commit):
+            """On Redis Cluster, another partition's rows may be on another shard."""
+            for table, rows in writes.items():
+                partitions = self.library.settings.partitions
+                owners = {owner_of(table, key, partitions) if table in OWNERS else -1 for key in rows}
+                assert owners == {max(partition, -1)}, f"{table} has another owner"
+            commit(partition, checkpoint, writes)
+
+        self.store.commit = commit_own_rows
 
     def __enter__(self):
         return self

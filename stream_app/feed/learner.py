@@ -118,7 +118,6 @@ class FeedLearner:
         size = 0
         for partition, number, batch in self._queued(progress.batches, progress.released):
             batches.append(batch)
-            transaction[LIKE_CHANGES][partition, number] = None
             taken[partition] = number + 1
             size += len(batch.likes) // LIKE.itemsize
             if size >= LIKES_PER_COMMIT:

@@ -7,9 +7,11 @@ from stream_app.core.arrays import Keys
 from stream_app.core.privacy import Step
 from stream_app.core.records import CompactRecord, Record
 from stream_app.core.scale import Scale
+from stream_app.library.tables import ONLY
 from stream_app.library.transaction import Transaction
 from stream_app.models.feed.likes import likes_of
 from stream_app.models.feed.popularity import Trends
+from stream_app.storage.store import Store
 from stream_app.storage.table import Table
 from stream_app.users.activity import Changes
 from stream_app.users.tables import Totals
@@ -44,7 +46,7 @@ class RankerWeights(Record, frozen=True):
     examples: int = 0
 
 
-# By rating partition and serial number. That partition adds a row, and the feed's learner removes it.
+# By rating partition and serial number. That partition adds a row, and removes it once the feed's learner has taken it.
 LIKE_CHANGES: Table[tuple[int, int], LikeChanges] = Table("like_changes", LikeChanges, owner="key")
 LIKES: Table[int, bytes] = Table("likes", bytes)  # user key -> their newest likes, as packed `LIKE`s
 LIKERS: Table[int, bytes] = Table("likers", bytes)  # image key -> the keys of its newest likers, packed
@@ -58,6 +60,7 @@ FEED_PROGRESS: Table[int, FeedProgress] = Table("feed_progress", FeedProgress)
 USER_KEY = "<u4"  # how a user's key is packed
 KEYS_PER_RUN = 16
 POPULARITY_CHANGES_KEPT = 10_000
+DROPS_PER_COMMIT = 10_000
 
 
 def queue_likes(transaction: Transaction, partition: int, totals: Totals, changes: Changes, scale: Scale) -> Totals:
@@ -71,3 +74,11 @@ def queue_likes(transaction: Transaction, partition: int, totals: Totals, change
     batch = LikeChanges(users[is_like].astype(USER_KEY).tobytes(), likes.tobytes())
     transaction[LIKE_CHANGES][partition, totals.like_batches] = batch
     return totals.replace(like_batches=totals.like_batches + 1)
+
+
+def spent_batches(store: Store, partition: int, totals: Totals) -> range:
+    """The numbers of a partition's next batches that the feed's learner has taken, and that are still stored."""
+    if totals.dropped_batches == totals.like_batches:
+        return range(0)
+    taken = (FEED_PROGRESS.get(store, ONLY) or FeedProgress()).batches.get(partition, 0)
+    return range(totals.dropped_batches, taken)[:DROPS_PER_COMMIT]

@@ -7,7 +7,7 @@ from itertools import islice
 
 from stream_app.catalog.tables import SUMMARY, Summary
 from stream_app.core.events import OfAnImage, RatingEvent
-from stream_app.feed.tables import queue_likes
+from stream_app.feed.tables import LIKE_CHANGES, queue_likes, spent_batches
 from stream_app.learners.base import EventLearner, rating_events
 from stream_app.library.publishing import publish
 from stream_app.library.tables import ONLY
@@ -34,7 +34,11 @@ class RatingLearner(EventLearner[RatingEvent]):
 
     def idle(self) -> bool:
         self.replica.refresh()
-        if self._totals.pending and self._totals.library_commit < self.replica.summary.arrived:
+        has_arrivals = self._totals.pending and self._totals.library_commit < self.replica.summary.arrived
+        # Any commit drops the spent batches of likes, a revisit's too.
+        if has_arrivals or (
+            self._totals.revisit_budget <= 0 and spent_batches(self.store, self.partition, self._totals)
+        ):
             self._apply([], through=None)
             return True
         # A new round waits for an M step on the last, or it would only repeat it.
@@ -130,6 +134,9 @@ class RatingLearner(EventLearner[RatingEvent]):
         saved = min(self._coverage().saved.get(self.partition, 0), self._totals.trimmed + TRIMS_PER_COMMIT)
         for number in range(self._totals.trimmed + 1, saved + 1):
             transaction[DELTAS][self.partition, number] = None
+        for number in spent_batches(self.store, self.partition, self._totals):
+            transaction[LIKE_CHANGES][self.partition, number] = None
+            changes["dropped_batches"] += 1
         totals = self._totals.replace(**{name: getattr(self._totals, name) + by for name, by in changes.items()})
         totals = totals.replace(raters=update_roster(transaction, self.partition, totals.raters, *profiles.turnover()))
         self._totals = totals.replace(trimmed=saved, revisit_budget=min(totals.revisit_budget, totals.ratings))

@@ -124,14 +124,14 @@ def until_passed_on(replica: Replica) -> Iterator[bool]:
 
 
 def feed_work(library: Library) -> int:
-    """The batches of likes that the feed's learner has yet to take, and the examples that its ranker is due.
+    """The batches of likes that are yet to be taken and dropped, and the examples that the feed's ranker is due.
 
     Those that wait for other people to act are no work.
     """
-    queued = sum(totals.like_batches for totals in _all_totals(library))
+    queued = sum(totals.like_batches - totals.dropped_batches for totals in _all_totals(library))
     done = FEED_PROGRESS.get(library.store, ONLY) or FeedProgress()
     waiting = sum(done.seen.values()) - sum(done.released.values())
-    return max(0, queued - waiting - sum(done.batches.values())) + done.budget
+    return max(0, queued - waiting) + done.budget
 
 
 def _accuracy(library: Library) -> Accuracy:

@@ -22,6 +22,13 @@ That is the key or its group, or else the pair's second member. It is a user's k
 """
 
 
+def owner_of(table: str, key: Key, partitions: int) -> int:
+    """The rating partition that writes a row or a group of one of the `OWNERS`, or -1 if another kind does."""
+    owner = key[OWNERS[table] == "member"] if isinstance(key, tuple) else key
+    number = int(owner, 16) if isinstance(owner, str) else owner
+    return number % partitions if number >= 0 else -1
+
+
 class Checkpoint(NamedTuple):
     """A partition's position: the number of its commits, and the log offset that they cover.
 

@@ -124,7 +124,7 @@ class Errors(Record, frozen=True, kw_only=True):
     tested_at_drift: int = 0
 
 
-ERRORS: Table[int, Errors] = Table("errors", Errors, owner="key")
+ERRORS: Table[int, Errors] = Table("errors", Errors)
 MODELS: Table[int, Model] = Table("models", Model)  # Read it with `stored_model`.
 PARTS: Table[int, ModelParts] = Table("model_parts", ModelParts)
 EFFECTS: Table[int, Effects] = Table("effects", Effects)  # by the number of the commit that wrote them

@@ -77,6 +77,7 @@ class Totals(Record, frozen=True, kw_only=True, rename=_STORED_NAMES):
     waiting: int = 0  # the rows of WAITING, which are pending ratings and their tombstones
     erasures: int = 0
     like_batches: int = 0  # how many it has queued for the feed's learner
+    dropped_batches: int = 0  # how many of those it has removed since
     library_commit: int = 0  # the library commit up to which pending ratings have met their images
     revisit_budget: int = 0  # how many ratings are due a revisit
     cursor: int = 0  # the slot of the roster at which revisits go on

@@ -11,7 +11,7 @@ import msgpack
 from stream_app.core.errors import FencedError, SetupError, WentBackError
 from stream_app.storage.partitions import LIBRARY, STAGING, is_rating
 from stream_app.storage.redis.server import Home, Homes, by_server, hashes_named
-from stream_app.storage.store import FORMAT, OWNERS, Checkpoint, Key, Writes
+from stream_app.storage.store import FORMAT, OWNERS, Checkpoint, Key, Writes, owner_of
 
 # KEYS: the value's, and the sorted set of all their expiries, which only counts them.
 _PUT = """
@@ -201,9 +201,7 @@ class RedisStore:
             return [(self._main, keys)] if keys else []
         placed = defaultdict(list)
         for key in keys:
-            owner = key[OWNERS[table] == "member"] if isinstance(key, tuple) else key
-            number = int(owner, 16) if isinstance(owner, str) else owner
-            placed[1 + number % (len(homes) - 1) if number >= 0 else 0].append(key)
+            placed[1 + owner_of(table, key, len(homes) - 1)].append(key)
         return [(homes[place], own) for place, own in placed.items()]
 
 
