@@ -51,11 +51,12 @@ def test_urgency_outlasts_its_block(monkeypatch):
     monkeypatch.setattr(priority._Deadlines, "urgency", 0)
     with priority.urgent():
         pass
-    thread = gives_way_in_a_thread()
+    thread = gives_way_in_a_thread(is_awaited=lambda: False)
     thread.join(0.05)
     assert thread.is_alive()
     priority._Deadlines.urgency = 0
     thread.join(60)
+    assert not thread.is_alive()
 
 
 def test_work_that_is_awaited_does_not_give_way(monkeypatch):
