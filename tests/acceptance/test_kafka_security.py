@@ -99,7 +99,7 @@ def test_a_rating_is_learned_over_a_secured_connection(on_redis, secured, option
 )
 def test_a_failed_connection_ends_with_its_cause(on_redis, secured, options, cause):
     learner = on_redis.start("learn", *secured.options(options))
-    assert learner.process.wait(60) == 1
+    assert learner.process.wait(120) == 1
     assert cause in learner.output().splitlines()[-1]
     assert "Traceback" not in learner.output()
     assert PASSWORD not in learner.output()

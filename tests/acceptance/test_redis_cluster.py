@@ -41,7 +41,8 @@ def test_ratings_spread_over_the_shards_and_every_kind_of_row_finds_its_home(sha
     status = service.settle()
     assert (status["users"], status["pending"], status["failing"]) == (118, 0, [])
     assert service.get("popular")["results"][0]["score"] > 30
-    assert all(20 < len(keys) < 65 for keys in keys_of(sharded.redis, "*:rows:ratings:*"))
+    # A shard has two or three of the eight partitions, and a random secret deals the users out.
+    assert all(8 < len(keys) < 75 for keys in keys_of(sharded.redis, "*:rows:ratings:*"))
 
     ok("export", tmp_path / "all.zip", "--url", service.url)
     ok("import", tmp_path / "all.zip", "--data", tmp_path / "copy" / "data")
